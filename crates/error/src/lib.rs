@@ -1,0 +1,109 @@
+//! Errors and warnings that carry MySQL's numbers.
+//!
+//! Each crate declares the errors that it raises with [`sql_errors!`], so an error gets its MySQL
+//! identity in one place and reaches the client unchanged.
+
+use std::fmt;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// An error as a client sees it. One pointer wide, so that `Result` stays cheap on hot paths.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Error(Box<Identity>);
+
+#[derive(Clone, PartialEq, Eq)]
+struct Identity {
+    code: u16,
+    sql_state: &'static str,
+    message: String,
+}
+
+/// MySQL's limit. It also keeps a huge literal from being echoed back whole.
+const MAX_MESSAGE_BYTES: usize = 512;
+
+impl Error {
+    /// Prefer a constructor declared with [`sql_errors!`].
+    #[cold]
+    pub fn new(code: u16, sql_state: &'static str, mut message: String) -> Self {
+        message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES));
+        message.shrink_to_fit();
+        Self(Box::new(Identity { code, sql_state, message }))
+    }
+
+    pub fn code(&self) -> u16 {
+        self.0.code
+    }
+
+    pub fn sql_state(&self) -> &'static str {
+        self.0.sql_state
+    }
+
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "ERROR {} ({}): {}", self.code(), self.sql_state(), self.message())
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// How `SHOW WARNINGS` grades a condition.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Level {
+    Note,
+    Warning,
+    Error,
+}
+
+/// Declares error constructors. Every argument is anything that can be displayed.
+///
+/// ```
+/// reckon_error::sql_errors! {
+///     pub unknown_column(name, clause) = 1054, "42S22", "Unknown column '{name}' in '{clause}'";
+/// }
+/// let error = unknown_column("x", "field list");
+/// assert_eq!(error.to_string(), "ERROR 1054 (42S22): Unknown column 'x' in 'field list'");
+/// ```
+#[macro_export]
+macro_rules! sql_errors {
+    ($(
+        $(#[$attribute:meta])*
+        $visibility:vis $name:ident($($argument:ident),*) = $code:literal, $state:literal, $text:literal;
+    )*) => {$(
+        $(#[$attribute])*
+        #[cold]
+        $visibility fn $name($($argument: impl ::std::fmt::Display),*) -> $crate::Error {
+            $crate::Error::new($code, $state, format!($text $(, $argument = $argument)*))
+        }
+    )*};
+}
+
+sql_errors! {
+    /// For whatever would change a result or a guarantee and is not implemented.
+    pub unsupported(feature) = 1235, "42000", "This version of ReckonDB doesn't yet support '{feature}'";
+    /// A broken invariant: a fault of the server, never of its input.
+    pub internal(reason) = 1815, "HY000", "Internal error: {reason}";
+    /// Stored bytes that do not decode.
+    pub corrupt(what) = 1877, "HY000", "Stored data is damaged: {what}";
+    pub wrong_arguments(function) = 1210, "HY000", "Incorrect arguments to {function}";
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_long_message_is_cut_between_characters() {
+        let error = super::corrupt("€".repeat(1000));
+        assert!((510..=512).contains(&error.message().len()));
+        assert!(error.message().ends_with('€'));
+    }
+}
