@@ -1,0 +1,130 @@
+//! The list of collations and what each one can do.
+
+use std::cmp::Ordering;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Charset, key, pattern};
+
+macro_rules! collations {
+    ($($variant:ident = $id:literal, $name:literal, $charset:ident;)*) => {
+        /// The rules by which text compares. It is serialized as its name.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        pub enum Collation {
+            $(#[serde(rename = $name)] $variant,)*
+        }
+
+        impl Collation {
+            /// Ordered by name.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// MySQL's number, which the wire protocol carries.
+            pub const fn id(self) -> u16 {
+                match self { $(Self::$variant => $id,)* }
+            }
+
+            pub const fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+
+            pub const fn charset(self) -> Charset {
+                match self { $(Self::$variant => Charset::$charset,)* }
+            }
+        }
+    };
+}
+
+collations! {
+    AsciiBin = 65, "ascii_bin", Ascii;
+    AsciiGeneralCi = 11, "ascii_general_ci", Ascii;
+    Binary = 63, "binary", Binary;
+    Latin1Bin = 47, "latin1_bin", Latin1;
+    Latin1SwedishCi = 8, "latin1_swedish_ci", Latin1;
+    Utf8mb3Bin = 83, "utf8mb3_bin", Utf8mb3;
+    Utf8mb3GeneralCi = 33, "utf8mb3_general_ci", Utf8mb3;
+    Utf8mb3UnicodeCi = 192, "utf8mb3_unicode_ci", Utf8mb3;
+    Utf8mb4_0900AiCi = 255, "utf8mb4_0900_ai_ci", Utf8mb4;
+    Utf8mb4_0900AsCs = 278, "utf8mb4_0900_as_cs", Utf8mb4;
+    Utf8mb4_0900Bin = 309, "utf8mb4_0900_bin", Utf8mb4;
+    Utf8mb4Bin = 46, "utf8mb4_bin", Utf8mb4;
+    Utf8mb4GeneralCi = 45, "utf8mb4_general_ci", Utf8mb4;
+    Utf8mb4UnicodeCi = 224, "utf8mb4_unicode_ci", Utf8mb4;
+}
+
+impl Collation {
+    pub const DEFAULT: Self = Self::Utf8mb4_0900AiCi;
+
+    /// Ignores case. The prefix `utf8_` means `utf8mb3_`.
+    pub fn from_name(name: &str) -> Option<Self> {
+        let (charset, rules) = name.split_once('_').unwrap_or((name, ""));
+        let charset = Charset::from_name(charset)?;
+        let suffix = &name[name.len() - rules.len() - usize::from(name.contains('_'))..];
+        Self::ALL.iter().copied().find(|collation| {
+            collation.charset() == charset
+                && collation.name()[charset.name().len()..].eq_ignore_ascii_case(suffix)
+        })
+    }
+
+    pub fn from_id(id: u16) -> Option<Self> {
+        Self::ALL.iter().copied().find(|collation| collation.id() == id)
+    }
+
+    /// Whether the shorter of two texts compares as if padded with spaces (`PAD SPACE`).
+    pub const fn pads(self) -> bool {
+        use Collation::*;
+        !matches!(self, Binary | Utf8mb4_0900AiCi | Utf8mb4_0900AsCs | Utf8mb4_0900Bin)
+    }
+
+    /// Whether this is `binary` or a `_bin` collation, under which no two characters are equal.
+    pub const fn is_binary_sort(self) -> bool {
+        use Collation::*;
+        matches!(self, AsciiBin | Binary | Latin1Bin | Utf8mb3Bin | Utf8mb4_0900Bin | Utf8mb4Bin)
+    }
+
+    fn fold(self, byte: u8) -> u8 {
+        if self.is_binary_sort() { byte } else { byte.to_ascii_uppercase() }
+    }
+
+    /// Orders two texts.
+    pub fn compare(self, left: &[u8], right: &[u8]) -> Ordering {
+        let (mut left_key, mut right_key) = (Vec::new(), Vec::new());
+        self.write_key(left, &mut left_key);
+        self.write_key(right, &mut right_key);
+        left_key.cmp(&right_key)
+    }
+
+    /// Appends a key whose bytes order exactly as [`compare`](Self::compare) orders the text.
+    pub fn write_key(self, text: &[u8], out: &mut Vec<u8>) {
+        key::write(text.iter().map(|&byte| self.fold(byte)), self.pads(), out);
+    }
+
+    /// `text LIKE pattern ESCAPE escape`.
+    pub fn like(self, text: &[u8], pattern: &[u8], escape: char) -> bool {
+        let codes = |text: &[u8]| -> Vec<u32> {
+            let folded: Vec<u8> = text.iter().map(|&byte| self.fold(byte)).collect();
+            match self {
+                Self::Binary => folded.into_iter().map(u32::from).collect(),
+                _ => crate::utf8::code_points(&folded).collect(),
+            }
+        };
+        pattern::like(
+            codes(text).into_iter(),
+            codes(pattern).into_iter(),
+            Some(escape.into()),
+            |a, b| a == b,
+        )
+    }
+
+    /// The byte offset of the first occurrence of `needle`.
+    pub fn find(self, haystack: &[u8], needle: &[u8]) -> Option<usize> {
+        (0..=haystack.len().checked_sub(needle.len())?)
+            .find(|&at| self.compare(&haystack[at..at + needle.len()], needle).is_eq())
+    }
+}
+
+impl fmt::Display for Collation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}

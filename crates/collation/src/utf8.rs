@@ -1,0 +1,52 @@
+//! Steps through text that may be malformed.
+
+/// A byte that starts no valid sequence is a character of its own, numbered this plus the byte.
+/// Thus different bytes never decode alike.
+pub(crate) const MALFORMED: u32 = 0x11_0000;
+
+/// The code points of a text, with [`MALFORMED`] numbers for stray bytes.
+#[derive(Clone)]
+pub(crate) struct CodePoints<'a> {
+    pub(crate) rest: &'a [u8],
+}
+
+pub(crate) fn code_points(text: &[u8]) -> CodePoints<'_> {
+    CodePoints { rest: text }
+}
+
+impl Iterator for CodePoints<'_> {
+    type Item = u32;
+
+    #[inline]
+    fn next(&mut self) -> Option<u32> {
+        let lead = *self.rest.first()?;
+        let (code, length) = if lead.is_ascii() {
+            (u32::from(lead), 1)
+        } else {
+            decode_multibyte(self.rest).unwrap_or((MALFORMED + u32::from(lead), 1))
+        };
+        self.rest = &self.rest[length..];
+        Some(code)
+    }
+}
+
+fn decode_multibyte(text: &[u8]) -> Option<(u32, usize)> {
+    let (length, smallest) = match text[0] {
+        0xC0..=0xDF => (2, 0x80),
+        0xE0..=0xEF => (3, 0x800),
+        0xF0..=0xF7 => (4, 0x1_0000),
+        _ => return None,
+    };
+    let mut code = u32::from(text[0] & (0x7F >> length));
+    for &byte in text.get(1..length)? {
+        if !is_continuation(byte) {
+            return None;
+        }
+        code = code << 6 | u32::from(byte & 0x3F);
+    }
+    (code >= smallest && char::from_u32(code).is_some()).then_some((code, length))
+}
+
+pub(crate) fn is_continuation(byte: u8) -> bool {
+    byte & 0xC0 == 0x80
+}
