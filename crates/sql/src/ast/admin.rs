@@ -1,0 +1,175 @@
+//! Statements about the session and the server.
+
+use super::{Expr, Limit, Statement, TableName};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Transaction {
+    Begin { consistent_snapshot: bool, read_only: Option<bool> },
+    Commit { chain: bool, release: bool },
+    Rollback { chain: bool, release: bool },
+    Savepoint(String),
+    RollbackTo(String),
+    Release(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Isolation {
+    ReadUncommitted,
+    ReadCommitted,
+    RepeatableRead,
+    Serializable,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    /// Also `LOCAL`.
+    Session,
+    /// Also `PERSIST`, since every global setting survives a restart.
+    Global,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum SetItem {
+    UserVariable {
+        name: String,
+        value: Expr,
+    },
+    /// The name is in lower case. A bare word as the value (`ON`, `utf8mb4`) arrives as a string,
+    /// and `DEFAULT` as [`Expr::Default`]. The scope is `None` only for `@@name`.
+    SystemVariable {
+        scope: Option<Scope>,
+        name: String,
+        value: Expr,
+    },
+    /// In lower case. No character set means `DEFAULT`.
+    Names {
+        charset: Option<String>,
+        collation: Option<String>,
+    },
+    /// In lower case. `None` means `DEFAULT`.
+    CharacterSet(Option<String>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Explain {
+    pub analyze: bool,
+    pub format: ExplainFormat,
+    /// A query, INSERT, UPDATE or DELETE.
+    pub statement: Statement,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ExplainFormat {
+    /// The default; also `TRADITIONAL`.
+    Row,
+    Brief,
+    Tree,
+    Json,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Show {
+    pub kind: ShowKind,
+    pub filter: Option<ShowFilter>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ShowFilter {
+    Like(Vec<u8>),
+    Where(Expr),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ShowKind {
+    Databases,
+    Tables {
+        schema: Option<String>,
+        full: bool,
+    },
+    TableStatus {
+        schema: Option<String>,
+    },
+    Columns {
+        table: TableName,
+        full: bool,
+    },
+    Indexes {
+        table: TableName,
+    },
+    CreateTable(TableName),
+    CreateDatabase {
+        name: String,
+        if_not_exists: bool,
+    },
+    Variables(Scope),
+    Status(Scope),
+    /// `SHOW WARNINGS`, or `SHOW ERRORS`.
+    Warnings {
+        errors_only: bool,
+        limit: Option<Limit>,
+    },
+    /// `SHOW COUNT(*) WARNINGS`, or `ERRORS`.
+    WarningCount {
+        errors_only: bool,
+    },
+    ProcessList {
+        full: bool,
+    },
+    CharacterSets,
+    Collations,
+    Engines,
+    Plugins,
+    Triggers {
+        schema: Option<String>,
+    },
+    Events {
+        schema: Option<String>,
+    },
+    /// `SHOW PROCEDURE STATUS` and `SHOW FUNCTION STATUS`.
+    RoutineStatus,
+    Regions {
+        table: TableName,
+        index: Option<String>,
+    },
+    StatsMeta,
+    StatsHistograms,
+    StatsBuckets,
+    StatsTopN,
+    StatsHealthy,
+    AnalyzeStatus,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct SplitTable {
+    pub table: TableName,
+    pub index: Option<String>,
+    pub points: SplitPoints,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum SplitPoints {
+    Between { lower: Vec<Expr>, upper: Vec<Expr>, regions: u64 },
+    By(Vec<Vec<Expr>>),
+}
+
+/// The numbers are unchecked.
+#[derive(Clone, Debug, PartialEq)]
+pub struct AnalyzeTable {
+    pub tables: Vec<TableName>,
+    pub target: AnalyzeTarget,
+    pub buckets: Option<u64>,
+    pub top_n: Option<u64>,
+    pub samples: Option<u64>,
+    pub sample_rate: Option<f64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum AnalyzeTarget {
+    /// Also when nothing is named.
+    AllColumns,
+    Columns(Vec<String>),
+    /// Empty means every index.
+    Indexes(Vec<String>),
+    UpdateHistogram(Vec<String>),
+    DropHistogram(Vec<String>),
+}

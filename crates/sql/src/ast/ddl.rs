@@ -1,0 +1,290 @@
+//! Definitions of databases, tables and indexes.
+//!
+//! Options that only tune MySQL's own storage (`ROW_FORMAT`, `KEY_BLOCK_SIZE`, `USING BTREE`,
+//! `ALGORITHM`, `LOCK`, `STATS_*` and the like) are accepted and dropped.
+
+use super::{Expr, Query, TableName};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Ddl {
+    CreateDatabase {
+        name: String,
+        if_not_exists: bool,
+        encoding: Encoding,
+    },
+    /// No name means the current database.
+    AlterDatabase {
+        name: Option<String>,
+        encoding: Encoding,
+    },
+    DropDatabase {
+        name: String,
+        if_exists: bool,
+    },
+    CreateTable(Box<CreateTable>),
+    CreateTableLike {
+        name: TableName,
+        temporary: bool,
+        if_not_exists: bool,
+        source: TableName,
+    },
+    DropTable {
+        names: Vec<TableName>,
+        temporary: bool,
+        if_exists: bool,
+    },
+    TruncateTable(TableName),
+    /// Pairs of old and new name.
+    RenameTable(Vec<(TableName, TableName)>),
+    /// Also CREATE INDEX and DROP INDEX, with one action. There may be none.
+    AlterTable {
+        name: TableName,
+        actions: Vec<AlterAction>,
+    },
+}
+
+/// `CHARACTER SET` and `COLLATE`, in lower case.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Encoding {
+    pub charset: Option<String>,
+    pub collation: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct CreateTable {
+    pub name: TableName,
+    pub temporary: bool,
+    pub if_not_exists: bool,
+    pub columns: Vec<ColumnDef>,
+    /// In the order of the text, with those written on a column (`PRIMARY KEY`, `UNIQUE`, `CHECK`).
+    pub constraints: Vec<Constraint>,
+    pub options: TableOptions,
+    /// `CREATE TABLE ... [IGNORE | REPLACE] SELECT`
+    pub query: Option<(OnDuplicate, Box<Query>)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OnDuplicate {
+    Fail,
+    Ignore,
+    Replace,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct TableOptions {
+    pub engine: Option<String>,
+    pub encoding: Encoding,
+    pub auto_increment: Option<u64>,
+    pub comment: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ColumnDef {
+    pub name: String,
+    pub data_type: TypeName,
+    /// `None` when neither `NULL` nor `NOT NULL` is written.
+    pub nullable: Option<bool>,
+    pub default: Option<ColumnDefault>,
+    /// The fractional digits of `ON UPDATE CURRENT_TIMESTAMP`.
+    pub on_update_now: Option<u8>,
+    pub auto_increment: bool,
+    pub generated: Option<Generated>,
+    pub invisible: bool,
+    pub comment: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ColumnDefault {
+    /// A literal, perhaps under a minus sign.
+    Literal(SourceExpr),
+    /// `CURRENT_TIMESTAMP` or a synonym, with its fractional digits.
+    Now(u8),
+    /// `DEFAULT (expr)`. The text is without the parentheses.
+    Expr(SourceExpr),
+}
+
+/// An expression that the catalog stores as text.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SourceExpr {
+    pub expr: Expr,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Generated {
+    pub expr: SourceExpr,
+    pub stored: bool,
+}
+
+/// The type of a column or of a cast, with synonyms resolved and sizes unchecked.
+///
+/// `BOOL` is `TINYINT(1)`. In a cast, `SIGNED` and `UNSIGNED` are `BigInt`, `BINARY e` is `Binary`
+/// and `CONVERT(e USING c)` is `Char`, the last two with no length.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TypeName {
+    pub kind: TypeKind,
+    /// The first number in parentheses: length, precision, display width or fractional digits.
+    pub length: Option<u64>,
+    pub scale: Option<u64>,
+    /// Also set by `ZEROFILL`.
+    pub unsigned: bool,
+    pub zerofill: bool,
+    pub encoding: Encoding,
+    /// The attribute `BINARY`, which asks for the character set's binary collation.
+    pub binary_collation: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum TypeKind {
+    TinyInt,
+    SmallInt,
+    MediumInt,
+    Int,
+    BigInt,
+    Decimal,
+    /// `FLOAT(p)` arrives as `Float` or `Double` with no length.
+    Float,
+    Double,
+    Bit,
+    Char,
+    VarChar,
+    Binary,
+    VarBinary,
+    TinyText,
+    Text,
+    MediumText,
+    LongText,
+    TinyBlob,
+    Blob,
+    MediumBlob,
+    LongBlob,
+    Date,
+    Time,
+    DateTime,
+    Timestamp,
+    Year,
+    Json,
+    Enum(Vec<Vec<u8>>),
+    Set(Vec<Vec<u8>>),
+}
+
+impl TypeName {
+    pub fn new(kind: TypeKind) -> Self {
+        Self {
+            kind,
+            length: None,
+            scale: None,
+            unsigned: false,
+            zerofill: false,
+            encoding: Encoding::default(),
+            binary_collation: false,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Constraint {
+    Index(IndexDef),
+    ForeignKey(ForeignKey),
+    Check { name: Option<String>, expr: SourceExpr, enforced: bool },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct IndexDef {
+    pub kind: IndexKind,
+    /// The index's own name, else its constraint's.
+    pub name: Option<String>,
+    pub parts: Vec<KeyPart>,
+    pub invisible: bool,
+    pub comment: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IndexKind {
+    Primary,
+    Unique,
+    Plain,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct KeyPart {
+    pub column: String,
+    pub prefix: Option<u64>,
+    pub descending: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ForeignKey {
+    pub name: Option<String>,
+    pub index_name: Option<String>,
+    pub columns: Vec<String>,
+    pub parent: TableName,
+    pub parent_columns: Vec<String>,
+    pub on_delete: ReferenceAction,
+    pub on_update: ReferenceAction,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ReferenceAction {
+    NoAction,
+    Restrict,
+    Cascade,
+    SetNull,
+    SetDefault,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum AlterAction {
+    /// Constraints written on the column follow as `AddConstraint`.
+    AddColumn {
+        column: Box<ColumnDef>,
+        position: Option<ColumnPosition>,
+    },
+    /// `CHANGE`, and `MODIFY`, where the name stays.
+    ChangeColumn {
+        old_name: String,
+        column: Box<ColumnDef>,
+        position: Option<ColumnPosition>,
+    },
+    DropColumn(String),
+    RenameColumn {
+        from: String,
+        to: String,
+    },
+    /// `None` drops the default.
+    SetDefault {
+        column: String,
+        default: Option<ColumnDefault>,
+    },
+    SetColumnVisible {
+        column: String,
+        visible: bool,
+    },
+    AddConstraint(Constraint),
+    /// `DROP PRIMARY KEY` drops the index `PRIMARY`.
+    DropIndex(String),
+    DropForeignKey(String),
+    DropCheck(String),
+    DropConstraint(String),
+    RenameIndex {
+        from: String,
+        to: String,
+    },
+    SetIndexVisible {
+        index: String,
+        visible: bool,
+    },
+    SetCheckEnforced {
+        name: String,
+        enforced: bool,
+    },
+    RenameTable(TableName),
+    ConvertTo(Encoding),
+    Options(TableOptions),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ColumnPosition {
+    First,
+    After(String),
+}

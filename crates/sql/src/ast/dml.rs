@@ -1,0 +1,64 @@
+//! INSERT, REPLACE, UPDATE and DELETE. `LOW_PRIORITY`, `HIGH_PRIORITY`, `DELAYED` and `QUICK`
+//! mean nothing to InnoDB either, and are dropped.
+
+use super::{ColumnName, Expr, Hint, OrderItem, Query, TableName, TableRef, With};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Insert {
+    pub hints: Vec<Hint>,
+    pub replace: bool,
+    pub ignore: bool,
+    pub table: TableName,
+    /// Empty when there is no list, or `()`.
+    pub columns: Vec<ColumnName>,
+    pub source: InsertSource,
+    pub row_alias: Option<RowAlias>,
+    pub on_duplicate: Vec<Assignment>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum InsertSource {
+    /// A row may be empty. `INSERT ... SET` is a column list and one row.
+    Values(Vec<Vec<Expr>>),
+    Query(Box<Query>),
+}
+
+/// `VALUES (..) AS name [(columns)]`
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RowAlias {
+    pub name: String,
+    pub columns: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Assignment {
+    pub column: ColumnName,
+    pub value: Expr,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Update {
+    pub with: Option<With>,
+    pub hints: Vec<Hint>,
+    pub ignore: bool,
+    pub from: TableRef,
+    pub assignments: Vec<Assignment>,
+    pub filter: Option<Expr>,
+    /// Like `limit`, never with a join.
+    pub order_by: Vec<OrderItem>,
+    pub limit: Option<Expr>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Delete {
+    pub with: Option<With>,
+    pub hints: Vec<Hint>,
+    pub ignore: bool,
+    /// The tables or aliases that lose rows. Empty in the single-table form.
+    pub targets: Vec<TableName>,
+    pub from: TableRef,
+    pub filter: Option<Expr>,
+    /// Like `limit`, only in the single-table form.
+    pub order_by: Vec<OrderItem>,
+    pub limit: Option<Expr>,
+}

@@ -1,0 +1,64 @@
+//! The syntax tree: plain owned data, with no names resolved and no types inferred.
+//!
+//! Names of schema objects are as written, without their quotes. Names that MySQL reads
+//! case-blind and that come from a fixed list (functions, hints, units, system variables, character
+//! sets, collations) are folded as each field says.
+
+mod admin;
+mod ddl;
+mod dml;
+mod expr;
+mod query;
+
+pub use admin::*;
+pub use ddl::*;
+pub use dml::*;
+pub use expr::*;
+pub use query::*;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Statement {
+    /// Only comments.
+    Empty,
+    Query(Box<Query>),
+    Insert(Box<Insert>),
+    Update(Box<Update>),
+    Delete(Box<Delete>),
+    Ddl(Box<Ddl>),
+    Transaction(Transaction),
+    Set(Vec<SetItem>),
+    /// Without a scope it applies to the next transaction only.
+    SetTransaction {
+        scope: Option<Scope>,
+        isolation: Option<Isolation>,
+        read_only: Option<bool>,
+    },
+    Use(String),
+    Do(Vec<Expr>),
+    /// `text` is a string literal or a user variable.
+    Prepare {
+        name: String,
+        text: Expr,
+    },
+    /// `using` names user variables.
+    Execute {
+        name: String,
+        using: Vec<String>,
+    },
+    Deallocate(String),
+    Kill {
+        connection: Expr,
+        query_only: bool,
+    },
+    Explain(Box<Explain>),
+    /// Also `DESCRIBE t`, which is `SHOW COLUMNS FROM t`.
+    Show(Box<Show>),
+    SplitTable(Box<SplitTable>),
+    AnalyzeTable(Box<AnalyzeTable>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct TableName {
+    pub schema: Option<String>,
+    pub name: String,
+}
