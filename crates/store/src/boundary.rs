@@ -1,0 +1,124 @@
+//! What every store offers.
+
+use std::sync::Arc;
+
+use reckon_error::{Error, Result};
+
+use crate::{Entries, KeyRange, WriteBatch, errors};
+
+/// Orders commits. Each commit that writes gets a greater version than all before it, across
+/// restarts too. Versions need not be consecutive.
+pub type Version = u64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Direction {
+    Forward,
+    Backward,
+}
+
+impl Direction {
+    /// The next item in this direction, of items that ascend.
+    #[inline]
+    pub fn next<I: DoubleEndedIterator>(self, ascending: &mut I) -> Option<I::Item> {
+        match self {
+            Self::Forward => ascending.next(),
+            Self::Backward => ascending.next_back(),
+        }
+    }
+}
+
+/// A scan stops once it has added this many keys, or this many bytes of keys and values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ReadLimit {
+    pub keys: usize,
+    pub bytes: usize,
+}
+
+impl ReadLimit {
+    pub const NONE: Self = Self { keys: usize::MAX, bytes: usize::MAX };
+
+    pub const fn keys(keys: usize) -> Self {
+        Self { keys, ..Self::NONE }
+    }
+
+    /// Takes one entry off the limit, and tells whether that used it up.
+    #[inline]
+    pub fn spend(&mut self, key: &[u8], value: &[u8]) -> bool {
+        self.keys = self.keys.saturating_sub(1);
+        self.bytes = self.bytes.saturating_sub(key.len() + value.len());
+        self.keys == 0 || self.bytes == 0
+    }
+}
+
+/// Why a scan stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scanned {
+    /// The range holds nothing more.
+    Complete,
+    /// The last entry added reached the limit. Go on with [`KeyRange::resume_after`]; the rest of
+    /// the range may turn out to be empty.
+    Paused,
+}
+
+/// The data as it was after one commit. It never changes.
+///
+/// Reads append to `out`, and make progress on every call, however small the limit.
+pub trait Snapshot: Send + Sync {
+    /// The last commit that this snapshot shows.
+    fn version(&self) -> Version;
+
+    /// Adds the entries of `keys`, in the order asked; a missing key adds nothing. Stops after the
+    /// entry that brings the bytes added to `max_bytes`, and returns how many keys it looked up.
+    /// Keys may repeat and come in any order, but ascending ones are fastest.
+    fn get_many(&self, keys: &[&[u8]], max_bytes: usize, out: &mut Entries) -> Result<usize>;
+
+    /// Adds the entries of `range`, from its start or backward from its end.
+    fn scan(
+        &self,
+        range: &KeyRange,
+        direction: Direction,
+        limit: ReadLimit,
+        out: &mut Entries,
+    ) -> Result<Scanned>;
+
+    fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>> {
+        let mut found = Entries::new();
+        self.get_many(&[key], usize::MAX, &mut found)?;
+        Ok(found.last().map(|(_, value)| value.to_vec()))
+    }
+}
+
+pub trait Store: Send + Sync {
+    /// The latest published snapshot. It shows every commit that has returned.
+    fn snapshot(&self) -> Result<Arc<dyn Snapshot>>;
+
+    /// Applies all of `batch` or none of it. When this returns `Ok`, the batch is durable and
+    /// published. A batch without writes only has its preconditions checked, and gets the version
+    /// at which they held.
+    fn commit(&self, batch: WriteBatch) -> Result<Version, CommitError> {
+        self.commit_shared(&Arc::new(batch))
+    }
+
+    /// [`commit`](Self::commit), for a caller that needs the batch afterwards. The store has let go
+    /// of it on return, so its memory is freed by the caller, under the caller's ledger.
+    fn commit_shared(&self, batch: &Arc<WriteBatch>) -> Result<Version, CommitError>;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum CommitError {
+    /// A precondition did not hold. Nothing was written.
+    Conflict,
+    /// Nothing was written.
+    Failed(Error),
+    /// The batch may yet turn out to be committed, as a whole.
+    Unknown(Error),
+}
+
+impl From<CommitError> for Error {
+    fn from(error: CommitError) -> Self {
+        match error {
+            CommitError::Conflict => errors::write_conflict(),
+            CommitError::Failed(error) | CommitError::Unknown(error) => error,
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! The buffer that reads fill.
+
+use std::fmt;
+
+/// Key-value pairs in one flat buffer. Clear and reuse it, and reads allocate nothing.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Entries {
+    bytes: Vec<u8>,
+    /// Where each entry's key and value end. An entry starts where the one before it ends.
+    ends: Vec<(usize, usize)>,
+}
+
+impl Entries {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.ends.is_empty()
+    }
+
+    /// The total length of the keys and values.
+    #[inline]
+    pub fn bytes(&self) -> usize {
+        self.bytes.len()
+    }
+
+    /// The key and value at `index`, which must be less than [`len`](Self::len).
+    #[inline]
+    pub fn get(&self, index: usize) -> (&[u8], &[u8]) {
+        let (key_end, value_end) = self.ends[index];
+        (&self.bytes[self.start_of(index)..key_end], &self.bytes[key_end..value_end])
+    }
+
+    pub fn last(&self) -> Option<(&[u8], &[u8])> {
+        self.len().checked_sub(1).map(|index| self.get(index))
+    }
+
+    pub fn iter(
+        &self,
+    ) -> impl DoubleEndedIterator<Item = (&[u8], &[u8])> + ExactSizeIterator + Clone {
+        (0..self.len()).map(|index| self.get(index))
+    }
+
+    #[inline]
+    pub fn push(&mut self, key: &[u8], value: &[u8]) {
+        self.bytes.extend_from_slice(key);
+        let key_end = self.bytes.len();
+        self.bytes.extend_from_slice(value);
+        self.ends.push((key_end, self.bytes.len()));
+    }
+
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+        self.ends.clear();
+    }
+
+    #[inline]
+    fn start_of(&self, index: usize) -> usize {
+        index.checked_sub(1).map_or(0, |previous| self.ends[previous].1)
+    }
+}
+
+impl fmt::Debug for Entries {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.iter()).finish()
+    }
+}

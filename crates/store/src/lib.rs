@@ -1,0 +1,19 @@
+//! The ordered key-value boundary.
+//!
+//! A store may be a network round trip away. So callers read a [`Snapshot`] in batches and ranges,
+//! and hand a [`Store`] one atomic [`WriteBatch`] with its preconditions. No engine type crosses
+//! the boundary.
+
+mod batch;
+mod boundary;
+mod entries;
+mod errors;
+mod key;
+mod memory;
+mod sort;
+
+pub use batch::{MAX_KEY_BYTES, MAX_VALUE_BYTES, Write, WriteBatch};
+pub use boundary::{CommitError, Direction, ReadLimit, Scanned, Snapshot, Store, Version};
+pub use entries::Entries;
+pub use key::{Key, KeyRange};
+pub use memory::MemoryStore;
