@@ -1,0 +1,165 @@
+//! The ledger: one piece of work's totals, and the means to stop it.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
+use std::{fmt, iter};
+
+use crate::cancel::{Cancellation, Interrupt};
+use crate::gauge::{Gauge, Run};
+use crate::live_cpu::LiveCpu;
+use crate::scope;
+use crate::usage::{SharedCounts, Totals, Usage};
+
+/// Kept outside the server's ledger, because the allocator counts before any ledger can exist.
+pub(crate) static SERVER_MEMORY: Gauge = Gauge::new();
+
+/// The account of one piece of work. What it records, its ancestors record too.
+///
+/// Cancellation, the deadline and the label belong to one ledger alone.
+pub struct Ledger {
+    parent: Option<Arc<Ledger>>,
+    live_cpu: LiveCpu,
+    /// CPU time other than `live_cpu`'s: of jobs and of descendants.
+    charged_cpu_ns: AtomicU64,
+    counts: SharedCounts,
+    memory: Gauge,
+    disk: Gauge,
+    runtime_stats_bytes: AtomicU64,
+    label: AtomicU64,
+    cancellation: Cancellation,
+}
+
+impl Ledger {
+    /// The ancestor of every ledger. It also owns the allocations that no other one does.
+    pub fn server() -> &'static Arc<Ledger> {
+        static SERVER: LazyLock<Arc<Ledger>> = LazyLock::new(|| Ledger::new(None));
+        &SERVER
+    }
+
+    /// An empty ledger under `parent`, made with one allocation.
+    pub fn child_of(parent: &Arc<Ledger>) -> Arc<Ledger> {
+        Ledger::new(Some(Arc::clone(parent)))
+    }
+
+    fn new(parent: Option<Arc<Ledger>>) -> Arc<Ledger> {
+        Arc::new(Ledger {
+            parent,
+            live_cpu: LiveCpu::default(),
+            charged_cpu_ns: AtomicU64::new(0),
+            counts: SharedCounts::default(),
+            memory: Gauge::new(),
+            disk: Gauge::new(),
+            runtime_stats_bytes: AtomicU64::new(0),
+            label: AtomicU64::new(0),
+            cancellation: Cancellation::default(),
+        })
+    }
+
+    /// Records `usage`.
+    pub fn charge(&self, usage: Usage) {
+        let details = usage.details();
+        self.add_cpu_ns(details.cpu_ns);
+        self.lineage().for_each(|ledger| ledger.counts.add(&details.counts));
+    }
+
+    /// Records memory spent on diagnostics.
+    pub fn add_runtime_stats_bytes(&self, bytes: u64) {
+        for ledger in self.lineage() {
+            ledger.runtime_stats_bytes.fetch_add(bytes, Relaxed);
+        }
+    }
+
+    /// Records temporary disk space taken, or given back if `bytes` is negative.
+    pub fn add_disk_bytes(&self, bytes: i64) {
+        let mut run = Run::EMPTY;
+        run.add(bytes);
+        self.lineage().for_each(|ledger| ledger.disk.apply(&run));
+    }
+
+    /// The figures so far, from any thread. Memory lags by under 64 KiB for each other thread.
+    pub fn totals(&self) -> Totals {
+        scope::fold();
+        let mem_bytes = self.memory().bytes();
+        Totals {
+            cpu_ns: self.cpu_ns(),
+            mem_bytes,
+            mem_peak_bytes: self.memory().peak_bytes().max(mem_bytes),
+            disk_peak_bytes: self.disk.peak_bytes(),
+            runtime_stats_bytes: self.runtime_stats_bytes.load(Relaxed),
+            ..self.counts.totals()
+        }
+    }
+
+    /// CPU time so far, which never decreases. It includes the attached thread's up to this moment,
+    /// at the price of a system call. A descendant's thread counts once it has detached.
+    pub fn cpu_ns(&self) -> u64 {
+        self.live_cpu.read_ns() + self.charged_cpu_ns.load(Relaxed)
+    }
+
+    /// Makes [`check`](Self::check) fail and wakes sleepers. The first reason stands.
+    pub fn cancel(&self, reason: Interrupt) {
+        self.cancellation.cancel(reason);
+    }
+
+    /// Whether the work may go on. One relaxed load, unless a deadline is set.
+    #[inline]
+    pub fn check(&self) -> Result<(), Interrupt> {
+        self.cancellation.check()
+    }
+
+    /// Makes [`check`](Self::check) fail from `deadline` on. Replaces an earlier deadline.
+    pub fn set_deadline(&self, deadline: Instant) {
+        self.cancellation.set_deadline(deadline);
+    }
+
+    /// Sleeps for `duration`, or until the work is cancelled or its deadline passes.
+    pub fn sleep(&self, duration: Duration) -> Result<(), Interrupt> {
+        self.cancellation.sleep(duration)
+    }
+
+    /// Stores a profiler label, for the threads that work for this ledger to adopt.
+    pub fn set_label(&self, label: u64) {
+        self.label.store(label, Relaxed);
+    }
+
+    /// The label last set, or zero.
+    pub fn label(&self) -> u64 {
+        self.label.load(Relaxed)
+    }
+
+    #[inline]
+    pub(crate) fn parent(&self) -> Option<&Ledger> {
+        self.parent.as_deref()
+    }
+
+    pub(crate) fn live_cpu(&self) -> &LiveCpu {
+        &self.live_cpu
+    }
+
+    pub(crate) fn add_cpu_ns(&self, cpu_ns: u64) {
+        if cpu_ns != 0 {
+            for ledger in self.lineage() {
+                ledger.charged_cpu_ns.fetch_add(cpu_ns, Relaxed);
+            }
+        }
+    }
+
+    pub(crate) fn apply_memory(&self, run: &Run) {
+        self.lineage().for_each(|ledger| ledger.memory().apply(run));
+    }
+
+    fn memory(&self) -> &Gauge {
+        if self.parent.is_some() { &self.memory } else { &SERVER_MEMORY }
+    }
+
+    fn lineage(&self) -> impl Iterator<Item = &Ledger> {
+        iter::successors(Some(self), |ledger| ledger.parent())
+    }
+}
+
+impl fmt::Debug for Ledger {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_tuple("Ledger").field(&self.totals()).finish()
+    }
+}

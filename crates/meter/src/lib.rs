@@ -1,0 +1,24 @@
+#![doc = include_str!("../README.md")]
+
+mod allocator;
+mod attach;
+mod cancel;
+mod clock;
+mod gauge;
+mod ledger;
+mod live_cpu;
+mod process;
+mod scope;
+mod summary;
+mod thread_exit;
+mod usage;
+
+pub use allocator::{CountingAllocator, release_free_memory, start_housekeeper};
+pub use attach::{Attached, Job, attach, take_thread_cpu_ns};
+pub use cancel::Interrupt;
+pub use clock::{current_thread_id, process_cpu_ns, thread_cpu_ns};
+pub use ledger::Ledger;
+pub use process::{ThreadCpu, machine_memory_bytes, resident_bytes, threads, threads_where};
+pub use scope::MemoryScope;
+pub use summary::Summary;
+pub use usage::{Counts, Details, Totals, Usage};
