@@ -1,11 +1,10 @@
-//! The list of collations and what each one can do.
+//! The list of collations, with their names, numbers and properties.
 
-use std::cmp::Ordering;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Charset, key, pattern};
+use crate::Charset;
 
 macro_rules! collations {
     ($($variant:ident = $id:literal, $name:literal, $charset:ident;)*) => {
@@ -57,9 +56,8 @@ impl Collation {
 
     /// Ignores case. The prefix `utf8_` means `utf8mb3_`.
     pub fn from_name(name: &str) -> Option<Self> {
-        let (charset, rules) = name.split_once('_').unwrap_or((name, ""));
+        let (charset, suffix) = name.split_at(name.find('_').unwrap_or(name.len()));
         let charset = Charset::from_name(charset)?;
-        let suffix = &name[name.len() - rules.len() - usize::from(name.contains('_'))..];
         Self::ALL.iter().copied().find(|collation| {
             collation.charset() == charset
                 && collation.name()[charset.name().len()..].eq_ignore_ascii_case(suffix)
@@ -76,50 +74,10 @@ impl Collation {
         !matches!(self, Binary | Utf8mb4_0900AiCi | Utf8mb4_0900AsCs | Utf8mb4_0900Bin)
     }
 
-    /// Whether this is `binary` or a `_bin` collation, under which no two characters are equal.
+    /// Whether this is `binary` or a `_bin` collation, under which each character is distinct.
     pub const fn is_binary_sort(self) -> bool {
         use Collation::*;
         matches!(self, AsciiBin | Binary | Latin1Bin | Utf8mb3Bin | Utf8mb4_0900Bin | Utf8mb4Bin)
-    }
-
-    fn fold(self, byte: u8) -> u8 {
-        if self.is_binary_sort() { byte } else { byte.to_ascii_uppercase() }
-    }
-
-    /// Orders two texts.
-    pub fn compare(self, left: &[u8], right: &[u8]) -> Ordering {
-        let (mut left_key, mut right_key) = (Vec::new(), Vec::new());
-        self.write_key(left, &mut left_key);
-        self.write_key(right, &mut right_key);
-        left_key.cmp(&right_key)
-    }
-
-    /// Appends a key whose bytes order exactly as [`compare`](Self::compare) orders the text.
-    pub fn write_key(self, text: &[u8], out: &mut Vec<u8>) {
-        key::write(text.iter().map(|&byte| self.fold(byte)), self.pads(), out);
-    }
-
-    /// `text LIKE pattern ESCAPE escape`.
-    pub fn like(self, text: &[u8], pattern: &[u8], escape: char) -> bool {
-        let codes = |text: &[u8]| -> Vec<u32> {
-            let folded: Vec<u8> = text.iter().map(|&byte| self.fold(byte)).collect();
-            match self {
-                Self::Binary => folded.into_iter().map(u32::from).collect(),
-                _ => crate::utf8::code_points(&folded).collect(),
-            }
-        };
-        pattern::like(
-            codes(text).into_iter(),
-            codes(pattern).into_iter(),
-            Some(escape.into()),
-            |a, b| a == b,
-        )
-    }
-
-    /// The byte offset of the first occurrence of `needle`.
-    pub fn find(self, haystack: &[u8], needle: &[u8]) -> Option<usize> {
-        (0..=haystack.len().checked_sub(needle.len())?)
-            .find(|&at| self.compare(&haystack[at..at + needle.len()], needle).is_eq())
     }
 }
 

@@ -1,18 +1,90 @@
-//! Turns weights into prefix-free keys.
+//! Turns weights into prefix-free keys. Indexes store these bytes, so they must never change.
 
-pub(crate) fn write(weights: impl Iterator<Item = u8>, pads: bool, out: &mut Vec<u8>) {
-    let mut spaces = 0;
-    for weight in weights {
-        match weight {
-            b' ' if pads => spaces += 1,
-            0 | 1 if !pads => out.extend([1, weight + 1]),
-            _ => {
-                for _ in 0..std::mem::take(&mut spaces) {
-                    out.extend([b' ', if weight < b' ' { 1 } else { 3 }]);
+use crate::scheme::Scheme;
+use crate::{Collation, simple};
+
+/// What follows a space in a padded key, in the order in which such keys sort.
+const BEFORE_LOWER: u8 = 1;
+const ENDLESS: u8 = 2;
+const BEFORE_HIGHER: u8 = 3;
+
+impl Collation {
+    /// Appends a key whose bytes order exactly as [`compare`](Self::compare) orders the text.
+    ///
+    /// Equal texts have the same key. No key is a prefix of another, so more columns may follow
+    /// it, and inverting its bytes reverses the order.
+    pub fn write_key(self, text: &[u8], out: &mut Vec<u8>) {
+        let narrow = |weight: u8| [weight];
+        match self.scheme() {
+            Scheme::Bytes if self.pads() => {
+                out.reserve(text.len() + 2);
+                write_padded(text.iter().copied(), b' ', narrow, out);
+            }
+            Scheme::Bytes => write_escaped(text, out),
+            Scheme::Latin1(table) => {
+                out.reserve(text.len() + 2);
+                write_padded(table.weights(text), b' ', narrow, out);
+            }
+            Scheme::General => {
+                out.reserve(2 * text.len() + 3);
+                write_padded(simple::general_weights(text), b' '.into(), u16::to_be_bytes, out);
+            }
+            Scheme::Uca(levels) => {
+                out.reserve(levels.len() * (2 * text.len() + 3));
+                for level in levels {
+                    if self.pads() {
+                        write_padded(level.weights(text), level.space(), u16::to_be_bytes, out);
+                    } else {
+                        write_terminated(level.weights(text), out);
+                    }
                 }
-                out.push(weight);
             }
         }
     }
-    out.extend_from_slice(if pads { b" \x02" } else { b"\0" });
+}
+
+/// For weights that are never zero, which leaves zero to end them.
+fn write_terminated(weights: impl Iterator<Item = u16>, out: &mut Vec<u8>) {
+    for weight in weights {
+        out.extend_from_slice(&weight.to_be_bytes());
+    }
+    out.extend_from_slice(&[0, 0]);
+}
+
+/// Frees zero to end the key by writing 0 as `01 01` and 1 as `01 02`.
+fn write_escaped(mut bytes: &[u8], out: &mut Vec<u8>) {
+    out.reserve(bytes.len() + 1);
+    while let Some(at) = memchr::memchr2(0, 1, bytes) {
+        out.extend_from_slice(&bytes[..at]);
+        out.extend_from_slice(&[1, bytes[at] + 1]);
+        bytes = &bytes[at + 1..];
+    }
+    out.extend_from_slice(bytes);
+    out.push(0);
+}
+
+/// Under `PAD SPACE` a text goes on with spaces for ever, so `"a\t" < "a" < "a!"`. Trimming it and
+/// adding a low terminator would put `"a"` first. Instead the key ends with a space, and each space
+/// is marked with how the next other weight compares to a space.
+#[inline]
+fn write_padded<W: Copy + Ord, const WIDTH: usize>(
+    weights: impl Iterator<Item = W>,
+    space: W,
+    to_bytes: impl Fn(W) -> [u8; WIDTH],
+    out: &mut Vec<u8>,
+) {
+    let mut spaces = 0_usize;
+    for weight in weights {
+        if weight == space {
+            spaces += 1;
+            continue;
+        }
+        for _ in 0..std::mem::take(&mut spaces) {
+            out.extend_from_slice(&to_bytes(space));
+            out.push(if weight < space { BEFORE_LOWER } else { BEFORE_HIGHER });
+        }
+        out.extend_from_slice(&to_bytes(weight));
+    }
+    out.extend_from_slice(&to_bytes(space));
+    out.push(ENDLESS);
 }

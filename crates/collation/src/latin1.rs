@@ -12,6 +12,7 @@ pub(crate) fn to_char(byte: u8) -> char {
     }
 }
 
+#[inline]
 pub(crate) fn to_byte(code: u32) -> Option<u8> {
     match code {
         0..=0x7F | 0xA0..=0xFF => Some(code as u8),

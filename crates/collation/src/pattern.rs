@@ -1,22 +1,76 @@
-//! `LIKE`.
+//! Searching in text: `LIKE` and `LOCATE`.
+
+use crate::scheme::Scheme;
+use crate::utf8::{code_points, starts_character};
+use crate::{Charset, Collation, simple, uca};
 
 const ANY_RUN: u32 = b'%' as u32;
 const ANY_ONE: u32 = b'_' as u32;
 
-/// Matches character by character, as MySQL does: `ß` equals `ss` but is not `LIKE` it.
-///
+impl Collation {
+    /// `text LIKE pattern ESCAPE escape`. For `ESCAPE ''` pass `'\0'`, which is how MySQL takes it.
+    ///
+    /// Characters match one to one and nothing is padded: `ß` may equal `ss` but is never like it.
+    pub fn like(self, text: &[u8], pattern: &[u8], escape: char) -> bool {
+        let escape = u32::from(escape);
+        if self == Self::Binary {
+            let widen = |&byte: &u8| u32::from(byte);
+            return like(text.iter().map(widen), pattern.iter().map(widen), escape, |a, b| a == b);
+        }
+        let (text, pattern) = (code_points(text), code_points(pattern));
+        match self.scheme() {
+            Scheme::Bytes => like(text, pattern, escape, |a, b| a == b),
+            Scheme::Latin1(table) => {
+                like(text, pattern, escape, |a, b| table.weight(a) == table.weight(b))
+            }
+            Scheme::General => like(text, pattern, escape, |a, b| {
+                simple::general_weight(a) == simple::general_weight(b)
+            }),
+            Scheme::Uca(levels) => {
+                like(text, pattern, escape, |a, b| uca::same_character(levels, a, b))
+            }
+        }
+    }
+
+    /// The byte offset of the first stretch of `haystack` that equals `needle`, without padding.
+    ///
+    /// As in MySQL's `LOCATE`, only stretches as long as the needle in the character set's own
+    /// encoding count. So in UTF-8 `e` is not found in `é`, although the two may be equal.
+    pub fn find(self, haystack: &[u8], needle: &[u8]) -> Option<usize> {
+        let scheme = self.scheme();
+        let length = match scheme {
+            _ if needle.is_empty() => return Some(0),
+            Scheme::Bytes => return memchr::memmem::find(haystack, needle),
+            Scheme::Latin1(_) => Charset::Latin1.char_count(needle),
+            Scheme::General | Scheme::Uca(_) => needle.len(),
+        };
+        let equals_needle = |stretch| scheme.compare(stretch, needle, false).is_eq();
+        let starts = |&offset: &usize| starts_character(haystack, offset);
+        let matches_at = |&start: &usize| {
+            let end = start + needle.len();
+            equals_needle(match scheme {
+                Scheme::Latin1(_) => Charset::Latin1.prefix(&haystack[start..], length),
+                // Under these collations MySQL drops a character that the end of the stretch cuts.
+                Scheme::Uca(_) => &haystack[start..(start..=end).rfind(starts).unwrap_or(end)],
+                Scheme::Bytes | Scheme::General => &haystack[start..end],
+            })
+        };
+        (0..=haystack.len().checked_sub(length)?).filter(starts).find(matches_at)
+    }
+}
+
 /// On a mismatch only the latest `%` takes one more character. Going back to an earlier one cannot
 /// help, since the latest can absorb whatever that would. So the time is at most text × pattern.
-pub(crate) fn like<I: Iterator<Item = u32> + Clone>(
+fn like<I: Iterator<Item = u32> + Clone>(
     mut text: I,
     mut pattern: I,
-    escape: Option<u32>,
+    escape: u32,
     same: impl Fn(u32, u32) -> bool,
 ) -> bool {
     let mut retry: Option<(I, I)> = None;
     loop {
         let matched = match pattern.next() {
-            Some(ANY_RUN) => {
+            Some(ANY_RUN) if escape != ANY_RUN => {
                 if pattern.clone().next().is_none() {
                     return true;
                 }
@@ -25,7 +79,7 @@ pub(crate) fn like<I: Iterator<Item = u32> + Clone>(
             }
             Some(wanted) => {
                 let Some(found) = text.next() else { return false };
-                if Some(wanted) == escape {
+                if wanted == escape {
                     same(found, pattern.next().unwrap_or(wanted))
                 } else {
                     wanted == ANY_ONE || same(found, wanted)

@@ -47,6 +47,28 @@ fn decode_multibyte(text: &[u8]) -> Option<(u32, usize)> {
     (code >= smallest && char::from_u32(code).is_some()).then_some((code, length))
 }
 
-pub(crate) fn is_continuation(byte: u8) -> bool {
+fn is_continuation(byte: u8) -> bool {
     byte & 0xC0 == 0x80
+}
+
+/// A weight for a [`MALFORMED`] byte, taken from the surrogates, which no character uses.
+pub(crate) fn malformed_weight(code: u32) -> u16 {
+    0xD800 | (code - MALFORMED) as u16
+}
+
+/// Drops the whole characters with which both texts begin.
+#[inline]
+pub(crate) fn skip_common_prefix<'a>(left: &'a [u8], right: &'a [u8]) -> (&'a [u8], &'a [u8]) {
+    let words = left.as_chunks::<8>().0.iter().zip(right.as_chunks::<8>().0);
+    let mut same = 8 * words.take_while(|(a, b)| a == b).count();
+    same += left[same..].iter().zip(&right[same..]).take_while(|(a, b)| a == b).count();
+    while same > 0 && !(starts_character(left, same) && starts_character(right, same)) {
+        same -= 1;
+    }
+    (&left[same..], &right[same..])
+}
+
+/// Whether a character surely starts at `offset`, or the text ends there.
+pub(crate) fn starts_character(text: &[u8], offset: usize) -> bool {
+    text.get(offset).is_none_or(|&byte| !is_continuation(byte))
 }
