@@ -1,0 +1,104 @@
+//! Stores a value in a string column.
+
+use std::borrow::Cow;
+
+use reckon_collation::Charset;
+
+use super::assign::Assigned;
+use super::{Assign, Problem, to_text};
+use crate::{DataType, StringKind, Value, errors};
+
+pub(super) fn assign_string(
+    value: &Value,
+    from: &DataType,
+    kind: StringKind,
+    length: u32,
+    charset: Charset,
+    cell: &Assign,
+) -> Assigned {
+    let source = from.collation().charset();
+    let text = to_text(value, from);
+    let (text, bad_at) = transcode(&text, source, charset);
+    let (kept, cut) = text.split_at(fitting_bytes(&text, kind, length, charset));
+
+    let problem = match bad_at {
+        Some((at, shown)) if at <= kept.len() && (at < kept.len() || cut.is_empty()) => {
+            cell.incorrect("string", shown.as_bytes())
+        }
+        _ if cut.is_empty() => None,
+        _ if charset != Charset::Binary && cut.iter().all(u8::is_ascii_whitespace) => {
+            if kind == StringKind::Char { None } else { cell.truncation_note() }
+        }
+        _ if cell.is_strict() => Problem::warning(errors::data_too_long(cell.column, cell.row)),
+        _ => cell.truncated(),
+    };
+    let mut stored = kept.to_vec();
+    match (kind, charset) {
+        (StringKind::Char, Charset::Binary) => stored.resize(length as usize, 0),
+        // MySQL pads a CHAR when it stores it and strips it when it reads it.
+        (StringKind::Char, _) => {
+            stored.truncate(kept.iter().rposition(|byte| *byte != b' ').map_or(0, |last| last + 1))
+        }
+        _ => {}
+    }
+    (Value::Bytes(stored), problem)
+}
+
+/// The text as the server holds it in `target`. If that loses something, also where in the result
+/// the loss begins, and the bytes to show for it.
+fn transcode(
+    text: &[u8],
+    source: Charset,
+    target: Charset,
+) -> (Cow<'_, [u8]>, Option<(usize, String)>) {
+    if target == Charset::Binary {
+        return (source.encode(text), None);
+    }
+    if text.is_ascii() {
+        return (Cow::Borrowed(text), None);
+    }
+    // Raw bytes are taken to be in the column's character set already. Text is UTF-8, if it is sound.
+    let held_as = if source == Charset::Binary { target } else { Charset::Utf8mb4 };
+    let (decoded, invalid) = match held_as.decode(text) {
+        Ok(decoded) => (decoded, None),
+        Err(invalid) => {
+            let sound = held_as.decode(&text[..invalid.0]).unwrap_or_default();
+            let at = sound.len();
+            (sound, Some((at, show_bytes(&text[invalid.0..]))))
+        }
+    };
+    match target.first_unrepresentable(&decoded) {
+        None => (decoded, invalid),
+        Some(at) => {
+            let replaced = target.decode(&target.encode(&decoded)).unwrap_or_default().into_owned();
+            (Cow::Owned(replaced), Some((at, show_bytes(&source.encode(&decoded[at..])))))
+        }
+    }
+}
+
+/// How long the longest prefix of `text` is that the column has room for.
+pub(super) fn fitting_bytes(text: &[u8], kind: StringKind, length: u32, charset: Charset) -> usize {
+    let limit = match kind {
+        StringKind::Text(size) => size.max_bytes(),
+        _ => length,
+    } as usize;
+    match kind {
+        _ if text.len() <= limit => text.len(),
+        StringKind::Text(_) if charset.max_bytes_per_char() > 1 => {
+            let is_continuation = |byte: u8| byte & 0xC0 == 0x80;
+            (0..=limit).rfind(|&end| !is_continuation(text[end])).unwrap_or(0)
+        }
+        _ => charset.prefix(text, limit).len(),
+    }
+}
+
+/// The first few bytes, in hexadecimal unless they are printable.
+fn show_bytes(bytes: &[u8]) -> String {
+    const SHOWN: usize = 6;
+    let show = |byte: &u8| match byte {
+        b' '..=0x7F => char::from(*byte).to_string(),
+        _ => format!("\\x{byte:02X}"),
+    };
+    let more = if bytes.len() > SHOWN { "..." } else { "" };
+    bytes.iter().take(SHOWN).map(show).collect::<String>() + more
+}

@@ -1,0 +1,80 @@
+//! What a session hands to the wire.
+
+use reckon_collation::Charset;
+use reckon_error::{Error, Result};
+
+use crate::{Batch, DataType};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ResultColumn {
+    pub schema: String,
+    /// The table's alias in the statement.
+    pub table: String,
+    pub original_table: String,
+    /// The column's alias in the statement.
+    pub name: String,
+    pub original_name: String,
+    pub data_type: DataType,
+    pub nullable: bool,
+    pub key: KeyFlags,
+}
+
+impl ResultColumn {
+    /// A column that comes from no table.
+    pub fn new(name: impl Into<String>, data_type: DataType, nullable: bool) -> Self {
+        Self {
+            schema: String::new(),
+            table: String::new(),
+            original_table: String::new(),
+            name: name.into(),
+            original_name: String::new(),
+            data_type,
+            nullable,
+            key: KeyFlags::default(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct KeyFlags {
+    pub primary: bool,
+    pub unique: bool,
+    /// The first column of an index in which it may repeat.
+    pub multiple: bool,
+    pub auto_increment: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct SessionStatus {
+    pub in_transaction: bool,
+    pub autocommit: bool,
+    pub more_results: bool,
+    pub no_backslash_escapes: bool,
+}
+
+/// How a statement ended well.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Completion {
+    pub affected_rows: u64,
+    pub last_insert_id: u64,
+    pub warnings: u16,
+    pub info: String,
+    pub status: SessionStatus,
+}
+
+/// Receives one result after another: optionally `columns` and any number of `rows`, then either
+/// `complete` or `fail`. An `Err` means that the client cannot be reached.
+pub trait ResultSink {
+    /// `results` is `character_set_results`.
+    fn columns(
+        &mut self,
+        columns: &[ResultColumn],
+        results: Option<Charset>,
+        status: SessionStatus,
+    ) -> Result<()>;
+    fn rows(&mut self, batch: &Batch) -> Result<()>;
+    /// Sends OK, or the end of the rows.
+    fn complete(&mut self, completion: &Completion) -> Result<()>;
+    /// Sends ERR, also in the middle of the rows.
+    fn fail(&mut self, error: &Error) -> Result<()>;
+}
