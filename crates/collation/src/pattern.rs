@@ -1,7 +1,7 @@
 //! Searching in text: `LIKE` and `LOCATE`.
 
 use crate::scheme::Scheme;
-use crate::utf8::{code_points, starts_character};
+use crate::utf8::{character_start, code_points};
 use crate::{Charset, Collation, simple, uca};
 
 const ANY_RUN: u32 = b'%' as u32;
@@ -45,13 +45,13 @@ impl Collation {
             Scheme::General | Scheme::Uca(_) => needle.len(),
         };
         let equals_needle = |stretch| scheme.compare(stretch, needle, false).is_eq();
-        let starts = |&offset: &usize| starts_character(haystack, offset);
+        let starts = |&offset: &usize| character_start(haystack, offset) == offset;
         let matches_at = |&start: &usize| {
             let end = start + needle.len();
             equals_needle(match scheme {
                 Scheme::Latin1(_) => Charset::Latin1.prefix(&haystack[start..], length),
                 // Under these collations MySQL drops a character that the end of the stretch cuts.
-                Scheme::Uca(_) => &haystack[start..(start..=end).rfind(starts).unwrap_or(end)],
+                Scheme::Uca(_) => &haystack[start..character_start(haystack, end)],
                 Scheme::Bytes | Scheme::General => &haystack[start..end],
             })
         };

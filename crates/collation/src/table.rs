@@ -23,8 +23,13 @@ impl Table {
     }
 
     #[inline]
+    pub(crate) const fn page_number(&self, code: u32) -> usize {
+        self.page_numbers[code as usize / PAGE_ENTRIES] as usize
+    }
+
+    #[inline]
     pub(crate) const fn entry(&self, code: u32) -> u16 {
-        let page = self.page_numbers[code as usize / PAGE_ENTRIES] as usize;
+        let page = self.page_number(code);
         u16::from_be_bytes(self.entries[page * PAGE_ENTRIES + code as usize % PAGE_ENTRIES])
     }
 }

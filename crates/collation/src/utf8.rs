@@ -62,13 +62,16 @@ pub(crate) fn skip_common_prefix<'a>(left: &'a [u8], right: &'a [u8]) -> (&'a [u
     let words = left.as_chunks::<8>().0.iter().zip(right.as_chunks::<8>().0);
     let mut same = 8 * words.take_while(|(a, b)| a == b).count();
     same += left[same..].iter().zip(&right[same..]).take_while(|(a, b)| a == b).count();
-    while same > 0 && !(starts_character(left, same) && starts_character(right, same)) {
-        same -= 1;
-    }
+    let same = character_start(left, same).min(character_start(right, same));
     (&left[same..], &right[same..])
 }
 
-/// Whether a character surely starts at `offset`, or the text ends there.
-pub(crate) fn starts_character(text: &[u8], offset: usize) -> bool {
-    text.get(offset).is_none_or(|&byte| !is_continuation(byte))
+/// Where the character that covers `offset` starts. The end of the text counts as a start.
+#[inline]
+pub(crate) fn character_start(text: &[u8], offset: usize) -> usize {
+    if text.get(offset).is_none_or(|&byte| !is_continuation(byte)) {
+        return offset;
+    }
+    let covers = |&at: &usize| decode_multibyte(&text[at..]).is_some_and(|(_, n)| at + n > offset);
+    (offset.saturating_sub(3)..offset).find(covers).unwrap_or(offset)
 }

@@ -68,8 +68,9 @@ impl Level {
         self.char_weights(a).eq(self.char_weights(b))
     }
 
-    fn lists(&self, code: u32) -> bool {
-        code < MALFORMED && self.table.entry(code) != COMPUTED
+    fn lists_page_of(&self, code: u32) -> bool {
+        // The last page is for private use, so all of it is computed.
+        code < MALFORMED && self.table.page_number(code) != self.table.page_number(char::MAX.into())
     }
 
     fn char_weights(&self, code: u32) -> CharWeights {
@@ -97,14 +98,14 @@ impl Level {
     }
 }
 
-/// Whether `LIKE` takes two characters as the same. As in MySQL, a character with computed weights
+/// Whether `LIKE` takes two characters as the same. As in MySQL, one on a wholly computed page
 /// matches only itself, so `'😀' LIKE '😁'` is false even where the two are equal.
 #[inline]
 pub(crate) fn same_character(levels: &[Level], a: u32, b: u32) -> bool {
     a == b
         || levels.iter().all(|level| level.weighs_alike(a, b))
-            && levels[0].lists(a)
-            && levels[0].lists(b)
+            && levels[0].lists_page_of(a)
+            && levels[0].lists_page_of(b)
 }
 
 /// The weights of one character: up to four in `packed`, lowest bits first, or a stored expansion.

@@ -1,0 +1,66 @@
+//! Indexes on disk hold these bytes. A change that fails here would corrupt them.
+
+use reckon_collation::Collation::{self, *};
+use sha2::{Digest, Sha256};
+
+use crate::key;
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02X}")).collect()
+}
+
+#[test]
+fn keys_keep_their_bytes() {
+    let cases: &[(Collation, &[u8], &str)] = &[
+        (Binary, b"", "00"),
+        (Binary, b"a\0\x01\x02\xFF ", "61 0101 0102 02 FF 20 00"),
+        (Utf8mb4_0900Bin, "é".as_bytes(), "C3A9 00"),
+        (Utf8mb4Bin, b"a b  \t  ", "61 2003 62 2001 2001 09 2002"),
+        (AsciiGeneralCi, b"a_ ", "41 5F 2002"),
+        (Latin1Bin, "é€".as_bytes(), "E9 80 2002"),
+        (Latin1SwedishCi, "éåü".as_bytes(), "45 5B 59 2002"),
+        (Utf8mb4GeneralCi, "á й😀".as_bytes(), "0041 002003 0419 FFFD 002002"),
+        (Utf8mb4GeneralCi, b"\xFF", "D8FF 002002"),
+        (Utf8mb4UnicodeCi, "a가😀\u{A0}".as_bytes(), "0E33 FBC1AC00 FFFD 020902"),
+        (Utf8mb4_0900AiCi, "a\0 ".as_bytes(), "1C47 0209 0000"),
+        (Utf8mb4_0900AiCi, "각一😀".as_bytes(), "3BF53C733CD1 FB40CE00 15FB 0000"),
+        (Utf8mb4_0900AiCi, b"\xC3a", "FFFFD8C3 1C47 0000"),
+        (Utf8mb4_0900AsCs, "и\u{306}".as_bytes(), "2080 0000 00200026 0000 00020002 0000"),
+    ];
+    for &(collation, text, expected) in cases {
+        assert_eq!(hex(&key(collation, text)), expected.replace(' ', ""), "{collation} {text:x?}");
+    }
+}
+
+/// Covers the tables and the computed weights alike.
+#[test]
+fn the_weights_of_all_characters_keep_their_checksum() {
+    let checksums = [
+        (AsciiBin, "03ED10DAE8545A0F"),
+        (AsciiGeneralCi, "2059111F401E36A4"),
+        (Binary, "28ED63FB172F69D6"),
+        (Latin1Bin, "59EED414D11422D4"),
+        (Latin1SwedishCi, "51AA07C5D8951282"),
+        (Utf8mb3Bin, "03ED10DAE8545A0F"),
+        (Utf8mb3GeneralCi, "A21AE047C6111F64"),
+        (Utf8mb3UnicodeCi, "BB25ACBAF6B5FFE1"),
+        (Utf8mb4_0900AiCi, "4FFF85FFDAAC4AA5"),
+        (Utf8mb4_0900AsCs, "037F5D1ABAF97104"),
+        (Utf8mb4_0900Bin, "C7E8C8923F48F68C"),
+        (Utf8mb4Bin, "7A9017A026D7E33E"),
+        (Utf8mb4GeneralCi, "866BE1119E074E3A"),
+        (Utf8mb4UnicodeCi, "7E022BB8EAA862C0"),
+    ];
+    let all: String = ('\0'..=char::MAX).collect();
+    let found: Vec<_> = Collation::ALL
+        .iter()
+        .map(|&collation| {
+            let end = match collation.charset().max_bytes_per_char() {
+                4 => all.len(),
+                _ => all.find('\u{10000}').unwrap(),
+            };
+            (collation, hex(&Sha256::digest(key(collation, &all.as_bytes()[..end]))[..8]))
+        })
+        .collect();
+    assert_eq!(found, checksums.map(|(collation, sum)| (collation, sum.to_owned())));
+}
