@@ -1,0 +1,115 @@
+//! What the protocol needs from the rest of the server.
+
+use std::net::{Shutdown, SocketAddr, TcpStream};
+use std::sync::Weak;
+use std::time::Duration;
+
+use reckon_error::Result;
+use reckon_types::{Charset, DataType, ResultColumn, ResultSink, SessionStatus, Value};
+
+/// The server behind a [`Listener`](crate::Listener).
+pub trait Backend: Send + Sync + 'static {
+    /// Sent in the greeting. Clients choose features by its leading number.
+    fn server_version(&self) -> &str;
+
+    /// Runs on the connection's own thread, before the greeting. An error, such as "Too many
+    /// connections", is sent in the greeting's place.
+    fn connect(&self, peer: Peer) -> Result<Box<dyn Session>>;
+
+    /// Cancels every running statement. A shutdown whose grace has run out calls this repeatedly,
+    /// until the last session is gone.
+    fn interrupt_all(&self);
+}
+
+/// One connection's state. It is created, used and dropped on that connection's thread.
+pub trait Session {
+    fn id(&self) -> u32;
+    fn status(&self) -> SessionStatus;
+    fn charsets(&self) -> Charsets;
+    fn max_allowed_packet(&self) -> usize;
+    /// How long the client may stay silent before it is disconnected.
+    fn idle_timeout(&self) -> Duration;
+
+    /// An error is sent to the client, and the connection is closed.
+    fn login(&mut self, login: Login) -> Result<()>;
+
+    /// A statement's errors go to the sink. Returning one closes the connection.
+    fn query(&mut self, sql: &[u8], sink: &mut dyn ResultSink) -> Result<()>;
+
+    fn prepare(&mut self, sql: &[u8]) -> Result<Prepared>;
+
+    /// Like [`query`](Self::query). `id` is that of an open statement, and there is a value for
+    /// each of its parameters. A string typed `varchar` is still in the client's character set.
+    fn execute(
+        &mut self,
+        id: u32,
+        parameters: Vec<(Value, DataType)>,
+        sink: &mut dyn ResultSink,
+    ) -> Result<()>;
+
+    fn close_statement(&mut self, id: u32);
+    fn use_database(&mut self, name: &str) -> Result<()>;
+    /// Returns to the state just after login, which closes every prepared statement.
+    fn reset(&mut self);
+    fn set_multi_statements(&mut self, on: bool);
+    fn field_list(&mut self, table: &str) -> Result<Vec<ResultColumn>>;
+    /// The line that `mysqladmin status` prints.
+    fn statistics(&self) -> String;
+
+    /// Follows the login, and every command that reached neither [`query`](Self::query) nor
+    /// [`execute`](Self::execute), so that its CPU time is not booked to the next statement.
+    fn command_finished(&mut self);
+}
+
+/// The client's end of a connection.
+#[derive(Clone, Debug)]
+pub struct Peer {
+    pub address: SocketAddr,
+    pub closer: Closer,
+}
+
+/// Ends a connection from any thread, as `KILL` must.
+#[derive(Clone, Debug)]
+pub struct Closer(pub(crate) Weak<TcpStream>);
+
+impl Closer {
+    /// Wakes the connection's thread if it waits for the client, and fails its later writes.
+    pub fn close(&self) {
+        if let Some(socket) = self.0.upgrade() {
+            // The only failure is a connection that has already ended.
+            let _ = socket.shutdown(Shutdown::Both);
+        }
+    }
+}
+
+/// What the client said about itself in the handshake.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Login {
+    pub user: String,
+    /// Only that a password was given. Nothing has verified it.
+    pub has_password: bool,
+    pub database: Option<String>,
+    pub collation_id: u16,
+    /// Affected rows count the rows matched instead of the rows changed.
+    pub found_rows: bool,
+    pub multi_statements: bool,
+    pub interactive: bool,
+    /// The client asks for the SQL mode `IGNORE_SPACE`.
+    pub ignore_space: bool,
+}
+
+/// For text outside result sets: names in commands, error messages and column descriptions.
+#[derive(Clone, Copy, Debug)]
+pub struct Charsets {
+    /// `character_set_client`
+    pub client: Charset,
+    /// `character_set_results`
+    pub results: Option<Charset>,
+}
+
+/// A statement that a session has prepared.
+pub struct Prepared {
+    pub id: u32,
+    pub parameters: usize,
+    pub columns: Vec<ResultColumn>,
+}

@@ -1,0 +1,230 @@
+//! A connection's life: the login, then one command after another.
+
+use std::io;
+use std::net::{Shutdown, TcpStream};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use reckon_error::{Error, Result, internal, unsupported};
+use reckon_types::{Collation, DataType, ResultSink, Value};
+use socket2::SockRef;
+
+use crate::backend::{Backend, Peer, Session};
+use crate::codec::{Fields, decode_name};
+use crate::errors::{idle_too_long, no_database_selected, shutting_down, unknown_command};
+use crate::handshake;
+use crate::inbox::{Inbox, Patience, Silence};
+use crate::listener::Timeouts;
+use crate::outbox::Outbox;
+use crate::protocol::{capability, command};
+use crate::reply::{Answer, Reply};
+use crate::rows::RowFormat;
+use crate::statements::Statements;
+
+/// Runs on the connection's thread until the connection ends.
+pub(crate) fn serve(
+    socket: &TcpStream,
+    peer: Peer,
+    backend: &dyn Backend,
+    timeouts: Timeouts,
+    draining: &AtomicBool,
+) {
+    let address = peer.address;
+    if let Err(error) = configure(socket, timeouts.write) {
+        return tracing::debug!(%address, %error, "cannot configure a socket");
+    }
+    let mut inbox = Inbox::new(socket, Patience::Until(Instant::now() + timeouts.login));
+    let mut outbox = Outbox::new(socket);
+    let session = match backend.connect(peer) {
+        Ok(session) => session,
+        Err(error) => return handshake::refuse(&mut outbox, &error),
+    };
+    let mut connection =
+        Connection { outbox, session, statements: Statements::default(), deprecate_eof: false };
+
+    // Caught so that the session is not dropped while unwinding, where a second panic would abort
+    // the whole process.
+    let outcome = catch_unwind(AssertUnwindSafe(|| {
+        connection.log_in(&mut inbox, backend.server_version())?;
+        connection.serve_commands(&mut inbox, draining)
+    }));
+    if let Err(error) = outcome.unwrap_or_else(|_| Err(internal("the session panicked"))) {
+        tracing::debug!(%address, %error, "connection aborted");
+        if connection.abort(&error).is_ok() && socket.shutdown(Shutdown::Write).is_ok() {
+            inbox.discard_rest();
+        }
+    }
+}
+
+fn configure(socket: &TcpStream, write_timeout: Duration) -> io::Result<()> {
+    socket.set_nodelay(true)?;
+    socket.set_write_timeout(Some(write_timeout))?;
+    // A client whose machine has vanished would otherwise keep its locks until the idle timeout.
+    SockRef::from(socket).set_keepalive(true)
+}
+
+struct Connection<'s> {
+    outbox: Outbox<'s>,
+    session: Box<dyn Session>,
+    statements: Statements,
+    deprecate_eof: bool,
+}
+
+/// What is left to do once a command has been understood.
+enum Action<'p> {
+    Query(&'p [u8]),
+    Execute(u32, Vec<(Value, DataType)>),
+    Answer(Answer),
+    Quit,
+}
+
+impl Connection<'_> {
+    fn log_in(&mut self, inbox: &mut Inbox, server_version: &str) -> Result<()> {
+        let capabilities =
+            handshake::log_in(inbox, &mut self.outbox, server_version, &mut *self.session)?;
+        self.deprecate_eof = capabilities & capability::DEPRECATE_EOF != 0;
+        self.answer(Answer::Ok)
+    }
+
+    /// An error from here ends the connection, and is the last thing that the client hears.
+    fn serve_commands(&mut self, inbox: &mut Inbox, draining: &AtomicBool) -> Result<()> {
+        loop {
+            self.outbox.restart_sequence();
+            inbox.set_patience(Patience::PerRead(self.session.idle_timeout()));
+            match inbox.wait() {
+                Ok(()) => {}
+                Err(Silence::Closed) => return Ok(()),
+                Err(Silence::TimedOut) => return Err(idle_too_long()),
+            }
+            let packet = inbox.read(self.session.max_allowed_packet(), &mut self.outbox)?;
+            if draining.load(Ordering::Acquire) {
+                return Err(shutting_down());
+            }
+            let answered = match self.interpret(packet) {
+                Ok(Action::Query(sql)) => {
+                    self.run(RowFormat::Text, |session, sink| session.query(sql, sink))
+                }
+                Ok(Action::Execute(id, values)) => {
+                    self.run(RowFormat::Binary, |session, sink| session.execute(id, values, sink))
+                }
+                Ok(Action::Answer(answer)) => self.answer(answer),
+                Ok(Action::Quit) => return Ok(()),
+                Err(error) => self.answer(Answer::Error(error)),
+            };
+            if let Err(error) = answered {
+                // The client has been told, or cannot be.
+                tracing::debug!(id = self.session.id(), %error, "connection closed");
+                return Ok(());
+            }
+        }
+    }
+
+    /// An error from here fails the command alone.
+    fn interpret<'p>(&mut self, packet: &'p [u8]) -> Result<Action<'p>> {
+        let (&code, body) = packet.split_first().ok_or_else(unknown_command)?;
+        let mut fields = Fields::new(body);
+        let answer = match code {
+            command::QUIT => return Ok(Action::Quit),
+            command::QUERY => return Ok(Action::Query(body)),
+            command::STMT_EXECUTE => {
+                let (id, parameters) = self.statements.bind(fields)?;
+                return Ok(Action::Execute(id, parameters));
+            }
+            command::PING => Answer::Ok,
+            command::INIT_DB => self.use_database(body)?,
+            command::FIELD_LIST => self.field_list(fields)?,
+            command::STATISTICS => Answer::Text(self.session.statistics()),
+            command::SET_OPTION => self.set_option(fields.u16()?)?,
+            command::RESET_CONNECTION => {
+                self.statements = Statements::default();
+                self.session.reset();
+                Answer::Ok
+            }
+            command::STMT_PREPARE => {
+                let prepared = self.session.prepare(body)?;
+                let opened = self.statements.open(&prepared);
+                opened.inspect_err(|_| self.session.close_statement(prepared.id))?;
+                Answer::Prepared(prepared)
+            }
+            command::STMT_SEND_LONG_DATA => {
+                self.statements.append_long_data(fields, self.session.max_allowed_packet())?;
+                Answer::Nothing
+            }
+            command::STMT_RESET => {
+                self.statements.reset(fields.u32()?)?;
+                Answer::Ok
+            }
+            command::STMT_CLOSE => {
+                let id = fields.u32()?;
+                if self.statements.close(id) {
+                    self.session.close_statement(id);
+                }
+                Answer::Nothing
+            }
+            command::STMT_FETCH => return Err(unsupported("cursors")),
+            command::CHANGE_USER => return Err(unsupported("COM_CHANGE_USER")),
+            _ => return Err(unknown_command()),
+        };
+        Ok(Action::Answer(answer))
+    }
+
+    fn use_database(&mut self, name: &[u8]) -> Result<Answer> {
+        if name.is_empty() {
+            return Err(no_database_selected());
+        }
+        self.session.use_database(&decode_name(name, self.session.charsets().client)?)?;
+        Ok(Answer::Ok)
+    }
+
+    fn field_list(&mut self, mut fields: Fields) -> Result<Answer> {
+        let charset = self.session.charsets().client;
+        let table = decode_name(fields.terminated()?, charset)?;
+        let pattern = decode_name(fields.rest(), charset)?;
+        // Some clients end the pattern with a NUL as well.
+        let pattern = pattern.trim_end_matches('\0').as_bytes();
+        let mut columns = self.session.field_list(&table)?;
+        if !pattern.is_empty() {
+            columns.retain(|column| Collation::DEFAULT.like(column.name.as_bytes(), pattern, '\\'));
+        }
+        Ok(Answer::Fields(columns))
+    }
+
+    fn set_option(&mut self, option: u16) -> Result<Answer> {
+        match option {
+            0 => self.session.set_multi_statements(true),
+            1 => self.session.set_multi_statements(false),
+            _ => return Err(unknown_command()),
+        }
+        Ok(Answer::End)
+    }
+
+    /// Lets the session answer, and makes sure that the client is not left waiting.
+    fn run(
+        &mut self,
+        format: RowFormat,
+        statement: impl FnOnce(&mut dyn Session, &mut dyn ResultSink) -> Result<()>,
+    ) -> Result<()> {
+        let results = self.session.charsets().results;
+        let mut reply = Reply::new(&mut self.outbox, format, self.deprecate_eof, results);
+        let outcome = statement(&mut *self.session, &mut reply);
+        if !reply.is_finished() {
+            let error = outcome.clone().err();
+            reply.fail(&error.unwrap_or_else(|| internal("a statement gave no answer")))?;
+        }
+        outcome.and(self.outbox.flush())
+    }
+
+    fn answer(&mut self, answer: Answer) -> Result<()> {
+        let results = self.session.charsets().results;
+        Reply::new(&mut self.outbox, RowFormat::Text, self.deprecate_eof, results)
+            .send(answer, self.session.status())?;
+        self.session.command_finished();
+        Ok(())
+    }
+
+    /// Asks nothing of the session, which may have panicked.
+    fn abort(mut self, error: &Error) -> Result<()> {
+        Reply::new(&mut self.outbox, RowFormat::Text, self.deprecate_eof, None).fail(error)
+    }
+}

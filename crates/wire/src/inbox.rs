@@ -1,0 +1,181 @@
+//! Reads packets, joining the frames that carry them.
+
+use std::io::{self, BufRead, BufReader, ErrorKind, Read};
+use std::net::TcpStream;
+use std::time::{Duration, Instant};
+
+use reckon_error::{Error, Result};
+
+use crate::errors::{packet_too_large, packets_out_of_order, read_failed, read_timed_out};
+use crate::outbox::Outbox;
+use crate::protocol::MAX_FRAME_BYTES;
+
+/// What a connection keeps for reading while it waits for the client.
+const BUFFER_BYTES: usize = 16 << 10;
+/// How long input that has been refused is still read, only to be thrown away.
+const DISCARD_TIME: Duration = Duration::from_secs(2);
+
+/// How long to wait for the client.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Patience {
+    /// For all reads together, so that a trickle of bytes earns no more time.
+    Until(Instant),
+    PerRead(Duration),
+}
+
+/// Why no packet began.
+pub(crate) enum Silence {
+    Closed,
+    TimedOut,
+}
+
+pub(crate) struct Inbox<'s> {
+    source: BufReader<TimedSocket<'s>>,
+    payload: Vec<u8>,
+}
+
+impl<'s> Inbox<'s> {
+    pub(crate) fn new(socket: &'s TcpStream, patience: Patience) -> Self {
+        let socket = TimedSocket { socket, patience, timeout: None };
+        Self { source: BufReader::with_capacity(BUFFER_BYTES, socket), payload: Vec::new() }
+    }
+
+    pub(crate) fn set_patience(&mut self, patience: Patience) {
+        self.source.get_mut().patience = patience;
+    }
+
+    /// Gives up the last packet's memory, then blocks until the next packet begins.
+    pub(crate) fn wait(&mut self) -> Result<(), Silence> {
+        self.payload.clear();
+        self.payload.shrink_to(BUFFER_BYTES);
+        match self.source.fill_buf() {
+            Ok([_, ..]) => Ok(()),
+            Err(error) if is_timeout(&error) => Err(Silence::TimedOut),
+            _ => Err(Silence::Closed),
+        }
+    }
+
+    /// Both directions share one run of sequence numbers, which `outbox` keeps. After an error
+    /// the framing is lost, so the connection must end.
+    pub(crate) fn read(&mut self, max_bytes: usize, outbox: &mut Outbox) -> Result<&[u8]> {
+        self.payload.clear();
+        loop {
+            let length = self.read_header(outbox)?;
+            if self.payload.len() + length > max_bytes {
+                // The refusal matters more than whatever goes wrong while skipping.
+                let _ = self.skip_to_last_frame(length, outbox);
+                return Err(packet_too_large());
+            }
+            let mut frame = self.source.by_ref().take(length as u64);
+            if frame.read_to_end(&mut self.payload).map_err(read_error)? < length {
+                return Err(read_failed());
+            }
+            if length < MAX_FRAME_BYTES {
+                return Ok(&self.payload);
+            }
+        }
+    }
+
+    /// Closing a socket with input unread resets it, and the client would lose our last error.
+    pub(crate) fn discard_rest(mut self) {
+        self.set_patience(Patience::Until(Instant::now() + DISCARD_TIME));
+        let _ = io::copy(&mut self.source, &mut io::sink());
+    }
+
+    fn read_header(&mut self, outbox: &mut Outbox) -> Result<usize> {
+        let mut header = [0; 4];
+        self.source.read_exact(&mut header).map_err(read_error)?;
+        // Even a stray frame is answered with the number after its own, which its sender expects.
+        if outbox.follow(header[3]) != header[3] {
+            return Err(packets_out_of_order());
+        }
+        Ok(u32::from_le_bytes(header) as usize & MAX_FRAME_BYTES)
+    }
+
+    /// A client only understands an answer that is numbered after its packet's last frame.
+    fn skip_to_last_frame(&mut self, mut length: usize, outbox: &mut Outbox) -> Result<()> {
+        self.set_patience(Patience::Until(Instant::now() + DISCARD_TIME));
+        while length == MAX_FRAME_BYTES {
+            let mut frame = self.source.by_ref().take(length as u64);
+            io::copy(&mut frame, &mut io::sink()).map_err(read_error)?;
+            length = self.read_header(outbox)?;
+        }
+        Ok(())
+    }
+}
+
+struct TimedSocket<'s> {
+    socket: &'s TcpStream,
+    patience: Patience,
+    /// What the socket is set to, remembered to save a system call per command.
+    timeout: Option<Duration>,
+}
+
+impl Read for TimedSocket<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            let timeout = match self.patience {
+                Patience::Until(deadline) => deadline.saturating_duration_since(Instant::now()),
+                Patience::PerRead(timeout) => timeout,
+            };
+            if timeout.is_zero() {
+                return Err(ErrorKind::TimedOut.into());
+            }
+            if self.timeout != Some(timeout) {
+                self.socket.set_read_timeout(Some(timeout))?;
+                self.timeout = Some(timeout);
+            }
+            match self.socket.read(buffer) {
+                // A socket with a timeout is not restarted after a signal, such as a profiler's.
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                outcome => return outcome,
+            }
+        }
+    }
+}
+
+pub(crate) fn is_timeout(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut)
+}
+
+fn read_error(error: io::Error) -> Error {
+    if is_timeout(&error) { read_timed_out() } else { read_failed() }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+    use std::net::TcpListener;
+    use std::thread;
+
+    use super::*;
+
+    /// Reads one packet from a client that sends `bytes` and leaves.
+    fn receive(bytes: Vec<u8>, check: impl FnOnce(Result<usize>, Inbox)) {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let mut client = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+        let sender = thread::spawn(move || client.write_all(&bytes).unwrap());
+        let (socket, _) = listener.accept().unwrap();
+        let mut inbox = Inbox::new(&socket, Patience::PerRead(Duration::from_secs(60)));
+        let length = inbox.read(usize::MAX, &mut Outbox::new(&socket)).map(<[u8]>::len);
+        sender.join().unwrap();
+        check(length, inbox);
+    }
+
+    #[test]
+    fn a_header_alone_takes_no_memory() {
+        receive(vec![0xFF, 0xFF, 0xFF, 0, 3], |length, inbox| {
+            assert_eq!(length.unwrap_err().code(), 1158);
+            assert!(inbox.payload.capacity() <= BUFFER_BYTES);
+        });
+    }
+
+    #[test]
+    fn a_large_packet_is_given_up_before_the_next_wait() {
+        receive([&[0, 0, 0x10, 0][..], &vec![7; 1 << 20]].concat(), |length, mut inbox| {
+            assert_eq!(length.unwrap(), 1 << 20);
+            assert!(matches!(inbox.wait(), Err(Silence::Closed)));
+            assert!(inbox.payload.capacity() <= BUFFER_BYTES);
+        });
+    }
+}

@@ -1,0 +1,28 @@
+//! The server side of the MySQL protocol, with a thread per connection.
+//!
+//! A [`Listener`] accepts connections and asks its [`Backend`] for a [`Session`] for each. The
+//! connection's thread then reads a command, hands it to the session, and encodes what the session
+//! pushes into a [`ResultSink`](reckon_types::ResultSink). Nothing here knows SQL.
+//!
+//! - A small statement costs one read call and one write call.
+//! - Results stream through a small buffer, so a slow client holds back its own statement.
+//! - Memory is taken as bytes arrive, never because a header says that they will.
+//! - Whatever a client sends, and whatever its session does, affects that connection alone.
+
+mod backend;
+mod codec;
+mod connection;
+mod errors;
+mod handshake;
+mod inbox;
+mod listener;
+mod metadata;
+mod outbox;
+mod parameters;
+mod protocol;
+mod reply;
+mod rows;
+mod statements;
+
+pub use backend::{Backend, Charsets, Closer, Login, Peer, Prepared, Session};
+pub use listener::{Listener, Running, Timeouts};

@@ -1,0 +1,207 @@
+//! Accepts connections, gives each a thread, and drains them at shutdown.
+
+use std::collections::HashMap;
+use std::io;
+use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream, ToSocketAddrs};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex};
+use socket2::SockRef;
+
+use crate::backend::{Backend, Closer, Peer};
+use crate::errors::cannot_create_thread;
+use crate::outbox::Outbox;
+use crate::{connection, handshake};
+
+/// Parsing, planning and execution all recurse on the connection's thread.
+const STACK_BYTES: usize = 16 << 20;
+/// Room for a connection pool that opens all at once. The kernel may allow less.
+const BACKLOG: i32 = 4096;
+/// Keeps a lasting failure, such as having no file descriptors left, from spinning a core.
+const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(50);
+const INTERRUPT_INTERVAL: Duration = Duration::from_millis(100);
+
+/// How long a client may keep a connection's thread waiting.
+#[derive(Clone, Copy, Debug)]
+pub struct Timeouts {
+    /// For the whole handshake.
+    pub login: Duration,
+    /// For a write of which the client takes nothing.
+    pub write: Duration,
+}
+
+impl Default for Timeouts {
+    fn default() -> Self {
+        Self { login: Duration::from_secs(10), write: Duration::from_secs(60) }
+    }
+}
+
+/// A bound port that is not being served yet.
+pub struct Listener {
+    socket: TcpListener,
+    address: SocketAddr,
+    timeouts: Timeouts,
+}
+
+impl Listener {
+    pub fn bind(address: impl ToSocketAddrs) -> io::Result<Self> {
+        let socket = TcpListener::bind(address)?;
+        SockRef::from(&socket).listen(BACKLOG)?;
+        Ok(Self { address: socket.local_addr()?, socket, timeouts: Timeouts::default() })
+    }
+
+    pub fn with_timeouts(self, timeouts: Timeouts) -> Self {
+        Self { timeouts, ..self }
+    }
+
+    pub fn local_addr(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Accepts connections on a thread of its own.
+    ///
+    /// # Panics
+    /// If that thread cannot be started.
+    pub fn serve(self, backend: Arc<dyn Backend>) -> Running {
+        let listener = Arc::new(self);
+        let connections = Arc::<Connections>::default();
+        let acceptor = thread::Builder::new().name("listener".into()).spawn({
+            let (listener, backend) = (listener.clone(), backend.clone());
+            let connections = connections.clone();
+            move || listener.accept_all(&backend, &connections)
+        });
+        let acceptor = Some(acceptor.expect("cannot start the listener's thread"));
+        Running { listener, backend, connections, acceptor }
+    }
+
+    fn accept_all(&self, backend: &Arc<dyn Backend>, connections: &Arc<Connections>) {
+        for key in 0.. {
+            let accepted = self.socket.accept();
+            if connections.draining.load(Ordering::Acquire) {
+                return;
+            }
+            let started = accepted.and_then(|(socket, address)| {
+                let open = OpenConnection::register(connections, key, socket);
+                self.start(open, address, backend.clone())
+            });
+            if let Err(error) = started {
+                tracing::warn!(%error, "cannot take a connection");
+                thread::sleep(ACCEPT_RETRY_DELAY);
+            }
+        }
+    }
+
+    fn start(
+        &self,
+        open: OpenConnection,
+        address: SocketAddr,
+        backend: Arc<dyn Backend>,
+    ) -> io::Result<()> {
+        let socket = open.socket.clone();
+        let timeouts = self.timeouts;
+        let builder = thread::Builder::new().name("connection".into()).stack_size(STACK_BYTES);
+        let spawned = builder.spawn(move || {
+            // Declared first, so dropped last: a shutdown then also waits for this hold on the
+            // backend to end.
+            let open = open;
+            let backend = backend;
+            let peer = Peer { address, closer: Closer(Arc::downgrade(&open.socket)) };
+            connection::serve(&open.socket, peer, &*backend, timeouts, &open.all.draining);
+        });
+        spawned.map(drop).inspect_err(|error| {
+            handshake::refuse(&mut Outbox::new(&socket), &cannot_create_thread(error));
+        })
+    }
+}
+
+/// A listener that is serving. Dropping it shuts it down with no grace.
+#[must_use = "dropping it stops the server"]
+pub struct Running {
+    listener: Arc<Listener>,
+    backend: Arc<dyn Backend>,
+    connections: Arc<Connections>,
+    acceptor: Option<JoinHandle<()>>,
+}
+
+impl Running {
+    /// Stops accepting, closes idle connections at once, and gives running statements `grace` to
+    /// finish before it interrupts them. Returns when every session has been dropped.
+    pub fn shut_down(mut self, grace: Duration) {
+        self.drain(grace);
+    }
+
+    fn drain(&mut self, grace: Duration) {
+        let Some(acceptor) = self.acceptor.take() else { return };
+        self.connections.draining.store(true, Ordering::Release);
+        // Linux wakes `accept` when its socket is shut down. Elsewhere it takes a connection.
+        if SockRef::from(&self.listener.socket).shutdown(Shutdown::Both).is_err() {
+            let _ = TcpStream::connect(self.listener.address);
+        }
+        if acceptor.join().is_err() {
+            tracing::error!("the listener's thread panicked");
+        }
+
+        // This wakes exactly the idle threads. The busy ones can still write their answers.
+        self.connections.shut_down_sockets(Shutdown::Read);
+        let mut drained = self.connections.wait_until_none(grace);
+        // Repeated, because a command that has just been read may not have a statement to cancel.
+        while !drained {
+            self.backend.interrupt_all();
+            drained = self.connections.wait_until_none(INTERRUPT_INTERVAL);
+            self.connections.shut_down_sockets(Shutdown::Both);
+        }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.drain(Duration::ZERO);
+    }
+}
+
+#[derive(Default)]
+struct Connections {
+    sockets: Mutex<HashMap<u64, Arc<TcpStream>>>,
+    one_ended: Condvar,
+    draining: AtomicBool,
+}
+
+impl Connections {
+    fn shut_down_sockets(&self, direction: Shutdown) {
+        for socket in self.sockets.lock().values() {
+            // The only failure is a connection that has already ended.
+            let _ = socket.shutdown(direction);
+        }
+    }
+
+    fn wait_until_none(&self, timeout: Duration) -> bool {
+        let mut sockets = self.sockets.lock();
+        self.one_ended.wait_while_for(&mut sockets, |sockets| !sockets.is_empty(), timeout);
+        sockets.is_empty()
+    }
+}
+
+/// A place among the [`Connections`], given up however the connection's thread ends.
+struct OpenConnection {
+    all: Arc<Connections>,
+    key: u64,
+    socket: Arc<TcpStream>,
+}
+
+impl OpenConnection {
+    fn register(all: &Arc<Connections>, key: u64, socket: TcpStream) -> Self {
+        let socket = Arc::new(socket);
+        all.sockets.lock().insert(key, socket.clone());
+        Self { all: all.clone(), key, socket }
+    }
+}
+
+impl Drop for OpenConnection {
+    fn drop(&mut self) {
+        self.all.sockets.lock().remove(&self.key);
+        self.all.one_ended.notify_all();
+    }
+}

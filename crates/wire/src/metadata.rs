@@ -1,0 +1,125 @@
+//! Column definitions, with the types, lengths and flags that MySQL gives.
+
+use reckon_types::{Charset, Class, Collation, DataType, IntSize, ResultColumn, StringKind};
+
+use crate::codec::{Put, encode_text};
+use crate::protocol::{column_flag, field_type, flags_where};
+
+/// The `decimals` of a value that has no fixed scale.
+const FLOATING_SCALE: u8 = 31;
+/// The longest `VARCHAR` in utf8mb4, which is how MySQL types a string parameter.
+pub(crate) const PARAMETER_CHARS: u32 = 16_383;
+
+pub(crate) fn put_column(out: &mut Vec<u8>, column: &ResultColumn, results: Option<Charset>) {
+    let ResultColumn { schema, table, original_table, name, original_name, key, .. } = column;
+    let mut shape = Shape::of(&column.data_type, results);
+    shape.flags |= flags_where([
+        (column_flag::NOT_NULL, !column.nullable),
+        (column_flag::PRI_KEY, key.primary),
+        (column_flag::UNIQUE_KEY, key.unique),
+        (column_flag::MULTIPLE_KEY, key.multiple),
+        (column_flag::PART_KEY, key.primary || key.unique || key.multiple),
+        (column_flag::AUTO_INCREMENT, key.auto_increment),
+    ]);
+    // MySQL describes an expression a little differently from a table's column.
+    if original_name.is_empty() {
+        match column.data_type {
+            DataType::String { .. } => shape.decimals = FLOATING_SCALE,
+            _ => shape.flags |= column_flag::BINARY,
+        }
+    }
+    shape.put(out, [schema, table, original_table, name, original_name], results);
+}
+
+/// Describes a prepared statement's `?`, whose type only an execution settles.
+pub(crate) fn put_placeholder(out: &mut Vec<u8>, results: Option<Charset>) {
+    let shape = Shape::of(&DataType::varchar(PARAMETER_CHARS), results);
+    Shape { decimals: FLOATING_SCALE, ..shape }.put(out, ["", "", "", "?", ""], results);
+}
+
+/// The character set in which a column's text travels.
+pub(crate) fn wire_charset(own: Charset, results: Option<Charset>) -> Charset {
+    match results {
+        Some(results) if results != Charset::Binary && own != Charset::Binary => results,
+        _ => own,
+    }
+}
+
+/// The part of a definition that follows from the column's type.
+struct Shape {
+    field_type: u8,
+    /// The most bytes that a value prints as.
+    length: u32,
+    decimals: u8,
+    flags: u16,
+    collation: Collation,
+}
+
+impl Shape {
+    fn of(data_type: &DataType, results: Option<Charset>) -> Self {
+        let field_type = match *data_type {
+            DataType::String { kind, length, collation } => {
+                return Self::string(kind, length, collation, results);
+            }
+            DataType::Null => field_type::NULL,
+            DataType::Int { size: IntSize::Tiny, .. } => field_type::TINY,
+            DataType::Int { size: IntSize::Small, .. } => field_type::SHORT,
+            DataType::Int { size: IntSize::Medium, .. } => field_type::INT24,
+            DataType::Int { size: IntSize::Int, .. } => field_type::LONG,
+            DataType::Int { size: IntSize::Big, .. } => field_type::LONGLONG,
+            DataType::Decimal { .. } => field_type::NEWDECIMAL,
+            DataType::Float => field_type::FLOAT,
+            DataType::Double => field_type::DOUBLE,
+            DataType::Date => field_type::DATE,
+            DataType::DateTime { .. } => field_type::DATETIME,
+            DataType::Timestamp { .. } => field_type::TIMESTAMP,
+            DataType::Time { .. } => field_type::TIME,
+        };
+        let class = data_type.class();
+        Self {
+            field_type,
+            length: data_type.display_length(),
+            decimals: if class == Class::Double { FLOATING_SCALE } else { data_type.scale() },
+            flags: flags_where([
+                (column_flag::UNSIGNED, class == Class::UInt),
+                (column_flag::BINARY, data_type.is_temporal()),
+            ]),
+            collation: Collation::Binary,
+        }
+    }
+
+    fn string(kind: StringKind, chars: u32, own: Collation, results: Option<Charset>) -> Self {
+        let converted = results.filter(|_| own != Collation::Binary);
+        let bytes_in =
+            |charset: Charset, chars: u32| chars.saturating_mul(charset.max_bytes_per_char());
+        let charset = converted.unwrap_or(own.charset());
+        let (field_type, length) = match kind {
+            StringKind::Char => (field_type::STRING, bytes_in(charset, chars)),
+            StringKind::VarChar => (field_type::VAR_STRING, bytes_in(charset, chars)),
+            // Its limit is in bytes, and each may be a character that a conversion widens.
+            StringKind::Text(size) => {
+                let limit = size.max_bytes();
+                (field_type::BLOB, converted.map_or(limit, |charset| bytes_in(charset, limit)))
+            }
+        };
+        let flags = flags_where([
+            (column_flag::BLOB, field_type == field_type::BLOB),
+            (column_flag::BINARY, own == Collation::Binary || own.name().ends_with("_bin")),
+        ]);
+        let collation = converted.map_or(own, Charset::default_collation);
+        Self { field_type, length, decimals: 0, flags, collation }
+    }
+
+    fn put(&self, out: &mut Vec<u8>, names: [&str; 5], results: Option<Charset>) {
+        out.put_counted(b"def");
+        for name in names {
+            out.put_counted(&encode_text(name, results));
+        }
+        out.put_count(12); // The bytes that follow.
+        out.put_u16(self.collation.id());
+        out.put_u32(self.length);
+        out.push(self.field_type);
+        out.put_u16(self.flags);
+        out.extend([self.decimals, 0, 0]);
+    }
+}

@@ -1,0 +1,196 @@
+//! The packets that answer one command.
+
+use reckon_error::{Error, Result, internal};
+use reckon_types::{Batch, Charset, Completion, ResultColumn, ResultSink, SessionStatus};
+
+use crate::backend::Prepared;
+use crate::codec::{Put, encode_text};
+use crate::metadata::{put_column, put_placeholder};
+use crate::outbox::Outbox;
+use crate::protocol::{flags_where, marker, server_status};
+use crate::rows::{RowEncoder, RowFormat};
+
+/// The answer to a command that does not run a statement.
+pub(crate) enum Answer {
+    Nothing,
+    Ok,
+    /// The packet that otherwise ends rows.
+    End,
+    Text(String),
+    Fields(Vec<ResultColumn>),
+    Prepared(Prepared),
+    Error(Error),
+}
+
+pub(crate) struct Reply<'o, 's> {
+    outbox: &'o mut Outbox<'s>,
+    format: RowFormat,
+    deprecate_eof: bool,
+    results: Option<Charset>,
+    state: State,
+}
+
+enum State {
+    BeforeResult,
+    InRows(RowEncoder),
+    /// The client has stopped listening: one more packet would be taken for the next answer.
+    Finished,
+}
+
+impl<'o, 's> Reply<'o, 's> {
+    pub(crate) fn new(
+        outbox: &'o mut Outbox<'s>,
+        format: RowFormat,
+        deprecate_eof: bool,
+        results: Option<Charset>,
+    ) -> Self {
+        Self { outbox, format, deprecate_eof, results, state: State::BeforeResult }
+    }
+
+    pub(crate) fn is_finished(&self) -> bool {
+        matches!(self.state, State::Finished)
+    }
+
+    pub(crate) fn send(mut self, answer: Answer, status: SessionStatus) -> Result<()> {
+        let done = Completion { status, ..Completion::default() };
+        match answer {
+            Answer::Nothing => {}
+            Answer::Ok => self.ok(marker::OK, &done)?,
+            Answer::End => self.end_of_rows(&done)?,
+            Answer::Text(text) => self.outbox.packet(|out| out.extend(text.bytes()))?,
+            Answer::Fields(columns) => {
+                for column in &columns {
+                    self.outbox.packet(|out| {
+                        put_column(out, column, self.results);
+                        out.push(marker::NULL); // The column's default value.
+                    })?;
+                }
+                self.end_of_rows(&done)?;
+            }
+            Answer::Prepared(prepared) => self.prepared(&prepared, status)?,
+            Answer::Error(error) => return self.fail(&error),
+        }
+        self.outbox.flush()
+    }
+
+    fn prepared(&mut self, prepared: &Prepared, status: SessionStatus) -> Result<()> {
+        self.outbox.packet(|out| {
+            out.push(marker::OK);
+            out.put_u32(prepared.id);
+            out.put_u16(prepared.columns.len() as u16);
+            out.put_u16(prepared.parameters as u16);
+            out.extend([0; 3]); // A reserved byte, and no warnings.
+        })?;
+        if prepared.parameters > 0 {
+            for _ in 0..prepared.parameters {
+                self.outbox.packet(|out| put_placeholder(out, self.results))?;
+            }
+            self.end_of_definitions(status)?;
+        }
+        if prepared.columns.is_empty() { Ok(()) } else { self.define(&prepared.columns, status) }
+    }
+
+    fn define(&mut self, columns: &[ResultColumn], status: SessionStatus) -> Result<()> {
+        for column in columns {
+            self.outbox.packet(|out| put_column(out, column, self.results))?;
+        }
+        self.end_of_definitions(status)
+    }
+
+    fn end_of_definitions(&mut self, status: SessionStatus) -> Result<()> {
+        if self.deprecate_eof { Ok(()) } else { self.eof(0, status) }
+    }
+
+    fn end_of_rows(&mut self, completion: &Completion) -> Result<()> {
+        if self.deprecate_eof {
+            // Only its shortness tells this packet from a row, so it carries the status alone.
+            let &Completion { warnings, status, .. } = completion;
+            self.ok(marker::EOF, &Completion { warnings, status, ..Completion::default() })
+        } else {
+            self.eof(completion.warnings, completion.status)
+        }
+    }
+
+    fn eof(&mut self, warnings: u16, status: SessionStatus) -> Result<()> {
+        self.outbox.packet(|out| {
+            out.push(marker::EOF);
+            out.put_u16(warnings);
+            out.put_u16(status_flags(status));
+        })
+    }
+
+    fn ok(&mut self, marker: u8, completion: &Completion) -> Result<()> {
+        self.outbox.packet(|out| {
+            out.push(marker);
+            out.put_count(completion.affected_rows);
+            out.put_count(completion.last_insert_id);
+            out.put_u16(status_flags(completion.status));
+            out.put_u16(completion.warnings);
+            if !completion.info.is_empty() {
+                out.put_counted(completion.info.as_bytes());
+            }
+        })
+    }
+}
+
+impl ResultSink for Reply<'_, '_> {
+    fn columns(
+        &mut self,
+        columns: &[ResultColumn],
+        results: Option<Charset>,
+        status: SessionStatus,
+    ) -> Result<()> {
+        if columns.is_empty() || !matches!(self.state, State::BeforeResult) {
+            return Err(out_of_turn());
+        }
+        self.results = results;
+        self.state = State::InRows(RowEncoder::new(self.format, columns, results));
+        self.outbox.packet(|out| out.put_count(columns.len() as u64))?;
+        self.define(columns, status)
+    }
+
+    fn rows(&mut self, batch: &Batch) -> Result<()> {
+        let State::InRows(encoder) = &self.state else { return Err(out_of_turn()) };
+        encoder.check(batch)?;
+        (0..batch.len()).try_for_each(|row| self.outbox.packet(|out| encoder.put(out, batch, row)))
+    }
+
+    fn complete(&mut self, completion: &Completion) -> Result<()> {
+        match self.state {
+            State::BeforeResult => self.ok(marker::OK, completion)?,
+            State::InRows(_) => self.end_of_rows(completion)?,
+            State::Finished => return Err(out_of_turn()),
+        }
+        self.state =
+            if completion.status.more_results { State::BeforeResult } else { State::Finished };
+        self.outbox.flush()
+    }
+
+    fn fail(&mut self, error: &Error) -> Result<()> {
+        if self.is_finished() {
+            return Err(out_of_turn());
+        }
+        self.state = State::Finished;
+        self.outbox.packet(|out| {
+            out.push(marker::ERROR);
+            out.put_u16(error.code());
+            out.push(b'#');
+            out.extend_from_slice(error.sql_state().as_bytes());
+            out.extend_from_slice(&encode_text(error.message(), self.results));
+        })?;
+        self.outbox.flush()
+    }
+}
+
+fn out_of_turn() -> Error {
+    internal("part of a result was sent out of turn")
+}
+
+pub(crate) fn status_flags(status: SessionStatus) -> u16 {
+    flags_where([
+        (server_status::IN_TRANS, status.in_transaction),
+        (server_status::AUTOCOMMIT, status.autocommit),
+        (server_status::MORE_RESULTS_EXISTS, status.more_results),
+        (server_status::NO_BACKSLASH_ESCAPES, status.no_backslash_escapes),
+    ])
+}

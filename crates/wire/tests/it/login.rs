@@ -1,0 +1,120 @@
+use std::time::Duration;
+
+use mysql::consts::CapabilityFlags as Flags;
+use reckon_wire::{Login, Timeouts};
+
+use crate::mock::Server;
+use crate::raw::{BASIC, OK, Raw, SHA2, frame, login_packet};
+
+const NATIVE: &str = "mysql_native_password";
+
+#[test]
+fn the_greeting_names_the_server_and_only_what_it_implements() {
+    let server = Server::start();
+    let [first, second] = [(); 2].map(|()| Raw::open(&server).receive());
+    let rest = first.strip_prefix(b"\x0a8.4.0-mock\0\x01\0\0\0").unwrap();
+    let flags =
+        Flags::from_bits_retain(u32::from_le_bytes([rest[9], rest[10], rest[14], rest[15]]));
+    assert!(flags.contains(BASIC | Flags::CLIENT_DEPRECATE_EOF | Flags::CLIENT_MULTI_STATEMENTS));
+    let absent = Flags::CLIENT_SSL
+        | Flags::CLIENT_COMPRESS
+        | Flags::CLIENT_LOCAL_FILES
+        | Flags::CLIENT_SESSION_TRACK
+        | Flags::CLIENT_QUERY_ATTRIBUTES;
+    assert!(!flags.intersects(absent));
+    assert!(rest.ends_with(b"\0caching_sha2_password\0"));
+    assert_ne!(first[16..], second[16..], "each connection has its own nonce");
+}
+
+#[test]
+fn the_session_hears_what_the_client_asked_for() {
+    let server = Server::start();
+    let options = server
+        .options()
+        .pass(Some("secret"))
+        .db_name(Some("shop"))
+        .additional_capabilities(Flags::CLIENT_FOUND_ROWS | Flags::CLIENT_IGNORE_SPACE);
+    mysql::Conn::new(options).unwrap().ping().unwrap();
+    let expected = Login {
+        user: "root".into(),
+        has_password: true,
+        database: Some("shop".into()),
+        collation_id: 45,
+        found_rows: true,
+        multi_statements: true,
+        interactive: false,
+        ignore_space: true,
+    };
+    assert_eq!(*server.state.logins.lock(), [expected]);
+}
+
+#[test]
+fn a_client_with_another_plugin_is_asked_again() {
+    let server = Server::start();
+    for (own, asked) in [(NATIVE, NATIVE), ("sha256_password", SHA2), ("client_ed25519", SHA2)] {
+        for proof in [&[][..], &[0], &[7; 20]] {
+            let mut raw = Raw::greeted(&server);
+            let switch = raw.send(&login_packet(BASIC, "root", b"", own)).receive();
+            assert!(switch.starts_with(&[b"\xfe", asked.as_bytes(), b"\0"].concat()));
+            raw.send(proof);
+            let has_password = proof.len() > 1;
+            if has_password && asked == SHA2 {
+                assert_eq!(raw.receive(), [1, 3]);
+            }
+            assert_eq!(raw.receive(), OK);
+            assert_eq!(server.state.logins.lock().pop().unwrap().has_password, has_password);
+        }
+    }
+}
+
+#[test]
+fn a_client_that_predates_plugins_logs_in_directly() {
+    let server = Server::start();
+    let packet = login_packet(BASIC - Flags::CLIENT_PLUGIN_AUTH, "root", &[7; 20], "");
+    assert_eq!(Raw::greeted(&server).send(&packet).receive(), OK);
+}
+
+#[test]
+fn the_session_or_the_backend_may_refuse() {
+    let server = Server::start();
+    let mut stranger = Raw::greeted(&server);
+    assert_eq!(stranger.send(&login_packet(BASIC, "stranger", &[7; 32], SHA2)).error(), 1045);
+    stranger.assert_closed();
+
+    *server.state.full.lock() = true;
+    let mut late = Raw::open(&server);
+    assert_eq!(late.receive(), b"\xff\x10\x04Too many connections");
+    late.assert_closed();
+}
+
+#[test]
+fn a_bad_login_packet_gets_mysqls_error() {
+    let server = Server::start();
+    let good = login_packet(BASIC, "root", b"", SHA2);
+    let cases = [
+        (frame(1, b""), 1043),
+        (frame(1, &good[..20]), 1043),
+        (frame(1, &good[..34]), 1043),
+        (frame(1, &login_packet(BASIC | Flags::CLIENT_SSL, "", b"", "")[..32]), 1043),
+        (frame(1, &login_packet(Flags::CLIENT_LONG_PASSWORD, "root", b"", "")), 1251),
+        (frame(3, &good), 1156),
+        (frame(1, &[1; 9000]), 1153),
+        (vec![0, 0, 0x80, 1], 1153),
+    ];
+    for (bytes, code) in cases {
+        let mut raw = Raw::greeted(&server);
+        raw.sequence = bytes[3] + 1;
+        assert_eq!(raw.write(&bytes).error(), code);
+        raw.assert_closed();
+    }
+    assert_eq!(server.state.logins.lock().len(), 0);
+}
+
+#[test]
+fn a_login_that_is_never_finished_times_out() {
+    let server = Server::with(Timeouts { login: Duration::from_millis(50), ..Timeouts::default() });
+    let mut raw = Raw::greeted(&server);
+    assert_eq!(raw.write(&[40, 0]).error(), 1159);
+    raw.assert_closed();
+    server.wait_for_sessions(0);
+}
