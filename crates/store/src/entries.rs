@@ -56,6 +56,12 @@ impl Entries {
         self.ends.push((key_end, self.bytes.len()));
     }
 
+    /// Whether pushing this many bytes as one entry would not allocate.
+    #[inline]
+    pub(crate) fn has_room_for(&self, bytes: usize) -> bool {
+        self.ends.len() < self.ends.capacity() && bytes <= self.bytes.capacity() - self.bytes.len()
+    }
+
     pub fn clear(&mut self) {
         self.bytes.clear();
         self.ends.clear();

@@ -3,4 +3,11 @@ reckon_error::sql_errors! {
     pub(crate) value_too_long(max) = 1118, "42000", "Row size too large. The maximum stored row size is {max} bytes";
     /// Carries the deadlock's number, because that is the one on which applications retry.
     pub(crate) write_conflict() = 1213, "40001", "Write conflict found when trying to commit; try restarting transaction";
+
+    pub(crate) cannot_open(folder, reason) = 1016, "HY000", "Can't open the data folder '{folder}': {reason}";
+    pub(crate) folder_in_use(folder) = 1015, "HY000", "Can't lock the data folder '{folder}': another server is using it";
+    pub(crate) read_failed(reason) = 1024, "HY000", "Error reading the data folder: {reason}";
+    pub(crate) write_failed(reason) = 1026, "HY000", "Error writing the data folder: {reason}. Nothing was committed";
+    pub(crate) writes_stopped(reason) = 1026, "HY000", "Error writing the data folder: {reason}. Nothing was committed. Reads go on; to write again, remove the cause and restart the server";
+    pub(crate) outcome_unknown(reason) = 1180, "HY000", "Error writing the data folder during COMMIT: {reason}. After a restart the transaction will be either whole or absent. Reads go on; to write again, remove the cause and restart the server";
 }

@@ -6,6 +6,7 @@
 
 mod batch;
 mod boundary;
+mod embedded;
 mod entries;
 mod errors;
 mod key;
@@ -14,6 +15,7 @@ mod sort;
 
 pub use batch::{MAX_KEY_BYTES, MAX_VALUE_BYTES, Write, WriteBatch};
 pub use boundary::{CommitError, Direction, ReadLimit, Scanned, Snapshot, Store, Version};
+pub use embedded::{EmbeddedOptions, EmbeddedStore};
 pub use entries::Entries;
 pub use key::{Key, KeyRange};
 pub use memory::MemoryStore;

@@ -1,0 +1,131 @@
+//! How fjall is configured and written to.
+
+use std::error::Error as _;
+use std::path::Path;
+use std::time::Duration;
+use std::{io, sync::Arc, thread};
+
+use fjall::compaction::Leveled;
+use fjall::config::{
+    BlockSizePolicy, HashRatioPolicy, PartitioningPolicy, PinningPolicy, RestartIntervalPolicy,
+};
+use fjall::{AbstractTree, Database, Keyspace, KeyspaceCreateOptions, PersistMode};
+
+use super::EmbeddedOptions;
+use crate::{Version, WriteBatch};
+
+/// Every commit writes its version here, after all keys of callers.
+///
+/// The write has a second purpose. On opening, fjall replays the journal from the highest sequence
+/// number that it finds in a table. If compaction could drop all of a large commit, as it would one
+/// that only deletes, older writes would be replayed and come back to life.
+const VERSION_KEY: &[u8] = b"\xFFversion";
+
+/// Where fjall starts to slow down journal writes. It does not hold back ingestion itself.
+const MAX_LEVEL_0_RUNS: usize = 20;
+
+#[derive(Clone)]
+pub(super) struct Engine {
+    pub(super) database: Database,
+    pub(super) keyspace: Keyspace,
+}
+
+/// The tables of a large commit, written but not yet part of the store. Calling it with the
+/// commit's version attaches them, atomically and durably.
+pub(super) trait Tables: FnOnce(Version) -> fjall::Result<()> {}
+impl<F: FnOnce(Version) -> fjall::Result<()>> Tables for F {}
+
+impl Engine {
+    pub(super) fn open(path: &Path, options: &EmbeddedOptions) -> fjall::Result<Self> {
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let database = Database::builder(path)
+            .cache_size(options.cache_bytes)
+            .manual_journal_persist(true)
+            // The first worker only flushes, so that a long compaction cannot stall commits.
+            .worker_threads((cores / 2).clamp(2, 4))
+            .open()?;
+        let keyspace = database.keyspace("data", || tuning(options))?;
+        Ok(Self { database, keyspace })
+    }
+
+    /// The version of the last commit, or `None` if it does not decode.
+    pub(super) fn stored_version(&self) -> fjall::Result<Option<Version>> {
+        Ok(match self.keyspace.get(VERSION_KEY)? {
+            Some(bytes) => (*bytes).try_into().ok().map(Version::from_be_bytes),
+            None => Some(0),
+        })
+    }
+
+    /// Adds `batch` to the journal and the memtable. It is durable after [`sync`](Self::sync).
+    pub(super) fn append(&self, batch: &WriteBatch, version: Version) -> fjall::Result<()> {
+        let mut writes =
+            fjall::OwnedWriteBatch::with_capacity(self.database.clone(), batch.len() + 1);
+        for (key, value) in batch.iter() {
+            match value {
+                Some(value) => writes.insert(&self.keyspace, key, value),
+                None => writes.remove(&self.keyspace, key),
+            }
+        }
+        writes.insert(&self.keyspace, VERSION_KEY, version.to_be_bytes());
+        writes.commit()
+    }
+
+    pub(super) fn sync(&self) -> fjall::Result<()> {
+        self.database.persist(PersistMode::SyncData)
+    }
+
+    /// Tables that are never attached are deleted when the folder is next opened.
+    pub(super) fn write_tables(&self, batch: &WriteBatch) -> fjall::Result<impl Tables> {
+        while self.keyspace.tree.l0_run_count() >= MAX_LEVEL_0_RUNS {
+            // This fails once a compaction has failed, after which the wait would never end.
+            self.database.persist(PersistMode::Buffer)?;
+            thread::sleep(Duration::from_millis(10));
+        }
+        // Attaching flushes the memtable anyway, but only a worker's flush retires old journals.
+        self.keyspace.rotate_memtable()?;
+        let mut ingestion = self.keyspace.start_ingestion()?;
+        for (key, value) in batch.iter() {
+            match value {
+                Some(value) => ingestion.write(key, value)?,
+                None => ingestion.write_tombstone(key)?,
+            }
+        }
+        Ok(move |version: Version| {
+            ingestion.write(VERSION_KEY, version.to_be_bytes())?;
+            ingestion.finish()
+        })
+    }
+}
+
+/// fjall stores these with the keyspace, so a change applies to new folders only. A list gives a
+/// value for each level, and its last holds for the deeper ones; large commits count as level 1.
+fn tuning(options: &EmbeddedOptions) -> KeyspaceCreateOptions {
+    let knob = |name: &str, default: u32| std::env::var(name).map_or(default, |v| v.parse().unwrap());
+    KeyspaceCreateOptions::default()
+        .max_memtable_size(options.memtable_bytes)
+        .data_block_size_policy(BlockSizePolicy::all(knob("BLOCK", 4096)))
+        .data_block_restart_interval_policy(RestartIntervalPolicy::all(knob("RESTART", 8) as u8))
+        .data_block_hash_ratio_policy(HashRatioPolicy::all(knob("HASH", 0) as f32 / 100.0))
+        .index_block_pinning_policy(PinningPolicy::all(true))
+        .filter_block_pinning_policy(PinningPolicy::all(true))
+        .index_block_partitioning_policy(PartitioningPolicy::new([false, false, true]))
+        .filter_block_partitioning_policy(PartitioningPolicy::new([false, false, true]))
+        .compaction_strategy(Arc::new(Leveled::default().with_l0_threshold(knob("L0", 4) as u8)))
+}
+
+/// The failure of the operating system behind `error`, if it has one.
+pub(super) fn io_cause(error: &fjall::Error) -> Option<&io::Error> {
+    std::iter::successors(error.source(), |&cause| cause.source())
+        .find_map(|cause| cause.downcast_ref())
+}
+
+/// `error` in words for an operator.
+pub(super) fn describe(error: &fjall::Error) -> String {
+    match (error, io_cause(error)) {
+        (_, Some(cause)) => cause.to_string(),
+        (fjall::Error::Poisoned, _) => "a flush or compaction failed; is the disk full?".into(),
+        (fjall::Error::Locked, _) => "another server is using it".into(),
+        (fjall::Error::JournalRecovery(cause), _) => format!("the journal is damaged ({cause:?})"),
+        _ => format!("the engine's files are damaged ({error:?})"),
+    }
+}

@@ -1,0 +1,14 @@
+//! Pessimistic transactions over a [`Store`](reckon_store::Store).
+//!
+//! A [`Transaction`] keeps its writes in memory until it commits them as one batch. It reads
+//! through views, which lay those writes over a snapshot. Writers keep out of each other's way with
+//! locks, which the caller takes before it reads what it will change.
+
+mod buffer;
+mod errors;
+mod lock;
+mod transaction;
+mod view;
+
+pub use lock::{LockMode, LockWait};
+pub use transaction::{CommitObserver, Transaction, Transactions};

@@ -1,0 +1,161 @@
+//! Locks on keys, held until a transaction ends.
+
+mod mode;
+mod queue;
+mod table;
+
+use std::hash::{BuildHasher, RandomState};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use parking_lot::{Mutex, MutexGuard};
+use reckon_error::Result;
+use reckon_meter::{Ledger, MemoryScope};
+
+pub use self::mode::LockMode;
+use self::queue::{Grant, Request, UPGRADE};
+use self::table::{Attempt, LockTable};
+use crate::errors;
+
+/// How often a waiter wakes to see whether it was cancelled. A grant wakes it at once.
+const CANCEL_CHECK_INTERVAL: Duration = Duration::from_millis(50);
+/// A large transaction lets others at the table after this many locks.
+const LOCKS_PER_TURN: usize = 256;
+
+type Owner = u64;
+
+/// A key's hash under a secret seed, which stands in for the key: a lock then takes the same few
+/// bytes however long its key is. If two keys ever collide they share a lock, which can cause a
+/// needless wait but never lets two writers at one key.
+type LockId = u64;
+
+/// How long to wait for each lock, and the statement whose cancellation ends the wait.
+#[derive(Clone, Copy)]
+pub struct LockWait<'a> {
+    /// Zero fails at once instead of waiting.
+    pub timeout: Duration,
+    pub ledger: &'a Ledger,
+}
+
+/// One transaction's locks. It must hand them to [`LockManager::release`].
+pub(crate) struct HeldLocks {
+    owner: Owner,
+    ids: Vec<LockId>,
+}
+
+/// One mutex guards the whole table, so that deadlock detection sees a consistent picture. Locks
+/// outlive statements, so their memory is the server's.
+#[derive(Default)]
+pub(crate) struct LockManager {
+    table: Mutex<LockTable>,
+    hasher: RandomState,
+    next_owner: AtomicU64,
+}
+
+impl LockManager {
+    pub(crate) fn new_owner(&self) -> HeldLocks {
+        HeldLocks { owner: self.next_owner.fetch_add(1, Ordering::Relaxed), ids: Vec::new() }
+    }
+
+    pub(crate) fn waiting(&self) -> usize {
+        self.table.lock().waiting()
+    }
+
+    pub(crate) fn lock(
+        &self,
+        held: &mut HeldLocks,
+        keys: &[&[u8]],
+        mode: LockMode,
+        wait: &LockWait,
+    ) -> Result<()> {
+        // The error is made outside the server's scope, because the statement will free it.
+        self.lock_all(held, keys, mode, wait).map_err(|failure| match failure {
+            Failure::Timeout => errors::lock_wait_timeout(),
+            Failure::Deadlock => errors::deadlock(),
+            Failure::Interrupted(interrupt) => errors::interrupted(interrupt),
+        })
+    }
+
+    pub(crate) fn release(&self, held: &mut HeldLocks) {
+        if held.ids.is_empty() {
+            return;
+        }
+        let _scope = MemoryScope::server();
+        let ids = std::mem::take(&mut held.ids);
+        let mut table = self.table.lock();
+        // Newest first: a table's lock is then freed after those of its rows.
+        for turn in ids.rchunks(LOCKS_PER_TURN) {
+            turn.iter().rev().for_each(|&id| table.unlock(id, held.owner));
+            if turn.len() == LOCKS_PER_TURN {
+                MutexGuard::bump(&mut table);
+            }
+        }
+        table.shrink();
+    }
+
+    fn lock_all(
+        &self,
+        held: &mut HeldLocks,
+        keys: &[&[u8]],
+        mode: LockMode,
+        wait: &LockWait,
+    ) -> Result<(), Failure> {
+        let _scope = MemoryScope::server();
+        let mut ids = [0; LOCKS_PER_TURN];
+        for turn in keys.chunks(LOCKS_PER_TURN) {
+            // Hashed first, to hold the mutex for less time and let the table's cache misses overlap.
+            ids.iter_mut().zip(turn).for_each(|(id, key)| *id = self.hasher.hash_one(key));
+            let mut table = self.table.lock();
+            for &id in &ids[..turn.len()] {
+                let is_new = match table.try_lock(id, held.owner, mode) {
+                    Attempt::Acquired => true,
+                    Attempt::Kept => false,
+                    Attempt::Blocked(request) => {
+                        wait_for(&mut table, id, request, wait)?;
+                        request.ticket != UPGRADE
+                    }
+                };
+                if is_new {
+                    held.ids.push(id);
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+enum Failure {
+    Timeout,
+    Deadlock,
+    Interrupted(reckon_meter::Interrupt),
+}
+
+fn wait_for(
+    table: &mut MutexGuard<LockTable>,
+    id: LockId,
+    request: Request,
+    wait: &LockWait,
+) -> Result<(), Failure> {
+    if wait.timeout.is_zero() {
+        return Err(Failure::Timeout);
+    }
+    let grant = table.enqueue(id, request).ok_or(Failure::Deadlock)?;
+    let outcome = MutexGuard::unlocked(table, || sleep_until_granted(&grant, wait));
+    // The grant may have come between giving up and getting the table back.
+    if grant.is_given() {
+        return Ok(());
+    }
+    table.stop_waiting(request.owner);
+    outcome
+}
+
+fn sleep_until_granted(grant: &Grant, wait: &LockWait) -> Result<(), Failure> {
+    let started = Instant::now();
+    while !grant.is_given() {
+        wait.ledger.check().map_err(Failure::Interrupted)?;
+        let left = wait.timeout.checked_sub(started.elapsed()).ok_or(Failure::Timeout)?;
+        thread::park_timeout(left.min(CANCEL_CHECK_INTERVAL));
+    }
+    Ok(())
+}

@@ -1,0 +1,137 @@
+//! A snapshot with a transaction's own writes laid over it.
+
+use std::cmp::Ordering;
+use std::sync::Arc;
+
+use reckon_error::Result;
+use reckon_store::{Direction, Entries, KeyRange, ReadLimit, Scanned, Snapshot, Version, Write};
+
+use crate::buffer::{Layers, newest_write};
+
+/// Bounds the buffer through which stored entries pass on their way to being merged.
+const MAX_PAGE: ReadLimit = ReadLimit { keys: 4096, bytes: 1 << 20 };
+
+struct View {
+    base: Arc<dyn Snapshot>,
+    layers: Layers,
+}
+
+/// With nothing written, the view is the snapshot itself.
+pub(crate) fn overlay(base: Arc<dyn Snapshot>, layers: &Layers) -> Arc<dyn Snapshot> {
+    if layers.is_empty() { base } else { Arc::new(View { base, layers: layers.clone() }) }
+}
+
+impl Snapshot for View {
+    fn version(&self) -> Version {
+        self.base.version()
+    }
+
+    fn get_many(&self, keys: &[&[u8]], max_bytes: usize, out: &mut Entries) -> Result<usize> {
+        get_many_over(&*self.base, |key| newest_write(&self.layers, key), keys, max_bytes, out)
+    }
+
+    fn scan(
+        &self,
+        range: &KeyRange,
+        direction: Direction,
+        mut limit: ReadLimit,
+        out: &mut Entries,
+    ) -> Result<Scanned> {
+        let mut own = OwnWrites::new(self.layers.iter().map(|layer| layer.range(range)), direction);
+        let mut rest = range.clone();
+        let mut page = Entries::new();
+        let mut page_keys = limit.keys.clamp(1, MAX_PAGE.keys);
+        while !own.is_empty() {
+            page.clear();
+            let page_limit = ReadLimit { keys: page_keys, bytes: limit.bytes.min(MAX_PAGE.bytes) };
+            let scanned = self.base.scan(&rest, direction, page_limit, &mut page)?;
+            let mut stored = page.iter().map(|(key, value)| (key, Some(value))).peekable();
+            // Own writes beyond a paused page must wait for the stored entries before them.
+            while stored.peek().is_some() || scanned == Scanned::Complete {
+                let write = own.next_up_to(stored.peek().map(|&(key, _)| key));
+                let shadowed = stored.next_if(|(key, _)| write.is_none_or(|own| own.0 == *key));
+                let Some((key, value)) = write.or(shadowed) else { return Ok(Scanned::Complete) };
+                if let Some(value) = value {
+                    out.push(key, value);
+                    if limit.spend(key, value) {
+                        return Ok(Scanned::Paused);
+                    }
+                }
+            }
+            if let Some((last, _)) = page.last() {
+                rest.resume_after(last, direction);
+            }
+            // Deletions swallowed part of the page. Ask for more, in case a long run follows.
+            page_keys = (2 * page_keys).min(MAX_PAGE.keys);
+        }
+        self.base.scan(&rest, direction, limit, out)
+    }
+}
+
+/// [`Snapshot::get_many`] with the writes that `own` reports laid over `base`, in one read of it.
+pub(crate) fn get_many_over<'a>(
+    base: &dyn Snapshot,
+    own: impl Fn(&[u8]) -> Option<Option<&'a [u8]>>,
+    keys: &[&[u8]],
+    max_bytes: usize,
+    out: &mut Entries,
+) -> Result<usize> {
+    if keys.iter().all(|key| own(key).is_none()) {
+        return base.get_many(keys, max_bytes, out);
+    }
+    let unwritten: Vec<_> = keys.iter().copied().filter(|key| own(key).is_none()).collect();
+    let mut stored = Entries::new();
+    // If this stops early, it has read `max_bytes`, so the loop below stops no later.
+    base.get_many(&unwritten, max_bytes, &mut stored)?;
+    let mut stored = stored.iter().peekable();
+    let mut limit = ReadLimit { bytes: max_bytes, ..ReadLimit::NONE };
+    for (index, &key) in keys.iter().enumerate() {
+        let from_store = || stored.next_if(|entry| entry.0 == key).map(|entry| entry.1);
+        if let Some(value) = own(key).unwrap_or_else(from_store) {
+            out.push(key, value);
+            if limit.spend(key, value) {
+                return Ok(index + 1);
+            }
+        }
+    }
+    Ok(keys.len())
+}
+
+/// Merges the layers' writes in the order of a scan. For a key in several, the newest wins.
+struct OwnWrites<'a, I> {
+    /// The next write of each layer that has one left, and the rest of them. Oldest first.
+    heads: Vec<(Write<'a>, I)>,
+    direction: Direction,
+}
+
+impl<'a, I: DoubleEndedIterator<Item = Write<'a>>> OwnWrites<'a, I> {
+    fn new(layers: impl Iterator<Item = I>, direction: Direction) -> Self {
+        let heads = layers.filter_map(|mut rest| Some((direction.next(&mut rest)?, rest)));
+        Self { heads: heads.collect(), direction }
+    }
+
+    fn is_empty(&self) -> bool {
+        self.heads.is_empty()
+    }
+
+    /// The next write, unless the scan reaches it only after `bound`.
+    fn next_up_to(&mut self, bound: Option<&[u8]>) -> Option<Write<'a>> {
+        let direction = self.direction;
+        let newest_first = self.heads.iter().rev().map(|(write, _)| *write);
+        let next = newest_first.min_by(|a, b| scan_order(direction, a.0, b.0))?;
+        if bound.is_some_and(|bound| scan_order(direction, next.0, bound).is_gt()) {
+            return None;
+        }
+        self.heads.retain_mut(|(head, rest)| {
+            head.0 != next.0 || direction.next(rest).map(|write| *head = write).is_some()
+        });
+        Some(next)
+    }
+}
+
+fn scan_order(direction: Direction, a: &[u8], b: &[u8]) -> Ordering {
+    match direction {
+        Direction::Forward => a.cmp(b),
+        Direction::Backward => b.cmp(a),
+    }
+}
