@@ -237,6 +237,14 @@ impl WriteBatch {
     }
 }
 
+impl<'a> FromIterator<Write<'a>> for WriteBatch {
+    fn from_iter<I: IntoIterator<Item = Write<'a>>>(writes: I) -> Self {
+        let mut batch = Self::new();
+        writes.into_iter().for_each(|(key, value)| batch.write(key, value));
+        batch
+    }
+}
+
 impl std::fmt::Debug for WriteBatch {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_map().entries(self.iter()).finish()

@@ -3,9 +3,13 @@
 //! A store may be a network round trip away. So callers read a [`Snapshot`] in batches and ranges,
 //! and hand a [`Store`] one atomic [`WriteBatch`] with its preconditions. No engine type crosses
 //! the boundary.
+//!
+//! [`EmbeddedStore`] keeps the data in a local folder, and [`MemoryStore`] is the reference model.
+//! Every store must pass [`conformance`].
 
 mod batch;
 mod boundary;
+pub mod conformance;
 mod embedded;
 mod entries;
 mod errors;

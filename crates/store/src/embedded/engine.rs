@@ -100,17 +100,16 @@ impl Engine {
 /// fjall stores these with the keyspace, so a change applies to new folders only. A list gives a
 /// value for each level, and its last holds for the deeper ones; large commits count as level 1.
 fn tuning(options: &EmbeddedOptions) -> KeyspaceCreateOptions {
-    let knob = |name: &str, default: u32| std::env::var(name).map_or(default, |v| v.parse().unwrap());
     KeyspaceCreateOptions::default()
         .max_memtable_size(options.memtable_bytes)
-        .data_block_size_policy(BlockSizePolicy::all(knob("BLOCK", 4096)))
-        .data_block_restart_interval_policy(RestartIntervalPolicy::all(knob("RESTART", 8) as u8))
-        .data_block_hash_ratio_policy(HashRatioPolicy::all(knob("HASH", 0) as f32 / 100.0))
+        .data_block_size_policy(BlockSizePolicy::all(4096))
+        .data_block_restart_interval_policy(RestartIntervalPolicy::all(8))
+        .data_block_hash_ratio_policy(HashRatioPolicy::all(0.0))
         .index_block_pinning_policy(PinningPolicy::all(true))
         .filter_block_pinning_policy(PinningPolicy::all(true))
         .index_block_partitioning_policy(PartitioningPolicy::new([false, false, true]))
         .filter_block_partitioning_policy(PartitioningPolicy::new([false, false, true]))
-        .compaction_strategy(Arc::new(Leveled::default().with_l0_threshold(knob("L0", 4) as u8)))
+        .compaction_strategy(Arc::new(Leveled::default().with_l0_threshold(4)))
 }
 
 /// The failure of the operating system behind `error`, if it has one.

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 
 use reckon_error::Result;
 
+use super::EmbeddedOptions;
 use super::engine::{Engine, describe};
 use super::mark::{self, CommitMark, SealedJournals};
-use super::EmbeddedOptions;
 use crate::{Version, errors};
 
 const FORMAT_VERSION: u32 = 1;

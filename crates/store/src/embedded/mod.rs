@@ -73,8 +73,7 @@ impl EmbeddedStore {
         let committer = Committer::new(engine.clone(), version, mark);
         let published = committer.published();
         let committer = Arc::new(Mutex::new(committer));
-        let journal =
-            Journal::start(committer.clone()).map_err(cannot_open)?;
+        let journal = Journal::start(committer.clone()).map_err(cannot_open)?;
         Ok(Self { journal, committer, published, engine, options, _folder: folder })
     }
 

@@ -154,7 +154,7 @@ fn are_close(a: &[u8], b: &[u8]) -> bool {
 
 /// A bound that the engine takes, and that sorts among the callers' keys as `bound` does.
 fn engine_bound(bound: &[u8]) -> &[u8] {
-    bound[..bound.len().min(MAX_KEY_BYTES + 1)].clamp(&[0x01], &[0xFF])
+    Ord::clamp(&bound[..bound.len().min(MAX_KEY_BYTES + 1)], &[0x01], &[0xFF])
 }
 
 pub(super) fn read_error(error: &fjall::Error) -> Error {

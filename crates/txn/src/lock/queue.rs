@@ -74,7 +74,8 @@ impl Queue {
     }
 
     pub(super) fn try_grant(&mut self, request: Request) -> bool {
-        if self.blocking_waiters(request, 0).chain(self.blocking_holders(request)).next().is_some() {
+        if self.blocking_waiters(request, 0).chain(self.blocking_holders(request)).next().is_some()
+        {
             return false;
         }
         match self.holders.iter_mut().find(|holder| holder.0 == request.owner) {

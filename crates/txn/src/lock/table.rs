@@ -56,7 +56,8 @@ impl LockTable {
         let queue = lock.queue();
         self.last_ticket += 1;
         let is_holder = queue.is_held_by(owner);
-        let request = Request { owner, mode, ticket: if is_holder { UPGRADE } else { self.last_ticket } };
+        let request =
+            Request { owner, mode, ticket: if is_holder { UPGRADE } else { self.last_ticket } };
         match (queue.try_grant(request), is_holder) {
             (true, true) => Attempt::Kept,
             (true, false) => Attempt::Acquired,
