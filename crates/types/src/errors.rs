@@ -9,4 +9,5 @@ reckon_error::sql_errors! {
     pub(crate) skipped_timestamp(column, row) = 1299, "HY000", "Invalid TIMESTAMP value in column '{column}' at row {row}";
     pub(crate) incorrect_value_for_column(kind, value, column, row) = 1366, "HY000", "Incorrect {kind} value: '{value}' for column '{column}' at row {row}";
     pub(crate) data_too_long(column, row) = 1406, "22001", "Data too long for column '{column}' at row {row}";
+    pub(crate) datetime_overflow() = 1441, "22008", "Datetime function: datetime field overflow";
 }

@@ -46,6 +46,11 @@ impl<'a> Numeral<'a> {
         !self.rest.trim_ascii().is_empty()
     }
 
+    /// Whether the exponent moves it out of the 81 digits that MySQL reads a decimal into.
+    pub(crate) fn exceeds_decimal(&self) -> bool {
+        self.exponent.abs() > 81 && self.digits().any(|digit| digit != 0)
+    }
+
     /// The value of each digit, on both sides of the point.
     pub(crate) fn digits(&self) -> impl Iterator<Item = u8> + Clone {
         self.whole.iter().chain(self.fraction).map(|digit| digit - b'0')

@@ -61,8 +61,12 @@ impl FloatDigits {
         Self { negative: value.is_sign_negative(), buffer, len, point: numeral.point() as i32 }
     }
 
+    pub(crate) fn count(&self) -> usize {
+        self.len
+    }
+
     /// Whether MySQL, given room, prints it without an exponent.
-    pub(crate) fn prefers_plain(&self) -> bool {
+    fn prefers_plain(&self) -> bool {
         self.point >= -14 && (self.point <= 15 || self.len as i32 > self.point)
     }
 

@@ -45,12 +45,13 @@ macro_rules! with_array {
 
 impl Column {
     pub fn repeat(value: &Value, data_type: &DataType, rows: usize) -> Self {
-        match *value {
-            Value::Int(value) if data_type.class() == Class::Int => {
-                Self::Int(Int64Array::from_value(value, rows))
-            }
+        match (data_type.class(), value) {
+            (Class::Int, Value::Int(value)) => Self::Int(vec![*value; rows].into()),
+            (Class::UInt, Value::UInt(value)) => Self::UInt(vec![*value; rows].into()),
+            (Class::Double, Value::Double(value)) => Self::Double(vec![*value; rows].into()),
             _ => {
                 let mut builder = ColumnBuilder::new(data_type, rows);
+                builder.reserve_bytes(value.as_bytes().map_or(0, <[u8]>::len) * rows);
                 (0..rows).for_each(|_| builder.push(value));
                 builder.finish()
             }

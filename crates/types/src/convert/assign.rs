@@ -1,10 +1,13 @@
 //! Stores a value in a column, as INSERT and UPDATE do.
 
+use reckon_error::Level;
+
 use super::assign_string::assign_string;
 use super::numeric::extreme_decimal;
 use super::temporal::{fraction_rounding, read_datetime, read_time};
 use super::{Clock, Problem, excerpt, to_decimal, to_double, to_int, to_text};
 use crate::numeral::Numeral;
+use crate::temporal::parse::Fault;
 use crate::{DataType, DateTime, Decimal, IntSize, Rounding, SqlMode, Time, Value, errors};
 
 /// The cell that is being stored.
@@ -83,7 +86,9 @@ impl<'a> Assign<'a> {
                 let numeral = Numeral::scan(text);
                 let problem = if numeral.is_missing() {
                     self.incorrect("integer", text)
-                } else if numeral.has_garbage() {
+                } else if numeral.has_garbage()
+                    && !matches!(numeral.rest, [b'e' | b'E'] | [b'e' | b'E', b'+' | b'-'])
+                {
                     self.truncated()
                 } else {
                     None
@@ -102,23 +107,31 @@ impl<'a> Assign<'a> {
         let (exact, problem) = match value {
             Value::Bytes(text) => {
                 let numeral = Numeral::scan(text);
-                let problem = if numeral.is_missing() || numeral.has_garbage() && self.is_strict() {
+                let is_flawed = numeral.has_garbage() || numeral.exceeds_decimal();
+                let problem = if numeral.is_missing() || is_flawed && self.is_strict() {
                     self.incorrect("decimal", text)
-                } else if numeral.has_garbage() {
+                } else if is_flawed {
                     self.truncation_note()
                 } else {
                     None
                 };
                 (decimal_or_extreme(&numeral), problem)
             }
-            _ => (to_decimal(value, from).0, None),
+            _ => {
+                let exact = to_decimal(value, from).0;
+                let vanished =
+                    exact.is_zero() && matches!(value, Value::Double(tiny) if *tiny != 0.0);
+                (exact, if vanished { self.truncation_note() } else { None })
+            }
         };
         match exact.fit(precision, scale) {
             Some(stored) if stored == exact => (stored.into(), problem),
             Some(stored) => (stored.into(), problem.or_else(|| self.truncation_note())),
             None => {
                 let greatest = Decimal::max_value(precision, scale);
-                (if exact.is_negative() { -greatest } else { greatest }.into(), self.out_of_range())
+                let stored = if exact.is_negative() { -greatest } else { greatest };
+                let graver = problem.filter(|problem| problem.level != Level::Note);
+                (stored.into(), graver.or_else(|| self.out_of_range()))
             }
         }
     }
@@ -137,6 +150,13 @@ impl<'a> Assign<'a> {
         let held = exact.clamp(-greatest, greatest);
         let stored = if is_single { f64::from(held as f32) } else { held };
         (stored.into(), if held == exact { problem } else { self.out_of_range() })
+    }
+
+    fn fault(&self, fault: Fault) -> Option<Problem> {
+        match fault {
+            Fault::Malformed => self.truncated(),
+            Fault::OutOfRange => self.out_of_range(),
+        }
     }
 
     /// In strict mode every fault of a temporal value has one number. Otherwise it is `lenient`.
@@ -162,15 +182,26 @@ impl<'a> Assign<'a> {
     fn date_time(&self, value: &Value, from: &DataType, to: &DataType) -> Assigned {
         let kind = if *to == DataType::Date { "date" } else { "datetime" };
         let bad = |lenient| self.bad_temporal(kind, value, from, lenient);
-        let Some(parsed) = read_datetime(value, from, self.mode, self.clock) else {
-            return (DateTime::ZERO.into(), bad(self.truncated()));
+        let refuse = |fault| (DateTime::ZERO.into(), bad(self.fault(fault)));
+        let parsed = match read_datetime(value, from, self.mode, self.clock) {
+            Ok(parsed) if parsed.value.is_allowed(self.mode) => parsed,
+            Ok(parsed) if from.is_numeric() && !parsed.value.date().is_zero() => {
+                return refuse(Fault::Malformed);
+            }
+            Ok(_) => return refuse(Fault::OutOfRange),
+            Err(fault) => return refuse(fault),
         };
         let rounded = match fraction_rounding(self.mode) {
             Rounding::HalfUp => parsed.value.round(to.scale()),
             _ => Some(parsed.value.truncate(to.scale())),
         };
-        let Some(mut stored) = rounded.filter(|_| parsed.value.is_allowed(self.mode)) else {
-            return (DateTime::ZERO.into(), bad(self.out_of_range()));
+        let Some(mut stored) = rounded else {
+            let problem = if self.is_strict() {
+                Problem::warning(errors::datetime_overflow())
+            } else {
+                self.out_of_range()
+            };
+            return (DateTime::ZERO.into(), problem);
         };
         let mut problem = if parsed.has_garbage { bad(self.truncated()) } else { None };
         if *to == DataType::Date && stored != stored.date() {
@@ -182,7 +213,7 @@ impl<'a> Assign<'a> {
             let moment =
                 zone.to_unix_micros(stored).filter(|micros| TIMESTAMP_RANGE.contains(micros));
             let Some(shown) = moment.and_then(|micros| zone.from_unix_micros(micros)) else {
-                return (DateTime::ZERO.into(), bad(self.out_of_range()));
+                return refuse(Fault::OutOfRange);
             };
             if shown != stored {
                 return (
@@ -196,17 +227,24 @@ impl<'a> Assign<'a> {
 
     fn time(&self, value: &Value, from: &DataType, fsp: u8) -> Assigned {
         let bad = |lenient| self.bad_temporal("time", value, from, lenient);
-        let Some(parsed) = read_time(value, from, self.mode) else {
-            return (Time::ZERO.into(), bad(self.out_of_range()));
+        let parsed = match read_time(value, from, self.mode, self.clock) {
+            Ok(parsed) => parsed,
+            // MySQL takes a blank string for midnight, even in strict mode.
+            Err(_) if matches!(to_text(value, from).trim_ascii(), b"" | b"-") => {
+                return (Time::ZERO.into(), None);
+            }
+            Err(fault) => return (Time::ZERO.into(), bad(self.fault(fault))),
         };
         let stored = match fraction_rounding(self.mode) {
             Rounding::HalfUp => parsed.value.round(fsp),
             _ => parsed.value.truncate(fsp),
         };
-        let problem = if parsed.has_garbage {
-            bad(self.truncated())
-        } else if parsed.clamped {
+        let problem = if parsed.clamped {
             bad(self.out_of_range())
+        } else if parsed.has_garbage {
+            bad(self.truncated())
+        } else if parsed.dropped_date {
+            bad(self.truncation_note())
         } else {
             None
         };

@@ -6,6 +6,7 @@ use reckon_collation::Charset;
 
 use super::assign::Assigned;
 use super::{Assign, Problem, to_text};
+use crate::text::{FLOAT_DIGITS, FloatDigits};
 use crate::{DataType, StringKind, Value, errors};
 
 pub(super) fn assign_string(
@@ -17,20 +18,36 @@ pub(super) fn assign_string(
     cell: &Assign,
 ) -> Assigned {
     let source = from.collation().charset();
-    let text = to_text(value, from);
+    let (text, is_cramped) = match (value, to_text(value, from)) {
+        (Value::Double(value), text)
+            if text.len() > length as usize && !matches!(kind, StringKind::Text(_)) =>
+        {
+            squeeze_float(*value, from, length as usize)
+        }
+        (_, text) => (text, false),
+    };
     let (text, bad_at) = transcode(&text, source, charset);
     let (kept, cut) = text.split_at(fitting_bytes(&text, kind, length, charset));
 
+    let has_room = || fitting_bytes(&[kept, b" "].concat(), kind, length, charset) > kept.len();
+    let too_long = || {
+        if cell.is_strict() {
+            Problem::warning(errors::data_too_long(cell.column, cell.row))
+        } else {
+            cell.truncated()
+        }
+    };
     let problem = match bad_at {
-        Some((at, shown)) if at <= kept.len() && (at < kept.len() || cut.is_empty()) => {
+        Some((at, shown)) if at < kept.len() || (cut.is_empty() && has_room()) => {
             cell.incorrect("string", shown.as_bytes())
         }
+        Some(_) => too_long(),
+        _ if is_cramped => too_long(),
         _ if cut.is_empty() => None,
         _ if charset != Charset::Binary && cut.iter().all(u8::is_ascii_whitespace) => {
             if kind == StringKind::Char { None } else { cell.truncation_note() }
         }
-        _ if cell.is_strict() => Problem::warning(errors::data_too_long(cell.column, cell.row)),
-        _ => cell.truncated(),
+        _ => too_long(),
     };
     let mut stored = kept.to_vec();
     match (kind, charset) {
@@ -42,6 +59,28 @@ pub(super) fn assign_string(
         _ => {}
     }
     (Value::Bytes(stored), problem)
+}
+
+/// Rounds a number that prints too wide, in whichever notation keeps more digits. That is no
+/// problem in itself. The flag says that there was room for no more than a digit and an exponent.
+fn squeeze_float(value: f64, from: &DataType, width: usize) -> (Cow<'static, [u8]>, bool) {
+    let limit = (*from == DataType::Float).then_some(FLOAT_DIGITS);
+    let all = FloatDigits::new(value, limit).count();
+    let mut text = Vec::new();
+    for count in (1..=all).rev() {
+        let digits = FloatDigits::new(value, Some(count));
+        text.clear();
+        digits.write_plain(&mut text);
+        if text.len() <= width {
+            return (text.into(), false);
+        }
+        text.clear();
+        digits.write_scientific(&mut text);
+        if text.len() < width || (text.len() == width && (count > 1 || all == 1)) {
+            return (text.into(), false);
+        }
+    }
+    (text.into(), true)
 }
 
 /// The text as the server holds it in `target`. If that loses something, also where in the result

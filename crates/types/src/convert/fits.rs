@@ -46,7 +46,15 @@ pub fn fits(column: &Column, from: &DataType, to: &DataType) -> bool {
                 Time::from_packed(packed).truncate(fsp).packed() == packed
             })
         }
-        // A TIMESTAMP's range and gaps depend on the time zone.
+        (Column::DateTime(array), DataType::Timestamp { fsp })
+            if matches!(from, DataType::Timestamp { .. }) =>
+        {
+            all_valid(column, array.values(), |packed| {
+                let value = DateTime::from_packed(packed);
+                value.truncate(*fsp) == value && !value.is_zero()
+            })
+        }
+        // Whether any other date is a valid TIMESTAMP depends on the time zone.
         _ => column.null_count() == column.len(),
     }
 }

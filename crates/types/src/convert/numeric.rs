@@ -91,8 +91,10 @@ pub fn to_decimal(value: &Value, from: &DataType) -> (Decimal, Option<Problem>) 
         },
         Value::Bytes(text) => {
             let numeral = Numeral::scan(text);
+            let is_flawed =
+                numeral.is_missing() || numeral.has_garbage() || numeral.exceeds_decimal();
             match Decimal::from_numeral(&numeral) {
-                Some(decimal) if !numeral.is_missing() && !numeral.has_garbage() => (decimal, None),
+                Some(decimal) if !is_flawed => (decimal, None),
                 decimal => (
                     decimal.unwrap_or(extreme_decimal(numeral.negative)),
                     truncated("DECIMAL", text),

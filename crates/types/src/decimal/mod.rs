@@ -6,7 +6,6 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::ops::Neg;
 use std::str::FromStr;
-use std::sync::LazyLock;
 
 use arrow_buffer::i256;
 use reckon_error::Error;
@@ -37,9 +36,15 @@ pub enum Rounding {
 /// The most digits that a mantissa holds.
 const CAPACITY: u8 = 76;
 
-static POWERS_OF_TEN: LazyLock<Vec<i256>> = LazyLock::new(|| {
-    (0..=CAPACITY).map(|power| i256::from(10).wrapping_pow(power.into())).collect()
-});
+static POWERS_OF_TEN: [i256; CAPACITY as usize + 1] = {
+    let mut powers = [i256::ONE; _];
+    let mut power = 1;
+    while power < powers.len() {
+        powers[power] = powers[power - 1].wrapping_mul(i256::from_i128(10));
+        power += 1;
+    }
+    powers
+};
 
 #[inline]
 fn power_of_ten(power: u8) -> i256 {

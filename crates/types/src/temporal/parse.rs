@@ -9,6 +9,8 @@ use crate::{Decimal, Rounding};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Parsed<T> {
     pub value: T,
+    /// Whether a TIME was taken from a date with a time.
+    pub dropped_date: bool,
     /// Whether a time of day was given.
     pub has_time: bool,
     /// How many digits the fraction had, up to 6.
@@ -23,13 +25,34 @@ pub struct Parsed<T> {
 
 impl<T> Parsed<T> {
     pub(crate) fn exact(value: T) -> Self {
-        Self { value, has_time: true, fsp: 0, has_garbage: false, clamped: false, offset: None }
+        Self {
+            value,
+            dropped_date: false,
+            has_time: true,
+            fsp: 0,
+            has_garbage: false,
+            clamped: false,
+            offset: None,
+        }
     }
 
     pub(crate) fn with<U>(&self, value: U) -> Parsed<U> {
-        let Self { has_time, fsp, has_garbage, clamped, offset, .. } = *self;
-        Parsed { value, has_time, fsp, has_garbage, clamped, offset }
+        let Self { dropped_date, has_time, fsp, has_garbage, clamped, offset, .. } = *self;
+        Parsed { value, dropped_date, has_time, fsp, has_garbage, clamped, offset }
     }
+}
+
+impl Parsed<DateTime> {
+    pub(crate) fn time(&self) -> Parsed<Time> {
+        Parsed { dropped_date: true, ..self.with(self.value.time()) }
+    }
+}
+
+/// Why there is no value. Outside strict mode, the two are warnings with different numbers.
+#[derive(Clone, Copy)]
+pub(crate) enum Fault {
+    Malformed,
+    OutOfRange,
 }
 
 /// The digits after the point.
@@ -84,7 +107,7 @@ impl DateTime {
 impl Time {
     /// Reads `-1 02:03:04.567`, `02:03`, `20304`, or takes the time of a date with a time.
     pub fn parse(text: &[u8]) -> Option<Parsed<Self>> {
-        time_from_text(text, Rounding::HalfUp)
+        time_from_text(text, Rounding::HalfUp).ok()
     }
 }
 
@@ -146,42 +169,47 @@ fn skip_separator(text: &[u8], ends_date: bool) -> Option<&[u8]> {
 pub(crate) fn date_time_from_number(
     number: Decimal,
     rounding: Rounding,
-) -> Option<Parsed<DateTime>> {
-    let (whole, fraction) =
-        Fraction::of_number(number, rounding).filter(|_| !number.is_negative())?;
+) -> Result<Parsed<DateTime>, Fault> {
+    let (whole, fraction) = Fraction::of_number(number, rounding)
+        .filter(|_| !number.is_negative())
+        .ok_or(Fault::OutOfRange)?;
     let (digits, has_time, has_short_year) = match whole {
-        0 => (0, false, false),
+        0 => (0, true, false),
         101..=991_231 => (whole * 1_000_000, false, true),
         991_232..=99_991_231 => (whole * 1_000_000, false, false),
         101_000_000..=991_231_235_959 => (whole, true, true),
         991_231_235_960..=99_999_999_999_999 => (whole, true, false),
-        _ => return None,
+        100_000_000_000_000.. => return Err(Fault::OutOfRange),
+        _ => return Err(Fault::Malformed),
     };
     let pair = |place: u32| (digits / 100u64.pow(place) % 100) as u32;
     let year = if has_short_year { full_year(pair(5)) } else { pair(6) * 100 + pair(5) };
-    let fraction = if has_time { fraction } else { Fraction::default() };
-    assemble([year, pair(4), pair(3), pair(2), pair(1), pair(0)], fraction, has_time)
+    let fields = [year, pair(4), pair(3), pair(2), pair(1), pair(0)];
+    let kept = if has_time { fraction } else { Fraction::default() };
+    let parsed = assemble(fields, kept, has_time).ok_or(Fault::Malformed)?;
+    Ok(Parsed { has_garbage: kept.micros != fraction.micros, ..parsed })
 }
 
-pub(crate) fn time_from_text(text: &[u8], rounding: Rounding) -> Option<Parsed<Time>> {
+pub(crate) fn time_from_text(text: &[u8], rounding: Rounding) -> Result<Parsed<Time>, Fault> {
     let text = text.trim_ascii();
-    let (negative, text) = text.strip_prefix(b"-").map_or((false, text), |rest| (true, rest));
-    let looks_like_date_time = text.len() >= 12
-        && (split_digits(text).0.len() >= 12
-            || text.iter().any(|byte| matches!(byte, b' ' | b'T')));
-    if looks_like_date_time
-        && let Some(parsed) = date_time_from_text(text, rounding).filter(|parsed| parsed.has_time)
-    {
-        return Some(parsed.with(parsed.value.time()));
+    let (negative, text) =
+        text.strip_prefix(b"-").map_or((false, text), |rest| (true, rest.trim_ascii_start()));
+    if looks_like_date_time(text) {
+        return date_time_from_text(text, rounding)
+            .map(|parsed| parsed.time())
+            .ok_or(Fault::Malformed);
     }
 
     let number = |text| {
         let (digits, rest) = split_digits(text);
-        Some((parse_digits(digits).filter(|value| *value <= u32::MAX.into())?, rest))
+        parse_digits(digits)
+            .filter(|value| *value <= u32::MAX.into())
+            .map(|value| (value, rest))
+            .ok_or(Fault::OutOfRange)
     };
     let (mut first, mut rest) = number(text)?;
     if rest.len() == text.len() && !matches!(rest, [b'.' | b':', b'0'..=b'9', ..]) {
-        return None;
+        return Err(Fault::Malformed);
     }
     let has_days =
         matches!(rest, [b' ', ..]) && matches!(rest.trim_ascii_start(), [b'0'..=b'9', _, ..]);
@@ -201,17 +229,28 @@ pub(crate) fn time_from_text(text: &[u8], rounding: Rounding) -> Option<Parsed<T
         fields = split_clock(first);
     }
     let (fraction, rest) = Fraction::split(rest, rounding);
-    Some(Parsed { has_garbage: !rest.is_empty(), ..assemble_time(negative, fields, fraction)? })
+    if let [b'e' | b'E', b'0'..=b'9', ..] | [b'e' | b'E', b'+' | b'-', b'0'..=b'9', ..] = rest {
+        return Err(Fault::Malformed);
+    }
+    Ok(Parsed { has_garbage: !rest.is_empty(), ..assemble_time(negative, fields, fraction)? })
+}
+
+/// Twelve digits in a row, or three fields and then a space.
+fn looks_like_date_time(text: &[u8]) -> bool {
+    let first_word = text.split(u8::is_ascii_whitespace).next().unwrap_or(text);
+    let fields = first_word.split(u8::is_ascii_punctuation).filter(|field| !field.is_empty());
+    let goes_on = text[first_word.len()..].trim_ascii().first().is_some_and(u8::is_ascii_digit);
+    split_digits(text).0.len() >= 12 || (text.len() >= 12 && fields.count() == 3 && goes_on)
 }
 
 /// Reads `hhmmss`, or takes the time of a number that is a date with a time.
-pub(crate) fn time_from_number(number: Decimal, rounding: Rounding) -> Option<Parsed<Time>> {
+pub(crate) fn time_from_number(number: Decimal, rounding: Rounding) -> Result<Parsed<Time>, Fault> {
     let (whole, fraction) =
         Fraction::of_number(number, rounding).unwrap_or((u64::MAX, Fraction::default()));
     if whole >= 10_000_000_000
-        && let Some(parsed) = date_time_from_number(number, rounding)
+        && let Ok(parsed) = date_time_from_number(number, rounding)
     {
-        return Some(parsed.with(parsed.value.time()));
+        return Ok(parsed.time());
     }
     let fields = if whole > 8_385_959 { [839, 0, 0] } else { split_clock(whole) };
     assemble_time(number.is_negative(), fields, fraction)
@@ -225,14 +264,14 @@ fn assemble_time(
     negative: bool,
     [hour, minute, second]: [u64; 3],
     fraction: Fraction,
-) -> Option<Parsed<Time>> {
+) -> Result<Parsed<Time>, Fault> {
     if minute >= 60 || second >= 60 {
-        return None;
+        return Err(Fault::OutOfRange);
     }
     let micros =
         (hour.min(839) * 3600 + minute * 60 + second) as i64 * MICROS_PER_SECOND + fraction.micros;
     let value = Time::clamped(if negative { -micros } else { micros });
-    Some(Parsed {
+    Ok(Parsed {
         fsp: fraction.digits,
         clamped: micros > Time::MAX.micros(),
         ..Parsed::exact(value)

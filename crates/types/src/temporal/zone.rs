@@ -11,7 +11,7 @@ use super::{DateTime, MICROS_PER_DAY, MICROS_PER_SECOND};
 use crate::errors;
 use crate::numeral::{parse_digits, split_digits};
 
-/// The `time_zone` variable. Names come from the operating system's database.
+/// The `time_zone` variable. Names come from the operating system's database, if it has one.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct TimeZone(Kind);
 

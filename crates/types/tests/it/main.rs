@@ -1,0 +1,7 @@
+mod columns;
+mod decimals;
+mod keys;
+mod random;
+mod recorded;
+mod settings;
+mod temporals;
