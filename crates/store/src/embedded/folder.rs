@@ -3,6 +3,7 @@
 use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::DirBuilderExt;
+use std::panic::catch_unwind;
 use std::path::{Path, PathBuf};
 
 use reckon_error::Result;
@@ -61,7 +62,9 @@ impl Folder {
         self.handle.sync_all()?;
 
         let sealed = SealedJournals::measure(&engine_path)?;
-        let engine = Engine::open(&engine_path, options);
+        // fjall panics on some kinds of damage.
+        let engine = catch_unwind(|| Engine::open(&engine_path, options))
+            .unwrap_or(Err(fjall::Error::Unrecoverable));
         let was_cut = sealed.were_cut()?;
         if was_cut {
             mark.record_loss()?;
@@ -72,6 +75,7 @@ impl Folder {
         if was_cut || version < acknowledged {
             return Err(mark::commits_lost());
         }
+        mark.advance(version)?;
         Ok((engine, version, mark))
     }
 

@@ -1,3 +1,6 @@
+mod crash;
+mod folder;
+
 use reckon_store::{EmbeddedOptions, EmbeddedStore, Store};
 
 /// Makes a few hundred writes go through flushes, compactions and ingestion.

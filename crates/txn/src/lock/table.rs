@@ -153,3 +153,20 @@ impl Lock {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_table_shrinks_after_a_huge_transaction_and_keeps_the_locks_of_others() {
+        let mut table = LockTable::default();
+        table.try_lock(0, 1, LockMode::Exclusive);
+        (1..200_000).for_each(|id| _ = table.try_lock(id, 2, LockMode::Exclusive));
+        assert!(table.locks.allocation_size() > 4 << 20);
+        (1..200_000).for_each(|id| table.unlock(id, 2));
+        table.shrink();
+        assert!(table.locks.allocation_size() < 256 << 10);
+        assert!(matches!(table.try_lock(0, 2, LockMode::Shared), Attempt::Blocked(_)));
+    }
+}

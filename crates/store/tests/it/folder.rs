@@ -1,0 +1,201 @@
+//! Opening a folder: again, twice at once, when it is not ours, and when it is damaged.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use reckon_error::Error;
+use reckon_store::conformance::{Model, everything, seeded_rng};
+use reckon_store::{
+    Direction, EmbeddedOptions, EmbeddedStore, Entries, KeyRange, ReadLimit, Store, WriteBatch,
+};
+
+use crate::tiny_options;
+
+fn open(path: &Path) -> EmbeddedStore {
+    EmbeddedStore::open(path, tiny_options()).unwrap()
+}
+
+fn refusal(path: &Path) -> Error {
+    EmbeddedStore::open(path, tiny_options()).err().expect("the folder was opened")
+}
+
+/// Every file below `path`, with its content.
+fn files(path: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let mut found = BTreeMap::new();
+    for entry in fs::read_dir(path).unwrap() {
+        let path = entry.unwrap().path();
+        if path.is_dir() {
+            found.extend(files(&path));
+        } else {
+            found.insert(path.clone(), fs::read(path).unwrap());
+        }
+    }
+    found
+}
+
+fn numbered(ids: std::ops::Range<u8>, value: Option<&[u8]>) -> WriteBatch {
+    let keys: Vec<_> = ids.map(|id| [1, id]).collect();
+    keys.iter().map(|key| (&key[..], value)).collect()
+}
+
+/// Leaves 20 commits in the journal, and returns its path.
+fn fill_journal(path: &Path) -> PathBuf {
+    let store = open(path);
+    (0..20).for_each(|id| _ = store.commit(numbered(id..id + 1, Some(b"value"))).unwrap());
+    drop(store);
+    // Opening trims the journal to its content.
+    drop(open(path));
+    path.join("engine/0.jnl")
+}
+
+#[test]
+fn data_and_versions_survive_restarts() {
+    let mut rng = seeded_rng();
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("not/there/yet");
+    let (mut model, mut version) = (Model::default(), 0);
+    for _ in 0..12 {
+        let store = open(&path);
+        let snapshot = store.snapshot().unwrap();
+        assert_eq!((snapshot.version(), everything(&*snapshot)), (version, model.entries()));
+        model.check_reads(&*snapshot, &mut rng);
+        for _ in 0..rng.usize(..12) {
+            let size = [3, 60, 500][rng.usize(..3)];
+            let next = store.commit(model.random_batch(&mut rng, size)).unwrap();
+            assert!(next > version);
+            version = next;
+        }
+    }
+}
+
+#[test]
+fn the_journal_is_not_replayed_over_a_large_commit() {
+    let folder = tempfile::tempdir().unwrap();
+    for round in 0..20 {
+        let store = open(folder.path());
+        assert_eq!(everything(&*store.snapshot().unwrap()), Entries::new());
+        store.commit(numbered(0..50, Some(&[round]))).unwrap();
+        let before = store.snapshot().unwrap();
+        store.commit(numbered(0..200, None)).unwrap();
+        assert_eq!(everything(&*before).len(), 50);
+    }
+}
+
+#[test]
+fn a_second_store_is_refused_until_the_first_closes() {
+    let folder = tempfile::tempdir().unwrap();
+    let first = open(folder.path());
+    assert!(refusal(folder.path()).message().ends_with("another server is using it"));
+    let version = first.commit(numbered(0..1, Some(b""))).unwrap();
+    drop(first);
+    assert_eq!(open(folder.path()).snapshot().unwrap().version(), version);
+}
+
+#[test]
+fn foreign_and_newer_folders_are_refused_untouched() {
+    for (name, content, reason) in [
+        ("notes.txt", "mine", "not a ReckonDB data folder"),
+        ("format", "A4\n", "is not ReckonDB's"),
+        ("format", "ReckonDB data folder, format 2\n", "it has format 2"),
+    ] {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join(name), content).unwrap();
+        let before = files(folder.path());
+        assert!(refusal(folder.path()).message().contains(reason));
+        assert_eq!(files(folder.path()), before);
+        assert_eq!(refusal(&folder.path().join(name)).code(), 1016);
+    }
+}
+
+#[test]
+fn a_half_created_folder_is_completed_but_a_lost_engine_is_not_replaced() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("format"), "ReckonDB data folder, format 1\n").unwrap();
+    fs::create_dir(folder.path().join("engine.new")).unwrap();
+    fs::write(folder.path().join("engine.new/0.jnl"), "").unwrap();
+    fill_journal(folder.path());
+    fs::remove_dir_all(folder.path().join("engine")).unwrap();
+    assert!(refusal(folder.path()).message().contains("'engine' folder is missing"));
+}
+
+#[test]
+fn a_journal_cut_short_is_refused_until_the_mark_is_deleted() {
+    let folder = tempfile::tempdir().unwrap();
+    let journal = fill_journal(folder.path());
+    let content = fs::read(&journal).unwrap();
+    fs::write(&journal, &content[..content.len() - 1]).unwrap();
+    for _ in 0..2 {
+        assert!(refusal(folder.path()).message().contains("acknowledged commits are missing"));
+    }
+    fs::remove_file(folder.path().join("commit-mark")).unwrap();
+    assert_eq!(everything(&*open(folder.path()).snapshot().unwrap()).len(), 19);
+}
+
+#[test]
+fn a_flipped_byte_in_mid_journal_never_loses_a_commit_in_silence() {
+    let folder = tempfile::tempdir().unwrap();
+    let journal = fill_journal(folder.path());
+    let content = fs::read(&journal).unwrap();
+    let expected = everything(&*open(folder.path()).snapshot().unwrap());
+    let mut refusals = 0;
+    // Spans more than one commit's record.
+    for position in (content.len() / 2..).take(110).step_by(3) {
+        let mut damaged = content.clone();
+        damaged[position] ^= 0x10;
+        fs::write(&journal, damaged).unwrap();
+        match EmbeddedStore::open(folder.path(), tiny_options()) {
+            Ok(store) => {
+                assert_eq!(everything(&*store.snapshot().unwrap()), expected, "{position}")
+            }
+            Err(error) => refusals += usize::from(error.message().contains("damaged")),
+        }
+    }
+    assert!(refusals > 25, "{refusals}");
+}
+
+#[test]
+fn damage_in_an_older_journal_is_noticed_without_the_mark() {
+    for damaged in [false, true] {
+        let folder = tempfile::tempdir().unwrap();
+        let journal = fill_journal(folder.path());
+        let mut content = fs::read(&journal).unwrap();
+        if damaged {
+            *content.last_mut().unwrap() ^= 0x10;
+        }
+        content.resize(100_000, 0);
+        fs::write(&journal, content).unwrap();
+        fs::write(folder.path().join("engine/1.jnl"), "").unwrap();
+        fs::remove_file(folder.path().join("commit-mark")).unwrap();
+        for _ in 0..2 {
+            if damaged {
+                assert!(refusal(folder.path()).message().contains("commits are missing"));
+            } else {
+                assert_eq!(everything(&*open(folder.path()).snapshot().unwrap()).len(), 20);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_flipped_byte_in_a_table_is_reported_by_the_read() {
+    let folder = tempfile::tempdir().unwrap();
+    let options = EmbeddedOptions { large_commit_keys: 1, ..tiny_options() };
+    let store = EmbeddedStore::open(folder.path(), options).unwrap();
+    store.commit(numbered(0..200, Some(&[b'x'; 200]))).unwrap();
+    drop(store);
+    let tables = files(&folder.path().join("engine/keyspaces/1/tables"));
+    let (path, mut table) = tables.into_iter().max_by_key(|(_, table)| table.len()).unwrap();
+    table[100] ^= 0x10;
+    fs::write(path, table).unwrap();
+
+    let store = open(folder.path());
+    let snapshot = store.snapshot().unwrap();
+    assert_eq!(snapshot.get(&[1, 0]).unwrap_err().code(), 1877);
+    for direction in [Direction::Forward, Direction::Backward] {
+        let scanned =
+            snapshot.scan(&KeyRange::all(), direction, ReadLimit::NONE, &mut Entries::new());
+        assert_eq!(scanned.unwrap_err().code(), 1877);
+    }
+    assert_eq!(snapshot.get(&[1, 199]), Ok(Some(vec![b'x'; 200])));
+}

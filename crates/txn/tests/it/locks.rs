@@ -1,0 +1,219 @@
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use reckon_meter::{Interrupt, Ledger};
+use reckon_store::conformance::{everything, seeded_rng};
+use reckon_store::{EmbeddedStore, Entries};
+use reckon_txn::LockMode::{self, *};
+use reckon_txn::{LockWait, Transaction, Transactions};
+
+use crate::{in_memory, patiently};
+
+type Waiter = JoinHandle<(Transaction, Result<(), u16>)>;
+
+fn lock(
+    transaction: &mut Transaction,
+    key: &str,
+    mode: LockMode,
+    wait: LockWait,
+) -> Result<(), u16> {
+    transaction.lock(&[key.as_bytes()], mode, &wait).map_err(|error| error.code())
+}
+
+fn try_lock(transaction: &mut Transaction, key: &str, mode: LockMode) -> Result<(), u16> {
+    lock(transaction, key, mode, LockWait { timeout: Duration::ZERO, ..patiently() })
+}
+
+fn holding(all: &Arc<Transactions>, key: &str, mode: LockMode) -> Transaction {
+    let mut transaction = all.begin();
+    assert_eq!(try_lock(&mut transaction, key, mode), Ok(()));
+    transaction
+}
+
+/// Returns once the transaction is in the lock's queue.
+fn queue_up(
+    all: &Transactions,
+    transaction: Transaction,
+    key: &'static str,
+    mode: LockMode,
+) -> Waiter {
+    queue_up_under(Ledger::server().clone(), all, transaction, key, mode)
+}
+
+fn queue_up_under(
+    ledger: Arc<Ledger>,
+    all: &Transactions,
+    mut transaction: Transaction,
+    key: &'static str,
+    mode: LockMode,
+) -> Waiter {
+    let before = all.lock_waits();
+    let waiter = thread::spawn(move || {
+        let outcome =
+            lock(&mut transaction, key, mode, LockWait { ledger: &ledger, ..patiently() });
+        (transaction, outcome)
+    });
+    while all.lock_waits() == before {
+        assert!(!waiter.is_finished(), "the request did not wait");
+        thread::sleep(Duration::from_millis(1));
+    }
+    waiter
+}
+
+fn granted(waiter: Waiter) -> Transaction {
+    let (transaction, outcome) = waiter.join().unwrap();
+    assert_eq!(outcome, Ok(()));
+    transaction
+}
+
+#[test]
+fn modes_conflict_as_in_innodb() {
+    let modes = [IntentionShared, IntentionExclusive, Shared, Exclusive];
+    let all = in_memory();
+    let compatible = modes.map(|held| {
+        let _holder = holding(&all, "k", held);
+        modes.map(|wanted| u8::from(try_lock(&mut all.begin(), "k", wanted).is_ok()))
+    });
+    assert_eq!(compatible, [[1, 1, 1, 0], [1, 1, 0, 0], [1, 0, 1, 0], [0, 0, 0, 0]]);
+}
+
+#[test]
+fn a_lock_is_never_weakened_and_lasts_until_the_transaction_ends() {
+    let all = in_memory();
+    let mut holder = holding(&all, "k", Shared);
+    assert_eq!(try_lock(&mut holder, "k", Exclusive), Ok(()));
+    assert_eq!(try_lock(&mut holder, "k", IntentionShared), Ok(()));
+    holder.rollback_statement();
+    assert_eq!(try_lock(&mut all.begin(), "k", IntentionShared), Err(1205));
+    assert_eq!(holder.commit(Ledger::server()), Ok(None));
+    holding(&all, "k", Exclusive);
+}
+
+#[test]
+fn waiters_are_served_in_order_and_readers_together() {
+    let all = in_memory();
+    let mut first_reader = holding(&all, "k", Shared);
+    let writer = queue_up(&all, all.begin(), "k", Exclusive);
+    let readers = [(); 2].map(|()| queue_up(&all, all.begin(), "k", Shared));
+    let last_writer = queue_up(&all, all.begin(), "k", Exclusive);
+    assert_eq!(try_lock(&mut first_reader, "k", Shared), Ok(()));
+    drop(first_reader);
+    assert_eq!(all.lock_waits(), 3);
+    drop(granted(writer));
+    let readers = readers.map(granted);
+    assert_eq!(all.lock_waits(), 1);
+    drop(readers);
+    granted(last_writer);
+}
+
+#[test]
+fn an_upgrade_goes_before_those_who_wait_for_it() {
+    let all = in_memory();
+    let (upgrader, other) = (holding(&all, "k", Shared), holding(&all, "k", Shared));
+    let writer = queue_up(&all, all.begin(), "k", Exclusive);
+    let upgrader = queue_up(&all, upgrader, "k", Exclusive);
+    drop(other);
+    let upgrader = granted(upgrader);
+    assert_eq!(all.lock_waits(), 1);
+    drop(upgrader);
+    granted(writer);
+}
+
+#[test]
+fn a_wait_ends_on_timeout_deadline_or_kill_and_lets_the_next_in() {
+    let all = in_memory();
+    let _holder = holding(&all, "k", Shared);
+    let briefly = LockWait { timeout: Duration::from_millis(5), ..patiently() };
+    assert_eq!(lock(&mut all.begin(), "k", Exclusive, briefly), Err(1205));
+
+    let ledger = Ledger::child_of(Ledger::server());
+    ledger.set_deadline(Instant::now() + Duration::from_millis(5));
+    let until_deadline = LockWait { ledger: &ledger, ..patiently() };
+    assert_eq!(lock(&mut all.begin(), "k", Exclusive, until_deadline), Err(3024));
+
+    let ledger = Ledger::child_of(Ledger::server());
+    let writer = queue_up_under(ledger.clone(), &all, all.begin(), "k", Exclusive);
+    let reader = queue_up(&all, all.begin(), "k", Shared);
+    ledger.cancel(Interrupt::Killed);
+    let (_still_open, outcome) = writer.join().unwrap();
+    assert_eq!(outcome, Err(1317));
+    granted(reader);
+    assert_eq!(all.lock_waits(), 0);
+}
+
+#[test]
+fn the_request_that_closes_a_cycle_is_refused() {
+    let all = in_memory();
+    let [a, b, mut c] = ["a", "b", "c"].map(|key| holding(&all, key, Exclusive));
+    let a = queue_up(&all, a, "b", Exclusive);
+    let b = queue_up(&all, b, "c", Exclusive);
+    assert_eq!(lock(&mut c, "a", Shared, patiently()), Err(1213));
+    assert_eq!(all.lock_waits(), 2);
+    drop(c);
+    drop(granted(b));
+    granted(a);
+}
+
+#[test]
+fn two_upgrades_deadlock() {
+    let all = in_memory();
+    let (first, mut second) = (holding(&all, "k", Shared), holding(&all, "k", Shared));
+    let first = queue_up(&all, first, "k", Exclusive);
+    assert_eq!(lock(&mut second, "k", Exclusive, patiently()), Err(1213));
+    drop(second);
+    granted(first);
+}
+
+#[test]
+fn a_cycle_through_a_place_in_a_queue_is_a_deadlock() {
+    let all = in_memory();
+    let mut reader = holding(&all, "table", IntentionShared);
+    let alter = queue_up(&all, all.begin(), "table", Exclusive);
+    let writer = queue_up(&all, holding(&all, "row", Exclusive), "table", IntentionShared);
+    assert_eq!(lock(&mut reader, "row", Exclusive, patiently()), Err(1213));
+    drop(reader);
+    drop(granted(alter));
+    granted(writer);
+}
+
+/// A missed deadlock would end in a timeout, and a lock freed too early in a wrong total.
+#[test]
+fn racing_increments_are_not_lost() {
+    const THREADS: usize = 8;
+    const COMMITS: usize = 60;
+    let mut rng = seeded_rng();
+    let folder = tempfile::tempdir().unwrap();
+    let store = EmbeddedStore::open(folder.path(), Default::default()).unwrap();
+    let all = Transactions::new(Arc::new(store), Arc::new(()));
+    let increment_three = |rng: &mut fastrand::Rng| -> Result<(), u16> {
+        let mut transaction = all.begin();
+        for _ in 0..3 {
+            let key = ["a", "b", "c", "d", "e", "f"][rng.usize(..6)];
+            let first_mode =
+                [IntentionShared, IntentionExclusive, Shared, Exclusive][rng.usize(..4)];
+            lock(&mut transaction, key, first_mode, patiently())?;
+            thread::yield_now();
+            lock(&mut transaction, key, Exclusive, patiently())?;
+            let mut found = Entries::new();
+            transaction.read_current(&[key.as_bytes()], &mut found).unwrap();
+            let tally = found.last().map_or(0, |(_, tally)| tally.len());
+            transaction.put(key.as_bytes(), &vec![1; tally + 1]);
+        }
+        transaction.commit(Ledger::server()).unwrap();
+        Ok(())
+    };
+    thread::scope(|scope| {
+        for mut rng in [(); THREADS].map(|()| rng.fork()) {
+            scope.spawn(move || {
+                for _ in 0..COMMITS {
+                    while let Err(code) = increment_three(&mut rng) {
+                        assert_eq!(code, 1213);
+                    }
+                }
+            });
+        }
+    });
+    let tallies = everything(&*all.store().snapshot().unwrap());
+    assert_eq!(tallies.iter().map(|(_, tally)| tally.len()).sum::<usize>(), THREADS * COMMITS * 3);
+}
