@@ -115,8 +115,7 @@ impl Time {
 pub(crate) fn date_time_from_text(text: &[u8], rounding: Rounding) -> Option<Parsed<DateTime>> {
     let mut rest = text.trim_ascii();
     let run = rest.iter().take_while(|byte| byte.is_ascii_digit() || **byte == b'T').count();
-    let is_compact = matches!(rest.get(run), None | Some(b'.'))
-        && rest.iter().filter(|byte| **byte == b'.').count() < 2;
+    let is_compact = matches!(rest.get(run), None | Some(b'.'));
     let compact_year_digits = if matches!(run, 4 | 8 | 14..) { 4 } else { 2 };
 
     let mut fields = [0; 6];
@@ -128,7 +127,7 @@ pub(crate) fn date_time_from_text(text: &[u8], rounding: Rounding) -> Option<Par
             0 => digits.len().min(compact_year_digits),
             _ => digits.len().min(2),
         };
-        has_short_year |= count == 0 && width == 2;
+        has_short_year |= count == 0 && if is_compact { compact_year_digits } else { width } == 2;
         fields[count] = parse_digits(&digits[..width])?.try_into().ok()?;
         rest = &rest[width..];
         count += 1;
@@ -155,8 +154,8 @@ pub(crate) fn date_time_from_text(text: &[u8], rounding: Rounding) -> Option<Par
 
 /// White space or a `T` may only come between the date and the time.
 fn skip_separator(text: &[u8], ends_date: bool) -> Option<&[u8]> {
-    if ends_date && let [b'T', rest @ ..] = text {
-        return Some(rest);
+    if ends_date && let [b'T', b'0'..=b'9', ..] = text {
+        return Some(&text[1..]);
     }
     let length = text
         .iter()
