@@ -1,0 +1,197 @@
+//! Explicit casts, and the implicit ones that operators and functions insert.
+
+use reckon_collation::{Charset, Collation};
+use reckon_error::Result;
+use reckon_types::{Class, DataType, Decimal, Value};
+
+use super::{Coercibility, binary_type, text_type};
+use crate::{CastMode, Expr, ExprKind, errors};
+
+/// The type in `CAST(e AS type)`, with its numbers as they were written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CastTarget {
+    Signed,
+    Unsigned,
+    /// Plain `DECIMAL` has a precision of 10.
+    Decimal {
+        precision: u64,
+        scale: u64,
+    },
+    Float,
+    Double,
+    /// Also `CONVERT(e USING charset)`.
+    Char {
+        length: Option<u64>,
+        collation: Collation,
+    },
+    Binary {
+        length: Option<u64>,
+    },
+    Date,
+    DateTime {
+        fsp: u64,
+    },
+    Time {
+        fsp: u64,
+    },
+}
+
+/// The digits of a fraction of a second, as `name` was given them.
+pub(crate) fn checked_fsp(fsp: u64, name: &str) -> Result<u8> {
+    if fsp > 6 { Err(errors::precision_too_big(fsp, name, 6)) } else { Ok(fsp as u8) }
+}
+
+fn checked_decimal(precision: u64, scale: u64) -> Result<DataType> {
+    if scale > precision {
+        Err(errors::scale_exceeds_precision())
+    } else if precision > Decimal::MAX_PRECISION.into() {
+        Err(errors::precision_too_big(precision, "CAST", Decimal::MAX_PRECISION))
+    } else if scale > Decimal::MAX_SCALE.into() {
+        Err(errors::scale_too_big(scale, "CAST", Decimal::MAX_SCALE))
+    } else {
+        let precision = if precision == 0 { 10 } else { precision as u8 };
+        Ok(DataType::Decimal { precision, scale: scale as u8 })
+    }
+}
+
+impl Expr {
+    pub fn cast(input: Expr, target: CastTarget) -> Result<Self> {
+        let data_type = match target {
+            CastTarget::Signed => DataType::BIGINT,
+            CastTarget::Unsigned => DataType::BIGINT_UNSIGNED,
+            CastTarget::Decimal { precision, scale } => checked_decimal(precision, scale)?,
+            CastTarget::Float => DataType::Float,
+            CastTarget::Double => DataType::Double,
+            CastTarget::Char { length, collation } => {
+                return input.cast_to_string(length, collation);
+            }
+            CastTarget::Binary { length } => {
+                return input.cast_to_string(length, Collation::Binary);
+            }
+            CastTarget::Date => DataType::Date,
+            CastTarget::DateTime { fsp } => DataType::DateTime { fsp: checked_fsp(fsp, "CAST")? },
+            CastTarget::Time { fsp } => DataType::Time { fsp: checked_fsp(fsp, "CAST")? },
+        };
+        Ok(input.cast_node(data_type, CastMode::Explicit { length: None }).fold())
+    }
+
+    fn cast_to_string(self, length: Option<u64>, collation: Collation) -> Result<Self> {
+        let natural =
+            if collation == Collation::Binary { self.max_bytes() } else { self.max_chars() };
+        let data_type = text_type(length.unwrap_or(natural), collation);
+        let length = length.map(u32::try_from).transpose();
+        let length = length.map_err(|_| errors::length_too_big("cast as char", u32::MAX))?;
+        let cast = self.cast_node(data_type, CastMode::Explicit { length });
+        Ok(Self { nullable: true, ..cast }.derived(Coercibility::Implicit).fold())
+    }
+
+    /// Converts implicitly: to the class, collation and fraction of a second of `data_type`, but
+    /// not to its length or precision.
+    pub fn convert(input: Expr, data_type: &DataType) -> Self {
+        if input.data_type == *data_type {
+            return input;
+        }
+        input.cast_node(data_type.clone(), CastMode::Implicit).fold()
+    }
+
+    /// `input COLLATE collation`.
+    pub fn collate(input: Expr, collation: Collation) -> Result<Self> {
+        let charset = input.data_type.collation().charset();
+        if charset != collation.charset() && input.coercibility != Coercibility::Numeric {
+            return Err(errors::collation_mismatch(collation, charset));
+        }
+        let data_type = input.text_type_in(collation);
+        Ok(input.cast_node(data_type, CastMode::Implicit).derived(Coercibility::Explicit).fold())
+    }
+
+    pub(super) fn cast_node(self, data_type: DataType, mode: CastMode) -> Self {
+        let input = if data_type.is_numeric() { self.numeric_if_bits() } else { self };
+        let can_fail = match (input.data_type.class(), data_type.class()) {
+            (Class::Bytes, Class::Bytes) => input.data_type.collation() == Collation::Binary,
+            (from, to) => from != to && data_type.is_temporal(),
+        };
+        let (nullable, coercibility) = (input.nullable || can_fail, input.coercibility);
+        Self::new(ExprKind::Cast { input: Box::new(input), mode }, data_type, nullable)
+            .derived(coercibility)
+    }
+
+    fn text_type_in(&self, collation: Collation) -> DataType {
+        match self.data_type {
+            _ if collation == Collation::Binary => binary_type(self.max_bytes()),
+            DataType::String { kind, length, .. } => DataType::String { kind, length, collation },
+            _ => text_type(self.max_chars(), collation),
+        }
+    }
+
+    pub(crate) fn numeric_if_bits(self) -> Self {
+        match &self.kind {
+            ExprKind::Constant(Value::Bytes(bytes)) if self.is_bit_literal => {
+                let number = bytes.iter().fold(0, |number, &byte| number << 8 | u64::from(byte));
+                Self::literal(Value::UInt(number))
+            }
+            _ => self,
+        }
+    }
+
+    /// An integer that is zero exactly when this is.
+    pub(crate) fn into_condition(self) -> Self {
+        match self.data_type.class() {
+            Class::Int | Class::UInt => self,
+            _ => Self::and(vec![self]),
+        }
+    }
+
+    pub(crate) fn into_integer(self) -> Self {
+        match self.numeric_class() {
+            Class::UInt => self.numeric_if_bits(),
+            _ if self.data_type.class() == Class::Int => self,
+            _ => Self::convert(self, &DataType::BIGINT),
+        }
+    }
+
+    pub(crate) fn into_decimal(self) -> Self {
+        let number = self.numeric_if_bits();
+        let data_type = number.digits().into();
+        Self::convert(number, &data_type)
+    }
+
+    pub(crate) fn into_double(self) -> Self {
+        if self.data_type == DataType::Float {
+            self
+        } else {
+            Self::convert(self, &DataType::Double)
+        }
+    }
+
+    pub(crate) fn into_text(self, collation: Collation) -> Self {
+        if self.data_type.class() == Class::Bytes && self.data_type.collation() == collation {
+            return self;
+        }
+        let data_type = self.text_type_in(collation);
+        Self::convert(self, &data_type)
+    }
+
+    /// A string whose bytes are those of its own character set. All but latin1 are held so.
+    pub(crate) fn into_bytes(self) -> Self {
+        match self.data_type.class() {
+            Class::Bytes if self.data_type.collation().charset() != Charset::Latin1 => self,
+            _ => self.into_text(Collation::Binary),
+        }
+    }
+
+    pub(crate) fn into_datetime(self) -> Self {
+        self.into_temporal(DataType::DateTime { fsp: 6 })
+    }
+
+    pub(crate) fn into_time(self) -> Self {
+        self.into_temporal(DataType::Time { fsp: 6 })
+    }
+
+    fn into_temporal(self, data_type: DataType) -> Self {
+        if self.data_type.class() == data_type.class() {
+            self
+        } else {
+            Self::convert(self, &data_type)
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! Comparisons, `BETWEEN` and `IN`: the class in which two values are compared.
+
+use reckon_collation::{Charset, Collation};
+use reckon_error::Result;
+use reckon_types::{Class, DataType, Value, convert};
+
+use super::Derivation;
+use crate::{CastMode, CompareOp, Expr, ExprKind, ListId};
+
+/// What both sides of a comparison become.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Domain {
+    Integer,
+    Decimal,
+    Double,
+    Text,
+    DateTime,
+    Time,
+}
+
+impl Domain {
+    fn of(left: &Expr, right: &Expr) -> Self {
+        let is_fixed =
+            |fixed: &Expr, other: &Expr| fixed.is_row_independent() && !other.is_row_independent();
+        let one_way = |a: &Expr, b: &Expr| match (a.data_type.class(), b.data_type.class()) {
+            (Class::Bytes, Class::Bytes | Class::Null) => Some(Self::Text),
+            (Class::DateTime, _) if !b.is_number() || is_fixed(b, a) => Some(Self::DateTime),
+            (Class::Time, Class::Time | Class::Null) => Some(Self::Time),
+            (Class::Time, Class::Bytes) => {
+                Some(if is_fixed(b, a) { Self::Time } else { Self::Text })
+            }
+            (Class::Int | Class::UInt | Class::Null, Class::Null) => Some(Self::Integer),
+            (Class::Decimal, Class::Null) => Some(Self::Decimal),
+            (Class::Int | Class::UInt, _) if exact_integer(b).is_some() => Some(Self::Integer),
+            // As doubles, distinct keys beyond 2^53 would be equal.
+            (Class::Int | Class::UInt | Class::Decimal, Class::Bytes)
+                if is_fixed(b, a) && !b.is_bit_literal && is_numeral(b) =>
+            {
+                Some(Self::Decimal)
+            }
+            _ => None,
+        };
+        one_way(left, right).or_else(|| one_way(right, left)).unwrap_or_else(|| {
+            match (left.numeric_class(), right.numeric_class()) {
+                (Class::Double, _) | (_, Class::Double) => Self::Double,
+                (Class::Decimal, _) | (_, Class::Decimal) => Self::Decimal,
+                _ => Self::Integer,
+            }
+        })
+    }
+
+    fn is_numeric(self) -> bool {
+        matches!(self, Self::Integer | Self::Decimal | Self::Double)
+    }
+
+    fn collation(self, operands: &[&Expr], operation: &str) -> Result<Collation> {
+        match self {
+            Self::Text => Derivation::of_comparison(operands, operation),
+            _ => Ok(Collation::Binary),
+        }
+    }
+
+    fn convert(self, operand: Expr, collation: Collation) -> Expr {
+        match self {
+            Self::Integer if operand.numeric_class() == Class::UInt => operand.into_integer(),
+            Self::Integer => {
+                exact_integer(&operand).map_or_else(|| operand.into_integer(), Expr::literal)
+            }
+            Self::Decimal => operand.into_decimal(),
+            Self::Double => operand.into_double(),
+            Self::Text => comparable_text(operand, collation),
+            Self::Time => operand.into_time(),
+            Self::DateTime if operand.data_type.class() == Class::DateTime => operand,
+            Self::DateTime => {
+                operand.cast_node(DataType::DateTime { fsp: 6 }, CastMode::Comparison).fold()
+            }
+        }
+    }
+}
+
+/// A string or decimal constant that is exactly an integer, so that `id = '7'` needs no cast of `id`.
+fn exact_integer(expr: &Expr) -> Option<Value> {
+    let integer = match expr.as_constant()? {
+        Value::Bytes(text) if !expr.is_bit_literal => str::from_utf8(text).ok()?.parse().ok()?,
+        Value::Decimal(number) if number.rescale(0) == Some(*number) => number.to_i128(),
+        _ => return None,
+    };
+    i64::try_from(integer).map(Value::Int).or(u64::try_from(integer).map(Value::UInt)).ok()
+}
+
+/// False for a constant that is no number, whose warning has to speak of a DOUBLE.
+fn is_numeral(string: &Expr) -> bool {
+    string.as_constant().is_none_or(|text| convert::to_decimal(text, &string.data_type).1.is_none())
+}
+
+/// The comparison carries the collation, so a string is cast only if its bytes may change.
+fn comparable_text(operand: Expr, collation: Collation) -> Expr {
+    let is_ready = operand.data_type.class() == Class::Bytes
+        && match (operand.data_type.collation().charset(), collation.charset()) {
+            (from, Charset::Binary) => from != Charset::Latin1,
+            (Charset::Binary, _) => false,
+            (from, to) => from == to || to == Charset::Utf8mb4,
+        };
+    if is_ready { operand } else { operand.into_text(collation) }
+}
+
+impl Expr {
+    pub fn compare(op: CompareOp, left: Expr, right: Expr) -> Result<Self> {
+        let domain = Domain::of(&left, &right);
+        let collation = domain.collation(&[&left, &right], op.symbol())?;
+        Ok(Self::compare_in(domain, collation, op, left, right))
+    }
+
+    fn compare_in(domain: Domain, collation: Collation, op: CompareOp, a: Expr, b: Expr) -> Self {
+        let [left, right] = [a, b].map(|operand| Box::new(domain.convert(operand, collation)));
+        let nullable = (left.nullable || right.nullable) && op != CompareOp::NullSafeEq;
+        let kind = ExprKind::Compare { op, collation, left, right };
+        Self::new(kind, DataType::BIGINT, nullable).fold()
+    }
+
+    /// An `AND` of two comparisons, inside a [`Let`](ExprKind::Let) unless `input` is a leaf.
+    pub fn between(input: Expr, low: Expr, high: Expr) -> Result<Self> {
+        let domains = match [&low, &high].map(|bound| Domain::of(&input, bound)) {
+            [Domain::Text, other] | [other, Domain::Text] if other.is_numeric() => {
+                [Domain::Double; 2]
+            }
+            domains => domains,
+        };
+        let collation = |domain: Domain| domain.collation(&[&input, &low, &high], "between");
+        let collations = [collation(domains[0])?, collation(domains[1])?];
+        input.shared(|input| {
+            Ok(Self::and(vec![
+                Self::compare_in(domains[0], collations[0], CompareOp::Ge, input.clone(), low),
+                Self::compare_in(domains[1], collations[1], CompareOp::Le, input, high),
+            ]))
+        })
+    }
+
+    /// Each item is compared as `=` would, so a list of mixed types becomes an `OR` of lists.
+    pub fn in_list(needle: Expr, list: Vec<Expr>) -> Result<Self> {
+        let mut groups: Vec<(Domain, Vec<Expr>)> = Vec::new();
+        for item in list {
+            let domain = Domain::of(&needle, &item);
+            match groups.iter_mut().find(|(existing, _)| *existing == domain) {
+                Some((_, items)) => items.push(item),
+                None => groups.push((domain, vec![item])),
+            }
+        }
+        if let [(domain, items)] = &mut groups[..] {
+            return Self::in_domain(*domain, needle, std::mem::take(items));
+        }
+        needle.shared(|needle| {
+            let search = |(domain, items)| Self::in_domain(domain, needle.clone(), items);
+            Ok(Self::or(groups.into_iter().map(search).collect::<Result<_>>()?))
+        })
+    }
+
+    fn in_domain(domain: Domain, needle: Expr, list: Vec<Expr>) -> Result<Self> {
+        let collation =
+            domain.collation(&Vec::from_iter([&needle].into_iter().chain(&list)), " IN ")?;
+        let needle = Box::new(domain.convert(needle, collation));
+        let list: Vec<_> = list.into_iter().map(|item| domain.convert(item, collation)).collect();
+        let nullable = needle.nullable || list.iter().any(|item| item.nullable);
+        let kind = ExprKind::InList { needle, list, collation, id: ListId::fresh() };
+        Ok(Self::new(kind, DataType::BIGINT, nullable).fold())
+    }
+}

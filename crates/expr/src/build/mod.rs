@@ -1,0 +1,211 @@
+//! The constructors of [`Expr`], which apply MySQL's typing rules.
+
+mod cast;
+mod coercibility;
+mod compare;
+mod typing;
+
+use reckon_collation::Collation;
+use reckon_error::Result;
+use reckon_meter::Ledger;
+use reckon_types::{DataType, SqlMode, Value};
+
+pub use self::cast::CastTarget;
+pub(crate) use self::cast::checked_fsp;
+pub use self::coercibility::Coercibility;
+pub(crate) use self::coercibility::Derivation;
+pub use self::typing::common_type;
+pub(crate) use self::typing::{Digits, binary_type, integer_type, text_type, unify, variable_type};
+use crate::function::Volatility;
+use crate::{CompareOp, Context, Expr, ExprKind};
+
+/// The session's settings that decide how a call is typed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct BindOptions {
+    pub sql_mode: SqlMode,
+    pub connection_collation: Collation,
+    pub div_precision_increment: u8,
+}
+
+impl Default for BindOptions {
+    fn default() -> Self {
+        Self {
+            sql_mode: SqlMode::DEFAULT,
+            connection_collation: Collation::DEFAULT,
+            div_precision_increment: 4,
+        }
+    }
+}
+
+/// A longer result is computed when it is needed, so that cached plans stay small.
+const MAX_FOLDED_BYTES: usize = 64 << 10;
+
+impl Expr {
+    pub(crate) fn new(kind: ExprKind, data_type: DataType, nullable: bool) -> Self {
+        let coercibility = Coercibility::of(&data_type, Coercibility::Implicit);
+        Self { kind, data_type, nullable, coercibility, is_bit_literal: false }
+    }
+
+    /// Sets the coercibility, if this is a string.
+    pub(crate) fn derived(self, coercibility: Coercibility) -> Self {
+        Self { coercibility: Coercibility::of(&self.data_type, coercibility), ..self }
+    }
+
+    pub fn column(index: usize, data_type: DataType, nullable: bool) -> Self {
+        Self::new(ExprKind::Column(index), data_type, nullable)
+    }
+
+    pub fn constant(value: Value, data_type: DataType) -> Self {
+        let nullable = value.is_null();
+        Self::new(ExprKind::Constant(value), data_type, nullable).derived(Coercibility::Literal)
+    }
+
+    /// A constant typed as MySQL types a literal. A string has the default collation.
+    pub fn literal(value: Value) -> Self {
+        let data_type = typing::literal_type(&value);
+        Self::constant(value, data_type)
+    }
+
+    /// `x'41'` or `b'1'`.
+    pub fn bit_literal(bytes: Vec<u8>) -> Self {
+        let data_type = binary_type(bytes.len() as u64);
+        Self { is_bit_literal: true, ..Self::constant(bytes.into(), data_type) }
+    }
+
+    /// Each execution must give it NULL or a value of this type's class.
+    pub fn parameter(index: usize, data_type: DataType) -> Self {
+        Self::new(ExprKind::Parameter(index), data_type, true).derived(Coercibility::Literal)
+    }
+
+    /// `data_type` is the variable's when the statement is bound, or `Null` if it is not set.
+    pub fn user_variable(name: impl Into<String>, data_type: DataType) -> Self {
+        Self::new(ExprKind::UserVariable(name.into()), variable_type(&data_type), true)
+    }
+
+    pub fn assign_user_variable(name: impl Into<String>, value: Expr) -> Self {
+        let (data_type, nullable) = (value.data_type.clone(), value.nullable);
+        let kind = ExprKind::AssignUserVariable { name: name.into(), value: Box::new(value) };
+        Self::new(kind, data_type, nullable)
+    }
+
+    /// TRUE if there are no terms.
+    pub fn and(terms: Vec<Expr>) -> Self {
+        Self::connect(terms, ExprKind::And)
+    }
+
+    /// FALSE if there are no terms.
+    pub fn or(terms: Vec<Expr>) -> Self {
+        Self::connect(terms, ExprKind::Or)
+    }
+
+    /// Keeps the terms in one flat list, since a deep tree would overflow the stack.
+    fn connect(terms: Vec<Expr>, connective: fn(Vec<Expr>) -> ExprKind) -> Self {
+        let nullable = terms.iter().any(|term| term.nullable);
+        let is_and = matches!(connective(Vec::new()), ExprKind::And(_));
+        let mut flat = Vec::with_capacity(terms.len());
+        for term in terms {
+            match term.kind {
+                ExprKind::And(inner) if is_and => flat.extend(inner),
+                ExprKind::Or(inner) if !is_and => flat.extend(inner),
+                _ => flat.push(term.numeric_if_bits()),
+            }
+        }
+        match flat.pop_if(|last| last.is_condition()) {
+            Some(only) if flat.is_empty() => return only,
+            last => flat.extend(last),
+        }
+        Self::new(connective(flat), DataType::BIGINT, nullable).fold()
+    }
+
+    #[expect(clippy::should_implement_trait, reason = "a constructor like its neighbours")]
+    pub fn not(input: Expr) -> Self {
+        let nullable = input.nullable;
+        Self::new(ExprKind::Not(Box::new(input.numeric_if_bits())), DataType::BIGINT, nullable)
+            .fold()
+    }
+
+    pub fn is_null(input: Expr) -> Self {
+        Self::new(ExprKind::IsNull(Box::new(input)), DataType::BIGINT, false).fold()
+    }
+
+    /// `CASE [operand] WHEN .. THEN .. [ELSE otherwise] END`.
+    pub fn case(
+        operand: Option<Expr>,
+        branches: Vec<(Expr, Expr)>,
+        otherwise: Option<Expr>,
+    ) -> Result<Self> {
+        let Some(operand) = operand else { return Self::choice(branches, otherwise, "case") };
+        operand.shared(|operand| {
+            let test =
+                |(when, then)| Ok((Self::compare(CompareOp::Eq, operand.clone(), when)?, then));
+            Self::choice(branches.into_iter().map(test).collect::<Result<_>>()?, otherwise, "case")
+        })
+    }
+
+    pub(crate) fn choice(
+        branches: Vec<(Expr, Expr)>,
+        otherwise: Option<Expr>,
+        operation: &str,
+    ) -> Result<Self> {
+        let (conditions, mut results): (Vec<_>, Vec<_>) = branches.into_iter().unzip();
+        results.push(otherwise.unwrap_or(Self::literal(Value::Null)));
+        let nullable = results.iter().any(|result| result.nullable);
+        let (mut results, data_type, coercibility) = unify(results, operation)?;
+        let otherwise = Box::new(results.pop().expect("it was pushed above"));
+        let branches = conditions.into_iter().map(Self::numeric_if_bits).zip(results).collect();
+        let kind = ExprKind::Case { branches, otherwise };
+        Ok(Self::new(kind, data_type, nullable).derived(coercibility).fold())
+    }
+
+    /// Gives `body` a stand-in for this expression that it may copy freely.
+    ///
+    /// Copies of the expression itself would each call `RAND()`, and nesting would double the tree
+    /// at every level. A leaf stands for itself, so that the planner still sees it.
+    pub(crate) fn shared(self, body: impl FnOnce(Expr) -> Result<Expr>) -> Result<Self> {
+        if matches!(self.kind, ExprKind::Column(_) | ExprKind::Constant(_) | ExprKind::Parameter(_))
+        {
+            return body(self);
+        }
+        let body = body(self.retyped_as(ExprKind::LetValue))?;
+        let shell = body.retyped_as(ExprKind::LetValue);
+        Ok(Self { kind: ExprKind::Let { value: Box::new(self), body: Box::new(body) }, ..shell })
+    }
+
+    /// Another node with this one's type, nullability and coercibility.
+    fn retyped_as(&self, kind: ExprKind) -> Self {
+        let data_type = self.data_type.clone();
+        Self { kind, data_type, is_bit_literal: false, ..*self }
+    }
+
+    /// Replaces a pure node over constants by its value, unless that raises anything: the warning
+    /// or error belongs to the execution, and to the rows that reach it.
+    pub(crate) fn fold(self) -> Self {
+        if self.volatility() != Volatility::Pure
+            || self.children().any(|child| child.as_constant().is_none())
+        {
+            return self;
+        }
+        // What the default mode accepts in silence means the same in every other, except for how
+        // fractions of a second are cut and for strings that name a time zone.
+        let mut cx = Context::new(Ledger::server().clone());
+        let Ok(value) = self.eval_row(&[], &cx) else { return self };
+        if self.data_type.is_temporal() && matches!(self.kind, ExprKind::Cast { .. }) {
+            cx.sql_mode = cx.sql_mode.with(SqlMode::TIME_TRUNCATE_FRACTIONAL);
+            if self.children().any(has_zone_offset)
+                || self.eval_row(&[], &cx).as_ref() != Ok(&value)
+            {
+                return self;
+            }
+        }
+        if cx.warnings.count() > 0 || value.heap_bytes() > MAX_FOLDED_BYTES {
+            return self;
+        }
+        Self { nullable: value.is_null(), ..self.retyped_as(ExprKind::Constant(value)) }
+    }
+}
+
+/// Whether it is a string that ends as `2020-01-01 00:00:00+02:00` does.
+fn has_zone_offset(constant: &Expr) -> bool {
+    let text = constant.as_constant().and_then(Value::as_bytes).unwrap_or_default();
+    matches!(text.trim_ascii(), [.., b'+' | b'-', _, _, b':', _, _])
+}

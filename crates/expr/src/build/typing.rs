@@ -1,0 +1,218 @@
+//! The sizes of types, and the type that several expressions have in common.
+
+use reckon_collation::Collation;
+use reckon_error::Result;
+use reckon_types::{BlobSize, Class, DataType, Decimal, IntSize, StringKind, Value, convert};
+
+use super::{Coercibility, Derivation};
+use crate::{Expr, ExprKind};
+
+pub(crate) fn integer_type(unsigned: bool) -> DataType {
+    DataType::Int { size: IntSize::Big, unsigned }
+}
+
+/// VARCHAR, or the TEXT type that holds so many characters.
+pub(crate) fn text_type(chars: u64, collation: Collation) -> DataType {
+    let bytes = chars.saturating_mul(collation.charset().max_bytes_per_char().into());
+    match BlobSize::holding(bytes) {
+        BlobSize::Tiny | BlobSize::Regular => {
+            DataType::String { kind: StringKind::VarChar, length: chars as u32, collation }
+        }
+        size => DataType::text(size, collation),
+    }
+}
+
+pub(crate) fn binary_type(bytes: u64) -> DataType {
+    text_type(bytes, Collation::Binary)
+}
+
+pub(super) fn literal_type(value: &Value) -> DataType {
+    let fsp = |microsecond| if microsecond == 0 { 0 } else { 6 };
+    match value {
+        Value::Null => DataType::Null,
+        Value::Int(_) => DataType::BIGINT,
+        Value::UInt(_) => DataType::BIGINT_UNSIGNED,
+        Value::Double(_) => DataType::Double,
+        Value::Decimal(number) => {
+            Digits { whole: number.integer_digits().max(1), scale: number.scale() }.into()
+        }
+        Value::Bytes(text) => {
+            text_type(Collation::DEFAULT.charset().char_count(text) as u64, Collation::DEFAULT)
+        }
+        Value::DateTime(moment) => DataType::DateTime { fsp: fsp(moment.microsecond()) },
+        Value::Time(time) => DataType::Time { fsp: fsp(time.microsecond()) },
+    }
+}
+
+/// The type of a user variable that was given a value of `data_type`.
+pub(crate) fn variable_type(data_type: &DataType) -> DataType {
+    match data_type.class() {
+        Class::Int | Class::UInt => integer_type(data_type.class() == Class::UInt),
+        Class::Double => DataType::Double,
+        Class::Decimal => Digits { whole: Decimal::MAX_PRECISION, scale: data_type.scale() }.into(),
+        Class::Null | Class::Bytes => DataType::text(BlobSize::Long, data_type.collation()),
+        Class::DateTime | Class::Time => DataType::text(BlobSize::Long, Collation::DEFAULT),
+    }
+}
+
+/// How many digits a number can have before and after the point.
+#[derive(Clone, Copy)]
+pub(crate) struct Digits {
+    pub(crate) whole: u8,
+    pub(crate) scale: u8,
+}
+
+impl Digits {
+    pub(crate) fn max(self, other: Self) -> Self {
+        Self { whole: self.whole.max(other.whole), scale: self.scale.max(other.scale) }
+    }
+}
+
+impl From<Digits> for DataType {
+    fn from(digits: Digits) -> Self {
+        let scale = digits.scale.min(Decimal::MAX_SCALE);
+        let precision = digits.whole.saturating_add(scale).clamp(1, Decimal::MAX_PRECISION);
+        Self::Decimal { precision, scale }
+    }
+}
+
+impl Expr {
+    pub(crate) fn digits(&self) -> Digits {
+        let whole = match self.data_type {
+            DataType::Null => 0,
+            DataType::Int { size, unsigned } => {
+                match self.as_constant().and_then(Value::as_integer) {
+                    Some(constant) => constant.unsigned_abs().max(1).ilog10() as u8 + 1,
+                    None => size.digits(unsigned),
+                }
+            }
+            DataType::Decimal { precision, scale } => precision - scale,
+            DataType::Date => 8,
+            DataType::DateTime { .. } | DataType::Timestamp { .. } => 14,
+            DataType::Time { .. } => 7,
+            DataType::Float | DataType::Double | DataType::String { .. } => {
+                return Digits { whole: Decimal::MAX_PRECISION, scale: Decimal::MAX_SCALE };
+            }
+        };
+        Digits { whole, scale: self.data_type.scale() }
+    }
+
+    pub(crate) fn max_chars(&self) -> u64 {
+        match self.as_constant() {
+            Some(number) if self.is_number() => {
+                convert::to_text(number, &self.data_type).len() as u64
+            }
+            _ => self.data_type.display_length().into(),
+        }
+    }
+
+    pub(crate) fn max_bytes(&self) -> u64 {
+        self.max_chars() * u64::from(self.data_type.collation().charset().max_bytes_per_char())
+    }
+
+    pub(crate) fn is_number(&self) -> bool {
+        self.data_type.is_numeric()
+    }
+
+    pub(crate) fn is_unsigned(&self) -> bool {
+        self.numeric_class() == Class::UInt
+    }
+
+    /// Whether its value can only be 0, 1 or NULL.
+    pub(super) fn is_condition(&self) -> bool {
+        use ExprKind::*;
+        matches!(self.kind, And(_) | Or(_) | Not(_) | IsNull(_) | Compare { .. } | InList { .. })
+    }
+
+    /// The class in which it does arithmetic.
+    pub(crate) fn numeric_class(&self) -> Class {
+        match self.data_type.class() {
+            _ if self.is_bit_literal => Class::UInt,
+            Class::DateTime | Class::Time if self.data_type.scale() == 0 => Class::Int,
+            Class::DateTime | Class::Time => Class::Decimal,
+            Class::Null | Class::Bytes => Class::Double,
+            number => number,
+        }
+    }
+}
+
+/// The type of a `CASE`, `COALESCE` or `UNION` of these expressions.
+pub fn common_type(exprs: &[&Expr]) -> Result<DataType> {
+    derive_common_type(exprs, "UNION").map(|(data_type, _)| data_type)
+}
+
+/// Converts expressions to their common type.
+pub(crate) fn unify(
+    exprs: Vec<Expr>,
+    operation: &str,
+) -> Result<(Vec<Expr>, DataType, Coercibility)> {
+    let (data_type, coercibility) = derive_common_type(&Vec::from_iter(&exprs), operation)?;
+    let converted = exprs.into_iter().map(|expr| Expr::convert(expr, &data_type)).collect();
+    Ok((converted, data_type, coercibility))
+}
+
+fn derive_common_type(exprs: &[&Expr], operation: &str) -> Result<(DataType, Coercibility)> {
+    let typed: Vec<&Expr> =
+        exprs.iter().copied().filter(|expr| expr.data_type != DataType::Null).collect();
+    let all = |test: fn(&DataType) -> bool| typed.iter().all(|expr| test(&expr.data_type));
+    let data_type = if typed.is_empty() {
+        DataType::Null
+    } else if all(DataType::is_numeric) {
+        common_number(&typed)
+    } else if all(DataType::is_temporal) {
+        let fsp = typed.iter().map(|expr| expr.data_type.scale()).max().unwrap_or(0);
+        match () {
+            _ if all(|each| *each == DataType::Date) => DataType::Date,
+            _ if all(|each| each.class() == Class::Time) => DataType::Time { fsp },
+            _ if all(|each| matches!(each, DataType::Timestamp { .. })) => {
+                DataType::Timestamp { fsp }
+            }
+            _ => DataType::DateTime { fsp },
+        }
+    } else {
+        let derivation = Derivation::of_result(exprs, operation, Collation::DEFAULT)?;
+        return Ok((common_string(&typed, derivation.collation), derivation.coercibility));
+    };
+    Ok((data_type, Coercibility::Numeric))
+}
+
+fn common_number(numbers: &[&Expr]) -> DataType {
+    let any = |test: fn(&DataType) -> bool| numbers.iter().any(|expr| test(&expr.data_type));
+    if any(|each| each.class() == Class::Double) {
+        let exceeds_float = |each: &DataType| match each {
+            DataType::Int { size, .. } => *size >= IntSize::Int,
+            other => *other != DataType::Float,
+        };
+        return if any(exceeds_float) { DataType::Double } else { DataType::Float };
+    }
+    if !any(|each| each.class() == Class::Decimal) {
+        let unsigned = !any(|each| each.class() == Class::Int);
+        let holds_all = |size: &IntSize| {
+            numbers.iter().all(|number| match number.data_type {
+                DataType::Int { size: own, unsigned: own_unsigned } => {
+                    own.range(own_unsigned).1 <= size.range(unsigned).1
+                }
+                _ => false,
+            })
+        };
+        let sizes = [IntSize::Tiny, IntSize::Small, IntSize::Medium, IntSize::Int, IntSize::Big];
+        if let Some(size) = sizes.into_iter().find(holds_all) {
+            return DataType::Int { size, unsigned };
+        }
+    }
+    let none = Digits { whole: 0, scale: 0 };
+    numbers.iter().map(|number| number.digits()).fold(none, Digits::max).into()
+}
+
+fn common_string(exprs: &[&Expr], collation: Collation) -> DataType {
+    let blob_size = |expr: &&Expr| match expr.data_type {
+        DataType::String { kind: StringKind::Text(size), .. } => Some(size),
+        _ => None,
+    };
+    let length = if collation == Collation::Binary { Expr::max_bytes } else { Expr::max_chars };
+    let length = exprs.iter().map(|expr| length(expr)).max().unwrap_or(0);
+    match exprs.iter().filter_map(blob_size).max() {
+        Some(size) => DataType::text(size.max(BlobSize::holding(length)), collation),
+        None => text_type(length, collation),
+    }
+}

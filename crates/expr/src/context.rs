@@ -1,0 +1,147 @@
+//! What one execution of a statement gives to its expressions.
+
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+use parking_lot::Mutex;
+use reckon_error::{Error, Level, Result};
+use reckon_meter::{Ledger, MemoryScope};
+use reckon_types::{DataType, SqlMode, TimeZone, Value};
+
+use crate::eval::ListIndex;
+use crate::functions::SeededRandom;
+use crate::interrupted;
+
+/// The state of one statement. Pool threads share it.
+pub struct Context {
+    pub ledger: Arc<Ledger>,
+    /// They must not change once evaluation has begun.
+    pub parameters: Vec<Value>,
+    pub now: jiff::Timestamp,
+    pub time_zone: TimeZone,
+    pub sql_mode: SqlMode,
+    /// A write in strict mode: bad conversions and division by zero are errors.
+    pub strict: bool,
+    pub batch_rows: usize,
+    pub user_variables: UserVariables,
+    pub warnings: Warnings,
+    pub memo: Memo,
+}
+
+impl Context {
+    pub fn new(ledger: Arc<Ledger>) -> Self {
+        Self {
+            ledger,
+            parameters: Vec::new(),
+            now: jiff::Timestamp::now(),
+            time_zone: TimeZone::default(),
+            sql_mode: SqlMode::DEFAULT,
+            strict: false,
+            batch_rows: 1024,
+            user_variables: UserVariables::default(),
+            warnings: Warnings::default(),
+            memo: Memo::default(),
+        }
+    }
+
+    /// Fails once the statement is killed or out of time.
+    #[inline]
+    pub fn check(&self) -> Result<()> {
+        self.ledger.check().map_err(interrupted)
+    }
+
+    pub fn warn(&self, warning: Error) {
+        self.warnings.push(Level::Warning, warning);
+    }
+
+    /// Reports a condition that is an error in a strict write and a warning elsewhere.
+    pub fn raise(&self, condition: Error) -> Result<()> {
+        if self.strict {
+            return Err(condition);
+        }
+        self.warn(condition);
+        Ok(())
+    }
+}
+
+/// What expressions work out once for each execution, and so cannot keep in a cached plan.
+#[derive(Default)]
+pub struct Memo {
+    pub(crate) lists: Mutex<HashMap<u64, Arc<ListIndex>>>,
+    /// Keyed by the address of the call and its seed.
+    pub(crate) generators: Mutex<HashMap<(usize, u32), SeededRandom>>,
+}
+
+/// The first conditions that a statement raised, and how many there were in all.
+#[derive(Default)]
+pub struct Warnings(Mutex<WarningList>);
+
+#[derive(Default)]
+struct WarningList {
+    kept: Vec<(Level, Error)>,
+    count: u64,
+}
+
+impl Warnings {
+    /// MySQL's default for `max_error_count`.
+    pub const MAX_KEPT: usize = 1024;
+
+    pub fn push(&self, level: Level, condition: Error) {
+        let mut list = self.0.lock();
+        list.count += 1;
+        if list.kept.len() < Self::MAX_KEPT {
+            list.kept.push((level, condition));
+        }
+    }
+
+    /// Includes the conditions that were not kept.
+    pub fn count(&self) -> u64 {
+        self.0.lock().count
+    }
+
+    /// Empties the list and resets the count.
+    pub fn take(&self) -> Vec<(Level, Error)> {
+        std::mem::take(&mut *self.0.lock()).kept
+    }
+}
+
+/// A handle to a session's `@variables`. Names ignore case.
+#[derive(Clone, Default)]
+pub struct UserVariables(Arc<Variables>);
+
+#[derive(Default)]
+struct Variables {
+    owner: Option<Arc<Ledger>>,
+    values: Mutex<HashMap<String, (Value, DataType)>>,
+}
+
+impl UserVariables {
+    /// Variables outlive the statement that sets them, so their memory is charged to `owner`.
+    pub fn owned_by(owner: Arc<Ledger>) -> Self {
+        Self(Arc::new(Variables { owner: Some(owner), values: Mutex::default() }))
+    }
+
+    pub fn get(&self, name: &str) -> Option<(Value, DataType)> {
+        self.0.values.lock().get(&name.to_lowercase()).cloned()
+    }
+
+    /// A variable holds a number or a string: a date or time is stored as its text.
+    pub fn set(&self, name: &str, value: &Value, data_type: &DataType) {
+        let _scope = self.0.owner.as_ref().map(MemoryScope::enter);
+        let value = match value {
+            Value::DateTime(_) | Value::Time(_) => {
+                let mut text = Vec::new();
+                reckon_types::write_text(value, data_type, &mut text);
+                Value::Bytes(text)
+            }
+            other => other.clone(),
+        };
+        let data_type = crate::build::variable_type(data_type);
+        self.0.values.lock().insert(name.to_lowercase(), (value, data_type));
+    }
+
+    pub fn clear(&self) {
+        let _scope = self.0.owner.as_ref().map(MemoryScope::enter);
+        *self.0.values.lock() = HashMap::new();
+    }
+}

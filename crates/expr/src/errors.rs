@@ -1,0 +1,45 @@
+use reckon_error::{Error, sql_errors};
+use reckon_meter::Interrupt;
+
+sql_errors! {
+    pub(crate) integer_wrapped(target, source, complement) = 1105, "HY000", "Cast to {target} converted {source} integer to its {complement} complement";
+    pub(crate) collation_mismatch(collation, charset) = 1253, "42000", "COLLATION '{collation}' is not valid for CHARACTER SET '{charset}'";
+    pub(crate) cast_out_of_range(cast) = 1264, "22003", "Out of range value for column '{cast}' at row 1";
+    pub(crate) mix_of_two_collations(left, right, operation) = 1267, "HY000", "Illegal mix of collations {left} and {right} for operation '{operation}'";
+    pub(crate) mix_of_three_collations(first, second, third, operation) = 1270, "HY000", "Illegal mix of collations {first}, {second}, {third} for operation '{operation}'";
+    pub(crate) mix_of_collations(operation) = 1271, "HY000", "Illegal mix of collations for operation '{operation}'";
+    pub(crate) truncated_value(kind, value) = 1292, "22007", "Truncated incorrect {kind} value: '{value}'";
+    pub(crate) incorrect_datetime(value) = 1292, "22007", "Incorrect datetime value: '{value}'";
+    pub(crate) invalid_string(charset, bytes) = 1300, "HY000", "Invalid {charset} character string: '{bytes}'";
+    pub(crate) result_too_long(function, limit) = 1301, "HY000", "Result of {function}() was larger than max_allowed_packet ({limit}) - truncated";
+    killed() = 1317, "70100", "Query execution was interrupted";
+    pub(crate) unknown_function(name) = 1305, "42000", "FUNCTION {name} does not exist";
+    pub(crate) division_by_zero() = 1365, "22012", "Division by 0";
+    pub(crate) wrong_value_for_function(kind, value, function) = 1411, "HY000", "Incorrect {kind} value: '{value}' for function {function}";
+    pub(crate) scale_too_big(scale, name, limit) = 1425, "42000", "Too big scale {scale} specified for column '{name}'. Maximum is {limit}.";
+    pub(crate) precision_too_big(precision, name, limit) = 1426, "42000", "Too-big precision {precision} specified for '{name}'. Maximum is {limit}.";
+    pub(crate) scale_exceeds_precision() = 1427, "42000", "For float(M,D), double(M,D) or decimal(M,D), M must be >= D (column '').";
+    pub(crate) length_too_big(name, limit) = 1439, "42000", "Display width out of range for column '{name}' (max = {limit})";
+    pub(crate) temporal_overflow(field) = 1441, "22008", "Datetime function: {field} field overflow";
+    pub(crate) wrong_value(kind, value) = 1525, "HY000", "Incorrect {kind} value: '{value}'";
+    pub(crate) wrong_argument_count(name) = 1582, "42000", "Incorrect parameter count in the call to native function '{name}'";
+    pub(crate) wrong_parameters(name) = 1583, "42000", "Incorrect parameters in the call to native function '{name}'";
+    pub(crate) out_of_range(kind, expression) = 1690, "22003", "{kind} value is out of range in '{expression}'";
+    pub(crate) invalid_logarithm() = 3020, "2201E", "Invalid argument for logarithm";
+    timed_out() = 3024, "HY000", "Query execution was interrupted, maximum statement execution time exceeded";
+    #[allow(dead_code)] pub(crate) digest_parse_failure(message) = 3676, "HY000", "Could not parse argument to digest function: \"{message}\".";
+    pub(crate) impossible_conversion(from, to) = 3988, "HY000", "Conversion from collation {from} into {to} impossible for parameter";
+}
+
+/// The error with which a cancelled statement ends.
+pub fn interrupted(interrupt: Interrupt) -> Error {
+    match interrupt {
+        Interrupt::Killed => killed(),
+        Interrupt::TimedOut => timed_out(),
+    }
+}
+
+/// As much of a string as a message quotes.
+pub(crate) fn excerpt(text: &[u8]) -> std::borrow::Cow<'_, str> {
+    String::from_utf8_lossy(&text[..text.len().min(128)])
+}

@@ -1,0 +1,85 @@
+//! `CASE` and `COALESCE`: each arm is evaluated only for the rows that take it.
+
+use arrow_buffer::BooleanBuffer;
+use reckon_error::Result;
+use reckon_types::{ColumnBuilder, DataType};
+
+use super::logic::is_null;
+use super::{Evaluator, Operand, Pending, Selection, Truth};
+use crate::Expr;
+
+/// An arm's values, and the rows that take them.
+type Arm<'a> = (Operand<'a>, BooleanBuffer);
+
+impl<'a> Evaluator<'a> {
+    pub(super) fn case(
+        &self,
+        branches: &'a [(Expr, Expr)],
+        otherwise: &'a Expr,
+        data_type: &DataType,
+        selection: Selection,
+    ) -> Result<Operand<'a>> {
+        let mut pending = Pending::new(selection);
+        let mut arms = Vec::new();
+        let mut last = otherwise;
+        for (condition, result) in branches {
+            match self.filter(condition, pending.selection())? {
+                Truth::Same(Some(true)) => {
+                    last = result;
+                    break;
+                }
+                Truth::Same(_) => {}
+                Truth::Each(masks) => {
+                    let Some(taken) = pending.among(masks.0) else { continue };
+                    let (values, others) = (self.value(result, Some(&taken))?, !&taken);
+                    if !pending.retain(others) {
+                        return Ok(self.merge(&arms, values, data_type));
+                    }
+                    arms.push((values, taken));
+                }
+            }
+        }
+        Ok(self.merge(&arms, self.value(last, pending.selection())?, data_type))
+    }
+
+    pub(super) fn coalesce(
+        &self,
+        args: &'a [Expr],
+        data_type: &DataType,
+        selection: Selection,
+    ) -> Result<Operand<'a>> {
+        let mut pending = Pending::new(selection);
+        let mut arms = Vec::new();
+        for arg in args {
+            let values = self.value(arg, pending.selection())?;
+            match is_null(&values) {
+                Truth::Same(Some(true)) => {}
+                Truth::Same(_) => return Ok(self.merge(&arms, values, data_type)),
+                Truth::Each(masks) => {
+                    let Some(taken) = pending.among(masks.1) else { continue };
+                    if !pending.retain(masks.0) {
+                        return Ok(self.merge(&arms, values, data_type));
+                    }
+                    arms.push((values, taken));
+                }
+            }
+        }
+        Ok(self.merge(&arms, Operand::NULL, data_type))
+    }
+
+    /// Rows that no arm has taken come from `rest`.
+    fn merge(&self, arms: &[Arm], rest: Operand<'a>, data_type: &DataType) -> Operand<'a> {
+        if arms.is_empty() {
+            return rest;
+        }
+        let mut sources = vec![&rest; self.rows];
+        for (values, taken) in arms {
+            taken.set_indices().for_each(|row| sources[row] = values);
+        }
+        let mut builder = ColumnBuilder::new(data_type, self.rows);
+        for (row, source) in sources.into_iter().enumerate() {
+            source.cell(row).push_to(&mut builder);
+        }
+        builder.finish().into()
+    }
+}

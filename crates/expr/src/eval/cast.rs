@@ -1,0 +1,229 @@
+//! Converting values from one type to another.
+
+use reckon_collation::{Charset, InvalidAt};
+use reckon_error::{Level, Result};
+use reckon_types::convert::{self, Clock};
+use reckon_types::{Class, Column, DataType, DateTime, Decimal, Problem, SqlMode, Time, Value};
+
+use super::{Cell, Evaluator, Operand, Selection};
+use crate::function::allocate_string;
+use crate::{CastMode, Context, Expr, errors};
+
+impl<'a> Evaluator<'a> {
+    pub(super) fn cast(
+        &self,
+        input: &'a Expr,
+        to: &DataType,
+        mode: CastMode,
+        selection: Selection,
+    ) -> Result<Operand<'a>> {
+        let operand = self.value(input, selection)?;
+        let is_fixed = mode == CastMode::Comparison && input.is_row_independent();
+        let cast = Cast { from: &input.data_type, to, mode, is_fixed, cx: self.cx };
+        if cast.keeps_values() {
+            return Ok(operand);
+        }
+        match &operand {
+            Operand::Scalar(_) => cast.apply(operand.cell(0)).map(Operand::from),
+            Operand::Column(column) => match (&**column, to) {
+                (Column::Int(array), DataType::Double) => {
+                    Ok(Column::Double(array.unary(|number| number as f64)).into())
+                }
+                _ => self.build_column(to, selection, |row| cast.apply(operand.cell(row))),
+            },
+        }
+    }
+}
+
+pub(crate) struct Cast<'a> {
+    pub(crate) from: &'a DataType,
+    pub(crate) to: &'a DataType,
+    pub(crate) mode: CastMode,
+    /// The value was written in the statement, and did not come from a row.
+    pub(crate) is_fixed: bool,
+    pub(crate) cx: &'a Context,
+}
+
+impl Cast<'_> {
+    fn is_explicit(&self) -> bool {
+        matches!(self.mode, CastMode::Explicit { .. })
+    }
+
+    /// Whether only the type changes.
+    fn keeps_values(&self) -> bool {
+        if self.from.class() != self.to.class() || self.is_explicit() {
+            return false;
+        }
+        match self.to.class() {
+            Class::Bytes => {
+                match (self.from.collation().charset(), self.to.collation().charset()) {
+                    (Charset::Latin1, Charset::Binary) | (Charset::Binary, Charset::Utf8mb4) => {
+                        false
+                    }
+                    (_, Charset::Binary | Charset::Utf8mb4) => true,
+                    (from, to) => from == to,
+                }
+            }
+            Class::Double => *self.to == DataType::Double,
+            Class::DateTime | Class::Time => {
+                *self.to != DataType::Date && self.to.scale() >= self.from.scale()
+            }
+            _ => true,
+        }
+    }
+
+    pub(crate) fn apply(&self, cell: Cell) -> Result<Value> {
+        match (cell, self.to) {
+            (Cell::Null, _) | (_, DataType::Null) => Ok(Value::Null),
+            (Cell::Bytes(text), DataType::String { .. }) => {
+                self.string(text, self.from.collation().charset())
+            }
+            (_, DataType::String { .. }) => {
+                self.string(&convert::to_text(&cell.into(), self.from), Charset::Ascii)
+            }
+            (_, DataType::Int { unsigned, .. }) => self.integer(&cell.into(), *unsigned),
+            (_, DataType::Decimal { precision, scale }) => {
+                self.decimal(&cell.into(), *precision, *scale)
+            }
+            (_, DataType::Float | DataType::Double) => self.double(&cell.into()),
+            (_, DataType::Time { .. }) => self.time(&cell.into()).map(Value::from),
+            (_, DataType::Date | DataType::DateTime { .. } | DataType::Timestamp { .. }) => {
+                self.datetime(&cell.into()).map(Value::from)
+            }
+        }
+    }
+
+    fn report<T>(&self, (converted, problem): (T, Option<Problem>)) -> Result<T> {
+        match problem {
+            Some(Problem { error, level: Level::Note }) => {
+                self.cx.warnings.push(Level::Note, error)
+            }
+            Some(Problem { error, .. }) => self.cx.raise(error)?,
+            None => {}
+        }
+        Ok(converted)
+    }
+
+    fn integer(&self, value: &Value, unsigned: bool) -> Result<Value> {
+        let (bits, problem) = if unsigned {
+            let (bits, problem) = convert::to_uint(value, self.from);
+            (bits.cast_signed(), problem)
+        } else {
+            convert::to_int(value, self.from)
+        };
+        if let Value::Bytes(text) = value
+            && self.is_explicit()
+            && bits < 0
+            && text.trim_ascii().starts_with(b"-") == unsigned
+        {
+            self.cx.warn(match unsigned {
+                true => errors::integer_wrapped("unsigned", "negative", "positive"),
+                false => errors::integer_wrapped("signed", "positive out-of-range", "negative"),
+            });
+        }
+        self.report((if unsigned { bits.cast_unsigned().into() } else { bits.into() }, problem))
+    }
+
+    fn decimal(&self, value: &Value, precision: u8, scale: u8) -> Result<Value> {
+        let number = self.report(convert::to_decimal(value, self.from))?;
+        if !self.is_explicit() {
+            return Ok(number.into());
+        }
+        if let Some(fitted) = number.fit(precision, scale) {
+            return Ok(fitted.into());
+        }
+        self.cx.raise(errors::cast_out_of_range(format!("CAST({number} AS {})", self.to)))?;
+        let greatest = Decimal::max_value(precision, scale);
+        Ok(Value::Decimal(if number.is_negative() { -greatest } else { greatest }))
+    }
+
+    fn double(&self, value: &Value) -> Result<Value> {
+        let number = self.report(convert::to_double(value, self.from))?;
+        match self.to {
+            DataType::Float if number.abs() > f32::MAX.into() => {
+                Err(errors::out_of_range("DOUBLE", format!("cast({number:e} as float)")))
+            }
+            DataType::Float => Ok(f64::from(number as f32).into()),
+            _ => Ok(number.into()),
+        }
+    }
+
+    fn truncates_fraction(&self) -> bool {
+        self.cx.sql_mode.contains(SqlMode::TIME_TRUNCATE_FRACTIONAL)
+    }
+
+    fn time(&self, value: &Value) -> Result<Option<Time>> {
+        let fit = if self.truncates_fraction() { Time::truncate } else { Time::round };
+        let time = self.report(convert::to_time(value, self.from))?;
+        Ok(time.map(|time| fit(time, self.to.scale())))
+    }
+
+    pub(crate) fn datetime(&self, value: &Value) -> Result<Option<DateTime>> {
+        let sql_mode = match self.mode {
+            CastMode::Implicit => self.cx.sql_mode.without(SqlMode::NO_ZERO_IN_DATE),
+            _ => self.cx.sql_mode,
+        };
+        let clock = Clock { now: self.cx.now, time_zone: &self.cx.time_zone };
+        let converted = convert::to_datetime(value, self.from, sql_mode, clock);
+        if self.mode == CastMode::Comparison && converted.0.is_none() {
+            return self.comparable_date(value, converted.1);
+        }
+        Ok(self.report(converted)?.and_then(|moment| match self.to {
+            DataType::Date => Some(moment.date()),
+            _ if self.truncates_fraction() => Some(moment.truncate(self.to.scale())),
+            _ => moment.round(self.to.scale()),
+        }))
+    }
+
+    /// What a date is compared with when the other side is no date.
+    fn comparable_date(&self, value: &Value, problem: Option<Problem>) -> Result<Option<DateTime>> {
+        match value {
+            Value::Bytes(text) if self.is_fixed => {
+                Err(errors::wrong_value("DATETIME", errors::excerpt(text)))
+            }
+            Value::Bytes(_) => self.report((Some(DateTime::ZERO), problem)),
+            _ if convert::to_double(value, self.from).0 > 99_991_231_235_959.0 => {
+                Ok(DateTime::new(9999, 12, 31, 23, 59, 59, 999_999))
+            }
+            _ => Ok(Some(DateTime::ZERO)),
+        }
+    }
+
+    fn string(&self, text: &[u8], from: Charset) -> Result<Value> {
+        let to = self.to.collation().charset();
+        let converted = match (from, to) {
+            (_, Charset::Binary) => from.encode(text),
+            (Charset::Binary, _) => match to.decode(text) {
+                Ok(decoded) => decoded,
+                Err(InvalidAt(offset)) => {
+                    let shown = crate::functions::hex(&text[offset..text.len().min(offset + 3)]);
+                    self.cx.raise(errors::invalid_string(to, shown))?;
+                    return Ok(Value::Null);
+                }
+            },
+            _ if !self.is_explicit() && to.first_unrepresentable(text).is_some() => {
+                let (from, to) = (self.from.collation(), self.to.collation());
+                return Err(errors::impossible_conversion(from, to));
+            }
+            _ => to.replace_unrepresentable(text),
+        };
+        let CastMode::Explicit { length: Some(length) } = self.mode else {
+            return Ok(converted.into_owned().into());
+        };
+        let kept = to.prefix(&converted, length as usize);
+        if kept.len() < converted.len() {
+            let name = if to == Charset::Binary { "BINARY" } else { "CHAR" };
+            let kind = format!("{name}({length})");
+            self.cx.raise(errors::truncated_value(kind, errors::excerpt(&converted)))?;
+        }
+        if to != Charset::Binary {
+            return Ok(kept.into());
+        }
+        let padded = allocate_string(length as usize, "cast_as_binary", self.cx)?;
+        Ok(Value::from(padded.map(|mut padded| {
+            padded.extend_from_slice(kept);
+            padded.resize(length as usize, 0);
+            padded
+        })))
+    }
+}

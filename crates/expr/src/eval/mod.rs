@@ -1,0 +1,246 @@
+//! The evaluator, for a batch and for one row alike.
+
+mod branch;
+mod cast;
+mod in_list;
+mod lanes;
+mod logic;
+mod operand;
+
+use std::borrow::Cow;
+
+use arrow_buffer::BooleanBuffer;
+use reckon_error::{Result, internal};
+use reckon_types::{Batch, Column, ColumnBuilder, DataType, Value};
+use smallvec::SmallVec;
+
+pub(crate) use self::cast::Cast;
+pub(crate) use self::in_list::ListIndex;
+pub(crate) use self::lanes::{Lane, zip_checked};
+use self::logic::Truth;
+pub(crate) use self::operand::{Cell, Operand};
+use crate::function::{Body, Call, Volatility};
+use crate::{CastMode, Context, Expr, ExprKind, Function};
+
+impl Expr {
+    /// A quotient keeps the digits that its type hides, as in MySQL, until it is printed or stored.
+    pub fn eval(&self, batch: &Batch, cx: &Context) -> Result<Column> {
+        if let Some(index) = self.as_column() {
+            return Ok(batch.column(index).clone());
+        }
+        let evaluator = Evaluator::new(Input::Batch(batch), cx);
+        let operand = if batch.is_empty() || self.assigns_variables() {
+            evaluator.row_by_row(self, None, |row| Ok(row.value(self, None)?.into_value()))?
+        } else {
+            evaluator.value(self, None)?
+        };
+        Ok(operand.into_column(&self.data_type, batch.len()))
+    }
+
+    /// The rows for which it is TRUE, and not FALSE or NULL.
+    pub fn true_rows(&self, batch: &Batch, cx: &Context) -> Result<BooleanBuffer> {
+        let evaluator = Evaluator::new(Input::Batch(batch), cx);
+        if batch.is_empty() || self.assigns_variables() {
+            return (0..batch.len()).map(|row| self.is_true_for(&batch.row(row), cx)).collect();
+        }
+        Ok(evaluator.filter(self, None)?.into_masks(batch.len()).0)
+    }
+
+    pub fn eval_row(&self, row: &[Value], cx: &Context) -> Result<Value> {
+        Ok(Evaluator::new(Input::Row(row), cx).value(self, None)?.into_value())
+    }
+
+    /// [`true_rows`](Self::true_rows) for one row.
+    pub fn is_true_for(&self, row: &[Value], cx: &Context) -> Result<bool> {
+        let truth = Evaluator::new(Input::Row(row), cx).filter(self, None)?;
+        Ok(matches!(truth, Truth::Same(Some(true))))
+    }
+}
+
+/// The rows that reach a node. `None` means all. It is never empty.
+type Selection<'s> = Option<&'s BooleanBuffer>;
+
+#[derive(Clone, Copy)]
+enum Input<'a> {
+    Batch(&'a Batch),
+    /// Every operand is then a scalar.
+    Row(&'a [Value]),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Evaluator<'a> {
+    pub(crate) cx: &'a Context,
+    input: Input<'a>,
+    rows: usize,
+    let_value: Option<&'a Operand<'a>>,
+}
+
+impl<'a> Evaluator<'a> {
+    fn new(input: Input<'a>, cx: &'a Context) -> Self {
+        let rows = if let Input::Batch(batch) = input { batch.len() } else { 1 };
+        Self { cx, input, rows, let_value: None }
+    }
+
+    pub(crate) fn value(&self, expr: &'a Expr, selection: Selection) -> Result<Operand<'a>> {
+        let borrowed = |value| Operand::Scalar(Cow::Borrowed(value));
+        match &expr.kind {
+            ExprKind::Column(index) => Ok(match self.input {
+                Input::Batch(batch) => batch.column(*index).clone().into(),
+                Input::Row(row) => borrowed(&row[*index]),
+            }),
+            ExprKind::Constant(value) => Ok(borrowed(value)),
+            ExprKind::Parameter(index) => {
+                let value = self.cx.parameters.get(*index).map(borrowed);
+                value.ok_or_else(|| internal("a parameter has no value"))
+            }
+            ExprKind::And(_)
+            | ExprKind::Or(_)
+            | ExprKind::Not(_)
+            | ExprKind::IsNull(_)
+            | ExprKind::Compare { .. }
+            | ExprKind::InList { .. } => self.truth(expr, selection).map(Truth::into_operand),
+            ExprKind::Cast { input, mode } => self.cast(input, &expr.data_type, *mode, selection),
+            ExprKind::Case { branches, otherwise } => {
+                self.case(branches, otherwise, &expr.data_type, selection)
+            }
+            ExprKind::Coalesce(args) => self.coalesce(args, &expr.data_type, selection),
+            ExprKind::Call { function, args } => self.call(expr, function, args, selection),
+            ExprKind::Let { value, body } => self.bind(value, body, selection),
+            ExprKind::LetValue => self.let_value.cloned().ok_or_else(|| internal("a stray let")),
+            ExprKind::UserVariable(name) => self.read_variable(name, &expr.data_type),
+            ExprKind::AssignUserVariable { name, value } => {
+                self.row_by_row(expr, selection, |row| {
+                    let assigned = row.value(value, None)?.into_value();
+                    self.cx.user_variables.set(name, &assigned, &value.data_type);
+                    Ok(assigned)
+                })
+            }
+        }
+    }
+
+    fn bind(&self, value: &'a Expr, body: &'a Expr, selection: Selection) -> Result<Operand<'a>> {
+        let value = self.value(value, selection)?;
+        let inner = Evaluator { let_value: Some(&value), ..*self };
+        Ok(inner.value(body, selection)?.into_owned())
+    }
+
+    /// The variable may have changed its type since the expression was bound.
+    fn read_variable(&self, name: &str, to: &DataType) -> Result<Operand<'a>> {
+        let Some((value, from)) = self.cx.user_variables.get(name) else {
+            return Ok(Operand::NULL);
+        };
+        let cast = Cast { from: &from, to, mode: CastMode::Implicit, is_fixed: false, cx: self.cx };
+        cast.apply(Cell::from(&value)).map(Operand::from)
+    }
+
+    fn call(
+        &self,
+        expr: &'a Expr,
+        function: &Function,
+        args: &'a [Expr],
+        selection: Selection,
+    ) -> Result<Operand<'a>> {
+        match &function.body {
+            Body::Eager { .. } => {
+                let mut operands = SmallVec::<[Operand; 3]>::new();
+                for arg in args {
+                    operands.push(self.value(arg, selection)?);
+                }
+                self.apply(expr, function, args, &operands, selection)
+            }
+            Body::Lazy(body) => self.row_by_row(expr, selection, |row| body(row, args)),
+            Body::Rewrite(_) => Err(internal("a rewrite was left in an expression")),
+        }
+    }
+
+    /// Kept out of line so that its locals are not on the stack at each level of a deep tree.
+    #[inline(never)]
+    fn apply(
+        &self,
+        expr: &Expr,
+        function: &Function,
+        args: &[Expr],
+        operands: &[Operand],
+        selection: Selection,
+    ) -> Result<Operand<'a>> {
+        let Body::Eager { row: body, column_loop } = &function.body else {
+            return Err(internal("a lazy function was given values"));
+        };
+        let (cx, name, data_type) = (self.cx, function.name(), &expr.data_type);
+        let for_row = |row| body(&Call { cx, name, data_type, args, operands, row });
+        if matches!(self.input, Input::Row(_))
+            || (function.volatility < Volatility::Random && operands.iter().all(Operand::is_scalar))
+        {
+            return for_row(0).map(Operand::from);
+        }
+        match column_loop.as_ref().and_then(|column_loop| column_loop(operands)) {
+            Some(column) => Ok(column.into()),
+            None => self.build_column(data_type, selection, for_row),
+        }
+    }
+
+    /// The values of the selected rows, and NULL for the others.
+    fn build_column(
+        &self,
+        data_type: &DataType,
+        selection: Selection,
+        mut for_row: impl FnMut(usize) -> Result<Value>,
+    ) -> Result<Operand<'a>> {
+        let mut builder = ColumnBuilder::new(data_type, self.rows);
+        for row in 0..self.rows {
+            if !is_selected(selection, row) {
+                builder.push_null();
+                continue;
+            }
+            // One row's string can take long to make.
+            if matches!(data_type, DataType::String { .. }) {
+                self.cx.check()?;
+            }
+            builder.push(&for_row(row)?);
+        }
+        Ok(builder.finish().into())
+    }
+
+    /// Finishes each row before it begins the next.
+    fn row_by_row(
+        &self,
+        expr: &Expr,
+        selection: Selection,
+        for_row: impl Fn(&Evaluator) -> Result<Value>,
+    ) -> Result<Operand<'a>> {
+        let Input::Batch(batch) = self.input else { return for_row(self).map(Operand::from) };
+        self.build_column(&expr.data_type, selection, |row| {
+            for_row(&Evaluator::new(Input::Row(&batch.row(row)), self.cx))
+        })
+    }
+}
+
+#[inline]
+fn is_selected(selection: Selection, row: usize) -> bool {
+    selection.is_none_or(|selection| selection.value(row))
+}
+
+/// A selection that shrinks as a lazy operator settles rows.
+struct Pending(Option<BooleanBuffer>);
+
+impl Pending {
+    fn new(selection: Selection) -> Self {
+        Self(selection.cloned())
+    }
+
+    fn selection(&self) -> Selection<'_> {
+        self.0.as_ref()
+    }
+
+    /// Those of `rows` that are pending, if there are any.
+    fn among(&self, rows: BooleanBuffer) -> Option<BooleanBuffer> {
+        let both = self.0.as_ref().map(|pending| pending & &rows).unwrap_or(rows);
+        (both.count_set_bits() > 0).then_some(both)
+    }
+
+    /// Keeps only `rows`, and tells whether any row is left.
+    fn retain(&mut self, rows: BooleanBuffer) -> bool {
+        self.0 = self.among(rows);
+        self.0.is_some()
+    }
+}

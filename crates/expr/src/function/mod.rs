@@ -1,0 +1,176 @@
+//! How a function is declared: one entry that holds its name, its typing and its body.
+
+mod argument;
+mod call;
+mod output;
+mod site;
+
+use std::fmt;
+
+use reckon_error::Result;
+use reckon_types::{Column, DataType, Value};
+
+pub(crate) use self::argument::{Kind, Omittable, Parameter, Rest, Signature, Text};
+pub(crate) use self::call::{Call, allocate_string};
+pub(crate) use self::output::Output;
+pub(crate) use self::site::Site;
+use crate::eval::{Evaluator, Lane, Operand, zip_checked};
+use crate::{BindOptions, Expr};
+
+/// One overload of a built-in function or operator.
+pub struct Function {
+    name: &'static str,
+    pub(crate) synonyms: &'static [&'static str],
+    pub(crate) volatility: Volatility,
+    pub(crate) body: Body,
+    parameters: Vec<Parameter>,
+    guard: fn(&[Expr]) -> bool,
+    prepare: fn(&mut Site) -> Result<()>,
+    result_type: fn(&Site) -> DataType,
+    may_return_null: bool,
+    leading_text: Option<usize>,
+}
+
+/// What a result depends on besides its arguments, from least to most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Volatility {
+    /// Nothing, so the call can be folded.
+    Pure,
+    /// The statement's clock, time zone or parameters.
+    Statement,
+    /// It differs from call to call.
+    Random,
+    /// It waits, or has state that belongs to the connection's thread.
+    Session,
+}
+
+type RowBody = Box<dyn Fn(&Call) -> Result<Value> + Send + Sync>;
+/// Gives up with `None` when a row needs a warning or an error, which the row body then raises.
+type ColumnLoop = Box<dyn Fn(&[Operand]) -> Option<Column> + Send + Sync>;
+
+pub(crate) enum Body {
+    /// Takes the values of its arguments.
+    Eager { row: RowBody, column_loop: Option<ColumnLoop> },
+    /// Evaluates its own arguments, for one row.
+    Lazy(fn(&Evaluator, &[Expr]) -> Result<Value>),
+    /// Stands for another expression, and never appears in a tree.
+    Rewrite(fn(Vec<Expr>, &BindOptions) -> Result<Expr>),
+}
+
+impl Function {
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    fn new(name: &'static str, parameters: Vec<Parameter>, body: Body) -> Self {
+        Self {
+            name,
+            synonyms: &[],
+            volatility: Volatility::Pure,
+            body,
+            parameters,
+            guard: |_| true,
+            prepare: |_| Ok(()),
+            result_type: |_| DataType::BIGINT,
+            may_return_null: true,
+            leading_text: None,
+        }
+    }
+
+    /// A function whose arguments are converted to the types of the body's parameters. It is NULL
+    /// if any of them is, unless that parameter is an `Option`.
+    pub(crate) fn strict<Marker, F: Signature<Marker>>(name: &'static str, body: F) -> Self {
+        let row = Box::new(move |call: &Call| body.invoke(call));
+        Self {
+            result_type: F::Output::default_type,
+            may_return_null: F::Output::NULLABLE,
+            ..Self::new(name, F::parameters(), Body::Eager { row, column_loop: None })
+        }
+    }
+
+    /// An operator on two machine numbers, whose body also becomes a tight loop over columns.
+    /// `None` means overflow, or division by zero if the right operand is zero.
+    pub(crate) fn checked<T: Lane + Output>(
+        name: &'static str,
+        body: impl Fn(T, T) -> Option<T> + Copy + Send + Sync + 'static,
+    ) -> Self {
+        let row = Box::new(move |call: &Call| {
+            let (Some(left), Some(right)) = (T::of(call.cell(0)), T::of(call.cell(1))) else {
+                return Ok(Value::Null);
+            };
+            match body(left, right) {
+                Some(result) => result.into_value(call),
+                None if right == T::default() => call.division_by_zero::<T>().into_value(call),
+                None => Err(call.out_of_range()),
+            }
+        });
+        let column_loop: ColumnLoop = Box::new(move |args| zip_checked(&args[0], &args[1], body));
+        let body = Body::Eager { row, column_loop: Some(column_loop) };
+        Self {
+            result_type: T::default_type,
+            may_return_null: false,
+            ..Self::new(name, vec![Parameter::one(T::KIND); 2], body)
+        }
+    }
+
+    pub(crate) fn lazy(
+        name: &'static str,
+        parameters: &[Parameter],
+        body: fn(&Evaluator, &[Expr]) -> Result<Value>,
+    ) -> Self {
+        Self::new(name, parameters.to_vec(), Body::Lazy(body))
+    }
+
+    /// A function that is defined as another expression.
+    pub(crate) fn rewrite(
+        name: &'static str,
+        parameters: &[Parameter],
+        body: fn(Vec<Expr>, &BindOptions) -> Result<Expr>,
+    ) -> Self {
+        Self::new(name, parameters.to_vec(), Body::Rewrite(body))
+    }
+
+    pub(crate) fn also(self, synonyms: &'static [&'static str]) -> Self {
+        Self { synonyms, ..self }
+    }
+
+    /// Limits this overload to certain arguments. The first overload that fits is taken.
+    pub(crate) fn when(self, guard: fn(&[Expr]) -> bool) -> Self {
+        Self { guard, ..self }
+    }
+
+    /// Checks or changes the arguments before they are converted.
+    pub(crate) fn prepare(self, prepare: fn(&mut Site) -> Result<()>) -> Self {
+        Self { prepare, ..self }
+    }
+
+    /// Replaces the result type that the body's Rust type implies. It sees converted arguments.
+    pub(crate) fn returns(self, result_type: fn(&Site) -> DataType) -> Self {
+        Self { result_type, ..self }
+    }
+
+    pub(crate) fn nullable(self) -> Self {
+        Self { may_return_null: true, ..self }
+    }
+
+    pub(crate) fn volatility(self, volatility: Volatility) -> Self {
+        Self { volatility, ..self }
+    }
+
+    /// The other text arguments take this one's collation, instead of all agreeing on one.
+    pub(crate) fn collated_by(self, position: usize) -> Self {
+        Self { leading_text: Some(position), ..self }
+    }
+}
+
+impl PartialEq for Function {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl fmt::Debug for Function {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}

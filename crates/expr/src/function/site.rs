@@ -1,0 +1,112 @@
+//! Binding a call: converting its arguments and inferring its type.
+
+use reckon_collation::Collation;
+use reckon_error::Result;
+use reckon_types::{DataType, Value};
+
+use super::argument::Count;
+use super::{Body, Function, Kind, Parameter};
+use crate::build::{Derivation, text_type};
+use crate::{BindOptions, Coercibility, Expr, ExprKind};
+
+/// A call that is being bound.
+pub(crate) struct Site<'a> {
+    pub(crate) name: &'static str,
+    pub(crate) args: Vec<Expr>,
+    pub(crate) options: &'a BindOptions,
+    /// What the text arguments agree on, or else the connection's.
+    collation: Collation,
+}
+
+impl Site<'_> {
+    /// The type of a string of at most `chars` characters in the call's collation.
+    pub(crate) fn text(&self, chars: u64) -> DataType {
+        text_type(chars, self.collation)
+    }
+
+    /// The most characters that an argument can have.
+    pub(crate) fn chars(&self, position: usize) -> u64 {
+        self.args[position].max_chars()
+    }
+
+    pub(crate) fn constant_integer(&self, position: usize) -> Option<i64> {
+        match self.args.get(position)?.as_constant()? {
+            Value::Int(value) => Some(*value),
+            Value::UInt(value) => Some(i64::try_from(*value).unwrap_or(i64::MAX)),
+            _ => None,
+        }
+    }
+
+    /// An argument that counts something, or the most that it could be.
+    pub(crate) fn max_count(&self, position: usize) -> u64 {
+        self.constant_integer(position).map_or(u64::MAX, |count| count.max(0).unsigned_abs())
+    }
+
+    pub(crate) fn convert(&mut self, position: usize, convert: impl FnOnce(Expr) -> Expr) {
+        let arg = std::mem::replace(&mut self.args[position], Expr::literal(Value::Null));
+        self.args[position] = convert(arg);
+    }
+}
+
+impl Function {
+    pub(crate) fn fits(&self, args: &[Expr]) -> bool {
+        let with = |count| self.parameters.iter().filter(|each| each.count == count).count();
+        args.len() >= with(Count::One)
+            && (args.len() <= self.parameters.len() || with(Count::Rest) > 0)
+            && (self.guard)(args)
+    }
+
+    fn parameter(&self, position: usize) -> Parameter {
+        self.parameters[position.min(self.parameters.len() - 1)]
+    }
+
+    pub(crate) fn bind(&'static self, args: Vec<Expr>, options: &BindOptions) -> Result<Expr> {
+        if let Body::Rewrite(rewrite) = self.body {
+            return rewrite(args, options);
+        }
+        let mut site =
+            Site { name: self.name, args, options, collation: options.connection_collation };
+        (self.prepare)(&mut site)?;
+        let derivation = self.derivation(&site)?;
+        site.collation = derivation.collation;
+        let mut nullable = self.may_return_null;
+        for position in 0..site.args.len() {
+            let Parameter { kind, takes_null, .. } = self.parameter(position);
+            site.convert(position, |arg| kind.convert(arg, derivation.collation));
+            nullable |= site.args[position].nullable && !takes_null;
+        }
+        let data_type = (self.result_type)(&site);
+        let call = ExprKind::Call { function: self, args: site.args };
+        Ok(Expr::new(call, data_type, nullable).derived(derivation.coercibility).fold())
+    }
+
+    fn derivation(&self, site: &Site) -> Result<Derivation> {
+        let is_decisive = |position: usize| {
+            self.parameter(position).kind == Kind::Text
+                && self.leading_text.is_none_or(|leading| leading == position)
+        };
+        let texts: Vec<&Expr> =
+            (0..site.args.len()).filter(|&at| is_decisive(at)).map(|at| &site.args[at]).collect();
+        let connection = site.options.connection_collation;
+        if texts.is_empty() {
+            return Ok(Derivation { collation: connection, coercibility: Coercibility::Literal });
+        }
+        Derivation::of_result(&texts, &self.name.to_ascii_lowercase(), connection)
+    }
+}
+
+impl Kind {
+    fn convert(self, arg: Expr, collation: Collation) -> Expr {
+        match self {
+            Self::Any => arg,
+            Self::Truth => arg.into_condition(),
+            Self::Integer => arg.into_integer(),
+            Self::Decimal => arg.into_decimal(),
+            Self::Double => arg.into_double(),
+            Self::Text => arg.into_text(collation),
+            Self::Bytes => arg.into_bytes(),
+            Self::DateTime => arg.into_datetime(),
+            Self::Time => arg.into_time(),
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! The arithmetic operators and `ABS`. Each has an overload for every class of number.
+
+use reckon_error::Result;
+use reckon_types::{Class, DataType, Decimal, SqlMode, Value};
+
+use super::Registry;
+use crate::build::{Digits, integer_type};
+use crate::function::{Call, Omittable, Site};
+use crate::{Expr, Function};
+
+pub(super) fn register(registry: &mut Registry) {
+    let decimal = |name, body: fn(Decimal, Decimal) -> Option<Decimal>| {
+        let body = move |call: &Call, a: Decimal, b: Decimal| {
+            body(a, b).ok_or_else(|| call.out_of_range())
+        };
+        Function::strict(name, body).when(all_exact)
+    };
+    let integer = |function: Function| function.when(all_integers).returns(unsigned_if_any_is);
+
+    registry.add(Function::checked("+", i64::checked_add).when(all_signed));
+    registry.add(integer(Function::strict("+", |a: i128, b: i128| a + b)));
+    registry.add(decimal("+", Decimal::checked_add).returns(sum_type));
+    registry.add(Function::checked("+", |a: f64, b: f64| finite(a + b)));
+
+    registry.add(Function::checked("-", i64::checked_sub).when(all_signed));
+    registry.add(integer(Function::strict("-", |a: i128, b: i128| a - b)).returns(difference_type));
+    registry.add(decimal("-", Decimal::checked_sub).returns(sum_type));
+    registry.add(Function::checked("-", |a: f64, b: f64| finite(a - b)));
+
+    registry.add(Function::checked("*", i64::checked_mul).when(all_signed));
+    registry.add(integer(Function::strict("*", i128::saturating_mul)));
+    registry.add(decimal("*", Decimal::checked_mul).returns(product_type));
+    registry.add(Function::checked("*", |a: f64, b: f64| finite(a * b)));
+
+    registry.add(
+        Function::strict("/", divide)
+            .when(|args| args.len() == 2 && all_exact(args))
+            .prepare(pass_scale_increment)
+            .returns(quotient_type),
+    );
+    registry.add(Function::checked("/", |a: f64, b: f64| finite(a / b)).nullable());
+
+    registry.add(Function::checked("DIV", i64::checked_div).when(all_signed).nullable());
+    registry.add(integer(Function::strict("DIV", |call: &Call, a: i128, b: i128| {
+        if b == 0 { call.division_by_zero() } else { Ok(Some(a / b)) }
+    })));
+    let whole_quotient =
+        |call: &Call, a: Decimal, b: Decimal| decimal_quotient(call, b, a.checked_div_whole(b));
+    registry.add(
+        Function::strict("DIV", whole_quotient)
+            .when(|args| args.iter().any(Expr::is_unsigned))
+            .returns(|_| DataType::BIGINT_UNSIGNED),
+    );
+    registry.add(Function::strict("DIV", whole_quotient).returns(|_| DataType::BIGINT));
+
+    for remainder in [
+        Function::checked("%", |a: i64, b: i64| (b != 0).then(|| a.wrapping_rem(b)))
+            .when(all_signed),
+        Function::strict(
+            "%",
+            |call: &Call, a: i128, b: i128| {
+                if b == 0 { call.division_by_zero() } else { Ok(Some(a % b)) }
+            },
+        )
+        .when(all_integers),
+        Function::strict("%", |call: &Call, a: Decimal, b: Decimal| {
+            decimal_quotient(call, b, a.checked_rem(b))
+        })
+        .when(all_exact)
+        .returns(|site| site.args[0].digits().max(site.args[1].digits()).into()),
+        Function::checked("%", |a: f64, b: f64| finite(a % b)),
+    ] {
+        registry.add(remainder.also(&["MOD"]).nullable());
+    }
+
+    registry.add(
+        Function::strict("-", |n: i128| -n)
+            .when(|args| all_integers(args) && !negates_to_decimal(&args[0]))
+            .returns(|_| DataType::BIGINT),
+    );
+    registry.add(Function::strict("-", |n: Decimal| -n).when(all_exact));
+    registry.add(Function::strict("-", |n: f64| -n));
+
+    registry.add(Function::strict("ABS", i128::abs).when(all_integers));
+    registry.add(Function::strict("ABS", Decimal::abs).when(all_exact));
+    registry.add(Function::strict("ABS", f64::abs));
+}
+
+fn all_signed(args: &[Expr]) -> bool {
+    args.iter().all(|arg| arg.numeric_class() == Class::Int)
+}
+
+pub(super) fn all_integers(args: &[Expr]) -> bool {
+    args.iter().all(|arg| matches!(arg.numeric_class(), Class::Int | Class::UInt))
+}
+
+pub(super) fn all_exact(args: &[Expr]) -> bool {
+    args.iter().all(|arg| arg.numeric_class() != Class::Double)
+}
+
+/// MySQL widens a constant whose negation would not be a BIGINT.
+fn negates_to_decimal(arg: &Expr) -> bool {
+    let constant = arg.as_constant().and_then(Value::as_integer);
+    constant.is_some_and(|constant| i64::try_from(-constant).is_err())
+}
+
+fn finite(number: f64) -> Option<f64> {
+    number.is_finite().then_some(number)
+}
+
+fn unsigned_if_any_is(site: &Site) -> DataType {
+    integer_type(site.args.iter().any(Expr::is_unsigned))
+}
+
+fn difference_type(site: &Site) -> DataType {
+    if site.options.sql_mode.contains(SqlMode::NO_UNSIGNED_SUBTRACTION) {
+        return DataType::BIGINT;
+    }
+    unsigned_if_any_is(site)
+}
+
+fn sum_type(site: &Site) -> DataType {
+    let widest = site.args[0].digits().max(site.args[1].digits());
+    Digits { whole: widest.whole + 1, ..widest }.into()
+}
+
+fn product_type(site: &Site) -> DataType {
+    let (a, b) = (site.args[0].digits(), site.args[1].digits());
+    Digits { whole: a.whole + b.whole, scale: a.scale + b.scale }.into()
+}
+
+fn quotient_type(site: &Site) -> DataType {
+    let (a, b) = (site.args[0].digits(), site.args[1].digits());
+    let scale = a.scale.saturating_add(site.options.div_precision_increment);
+    Digits { whole: a.whole + b.scale, scale }.into()
+}
+
+const DEFAULT_SCALE_INCREMENT: u8 = 4;
+
+/// `div_precision_increment` becomes a third argument when it is not the usual one.
+fn pass_scale_increment(site: &mut Site) -> Result<()> {
+    let increment = site.options.div_precision_increment;
+    if increment != DEFAULT_SCALE_INCREMENT {
+        site.args.push(Expr::literal(Value::Int(increment.into())));
+    }
+    Ok(())
+}
+
+fn divide(
+    call: &Call,
+    a: Decimal,
+    b: Decimal,
+    increment: Omittable<u64>,
+) -> Result<Option<Decimal>> {
+    let increment = increment.0.map_or(DEFAULT_SCALE_INCREMENT, |increment| increment as u8);
+    decimal_quotient(call, b, a.checked_div(b, increment))
+}
+
+fn decimal_quotient(
+    call: &Call,
+    divisor: Decimal,
+    result: Option<Decimal>,
+) -> Result<Option<Decimal>> {
+    match result {
+        None if divisor.is_zero() => call.division_by_zero(),
+        None => Err(call.out_of_range()),
+        quotient => Ok(quotient),
+    }
+}

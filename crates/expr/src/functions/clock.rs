@@ -1,0 +1,93 @@
+//! The statement's clock, and Unix time.
+
+use reckon_error::{Result, wrong_arguments};
+use reckon_types::{DataType, DateTime, Decimal, Rounding, SqlMode, TimeZone, Value};
+
+use super::{Registry, exactly};
+use crate::build::{Digits, checked_fsp};
+use crate::eval::Cell;
+use crate::function::{Call, Omittable, Parameter, Site, Volatility};
+use crate::{Expr, Function};
+
+/// The end of 3001-01-18 in UTC, after which MySQL has no Unix time.
+const LAST_UNIX_MICROS: i64 = 32_536_771_199_999_999;
+
+pub(super) fn register(registry: &mut Registry) {
+    let mut add = |function: Function| registry.add(function.volatility(Volatility::Statement));
+    let mut clock = |names: [&'static [&'static str]; 3], read: fn(&Call) -> DateTime| {
+        let moment =
+            move |call: &Call, _: Omittable<i64>| read(call).truncate(call.data_type.scale());
+        let overloads = [
+            Function::strict(names[0][0], moment)
+                .returns(|site| DataType::DateTime { fsp: requested_fsp(site) }),
+            Function::strict(names[1][0], move |call: &Call| read(call).date())
+                .returns(|_| DataType::Date),
+            Function::strict(names[2][0], move |call: &Call, fsp: Omittable<i64>| {
+                moment(call, fsp).time()
+            })
+            .returns(|site| DataType::Time { fsp: requested_fsp(site) }),
+        ];
+        for (function, names) in overloads.into_iter().zip(names) {
+            add(function.also(&names[1..]).prepare(check_fsp));
+        }
+    };
+    clock(
+        [
+            &["NOW", "CURRENT_TIMESTAMP", "LOCALTIME", "LOCALTIMESTAMP"],
+            &["CURDATE", "CURRENT_DATE"],
+            &["CURTIME", "CURRENT_TIME"],
+        ],
+        |call| call.cx.time_zone.to_local(call.cx.now),
+    );
+    clock([&["UTC_TIMESTAMP"], &["UTC_DATE"], &["UTC_TIME"]], |call| {
+        TimeZone::UTC.to_local(call.cx.now)
+    });
+
+    add(Function::strict("UNIX_TIMESTAMP", |call: &Call| call.cx.now.as_second()));
+    add(Function::strict("UNIX_TIMESTAMP", unix_timestamp).returns(unix_time_type));
+    add(Function::strict("FROM_UNIXTIME", from_unixtime)
+        .returns(|site| DataType::DateTime { fsp: site.args[0].data_type.scale().min(6) }));
+    add(Function::rewrite("FROM_UNIXTIME", &[Parameter::ANY; 2], |args, options| {
+        let [seconds, format] = exactly(args)?;
+        let moment = Expr::call("FROM_UNIXTIME", vec![seconds], options)?;
+        Expr::call("DATE_FORMAT", vec![moment, format], options)
+    }));
+}
+
+fn check_fsp(site: &mut Site) -> Result<()> {
+    let name = site.name.to_ascii_lowercase();
+    match site.constant_integer(0) {
+        Some(fsp) => checked_fsp(fsp.cast_unsigned(), &name).map(drop),
+        None if site.args.is_empty() => Ok(()),
+        None => Err(wrong_arguments(name)),
+    }
+}
+
+fn requested_fsp(site: &Site) -> u8 {
+    site.constant_integer(0).unwrap_or(0) as u8
+}
+
+/// A decimal, unless the argument is known to have no fraction of a second.
+fn unix_time_type(site: &Site) -> DataType {
+    let scale = match site.args[0].as_constant() {
+        Some(Value::Bytes(text)) => DateTime::parse(text).map_or(6, |parsed| parsed.fsp),
+        _ => site.args[0].digits().scale.min(6),
+    };
+    if scale == 0 { DataType::BIGINT } else { Digits { whole: 11, scale }.into() }
+}
+
+/// Zero, and not NULL, for whatever is not a moment in range.
+fn unix_timestamp(call: &Call, moment: Cell) -> Result<Decimal> {
+    let micros = call.datetime(0, moment)?.and_then(|at| call.cx.time_zone.to_unix_micros(at));
+    let micros = micros.filter(|micros| (1_000_000..=LAST_UNIX_MICROS).contains(micros));
+    Ok(Decimal::from_i128(micros.unwrap_or(0).into(), 6))
+}
+
+fn from_unixtime(call: &Call, seconds: Decimal) -> Option<DateTime> {
+    let truncates = call.cx.sql_mode.contains(SqlMode::TIME_TRUNCATE_FRACTIONAL);
+    let rounding = if truncates { Rounding::TowardZero } else { Rounding::HalfUp };
+    let micros = seconds.round(call.data_type.scale().into(), rounding).rescale(6)?.mantissa();
+    let micros = i64::try_from(micros.to_i128()?).ok()?;
+    let is_in_range = !seconds.is_negative() && micros <= LAST_UNIX_MICROS;
+    is_in_range.then(|| call.cx.time_zone.from_unix_micros(micros))?
+}

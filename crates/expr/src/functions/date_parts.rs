@@ -1,0 +1,74 @@
+//! Taking dates and times apart.
+
+use reckon_error::Result;
+use reckon_types::{Class, DateTime, Time, Value, convert};
+
+use super::date_format::{Weekday, week_of_year};
+use super::units::{Field, Unit};
+use super::{Registry, exactly};
+use crate::eval::Cell;
+use crate::function::{Call, Parameter};
+use crate::{CastTarget, Expr, Function};
+
+pub(super) fn register(registry: &mut Registry) {
+    registry.add(Function::rewrite("DATE", &[Parameter::ANY], |args, _| {
+        exactly(args).and_then(|[moment]| Expr::cast(moment, CastTarget::Date))
+    }));
+    registry.add(Function::strict("YEAR", |date: DateTime| u64::from(date.year())));
+    registry.add(Function::strict("MONTH", |date: DateTime| i64::from(date.month())));
+    registry
+        .add(Function::strict("DAY", |date: DateTime| i64::from(date.day())).also(&["DAYOFMONTH"]));
+    registry.add(Function::strict("HOUR", |time: Time| i64::from(time.hour())));
+    registry.add(Function::strict("MINUTE", |time: Time| i64::from(time.minute())));
+    registry.add(Function::strict("SECOND", |time: Time| i64::from(time.second())));
+    registry.add(Function::strict("MICROSECOND", |time: Time| i64::from(time.microsecond())));
+
+    registry.add(
+        Function::strict("EXTRACT", extract_from_date)
+            .when(|args| Unit::of(&args[0]).is_ok_and(Unit::is_of_date)),
+    );
+    registry.add(
+        Function::strict("EXTRACT", extract_from_time)
+            .prepare(|site| Unit::of(&site.args[0]).map(drop)),
+    );
+}
+
+fn extract_from_date(call: &Call, unit: &[u8], date: DateTime) -> Result<Option<i64>> {
+    let unit = Unit::parse(unit)?;
+    if unit.first == Field::Week && call.in_calendar(date)?.is_none() {
+        return Ok(None);
+    }
+    Ok(Some(join_fields(unit, date, Time::ZERO)))
+}
+
+fn extract_from_time(call: &Call, unit: &[u8], source: Cell) -> Result<Option<i64>> {
+    let (source, from) = (Value::from(source), &call.args[1].data_type);
+    let (time, problem) = convert::to_time(&source, from);
+    problem.map_or(Ok(()), |problem| call.cx.raise(problem.error))?;
+    // MySQL reports the day of a string that holds a date and a time, but not of a DATETIME.
+    let date = (from.class() == Class::Bytes)
+        .then(|| DateTime::parse(source.as_bytes()?).filter(|parsed| parsed.has_time))
+        .flatten()
+        .filter(|parsed| Some(parsed.value.time()) == time)
+        .map_or(DateTime::ZERO, |parsed| parsed.value);
+    let unit = Unit::parse(unit)?;
+    Ok(time.map(|time| join_fields(unit, date, time) * if time.is_negative() { -1 } else { 1 }))
+}
+
+/// Writes the unit's fields side by side, as the digits of one number.
+fn join_fields(unit: Unit, date: DateTime, time: Time) -> i64 {
+    unit.fields().fold(0, |number, field| {
+        let value = match field {
+            Field::Year => date.year(),
+            Field::Quarter => date.month().div_ceil(3),
+            Field::Month => date.month(),
+            Field::Week => week_of_year(date, Weekday::Sunday),
+            Field::Day => date.day(),
+            Field::Hour => time.hour(),
+            Field::Minute => time.minute(),
+            Field::Second => time.second(),
+            Field::Microsecond => time.microsecond(),
+        };
+        number * if field == Field::Microsecond { 1_000_000 } else { 100 } + i64::from(value)
+    })
+}

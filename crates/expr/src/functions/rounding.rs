@@ -1,0 +1,79 @@
+//! `CEIL`, `FLOOR`, `ROUND` and `TRUNCATE`.
+
+use reckon_types::{DataType, Decimal, Rounding};
+
+use super::Registry;
+use super::arithmetic::{all_exact, all_integers};
+use crate::Function;
+use crate::build::Digits;
+use crate::function::{Omittable, Site};
+
+pub(super) fn register(registry: &mut Registry) {
+    let mut to_whole = |name, synonyms, rounding, double: fn(f64) -> f64| {
+        for overload in [
+            Function::strict(name, |n: i128| n).when(all_integers),
+            Function::strict(name, move |n: Decimal| n.round(0, rounding))
+                .when(all_exact)
+                .returns(whole_type),
+            Function::strict(name, double),
+        ] {
+            registry.add(overload.also(synonyms));
+        }
+    };
+    to_whole("CEIL", &["CEILING"], Rounding::Ceiling, f64::ceil);
+    to_whole("FLOOR", &[], Rounding::Floor, f64::floor);
+
+    let mut to_places = |name, rounding, double: fn(f64) -> f64| {
+        let integer = move |n: i128, places: Omittable<i64>| match clamped(places) {
+            0.. => n,
+            places => Decimal::from_i128(n, 0).round(places, rounding).to_i128(),
+        };
+        let decimal = move |n: Decimal, places: Omittable<i64>| n.round(clamped(places), rounding);
+        let double = move |n: f64, places: Omittable<i64>| round_double(n, clamped(places), double);
+        for overload in [
+            Function::strict(name, integer).when(|args| all_integers(&args[..1])),
+            Function::strict(name, decimal)
+                .when(|args| all_exact(&args[..1]))
+                .returns(rounded_type),
+            Function::strict(name, double),
+        ] {
+            registry.add(overload);
+        }
+    };
+    to_places("ROUND", Rounding::HalfUp, f64::round_ties_even);
+    to_places("TRUNCATE", Rounding::TowardZero, f64::trunc);
+}
+
+/// Beyond the range of any number, more places change nothing.
+fn clamped(Omittable(places): Omittable<i64>) -> i32 {
+    places.unwrap_or(0).clamp(-400, 400) as i32
+}
+
+fn round_double(number: f64, places: i32, to_whole: fn(f64) -> f64) -> f64 {
+    let unit = 10f64.powf(places.abs().into());
+    match places {
+        ..0 if unit.is_infinite() => 0.0,
+        ..0 => to_whole(number / unit) * unit,
+        _ if !(number * unit).is_finite() => number,
+        _ => to_whole(number * unit) / unit,
+    }
+}
+
+fn whole_type(site: &Site) -> DataType {
+    let digits = site.args[0].digits();
+    match digits.whole + u8::from(digits.scale > 0) {
+        ..=17 => DataType::BIGINT,
+        whole => Digits { whole, scale: 0 }.into(),
+    }
+}
+
+/// The scale shrinks only if the number of places is known when the call is bound.
+fn rounded_type(site: &Site) -> DataType {
+    let Digits { whole, scale } = site.args[0].digits();
+    let places = match site.args.get(1) {
+        Some(places) if places.as_constant().is_none() => scale.into(),
+        _ => site.constant_integer(1).unwrap_or(0),
+    };
+    let carry = u8::from(site.name == "ROUND" && places < scale.into());
+    Digits { whole: whole + carry, scale: places.clamp(0, scale.into()) as u8 }.into()
+}
