@@ -1,0 +1,102 @@
+use reckon_types::{Batch, DataType, Value, key};
+
+use super::cells::{self, ROW_FORMAT};
+use super::{HANDLE_CELL, is_readable};
+use crate::keys::{self, PREFIX_BYTES};
+use crate::{Index, KeyPart, Table};
+
+/// Encodes rows of a table. Its batches have the table's columns, with TIMESTAMPs in UTC.
+///
+/// Every method replaces what its output buffers held.
+pub struct Encoder<'a> {
+    table: &'a Table,
+    readable_handle: bool,
+    /// The positions of the columns that a row's value holds.
+    in_value: Vec<usize>,
+}
+
+impl<'a> Encoder<'a> {
+    pub fn new(table: &'a Table) -> Self {
+        let readable_handle = is_readable(table, &table.primary_key);
+        let in_key =
+            |at: &usize| readable_handle && table.primary_key.iter().any(|part| part.column == *at);
+        let in_value = (0..table.columns.len()).filter(|at| !in_key(at)).collect();
+        Self { table, readable_handle, in_value }
+    }
+
+    /// For a table with a primary key.
+    pub fn row_key(&self, rows: &Batch, row: usize, key: &mut Vec<u8>) {
+        self.start_key(None, key);
+        self.write_parts(&self.table.primary_key, rows, row, key);
+    }
+
+    /// For a table without a primary key.
+    pub fn hidden_row_key(&self, row_id: u64, key: &mut Vec<u8>) {
+        self.start_key(None, key);
+        key::write_value(&Value::Int(row_id as i64), &DataType::BIGINT, false, key);
+    }
+
+    pub fn row_value(&self, rows: &Batch, row: usize, value: &mut Vec<u8>) {
+        value.clear();
+        value.push(ROW_FORMAT);
+        for &at in &self.in_value {
+            cells::write(self.table.columns[at].id, rows.column(at), row, value);
+        }
+    }
+
+    /// Returns whether the key is *distinct*: one that no other row may have. Other keys end in the
+    /// row's handle.
+    pub fn index_key(
+        &self,
+        index: &Index,
+        rows: &Batch,
+        row: usize,
+        row_key: &[u8],
+        key: &mut Vec<u8>,
+    ) -> bool {
+        self.start_key(Some(index), key);
+        self.write_parts(&index.parts, rows, row, key);
+        let distinct = is_distinct(index, rows, row);
+        if !distinct {
+            key.extend_from_slice(&row_key[PREFIX_BYTES..]);
+        }
+        distinct
+    }
+
+    pub fn index_value(
+        &self,
+        index: &Index,
+        rows: &Batch,
+        row: usize,
+        row_key: &[u8],
+        value: &mut Vec<u8>,
+    ) {
+        let handle = &row_key[PREFIX_BYTES..];
+        value.clear();
+        if !(self.readable_handle && is_readable(self.table, &index.parts)) {
+            value.push(ROW_FORMAT);
+            cells::write_bytes(HANDLE_CELL, handle, value);
+            for at in self.table.columns_in(index) {
+                cells::write(self.table.columns[at].id, rows.column(at), row, value);
+            }
+        } else if is_distinct(index, rows, row) {
+            value.extend_from_slice(handle);
+        }
+    }
+
+    fn start_key(&self, index: Option<&Index>, key: &mut Vec<u8>) {
+        key.clear();
+        key.extend_from_slice(&keys::prefix(self.table.id, index));
+    }
+
+    fn write_parts(&self, parts: &[KeyPart], rows: &Batch, row: usize, key: &mut Vec<u8>) {
+        for part in parts {
+            let data_type = &self.table.columns[part.column].data_type;
+            key::write_cell(rows.column(part.column), row, data_type, part.descending, key);
+        }
+    }
+}
+
+fn is_distinct(index: &Index, rows: &Batch, row: usize) -> bool {
+    index.unique && index.parts.iter().all(|part| !rows.column(part.column).is_null(row))
+}

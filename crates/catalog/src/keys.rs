@@ -1,0 +1,82 @@
+//! The layout of the key space. Every prefix is declared here.
+
+use reckon_error::Result;
+use reckon_store::{Key, KeyRange, Snapshot};
+
+use crate::{Index, TableId, for_each_page};
+
+const METADATA: u8 = b'm';
+const TABLES: u8 = b't';
+/// Rows take the place of the index with the highest id, so they sort after every index.
+const ROWS: u32 = u32::MAX;
+
+/// The length of [`prefix`].
+pub const PREFIX_BYTES: usize = 9;
+
+/// A kind of metadata. The letters are stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Space {
+    /// The format version, and the counter of ids.
+    Server = b'0',
+    Databases = b'd',
+    Tables = b't',
+    /// Key ranges that nothing refers to any more.
+    Garbage = b'g',
+    GlobalVariables = b'v',
+    TopSqlHistory = b'h',
+    // Names in the spaces below begin with a table's id, and are reclaimed with the table.
+    Counters = b'c',
+    Regions = b'r',
+    Statistics = b's',
+}
+
+impl Space {
+    pub(crate) const OWNED_BY_TABLES: [Self; 3] = [Self::Counters, Self::Regions, Self::Statistics];
+
+    /// The key whose name is `parts`, joined.
+    pub fn key(self, parts: &[&[u8]]) -> Key {
+        Key::concat(&[METADATA, self as u8], &parts.concat())
+    }
+
+    /// Visits every name and value in the space, in order of name.
+    pub fn for_each(
+        self,
+        snapshot: &dyn Snapshot,
+        mut visit: impl FnMut(&[u8], &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        let prefix = self.key(&[]);
+        for_each_page(snapshot, &KeyRange::prefix(&prefix), |page| {
+            page.iter().try_for_each(|(key, value)| visit(&key[prefix.len()..], value))
+        })
+    }
+}
+
+/// What the keys of an index begin with, or those of the rows for `None`.
+pub fn prefix(table: TableId, index: Option<&Index>) -> [u8; PREFIX_BYTES] {
+    let mut prefix = [TABLES; PREFIX_BYTES];
+    prefix[1..5].copy_from_slice(&table.to_be_bytes());
+    prefix[5..].copy_from_slice(&index.map_or(ROWS, |index| index.id).to_be_bytes());
+    prefix
+}
+
+/// The keys of an index, or those of the rows for `None`.
+pub fn range(table: TableId, index: Option<&Index>) -> KeyRange {
+    KeyRange::prefix(&prefix(table, index))
+}
+
+/// The keys of a table's indexes and rows. The start also names the table in the lock table.
+pub fn table_range(table: TableId) -> KeyRange {
+    KeyRange::prefix(&prefix(table, None)[..5])
+}
+
+pub fn table_of(key: &[u8]) -> Option<TableId> {
+    let (id, _) = key.strip_prefix(&[TABLES])?.split_first_chunk()?;
+    Some(TableId::from_be_bytes(*id))
+}
+
+/// The index id in a key and the bytes after it. The id is `None` in a row's key.
+pub(crate) fn split(key: &[u8]) -> Option<(Option<u32>, &[u8])> {
+    let (id, rest) = key.get(5..)?.split_first_chunk()?;
+    Some((Some(u32::from_be_bytes(*id)).filter(|id| *id != ROWS), rest))
+}

@@ -1,0 +1,25 @@
+//! Schema objects, and how keys and rows are stored.
+//!
+//! Everything that this crate writes outlives the program: `docs/formats.md` describes the bytes.
+
+mod catalog;
+mod codec;
+mod counter;
+mod edit;
+pub mod keys;
+mod names;
+mod pages;
+mod reclaim;
+mod schema;
+mod system_table;
+mod table;
+
+pub use catalog::Catalog;
+pub use codec::{Decoder, Encoder, Field, StoredValue, describe_key};
+pub use counter::{Counter, TableCounter};
+pub use edit::Edit;
+pub use names::{SYSTEM_DATABASES, database_name, resolve_collation, system_database};
+pub use pages::for_each_page;
+pub use schema::{Database, Schema};
+pub use system_table::{Batches, Cell, SystemTable, SystemTableBuilder};
+pub use table::{Column, ColumnDefault, Index, IndexId, KeyPart, Table, TableId, same_name};

@@ -1,0 +1,63 @@
+//! Looks up the names that statements use, with MySQL's errors.
+
+use std::sync::Arc;
+
+use reckon_error::{Result, sql_errors};
+use reckon_types::{Charset, Collation};
+
+use crate::{Database, Schema, Table};
+
+sql_errors! {
+    no_database() = 1046, "3D000", "No database selected";
+    unknown_database(name) = 1049, "42000", "Unknown database '{name}'";
+    unknown_system_table(name) = 1109, "42S02", "Unknown table '{name}' in information_schema";
+    unknown_charset(name) = 1115, "42000", "Unknown character set: '{name}'";
+    no_such_table(database, name) = 1146, "42S02", "Table '{database}.{name}' doesn't exist";
+    collation_of_other_charset(collation, charset) = 1253, "42000",
+        "COLLATION '{collation}' is not valid for CHARACTER SET '{charset}'";
+    unknown_collation(name) = 1273, "HY000", "Unknown collation: '{name}'";
+}
+
+/// The databases that hold only system tables. They are not stored, and their names ignore case.
+pub const SYSTEM_DATABASES: [&str; 2] = ["information_schema", "performance_schema"];
+
+/// The system database of that name, in lower case.
+pub fn system_database(name: &str) -> Option<&'static str> {
+    SYSTEM_DATABASES.into_iter().find(|system| system.eq_ignore_ascii_case(name))
+}
+
+/// The database that a statement names, else the session's current one.
+pub fn database_name<'a>(named: Option<&'a str>, current: Option<&'a str>) -> Result<&'a str> {
+    named.or(current).ok_or_else(no_database)
+}
+
+impl Schema {
+    pub fn require_database(&self, name: &str) -> Result<&Arc<Database>> {
+        self.database(name).ok_or_else(|| unknown_database(name))
+    }
+
+    pub fn require_table(&self, database: &str, name: &str) -> Result<&Arc<Table>> {
+        match (self.table(database, name), system_database(database)) {
+            (Some(table), _) => Ok(table),
+            (None, Some("information_schema")) => Err(unknown_system_table(name.to_uppercase())),
+            (None, Some(_)) => Err(no_such_table(database, name)),
+            (None, None) => self.require_database(database).and(Err(no_such_table(database, name))),
+        }
+    }
+}
+
+/// The collation that `CHARACTER SET` and `COLLATE` stand for together. `None` if neither is given.
+pub fn resolve_collation(
+    charset: Option<&str>,
+    collation: Option<&str>,
+) -> Result<Option<Collation>> {
+    let charset = charset.map(|name| Charset::from_name(name).ok_or_else(|| unknown_charset(name)));
+    let collation =
+        collation.map(|name| Collation::from_name(name).ok_or_else(|| unknown_collation(name)));
+    match (charset.transpose()?, collation.transpose()?) {
+        (Some(charset), Some(collation)) if collation.charset() != charset => {
+            Err(collation_of_other_charset(collation, charset))
+        }
+        (charset, collation) => Ok(collation.or(charset.map(Charset::default_collation))),
+    }
+}

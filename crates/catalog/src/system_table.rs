@@ -1,0 +1,157 @@
+//! Tables whose rows are made when they are read.
+
+use std::sync::Arc;
+
+use reckon_error::Result;
+use reckon_types::{Batch, DataType, TimeZone, Value};
+
+/// Rows may hold long texts, so their batches are short.
+const BATCH_ROWS: usize = 256;
+
+pub type Batches = Box<dyn Iterator<Item = Batch> + Send>;
+type Rows<Row> = Box<dyn Iterator<Item = Row> + Send>;
+type Getter<Row> = Arc<dyn Fn(&Row, &TimeZone) -> Value + Send + Sync>;
+type Read = dyn Fn(&[usize], &TimeZone) -> Result<Batches> + Send + Sync;
+
+/// A table of `information_schema` and the like, or the result of a SHOW statement.
+///
+/// ```
+/// # use reckon_catalog::SystemTable;
+/// let table = SystemTable::build("SQUARES", || Ok(1..4_u64))
+///     .column("N", |n| *n)
+///     .column("SQUARE", |n| n * n)
+///     .finish();
+/// assert_eq!(table.columns()[1].0, "SQUARE");
+/// ```
+pub struct SystemTable {
+    name: String,
+    columns: Vec<(String, DataType)>,
+    read: Box<Read>,
+}
+
+pub struct SystemTableBuilder<Row> {
+    name: String,
+    rows: Box<dyn Fn() -> Result<Rows<Row>> + Send + Sync>,
+    columns: Vec<(String, DataType, Getter<Row>)>,
+}
+
+impl SystemTable {
+    /// `rows` is called for each read, and may yield its rows lazily.
+    pub fn build<I>(
+        name: impl Into<String>,
+        rows: impl Fn() -> Result<I> + Send + Sync + 'static,
+    ) -> SystemTableBuilder<I::Item>
+    where
+        I: IntoIterator<IntoIter: Send + 'static>,
+    {
+        let rows = Box::new(move || Ok(Box::new(rows()?.into_iter()) as Rows<_>));
+        SystemTableBuilder { name: name.into(), rows, columns: Vec::new() }
+    }
+
+    /// A table of rows that are already at hand.
+    pub fn of<Row: Clone + Send + Sync + 'static>(rows: Vec<Row>) -> SystemTableBuilder<Row> {
+        Self::build("", move || Ok(rows.clone()))
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn columns(&self) -> &[(String, DataType)] {
+        &self.columns
+    }
+
+    /// The given columns of every row, with times in `zone`.
+    pub fn read(&self, columns: &[usize], zone: &TimeZone) -> Result<Batches> {
+        (self.read)(columns, zone)
+    }
+}
+
+impl<Row: 'static> SystemTableBuilder<Row> {
+    /// A column whose type follows from what `get` returns.
+    pub fn column<C: Cell>(
+        self,
+        name: impl Into<String>,
+        get: impl Fn(&Row) -> C + Send + Sync + 'static,
+    ) -> Self {
+        self.typed_column(name, C::data_type(), get)
+    }
+
+    /// A column of another type in the same class: a longer text, a finer time, another collation.
+    pub fn typed_column<C: Cell>(
+        mut self,
+        name: impl Into<String>,
+        data_type: DataType,
+        get: impl Fn(&Row) -> C + Send + Sync + 'static,
+    ) -> Self {
+        let getter = Arc::new(move |row: &Row, zone: &TimeZone| get(row).into_value(zone));
+        self.columns.push((name.into(), data_type, getter));
+        self
+    }
+
+    pub fn finish(self) -> Arc<SystemTable> {
+        let Self { name, rows, columns } = self;
+        let declared = columns.iter().map(|(name, data_type, _)| (name.clone(), data_type.clone()));
+        let declared = declared.collect();
+        let read = move |wanted: &[usize], zone: &TimeZone| {
+            let (types, getters): (Vec<_>, Vec<_>) =
+                wanted.iter().map(|&at| (columns[at].1.clone(), columns[at].2.clone())).unzip();
+            let (mut rows, zone) = (rows()?, zone.clone());
+            Ok(Box::new(std::iter::from_fn(move || {
+                let values = |row: Row| getters.iter().map(|get| get(&row, &zone)).collect();
+                let chunk: Vec<Vec<Value>> = rows.by_ref().take(BATCH_ROWS).map(values).collect();
+                (!chunk.is_empty()).then(|| Batch::from_rows(&types, &chunk))
+            })) as Batches)
+        };
+        Arc::new(SystemTable { name, columns: declared, read: Box::new(read) })
+    }
+}
+
+/// What a system table's column can be made from.
+pub trait Cell {
+    fn data_type() -> DataType;
+    fn into_value(self, zone: &TimeZone) -> Value;
+}
+
+macro_rules! plain_cells {
+    ($($rust:ty => $sql:expr),*) => {$(
+        impl Cell for $rust {
+            fn data_type() -> DataType {
+                $sql
+            }
+
+            fn into_value(self, _: &TimeZone) -> Value {
+                self.into()
+            }
+        }
+    )*};
+}
+
+plain_cells! {
+    i64 => DataType::BIGINT,
+    u64 => DataType::BIGINT_UNSIGNED,
+    f64 => DataType::Double,
+    &'static str => DataType::varchar(256),
+    String => DataType::varchar(256)
+}
+
+/// To the second, unless the column is given a finer type.
+impl Cell for jiff::Timestamp {
+    fn data_type() -> DataType {
+        DataType::DateTime { fsp: 0 }
+    }
+
+    fn into_value(self, zone: &TimeZone) -> Value {
+        Value::DateTime(zone.to_local(self))
+    }
+}
+
+impl<C: Cell> Cell for Option<C> {
+    fn data_type() -> DataType {
+        C::data_type()
+    }
+
+    fn into_value(self, zone: &TimeZone) -> Value {
+        self.map_or(Value::Null, |cell| cell.into_value(zone))
+    }
+}
