@@ -1,0 +1,17 @@
+reckon_error::sql_errors! {
+    pub(crate) syntax(near, line) = 1064, "42000", "You have an error in your SQL syntax; check the manual that corresponds to your MySQL server version for the right syntax to use near '{near}' at line {line}";
+    pub(crate) empty_query() = 1065, "42000", "Query was empty";
+    pub(crate) wrong_column_specifier(column) = 1063, "42000", "Incorrect column specifier for column '{column}'";
+    pub(crate) wrong_usage(first, second) = 1221, "HY000", "Incorrect usage of {first} and {second}";
+    pub(crate) derived_table_needs_alias() = 1248, "42000", "Every derived table must have its own alias";
+    pub(crate) invalid_name_bytes(hex) = 1300, "HY000", "Invalid utf8mb4 character string: '{hex}'";
+    pub(crate) undeclared_variable(name) = 1327, "42000", "Undeclared variable: {name}";
+    pub(crate) illegal_double(text) = 1367, "22007", "Illegal double '{text}' value found during parsing";
+    pub(crate) too_many_parameters() = 1390, "HY000", "Prepared statement contains too many placeholders";
+    pub(crate) too_precise(digits) = 1426, "42000", "Too-big precision {digits} specified for 'now'. Maximum is 6.";
+    pub(crate) nested_too_deeply(limit) = 1436, "HY000", "Statement is too complex: more than {limit} levels of nesting";
+    pub(crate) chain_too_long(limit) = 1436, "HY000", "Statement is too complex: a chain of more than {limit} operators, joins or set operations";
+    pub(crate) unknown_explain_format(name) = 1791, "HY000", "Unknown EXPLAIN format name: '{name}'";
+    pub(crate) misplaced_into() = 3954, "HY000", "Misplaced INTO clause, INTO is not allowed inside subqueries, and must be placed at end of UNION clauses.";
+    pub(crate) multiple_into() = 3955, "HY000", "Multiple INTO clauses in one query block.";
+}

@@ -1,0 +1,254 @@
+//! The elements of a table: columns, indexes and constraints.
+
+use reckon_error::{Result, unsupported};
+
+use super::Parser;
+use super::cursor::lossy;
+use crate::ast::{
+    ColumnDef, ColumnDefault, Constraint, Expr, ForeignKey, Generated, IndexDef, IndexKind,
+    KeyPart, ReferenceAction, SourceExpr, TypeKind, TypeName,
+};
+use crate::errors;
+use crate::token::Kind::*;
+
+impl Parser<'_> {
+    /// Constraints written on the column go to `constraints`.
+    pub(super) fn column_def(&mut self, constraints: &mut Vec<Constraint>) -> Result<ColumnDef> {
+        let name = self.name()?;
+        let serial = self.eat(SERIAL);
+        let data_type = match serial {
+            true => TypeName { unsigned: true, ..TypeName::new(TypeKind::BigInt) },
+            false => self.column_type(&name)?,
+        };
+        let mut column = ColumnDef {
+            name,
+            data_type,
+            nullable: serial.then_some(false),
+            default: None,
+            on_update_now: None,
+            auto_increment: serial,
+            generated: None,
+            invisible: false,
+            comment: None,
+        };
+        let (mut primary, mut unique) = (false, serial);
+        loop {
+            if self.eat_phrase(&[PRIMARY, KEY])? || self.eat(KEY) {
+                primary = true;
+            } else if self.eat(UNIQUE) {
+                self.eat(KEY);
+                unique = true;
+            } else if self.eat_phrase(&[SERIAL, DEFAULT, VALUE])? {
+                (column.nullable, column.auto_increment, unique) = (Some(false), true, true);
+            } else if matches!(self.kind(), CONSTRAINT | CHECK) {
+                let name = self.after(CONSTRAINT, Self::optional_name)?.flatten();
+                constraints.push(self.check(name)?);
+            } else if !self.column_attribute(&mut column)? {
+                break;
+            }
+        }
+        // As in MySQL 8.4, REFERENCES on a column is read and makes no foreign key.
+        if self.at(REFERENCES) {
+            self.references(None, None, Vec::new())?;
+        }
+        let kinds = [(primary, IndexKind::Primary), (unique, IndexKind::Unique)];
+        for (_, kind) in kinds.into_iter().filter(|(wanted, _)| *wanted) {
+            let part = KeyPart { column: column.name.clone(), prefix: None, descending: false };
+            constraints.push(Constraint::Index(index(kind, None, vec![part])));
+        }
+        Ok(column)
+    }
+
+    /// False if there is none here.
+    fn column_attribute(&mut self, column: &mut ColumnDef) -> Result<bool> {
+        if self.eat(NULL) {
+            column.nullable = Some(true);
+        } else if self.eat_phrase(&[NOT, NULL])? {
+            column.nullable = Some(false);
+        } else if self.eat(DEFAULT) {
+            column.default = Some(self.column_default()?);
+        } else if self.eat_phrase(&[ON, UPDATE])? {
+            column.on_update_now = Some(self.now()?);
+        } else if self.eat(AUTO_INCREMENT) {
+            column.auto_increment = true;
+        } else if self.eat(COMMENT) {
+            column.comment = Some(self.text_string()?);
+        } else if self.eat(COLLATE) {
+            column.data_type.encoding.collation = Some(self.encoding_name()?);
+        } else if self.eat_phrase(&[GENERATED, ALWAYS, AS])? || self.eat(AS) {
+            let expr = self.source_expr()?;
+            let stored = self.choice(&[(STORED, true), (VIRTUAL, false)]).unwrap_or(false);
+            column.generated = Some(Generated { expr, stored });
+        } else if let Some(visible) = self.visibility() {
+            column.invisible = !visible;
+        } else if self.eat(COLUMN_FORMAT) {
+            self.expect_any(&[FIXED, DYNAMIC, DEFAULT])?;
+        } else if self.eat(STORAGE) {
+            self.expect_any(&[DISK, MEMORY, DEFAULT])?;
+        } else if self.eat_any(&[ENGINE_ATTRIBUTE, SECONDARY_ENGINE_ATTRIBUTE]) {
+            self.skip_option_value()?;
+        } else {
+            return Ok(false);
+        }
+        Ok(true)
+    }
+
+    pub(super) fn visibility(&mut self) -> Option<bool> {
+        self.choice(&[(VISIBLE, true), (INVISIBLE, false)])
+    }
+
+    pub(super) fn column_default(&mut self) -> Result<ColumnDefault> {
+        if self.at(Open) {
+            return self.source_expr().map(ColumnDefault::Expr);
+        }
+        let start = self.token.start;
+        let negative = self.choice(&[(Minus, true), (Plus, false)]);
+        if negative.is_some() && !matches!(self.kind(), Integer | Fraction | Scientific) {
+            return Err(self.unexpected());
+        }
+        let Some(literal) = self.literal()? else { return self.now().map(ColumnDefault::Now) };
+        let mut expr = Expr::Literal(literal);
+        if negative == Some(true) {
+            expr = Expr::call("-", vec![expr]);
+        }
+        Ok(ColumnDefault::Literal(SourceExpr { expr, text: lossy(self.text_since(start)) }))
+    }
+
+    /// `CURRENT_TIMESTAMP` or a synonym. Returns its fractional digits.
+    fn now(&mut self) -> Result<u8> {
+        self.expect_any(&[CURRENT_TIMESTAMP, NOW, LOCALTIME, LOCALTIMESTAMP])?;
+        if self.eat_pair(Open, Close) {
+            return Ok(0);
+        }
+        match self.optional_length()?.unwrap_or(0) {
+            digits @ ..=6 => Ok(digits as u8),
+            digits => Err(errors::too_precise(digits)),
+        }
+    }
+
+    /// `(expr)`, which the catalog will store, and so may hold no parameter.
+    fn source_expr(&mut self) -> Result<SourceExpr> {
+        self.parenthesized(|p| {
+            let (start, parameters) = (p.previous_end, p.parameters);
+            let expr = p.expr()?;
+            if p.parameters > parameters {
+                return Err(unsupported("parameters in a table's definition"));
+            }
+            Ok(SourceExpr { expr, text: lossy(p.sql[start..p.token.start].trim_ascii()) })
+        })
+    }
+
+    pub(super) fn at_constraint(&self) -> bool {
+        matches!(
+            self.kind(),
+            CONSTRAINT | PRIMARY | UNIQUE | KEY | INDEX | FOREIGN | CHECK | FULLTEXT | SPATIAL
+        )
+    }
+
+    pub(super) fn constraint(&mut self) -> Result<Constraint> {
+        if matches!(self.kind(), FULLTEXT | SPATIAL) {
+            return Err(unsupported(format_args!("{} INDEX", self.kind().spelling())));
+        }
+        if self.eat_any(&[KEY, INDEX]) {
+            return self.index_def(IndexKind::Plain, None);
+        }
+        let name = self.after(CONSTRAINT, Self::optional_name)?.flatten();
+        if self.eat_phrase(&[PRIMARY, KEY])? {
+            self.index_def(IndexKind::Primary, name)
+        } else if self.eat(UNIQUE) {
+            self.eat_any(&[KEY, INDEX]);
+            self.index_def(IndexKind::Unique, name)
+        } else if self.eat_phrase(&[FOREIGN, KEY])? {
+            let (index_name, columns) = (self.optional_name()?, self.names()?);
+            self.references(name, index_name, columns).map(Constraint::ForeignKey)
+        } else {
+            self.check(name)
+        }
+    }
+
+    fn index_def(&mut self, kind: IndexKind, constraint: Option<String>) -> Result<Constraint> {
+        let name = self.optional_name()?.or(constraint);
+        self.eat_index_type()?;
+        self.index_body(kind, name)
+    }
+
+    /// The key parts, and the options after them.
+    pub(super) fn index_body(
+        &mut self,
+        kind: IndexKind,
+        name: Option<String>,
+    ) -> Result<Constraint> {
+        let mut index = index(kind, name, self.parenthesized(|p| p.list(Self::key_part))?);
+        loop {
+            if self.eat(COMMENT) {
+                index.comment = Some(self.text_string()?);
+            } else if let Some(visible) = self.visibility() {
+                index.invisible = !visible;
+            } else if self.eat_any(&[KEY_BLOCK_SIZE, ENGINE_ATTRIBUTE, SECONDARY_ENGINE_ATTRIBUTE])
+            {
+                self.skip_option_value()?;
+            } else if !self.eat_index_type()? {
+                return Ok(Constraint::Index(index));
+            }
+        }
+    }
+
+    pub(super) fn eat_index_type(&mut self) -> Result<bool> {
+        let found = self.eat_any(&[USING, TYPE]);
+        if found {
+            self.expect_any(&[BTREE, HASH])?;
+        }
+        Ok(found)
+    }
+
+    fn key_part(&mut self) -> Result<KeyPart> {
+        if self.at(Open) {
+            return Err(unsupported("functional index"));
+        }
+        let (column, prefix) = (self.name()?, self.optional_length()?);
+        Ok(KeyPart { column, prefix, descending: self.descending() })
+    }
+
+    fn check(&mut self, name: Option<String>) -> Result<Constraint> {
+        self.expect(CHECK)?;
+        let expr = self.source_expr()?;
+        Ok(Constraint::Check { name, expr, enforced: self.enforcement().unwrap_or(true) })
+    }
+
+    pub(super) fn enforcement(&mut self) -> Option<bool> {
+        if self.eat_pair(NOT, ENFORCED) { Some(false) } else { self.eat(ENFORCED).then_some(true) }
+    }
+
+    fn references(
+        &mut self,
+        name: Option<String>,
+        index_name: Option<String>,
+        columns: Vec<String>,
+    ) -> Result<ForeignKey> {
+        self.expect(REFERENCES)?;
+        let (parent, parent_columns) = (self.table_name()?, self.optional_names()?);
+        self.after(MATCH, Self::name)?;
+        let (mut on_delete, mut on_update) = (ReferenceAction::NoAction, ReferenceAction::NoAction);
+        while self.eat(ON) {
+            let is_delete = self.expect_choice(&[(DELETE, true), (UPDATE, false)])?;
+            let event = if is_delete { &mut on_delete } else { &mut on_update };
+            *event = self.reference_action()?;
+        }
+        Ok(ForeignKey { name, index_name, columns, parent, parent_columns, on_delete, on_update })
+    }
+
+    fn reference_action(&mut self) -> Result<ReferenceAction> {
+        use ReferenceAction::*;
+        if self.eat_phrase(&[NO, ACTION])? {
+            Ok(NoAction)
+        } else if self.eat(SET) {
+            self.expect_choice(&[(NULL, SetNull), (DEFAULT, SetDefault)])
+        } else {
+            self.expect_choice(&[(RESTRICT, Restrict), (CASCADE, Cascade)])
+        }
+    }
+}
+
+fn index(kind: IndexKind, name: Option<String>, parts: Vec<KeyPart>) -> IndexDef {
+    IndexDef { kind, name, parts, invisible: false, comment: None }
+}

@@ -1,0 +1,99 @@
+//! Statements that MySQL has and this server lacks. They are known by their leading words alone,
+//! so that a client learns what is missing and is not told that its syntax is wrong.
+
+use reckon_error::{Result, unsupported};
+
+use super::Parser;
+use crate::token::Kind::*;
+
+/// A first word, and the phrases that may follow it. `-` stands for anything.
+const STATEMENTS: &[(&str, &str)] = &[
+    ("ALTER", "USER, VIEW, EVENT, FUNCTION, PROCEDURE, INSTANCE, SERVER, RESOURCE GROUP"),
+    ("ALTER", "TABLESPACE, UNDO TABLESPACE, LOGFILE GROUP"),
+    ("BACKUP", "DATABASE"),
+    ("BINLOG", "-"),
+    ("CACHE", "INDEX"),
+    ("CALL", "-"),
+    ("CHANGE", "REPLICATION SOURCE, REPLICATION FILTER"),
+    ("CHECK", "TABLE, TABLES"),
+    ("CHECKSUM", "TABLE, TABLES"),
+    ("CLONE", "-"),
+    ("CREATE", "USER, ROLE, VIEW, TRIGGER, EVENT, FUNCTION, AGGREGATE FUNCTION, PROCEDURE"),
+    ("CREATE", "SERVER, RESOURCE GROUP, TABLESPACE, UNDO TABLESPACE, LOGFILE GROUP"),
+    ("CREATE", "FULLTEXT INDEX, SPATIAL INDEX, SPATIAL REFERENCE SYSTEM"),
+    ("DROP", "USER, ROLE, VIEW, TRIGGER, EVENT, FUNCTION, PROCEDURE, SERVER, RESOURCE GROUP"),
+    ("DROP", "TABLESPACE, UNDO TABLESPACE, LOGFILE GROUP, SPATIAL REFERENCE SYSTEM"),
+    ("FLUSH", "PRIVILEGES, TABLES, STATUS, LOGS, -"),
+    ("GET", "DIAGNOSTICS, CURRENT DIAGNOSTICS, STACKED DIAGNOSTICS"),
+    ("GRANT", "-"),
+    ("HANDLER", "-"),
+    ("HELP", "-"),
+    ("IMPORT", "TABLE"),
+    ("INSTALL", "PLUGIN, COMPONENT"),
+    ("LOAD", "DATA, XML, INDEX"),
+    ("LOCK", "TABLES, TABLE, INSTANCE"),
+    ("OPTIMIZE", "TABLE, -"),
+    ("PURGE", "BINARY LOGS"),
+    ("RENAME", "USER"),
+    ("REPAIR", "TABLE, -"),
+    ("RESET", "PERSIST, REPLICA, BINARY LOGS"),
+    ("RESIGNAL", "-"),
+    ("RESTART", "-"),
+    ("RESTORE", "DATABASE"),
+    ("REVOKE", "-"),
+    ("SET", "PASSWORD, ROLE, DEFAULT ROLE, RESOURCE GROUP, PERSIST_ONLY"),
+    ("SHOW", "GRANTS, PRIVILEGES, ENGINE, OPEN TABLES, PROFILE, PROFILES, PARSE_TREE"),
+    ("SHOW", "CREATE USER, CREATE VIEW, CREATE TRIGGER, CREATE EVENT, CREATE FUNCTION"),
+    ("SHOW", "CREATE PROCEDURE, FUNCTION CODE, PROCEDURE CODE, BINARY LOGS, BINARY LOG STATUS"),
+    ("SHOW", "BINLOG EVENTS, RELAYLOG EVENTS, REPLICAS, REPLICA STATUS"),
+    ("SHUTDOWN", "-"),
+    ("SIGNAL", "-"),
+    ("START", "REPLICA, GROUP_REPLICATION"),
+    ("STOP", "REPLICA, GROUP_REPLICATION"),
+    ("UNINSTALL", "PLUGIN, COMPONENT"),
+    ("UNLOCK", "TABLES, TABLE, INSTANCE"),
+    ("XA", "-"),
+];
+
+impl Parser<'_> {
+    pub(super) fn refuse_unsupported_statement(&self) -> Result<()> {
+        for (first, choices) in STATEMENTS.iter().filter(|(first, _)| self.at_word(first)) {
+            for words in choices.split(", ") {
+                if words == "-" {
+                    return Err(unsupported(first));
+                }
+                if self.words_follow(words) {
+                    return Err(unsupported(format_args!("{first} {words}")));
+                }
+            }
+        }
+        self.refuse_stored_object()
+    }
+
+    fn words_follow(&self, words: &str) -> bool {
+        let mut ahead = self.lexer.clone();
+        words.split(' ').all(|word| {
+            let token = ahead.next_token();
+            self.sql[token.start..token.end].eq_ignore_ascii_case(word.as_bytes())
+        })
+    }
+
+    /// `CREATE OR REPLACE ALGORITHM = MERGE DEFINER = u SQL SECURITY INVOKER VIEW` and the like.
+    fn refuse_stored_object(&self) -> Result<()> {
+        let mut ahead = self.lexer.clone();
+        if !matches!(self.kind(), CREATE | ALTER)
+            || !matches!(ahead.next_token().kind, OR | ALGORITHM | DEFINER | SQL)
+        {
+            return Ok(());
+        }
+        loop {
+            let object = match ahead.next_token().kind {
+                object @ (VIEW | TRIGGER | EVENT | FUNCTION | PROCEDURE) => object.spelling(),
+                SPATIAL => "SPATIAL REFERENCE SYSTEM",
+                TABLE | Semicolon | Eof => return Ok(()),
+                _ => continue,
+            };
+            return Err(unsupported(format_args!("{} {object}", self.kind().spelling())));
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! From the text of a token to its value, and back for names.
+
+use crate::Dialect;
+
+/// The character sets that MySQL knows, and so may introduce a string.
+const CHARSETS: &str = "binary utf8mb4 utf8mb3 utf8 latin1 ascii armscii8 big5 cp1250 cp1251 cp1256 \
+    cp1257 cp850 cp852 cp866 cp932 dec8 eucjpms euckr gb18030 gb2312 gbk geostd8 greek hebrew hp8 \
+    keybcs2 koi8r koi8u latin2 latin5 latin7 macce macroman sjis swe7 tis620 ucs2 ujis utf16 \
+    utf16le utf32";
+
+/// The name in backquotes, safe to paste into a statement.
+pub fn quote_identifier(name: &str) -> String {
+    format!("`{}`", name.replace('`', "``"))
+}
+
+/// The character set that a word such as `_latin1` introduces.
+pub(crate) fn introducer(word: &[u8]) -> Option<&'static str> {
+    let name = word.strip_prefix(b"_")?;
+    CHARSETS.split(' ').find(|charset| name.eq_ignore_ascii_case(charset.as_bytes()))
+}
+
+/// Appends what lies between the quotes of a string or a quoted name.
+pub(crate) fn unquote(token: &[u8], dialect: &Dialect, out: &mut Vec<u8>) {
+    let [quote, inner @ .., _] = token else { return };
+    let is_name = *quote == b'`' || (*quote == b'"' && dialect.ansi_quotes);
+    let escapes = !is_name && !dialect.no_backslash_escapes;
+    let mut rest = inner;
+    out.reserve(rest.len());
+    while let Some(at) = rest.iter().position(|byte| byte == quote || (escapes && *byte == b'\\')) {
+        let Some(&escaped) = rest.get(at + 1) else { break };
+        out.extend_from_slice(&rest[..at]);
+        match escaped {
+            b'0' => out.push(0),
+            b'b' => out.push(8),
+            b'n' => out.push(b'\n'),
+            b'r' => out.push(b'\r'),
+            b't' => out.push(b'\t'),
+            b'Z' => out.push(26),
+            // These keep their backslash, for LIKE.
+            b'%' | b'_' => out.extend([b'\\', escaped]),
+            _ => out.push(escaped),
+        }
+        rest = &rest[at + 2..];
+    }
+    out.extend_from_slice(rest);
+}
+
+/// The bytes of `0x4a` or `x'4a'` (4 bits a digit), or of `0b1` or `b'1'` (1 bit).
+pub(crate) fn decode_digits(token: &[u8], bits_per_digit: usize) -> Vec<u8> {
+    let digits = &token[2..];
+    let digits = digits.strip_suffix(b"'").unwrap_or(digits);
+    let value = |digit: u8| char::from(digit).to_digit(16).unwrap_or(0) as u8;
+    let byte = |digits: &[u8]| digits.iter().fold(0, |n, &d| n << bits_per_digit | value(d));
+    digits.rchunks(8 / bits_per_digit).rev().map(byte).collect()
+}
