@@ -163,3 +163,19 @@ impl fmt::Debug for Ledger {
         f.debug_tuple("Ledger").field(&self.totals()).finish()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Unlike the integration tests, this binary keeps the system's allocator.
+    #[test]
+    fn without_the_counting_allocator_only_memory_is_missing() {
+        let ledger = Ledger::child_of(Ledger::server());
+        let running = crate::attach(&ledger);
+        std::hint::black_box(vec![1u8; 1 << 20]);
+        let totals = running.finish();
+        assert!(totals.cpu_ns > 0);
+        assert_eq!(totals, Totals { cpu_ns: totals.cpu_ns, ..Totals::default() });
+    }
+}
