@@ -8,10 +8,11 @@ reckon_error::sql_errors! {
     pub(crate) undeclared_variable(name) = 1327, "42000", "Undeclared variable: {name}";
     pub(crate) illegal_double(text) = 1367, "22007", "Illegal double '{text}' value found during parsing";
     pub(crate) too_many_parameters() = 1390, "HY000", "Prepared statement contains too many placeholders";
-    pub(crate) too_precise(digits) = 1426, "42000", "Too-big precision {digits} specified for 'now'. Maximum is 6.";
     pub(crate) nested_too_deeply(limit) = 1436, "HY000", "Statement is too complex: more than {limit} levels of nesting";
     pub(crate) chain_too_long(limit) = 1436, "HY000", "Statement is too complex: a chain of more than {limit} operators, joins or set operations";
     pub(crate) unknown_explain_format(name) = 1791, "HY000", "Unknown EXPLAIN format name: '{name}'";
+    pub(crate) empty_values_row() = 3942, "HY000", "Each row of a VALUES clause must have at least one column, unless when used as source in an INSERT statement.";
+    pub(crate) default_in_values() = 3943, "HY000", "A VALUES clause cannot use DEFAULT values, unless used as a source in an INSERT statement.";
+    pub(crate) multiple_into() = 3953, "HY000", "Multiple INTO clauses in one query block.";
     pub(crate) misplaced_into() = 3954, "HY000", "Misplaced INTO clause, INTO is not allowed inside subqueries, and must be placed at end of UNION clauses.";
-    pub(crate) multiple_into() = 3955, "HY000", "Multiple INTO clauses in one query block.";
 }

@@ -31,6 +31,8 @@ pub use dialect::Dialect;
 pub use digest::Digest;
 pub use lexer::is_blank;
 pub use normalize::normalize;
-pub use parser::{MAX_CHAIN, MAX_NESTING, Parsed, parse_expression, parse_first};
+pub use parser::{
+    MAX_CHAIN, MAX_NESTING, Parsed, misplaced_parameter, parse_expression, parse_first,
+};
 pub use passwords::mask_passwords;
 pub use quoting::quote_identifier;

@@ -97,7 +97,7 @@ pub struct ColumnDef {
 pub enum ColumnDefault {
     /// A literal, perhaps under a minus sign.
     Literal(SourceExpr),
-    /// `CURRENT_TIMESTAMP` or a synonym, with its fractional digits.
+    /// `CURRENT_TIMESTAMP` or a synonym, with its fractional digits, unchecked.
     Now(u8),
     /// `DEFAULT (expr)`. The text is without the parentheses.
     Expr(SourceExpr),

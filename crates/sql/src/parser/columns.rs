@@ -8,7 +8,6 @@ use crate::ast::{
     ColumnDef, ColumnDefault, Constraint, Expr, ForeignKey, Generated, IndexDef, IndexKind,
     KeyPart, ReferenceAction, SourceExpr, TypeKind, TypeName,
 };
-use crate::errors;
 use crate::token::Kind::*;
 
 impl Parser<'_> {
@@ -120,10 +119,7 @@ impl Parser<'_> {
         if self.eat_pair(Open, Close) {
             return Ok(0);
         }
-        match self.optional_length()?.unwrap_or(0) {
-            digits @ ..=6 => Ok(digits as u8),
-            digits => Err(errors::too_precise(digits)),
-        }
+        Ok(self.optional_length()?.unwrap_or(0).try_into().unwrap_or(u8::MAX))
     }
 
     /// `(expr)`, which the catalog will store, and so may hold no parameter.

@@ -23,7 +23,7 @@ mod windows;
 use std::mem;
 use std::ops::Range;
 
-use reckon_error::Result;
+use reckon_error::{Error, Result};
 
 use crate::ast::{Expr, Statement};
 use crate::lexer::{Lexer, is_blank};
@@ -46,6 +46,15 @@ pub struct Parsed {
     pub rest: usize,
     /// How many `?` it has.
     pub parameters: usize,
+}
+
+/// The syntax error for a statement that has a `?` and is not being prepared.
+pub fn misplaced_parameter(sql: &[u8], dialect: &Dialect) -> Error {
+    let mut parser = Parser::new(sql, dialect);
+    while !parser.at(Kind::Question) && !parser.at_end() {
+        parser.advance();
+    }
+    parser.unexpected()
 }
 
 /// Parses the first statement of the text, and reads nothing past its `;`.

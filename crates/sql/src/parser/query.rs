@@ -124,8 +124,7 @@ impl Parser<'_> {
             return self.parenthesized(Self::query).map(as_operand);
         }
         if self.eat(VALUES) {
-            let row = |p: &mut Self| p.expect(ROW).and_then(|()| p.tuple(Self::value));
-            return self.list(row).map(QueryBody::Values);
+            return self.list(Self::values_row).map(QueryBody::Values);
         }
         let mut select = Box::<Select>::default();
         if self.eat(TABLE) {
@@ -136,6 +135,15 @@ impl Parser<'_> {
             self.select(&mut select)?;
         }
         Ok(QueryBody::Select(select))
+    }
+
+    fn values_row(&mut self) -> Result<Vec<Expr>> {
+        self.expect(ROW)?;
+        match self.tuple(Self::value)? {
+            row if row.is_empty() => Err(errors::empty_values_row()),
+            row if row.contains(&Expr::Default) => Err(errors::default_in_values()),
+            row => Ok(row),
+        }
     }
 
     fn select(&mut self, select: &mut Select) -> Result<()> {
@@ -287,6 +295,12 @@ fn item_text(expr: &Expr, source: &[u8]) -> String {
         Expr::Column(column) => return column.name.clone(),
         Expr::Literal(Literal::Null) => b"NULL",
         Expr::Literal(Literal::String { bytes, .. }) => bytes.trim_ascii_start(),
+        // `(+1)` is named `1`.
+        Expr::Literal(Literal::Integer(_) | Literal::Decimal(_) | Literal::Float(_)) => {
+            let is_wrapping = |byte: &&u8| b"(+) ".contains(byte);
+            let inner = &source[source.iter().take_while(is_wrapping).count()..];
+            &inner[..inner.len() - inner.iter().rev().take_while(is_wrapping).count()]
+        }
         _ => source,
     };
     // Three more bytes complete any character that starts within the limit.
