@@ -127,8 +127,8 @@ impl CompareOp {
 pub enum CastMode {
     /// For an operator, a function or a common type. Nothing is cut to the type's size.
     Implicit,
-    /// For a comparison with a date, where a bad date is an error or the zero date, never NULL.
-    Comparison,
+    /// For a comparison with a date or time. What is neither becomes zero, and never NULL.
+    Comparison { refuses_bad_date: bool },
     /// `CAST` or `CONVERT`, with the length of `CHAR(n)` or `BINARY(n)`.
     Explicit { length: Option<u32> },
 }

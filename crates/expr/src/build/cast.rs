@@ -104,7 +104,7 @@ impl Expr {
         Ok(input.cast_node(data_type, CastMode::Implicit).derived(Coercibility::Explicit).fold())
     }
 
-    pub(super) fn cast_node(self, data_type: DataType, mode: CastMode) -> Self {
+    fn cast_node(self, data_type: DataType, mode: CastMode) -> Self {
         let input = if data_type.is_numeric() { self.numeric_if_bits() } else { self };
         let can_fail = match (input.data_type.class(), data_type.class()) {
             (Class::Bytes, Class::Bytes) => input.data_type.collation() == Collation::Binary,
@@ -185,6 +185,14 @@ impl Expr {
 
     pub(crate) fn into_time(self) -> Self {
         self.into_temporal(DataType::Time { fsp: 6 })
+    }
+
+    /// A date or time for a comparison.
+    pub(crate) fn into_comparable(self, data_type: DataType, refuses_bad_date: bool) -> Self {
+        if self.data_type.class() == data_type.class() {
+            return self;
+        }
+        self.cast_node(data_type, CastMode::Comparison { refuses_bad_date }).fold()
     }
 
     fn into_temporal(self, data_type: DataType) -> Self {

@@ -2,10 +2,11 @@
 
 use reckon_collation::{Charset, Collation};
 use reckon_error::Result;
-use reckon_types::{Class, DataType, Value, convert};
+use reckon_types::convert::{self, Clock};
+use reckon_types::{Class, DataType, SqlMode, Value};
 
 use super::Derivation;
-use crate::{CastMode, CompareOp, Expr, ExprKind, ListId};
+use crate::{CompareOp, Expr, ExprKind, ListId};
 
 /// What both sides of a comparison become.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,7 +25,9 @@ impl Domain {
             |fixed: &Expr, other: &Expr| fixed.is_row_independent() && !other.is_row_independent();
         let one_way = |a: &Expr, b: &Expr| match (a.data_type.class(), b.data_type.class()) {
             (Class::Bytes, Class::Bytes | Class::Null) => Some(Self::Text),
-            (Class::DateTime, _) if !b.is_number() || is_fixed(b, a) => Some(Self::DateTime),
+            (Class::DateTime, _) if !b.is_number() || (is_fixed(b, a) && may_be_date(b)) => {
+                Some(Self::DateTime)
+            }
             (Class::Time, Class::Time | Class::Null) => Some(Self::Time),
             (Class::Time, Class::Bytes) => {
                 Some(if is_fixed(b, a) { Self::Time } else { Self::Text })
@@ -69,13 +72,16 @@ impl Domain {
             Self::Decimal => operand.into_decimal(),
             Self::Double => operand.into_double(),
             Self::Text => comparable_text(operand, collation),
-            Self::Time => operand.into_time(),
-            Self::DateTime if operand.data_type.class() == Class::DateTime => operand,
-            Self::DateTime => {
-                operand.cast_node(DataType::DateTime { fsp: 6 }, CastMode::Comparison).fold()
-            }
+            Self::Time => operand.into_comparable(DataType::Time { fsp: 6 }, false),
+            Self::DateTime => operand.into_comparable(DataType::DateTime { fsp: 6 }, false),
         }
     }
+}
+
+fn may_be_date(number: &Expr) -> bool {
+    number.as_constant().is_none_or(|value| {
+        convert::to_datetime(value, &number.data_type, SqlMode::DEFAULT, Clock::EPOCH).0.is_some()
+    })
 }
 
 /// A string or decimal constant that is exactly an integer, so that `id = '7'` needs no cast of `id`.
@@ -108,6 +114,13 @@ impl Expr {
     pub fn compare(op: CompareOp, left: Expr, right: Expr) -> Result<Self> {
         let domain = Domain::of(&left, &right);
         let collation = domain.collation(&[&left, &right], op.symbol())?;
+        // A bad date in the statement is an error here, but only a warning in BETWEEN and IN.
+        let [left, right] = [left, right].map(|operand| match domain {
+            Domain::DateTime if operand.is_row_independent() => {
+                operand.into_comparable(DataType::DateTime { fsp: 6 }, true)
+            }
+            _ => operand,
+        });
         Ok(Self::compare_in(domain, collation, op, left, right))
     }
 

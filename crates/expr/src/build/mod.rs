@@ -69,7 +69,7 @@ impl Expr {
     /// `x'41'` or `b'1'`.
     pub fn bit_literal(bytes: Vec<u8>) -> Self {
         let data_type = binary_type(bytes.len() as u64);
-        Self { is_bit_literal: true, ..Self::constant(bytes.into(), data_type) }
+        Self { is_bit_literal: bytes.len() <= 8, ..Self::constant(bytes.into(), data_type) }
     }
 
     /// Each execution must give it NULL or a value of this type's class.

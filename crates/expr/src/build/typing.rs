@@ -2,7 +2,9 @@
 
 use reckon_collation::Collation;
 use reckon_error::Result;
-use reckon_types::{BlobSize, Class, DataType, Decimal, IntSize, StringKind, Value, convert};
+use reckon_types::{
+    BlobSize, Class, DataType, DateTime, Decimal, IntSize, StringKind, Value, convert,
+};
 
 use super::{Coercibility, Derivation};
 use crate::{Expr, ExprKind};
@@ -80,6 +82,7 @@ impl Expr {
     pub(crate) fn digits(&self) -> Digits {
         let whole = match self.data_type {
             DataType::Null => 0,
+            _ if self.is_condition() => 1,
             DataType::Int { size, unsigned } => {
                 match self.as_constant().and_then(Value::as_integer) {
                     Some(constant) => constant.unsigned_abs().max(1).ilog10() as u8 + 1,
@@ -95,6 +98,14 @@ impl Expr {
             }
         };
         Digits { whole, scale: self.data_type.scale() }
+    }
+
+    /// How many digits of a second it has when it is read as a date or time.
+    pub(crate) fn fraction_digits(&self) -> u8 {
+        match self.as_constant() {
+            Some(Value::Bytes(text)) => DateTime::parse(text).map_or(6, |parsed| parsed.fsp),
+            _ => self.digits().scale.min(6),
+        }
     }
 
     pub(crate) fn max_chars(&self) -> u64 {
@@ -161,13 +172,14 @@ fn derive_common_type(exprs: &[&Expr], operation: &str) -> Result<(DataType, Coe
         common_number(&typed)
     } else if all(DataType::is_temporal) {
         let fsp = typed.iter().map(|expr| expr.data_type.scale()).max().unwrap_or(0);
-        match () {
-            _ if all(|each| *each == DataType::Date) => DataType::Date,
-            _ if all(|each| each.class() == Class::Time) => DataType::Time { fsp },
-            _ if all(|each| matches!(each, DataType::Timestamp { .. })) => {
-                DataType::Timestamp { fsp }
-            }
-            _ => DataType::DateTime { fsp },
+        if all(|each| *each == DataType::Date) {
+            DataType::Date
+        } else if all(|each| each.class() == Class::Time) {
+            DataType::Time { fsp }
+        } else if all(|each| matches!(each, DataType::Timestamp { .. })) {
+            DataType::Timestamp { fsp }
+        } else {
+            DataType::DateTime { fsp }
         }
     } else {
         let derivation = Derivation::of_result(exprs, operation, Collation::DEFAULT)?;

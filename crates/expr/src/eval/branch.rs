@@ -5,7 +5,7 @@ use reckon_error::Result;
 use reckon_types::{ColumnBuilder, DataType};
 
 use super::logic::is_null;
-use super::{Evaluator, Operand, Pending, Selection, Truth};
+use super::{Cell, Evaluator, Operand, Pending, Selection, Truth};
 use crate::Expr;
 
 /// An arm's values, and the rows that take them.
@@ -33,13 +33,13 @@ impl<'a> Evaluator<'a> {
                     let Some(taken) = pending.among(masks.0) else { continue };
                     let (values, others) = (self.value(result, Some(&taken))?, !&taken);
                     if !pending.retain(others) {
-                        return Ok(self.merge(&arms, values, data_type));
+                        return self.merge(&arms, values, data_type);
                     }
                     arms.push((values, taken));
                 }
             }
         }
-        Ok(self.merge(&arms, self.value(last, pending.selection())?, data_type))
+        self.merge(&arms, self.value(last, pending.selection())?, data_type)
     }
 
     pub(super) fn coalesce(
@@ -54,32 +54,40 @@ impl<'a> Evaluator<'a> {
             let values = self.value(arg, pending.selection())?;
             match is_null(&values) {
                 Truth::Same(Some(true)) => {}
-                Truth::Same(_) => return Ok(self.merge(&arms, values, data_type)),
+                Truth::Same(_) => return self.merge(&arms, values, data_type),
                 Truth::Each(masks) => {
                     let Some(taken) = pending.among(masks.1) else { continue };
                     if !pending.retain(masks.0) {
-                        return Ok(self.merge(&arms, values, data_type));
+                        return self.merge(&arms, values, data_type);
                     }
                     arms.push((values, taken));
                 }
             }
         }
-        Ok(self.merge(&arms, Operand::NULL, data_type))
+        self.merge(&arms, Operand::NULL, data_type)
     }
 
     /// Rows that no arm has taken come from `rest`.
-    fn merge(&self, arms: &[Arm], rest: Operand<'a>, data_type: &DataType) -> Operand<'a> {
+    fn merge(&self, arms: &[Arm], rest: Operand<'a>, data_type: &DataType) -> Result<Operand<'a>> {
         if arms.is_empty() {
-            return rest;
+            return Ok(rest);
         }
         let mut sources = vec![&rest; self.rows];
         for (values, taken) in arms {
             taken.set_indices().for_each(|row| sources[row] = values);
         }
         let mut builder = ColumnBuilder::new(data_type, self.rows);
+        let mut bytes = 0;
         for (row, source) in sources.into_iter().enumerate() {
-            source.cell(row).push_to(&mut builder);
+            match source.cell(row) {
+                Cell::Bytes(string) => {
+                    bytes += string.len();
+                    self.check_strings(bytes)?;
+                    builder.push_bytes(string);
+                }
+                fixed => builder.push(&fixed.into()),
+            }
         }
-        builder.finish().into()
+        Ok(builder.finish().into())
     }
 }

@@ -18,8 +18,8 @@ impl<'a> Evaluator<'a> {
         selection: Selection,
     ) -> Result<Operand<'a>> {
         let operand = self.value(input, selection)?;
-        let is_fixed = mode == CastMode::Comparison && input.is_row_independent();
-        let cast = Cast { from: &input.data_type, to, mode, is_fixed, cx: self.cx };
+
+        let cast = Cast { from: &input.data_type, to, mode, cx: self.cx };
         if cast.keeps_values() {
             return Ok(operand);
         }
@@ -35,12 +35,19 @@ impl<'a> Evaluator<'a> {
     }
 }
 
+/// A moment that orders among dates as a number that is no date, such as 20201399, does.
+fn nearest_date(number: i64) -> Option<DateTime> {
+    let date = if number >= 100_000_000 { number / 1_000_000 } else { number };
+    let date = date.clamp(0, 99_999_999) as u32;
+    let (month, day) = if date % 10_000 > 1231 { (12, 31) } else { (date / 100 % 100, date % 100) };
+    DateTime::new(date / 10_000, month, day.min(31), 23, 59, 59, 999_999)
+        .map(|moment| if number == 0 { DateTime::ZERO } else { moment })
+}
+
 pub(crate) struct Cast<'a> {
     pub(crate) from: &'a DataType,
     pub(crate) to: &'a DataType,
     pub(crate) mode: CastMode,
-    /// The value was written in the statement, and did not come from a row.
-    pub(crate) is_fixed: bool,
     pub(crate) cx: &'a Context,
 }
 
@@ -155,18 +162,28 @@ impl Cast<'_> {
     fn time(&self, value: &Value) -> Result<Option<Time>> {
         let fit = if self.truncates_fraction() { Time::truncate } else { Time::round };
         let time = self.report(convert::to_time(value, self.from))?;
-        Ok(time.map(|time| fit(time, self.to.scale())))
+        let zero = matches!(self.mode, CastMode::Comparison { .. }).then_some(Time::ZERO);
+        Ok(time.map(|time| fit(time, self.to.scale())).or(zero))
     }
 
     pub(crate) fn datetime(&self, value: &Value) -> Result<Option<DateTime>> {
         let sql_mode = match self.mode {
+            CastMode::Implicit if value.as_integer() == Some(0) => return Ok(Some(DateTime::ZERO)),
             CastMode::Implicit => self.cx.sql_mode.without(SqlMode::NO_ZERO_IN_DATE),
             _ => self.cx.sql_mode,
         };
         let clock = Clock { now: self.cx.now, time_zone: &self.cx.time_zone };
         let converted = convert::to_datetime(value, self.from, sql_mode, clock);
-        if self.mode == CastMode::Comparison && converted.0.is_none() {
-            return self.comparable_date(value, converted.1);
+        if let (CastMode::Comparison { refuses_bad_date }, None) = (self.mode, converted.0) {
+            return match value {
+                Value::Bytes(text) if refuses_bad_date => {
+                    Err(errors::wrong_value("DATETIME", errors::excerpt(text)))
+                }
+                Value::Bytes(_) => self.report((Some(DateTime::ZERO), converted.1)),
+                number => {
+                    self.report((nearest_date(convert::to_int(number, self.from).0), converted.1))
+                }
+            };
         }
         Ok(self.report(converted)?.and_then(|moment| match self.to {
             DataType::Date => Some(moment.date()),
@@ -175,26 +192,18 @@ impl Cast<'_> {
         }))
     }
 
-    /// What a date is compared with when the other side is no date.
-    fn comparable_date(&self, value: &Value, problem: Option<Problem>) -> Result<Option<DateTime>> {
-        match value {
-            Value::Bytes(text) if self.is_fixed => {
-                Err(errors::wrong_value("DATETIME", errors::excerpt(text)))
-            }
-            Value::Bytes(_) => self.report((Some(DateTime::ZERO), problem)),
-            _ if convert::to_double(value, self.from).0 > 99_991_231_235_959.0 => {
-                Ok(DateTime::new(9999, 12, 31, 23, 59, 59, 999_999))
-            }
-            _ => Ok(Some(DateTime::ZERO)),
-        }
-    }
-
     fn string(&self, text: &[u8], from: Charset) -> Result<Value> {
         let to = self.to.collation().charset();
         let converted = match (from, to) {
             (_, Charset::Binary) => from.encode(text),
             (Charset::Binary, _) => match to.decode(text) {
                 Ok(decoded) => decoded,
+                Err(_) if !self.is_explicit() => {
+                    return Err(errors::cannot_convert_string(
+                        text[..text.len().min(6)].escape_ascii(),
+                        to,
+                    ));
+                }
                 Err(InvalidAt(offset)) => {
                     let shown = crate::functions::hex(&text[offset..text.len().min(offset + 3)]);
                     self.cx.raise(errors::invalid_string(to, shown))?;

@@ -3,26 +3,22 @@
 //! They ignore selections and NULLs, and work on every row: that is cheaper than skipping, and safe
 //! because they have no side effects.
 
-use arrow_buffer::{BooleanBuffer, NullBuffer};
-use reckon_types::{Array, Column, Float64Array, Int64Array};
+use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
+use reckon_types::{Array, Class, Column, DataType, Float64Array, Int64Array, UInt64Array};
 
 use super::{Cell, Operand, Truth};
 use crate::CompareOp;
-use crate::function::Kind;
 
 /// A number that a column holds in a plain slice.
 pub(crate) trait Lane: Copy + Default + PartialOrd + 'static {
-    const KIND: Kind;
-
     fn of(cell: Cell) -> Option<Self>;
     fn slice(column: &Column) -> Option<(&[Self], Option<&NullBuffer>)>;
-    fn column(values: Vec<Self>, nulls: Option<NullBuffer>) -> Column;
+    /// `None` if a value does not fit the type.
+    fn column(values: Vec<Self>, nulls: Option<NullBuffer>, of: &DataType) -> Option<Column>;
 }
 
 /// Dates and times count, since their packed form orders as they do.
 impl Lane for i64 {
-    const KIND: Kind = Kind::Integer;
-
     #[inline]
     fn of(cell: Cell) -> Option<Self> {
         match cell {
@@ -47,14 +43,16 @@ impl Lane for i64 {
         }
     }
 
-    fn column(values: Vec<Self>, nulls: Option<NullBuffer>) -> Column {
-        Column::Int(Int64Array::new(values.into(), nulls))
+    fn column(values: Vec<Self>, nulls: Option<NullBuffer>, of: &DataType) -> Option<Column> {
+        if of.class() == Class::Int {
+            return Some(Column::Int(Int64Array::new(values.into(), nulls)));
+        }
+        let fits = values.iter().fold(0, |all, n| all | n) >= 0;
+        fits.then(|| Column::UInt(UInt64Array::new(Buffer::from_vec(values).into(), nulls)))
     }
 }
 
 impl Lane for f64 {
-    const KIND: Kind = Kind::Double;
-
     #[inline]
     fn of(cell: Cell) -> Option<Self> {
         if let Cell::Double(number) = cell { Some(number) } else { None }
@@ -65,8 +63,8 @@ impl Lane for f64 {
         Some((array.values(), array.nulls()))
     }
 
-    fn column(values: Vec<Self>, nulls: Option<NullBuffer>) -> Column {
-        Column::Double(Float64Array::new(values.into(), nulls))
+    fn column(values: Vec<Self>, nulls: Option<NullBuffer>, _: &DataType) -> Option<Column> {
+        Some(Column::Double(Float64Array::new(values.into(), nulls)))
     }
 }
 
@@ -86,6 +84,7 @@ fn lanes<'a, T: Lane>(operand: &'a Operand) -> Option<(Lanes<'a, T>, Option<&'a 
 pub(crate) fn zip_checked<T: Lane>(
     left: &Operand,
     right: &Operand,
+    data_type: &DataType,
     body: impl Fn(T, T) -> Option<T>,
 ) -> Option<Column> {
     let ((left, left_nulls), (right, right_nulls)) = (lanes::<T>(left)?, lanes::<T>(right)?);
@@ -98,7 +97,7 @@ pub(crate) fn zip_checked<T: Lane>(
         }
         (Lanes::Same(_), Lanes::Same(_)) => None,
     };
-    Some(T::column(values?, nulls))
+    T::column(values?, nulls, data_type)
 }
 
 fn collect<T: Lane>(

@@ -98,6 +98,9 @@ impl<'a> Evaluator<'a> {
             ExprKind::InList { needle, list, collation, id } => {
                 self.in_list(needle, list, *collation, *id, selection)
             }
+            ExprKind::Let { value, body } => {
+                self.with_let(value, selection, |inner| inner.truth(body, selection))
+            }
             _ => self.is_nonzero(&self.value(expr, selection)?, selection),
         }
     }

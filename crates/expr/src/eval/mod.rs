@@ -20,7 +20,7 @@ pub(crate) use self::lanes::{Lane, zip_checked};
 use self::logic::Truth;
 pub(crate) use self::operand::{Cell, Operand};
 use crate::function::{Body, Call, Volatility};
-use crate::{CastMode, Context, Expr, ExprKind, Function};
+use crate::{CastMode, Context, Expr, ExprKind, Function, errors};
 
 impl Expr {
     /// A quotient keeps the digits that its type hides, as in MySQL, until it is printed or stored.
@@ -34,6 +34,11 @@ impl Expr {
         } else {
             evaluator.value(self, None)?
         };
+        if let Operand::Scalar(value) = &operand
+            && let Value::Bytes(string) = &**value
+        {
+            evaluator.check_strings(string.len().saturating_mul(batch.len()))?;
+        }
         Ok(operand.into_column(&self.data_type, batch.len()))
     }
 
@@ -56,6 +61,8 @@ impl Expr {
         Ok(matches!(truth, Truth::Same(Some(true))))
     }
 }
+
+const MAX_COLUMN_BYTES: usize = 1 << 30;
 
 /// The rows that reach a node. `None` means all. It is never empty.
 type Selection<'s> = Option<&'s BooleanBuffer>;
@@ -89,10 +96,12 @@ impl<'a> Evaluator<'a> {
                 Input::Row(row) => borrowed(&row[*index]),
             }),
             ExprKind::Constant(value) => Ok(borrowed(value)),
-            ExprKind::Parameter(index) => {
-                let value = self.cx.parameters.get(*index).map(borrowed);
-                value.ok_or_else(|| internal("a parameter has no value"))
-            }
+            ExprKind::Parameter(index) => match self.cx.parameters.get(*index) {
+                Some(value) if value.is_null() || value.class() == expr.data_type.class() => {
+                    Ok(borrowed(value))
+                }
+                _ => Err(internal("a parameter has no value of its type")),
+            },
             ExprKind::And(_)
             | ExprKind::Or(_)
             | ExprKind::Not(_)
@@ -105,7 +114,9 @@ impl<'a> Evaluator<'a> {
             }
             ExprKind::Coalesce(args) => self.coalesce(args, &expr.data_type, selection),
             ExprKind::Call { function, args } => self.call(expr, function, args, selection),
-            ExprKind::Let { value, body } => self.bind(value, body, selection),
+            ExprKind::Let { value, body } => self.with_let(value, selection, |inner| {
+                inner.value(body, selection).map(Operand::into_owned)
+            }),
             ExprKind::LetValue => self.let_value.cloned().ok_or_else(|| internal("a stray let")),
             ExprKind::UserVariable(name) => self.read_variable(name, &expr.data_type),
             ExprKind::AssignUserVariable { name, value } => {
@@ -118,10 +129,14 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn bind(&self, value: &'a Expr, body: &'a Expr, selection: Selection) -> Result<Operand<'a>> {
+    fn with_let<T>(
+        &self,
+        value: &'a Expr,
+        selection: Selection,
+        body: impl FnOnce(&Evaluator) -> Result<T>,
+    ) -> Result<T> {
         let value = self.value(value, selection)?;
-        let inner = Evaluator { let_value: Some(&value), ..*self };
-        Ok(inner.value(body, selection)?.into_owned())
+        body(&Evaluator { let_value: Some(&value), ..*self })
     }
 
     /// The variable may have changed its type since the expression was bound.
@@ -129,7 +144,7 @@ impl<'a> Evaluator<'a> {
         let Some((value, from)) = self.cx.user_variables.get(name) else {
             return Ok(Operand::NULL);
         };
-        let cast = Cast { from: &from, to, mode: CastMode::Implicit, is_fixed: false, cx: self.cx };
+        let cast = Cast { from: &from, to, mode: CastMode::Implicit, cx: self.cx };
         cast.apply(Cell::from(&value)).map(Operand::from)
     }
 
@@ -173,7 +188,7 @@ impl<'a> Evaluator<'a> {
         {
             return for_row(0).map(Operand::from);
         }
-        match column_loop.as_ref().and_then(|column_loop| column_loop(operands)) {
+        match column_loop.as_ref().and_then(|column_loop| column_loop(operands, data_type)) {
             Some(column) => Ok(column.into()),
             None => self.build_column(data_type, selection, for_row),
         }
@@ -187,18 +202,28 @@ impl<'a> Evaluator<'a> {
         mut for_row: impl FnMut(usize) -> Result<Value>,
     ) -> Result<Operand<'a>> {
         let mut builder = ColumnBuilder::new(data_type, self.rows);
+        let mut bytes = 0;
         for row in 0..self.rows {
             if !is_selected(selection, row) {
                 builder.push_null();
                 continue;
             }
-            // One row's string can take long to make.
-            if matches!(data_type, DataType::String { .. }) {
-                self.cx.check()?;
+            let value = for_row(row)?;
+            if let Value::Bytes(string) = &value {
+                bytes += string.len();
+                self.check_strings(bytes)?;
             }
-            builder.push(&for_row(row)?);
+            builder.push(&value);
         }
         Ok(builder.finish().into())
+    }
+
+    /// Each string is bounded, but a batch of them could still take minutes and all memory.
+    fn check_strings(&self, bytes: usize) -> Result<()> {
+        if bytes > MAX_COLUMN_BYTES {
+            return Err(errors::strings_too_long(MAX_COLUMN_BYTES));
+        }
+        self.cx.check()
     }
 
     /// Finishes each row before it begins the next.

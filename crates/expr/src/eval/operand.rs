@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cmp::Ordering;
 
 use reckon_collation::Collation;
-use reckon_types::{Array, Column, ColumnBuilder, DataType, DateTime, Decimal, Time, Value};
+use reckon_types::{Array, Column, DataType, DateTime, Decimal, Time, Value};
 
 /// A node's values. Those of rows outside the selection are arbitrary.
 #[derive(Clone)]
@@ -116,15 +116,9 @@ impl<'a> Cell<'a> {
         match (self, other) {
             (Self::Null, _) | (_, Self::Null) => None,
             (Self::Int(a), Self::Int(b)) => Some(a.cmp(&b)),
+            (Self::Decimal(a), Self::Decimal(b)) => Some(a.cmp(&b)),
             (Self::Bytes(a), Self::Bytes(b)) => Some(collation.compare(a, b)),
             _ => Some(Value::from(self).compare(&other.into(), collation)),
-        }
-    }
-
-    pub(crate) fn push_to(self, builder: &mut ColumnBuilder) {
-        match self {
-            Self::Bytes(bytes) => builder.push_bytes(bytes),
-            fixed => builder.push(&fixed.into()),
         }
     }
 }

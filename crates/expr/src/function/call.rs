@@ -29,8 +29,7 @@ impl<'a> Call<'a> {
     /// Converts an argument that was taken as it is, because its own type matters too.
     pub(crate) fn datetime(&self, position: usize, cell: Cell) -> Result<Option<DateTime>> {
         let (from, to) = (&self.args[position].data_type, &DataType::DateTime { fsp: 6 });
-        Cast { from, to, mode: CastMode::Implicit, is_fixed: false, cx: self.cx }
-            .datetime(&cell.into())
+        Cast { from, to, mode: CastMode::Implicit, cx: self.cx }.datetime(&cell.into())
     }
 
     /// NULL with a warning for a date with a zero month or day, on which no arithmetic is possible.

@@ -46,7 +46,7 @@ pub(crate) enum Volatility {
 
 type RowBody = Box<dyn Fn(&Call) -> Result<Value> + Send + Sync>;
 /// Gives up with `None` when a row needs a warning or an error, which the row body then raises.
-type ColumnLoop = Box<dyn Fn(&[Operand]) -> Option<Column> + Send + Sync>;
+type ColumnLoop = Box<dyn Fn(&[Operand], &DataType) -> Option<Column> + Send + Sync>;
 
 pub(crate) enum Body {
     /// Takes the values of its arguments.
@@ -88,29 +88,18 @@ impl Function {
         }
     }
 
-    /// An operator on two machine numbers, whose body also becomes a tight loop over columns.
-    /// `None` means overflow, or division by zero if the right operand is zero.
-    pub(crate) fn checked<T: Lane + Output>(
-        name: &'static str,
-        body: impl Fn(T, T) -> Option<T> + Copy + Send + Sync + 'static,
+    /// Gives a function of two numbers a tight loop over columns. Where `shortcut` has a result, it
+    /// is the body's. Where it has none, the body is run instead.
+    pub(crate) fn over_columns<T: Lane>(
+        mut self,
+        shortcut: impl Fn(T, T) -> Option<T> + Copy + Send + Sync + 'static,
     ) -> Self {
-        let row = Box::new(move |call: &Call| {
-            let (Some(left), Some(right)) = (T::of(call.cell(0)), T::of(call.cell(1))) else {
-                return Ok(Value::Null);
-            };
-            match body(left, right) {
-                Some(result) => result.into_value(call),
-                None if right == T::default() => call.division_by_zero::<T>().into_value(call),
-                None => Err(call.out_of_range()),
-            }
-        });
-        let column_loop: ColumnLoop = Box::new(move |args| zip_checked(&args[0], &args[1], body));
-        let body = Body::Eager { row, column_loop: Some(column_loop) };
-        Self {
-            result_type: T::default_type,
-            may_return_null: false,
-            ..Self::new(name, vec![Parameter::one(T::KIND); 2], body)
+        if let Body::Eager { column_loop, .. } = &mut self.body {
+            *column_loop = Some(Box::new(move |args, data_type| {
+                zip_checked(&args[0], &args[1], data_type, shortcut)
+            }));
         }
+        self
     }
 
     pub(crate) fn lazy(
@@ -147,10 +136,6 @@ impl Function {
     /// Replaces the result type that the body's Rust type implies. It sees converted arguments.
     pub(crate) fn returns(self, result_type: fn(&Site) -> DataType) -> Self {
         Self { result_type, ..self }
-    }
-
-    pub(crate) fn nullable(self) -> Self {
-        Self { may_return_null: true, ..self }
     }
 
     pub(crate) fn volatility(self, volatility: Volatility) -> Self {

@@ -9,28 +9,17 @@ use crate::function::{Call, Omittable, Site};
 use crate::{Expr, Function};
 
 pub(super) fn register(registry: &mut Registry) {
-    let decimal = |name, body: fn(Decimal, Decimal) -> Option<Decimal>| {
-        let body = move |call: &Call, a: Decimal, b: Decimal| {
-            body(a, b).ok_or_else(|| call.out_of_range())
-        };
-        Function::strict(name, body).when(all_exact)
-    };
-    let integer = |function: Function| function.when(all_integers).returns(unsigned_if_any_is);
-
-    registry.add(Function::checked("+", i64::checked_add).when(all_signed));
-    registry.add(integer(Function::strict("+", |a: i128, b: i128| a + b)));
+    registry.add(integer("+", |a, b| a + b));
     registry.add(decimal("+", Decimal::checked_add).returns(sum_type));
-    registry.add(Function::checked("+", |a: f64, b: f64| finite(a + b)));
+    registry.add(double("+", |a, b| a + b));
 
-    registry.add(Function::checked("-", i64::checked_sub).when(all_signed));
-    registry.add(integer(Function::strict("-", |a: i128, b: i128| a - b)).returns(difference_type));
+    registry.add(integer("-", |a, b| a - b).returns(difference_type));
     registry.add(decimal("-", Decimal::checked_sub).returns(sum_type));
-    registry.add(Function::checked("-", |a: f64, b: f64| finite(a - b)));
+    registry.add(double("-", |a, b| a - b));
 
-    registry.add(Function::checked("*", i64::checked_mul).when(all_signed));
-    registry.add(integer(Function::strict("*", i128::saturating_mul)));
+    registry.add(integer("*", i128::saturating_mul));
     registry.add(decimal("*", Decimal::checked_mul).returns(product_type));
-    registry.add(Function::checked("*", |a: f64, b: f64| finite(a * b)));
+    registry.add(double("*", |a, b| a * b));
 
     registry.add(
         Function::strict("/", divide)
@@ -38,12 +27,13 @@ pub(super) fn register(registry: &mut Registry) {
             .prepare(pass_scale_increment)
             .returns(quotient_type),
     );
-    registry.add(Function::checked("/", |a: f64, b: f64| finite(a / b)).nullable());
+    registry.add(double_division("/", |a, b| a / b));
 
-    registry.add(Function::checked("DIV", i64::checked_div).when(all_signed).nullable());
-    registry.add(integer(Function::strict("DIV", |call: &Call, a: i128, b: i128| {
-        if b == 0 { call.division_by_zero() } else { Ok(Some(a / b)) }
-    })));
+    registry.add(
+        integer_division("DIV", i128::checked_div)
+            .over_columns(i64::checked_div)
+            .returns(unsigned_if_any_is),
+    );
     let whole_quotient =
         |call: &Call, a: Decimal, b: Decimal| decimal_quotient(call, b, a.checked_div_whole(b));
     registry.add(
@@ -54,48 +44,80 @@ pub(super) fn register(registry: &mut Registry) {
     registry.add(Function::strict("DIV", whole_quotient).returns(|_| DataType::BIGINT));
 
     for remainder in [
-        Function::checked("%", |a: i64, b: i64| (b != 0).then(|| a.wrapping_rem(b)))
-            .when(all_signed),
-        Function::strict(
-            "%",
-            |call: &Call, a: i128, b: i128| {
-                if b == 0 { call.division_by_zero() } else { Ok(Some(a % b)) }
-            },
-        )
-        .when(all_integers),
+        integer_division("%", i128::checked_rem).over_columns(i64::checked_rem),
         Function::strict("%", |call: &Call, a: Decimal, b: Decimal| {
             decimal_quotient(call, b, a.checked_rem(b))
         })
         .when(all_exact)
         .returns(|site| site.args[0].digits().max(site.args[1].digits()).into()),
-        Function::checked("%", |a: f64, b: f64| finite(a % b)),
+        double_division("%", |a, b| a % b),
     ] {
-        registry.add(remainder.also(&["MOD"]).nullable());
+        registry.add(remainder.also(&["MOD"]));
     }
 
     registry.add(
         Function::strict("-", |n: i128| -n)
-            .when(|args| all_integers(args) && !negates_to_decimal(&args[0]))
+            .when(|args| first_is_integer(args) && !negates_to_decimal(&args[0]))
             .returns(|_| DataType::BIGINT),
     );
-    registry.add(Function::strict("-", |n: Decimal| -n).when(all_exact));
+    registry.add(Function::strict("-", |n: Decimal| -n).when(first_is_exact));
     registry.add(Function::strict("-", |n: f64| -n));
 
-    registry.add(Function::strict("ABS", i128::abs).when(all_integers));
-    registry.add(Function::strict("ABS", Decimal::abs).when(all_exact));
+    registry.add(Function::strict("ABS", i128::abs).when(first_is_integer));
+    registry.add(Function::strict("ABS", Decimal::abs).when(first_is_exact));
     registry.add(Function::strict("ABS", f64::abs));
 }
 
-fn all_signed(args: &[Expr]) -> bool {
-    args.iter().all(|arg| arg.numeric_class() == Class::Int)
+trait Operation<T>: Fn(T, T) -> T + Copy + Send + Sync + 'static {}
+impl<T, F: Fn(T, T) -> T + Copy + Send + Sync + 'static> Operation<T> for F {}
+
+fn integer(name: &'static str, operation: impl Operation<i128>) -> Function {
+    Function::strict(name, operation)
+        .over_columns(move |a: i64, b: i64| operation(a.into(), b.into()).try_into().ok())
+        .when(all_integers)
+        .returns(unsigned_if_any_is)
 }
 
-pub(super) fn all_integers(args: &[Expr]) -> bool {
+fn integer_division(name: &'static str, operation: fn(i128, i128) -> Option<i128>) -> Function {
+    let body = move |call: &Call, a: i128, b: i128| {
+        if b == 0 { call.division_by_zero() } else { Ok(operation(a, b)) }
+    };
+    Function::strict(name, body).when(all_integers)
+}
+
+fn decimal(name: &'static str, operation: fn(Decimal, Decimal) -> Option<Decimal>) -> Function {
+    let body = move |call: &Call, a: Decimal, b: Decimal| {
+        operation(a, b).ok_or_else(|| call.out_of_range())
+    };
+    Function::strict(name, body).when(all_exact)
+}
+
+fn double(name: &'static str, operation: impl Operation<f64>) -> Function {
+    Function::strict(name, operation).over_columns(move |a, b| finite(operation(a, b)))
+}
+
+fn double_division(name: &'static str, operation: impl Operation<f64>) -> Function {
+    let body = move |call: &Call, a: f64, b: f64| {
+        if b == 0.0 { call.division_by_zero() } else { Ok(Some(operation(a, b))) }
+    };
+    Function::strict(name, body).over_columns(move |a, b| finite(operation(a, b)))
+}
+
+fn all_integers(args: &[Expr]) -> bool {
     args.iter().all(|arg| matches!(arg.numeric_class(), Class::Int | Class::UInt))
 }
 
-pub(super) fn all_exact(args: &[Expr]) -> bool {
+fn all_exact(args: &[Expr]) -> bool {
     args.iter().all(|arg| arg.numeric_class() != Class::Double)
+}
+
+/// A function of one number reads a date or a bit literal as a double, unlike an operator on two.
+pub(super) fn first_is_integer(args: &[Expr]) -> bool {
+    matches!(args[0].data_type, DataType::Int { .. })
+}
+
+pub(super) fn first_is_exact(args: &[Expr]) -> bool {
+    matches!(args[0].data_type, DataType::Int { .. } | DataType::Decimal { .. })
 }
 
 /// MySQL widens a constant whose negation would not be a BIGINT.

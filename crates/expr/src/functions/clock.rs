@@ -1,7 +1,7 @@
 //! The statement's clock, and Unix time.
 
 use reckon_error::{Result, wrong_arguments};
-use reckon_types::{DataType, DateTime, Decimal, Rounding, SqlMode, TimeZone, Value};
+use reckon_types::{DataType, DateTime, Decimal, Rounding, SqlMode, TimeZone};
 
 use super::{Registry, exactly};
 use crate::build::{Digits, checked_fsp};
@@ -69,10 +69,7 @@ fn requested_fsp(site: &Site) -> u8 {
 
 /// A decimal, unless the argument is known to have no fraction of a second.
 fn unix_time_type(site: &Site) -> DataType {
-    let scale = match site.args[0].as_constant() {
-        Some(Value::Bytes(text)) => DateTime::parse(text).map_or(6, |parsed| parsed.fsp),
-        _ => site.args[0].digits().scale.min(6),
-    };
+    let scale = site.args[0].fraction_digits();
     if scale == 0 { DataType::BIGINT } else { Digits { whole: 11, scale }.into() }
 }
 

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use reckon_error::Result;
+use reckon_error::{Result, unsupported};
 use reckon_types::{Class, DataType, Value};
 
 use super::{Registry, exactly};
@@ -23,10 +23,14 @@ pub(super) fn register(registry: &mut Registry) {
         let [condition, then, otherwise] = exactly(args)?;
         Expr::choice(vec![(condition, then)], Some(otherwise), "if")
     }));
-    registry.add(Function::rewrite("NULLIF", &[Parameter::ANY; 2], |args, _| {
+    registry.add(Function::rewrite("NULLIF", &[Parameter::ANY; 2], |args, options| {
         let [value, unwanted] = exactly(args)?;
         value.shared(|value| {
             let is_unwanted = Expr::compare(CompareOp::Eq, value.clone(), unwanted)?;
+            let value = match value.data_type.is_temporal() {
+                true => value.into_text(options.connection_collation),
+                false => value,
+            };
             Expr::choice(vec![(is_unwanted, Expr::literal(Value::Null))], Some(value), "nullif")
         })
     }));
@@ -75,14 +79,17 @@ fn mixes_dates(args: &[Expr]) -> bool {
         && args.iter().any(|arg| arg.is_number() || arg.data_type.class() == Class::Bytes)
 }
 
-/// Dates among strings or numbers are compared as dates, but the result is a string.
+/// Dates among strings are compared as dates, but the result is a string.
 fn extreme_date(name: &str, args: Vec<Expr>, options: &BindOptions) -> Result<Expr> {
-    let (dates, others): (Vec<_>, Vec<_>) = args.iter().partition(|a| a.data_type.is_temporal());
+    if args.iter().any(Expr::is_number) {
+        return Err(unsupported(format!("{name} of dates and numbers")));
+    }
+    let fsp = args.iter().map(Expr::fraction_digits).max().unwrap_or(0);
+    let dates: Vec<_> = args.iter().filter(|arg| arg.data_type.is_temporal()).collect();
     let date_type = match crate::common_type(&dates)? {
         DataType::Date => DataType::Date,
-        own if others.iter().all(|other| other.is_number()) => own,
-        _ => DataType::DateTime { fsp: 6 },
+        _ => DataType::DateTime { fsp },
     };
-    let args = args.into_iter().map(|arg| Expr::convert(arg, &date_type)).collect();
+    let args = args.into_iter().map(|arg| arg.into_comparable(date_type.clone(), false)).collect();
     Ok(Expr::call(name, args, options)?.into_text(options.connection_collation))
 }

@@ -1,7 +1,7 @@
 //! Taking dates and times apart.
 
 use reckon_error::Result;
-use reckon_types::{Class, DateTime, Time, Value, convert};
+use reckon_types::{Class, DataType, DateTime, IntSize, Time, Value, convert};
 
 use super::date_format::{Weekday, week_of_year};
 use super::units::{Field, Unit};
@@ -14,7 +14,10 @@ pub(super) fn register(registry: &mut Registry) {
     registry.add(Function::rewrite("DATE", &[Parameter::ANY], |args, _| {
         exactly(args).and_then(|[moment]| Expr::cast(moment, CastTarget::Date))
     }));
-    registry.add(Function::strict("YEAR", |date: DateTime| u64::from(date.year())));
+    registry.add(
+        Function::strict("YEAR", |date: DateTime| u64::from(date.year()))
+            .returns(|_| DataType::Int { size: IntSize::Small, unsigned: true }),
+    );
     registry.add(Function::strict("MONTH", |date: DateTime| i64::from(date.month())));
     registry
         .add(Function::strict("DAY", |date: DateTime| i64::from(date.day())).also(&["DAYOFMONTH"]));

@@ -90,6 +90,14 @@ fn shift(call: &Call, start: Cell, amount: Cell, unit: Unit, sign: i128) -> Resu
     let Some(end) = distance.and_then(|distance| add(moment, distance)) else {
         return call.raise(errors::temporal_overflow("datetime"));
     };
+    // MySQL's count of days does not reach back into the year 0.
+    let end = match end.year() {
+        0 if !unit.first.counts_months() => {
+            DateTime::new(0, 0, 0, end.hour(), end.minute(), end.second(), end.microsecond())
+                .unwrap_or(end)
+        }
+        _ => end,
+    };
     if call.data_type.is_temporal() {
         return Ok(Some(end.into()));
     }

@@ -6,6 +6,7 @@ mod clock;
 mod control;
 mod date_format;
 mod date_parts;
+mod digests;
 mod hashes;
 mod intervals;
 mod math;
@@ -49,6 +50,7 @@ static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
         control::register,
         date_format::register,
         date_parts::register,
+        digests::register,
         hashes::register,
         intervals::register,
         math::register,

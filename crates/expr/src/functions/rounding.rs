@@ -1,19 +1,20 @@
 //! `CEIL`, `FLOOR`, `ROUND` and `TRUNCATE`.
 
+use reckon_error::Result;
 use reckon_types::{DataType, Decimal, Rounding};
 
 use super::Registry;
-use super::arithmetic::{all_exact, all_integers};
-use crate::Function;
+use super::arithmetic::{first_is_exact, first_is_integer};
 use crate::build::Digits;
 use crate::function::{Omittable, Site};
+use crate::{Function, errors};
 
 pub(super) fn register(registry: &mut Registry) {
     let mut to_whole = |name, synonyms, rounding, double: fn(f64) -> f64| {
         for overload in [
-            Function::strict(name, |n: i128| n).when(all_integers),
+            Function::strict(name, |n: i128| n).when(first_is_integer),
             Function::strict(name, move |n: Decimal| n.round(0, rounding))
-                .when(all_exact)
+                .when(first_is_exact)
                 .returns(whole_type),
             Function::strict(name, double),
         ] {
@@ -31,17 +32,22 @@ pub(super) fn register(registry: &mut Registry) {
         let decimal = move |n: Decimal, places: Omittable<i64>| n.round(clamped(places), rounding);
         let double = move |n: f64, places: Omittable<i64>| round_double(n, clamped(places), double);
         for overload in [
-            Function::strict(name, integer).when(|args| all_integers(&args[..1])),
-            Function::strict(name, decimal)
-                .when(|args| all_exact(&args[..1]))
-                .returns(rounded_type),
+            Function::strict(name, integer).when(first_is_integer),
+            Function::strict(name, decimal).when(first_is_exact).returns(rounded_type),
             Function::strict(name, double),
         ] {
-            registry.add(overload);
+            registry.add(overload.prepare(require_places));
         }
     };
     to_places("ROUND", Rounding::HalfUp, f64::round_ties_even);
     to_places("TRUNCATE", Rounding::TowardZero, f64::trunc);
+}
+
+fn require_places(site: &mut Site) -> Result<()> {
+    match (site.name, site.args.len()) {
+        ("TRUNCATE", 1) => Err(errors::wrong_argument_count(site.name)),
+        _ => Ok(()),
+    }
 }
 
 /// Beyond the range of any number, more places change nothing.

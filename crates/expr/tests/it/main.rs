@@ -1,0 +1,4 @@
+mod answers;
+mod binder;
+mod execution;
+mod planning;
