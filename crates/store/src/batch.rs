@@ -17,6 +17,12 @@ pub const MAX_KEY_BYTES: usize = 60 * 1024;
 /// A commit with a longer value fails. It is the largest packet that a MySQL client can send.
 pub const MAX_VALUE_BYTES: usize = 1 << 30;
 
+/// Whether a commit can have written `key`.
+#[inline]
+pub(crate) fn can_be_stored(key: &[u8]) -> bool {
+    belongs_to_caller(key) && key.len() <= MAX_KEY_BYTES
+}
+
 /// A key with its new value, or with `None` when it is deleted.
 pub type Write<'a> = (&'a [u8], Option<&'a [u8]>);
 

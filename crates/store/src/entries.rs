@@ -38,6 +38,7 @@ impl Entries {
         (&self.bytes[self.start_of(index)..key_end], &self.bytes[key_end..value_end])
     }
 
+    #[inline]
     pub fn last(&self) -> Option<(&[u8], &[u8])> {
         self.len().checked_sub(1).map(|index| self.get(index))
     }

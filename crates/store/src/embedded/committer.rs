@@ -7,8 +7,8 @@ use parking_lot::RwLock;
 use super::engine::{Engine, Tables, describe};
 use super::mark::CommitMark;
 use super::snapshot::{EmbeddedSnapshot, read_error};
-use crate::key::belongs_to_caller;
-use crate::{CommitError, MAX_KEY_BYTES, Version, WriteBatch, errors};
+use crate::batch::can_be_stored;
+use crate::{CommitError, Version, WriteBatch, errors};
 
 pub(super) type Published = RwLock<Arc<EmbeddedSnapshot>>;
 pub(super) type Outcome = Result<Version, CommitError>;
@@ -31,7 +31,8 @@ pub(super) struct Committer {
 
 impl Committer {
     pub(super) fn new(engine: Engine, version: Version, mark: CommitMark) -> Self {
-        let published = Arc::new(RwLock::new(Arc::new(EmbeddedSnapshot::take(&engine, version))));
+        let published =
+            Arc::new(RwLock::new(Arc::new(EmbeddedSnapshot::take(&engine, version, None))));
         Self { engine, version, mark, published, retired: Vec::new(), failure: None }
     }
 
@@ -109,8 +110,7 @@ impl Committer {
     /// Reads past the published snapshot, to see the earlier commits of the same group.
     fn check_preconditions(&self, batch: &WriteBatch) -> Result<(), CommitError> {
         for (key, expected) in batch.preconditions() {
-            let can_exist = belongs_to_caller(key) && key.len() <= MAX_KEY_BYTES;
-            let found = if can_exist { self.engine.keyspace.get(key) } else { Ok(None) };
+            let found = if can_be_stored(key) { self.engine.keyspace.get(key) } else { Ok(None) };
             let found = found.map_err(|error| CommitError::Failed(read_error(&error)))?;
             if found.as_deref() != expected {
                 return Err(CommitError::Conflict);
@@ -138,8 +138,8 @@ impl Committer {
     }
 
     fn publish(&mut self) {
-        let next = Arc::new(EmbeddedSnapshot::take(&self.engine, self.version));
-        let previous = std::mem::replace(&mut *self.published.write(), next);
+        let next = EmbeddedSnapshot::take(&self.engine, self.version, Some(&self.published.read()));
+        let previous = std::mem::replace(&mut *self.published.write(), Arc::new(next));
         self.retired.push(previous);
         self.retired.retain(|snapshot| Arc::strong_count(snapshot) > 1);
     }

@@ -5,9 +5,11 @@ use std::path::Path;
 use std::time::Duration;
 use std::{io, sync::Arc, thread};
 
+use fjall::CompressionType::{Lz4, None as Raw};
 use fjall::compaction::Leveled;
 use fjall::config::{
-    BlockSizePolicy, HashRatioPolicy, PartitioningPolicy, PinningPolicy, RestartIntervalPolicy,
+    BlockSizePolicy, CompressionPolicy, HashRatioPolicy, PartitioningPolicy, PinningPolicy,
+    RestartIntervalPolicy,
 };
 use fjall::{AbstractTree, Database, Keyspace, KeyspaceCreateOptions, PersistMode};
 
@@ -21,8 +23,8 @@ use crate::{Version, WriteBatch};
 /// that only deletes, older writes would be replayed and come back to life.
 const VERSION_KEY: &[u8] = b"\xFFversion";
 
-/// Where fjall starts to slow down journal writes. It does not hold back ingestion itself.
-const MAX_LEVEL_0_RUNS: usize = 20;
+/// fjall halts journal writes at 30 runs, but does not hold back large commits itself.
+const MAX_LEVEL_0_RUNS: usize = 26;
 
 #[derive(Clone)]
 pub(super) struct Engine {
@@ -37,12 +39,12 @@ impl<F: FnOnce(Version) -> fjall::Result<()>> Tables for F {}
 
 impl Engine {
     pub(super) fn open(path: &Path, options: &EmbeddedOptions) -> fjall::Result<Self> {
-        let cores = thread::available_parallelism().map_or(1, usize::from);
         let database = Database::builder(path)
             .cache_size(options.cache_bytes)
             .manual_journal_persist(true)
-            // The first worker only flushes, so that a long compaction cannot stall commits.
-            .worker_threads((cores / 2).clamp(2, 4))
+            // The first worker only flushes. It spins for as long as a request to compact finds
+            // all the others busy, so have more of them than compactions run at once.
+            .worker_threads(5)
             .open()?;
         let keyspace = database.keyspace("data", || tuning(options))?;
         Ok(Self { database, keyspace })
@@ -102,14 +104,23 @@ impl Engine {
 fn tuning(options: &EmbeddedOptions) -> KeyspaceCreateOptions {
     KeyspaceCreateOptions::default()
         .max_memtable_size(options.memtable_bytes)
-        .data_block_size_policy(BlockSizePolicy::all(4096))
+        // Fewer, larger blocks keep the index and the cache's own table in the processor's cache.
+        .data_block_size_policy(BlockSizePolicy::all(16 << 10))
+        // A get finds its restart point by hash, then decodes the entries from there on.
+        .data_block_hash_ratio_policy(HashRatioPolicy::all(3.0))
         .data_block_restart_interval_policy(RestartIntervalPolicy::all(8))
-        .data_block_hash_ratio_policy(HashRatioPolicy::all(0.0))
+        // The upper levels are rewritten often; the deep ones hold most of the bytes.
+        .data_block_compression_policy(CompressionPolicy::new([Raw, Raw, Lz4]))
+        // An index is about a 400th of its table. Direct reads need it in one piece.
+        .index_block_partitioning_policy(PartitioningPolicy::all(false))
         .index_block_pinning_policy(PinningPolicy::all(true))
-        .filter_block_pinning_policy(PinningPolicy::all(true))
-        .index_block_partitioning_policy(PartitioningPolicy::new([false, false, true]))
-        .filter_block_partitioning_policy(PartitioningPolicy::new([false, false, true]))
-        .compaction_strategy(Arc::new(Leveled::default().with_l0_threshold(4)))
+        // Every get asks the filters of level 0, so they are pinned. The others are cached, in
+        // pieces: a whole one can be too large for the cache, and would be read for every get.
+        .filter_block_partitioning_policy(PartitioningPolicy::new([false, true]))
+        .filter_block_pinning_policy(PinningPolicy::new([true, false]))
+        // A commit's table spans its rows and their index entries, so merging level 0 rewrites most
+        // of level 1. With the default of 4, that costs a bulk load more than the load itself.
+        .compaction_strategy(Arc::new(Leveled::default().with_l0_threshold(16)))
 }
 
 /// The failure of the operating system behind `error`, if it has one.

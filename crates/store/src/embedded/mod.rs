@@ -5,6 +5,7 @@
 //! [`Committer`] applies it and publishes the next snapshot.
 
 mod committer;
+mod direct;
 mod engine;
 mod folder;
 mod journal;

@@ -6,87 +6,112 @@ use fjall::{Keyspace, Readable};
 use reckon_error::{Error, Result};
 use reckon_meter::MemoryScope;
 
+use super::direct::{Getter, Sources};
 use super::engine::{Engine, io_cause};
-use crate::key::belongs_to_caller;
+use crate::batch::can_be_stored;
 use crate::{
-    Direction, Entries, KeyRange, MAX_KEY_BYTES, ReadLimit, Scanned, Snapshot, Version, errors,
+    Direction, Entries, Key, KeyRange, MAX_KEY_BYTES, ReadLimit, Scanned, Snapshot, Version, errors,
 };
 
-/// Opening an iterator costs about as much as this many gets.
-const MIN_DENSE_KEYS: usize = 12;
+/// Fewer keys than this do not repay setting up a position in every source.
+const MIN_ASCENDING_KEYS: usize = 4;
+/// Starting a scan costs about as much as this many gets.
+const MIN_DENSE_KEYS: usize = 16;
 /// A get costs about as much as stepping over this many entries.
 const MAX_DENSE_GAP: u64 = 6;
 
 pub(super) struct EmbeddedSnapshot {
     snapshot: fjall::Snapshot,
     keyspace: Keyspace,
+    /// The faster way to the same data, when the engine's state allows it.
+    direct: Option<Sources>,
     pub(super) version: Version,
 }
 
 impl EmbeddedSnapshot {
-    /// No commit may be under way.
-    pub(super) fn take(engine: &Engine, version: Version) -> Self {
-        Self { snapshot: engine.database.snapshot(), keyspace: engine.keyspace.clone(), version }
+    /// No commit may be under way. What has not changed since `last` is shared with it.
+    pub(super) fn take(engine: &Engine, version: Version, last: Option<&Self>) -> Self {
+        let snapshot = engine.database.snapshot();
+        let last = last.and_then(|last| last.direct.as_ref());
+        let direct = Sources::capture(&engine.keyspace, snapshot.seqno(), last);
+        Self { snapshot, keyspace: engine.keyspace.clone(), direct, version }
     }
 
     fn get_into(&self, keys: &[&[u8]], mut out: Output) -> fjall::Result<usize> {
         let mut done = 0;
-        while done < keys.len() && !out.is_full {
-            let rest = &keys[done..];
-            let run = 1 + rest.windows(2).take_while(|pair| are_close(pair[0], pair[1])).count();
-            done += if !belongs_to_caller(rest[0]) || rest[0].len() > MAX_KEY_BYTES {
-                1
-            } else if run >= MIN_DENSE_KEYS {
-                self.get_dense(&rest[..run], &mut out)?
-            } else {
-                if let Some(value) = self.snapshot.get(&self.keyspace, rest[0])? {
-                    out.push(rest[0], &value);
+        for ascending in keys.chunk_by(|a, b| a <= b) {
+            let direct = self.direct.as_ref().filter(|_| ascending.len() >= MIN_ASCENDING_KEYS);
+            let mut getter = direct.map(Sources::getter);
+            for close in ascending.chunk_by(|a, b| are_close(a, b)) {
+                if close.len() >= MIN_DENSE_KEYS && can_be_stored(close[0]) {
+                    done += self.get_dense(close, &mut out)?;
+                } else {
+                    done += self.get_each(close, getter.as_mut(), &mut out)?;
                 }
-                1
-            };
+                if out.is_full {
+                    return Ok(done);
+                }
+            }
         }
         Ok(done)
     }
 
-    /// Answers ascending `keys` with one scan, and returns how many it looked up.
-    fn get_dense(&self, keys: &[&[u8]], out: &mut Output) -> fjall::Result<usize> {
-        let mut next = 0;
-        for entry in self.snapshot.range(&self.keyspace, keys[0]..=keys[keys.len() - 1]) {
-            let (key, value) = entry.into_inner()?;
-            // The range ends at the last key, so this stops in time.
-            while *keys[next] < *key {
-                next += 1;
-            }
-            if *keys[next] == *key {
-                out.push(&key, &value);
-                next += 1;
-                if out.is_full {
-                    return Ok(next);
-                }
+    /// Returns how many keys it looked up.
+    fn get_each(
+        &self,
+        keys: &[&[u8]],
+        mut getter: Option<&mut Getter>,
+        out: &mut Output,
+    ) -> fjall::Result<usize> {
+        for (index, key) in keys.iter().enumerate().filter(|(_, key)| can_be_stored(key)) {
+            let value = match &mut getter {
+                Some(getter) => getter.get(key)?,
+                None => self.snapshot.get(&self.keyspace, key)?,
+            };
+            if value.is_some_and(|value| !out.push(key, &value)) {
+                return Ok(index + 1);
             }
         }
         Ok(keys.len())
     }
 
-    fn scan_into(
+    /// Answers ascending `keys` with one scan, and returns how many it looked up.
+    fn get_dense(&self, keys: &[&[u8]], out: &mut Output) -> fjall::Result<usize> {
+        let end = Key::concat(keys[keys.len() - 1], &[0]);
+        let mut next = 0;
+        self.visit(keys[0], &end, Direction::Forward, |key, value| {
+            // The range ends at the last key, so this stops in time.
+            while keys[next] < key {
+                next += 1;
+            }
+            keys[next] != key || out.push(key, value)
+        })?;
+        Ok(if out.is_full { next + 1 } else { keys.len() })
+    }
+
+    /// Shows `visit` the entries in `start..end`, until it returns false.
+    fn visit(
         &self,
-        range: &KeyRange,
+        start: &[u8],
+        end: &[u8],
         direction: Direction,
-        mut out: Output,
-    ) -> fjall::Result<Scanned> {
-        let (start, end) = (engine_bound(&range.start), engine_bound(&range.end));
+        mut visit: impl FnMut(&[u8], &[u8]) -> bool,
+    ) -> fjall::Result<()> {
+        let (start, end) = (engine_bound(start), engine_bound(end));
         if start >= end {
-            return Ok(Scanned::Complete);
+            return Ok(());
+        }
+        if let (Some(direct), Direction::Forward) = (&self.direct, direction) {
+            return Ok(direct.scan(start, end, visit)?);
         }
         let mut entries = self.snapshot.range(&self.keyspace, start..end);
         while let Some(entry) = direction.next(&mut entries) {
             let (key, value) = entry.into_inner()?;
-            out.push(&key, &value);
-            if out.is_full {
-                return Ok(Scanned::Paused);
+            if !visit(&key, &value) {
+                break;
             }
         }
-        Ok(Scanned::Complete)
+        Ok(())
     }
 }
 
@@ -107,8 +132,13 @@ impl Snapshot for EmbeddedSnapshot {
         limit: ReadLimit,
         out: &mut Entries,
     ) -> Result<Scanned> {
-        let scanned = self.scan_into(range, direction, Output::new(out, limit));
-        scanned.map_err(|error| read_error(&error))
+        let mut out = Output::new(out, limit);
+        let visited =
+            self.visit(&range.start, &range.end, direction, |key, value| out.push(key, value));
+        let scanned = if out.is_full { Scanned::Paused } else { Scanned::Complete };
+        // The error is made outside the server's scope, because the caller will free it.
+        drop(out);
+        visited.map(|()| scanned).map_err(|error| read_error(&error))
     }
 }
 
@@ -126,21 +156,23 @@ impl<'a> Output<'a> {
         Self { entries, limit, is_full: false, server_scope: Some(MemoryScope::server()) }
     }
 
+    /// Returns whether the limit leaves room for more.
     #[inline]
-    fn push(&mut self, key: &[u8], value: &[u8]) {
+    fn push(&mut self, key: &[u8], value: &[u8]) -> bool {
         if !self.entries.has_room_for(key.len() + value.len()) {
             self.server_scope = None;
         }
         self.entries.push(key, value);
         self.server_scope.get_or_insert_with(MemoryScope::server);
         self.is_full = self.limit.spend(key, value);
+        !self.is_full
     }
 }
 
 /// Whether `b` follows `a` with room for only a few keys of their length between them.
 ///
 /// Judging by the keys bounds a scan's work before it starts. Counting the entries that it returns
-/// would not, because the engine steps over deleted ones unseen.
+/// would not, because it steps over deleted ones unseen.
 #[inline]
 fn are_close(a: &[u8], b: &[u8]) -> bool {
     let (Some((head_a, tail_a)), Some((head_b, tail_b))) =
@@ -149,7 +181,7 @@ fn are_close(a: &[u8], b: &[u8]) -> bool {
         return false;
     };
     let gap = u64::from_be_bytes(*tail_b).saturating_sub(u64::from_be_bytes(*tail_a));
-    (1..=MAX_DENSE_GAP).contains(&gap) && head_a == head_b && belongs_to_caller(b)
+    (1..=MAX_DENSE_GAP).contains(&gap) && head_a == head_b && can_be_stored(b)
 }
 
 /// A bound that the engine takes, and that sorts among the callers' keys as `bound` does.
