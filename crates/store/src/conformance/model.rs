@@ -48,7 +48,9 @@ impl Model {
                 batch.delete(&key);
                 self.0.remove(&key);
             } else {
-                let value = vec![rng.u8(..); [0, 1, 6, 90][rng.usize(..4)]];
+                // The long ones spread the entries over many of an engine's blocks.
+                let len = if rng.u8(..60) == 0 { 6000 } else { [0, 1, 6, 90][rng.usize(..4)] };
+                let value = vec![rng.u8(..); len];
                 batch.put(&key, &value);
                 self.0.insert(key, value);
             }
@@ -97,7 +99,10 @@ impl Model {
 
     fn check_gets(&self, snapshot: &dyn Snapshot, rng: &mut Rng) {
         let count = rng.usize(..150);
-        let keys = Self::random_keys(rng, count);
+        let mut keys = [Self::random_keys(rng, count), Self::random_keys(rng, count / 2)].concat();
+        if rng.bool() {
+            keys.sort();
+        }
         let keys: Vec<&[u8]> = keys.iter().map(Vec::as_slice).collect();
         let mut rest = &keys[..];
         while !rest.is_empty() {

@@ -6,7 +6,7 @@ use fjall::{Keyspace, Readable};
 use reckon_error::{Error, Result};
 use reckon_meter::MemoryScope;
 
-use super::direct::{Getter, Sources};
+use super::direct::{Getter, Sources, WINDOW_KEYS};
 use super::engine::{Engine, io_cause};
 use crate::batch::can_be_stored;
 use crate::{
@@ -42,15 +42,17 @@ impl EmbeddedSnapshot {
         for ascending in keys.chunk_by(|a, b| a <= b) {
             let direct = self.direct.as_ref().filter(|_| ascending.len() >= MIN_ASCENDING_KEYS);
             let mut getter = direct.map(Sources::getter);
-            for close in ascending.chunk_by(|a, b| are_close(a, b)) {
-                if close.len() >= MIN_DENSE_KEYS && can_be_stored(close[0]) {
-                    done += self.get_dense(close, &mut out)?;
-                } else {
-                    done += self.get_each(close, getter.as_mut(), &mut out)?;
+            let mut rest = ascending;
+            while !rest.is_empty() {
+                let (sparse, dense) = split_at_dense_keys(rest);
+                done += self.get_each(sparse, getter.as_mut(), &mut out)?;
+                if !out.is_full && !dense.is_empty() {
+                    done += self.get_dense(dense, &mut out)?;
                 }
                 if out.is_full {
                     return Ok(done);
                 }
+                rest = &rest[sparse.len() + dense.len()..];
             }
         }
         Ok(done)
@@ -63,10 +65,17 @@ impl EmbeddedSnapshot {
         mut getter: Option<&mut Getter>,
         out: &mut Output,
     ) -> fjall::Result<usize> {
-        for (index, key) in keys.iter().enumerate().filter(|(_, key)| can_be_stored(key)) {
+        let mut values: [_; WINDOW_KEYS] = Default::default();
+        for (index, key) in keys.iter().enumerate() {
             let value = match &mut getter {
-                Some(getter) => getter.get(key)?,
-                None => self.snapshot.get(&self.keyspace, key)?,
+                Some(getter) => {
+                    if index % WINDOW_KEYS == 0 {
+                        values = getter.get(&keys[index..keys.len().min(index + WINDOW_KEYS)])?;
+                    }
+                    values[index % WINDOW_KEYS].take()
+                }
+                None if can_be_stored(key) => self.snapshot.get(&self.keyspace, key)?,
+                None => None,
             };
             if value.is_some_and(|value| !out.push(key, &value)) {
                 return Ok(index + 1);
@@ -167,6 +176,18 @@ impl<'a> Output<'a> {
         self.is_full = self.limit.spend(key, value);
         !self.is_full
     }
+}
+
+/// The keys before the first stretch that is best answered by a scan, and that stretch, if any.
+fn split_at_dense_keys<'a>(keys: &'a [&'a [u8]]) -> (&'a [&'a [u8]], &'a [&'a [u8]]) {
+    let mut sparse = 0;
+    for close in keys.chunk_by(|a, b| are_close(a, b)) {
+        if close.len() >= MIN_DENSE_KEYS && can_be_stored(close[0]) {
+            return (&keys[..sparse], close);
+        }
+        sparse += close.len();
+    }
+    (keys, &[])
 }
 
 /// Whether `b` follows `a` with room for only a few keys of their length between them.

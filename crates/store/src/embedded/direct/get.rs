@@ -1,11 +1,17 @@
 //! Looks up ascending keys.
 
+use lsm_tree::table::DataBlock;
 use lsm_tree::table::block::decoder::ParsedItem;
 use lsm_tree::table::filter::standard_bloom::Builder as Bloom;
 use lsm_tree::{InternalValue, Result, SeqNo, Slice};
 
 use super::Sources;
 use super::blocks::Blocks;
+use super::warm::warm;
+use crate::batch::can_be_stored;
+
+/// How many keys are looked up together.
+pub(in crate::embedded) const WINDOW_KEYS: usize = 16;
 
 /// After this many misses in a row, a source is asked for its next key, and all keys before that
 /// one skip it. Asking at every miss would read blocks that a filter would have spared.
@@ -16,6 +22,8 @@ pub(in crate::embedded) struct Getter<'a> {
     sources: &'a Sources,
     memtable: Misses,
     runs: Vec<(Blocks<'a>, Misses)>,
+    /// Keys of the window, by index, with the blocks in which they are about to be looked up.
+    look_ups: Vec<(usize, DataBlock)>,
 }
 
 #[derive(Default)]
@@ -45,23 +53,46 @@ impl Sources {
         // Starting as after a miss puts the first key through the filter.
         let misses = || Misses { in_a_row: 1, next_key: None };
         let runs = self.runs.runs.iter().map(|run| (Blocks::new(self.runs.tree, run), misses()));
-        Getter { sources: self, memtable: misses(), runs: runs.collect() }
+        Getter { sources: self, memtable: misses(), runs: runs.collect(), look_ups: Vec::new() }
     }
 }
 
 impl Getter<'_> {
-    /// `key` must not be less than the one before it.
-    pub(in crate::embedded) fn get(&mut self, key: &[u8]) -> Result<Option<Slice>> {
-        let mut found = self.get_from_memtable(key);
+    /// The values of at most [`WINDOW_KEYS`] keys, which go on ascending from the last call's.
+    pub(in crate::embedded) fn get(
+        &mut self,
+        keys: &[&[u8]],
+    ) -> Result<[Option<Slice>; WINDOW_KEYS]> {
+        let mut found: [Option<InternalValue>; WINDOW_KEYS] = Default::default();
+        let Some(last) = keys.last() else { return Ok(Default::default()) };
+        let stored = || keys.iter().enumerate().filter(|(_, key)| can_be_stored(key));
+        for (index, key) in stored() {
+            found[index] = self.get_from_memtable(key);
+        }
         for (blocks, misses) in &mut self.runs {
-            if found.is_some() {
-                break;
+            if misses.next_key.as_ref().is_some_and(|next| **next > **last) {
+                continue;
             }
-            if !misses.rule_out(key) {
-                found = get_from_run(blocks, misses, key)?;
+            for (index, key) in stored() {
+                if found[index].is_some() || misses.rule_out(key) {
+                    continue;
+                }
+                // After a hit another is likely, and the filter would only add its own misses.
+                if misses.in_a_row > 0 {
+                    found[index] = get_through_filter(blocks, misses, key)?;
+                } else if let Some(block) = blocks.block_from(key)? {
+                    self.look_ups.push((index, block.clone()));
+                }
+            }
+            if !self.look_ups.is_empty() {
+                warm(&self.look_ups, keys);
+            }
+            for (index, block) in self.look_ups.drain(..) {
+                found[index] = block.point_read(keys[index], SeqNo::MAX);
+                misses.in_a_row = u32::from(found[index].is_none());
             }
         }
-        Ok(found.filter(|entry| !entry.key.is_tombstone()).map(|entry| entry.value))
+        Ok(found.map(|entry| entry.filter(|it| !it.key.is_tombstone()).map(|it| it.value)))
     }
 
     fn get_from_memtable(&mut self, key: &[u8]) -> Option<InternalValue> {
@@ -82,21 +113,16 @@ impl Getter<'_> {
     }
 }
 
-fn get_from_run(
+fn get_through_filter(
     blocks: &mut Blocks,
     misses: &mut Misses,
     key: &[u8],
 ) -> Result<Option<InternalValue>> {
-    // After a hit another is likely, and the filter would only add its own cache misses.
-    let found = if misses.in_a_row == 0 {
-        blocks.block_from(key)?.and_then(|block| block.point_read(key, SeqNo::MAX))
-    } else {
-        match blocks.table_from(key) {
-            Some(table) if **table.metadata.key_range.min() <= *key => {
-                table.get(key, SeqNo::MAX, Bloom::get_hash(key))?
-            }
-            _ => None,
+    let found = match blocks.table_from(key) {
+        Some(table) if **table.metadata.key_range.min() <= *key => {
+            table.get(key, SeqNo::MAX, Bloom::get_hash(key))?
         }
+        _ => None,
     };
     if found.is_some() {
         misses.in_a_row = 0;

@@ -7,13 +7,14 @@
 mod blocks;
 mod get;
 mod scan;
+mod warm;
 
 use std::sync::Arc;
 
 use fjall::{AbstractTree, Keyspace};
 use lsm_tree::{InternalValue, Memtable, SeqNo, Table, TreeId, ValueType};
 
-pub(super) use self::get::Getter;
+pub(super) use self::get::{Getter, WINDOW_KEYS};
 
 /// Everything that a snapshot shows.
 pub(super) struct Sources {
