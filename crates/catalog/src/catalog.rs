@@ -75,15 +75,17 @@ impl Catalog {
             schema: Schema::clone(&self.schema()),
             batch: WriteBatch::new(),
             garbage: Vec::new(),
-            dropped: Vec::new(),
+            stale_counters: Vec::new(),
             version: self.store.snapshot()?.version() + 1,
         };
         let made = make(&mut edit)?;
         if !edit.batch.is_empty() {
             self.store.commit(edit.batch)?;
             edit.schema.generation += 1;
+            for stale in &edit.stale_counters {
+                self.counters.write().remove(stale);
+            }
             self.schema.store(Arc::new(edit.schema));
-            self.counters.write().retain(|(table, _), _| !edit.dropped.contains(table));
             edit.garbage.into_iter().for_each(|range| self.reclaimer.enqueue(range));
         }
         Ok(made)
@@ -105,8 +107,10 @@ impl Catalog {
             _ => i64::MAX as u64,
         };
         let _server = MemoryScope::server();
+        // Read under the lock, or a change could make it stale before it is in the map.
+        let mut counters = self.counters.write();
         let counter = Arc::new(Counter::open(self.store.clone(), which.key(table.id), ceiling)?);
-        Ok(self.counters.write().entry((table.id, which)).or_insert(counter).clone())
+        Ok(counters.entry((table.id, which)).or_insert(counter).clone())
     }
 
     /// Call before storing the entries of an index that is not in the schema yet. Unless

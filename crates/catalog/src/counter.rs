@@ -24,6 +24,8 @@ pub enum TableCounter {
 }
 
 impl TableCounter {
+    pub(crate) const ALL: [Self; 2] = [Self::AutoIncrement, Self::RowId];
+
     pub(crate) fn key(self, table: TableId) -> Key {
         Space::Counters.key(&[&table.to_be_bytes(), &[self as u8]])
     }

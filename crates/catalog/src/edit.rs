@@ -13,7 +13,8 @@ pub struct Edit {
     pub(crate) schema: Schema,
     pub(crate) batch: WriteBatch,
     pub(crate) garbage: Vec<KeyRange>,
-    pub(crate) dropped: Vec<TableId>,
+    /// Counters that are to be read from the store again.
+    pub(crate) stale_counters: Vec<(TableId, TableCounter)>,
     /// Below or at the version that the commit will get.
     pub(crate) version: Version,
 }
@@ -72,13 +73,14 @@ impl Edit {
         for space in Space::OWNED_BY_TABLES {
             self.discard(KeyRange::prefix(&space.key(&[&id])));
         }
-        self.dropped.push(table.id);
+        self.stale_counters.extend(TableCounter::ALL.map(|which| (table.id, which)));
     }
 
-    /// Sets the first AUTO_INCREMENT value of a table that this edit creates.
+    /// Sets the next AUTO_INCREMENT value of a table that is new, or locked against writers.
     pub fn start_auto_increment(&mut self, table: TableId, first: u64) {
         let last_used = first.saturating_sub(1);
         self.batch.put(&TableCounter::AutoIncrement.key(table), &last_used.to_be_bytes());
+        self.stale_counters.push((table, TableCounter::AutoIncrement));
     }
 
     fn store_table(&mut self, table: Table) {

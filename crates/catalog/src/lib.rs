@@ -22,4 +22,6 @@ pub use names::{SYSTEM_DATABASES, database_name, resolve_collation, system_datab
 pub use pages::for_each_page;
 pub use schema::{Database, Schema};
 pub use system_table::{Batches, Cell, SystemTable, SystemTableBuilder};
-pub use table::{Column, ColumnDefault, Index, IndexId, KeyPart, Table, TableId, same_name};
+pub use table::{
+    Column, ColumnDefault, Index, IndexId, KeyPart, Spelling, Table, TableId, same_name,
+};

@@ -40,6 +40,19 @@ pub struct Column {
     pub on_update_now: bool,
     pub auto_increment: bool,
     pub comment: String,
+    pub spelling: Spelling,
+}
+
+/// How a column's type was written, where MySQL prints that back. It changes no value.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Spelling {
+    #[default]
+    Plain,
+    /// `BOOL` or `TINYINT(1)`, which drivers read as a truth value.
+    Boolean,
+    /// With a character set or a collation, even if that is the table's.
+    WithCollation,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
