@@ -1,0 +1,121 @@
+//! A column and its default.
+
+use reckon_catalog::{Column, ColumnDefault, Spelling, StoredValue, Table, same_name};
+use reckon_error::{Level, Result, unsupported};
+use reckon_sql::ast::{self, ColumnDef, TypeKind};
+use reckon_types::convert::{Assign, Clock, assign};
+use reckon_types::{DataType, StringKind, Value};
+
+use super::{NameOf, check_name};
+use crate::{Ddl, errors};
+
+const MAX_COMMENT_CHARS: usize = 1024;
+
+impl Ddl<'_> {
+    pub(crate) fn add_column(
+        &self,
+        table: &mut Table,
+        definition: &ColumnDef,
+        primary_key: &[ast::KeyPart],
+    ) -> Result<()> {
+        let ColumnDef { name, auto_increment, .. } = definition;
+        if definition.generated.is_some() {
+            return Err(unsupported("generated columns"));
+        }
+        if definition.invisible {
+            return Err(unsupported("invisible columns"));
+        }
+        check_name(NameOf::Column, name)?;
+        let data_type = self.data_type(name, &definition.data_type, table.collation)?;
+        if *auto_increment && !matches!(data_type, DataType::Int { .. }) {
+            return Err(errors::wrong_column_specifier(name));
+        }
+        if definition.on_update_now.is_some_and(|fsp| !takes_now(&data_type, fsp)) {
+            return Err(errors::invalid_on_update(name));
+        }
+        let is_primary = primary_key.iter().any(|part| same_name(&part.column, name));
+        if is_primary && definition.nullable == Some(true) && !auto_increment {
+            return Err(errors::nullable_primary_key());
+        }
+        let comment = definition.comment.as_deref().unwrap_or_default();
+        let mut column = Column {
+            id: table.next_column_id,
+            name: name.clone(),
+            data_type,
+            nullable: definition.nullable.unwrap_or(true) && !is_primary && !auto_increment,
+            default: ColumnDefault::None,
+            on_update_now: definition.on_update_now.is_some(),
+            auto_increment: *auto_increment,
+            comment: self.comment(comment, MAX_COMMENT_CHARS, |most| {
+                errors::column_comment_too_long(name, most)
+            })?,
+            spelling: spelling(&definition.data_type),
+        };
+        if let Some(default) = &definition.default {
+            column.default = self.default_of(&column, default)?;
+        }
+        table.columns.push(column);
+        table.next_column_id += 1;
+        Ok(())
+    }
+
+    pub(crate) fn default_of(
+        &self,
+        column: &Column,
+        default: &ast::ColumnDefault,
+    ) -> Result<ColumnDefault> {
+        match default {
+            ast::ColumnDefault::Literal(literal) => self.literal_default(column, &literal.expr),
+            ast::ColumnDefault::Now(fsp) if takes_now(&column.data_type, *fsp) => {
+                Ok(ColumnDefault::Now)
+            }
+            ast::ColumnDefault::Now(_) => Err(errors::invalid_default(&column.name)),
+            ast::ColumnDefault::Expr(_) => Err(unsupported("expressions as defaults")),
+        }
+    }
+
+    fn literal_default(&self, column: &Column, literal: &ast::Expr) -> Result<ColumnDefault> {
+        let Column { name, data_type, .. } = column;
+        let (value, from) = (self.evaluate)(literal)?;
+        if value.is_null() && (column.nullable || column.auto_increment) {
+            return Ok(ColumnDefault::None);
+        }
+        if value.is_null() || column.auto_increment {
+            return Err(errors::invalid_default(name));
+        }
+        if let DataType::String { kind: StringKind::Text(_), .. } = data_type {
+            if value != Value::Bytes(Vec::new()) {
+                return Err(errors::default_of_blob(name));
+            }
+            return self.raise(errors::default_of_blob(name)).map(|()| ColumnDefault::None);
+        }
+        let zone = &self.cx.time_zone;
+        let clock = Clock { now: self.cx.now, time_zone: zone };
+        let cell = Assign { clock, ..Assign::new(name, self.cx.sql_mode) };
+        let (mut value, problem) = assign(&value, &from, data_type, &cell);
+        match problem {
+            Some(problem) if problem.level == Level::Note => self.note(problem.error),
+            Some(_) => return Err(errors::invalid_default(name)),
+            None => {}
+        }
+        if let DataType::Timestamp { .. } = data_type {
+            value = value.to_utc(zone);
+        }
+        Ok(ColumnDefault::Value(StoredValue::new(&value, data_type)))
+    }
+}
+
+/// Whether `CURRENT_TIMESTAMP(fsp)` suits the type.
+fn takes_now(data_type: &DataType, fsp: u8) -> bool {
+    [DataType::DateTime { fsp }, DataType::Timestamp { fsp }].contains(data_type)
+}
+
+fn spelling(name: &ast::TypeName) -> Spelling {
+    if name.kind == TypeKind::TinyInt && name.length == Some(1) && !name.unsigned {
+        Spelling::Boolean
+    } else if name.binary_collation || name.encoding != ast::Encoding::default() {
+        Spelling::WithCollation
+    } else {
+        Spelling::Plain
+    }
+}

@@ -1,0 +1,114 @@
+//! MySQL's limits. Most mean nothing to this store, but they keep a schema loadable into MySQL.
+
+use std::collections::HashSet;
+
+use reckon_catalog::{KeyPart, Table, same_name};
+use reckon_error::Result;
+use reckon_types::{BlobSize, DataType, StringKind};
+
+use super::PRIMARY;
+use crate::errors;
+
+const MAX_NAME_CHARS: usize = 64;
+const MAX_COLUMNS: usize = 1017;
+const MAX_ROW_BYTES: u64 = 65_535;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum NameOf {
+    Database,
+    Table,
+    Column,
+    Index,
+}
+
+pub(crate) fn check_name(kind: NameOf, name: &str) -> Result<()> {
+    if name.chars().count() > MAX_NAME_CHARS {
+        return Err(errors::name_too_long(name));
+    }
+    if name.contains(|character| character == '\0' || character > '\u{FFFF}') {
+        return Err(errors::invalid_name(name));
+    }
+    let is_reserved = kind == NameOf::Index && same_name(name, PRIMARY);
+    if !(name.is_empty() || name.ends_with(' ') || is_reserved) {
+        return Ok(());
+    }
+    Err(match kind {
+        NameOf::Database => errors::wrong_database_name(name),
+        NameOf::Table => errors::wrong_table_name(name),
+        NameOf::Column => errors::wrong_column_name(name),
+        NameOf::Index => errors::wrong_index_name(name),
+    })
+}
+
+pub(crate) fn check_column_count(count: usize) -> Result<()> {
+    match count {
+        0 => Err(errors::no_columns()),
+        1..=MAX_COLUMNS => Ok(()),
+        _ => Err(errors::too_many_columns()),
+    }
+}
+
+/// The rules that hold between the parts of a finished definition.
+pub(crate) fn check_table(table: &Table) -> Result<()> {
+    if let Some(name) = first_repeated(table.columns.iter().map(|column| &column.name)) {
+        return Err(errors::duplicate_column(name));
+    }
+    if let Some(name) = first_repeated(table.indexes.iter().map(|index| &index.name)) {
+        return Err(errors::duplicate_key_name(name));
+    }
+    if let Some(column) = table.auto_increment_column() {
+        let leads = |parts: &[KeyPart]| parts.first().is_some_and(|part| part.column == column);
+        let is_key = leads(&table.primary_key) || table.indexes.iter().any(|key| leads(&key.parts));
+        if !is_key || table.columns[column + 1..].iter().any(|other| other.auto_increment) {
+            return Err(errors::wrong_auto_column());
+        }
+    }
+    if row_bytes(table) > MAX_ROW_BYTES {
+        return Err(errors::row_too_large(MAX_ROW_BYTES));
+    }
+    Ok(())
+}
+
+fn first_repeated<'a>(mut names: impl Iterator<Item = &'a String>) -> Option<&'a String> {
+    let mut seen = HashSet::<String>::new();
+    names.find(|name| !seen.insert(name.chars().flat_map(char::to_lowercase).collect()))
+}
+
+fn row_bytes(table: &Table) -> u64 {
+    let with_length = |data_type: &DataType| match (data_type, value_bytes(data_type)) {
+        (DataType::String { kind: StringKind::VarChar, .. }, bytes @ ..256) => bytes + 1,
+        (DataType::String { kind: StringKind::VarChar, .. }, bytes) => bytes + 2,
+        (_, bytes) => bytes,
+    };
+    let null_bits = table.columns.iter().filter(|column| column.nullable).count() as u64;
+    let values: u64 = table.columns.iter().map(|column| with_length(&column.data_type)).sum();
+    values + null_bits.div_ceil(8)
+}
+
+/// The most room that a value takes in one of MySQL's rows or keys.
+pub(super) fn value_bytes(data_type: &DataType) -> u64 {
+    let fraction = u64::from(data_type.scale()).div_ceil(2);
+    // Nine digits pack into four bytes.
+    let packed = |digits: u8| u64::from(digits / 9 * 4 + (digits % 9).div_ceil(2));
+    match *data_type {
+        DataType::Null => 0,
+        DataType::Int { size, .. } => size.bytes().into(),
+        DataType::Decimal { precision, scale } => packed(precision - scale) + packed(scale),
+        DataType::Float => 4,
+        DataType::Double => 8,
+        // A pointer and a length.
+        DataType::String { kind: StringKind::Text(size), .. } => match size {
+            BlobSize::Tiny => 9,
+            BlobSize::Regular => 10,
+            BlobSize::Medium => 11,
+            BlobSize::Long => 12,
+        },
+        DataType::String { length, collation, .. } => {
+            u64::from(length) * u64::from(collation.charset().max_bytes_per_char())
+        }
+        DataType::Date => 3,
+        DataType::Time { .. } => 3 + fraction,
+        DataType::Timestamp { .. } => 4 + fraction,
+        DataType::DateTime { .. } => 5 + fraction,
+    }
+}

@@ -1,0 +1,181 @@
+//! Stores the entries of new indexes.
+//!
+//! Writers are locked out, so one snapshot has every row. Entries gather in a chunk of bounded size,
+//! which is committed in key order. No statement reads them until the index is in the schema.
+
+use std::sync::Arc;
+
+use reckon_catalog::{
+    Catalog, Decoder, Encoder, Field, Index, Table, TableId, for_each_page, keys,
+};
+use reckon_error::{Error, Result};
+use reckon_meter::{Counts, Usage};
+use reckon_store::{Entries, Key, WriteBatch};
+use reckon_types::convert::to_text;
+use reckon_types::{Batch, Collation, Column, DataType, Value};
+
+use crate::{Ddl, errors};
+
+const CHUNK_BYTES: usize = 32 << 20;
+/// What a [`WriteBatch`] spends on an entry, beside its key and value.
+const ENTRY_OVERHEAD_BYTES: usize = 40;
+/// How many keys are looked up at a time in the chunks before.
+const PROBED_KEYS: usize = 4096;
+
+/// Indexes that are not in the schema. Dropping this abandons their entries.
+pub(crate) struct Unpublished<'a> {
+    catalog: &'a Catalog,
+    table: TableId,
+    indexes: Vec<&'a Index>,
+}
+
+impl Unpublished<'_> {
+    pub(crate) fn keep(&mut self) {
+        self.indexes.clear();
+    }
+}
+
+impl Drop for Unpublished<'_> {
+    fn drop(&mut self) {
+        self.indexes.iter().for_each(|index| self.catalog.abandon_index(self.table, index));
+    }
+}
+
+impl<'a> Ddl<'a> {
+    pub(crate) fn build_indexes(
+        &self,
+        table: &Table,
+        indexes: &[&'a Index],
+    ) -> Result<Unpublished<'a>> {
+        let mut built = Unpublished { catalog: self.catalog, table: table.id, indexes: Vec::new() };
+        for &index in indexes {
+            self.catalog.begin_index(table.id, index)?;
+            built.indexes.push(index);
+            Build { ddl: self, table, index, chunk: WriteBatch::new(), greatest: None }.run()?;
+        }
+        Ok(built)
+    }
+
+    pub(crate) fn charge_read(&self, entries: &Entries) {
+        self.cx.ledger.charge(Usage::new(Counts {
+            processed_keys: entries.len() as u64,
+            read_bytes: entries.bytes() as u64,
+            storage_requests: 1,
+            ..Counts::default()
+        }));
+    }
+}
+
+struct Build<'a> {
+    ddl: &'a Ddl<'a>,
+    table: &'a Table,
+    index: &'a Index,
+    chunk: WriteBatch,
+    /// The greatest key committed so far.
+    greatest: Option<Key>,
+}
+
+impl Build<'_> {
+    fn run(mut self) -> Result<()> {
+        let Self { ddl, table, index, .. } = self;
+        let needed: Vec<usize> = table.columns_in(index).collect();
+        let fields = needed.iter().map(|at| Field::Utc(*at)).collect::<Vec<_>>();
+        let (decoder, encoder) = (Decoder::new(table, None, &fields), Encoder::new(table));
+        let (mut key, mut value) = (Vec::new(), Vec::new());
+        for_each_page(&*ddl.store.snapshot()?, &keys::range(table.id, None), |page| {
+            ddl.charge_read(page);
+            ddl.cx.check()?;
+            let decoded = decoder.decode(page, 0..page.len(), &ddl.cx.time_zone)?;
+            // The encoder finds columns by their place in the table.
+            let mut columns = vec![Column::Null(page.len()); table.columns.len()];
+            for (at, column) in needed.iter().zip(decoded.into_columns()) {
+                columns[*at] = column;
+            }
+            let rows = Batch::new(columns, page.len());
+            for (row, (row_key, _)) in page.iter().enumerate() {
+                encoder.index_key(index, &rows, row, row_key, &mut key);
+                encoder.index_value(index, &rows, row, row_key, &mut value);
+                self.add(&key, &value)?;
+            }
+            Ok(())
+        })?;
+        self.commit_chunk()
+    }
+
+    /// Keys that may repeat end in their row's handle, so any key that comes twice is a duplicate.
+    fn add(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
+        let before = self.chunk.len();
+        self.chunk.put(key, value);
+        if self.chunk.len() == before {
+            self.chunk.validate()?;
+            return Err(self.duplicate(key, value)?);
+        }
+        if self.chunk.bytes() + self.chunk.len() * ENTRY_OVERHEAD_BYTES >= CHUNK_BYTES {
+            self.commit_chunk()?;
+        }
+        Ok(())
+    }
+
+    fn commit_chunk(&mut self) -> Result<()> {
+        let chunk = Arc::new(std::mem::take(&mut self.chunk));
+        let Some((last, _)) = chunk.iter().next_back() else { return Ok(()) };
+        if self.index.unique {
+            self.check_against_earlier(&chunk)?;
+        }
+        self.ddl.cx.check()?;
+        let version = self.ddl.store.commit_shared(&chunk)?;
+        self.ddl.cx.ledger.charge(Usage::new(Counts {
+            written_keys: chunk.len() as u64,
+            written_bytes: chunk.bytes() as u64,
+            commits: 1,
+            ..Counts::default()
+        }));
+        self.ddl.observer.committed(&chunk, version);
+        self.greatest = self.greatest.take().max(Some(last.into()));
+        Ok(())
+    }
+
+    /// Reads nothing when the index ascends with the primary key.
+    fn check_against_earlier(&self, chunk: &WriteBatch) -> Result<()> {
+        let Some(greatest) = self.greatest.as_deref() else { return Ok(()) };
+        let mut keys =
+            chunk.iter().map(|(key, _)| key).take_while(|key| *key <= greatest).peekable();
+        let (earlier, mut found) = (self.ddl.store.snapshot()?, Entries::new());
+        while keys.peek().is_some() {
+            self.ddl.cx.check()?;
+            let probed: Vec<&[u8]> = keys.by_ref().take(PROBED_KEYS).collect();
+            // One byte: the first entry found ends the look-up.
+            earlier.get_many(&probed, 1, &mut found)?;
+            self.ddl.charge_read(&found);
+            if let Some((key, value)) = found.last() {
+                return Err(self.duplicate(key, value)?);
+            }
+        }
+        Ok(())
+    }
+
+    fn duplicate(&self, key: &[u8], value: &[u8]) -> Result<Error> {
+        let Self { ddl, table, index, .. } = *self;
+        let mut entry = Entries::new();
+        entry.push(key, value);
+        let fields: Vec<_> = index.parts.iter().map(|part| Field::Column(part.column)).collect();
+        let row =
+            Decoder::new(table, Some(index), &fields).decode(&entry, 0..1, &ddl.cx.time_zone)?;
+        let texts = row.row(0).into_iter().zip(&index.parts);
+        let texts = texts
+            .map(|(value, part)| quoted_in_error(&value, &table.columns[part.column].data_type));
+        Ok(errors::duplicate_entry(texts.collect::<Vec<_>>().join("-"), &table.name, &index.name))
+    }
+}
+
+fn quoted_in_error(value: &Value, data_type: &DataType) -> String {
+    let text = to_text(value, data_type);
+    if data_type.collation() != Collation::Binary {
+        return String::from_utf8_lossy(&text).into_owned();
+    }
+    let printable = |byte: &u8| match byte {
+        b' '..=b'~' => char::from(*byte).to_string(),
+        _ => format!("\\x{byte:02X}"),
+    };
+    text.iter().map(printable).collect()
+}

@@ -1,0 +1,151 @@
+//! SHOW CREATE TABLE and SHOW CREATE DATABASE. Tools parse these, so every byte is MySQL's.
+
+use std::sync::Arc;
+
+use reckon_catalog::{Column, ColumnDefault, KeyPart, Spelling, SystemTable, Table};
+use reckon_error::Result;
+use reckon_sql::quote_identifier;
+use reckon_types::convert::to_text;
+use reckon_types::{BlobSize, Charset, Collation, DataType, StringKind, TimeZone, Value};
+
+use super::listing::ListedDatabase;
+use crate::define::ENGINE;
+
+pub(super) fn show(kind: &str, name: &str, text: String) -> Arc<SystemTable> {
+    let long_text = DataType::text(BlobSize::Medium, Collation::DEFAULT);
+    SystemTable::of(vec![(name.to_owned(), text)])
+        .column(kind, |(name, _)| name.clone())
+        .typed_column(format!("Create {kind}"), long_text, |(_, text)| text.clone())
+        .finish()
+}
+
+pub(super) fn of_database(database: &ListedDatabase, if_not_exists: bool) -> String {
+    let ListedDatabase { name, collation } = database;
+    let condition = if if_not_exists { "/*!32312 IF NOT EXISTS*/ " } else { "" };
+    let mut text = format!("CREATE DATABASE {condition}{}", quote_identifier(name));
+    text += &format!(" /*!40100 DEFAULT CHARACTER SET {}", collation.charset());
+    if needs_naming(*collation) {
+        text += &format!(" COLLATE {collation}");
+    }
+    text + " */ /*!80016 DEFAULT ENCRYPTION='N' */"
+}
+
+pub(super) fn of_table(
+    table: &Table,
+    auto_increment: Option<u64>,
+    zone: &TimeZone,
+) -> Result<String> {
+    let lines = table.columns.iter().map(|column| of_column(table, column, zone));
+    let mut lines = lines.collect::<Result<Vec<_>>>()?;
+    if !table.primary_key.is_empty() {
+        lines.push(format!("PRIMARY KEY ({})", of_parts(table, &table.primary_key)));
+    }
+    lines.extend(table.indexes.iter().map(|index| {
+        let kind = if index.unique { "UNIQUE KEY" } else { "KEY" };
+        let (name, parts) = (quote_identifier(&index.name), of_parts(table, &index.parts));
+        format!("{kind} {name} ({parts}){}", comment(" COMMENT ", &index.comment))
+    }));
+    let (name, lines) = (quote_identifier(&table.name), lines.join(",\n  "));
+    let mut text = format!("CREATE TABLE {name} (\n  {lines}\n) ENGINE={ENGINE}");
+    if let Some(next @ 2..) = auto_increment {
+        text += &format!(" AUTO_INCREMENT={next}");
+    }
+    text += &format!(" DEFAULT CHARSET={}", table.collation.charset());
+    if needs_naming(table.collation) {
+        text += &format!(" COLLATE={}", table.collation);
+    }
+    Ok(text + &comment(" COMMENT=", &table.comment))
+}
+
+fn of_column(table: &Table, column: &Column, zone: &TimeZone) -> Result<String> {
+    let data_type = &column.data_type;
+    let mut text = format!("{} {}", quote_identifier(&column.name), column_type(column));
+    if let Some(collation) = text_collation(data_type) {
+        if collation != table.collation || column.spelling == Spelling::WithCollation {
+            text += &format!(" CHARACTER SET {} COLLATE {collation}", collation.charset());
+        } else if collation != collation.charset().default_collation() {
+            text += &format!(" COLLATE {collation}");
+        }
+    }
+    if !column.nullable {
+        text += " NOT NULL";
+    } else if let DataType::Timestamp { .. } = data_type {
+        text += " NULL";
+    }
+    let is_blob = matches!(data_type, DataType::String { kind: StringKind::Text(_), .. });
+    match &column.default {
+        ColumnDefault::None if column.nullable && !is_blob => text += " DEFAULT NULL",
+        ColumnDefault::None => {}
+        ColumnDefault::Now => text += &format!(" DEFAULT {}", current_timestamp(column)),
+        ColumnDefault::Value(stored) => {
+            let bytes = default_text(&stored.value(data_type)?, data_type, zone);
+            text += &format!(" DEFAULT {}", literal(&bytes));
+        }
+    }
+    if column.on_update_now {
+        text += &format!(" ON UPDATE {}", current_timestamp(column));
+    }
+    if column.auto_increment {
+        text += " AUTO_INCREMENT";
+    }
+    Ok(text + &comment(" COMMENT ", &column.comment))
+}
+
+fn of_parts(table: &Table, parts: &[KeyPart]) -> String {
+    let part = |part: &KeyPart| {
+        quote_identifier(&table.columns[part.column].name)
+            + if part.descending { " DESC" } else { "" }
+    };
+    parts.iter().map(part).collect::<Vec<_>>().join(",")
+}
+
+pub(super) fn column_type(column: &Column) -> String {
+    let width = if column.spelling == Spelling::Boolean { "(1)" } else { "" };
+    format!("{}{width}", column.data_type)
+}
+
+/// `None` for what is not text.
+pub(super) fn text_collation(data_type: &DataType) -> Option<Collation> {
+    Some(data_type.collation()).filter(|collation| *collation != Collation::Binary)
+}
+
+pub(super) fn current_timestamp(column: &Column) -> String {
+    match column.data_type.scale() {
+        0 => "CURRENT_TIMESTAMP".into(),
+        fsp => format!("CURRENT_TIMESTAMP({fsp})"),
+    }
+}
+
+pub(super) fn default_text(stored: &Value, data_type: &DataType, zone: &TimeZone) -> Vec<u8> {
+    match data_type {
+        DataType::Timestamp { .. } => to_text(&stored.from_utc(zone), data_type).into_owned(),
+        _ => to_text(stored, data_type).into_owned(),
+    }
+}
+
+pub(super) fn hex(bytes: &[u8]) -> String {
+    bytes.iter().fold("0x".into(), |text, byte| text + &format!("{byte:02X}"))
+}
+
+/// The default collation of utf8mb4 differs between MySQL's versions, so it is always named.
+fn needs_naming(collation: Collation) -> bool {
+    collation != collation.charset().default_collation() || collation.charset() == Charset::Utf8mb4
+}
+
+/// In hexadecimal if utf8mb3, the character set of MySQL's metadata, cannot hold it.
+fn literal(bytes: &[u8]) -> String {
+    match str::from_utf8(bytes) {
+        Ok(text) if Charset::Utf8mb3.first_unrepresentable(bytes).is_none() => quote(text),
+        _ => hex(bytes),
+    }
+}
+
+fn comment(keyword: &str, text: &str) -> String {
+    if text.is_empty() { String::new() } else { format!("{keyword}{}", quote(text)) }
+}
+
+fn quote(text: &str) -> String {
+    let escapes = [('\\', "\\\\"), ('\'', "''"), ('\0', "\\0"), ('\n', "\\n"), ('\r', "\\r")];
+    let escaped = escapes.iter().fold(text.to_owned(), |text, (from, to)| text.replace(*from, to));
+    format!("'{escaped}'")
+}

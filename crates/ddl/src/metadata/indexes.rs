@@ -1,0 +1,106 @@
+//! `STATISTICS` and SHOW INDEX: a row for each column of each key.
+
+use std::sync::Arc;
+
+use reckon_catalog::{Column, Index, KeyPart, SystemTable, SystemTableBuilder, Table};
+use reckon_types::DataType;
+
+use super::{CATALOG, EXACT_NAME, Form, Metadata};
+use crate::define::{PRIMARY, is_unique_and_not_null};
+
+#[derive(Clone)]
+struct Part {
+    table: Arc<Table>,
+    /// A position in the table's indexes, or `None` for the primary key.
+    index: Option<usize>,
+    position: usize,
+    /// Known only where the columns so far tell all rows apart.
+    cardinality: Option<i64>,
+}
+
+impl Part {
+    fn index(&self) -> Option<&Index> {
+        self.index.map(|at| &self.table.indexes[at])
+    }
+
+    fn key_name(&self) -> String {
+        self.index().map_or(PRIMARY, |index| &index.name).into()
+    }
+
+    fn non_unique(&self) -> i64 {
+        self.index().is_some_and(|index| !index.unique).into()
+    }
+
+    fn part(&self) -> KeyPart {
+        self.table.key_parts(self.index())[self.position]
+    }
+
+    fn column(&self) -> &Column {
+        &self.table.columns[self.part().column]
+    }
+}
+
+pub(super) fn table(metadata: Metadata) -> Arc<SystemTable> {
+    let rows = move || {
+        Ok(metadata
+            .catalog
+            .schema()
+            .tables()
+            .flat_map(|table| parts(&metadata, table))
+            .collect::<Vec<_>>())
+    };
+    let names = SystemTable::build("STATISTICS", rows)
+        .column("TABLE_CATALOG", |_| CATALOG)
+        .typed_column("TABLE_SCHEMA", EXACT_NAME, |row| row.table.database.clone())
+        .typed_column("TABLE_NAME", EXACT_NAME, |row| row.table.name.clone())
+        .column("NON_UNIQUE", Part::non_unique)
+        .typed_column("INDEX_SCHEMA", EXACT_NAME, |row| row.table.database.clone());
+    with_details(names, Form::Table)
+}
+
+pub(super) fn show(metadata: &Metadata, table: &Arc<Table>) -> Arc<SystemTable> {
+    let names = SystemTable::of(parts(metadata, table))
+        .typed_column("Table", EXACT_NAME, |row| row.table.name.clone())
+        .column("Non_unique", Part::non_unique);
+    with_details(names, Form::Show)
+}
+
+fn parts(metadata: &Metadata, table: &Arc<Table>) -> Vec<Part> {
+    let mut parts = Vec::new();
+    for at in [None].into_iter().chain((0..table.indexes.len()).map(Some)) {
+        let index = at.map(|at| &table.indexes[at]);
+        let count = table.key_parts(index).len();
+        let identifies = index.is_none_or(|index| is_unique_and_not_null(&table.columns, index));
+        parts.extend((0..count).map(|position| {
+            let rows = (identifies && position + 1 == count).then(|| (metadata.row_count)(table));
+            let cardinality = rows.flatten().and_then(|rows| rows.try_into().ok());
+            Part { table: table.clone(), index: at, position, cardinality }
+        }));
+    }
+    parts
+}
+
+fn with_details(names: SystemTableBuilder<Part>, form: Form) -> Arc<SystemTable> {
+    names
+        .column(form.name("INDEX_NAME", "Key_name"), Part::key_name)
+        .column(form.name("SEQ_IN_INDEX", "Seq_in_index"), |row| row.position as u64 + 1)
+        .column(form.name("COLUMN_NAME", "Column_name"), |row| row.column().name.clone())
+        .column(
+            form.name("COLLATION", "Collation"),
+            |row| {
+                if row.part().descending { "D" } else { "A" }
+            },
+        )
+        .column(form.name("CARDINALITY", "Cardinality"), |row| row.cardinality)
+        .column(form.name("SUB_PART", "Sub_part"), |_| None::<i64>)
+        .column(form.name("PACKED", "Packed"), |_| None::<String>)
+        .column(form.name("NULLABLE", "Null"), |row| if row.column().nullable { "YES" } else { "" })
+        .column(form.name("INDEX_TYPE", "Index_type"), |_| "BTREE")
+        .column(form.name("COMMENT", "Comment"), |_| "")
+        .typed_column(form.name("INDEX_COMMENT", "Index_comment"), DataType::TEXT, |row| {
+            row.index().map(|index| index.comment.clone()).unwrap_or_default()
+        })
+        .column(form.name("IS_VISIBLE", "Visible"), |_| "YES")
+        .column(form.name("EXPRESSION", "Expression"), |_| None::<String>)
+        .finish()
+}

@@ -1,0 +1,72 @@
+//! What the server offers: character sets, collations and engines.
+
+use std::sync::Arc;
+
+use reckon_catalog::SystemTable;
+use reckon_types::{Charset, Collation};
+
+use super::Form;
+use crate::define::ENGINE;
+
+// The columns of the lists of what cannot be created. Dump tools ask for them.
+pub(super) const PLUGINS: &str = "Name,Status,Type,Library,License";
+pub(super) const TRIGGERS: &str = "Trigger,Event,Table,Statement,Timing,Created,sql_mode,Definer,\
+    character_set_client,collation_connection,Database Collation";
+pub(super) const EVENTS: &str = "Db,Name,Definer,Time zone,Type,Execute at,Interval value,\
+    Interval field,Starts,Ends,Status,Originator,character_set_client,collation_connection,\
+    Database Collation";
+pub(super) const ROUTINES: &str = "Db,Name,Type,Language,Definer,Modified,Created,Security_type,\
+    Comment,character_set_client,collation_connection,Database Collation";
+
+pub(super) fn none_of(columns: &str) -> Arc<SystemTable> {
+    let no_rows = SystemTable::of(Vec::<String>::new());
+    columns.split(',').fold(no_rows, |table, name| table.column(name, String::clone)).finish()
+}
+
+pub(super) fn character_sets(form: Form) -> Arc<SystemTable> {
+    let default_collation = |row: &&Charset| row.default_collation().name();
+    let names = SystemTable::build("CHARACTER_SETS", || Ok(Charset::ALL))
+        .column(form.name("CHARACTER_SET_NAME", "Charset"), |row| row.name());
+    let described = match form {
+        Form::Table => names
+            .column("DEFAULT_COLLATE_NAME", default_collation)
+            .column("DESCRIPTION", |row| row.description()),
+        Form::Show => names
+            .column("Description", |row| row.description())
+            .column("Default collation", default_collation),
+    };
+    described
+        .column(form.name("MAXLEN", "Maxlen"), |row| u64::from(row.max_bytes_per_char()))
+        .finish()
+}
+
+pub(super) fn collations(form: Form) -> Arc<SystemTable> {
+    SystemTable::build("COLLATIONS", || Ok(Collation::ALL.iter().copied()))
+        .column(form.name("COLLATION_NAME", "Collation"), |row| row.name())
+        .column(form.name("CHARACTER_SET_NAME", "Charset"), |row| row.charset().name())
+        .column(form.name("ID", "Id"), |row| u64::from(row.id()))
+        .column(form.name("IS_DEFAULT", "Default"), |row| {
+            if *row == row.charset().default_collation() { "Yes" } else { "" }
+        })
+        .column(form.name("IS_COMPILED", "Compiled"), |_| "Yes")
+        .column(form.name("SORTLEN", "Sortlen"), |row| match row {
+            Collation::Utf8mb4_0900AiCi | Collation::Utf8mb4_0900AsCs => 0_u64,
+            Collation::Utf8mb3UnicodeCi | Collation::Utf8mb4UnicodeCi => 8,
+            _ => 1,
+        })
+        .column(form.name("PAD_ATTRIBUTE", "Pad_attribute"), |row| {
+            if row.pads() { "PAD SPACE" } else { "NO PAD" }
+        })
+        .finish()
+}
+
+pub(super) fn engines(form: Form) -> Arc<SystemTable> {
+    SystemTable::build("ENGINES", || Ok([ENGINE]))
+        .column(form.name("ENGINE", "Engine"), |name| *name)
+        .column(form.name("SUPPORT", "Support"), |_| "DEFAULT")
+        .column(form.name("COMMENT", "Comment"), |_| "Supports transactions and row-level locking")
+        .column(form.name("TRANSACTIONS", "Transactions"), |_| "YES")
+        .column("XA", |_| "NO")
+        .column(form.name("SAVEPOINTS", "Savepoints"), |_| "NO")
+        .finish()
+}

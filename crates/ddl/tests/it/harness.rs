@@ -1,0 +1,113 @@
+//! A catalog in memory, and just enough of a session to run statements on it.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use reckon_catalog::{Catalog, SystemTable};
+use reckon_ddl::{Ddl, Done, Metadata};
+use reckon_error::Result;
+use reckon_expr::Context;
+use reckon_meter::Ledger;
+use reckon_sql::ast::{Expr, Literal, Statement};
+use reckon_sql::{Dialect, parse_first};
+use reckon_store::{MemoryStore, Store, Version, WriteBatch};
+use reckon_txn::{CommitObserver, Transactions};
+use reckon_types::convert::{to_decimal, to_text};
+use reckon_types::{Collation, DataType, TimeZone, Value};
+
+pub(crate) const PATIENT: Duration = Duration::from_secs(60);
+
+pub(crate) struct Server {
+    pub(crate) store: Arc<dyn Store>,
+    pub(crate) catalog: Arc<Catalog>,
+    pub(crate) transactions: Arc<Transactions>,
+    pub(crate) observed_keys: AtomicU64,
+}
+
+impl CommitObserver for Server {
+    fn committed(&self, writes: &WriteBatch, _: Version) {
+        self.observed_keys.fetch_add(writes.len() as u64, Ordering::Relaxed);
+    }
+}
+
+pub(crate) fn context() -> Context {
+    Context::new(Ledger::child_of(Ledger::server()))
+}
+
+pub(crate) fn parse(sql: &str) -> Result<Statement> {
+    Ok(parse_first(sql.as_bytes(), &Dialect::default())?.statement)
+}
+
+impl Server {
+    pub(crate) fn new() -> Self {
+        let store: Arc<dyn Store> = Arc::new(MemoryStore::new());
+        Self {
+            catalog: Catalog::open(store.clone()).unwrap(),
+            transactions: Transactions::new(store.clone(), Arc::new(())),
+            observed_keys: AtomicU64::new(0),
+            store,
+        }
+    }
+
+    pub(crate) fn ddl<'a>(&'a self, cx: &'a Context) -> Ddl<'a> {
+        Ddl {
+            catalog: &self.catalog,
+            store: &*self.store,
+            transactions: &self.transactions,
+            observer: self,
+            cx,
+            database: Some("test"),
+            server_collation: Collation::DEFAULT,
+            lock_timeout: PATIENT,
+            evaluate: &evaluate,
+        }
+    }
+
+    pub(crate) fn metadata(&self) -> Metadata {
+        let threads = SystemTable::build("threads", || Ok([7_u64])).column("ID", |id| *id).finish();
+        Metadata {
+            catalog: self.catalog.clone(),
+            system_tables: Arc::new(move || vec![("performance_schema", threads.clone())]),
+            row_count: Arc::new(|_| Some(42)),
+        }
+    }
+}
+
+pub(crate) fn run(ddl: Ddl, sql: &str) -> Result<Done> {
+    let Statement::Ddl(statement) = parse(sql)? else { panic!("not DDL: {sql}") };
+    ddl.run(&statement)
+}
+
+/// The heading and the rows, with `|` between the cells.
+pub(crate) fn lines(table: &SystemTable, zone: &TimeZone) -> Vec<String> {
+    let (names, types): (Vec<_>, Vec<_>) = table.columns().iter().cloned().unzip();
+    let text = |(value, data_type): (&Value, &DataType)| match value {
+        Value::Null => "NULL".to_owned(),
+        _ => String::from_utf8(to_text(value, data_type).into_owned()).unwrap(),
+    };
+    let mut lines = vec![names.join("|")];
+    for batch in table.read(&Vec::from_iter(0..names.len()), zone).unwrap() {
+        let line = |row| Vec::from_iter(batch.row(row).iter().zip(&types).map(text)).join("|");
+        lines.extend((0..batch.len()).map(line));
+    }
+    lines
+}
+
+fn evaluate(expr: &Expr) -> Result<(Value, DataType)> {
+    let value = match expr {
+        Expr::Literal(Literal::Null) => Value::Null,
+        Expr::Literal(Literal::Bool(truth)) => Value::Int((*truth).into()),
+        Expr::Literal(Literal::Integer(number)) => Value::Int(*number as i64),
+        Expr::Literal(Literal::Float(number)) => Value::Double(*number),
+        Expr::Literal(Literal::Decimal(text)) => {
+            Value::Decimal(to_decimal(&text.as_str().into(), &DataType::TEXT).0)
+        }
+        Expr::Literal(Literal::String { bytes, .. }) => Value::Bytes(bytes.clone()),
+        Expr::Literal(Literal::Hex(bytes)) => {
+            return Ok((Value::Bytes(bytes.clone()), DataType::varbinary(bytes.len() as u32)));
+        }
+        other => panic!("no test has the default {other:?}"),
+    };
+    Ok((value.clone(), reckon_expr::Expr::literal(value).data_type))
+}
