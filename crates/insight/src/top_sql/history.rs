@@ -1,0 +1,189 @@
+//! The last 30 days by minute, in the store.
+
+use std::collections::BTreeMap;
+use std::iter;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use reckon_catalog::keys::Space;
+use reckon_error::{Result, corrupt};
+use reckon_store::{Direction, Entries, Key, KeyRange, ReadLimit, Snapshot, Store, WriteBatch};
+
+use super::{Costs, Interval, format};
+use crate::clock::period_start;
+
+const KEPT_SECONDS: i64 = 30 * 24 * 3600;
+const MAX_STORED_BYTES: u64 = 256 << 20;
+/// How many minutes wait in memory while the store refuses them.
+const MAX_UNSTORED_MINUTES: usize = 10;
+
+/// Followed by the minute's first second since 1970, in eight big-endian bytes.
+const MINUTE: &[u8] = b"m";
+/// Holds the size of all minutes, so that starting up need not read them.
+const SIZE: &[u8] = b"s";
+
+/// Only the reporter changes it, and holds no lock while it waits for the store.
+pub(crate) struct History {
+    store: Arc<dyn Store>,
+    /// The current minute and any that are not stored yet. Each supersedes its stored form.
+    unstored: Mutex<BTreeMap<i64, Costs>>,
+    max_stored_bytes: u64,
+}
+
+impl History {
+    pub(crate) fn new(store: Arc<dyn Store>) -> History {
+        History { store, unstored: Mutex::default(), max_stored_bytes: MAX_STORED_BYTES }
+    }
+
+    pub(super) fn add(&self, second: &Interval, top: usize) {
+        let start = period_start(second.start_second, 60);
+        let mut minute = Costs::new(top);
+        if !self.unstored.lock().contains_key(&start) {
+            self.store_all();
+            // The minute has a stored part if the server was restarted in it.
+            match self.load(start) {
+                Ok(stored) => stored.iter().for_each(|stored| minute.add_all(stored)),
+                Err(error) => tracing::warn!("Top SQL starts a minute afresh: {error}"),
+            }
+        }
+        let mut unstored = self.unstored.lock();
+        let minute = unstored.entry(start).or_insert(minute);
+        minute.set_top(top);
+        minute.add_all(second);
+        if unstored.len() > MAX_UNSTORED_MINUTES
+            && let Some((oldest_start, oldest)) = unstored.pop_first()
+            && let Some(mut next) = unstored.first_entry()
+        {
+            next.get_mut().add_all(&oldest.finish(oldest_start).without_statements());
+        }
+    }
+
+    pub(super) fn store_all(&self) {
+        for minute in self.unstored_minutes() {
+            match self.store(&minute) {
+                Ok(()) => drop(self.unstored.lock().remove(&minute.start_second)),
+                Err(error) => return tracing::warn!("Top SQL cannot store its history: {error}"),
+            }
+        }
+    }
+
+    /// Every minute, read from the store as it is asked for. One that cannot be read is logged.
+    pub(crate) fn minutes(&self) -> Result<impl Iterator<Item = Interval> + Send + use<>> {
+        // In this order, a minute that is being stored is seen twice rather than not at all.
+        let unstored = self.unstored_minutes();
+        let superseded: Vec<_> = unstored.iter().map(|minute| minute.start_second).collect();
+        let stored = stored_minutes(self.store.snapshot()?)
+            .map(|entry| entry.and_then(|(start, bytes)| format::decode(start, &bytes)))
+            .filter_map(|minute| {
+                minute.inspect_err(|error| tracing::warn!("Top SQL skips a minute: {error}")).ok()
+            })
+            .filter(move |minute| !superseded.contains(&minute.start_second));
+        Ok(stored.chain(unstored))
+    }
+
+    fn unstored_minutes(&self) -> Vec<Interval> {
+        let unstored = self.unstored.lock().clone();
+        unstored.into_iter().map(|(start, minute)| minute.finish(start)).collect()
+    }
+
+    fn load(&self, start_second: i64) -> Result<Option<Interval>> {
+        let bytes = self.store.snapshot()?.get(&minute_key(start_second))?;
+        bytes.map(|bytes| format::decode(start_second, &bytes)).transpose()
+    }
+
+    /// Writes a minute, and in the same commit deletes those that are too old or do not fit.
+    fn store(&self, minute: &Interval) -> Result<()> {
+        let snapshot = self.store.snapshot()?;
+        let (key, value) = (minute_key(minute.start_second), format::encode(minute)?);
+        let size_key = Space::TopSqlHistory.key(&[SIZE]);
+        let size = snapshot.get(&size_key)?.and_then(|bytes| bytes.try_into().ok());
+        let replaced = snapshot.get(&key)?.map_or(0, |bytes| bytes.len() as u64);
+        let mut size = size.map_or(0, u64::from_be_bytes).saturating_sub(replaced);
+        size += value.len() as u64;
+
+        let mut batch = WriteBatch::new();
+        for entry in stored_minutes(snapshot) {
+            let (start, bytes) = entry?;
+            if size <= self.max_stored_bytes && start > minute.start_second - KEPT_SECONDS {
+                break;
+            }
+            if start != minute.start_second {
+                batch.delete(&minute_key(start));
+                size = size.saturating_sub(bytes.len() as u64);
+            }
+        }
+        batch.put(&key, &value);
+        batch.put(&size_key, &size.to_be_bytes());
+        self.store.commit(batch)?;
+        Ok(())
+    }
+}
+
+fn minute_key(start_second: i64) -> Key {
+    Space::TopSqlHistory.key(&[MINUTE, &start_second.to_be_bytes()])
+}
+
+/// The start and the bytes of each minute, oldest first. It ends after a failed read.
+fn stored_minutes(snapshot: Arc<dyn Snapshot>) -> impl Iterator<Item = Result<(i64, Vec<u8>)>> {
+    const PAGE: ReadLimit = ReadLimit { keys: 256, bytes: 128 << 10 };
+    let prefix = Space::TopSqlHistory.key(&[MINUTE]);
+    let mut rest = Some(KeyRange::prefix(&prefix));
+    let pages = iter::from_fn(move || {
+        let (mut range, mut page) = (rest.take()?, Entries::new());
+        if let Err(error) = snapshot.scan(&range, Direction::Forward, PAGE, &mut page) {
+            return Some(vec![Err(error)]);
+        }
+        range.resume_after(page.last()?.0, Direction::Forward);
+        rest = Some(range);
+        let minute = |(key, value): (&[u8], &[u8])| {
+            let start = key[prefix.len()..].try_into().map_err(|_| corrupt("a key of Top SQL"))?;
+            Ok((i64::from_be_bytes(start), value.to_vec()))
+        };
+        Some(page.iter().map(minute).collect())
+    });
+    pages.flatten()
+}
+
+#[cfg(test)]
+mod tests {
+    use reckon_store::MemoryStore;
+
+    use super::*;
+    use crate::top_sql::{Cost, Subject};
+
+    fn add_minutes(history: &History, minutes: impl IntoIterator<Item = i64>) -> Vec<i64> {
+        for minute in minutes {
+            let rows = vec![(Subject::Others, Cost::of_cpu(1))];
+            history.add(&Interval { start_second: minute * 60, rows }, 100);
+        }
+        history.store_all();
+        history.minutes().unwrap().map(|minute| minute.start_second / 60).collect()
+    }
+
+    #[test]
+    fn minutes_older_than_30_days_are_deleted() {
+        let history = History::new(Arc::new(MemoryStore::new()));
+        assert_eq!(add_minutes(&history, 0..600), Vec::from_iter(0..600));
+        assert_eq!(add_minutes(&history, [43_200 + 597]), [598, 599, 43_200 + 597]);
+    }
+
+    #[test]
+    fn the_oldest_minutes_make_room_under_the_cap() {
+        let mut history = History::new(Arc::new(MemoryStore::new()));
+        let minute_bytes = 16;
+        history.max_stored_bytes = 3 * minute_bytes;
+        assert_eq!(add_minutes(&history, 0..10), [7, 8, 9]);
+        // Storing a minute again must not count its bytes again.
+        assert_eq!(add_minutes(&history, [9]), [7, 8, 9]);
+        assert_eq!(add_minutes(&history, [10]), [8, 9, 10]);
+    }
+
+    #[test]
+    fn a_minute_of_an_unknown_format_hides_no_other() {
+        let history = History::new(Arc::new(MemoryStore::new()));
+        let mut batch = WriteBatch::new();
+        batch.put(&minute_key(60), b"\x7Fnewer");
+        history.store.commit(batch).unwrap();
+        assert_eq!(add_minutes(&history, [0, 2]), [0, 2]);
+    }
+}
