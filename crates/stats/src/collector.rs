@@ -1,0 +1,148 @@
+//! What has been learnt from some of a table's rows.
+
+use std::sync::Arc;
+
+use reckon_error::Result;
+use reckon_types::{Batch, NullBuffer};
+
+use crate::hashes::{Hashed, combine, hash_column};
+use crate::sample::Sample;
+use crate::sketch::{Precision, Sketch};
+use crate::survey::Group;
+use crate::{Measures, Survey, TableStats, summarize};
+
+/// Beyond this a partial sample saves no work, and a table of large regions would take more memory
+/// than one of small regions.
+const PARTIAL_SAMPLE_BYTES: usize = 256 << 10;
+
+/// A new collector allocates next to nothing, and grows with the rows that it sees.
+pub struct Collector {
+    survey: Arc<Survey>,
+    rows: u64,
+    /// One for each of the survey's groups.
+    tallies: Vec<Tally>,
+    sample: Sample,
+}
+
+struct Tally {
+    nulls: u64,
+    bytes: u64,
+    sketch: Sketch,
+}
+
+impl Collector {
+    pub fn new(survey: Arc<Survey>) -> Self {
+        Self::with_cutoff(survey, u64::MAX)
+    }
+
+    /// A collector that will be merged into one whose [`cutoff`](Self::cutoff) is known, and so
+    /// does not sample the rows that the merge would drop.
+    pub fn with_cutoff(survey: Arc<Survey>, cutoff: u64) -> Self {
+        let tally = |_| Tally { nulls: 0, bytes: 0, sketch: Sketch::new() };
+        let tallies = survey.groups.iter().map(tally).collect();
+        Self { rows: 0, tallies, sample: Sample::new(&survey, cutoff), survey }
+    }
+
+    /// How choosy the sample has become. It only falls.
+    pub fn cutoff(&self) -> u64 {
+        self.sample.cutoff()
+    }
+
+    pub fn rows(&self) -> u64 {
+        self.rows
+    }
+
+    /// Whether it has used a scan's share of the budget, and should be handed over to be merged.
+    pub fn is_full(&self) -> bool {
+        let sketch_bytes: usize = self.tallies.iter().map(|tally| tally.sketch.heap_bytes()).sum();
+        self.sample.bytes() >= PARTIAL_SAMPLE_BYTES
+            || self.sample.bytes() + sketch_bytes >= self.survey.budget.partial_bytes
+    }
+
+    /// `rows` has the survey's [fields](Survey::fields), and `row_keys` gives each row's key.
+    pub fn add<'a>(&mut self, row_keys: impl Iterator<Item = &'a [u8]>, rows: &Batch) {
+        let columns = rows.columns().iter().zip(&self.survey.columns);
+        let hashed: Vec<_> = columns.map(|(cells, it)| hash_column(cells, &it.data_type)).collect();
+        for (tally, group) in self.tallies.iter_mut().zip(&self.survey.groups) {
+            tally.add(group, rows, &hashed, self.survey.budget.precision);
+        }
+        self.sample.add(&self.survey, row_keys, rows, &hashed);
+        self.rows += rows.len() as u64;
+    }
+
+    /// Takes in a collector that saw other rows. It fails, and changes nothing, if that one belongs
+    /// to another survey.
+    pub fn merge(&mut self, other: Self) -> Result<()> {
+        if !Arc::ptr_eq(&self.survey, &other.survey) {
+            return Err(reckon_error::internal("collectors of different surveys cannot be merged"));
+        }
+        self.rows += other.rows;
+        for (ours, theirs) in self.tallies.iter_mut().zip(other.tallies) {
+            ours.nulls += theirs.nulls;
+            ours.bytes += theirs.bytes;
+            ours.sketch.merge(theirs.sketch, self.survey.budget.precision);
+        }
+        self.sample.merge(other.sample, &self.survey);
+        Ok(())
+    }
+
+    /// The statistics, dated `now` in seconds since 1970, and what the limits on memory cost them,
+    /// if anything. `check` is called often, and can stop the work.
+    pub fn finish(
+        self,
+        now: i64,
+        check: &dyn Fn() -> Result<()>,
+    ) -> Result<(TableStats, Vec<String>)> {
+        let Self { survey, rows, tallies, mut sample } = self;
+        let precision = survey.budget.precision;
+        sample.trim(&survey);
+
+        let mut losses = Vec::new();
+        if sample.is_short(&survey) {
+            losses.push(format!("sampled only {} of {rows} rows", sample.len()));
+        }
+        if precision != Precision::FULL && tallies.iter().any(|tally| !tally.sketch.is_exact()) {
+            let percent = 500.0 * precision.standard_error();
+            losses.push(format!("counted distinct values only to within {percent:.0}%"));
+        }
+        let measure = |(tally, group): (Tally, &Group)| {
+            let values = rows - tally.nulls;
+            let distinct = if group.unique { values } else { tally.sketch.count(precision) };
+            let measures =
+                Measures { nulls: tally.nulls, bytes: tally.bytes, distinct: distinct.min(values) };
+            (measures, tally.sketch.is_exact())
+        };
+        let measures: Vec<_> = tallies.into_iter().zip(&survey.groups).map(measure).collect();
+        let table = summarize::Observed { survey: &survey, rows, measures, sample, now, check };
+        let (distributions, coarse) = table.summarize()?;
+        if coarse {
+            losses.push("kept fewer buckets and top values".into());
+        }
+        Ok((TableStats::new(distributions), losses))
+    }
+}
+
+impl Tally {
+    /// As in `COUNT(DISTINCT a, b)`, a row with a NULL in any of the columns has no value.
+    fn add(&mut self, group: &Group, rows: &Batch, hashed: &[Hashed], precision: Precision) {
+        let present = group.columns.iter().fold(None, |present: Option<NullBuffer>, at| {
+            NullBuffer::union(present.as_ref(), rows.column(*at).nulls().as_ref())
+        });
+        self.nulls += present.as_ref().map_or(0, NullBuffer::null_count) as u64;
+        self.bytes += group.columns.iter().map(|at| hashed[*at].bytes).sum::<u64>();
+        if group.unique {
+            return;
+        }
+        let mut hashes = std::borrow::Cow::from(&hashed[group.columns[0]].hashes);
+        for at in &group.columns[1..] {
+            let pairs = hashes.to_mut().iter_mut().zip(&hashed[*at].hashes);
+            pairs.for_each(|(leading, last)| *leading = combine(*leading, *last));
+        }
+        match present {
+            Some(rows) => {
+                self.sketch.extend(rows.valid_indices().map(|row| hashes[row]), precision)
+            }
+            None => self.sketch.extend(hashes.iter().copied(), precision),
+        }
+    }
+}

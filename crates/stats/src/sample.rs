@@ -1,0 +1,174 @@
+//! A uniform sample of rows that merges in any order.
+//!
+//! Each row draws a ticket, the hash of its key, and the sample is the rows with the lowest tickets.
+//! A reservoir would need weights to merge, and its result would depend on the order. Here a row at
+//! or above the cutoff costs one hash and one comparison, and a new sample can start from the cutoff
+//! that another has reached.
+
+use reckon_catalog::keys::PREFIX_BYTES;
+use reckon_types::Batch;
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::hashes::Hashed;
+use crate::{SampleSize, Survey, cell};
+
+/// What a row takes besides its cells: here, and later while its values are sorted.
+const ROW_OVERHEAD_BYTES: usize = 96;
+
+pub(crate) struct Sample {
+    /// Every row seen with a lower ticket is here, and no other.
+    cutoff: u64,
+    tickets: Vec<u64>,
+    row_bytes: Vec<u32>,
+    /// Packed cells: those of each column of the survey, and last the rows' handles.
+    columns: Vec<Vec<u8>>,
+    bytes: usize,
+}
+
+impl Sample {
+    pub(crate) fn new(survey: &Survey, cutoff: u64) -> Self {
+        Self {
+            cutoff: cutoff.min(first_cutoff(survey)),
+            tickets: Vec::new(),
+            row_bytes: Vec::new(),
+            columns: vec![Vec::new(); survey.columns.len() + 1],
+            bytes: 0,
+        }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.tickets.len()
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    pub(crate) fn cutoff(&self) -> u64 {
+        self.cutoff
+    }
+
+    pub(crate) fn column(&self, at: usize) -> &[u8] {
+        &self.columns[at]
+    }
+
+    pub(crate) fn handles(&self) -> &[u8] {
+        &self.columns[self.columns.len() - 1]
+    }
+
+    /// Whether the budget cost it rows that the options ask for. Call [`Self::trim`] first.
+    pub(crate) fn is_short(&self, survey: &Survey) -> bool {
+        self.cutoff < first_cutoff(survey) && self.len() < most_rows(survey)
+    }
+
+    pub(crate) fn add<'a>(
+        &mut self,
+        survey: &Survey,
+        row_keys: impl Iterator<Item = &'a [u8]>,
+        rows: &Batch,
+        hashed: &[Hashed],
+    ) {
+        let (handles, columns) = self.columns.split_last_mut().expect("the handles' column");
+        let mut scratch = Vec::new();
+        for (row, key) in row_keys.enumerate() {
+            let ticket = xxh3_64(key);
+            if ticket >= self.cutoff {
+                continue;
+            }
+            let before = handles.len();
+            cell::push(key.get(PREFIX_BYTES..).unwrap_or(key), &[], handles);
+            let mut bytes = ROW_OVERHEAD_BYTES + handles.len() - before;
+            for (at, packed) in columns.iter_mut().enumerate() {
+                let (before, data_type) = (packed.len(), &survey.columns[at].data_type);
+                let hash = hashed[at].hashes[row];
+                cell::push_value((rows.column(at), row), data_type, hash, &mut scratch, packed);
+                bytes += packed.len() - before;
+            }
+            self.tickets.push(ticket);
+            self.row_bytes.push(bytes as u32);
+            self.bytes += bytes;
+        }
+        self.trim_if_overgrown(survey);
+    }
+
+    pub(crate) fn merge(&mut self, mut other: Self, survey: &Survey) {
+        self.lower_cutoff(other.cutoff);
+        other.lower_cutoff(self.cutoff);
+        append(&mut self.tickets, &other.tickets);
+        append(&mut self.row_bytes, &other.row_bytes);
+        self.columns.iter_mut().zip(other.columns).for_each(|(ours, theirs)| append(ours, &theirs));
+        self.bytes += other.bytes;
+        self.trim_if_overgrown(survey);
+    }
+
+    /// Trimming passes over the whole sample, so it waits for a quarter more than will be kept.
+    fn trim_if_overgrown(&mut self, survey: &Survey) {
+        if self.len() / 5 > most_rows(survey) / 4 || self.bytes / 5 > survey.budget.sample_bytes / 4
+        {
+            self.trim(survey);
+        }
+    }
+
+    /// Keeps as many of the lowest tickets as the options and the budget allow.
+    pub(crate) fn trim(&mut self, survey: &Survey) {
+        if self.len() > most_rows(survey) {
+            let first_dropped = *self.tickets.clone().select_nth_unstable(most_rows(survey)).1;
+            self.lower_cutoff(first_dropped);
+        }
+        if self.bytes > survey.budget.sample_bytes {
+            let mut rows: Vec<_> = self.tickets.iter().copied().zip(&self.row_bytes).collect();
+            rows.sort_unstable_by_key(|(ticket, _)| *ticket);
+            let mut bytes = 0;
+            let first_dropped = rows.into_iter().find(|(_, row_bytes)| {
+                bytes += **row_bytes as usize;
+                bytes > survey.budget.sample_bytes
+            });
+            self.lower_cutoff(first_dropped.map_or(self.cutoff, |(ticket, _)| ticket));
+        }
+    }
+
+    fn lower_cutoff(&mut self, cutoff: u64) {
+        if cutoff >= self.cutoff {
+            return;
+        }
+        self.cutoff = cutoff;
+        for packed in &mut self.columns {
+            let (mut read, mut written) = (0, 0);
+            for ticket in &self.tickets {
+                let bytes = cell::packed_bytes(&packed[read..]);
+                if *ticket < cutoff {
+                    packed.copy_within(read..read + bytes, written);
+                    written += bytes;
+                }
+                read += bytes;
+            }
+            packed.truncate(written);
+        }
+        let mut tickets = self.tickets.iter();
+        self.row_bytes.retain(|_| tickets.next().is_some_and(|ticket| *ticket < cutoff));
+        self.tickets.retain(|ticket| *ticket < cutoff);
+        self.bytes = self.row_bytes.iter().map(|bytes| *bytes as usize).sum();
+    }
+}
+
+fn first_cutoff(survey: &Survey) -> u64 {
+    match survey.options.sample {
+        SampleSize::Rows(_) => u64::MAX,
+        SampleSize::Rate(rate) => (rate * u64::MAX as f64) as u64,
+    }
+}
+
+fn most_rows(survey: &Survey) -> usize {
+    match survey.options.sample {
+        SampleSize::Rows(rows) => rows,
+        SampleSize::Rate(_) => SampleSize::MAX_ROWS,
+    }
+}
+
+/// Grows by an eighth, because doubling could take the sample to twice its budget.
+fn append<T: Copy>(list: &mut Vec<T>, more: &[T]) {
+    if list.capacity() - list.len() < more.len() {
+        list.reserve_exact(more.len().max(list.len() / 8));
+    }
+    list.extend_from_slice(more);
+}

@@ -1,0 +1,80 @@
+mod collecting;
+mod estimates;
+mod stored;
+
+use std::sync::Arc;
+
+use reckon_catalog::{Column, ColumnDefault, Index, KeyPart, Table};
+use reckon_stats::{Collector, Options, Subject, Survey, TableStats};
+use reckon_types::{Batch, Collation, DataType, Value, key};
+
+fn seeded() -> fastrand::Rng {
+    let seed =
+        std::env::var("SEED").map_or_else(|_| fastrand::u64(..), |seed| seed.parse().unwrap());
+    println!("SEED={seed}");
+    fastrand::Rng::with_seed(seed)
+}
+
+/// The columns' ids count from 1.
+fn table(types: &[DataType]) -> Table {
+    let column = |(data_type, id): (&DataType, u32)| Column {
+        id,
+        name: format!("c{id}"),
+        data_type: data_type.clone(),
+        nullable: true,
+        default: ColumnDefault::None,
+        on_update_now: false,
+        auto_increment: false,
+        spelling: Default::default(),
+        comment: String::new(),
+    };
+    Table {
+        id: 1,
+        database: "test".into(),
+        name: "t".into(),
+        columns: types.iter().zip(1..).map(column).collect(),
+        primary_key: Vec::new(),
+        indexes: Vec::new(),
+        collation: Collation::DEFAULT,
+        comment: String::new(),
+        next_column_id: types.len() as u32 + 1,
+        readable_from: 0,
+    }
+}
+
+fn index(id: u32, columns: &[usize], unique: bool) -> Index {
+    let parts = columns.iter().map(|&column| KeyPart { column, descending: false }).collect();
+    Index { id, name: format!("i{id}"), parts, unique, comment: String::new(), readable_from: 0 }
+}
+
+fn survey(table: &Table, options: Options, quota_bytes: u64) -> Arc<Survey> {
+    let subjects: Vec<_> = Subject::columns(table).chain(Subject::keys(table)).collect();
+    Arc::new(Survey::new(table, &subjects, options, quota_bytes, 4).unwrap())
+}
+
+/// Adds `rows`, whose handles count from `first`.
+fn feed(collector: &mut Collector, table: &Table, first: usize, rows: &[Vec<Value>]) {
+    let types: Vec<_> = table.columns.iter().map(|column| column.data_type.clone()).collect();
+    let keys: Vec<_> = (first..first + rows.len()).map(usize::to_be_bytes).collect();
+    collector.add(keys.iter().map(|key| &key[..]), &Batch::from_rows(&types, rows));
+}
+
+fn finish(collector: Collector) -> (TableStats, Vec<String>) {
+    collector.finish(1_700_000_000, &|| Ok(())).unwrap()
+}
+
+fn analyze(table: &Table, options: Options, rows: &[Vec<Value>]) -> TableStats {
+    let mut collector = Collector::new(survey(table, options, 1 << 30));
+    for (chunk, rows) in rows.chunks(4096).enumerate() {
+        feed(&mut collector, table, chunk * 4096, rows);
+    }
+    let (stats, losses) = finish(collector);
+    assert_eq!(losses, [""; 0]);
+    stats
+}
+
+fn key_of(value: &Value, data_type: &DataType) -> Vec<u8> {
+    let mut key = Vec::new();
+    key::write_value(value, data_type, false, &mut key);
+    key
+}
