@@ -1,0 +1,155 @@
+//! Numbers the distinct keys in the order in which they appear.
+
+use std::hash::BuildHasher;
+
+use hashbrown::hash_table::Entry;
+use hashbrown::{DefaultHashBuilder, HashTable};
+use reckon_error::{Result, unsupported};
+use reckon_expr::Context;
+use reckon_types::{Class, Column};
+
+use crate::keys::KeyColumns;
+
+/// How many entries move to a larger table between two checks for cancellation.
+const MOVES_PER_CHECK: usize = 1 << 14;
+
+#[derive(Clone, Copy)]
+struct Slot {
+    /// A lone integer key itself, or else the hash of the key's bytes.
+    word: u64,
+    group: u32,
+}
+
+#[derive(Default)]
+pub(super) struct Groups {
+    table: HashTable<Slot>,
+    hasher: DefaultHashBuilder,
+    count: u32,
+    /// Of a lone integer key, for which no word is left over.
+    null_group: Option<u32>,
+    /// Other keys, end to end, and where each group's ends.
+    key_bytes: Vec<u8>,
+    key_ends: Vec<usize>,
+    of_rows: Vec<u32>,
+    first_rows: Vec<u32>,
+}
+
+impl Groups {
+    pub(super) fn len(&self) -> usize {
+        self.count as usize
+    }
+
+    /// The group of each row of the last batch.
+    pub(super) fn of_rows(&self) -> &[u32] {
+        &self.of_rows
+    }
+
+    /// The rows of the last batch that began a group.
+    pub(super) fn first_rows(&self) -> &[u32] {
+        &self.first_rows
+    }
+
+    /// Finds or makes the group of each of a batch's `rows`.
+    pub(super) fn assign(&mut self, keys: &KeyColumns, rows: usize, cx: &Context) -> Result<()> {
+        self.reserve(rows, cx)?;
+        self.of_rows.clear();
+        self.first_rows.clear();
+        match keys.only() {
+            Some((
+                column @ (Column::Int(array) | Column::DateTime(array) | Column::Time(array)),
+                _,
+            )) => {
+                self.assign_words(array.values().iter().map(|key| key.cast_unsigned()), column);
+            }
+            Some((column @ Column::UInt(array), _)) => {
+                self.assign_words(array.values().iter().copied(), column);
+            }
+            Some((column @ Column::Null(_), data_type))
+                if !matches!(data_type.class(), Class::Double | Class::Decimal | Class::Bytes) =>
+            {
+                self.assign_words(std::iter::repeat_n(0, rows), column);
+            }
+            _ => (0..rows).for_each(|row| self.assign_bytes(keys, row)),
+        }
+        Ok(())
+    }
+
+    fn assign_words(&mut self, words: impl Iterator<Item = u64>, column: &Column) {
+        let nulls = column.nulls();
+        for (row, word) in words.enumerate() {
+            let group = if nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) {
+                *self.null_group.get_or_insert(self.count)
+            } else {
+                let hash = |slot: &Slot| self.hasher.hash_one(slot.word);
+                let new = Slot { word, group: self.count };
+                match self.table.entry(hash(&new), |slot| slot.word == word, hash) {
+                    Entry::Occupied(entry) => entry.get().group,
+                    Entry::Vacant(entry) => entry.insert(new).get().group,
+                }
+            };
+            self.record(row, group);
+        }
+    }
+
+    /// Writes the key where a new group's would go, and takes it back if the group exists.
+    fn assign_bytes(&mut self, keys: &KeyColumns, row: usize) {
+        let start = self.key_bytes.len();
+        keys.write(row, &mut self.key_bytes);
+        let key = &self.key_bytes[start..];
+        let new = Slot { word: self.hasher.hash_one(key), group: self.count };
+        let hash = |slot: &Slot| self.hasher.hash_one(slot.word);
+        let is_same = |slot: &Slot| {
+            let group = slot.group as usize;
+            let start = || group.checked_sub(1).map_or(0, |previous| self.key_ends[previous]);
+            slot.word == new.word && self.key_bytes[start()..self.key_ends[group]] == *key
+        };
+        let group = match self.table.entry(hash(&new), is_same, hash) {
+            Entry::Occupied(entry) => {
+                self.key_bytes.truncate(start);
+                entry.get().group
+            }
+            Entry::Vacant(entry) => {
+                self.key_ends.push(self.key_bytes.len());
+                entry.insert(new).get().group
+            }
+        };
+        self.record(row, group);
+    }
+
+    #[inline]
+    fn record(&mut self, row: usize, group: u32) {
+        self.of_rows.push(group);
+        if group == self.count {
+            self.first_rows.push(row as u32);
+            self.count += 1;
+        }
+    }
+
+    /// Grows a large table ahead of need, since its own rehashing could not be cancelled.
+    fn reserve(&mut self, rows: usize, cx: &Context) -> Result<()> {
+        cx.check()?;
+        let needed = self.len() + rows;
+        if needed > u32::MAX as usize {
+            return Err(unsupported("more than 4294967295 groups"));
+        }
+        if needed > self.table.capacity() && needed > MOVES_PER_CHECK {
+            let mut larger = HashTable::with_capacity(needed.max(self.table.capacity() * 2));
+            let hash = |slot: &Slot| self.hasher.hash_one(slot.word);
+            for (moved, slot) in self.table.iter().enumerate() {
+                if moved % MOVES_PER_CHECK == 0 {
+                    cx.check()?;
+                }
+                larger.insert_unique(hash(slot), *slot, hash);
+            }
+            self.table = larger;
+        }
+        Ok(())
+    }
+
+    pub(super) fn held_bytes(&self) -> usize {
+        self.table.allocation_size()
+            + self.key_bytes.capacity()
+            + self.key_ends.capacity() * size_of::<usize>()
+            + (self.of_rows.capacity() + self.first_rows.capacity()) * size_of::<u32>()
+    }
+}

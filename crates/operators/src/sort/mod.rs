@@ -1,0 +1,55 @@
+//! `ORDER BY`, with and without a limit.
+
+mod sorter;
+mod top_n;
+
+use reckon_error::Result;
+use reckon_expr::{Context, Expr};
+use reckon_types::Batch;
+
+use crate::Operator;
+use crate::step::{Part, Show};
+use sorter::{Keyed, Sorter};
+pub(crate) use top_n::TopN;
+
+/// One term of an `ORDER BY`. NULL is the least value.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SortKey {
+    pub expr: Expr,
+    pub descending: bool,
+}
+
+impl SortKey {
+    pub(crate) fn describe(&self, show: Show) -> String {
+        show(&self.expr) + if self.descending { ":desc" } else { "" }
+    }
+}
+
+/// Reads its whole input, and returns it in order.
+pub(crate) struct Sort {
+    /// `None` once it has been read.
+    input: Option<Box<dyn Operator>>,
+    keys: Part<Vec<SortKey>>,
+    sorter: Sorter,
+}
+
+impl Sort {
+    pub(crate) fn new(input: Box<dyn Operator>, keys: Part<Vec<SortKey>>) -> Self {
+        Self { input: Some(input), keys, sorter: Sorter::default() }
+    }
+}
+
+impl Operator for Sort {
+    fn next(&mut self, cx: &Context) -> Result<Option<Batch>> {
+        if let Some(mut input) = self.input.take() {
+            while let Some(batch) = input.next(cx)? {
+                self.sorter.push(Keyed::new(batch, &self.keys, cx)?, cx)?;
+            }
+        }
+        Ok(self.sorter.pop(cx.batch_rows, cx)?.map(Keyed::into_rows))
+    }
+
+    fn held_bytes(&self) -> usize {
+        self.sorter.held_bytes()
+    }
+}

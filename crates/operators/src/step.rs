@@ -1,0 +1,185 @@
+//! The descriptions of operators, which plans are made of.
+
+use std::iter::once;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use reckon_error::Result;
+use reckon_expr::{Context, Expr};
+use reckon_types::DataType;
+
+use crate::aggregate::{Distinct, HashAggregate, TotalAggregate};
+use crate::filter::Filter;
+use crate::limit::{Limiter, Quota};
+use crate::project::Project;
+use crate::sort::{Sort, TopN};
+use crate::window::Windower;
+use crate::{Aggregation, Limit, Operator, SortKey, Window};
+
+/// The immutable description of an operator with one input.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Step {
+    Filter(Expr),
+    Project(Vec<Expr>),
+    Aggregate(Aggregation),
+    /// Stable: rows with equal keys keep their order.
+    Sort(Vec<SortKey>),
+    /// Gives the same rows as `Sort` followed by `Limit`.
+    TopN {
+        keys: Vec<SortKey>,
+        limit: Limit,
+    },
+    Limit(Limit),
+    Window(Window),
+}
+
+/// A field of a shared [`Step`], so that building an operator copies no expression.
+pub(crate) struct Part<T> {
+    step: Arc<Step>,
+    field: fn(&Step) -> &T,
+}
+
+impl<T> Deref for Part<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        (self.field)(&self.step)
+    }
+}
+
+macro_rules! part {
+    ($step:expr, $variant:pat => $field:ident) => {
+        Part {
+            step: Arc::clone($step),
+            field: |step| match step {
+                $variant => $field,
+                _ => unreachable!("a shared step keeps its variant"),
+            },
+        }
+    };
+}
+
+impl Step {
+    /// Makes an operator for one run. It allocates little, and reads nothing from `input`.
+    pub fn build(
+        self: &Arc<Self>,
+        input: Box<dyn Operator>,
+        cx: &Context,
+    ) -> Result<Box<dyn Operator>> {
+        Ok(match &**self {
+            Self::Filter(_) => {
+                Box::new(Filter { input, predicate: part!(self, Self::Filter(expr) => expr) })
+            }
+            Self::Project(_) => {
+                Box::new(Project::new(input, part!(self, Self::Project(exprs) => exprs)))
+            }
+            Self::Aggregate(Aggregation { group_by, calls, .. }) => {
+                let plan = part!(self, Self::Aggregate(plan) => plan);
+                match (group_by.is_empty(), calls.is_empty()) {
+                    (true, _) => Box::new(TotalAggregate::new(input, plan)),
+                    (false, true) => Box::new(Distinct::new(input, plan)),
+                    (false, false) => Box::new(HashAggregate::new(input, plan)),
+                }
+            }
+            Self::Sort(_) => Box::new(Sort::new(input, part!(self, Self::Sort(keys) => keys))),
+            Self::TopN { limit, .. } => {
+                let keys = part!(self, Self::TopN { keys, .. } => keys);
+                Box::new(TopN::new(input, keys, Quota::new(limit, cx)?))
+            }
+            Self::Limit(limit) => Box::new(Limiter { input, quota: Quota::new(limit, cx)? }),
+            Self::Window(_) => {
+                Box::new(Windower::new(input, part!(self, Self::Window(plan) => plan), cx)?)
+            }
+        })
+    }
+
+    pub fn output_types(&self, input: &[DataType]) -> Vec<DataType> {
+        match self {
+            Self::Filter(_) | Self::Sort(_) | Self::TopN { .. } | Self::Limit(_) => input.to_vec(),
+            Self::Project(exprs) => exprs.iter().map(|expr| expr.data_type.clone()).collect(),
+            Self::Aggregate(aggregation) => aggregation.output_types(),
+            Self::Window(window) => {
+                let results = window.calls.iter().map(|call| call.data_type());
+                input.iter().chain(results).cloned().collect()
+            }
+        }
+    }
+
+    /// Every expression in the step. Their columns are those of its input.
+    pub fn exprs(&self) -> Vec<&Expr> {
+        match self {
+            Self::Filter(predicate) => vec![predicate],
+            Self::Project(exprs) => exprs.iter().collect(),
+            Self::Aggregate(Aggregation { group_by, calls, .. }) => {
+                group_by.iter().chain(calls.iter().flat_map(|call| call.exprs())).collect()
+            }
+            Self::Sort(keys) => keys.iter().map(|key| &key.expr).collect(),
+            Self::TopN { keys, limit } => {
+                keys.iter().map(|key| &key.expr).chain([&limit.offset, &limit.count]).collect()
+            }
+            Self::Limit(limit) => vec![&limit.offset, &limit.count],
+            Self::Window(Window { partition_by, order_by, calls }) => (partition_by.iter())
+                .chain(order_by.iter().map(|key| &key.expr))
+                .chain(calls.iter().flat_map(|call| call.exprs()))
+                .collect(),
+        }
+    }
+
+    /// As [`exprs`](Self::exprs). Each may be replaced by an expression of the same type.
+    pub fn exprs_mut(&mut self) -> Vec<&mut Expr> {
+        match self {
+            Self::Filter(predicate) => vec![predicate],
+            Self::Project(exprs) => exprs.iter_mut().collect(),
+            Self::Aggregate(Aggregation { group_by, calls, .. }) => (group_by.iter_mut())
+                .chain(calls.iter_mut().flat_map(|call| call.exprs_mut()))
+                .collect(),
+            Self::Sort(keys) => keys.iter_mut().map(|key| &mut key.expr).collect(),
+            Self::TopN { keys, limit } => (keys.iter_mut().map(|key| &mut key.expr))
+                .chain([&mut limit.offset, &mut limit.count])
+                .collect(),
+            Self::Limit(limit) => vec![&mut limit.offset, &mut limit.count],
+            Self::Window(window) => window.exprs_mut(),
+        }
+    }
+
+    /// The operator's name in `EXPLAIN`.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Filter(_) => "Selection",
+            Self::Project(_) => "Projection",
+            Self::Aggregate(aggregation) if aggregation.group_by.is_empty() => "StreamAgg",
+            Self::Aggregate(_) => "HashAgg",
+            Self::Sort(_) => "Sort",
+            Self::TopN { .. } => "TopN",
+            Self::Limit(_) => "Limit",
+            Self::Window(_) => "Window",
+        }
+    }
+
+    /// `EXPLAIN`'s operator info. `column_name` names the columns of the input.
+    pub fn describe(&self, column_name: &dyn Fn(usize) -> String, mask_constants: bool) -> String {
+        let show: Show = &|expr| expr.display(column_name, mask_constants);
+        match self {
+            Self::Filter(predicate) => match &predicate.kind {
+                reckon_expr::ExprKind::And(conditions) => list(conditions.iter().map(show)),
+                _ => show(predicate),
+            },
+            Self::Project(exprs) => list(exprs.iter().map(show)),
+            Self::Aggregate(aggregation) => aggregation.describe(show),
+            Self::Sort(keys) => list(keys.iter().map(|key| key.describe(show))),
+            Self::TopN { keys, limit } => {
+                let limit = once(limit.describe(mask_constants));
+                list(keys.iter().map(|key| key.describe(show)).chain(limit))
+            }
+            Self::Limit(limit) => limit.describe(mask_constants),
+            Self::Window(window) => window.describe(show),
+        }
+    }
+}
+
+/// Prints an expression for `EXPLAIN`.
+pub(crate) type Show<'a> = &'a dyn Fn(&Expr) -> String;
+
+pub(crate) fn list(items: impl Iterator<Item = String>) -> String {
+    items.collect::<Vec<_>>().join(", ")
+}
