@@ -1,0 +1,41 @@
+//! Regions, and the coprocessor that runs pushed-down work on them.
+//!
+//! A [`Scan`] is the client: it cuts keys into one [`Task`] for each region, batches tasks into a
+//! [`Request`], and sends that to an [`Endpoint`]. The [`Service`] is the endpoint in this process.
+//! It answers with one page, on the [`Pool`], and the client asks again for the rest.
+
+mod errors;
+mod mailbox;
+mod plan;
+mod pool;
+mod protocol;
+mod regions;
+mod scan;
+mod scan_stats;
+mod service;
+mod tasks;
+
+use std::sync::Arc;
+
+pub use mailbox::ReplyTo;
+pub use plan::PushedPlan;
+pub use pool::Pool;
+pub use protocol::{Endpoint, Entry, Keys, Outcome, Page, Reply, Request, Scope, Task};
+pub use regions::{RegionInfo, RegionVersion, Regions, interpolate};
+pub use scan::{Scan, ScanOptions};
+pub use scan_stats::{Elapsed, ScanStats};
+pub use service::Service;
+
+/// What a client needs to reach the data: where the regions lie, and who serves them.
+#[derive(Clone)]
+pub struct Coprocessor {
+    pub regions: Arc<Regions>,
+    pub endpoint: Arc<dyn Endpoint>,
+}
+
+impl Coprocessor {
+    /// Serves every region from this process.
+    pub fn local(regions: Arc<Regions>, pool: Arc<Pool>) -> Self {
+        Self { endpoint: Arc::new(Service::new(regions.clone(), pool)), regions }
+    }
+}

@@ -1,0 +1,95 @@
+//! Splits regions as they grow, so that a large table scans in parallel with no tuning.
+
+use std::sync::Weak;
+use std::sync::mpsc::Receiver;
+
+use reckon_catalog::{TableId, keys};
+use reckon_error::Result;
+use reckon_meter::MemoryScope;
+use reckon_store::{Key, Version, WriteBatch};
+use reckon_txn::CommitObserver;
+
+use super::activity::{LARGEST_REGION, Size};
+use super::{Region, RegionVersion, Regions};
+
+const PIECE: Size = Size { keys: LARGEST_REGION.keys / 2, bytes: LARGEST_REGION.bytes / 2 };
+
+impl CommitObserver for Regions {
+    fn committed(&self, writes: &WriteBatch, _: Version) {
+        let mut writes = writes.iter().peekable();
+        while let Some((key, _)) = writes.peek() {
+            let Some(table) = keys::table_of(key) else {
+                writes.next();
+                continue;
+            };
+            let map = self.of(table);
+            let region = &map[map.locate(key, 0)];
+            let mut size = Size::default();
+            while let Some((key, value)) = writes.next_if(|(key, _)| **key < *region.range.end) {
+                let bytes = key.len() + value.map_or(0, <[u8]>::len);
+                size = size.plus(Size { keys: 1, bytes: bytes as u64 });
+            }
+            if region.activity.note_written(size) {
+                let _server = MemoryScope::server();
+                // The thread ends only after this sender is dropped.
+                let _ = self.grown.send((table, region.version));
+            }
+        }
+    }
+}
+
+/// Each region is queued at most once at a time, which bounds the queue.
+pub(super) fn split_grown(regions: &Weak<Regions>, grown: Receiver<(TableId, RegionVersion)>) {
+    for (table, version) in grown {
+        let Some(regions) = regions.upgrade() else { return };
+        if let Some(region) = regions.of(table).current(version)
+            && let Err(error) = regions.split_if_large(table, region)
+        {
+            tracing::warn!(%error, table, "could not split a grown region");
+        }
+    }
+}
+
+impl Regions {
+    fn split_if_large(&self, table: TableId, region: &Region) -> Result<()> {
+        let pieces = self.measure(region, &mut |_| Ok(()))?;
+        if !total(&pieces).reaches(LARGEST_REGION) {
+            return Ok(());
+        }
+        self.split(table, pieces.iter().map(|(start, _)| start.clone()).collect())?;
+        let map = self.of(table);
+        for (start, size) in pieces {
+            map[map.locate(&start, 0)].activity.set_measured(size);
+        }
+        Ok(())
+    }
+
+    /// Scans a region and returns the pieces that it would split into, each by its first key.
+    /// `on_page` hears the size of every page, and can stop the scan.
+    pub(super) fn measure(
+        &self,
+        region: &Region,
+        on_page: &mut dyn FnMut(Size) -> Result<()>,
+    ) -> Result<Vec<(Key, Size)>> {
+        region.activity.start_measuring();
+        let mut pieces = Vec::new();
+        let (mut start, mut size) = (region.range.start.clone(), Size::default());
+        reckon_catalog::for_each_page(&*self.store.snapshot()?, &region.range, |page| {
+            for (key, value) in page.iter() {
+                if size.reaches(PIECE) {
+                    pieces.push((std::mem::replace(&mut start, key.into()), size));
+                    size = Size::default();
+                }
+                size = size.plus(Size { keys: 1, bytes: (key.len() + value.len()) as u64 });
+            }
+            on_page(Size { keys: page.len() as u64, bytes: page.bytes() as u64 })
+        })?;
+        pieces.push((start, size));
+        region.activity.set_measured(total(&pieces));
+        Ok(pieces)
+    }
+}
+
+pub(super) fn total(pieces: &[(Key, Size)]) -> Size {
+    pieces.iter().fold(Size::default(), |total, (_, size)| total.plus(*size))
+}

@@ -1,0 +1,169 @@
+//! Regions: key ranges that are the unit of parallel work and retry.
+//!
+//! Boundaries are stored metadata, so a split moves no data.
+
+mod activity;
+mod growth;
+mod map;
+mod points;
+
+use std::sync::Arc;
+use std::sync::mpsc::{Sender, channel};
+
+use hashbrown::HashMap;
+use parking_lot::{Mutex, RwLock};
+use reckon_catalog::keys::{self, Space};
+use reckon_catalog::{Catalog, TableId};
+use reckon_error::Result;
+use reckon_expr::Context;
+use reckon_meter::{Counts, MemoryScope, Usage};
+use reckon_store::{Key, KeyRange, Store, WriteBatch};
+
+pub use map::RegionVersion;
+pub(crate) use map::{Region, RegionMap};
+pub use points::interpolate;
+
+pub struct Regions {
+    store: Arc<dyn Store>,
+    catalog: Arc<Catalog>,
+    maps: RwLock<HashMap<TableId, Arc<RegionMap>>>,
+    splitting: Mutex<()>,
+    grown: Sender<(TableId, RegionVersion)>,
+}
+
+/// A row of `SHOW TABLE REGIONS`.
+pub struct RegionInfo {
+    pub id: u32,
+    pub range: KeyRange,
+    pub written_bytes: u64,
+    pub read_bytes: u64,
+    pub keys: u64,
+    pub bytes: u64,
+}
+
+impl Regions {
+    /// Loads the stored boundaries, and starts the thread that splits regions as they grow.
+    pub fn open(store: Arc<dyn Store>, catalog: Arc<Catalog>) -> Result<Arc<Self>> {
+        let maps = RwLock::new(load(&*store)?);
+        let (grown, to_check) = channel();
+        let regions = Arc::new(Self { store, catalog, maps, splitting: Mutex::new(()), grown });
+        let weak = Arc::downgrade(&regions);
+        std::thread::Builder::new()
+            .name("region-split".into())
+            .spawn(move || growth::split_grown(&weak, to_check))
+            .map_err(reckon_error::internal)?;
+        Ok(regions)
+    }
+
+    pub(crate) fn of(&self, table: TableId) -> Arc<RegionMap> {
+        if let Some(map) = self.maps.read().get(&table) {
+            return map.clone();
+        }
+        let _server = MemoryScope::server();
+        self.maps.write().entry(table).or_insert_with(|| RegionMap::unsplit(table).into()).clone()
+    }
+
+    /// Makes each point the start of a region, and returns how many regions that added.
+    pub fn split(&self, table: TableId, mut points: Vec<Key>) -> Result<usize> {
+        let _one_at_a_time = self.splitting.lock();
+        let old = self.of(table);
+        points.sort_unstable();
+        points.dedup();
+        points.retain(|point| {
+            let range = &old[old.locate(point, 0)].range;
+            range.contains(point) && range.start != *point
+        });
+        if points.is_empty() {
+            return Ok(0);
+        }
+        let mut ids = self.catalog.allocate_ids(points.len())?;
+
+        let _server = MemoryScope::server();
+        let mut regions = Vec::with_capacity(old.len() + points.len());
+        let mut batch = WriteBatch::default();
+        let mut rest = points.as_slice();
+        for region in old.iter() {
+            let (inside, after) =
+                rest.split_at(rest.partition_point(|key| *key < region.range.end));
+            rest = after;
+            if inside.is_empty() {
+                regions.push(region.clone());
+                continue;
+            }
+            let starts = [&region.range.start].into_iter().chain(inside);
+            let ends = inside.iter().chain([&region.range.end]);
+            let ids = [region.version.id].into_iter().chain(&mut ids);
+            for ((start, end), id) in starts.zip(ends).zip(ids) {
+                let version = RegionVersion { id, epoch: region.version.epoch + 1 };
+                let stored = [version.id.to_be_bytes(), version.epoch.to_be_bytes()].concat();
+                batch.put(&Space::Regions.key(&[&table.to_be_bytes(), start]), &stored);
+                let range = KeyRange { start: start.clone(), end: end.clone() };
+                regions.push(Region::new(version, range));
+            }
+        }
+        self.store.commit(batch)?;
+        self.maps.write().insert(table, Arc::new(RegionMap::new(regions)));
+        drop(old);
+        Ok(points.len())
+    }
+
+    /// The table's regions that overlap `range`. Those written to since they were last measured are
+    /// scanned, at the statement's cost.
+    pub fn describe(
+        &self,
+        table: TableId,
+        range: &KeyRange,
+        cx: &Context,
+    ) -> Result<Vec<RegionInfo>> {
+        let mut charge = |page: activity::Size| {
+            let (processed_keys, read_bytes) = (page.keys, page.bytes);
+            cx.ledger.charge(Usage::new(Counts { processed_keys, read_bytes, ..<_>::default() }));
+            cx.check()
+        };
+        let map = self.of(table);
+        let overlapping = map.iter().filter(|region| !region.range.intersect(range).is_empty());
+        let describe = |region: &Region| {
+            let size = match region.activity.known_size() {
+                Some(size) => size,
+                None => growth::total(&self.measure(region, &mut charge)?),
+            };
+            Ok(RegionInfo {
+                id: region.version.id,
+                range: region.range.clone(),
+                written_bytes: region.activity.written_bytes(),
+                read_bytes: region.activity.read_bytes(),
+                keys: size.keys,
+                bytes: size.bytes,
+            })
+        };
+        overlapping.map(describe).collect()
+    }
+
+    /// Lets go of a dropped table's regions. The catalog reclaims their stored boundaries.
+    pub fn forget(&self, table: TableId) {
+        let _server = MemoryScope::server();
+        self.maps.write().remove(&table);
+    }
+}
+
+fn load(store: &dyn Store) -> Result<HashMap<TableId, Arc<RegionMap>>> {
+    let mut tables: HashMap<TableId, Vec<Region>> = HashMap::new();
+    Space::Regions.for_each(&*store.snapshot()?, |name, value| {
+        let (Some((table, start)), ([id, epoch], [])) =
+            (name.split_first_chunk(), value.as_chunks())
+        else {
+            return Err(reckon_error::corrupt("a region's boundary"));
+        };
+        let table = TableId::from_be_bytes(*table);
+        let version =
+            RegionVersion { id: u32::from_be_bytes(*id), epoch: u32::from_be_bytes(*epoch) };
+        let regions = tables.entry(table).or_default();
+        if let Some(previous) = regions.last_mut() {
+            previous.range.end = start.into();
+        }
+        let range = KeyRange { start: start.into(), end: keys::table_range(table).end };
+        regions.push(Region::new(version, range));
+        Ok(())
+    })?;
+    Ok(tables.into_iter().map(|(table, regions)| (table, RegionMap::new(regions).into())).collect())
+}
