@@ -1,0 +1,181 @@
+//! A filter as far as it restricts one column.
+
+use std::fmt;
+
+use reckon_error::Result;
+use reckon_expr::{CastMode, CompareOp, Context, Expr, ExprKind};
+use reckon_types::{Class, DataType};
+
+use super::interval::{self, Interval};
+use crate::columns::ColumnId;
+
+#[derive(Clone)]
+pub(crate) enum Condition {
+    /// `column op value`. It is `exact` if the keys that it selects need not be checked again.
+    Compare {
+        op: CompareOp,
+        value: Expr,
+        exact: bool,
+    },
+    In {
+        values: Vec<Expr>,
+        exact: bool,
+    },
+    IsNull,
+    NotNull,
+    All(Vec<Condition>),
+    Any(Vec<Condition>),
+}
+
+impl Condition {
+    /// What `filter` says about `column`, if it speaks of nothing else.
+    pub(crate) fn on(column: ColumnId, data_type: &DataType, filter: &Expr) -> Option<Self> {
+        let each = |terms: &[Expr]| -> Option<Vec<Self>> {
+            terms.iter().map(|term| Self::on(column, data_type, term)).collect()
+        };
+        let is_column = |expr: &Expr| expr.as_column() == Some(column);
+        let in_key_order =
+            |collation| data_type.class() != Class::Bytes || data_type.collation() == collation;
+        match &filter.kind {
+            ExprKind::And(terms) => each(terms).map(Self::All),
+            ExprKind::Or(terms) => each(terms).map(Self::Any),
+            ExprKind::IsNull(operand) if is_column(operand) => Some(Self::IsNull),
+            ExprKind::Not(inner) => {
+                matches!(&inner.kind, ExprKind::IsNull(operand) if is_column(operand))
+                    .then_some(Self::NotNull)
+            }
+            ExprKind::Compare { op, collation, left, right } if in_key_order(*collation) => {
+                let (op, operand, value) = if right.is_row_independent() {
+                    (*op, left, right)
+                } else {
+                    (op.flipped(), right, left)
+                };
+                let exact = operand_exactness(column, data_type, operand)?;
+                value.is_row_independent().then(|| Self::Compare {
+                    op,
+                    value: Expr::clone(value),
+                    exact,
+                })
+            }
+            ExprKind::InList { needle, list, collation, .. } if in_key_order(*collation) => {
+                let exact = operand_exactness(column, data_type, needle)?;
+                list.iter()
+                    .all(Expr::is_row_independent)
+                    .then(|| Self::In { values: list.clone(), exact })
+            }
+            _ => None,
+        }
+    }
+
+    pub(crate) fn all(mut terms: Vec<Self>) -> Option<Self> {
+        if terms.len() > 1 { Some(Self::All(terms)) } else { terms.pop() }
+    }
+
+    pub(crate) fn is_exact(&self) -> bool {
+        match self {
+            Self::Compare { exact, .. } | Self::In { exact, .. } => *exact,
+            Self::IsNull | Self::NotNull => true,
+            Self::All(terms) | Self::Any(terms) => terms.iter().all(Self::is_exact),
+        }
+    }
+
+    /// Whether every interval that it gives holds one value.
+    pub(crate) fn selects_values(&self) -> bool {
+        match self {
+            Self::Compare { op, .. } => matches!(op, CompareOp::Eq | CompareOp::NullSafeEq),
+            Self::In { .. } | Self::IsNull => true,
+            Self::NotNull => false,
+            Self::All(terms) => terms.iter().any(Self::selects_values),
+            Self::Any(terms) => terms.iter().all(Self::selects_values),
+        }
+    }
+
+    pub(crate) fn selects_one_value(&self) -> bool {
+        match self {
+            Self::Compare { exact, .. } => *exact && self.selects_values(),
+            Self::IsNull => true,
+            Self::All(terms) => terms.iter().any(Self::selects_one_value),
+            Self::In { .. } | Self::NotNull | Self::Any(_) => false,
+        }
+    }
+
+    pub(crate) fn is_one_equality(&self) -> bool {
+        matches!(self, Self::Compare { op: CompareOp::Eq, .. })
+    }
+
+    pub(super) fn admits_null(&self) -> bool {
+        match self {
+            Self::Compare { op, .. } => *op == CompareOp::NullSafeEq,
+            Self::IsNull => true,
+            Self::In { .. } | Self::NotNull => false,
+            Self::All(terms) => terms.iter().all(Self::admits_null),
+            Self::Any(terms) => terms.iter().any(Self::admits_null),
+        }
+    }
+
+    /// About how many intervals it gives.
+    pub(crate) fn alternatives(&self) -> usize {
+        match self {
+            Self::In { values, .. } => values.len(),
+            Self::All(terms) => terms.iter().map(Self::alternatives).max().unwrap_or(1),
+            Self::Any(terms) => terms.iter().map(Self::alternatives).sum(),
+            _ => 1,
+        }
+    }
+
+    /// The selected values of a column of `data_type`: ascending and disjoint.
+    pub(crate) fn intervals(&self, data_type: &DataType, cx: &Context) -> Result<Vec<Interval>> {
+        let compared = |op, value: &Expr| -> Result<Vec<Interval>> {
+            Ok(interval::compared(op, value.eval_row(&[], cx)?, data_type, cx))
+        };
+        let each = |terms: &[Self]| -> Result<Vec<Vec<Interval>>> {
+            terms.iter().map(|term| term.intervals(data_type, cx)).collect()
+        };
+        Ok(match self {
+            Self::Compare { op, value, .. } => compared(*op, value)?,
+            Self::In { values, .. } => {
+                let each = values.iter().map(|value| compared(CompareOp::Eq, value));
+                interval::union(each.collect::<Result<_>>()?)
+            }
+            Self::IsNull => vec![Interval::null()],
+            Self::NotNull => vec![Interval::not_null()],
+            Self::All(terms) => {
+                each(terms)?.into_iter().reduce(interval::intersection).unwrap_or_default()
+            }
+            Self::Any(terms) => interval::union(each(terms)?),
+        })
+    }
+}
+
+/// If comparing `operand` is comparing the column in the order of its keys, whether it is exactly so.
+fn operand_exactness(column: ColumnId, data_type: &DataType, operand: &Expr) -> Option<bool> {
+    match &operand.kind {
+        // A local time can stand for two instants.
+        ExprKind::Column(id) if *id == column => {
+            Some(!matches!(data_type, DataType::Timestamp { .. }))
+        }
+        ExprKind::Cast { input, mode: CastMode::Implicit } if input.as_column() == Some(column) => {
+            let widened = matches!(
+                (data_type, &operand.data_type),
+                (DataType::Int { .. }, DataType::Double | DataType::Decimal { .. })
+            );
+            widened.then_some(false)
+        }
+        _ => None,
+    }
+}
+
+/// Its shape alone, for the plan digest: no values, and no lengths of lists.
+impl fmt::Display for Condition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (name, terms) = match self {
+            Self::Compare { op, .. } => return write!(f, "{}(?)", op.symbol()),
+            Self::In { .. } => return f.write_str("in(...)"),
+            Self::IsNull => return f.write_str("isnull()"),
+            Self::NotNull => return f.write_str("notnull()"),
+            Self::All(terms) => ("and", terms),
+            Self::Any(terms) => ("or", terms),
+        };
+        write!(f, "{name}({})", terms.iter().map(Self::to_string).collect::<Vec<_>>().join(", "))
+    }
+}

@@ -1,0 +1,151 @@
+//! Which keys of an index a filter can select.
+//!
+//! A [`KeyAccess`] keeps the filter's expressions and evaluates them for each execution, so one plan
+//! is right for every value of its parameters.
+
+mod condition;
+mod interval;
+
+use reckon_catalog::KeyPart;
+use reckon_error::Result;
+use reckon_expr::{Context, Expr};
+use reckon_store::{Key, KeyRange};
+use reckon_types::{DataType, write_text};
+
+pub(crate) use condition::Condition;
+pub(crate) use interval::{Edge, Interval};
+
+use crate::logical::Scan;
+
+/// More parts are not used once their lists would multiply to this many ranges.
+const MAX_COMBINATIONS: usize = 1 << 16;
+
+/// Conditions on the leading parts of a key. All but the last select single values.
+#[derive(Clone, Default)]
+pub struct KeyAccess {
+    parts: Vec<Part>,
+}
+
+#[derive(Clone)]
+struct Part {
+    data_type: DataType,
+    descending: bool,
+    condition: Condition,
+}
+
+impl KeyAccess {
+    /// The access to a key of `scan` that its filters allow, and the filters that it makes needless,
+    /// by position.
+    pub(crate) fn derive(scan: &Scan, key: &[KeyPart]) -> (Self, Vec<usize>) {
+        let (mut access, mut implied, mut combinations) = (Self::default(), Vec::new(), 1_usize);
+        for part in key {
+            let data_type = &scan.table.columns[part.column].data_type;
+            let on_column = |(position, filter): (usize, &Expr)| {
+                Some((position, Condition::on(scan.column_id(part.column), data_type, filter)?))
+            };
+            let (filters, terms): (Vec<usize>, Vec<Condition>) =
+                scan.filters.iter().enumerate().filter_map(on_column).unzip();
+            let exact = filters.into_iter().zip(&terms).filter(|(_, term)| term.is_exact());
+            let exact: Vec<usize> = exact.map(|(position, _)| position).collect();
+            let Some(condition) = Condition::all(terms) else { break };
+            combinations = combinations.saturating_mul(condition.alternatives());
+            if combinations > MAX_COMBINATIONS && !access.parts.is_empty() {
+                break;
+            }
+            implied.extend(exact);
+            let selects_values = condition.selects_values();
+            access.parts.push(Part {
+                data_type: data_type.clone(),
+                descending: part.descending,
+                condition,
+            });
+            if !selects_values {
+                break;
+            }
+        }
+        (access, implied)
+    }
+
+    /// Whether it selects every key.
+    pub(crate) fn is_full(&self) -> bool {
+        self.parts.is_empty()
+    }
+
+    /// How many leading parts select listed values.
+    pub(crate) fn listed_parts(&self) -> usize {
+        self.parts.iter().take_while(|part| part.condition.selects_values()).count()
+    }
+
+    /// Whether it lists whole keys of `length` parts, none of them NULL.
+    pub(crate) fn lists_keys_of(&self, length: usize) -> bool {
+        length > 0
+            && self.listed_parts() == length
+            && self.parts.iter().all(|part| !part.condition.admits_null())
+    }
+
+    /// Whether the part at `position` has the same value in every selected key.
+    pub(crate) fn fixes(&self, position: usize) -> bool {
+        self.parts.get(position).is_some_and(|part| part.condition.selects_one_value())
+    }
+
+    pub(crate) fn conditions(&self) -> impl Iterator<Item = &Condition> {
+        self.parts.iter().map(|part| &part.condition)
+    }
+
+    /// The selected keys under `prefix`: ascending, disjoint and not empty. Where whole keys are
+    /// listed, each is the start of its range.
+    pub fn ranges(&self, prefix: &[u8], cx: &Context) -> Result<Vec<KeyRange>> {
+        let mut ranges = vec![KeyRange::prefix(prefix)];
+        for part in &self.parts {
+            let mut intervals = part.condition.intervals(&part.data_type, cx)?;
+            if part.descending {
+                intervals = intervals.into_iter().rev().map(Interval::inverted).collect();
+            }
+            let within = |range: &KeyRange| {
+                let key = |edge: &Edge| match Key::concat(&range.start, &edge.bytes) {
+                    key if edge.after => key.prefix_end(),
+                    key => key,
+                };
+                let narrowed =
+                    intervals.iter().map(|it| KeyRange::new(key(&it.start), key(&it.end)));
+                narrowed.filter(|range| !range.is_empty()).collect::<Vec<_>>()
+            };
+            ranges = ranges.iter().flat_map(within).collect();
+        }
+        Ok(ranges)
+    }
+
+    /// The first few ranges, as in `[1 2,1 2], (1 5,1 +inf]`.
+    pub(crate) fn describe(&self, cx: &Context) -> Result<String> {
+        const SHOWN: usize = 10;
+        let mut ranges = vec![('[', String::new(), String::new(), ']')];
+        for part in &self.parts {
+            let intervals = part.condition.intervals(&part.data_type, cx)?;
+            let text = |before: &str, edge: &Edge, infinity: &str| {
+                let mut text = Vec::new();
+                match &edge.value {
+                    Some(value) if value.is_null() => text.extend(b"NULL"),
+                    Some(value) => write_text(value, &part.data_type, &mut text),
+                    None => text.extend(infinity.as_bytes()),
+                }
+                format!("{before} {}", String::from_utf8_lossy(&text)).trim_start().to_owned()
+            };
+            let extended = ranges.iter().flat_map(|(_, low, high, _)| {
+                intervals.iter().map(|Interval { start, end }| {
+                    let open = if start.after && start.value.is_some() { '(' } else { '[' };
+                    let close = if end.after || end.value.is_none() { ']' } else { ')' };
+                    (open, text(low, start, "-inf"), text(high, end, "+inf"), close)
+                })
+            });
+            ranges = extended.take(SHOWN + 1).collect();
+        }
+        let mut shown: Vec<String> = ranges
+            .iter()
+            .map(|(open, low, high, close)| format!("{open}{low},{high}{close}"))
+            .collect();
+        if shown.len() > SHOWN {
+            shown[SHOWN] = "...".into();
+        }
+        Ok(shown.join(", "))
+    }
+}

@@ -1,0 +1,212 @@
+//! Expressions. The `expr` crate knows their types; this finds what their names mean.
+
+use reckon_error::{Result, unsupported};
+use reckon_expr::{CompareOp, Expr};
+use reckon_operators::{AggregateCall, is_aggregate, is_window_function};
+use reckon_sql::ast;
+use reckon_types::{Collation, DataType, Value};
+
+use super::Binder;
+use super::scope::{Block, Clause, unknown_column};
+use crate::columns::{self, Origin};
+use crate::errors;
+
+impl Binder<'_> {
+    pub(super) fn expr(
+        &mut self,
+        block: &mut Block,
+        clause: Clause,
+        expr: &ast::Expr,
+    ) -> Result<Expr> {
+        use ast::Expr as E;
+        let mut bind = |expr: &E| self.expr(block, clause, expr);
+        match expr {
+            E::Literal(literal) => self.literal(literal),
+            E::Parameter(index) => {
+                let data_type =
+                    self.parameter_types.get(*index).ok_or_else(errors::stray_parameter)?;
+                Ok(Expr::parameter(*index, data_type.clone()))
+            }
+            E::Column(name) => self.column(block, clause, name),
+            E::UserVariable(name) => Ok(self.user_variable(name)),
+            E::AssignUserVariable { name, value } => {
+                Ok(Expr::assign_user_variable(name, bind(value)?))
+            }
+            E::SystemVariable { scope, name } => {
+                let value = self.env.system_variable(*scope, name)?;
+                Ok(self.session_value(value))
+            }
+            E::And(terms) => self.exprs(block, clause, terms).map(Expr::and),
+            E::Or(terms) => self.exprs(block, clause, terms).map(Expr::or),
+            E::Not(operand) => bind(operand).map(Expr::not),
+            E::IsNull(operand) => bind(operand).map(Expr::is_null),
+            E::Compare { op, left, right } => {
+                Expr::compare(compare_op(*op), bind(left)?, bind(right)?)
+            }
+            E::Between { expr, low, high } => Expr::between(bind(expr)?, bind(low)?, bind(high)?),
+            E::InList { expr, list } => {
+                Expr::in_list(bind(expr)?, self.exprs(block, clause, list)?)
+            }
+            E::Case { operand, branches, otherwise } => {
+                let operand = operand.as_deref().map(&mut bind).transpose()?;
+                let branches = branches.iter().map(|(when, then)| Ok((bind(when)?, bind(then)?)));
+                let branches = branches.collect::<Result<_>>()?;
+                Expr::case(operand, branches, otherwise.as_deref().map(bind).transpose()?)
+            }
+            E::Cast { expr, target } => Expr::cast(bind(expr)?, self.cast_target(target)?),
+            E::Collate { expr, collation } => {
+                let collation = reckon_catalog::resolve_collation(None, Some(collation))?;
+                Expr::collate(bind(expr)?, collation.unwrap_or(Collation::DEFAULT))
+            }
+            E::Function(function) => self.function(block, clause, function),
+            E::InSubquery { .. } | E::Quantified { .. } | E::Exists(_) | E::Subquery(_) => {
+                Err(unsupported("subqueries in expressions"))
+            }
+            E::Row(_) => Err(unsupported("row constructors")),
+            E::Default | E::DefaultOf(_) => Err(unsupported("DEFAULT in an expression")),
+            E::InsertedValue(_) => Err(unsupported("VALUES()")),
+        }
+    }
+
+    pub(super) fn exprs(
+        &mut self,
+        block: &mut Block,
+        clause: Clause,
+        exprs: &[ast::Expr],
+    ) -> Result<Vec<Expr>> {
+        exprs.iter().map(|expr| self.expr(block, clause, expr)).collect()
+    }
+
+    /// A table's column wins over an entry of the select list, except in HAVING, which sees only the
+    /// grouped ones first.
+    fn column(&self, block: &Block, clause: Clause, name: &ast::ColumnName) -> Result<Expr> {
+        let column = block.table_column(name, clause)?;
+        let is_selected = |id: &usize| block.items.iter().any(|item| item.output.id == *id);
+        let first_choice = match clause {
+            Clause::Having => column.filter(|id| block.grouped.contains(id)),
+            _ => column,
+        };
+        if let Some(id) = first_choice {
+            return Ok(self.columns.reference(id));
+        }
+        let sees_items = matches!(clause, Clause::GroupBy | Clause::Having | Clause::OrderBy);
+        let item = if sees_items { block.item_named(name, clause)? } else { None };
+        match (item, column.filter(is_selected)) {
+            (Some(item), _) if clause == Clause::GroupBy => self.grouping_key(block, item),
+            (Some(item), _)
+                if clause == Clause::Having && block.depends_on_window(item.output.id) =>
+            {
+                Err(errors::misplaced_window_alias(&name.name))
+            }
+            (Some(item), _) => Ok(self.columns.reference(item.output.id)),
+            (None, Some(id)) => Ok(self.columns.reference(id)),
+            (None, None) => Err(unknown_column(name, clause)),
+        }
+    }
+
+    fn user_variable(&mut self, name: &str) -> Expr {
+        // Its type is the one that it has now.
+        self.reusable = false;
+        let data_type =
+            self.cx.user_variables.get(name).map_or(DataType::Null, |(_, data_type)| data_type);
+        Expr::user_variable(name, data_type)
+    }
+
+    fn function(
+        &mut self,
+        block: &mut Block,
+        clause: Clause,
+        function: &ast::Function,
+    ) -> Result<Expr> {
+        let name = function.name.as_str();
+        if let Some(window) = &function.over {
+            return self.window_call(block, clause, function, window);
+        }
+        if is_window_function(name) && !is_aggregate(name) {
+            return Err(errors::misplaced_window_function(name.to_lowercase()));
+        }
+        let mut args = match (name, is_aggregate(name)) {
+            ("ANY_VALUE", _) | (_, false) => self.exprs(block, clause, &function.args)?,
+            (_, true) => return self.aggregate_call(block, clause, function),
+        };
+        match (name, self.env.session_function(name), args.len()) {
+            ("ANY_VALUE", _, 1) => {
+                columns::collect(&args, &mut block.any_value);
+                Ok(args.remove(0))
+            }
+            ("LAST_INSERT_ID", _, 1) => Err(unsupported("LAST_INSERT_ID(expr)")),
+            (_, Some(value), 0) => Ok(self.session_value(value)),
+            ("ANY_VALUE", ..) | (_, Some(_), _) => Err(errors::wrong_argument_count(name)),
+            _ if reckon_expr::is_builtin(name) => {
+                Expr::call(name, args, &self.settings.expressions)
+            }
+            _ if name.contains('.') => Err(errors::unknown_function(name.to_lowercase())),
+            _ => {
+                let database = reckon_catalog::database_name(None, self.env.database())?;
+                Err(errors::unknown_function(format!("{database}.{}", name.to_lowercase())))
+            }
+        }
+    }
+
+    /// The call joins the block's aggregation, and its result column stands in for it.
+    fn aggregate_call(
+        &mut self,
+        block: &mut Block,
+        clause: Clause,
+        function: &ast::Function,
+    ) -> Result<Expr> {
+        if !clause.allows_aggregates() {
+            return Err(errors::misplaced_aggregate());
+        }
+        let args = self.exprs(block, Clause::Value, &function.args)?;
+        let call = if function.name == "GROUP_CONCAT" {
+            let mut order = self.sort_keys(block, Clause::RowOrder, &function.order_by)?;
+            for (key, written) in order.iter_mut().zip(&function.order_by) {
+                if let ast::Expr::Literal(ast::Literal::Integer(number)) = written.expr {
+                    let argument = (number as usize).checked_sub(1).and_then(|at| args.get(at));
+                    key.expr = argument
+                        .ok_or_else(|| errors::unknown_column(number, "order clause"))?
+                        .clone();
+                }
+            }
+            let separator = function.separator.clone().unwrap_or_else(|| b",".to_vec());
+            let (max_len, options) =
+                (self.settings.group_concat_max_len, &self.settings.expressions);
+            AggregateCall::group_concat(
+                args,
+                function.distinct,
+                order,
+                separator,
+                max_len,
+                options,
+            )?
+        } else {
+            AggregateCall::new(&function.name, args, function.distinct, &self.settings.expressions)?
+        };
+        let known = block.aggregates.iter().find(|(_, other)| *other == call).map(|(id, _)| *id);
+        let id = known.unwrap_or_else(|| {
+            let id = self.columns.add(call.data_type().clone(), call.nullable(), Origin::Computed);
+            block.aggregates.push((id, call));
+            id
+        });
+        Ok(self.columns.reference(id))
+    }
+
+    /// A value from the session, which a later execution might not share.
+    fn session_value(&mut self, value: Value) -> Expr {
+        self.reusable = false;
+        Expr::literal(value)
+    }
+}
+
+fn compare_op(op: ast::CompareOp) -> CompareOp {
+    match op {
+        ast::CompareOp::Eq => CompareOp::Eq,
+        ast::CompareOp::Ne => CompareOp::Ne,
+        ast::CompareOp::Lt => CompareOp::Lt,
+        ast::CompareOp::Le => CompareOp::Le,
+        ast::CompareOp::Gt => CompareOp::Gt,
+        ast::CompareOp::Ge => CompareOp::Ge,
+        ast::CompareOp::NullSafeEq => CompareOp::NullSafeEq,
+    }
+}

@@ -1,0 +1,116 @@
+//! FROM: stored, system and derived tables.
+
+use std::sync::Arc;
+
+use reckon_catalog::{Field, SystemTable, Table, same_name};
+use reckon_error::{Result, unsupported};
+use reckon_sql::ast;
+use reckon_types::DataType;
+
+use super::Binder;
+use super::scope::{Block, Names, Relation};
+use crate::columns::{ColumnId, Origin};
+use crate::logical::{Logical, Scan};
+use crate::{TableUse, errors};
+
+impl Binder<'_> {
+    pub(super) fn from(
+        &mut self,
+        from: &ast::TableRef,
+        hints: &[ast::Hint],
+        block: &mut Block,
+    ) -> Result<Logical> {
+        match from {
+            ast::TableRef::Table { name, alias, index_hints } => {
+                let (database, alias) =
+                    (self.database_of(name)?, alias.as_ref().unwrap_or(&name.name));
+                if let Some(table) = self.env.system_table(database, &name.name) {
+                    return Ok(self.system_table(
+                        table,
+                        database.to_lowercase(),
+                        alias.clone(),
+                        block,
+                    ));
+                }
+                let mut scan = self.scan(self.stored_table(name)?, alias, block);
+                self.apply_index_hints(&mut scan, index_hints, hints)?;
+                Ok(Logical::Scan(scan))
+            }
+            ast::TableRef::Derived { query, alias, columns, .. } => {
+                self.derived_table(query, alias, columns, block)
+            }
+            ast::TableRef::Join(_) => Err(unsupported("joins")),
+        }
+    }
+
+    pub(super) fn scan(&mut self, table: Arc<Table>, alias: &str, block: &mut Block) -> Scan {
+        let add = |(position, column): (usize, &reckon_catalog::Column)| {
+            let origin = Origin::Stored(table.clone(), position);
+            self.columns.add(column.data_type.clone(), column.nullable, origin)
+        };
+        let ids: Vec<ColumnId> = table.columns.iter().enumerate().map(add).collect();
+        let fields = ids.iter().enumerate().map(|(at, id)| (*id, Field::Column(at))).collect();
+        let (database, names) = (table.database.clone(), Names::Stored(table.clone()));
+        block.relations.push(Relation { database, alias: alias.into(), names, ids });
+        self.tables.push(TableUse { table: table.clone(), locks_rows: false });
+        let paths = [None].into_iter().chain((0..table.indexes.len()).map(Some)).collect();
+        Scan { table, alias: alias.into(), fields, filters: Vec::new(), paths }
+    }
+
+    /// Makes the scan yield its rows' keys, so that they can be locked.
+    pub(super) fn add_row_key(&mut self, scan: &mut Scan) -> ColumnId {
+        for used in self.tables.iter_mut().filter(|used| used.table.id == scan.table.id) {
+            used.locks_rows = true;
+        }
+        let key =
+            self.columns.add(DataType::varbinary(3072), false, Origin::Named("row key".into()));
+        scan.fields.push((key, Field::RowKey));
+        key
+    }
+
+    pub(super) fn system_table(
+        &mut self,
+        table: Arc<SystemTable>,
+        database: String,
+        alias: String,
+        block: &mut Block,
+    ) -> Logical {
+        let add = |(name, data_type): &(String, DataType)| {
+            let origin = Origin::Named(format!("{database}.{}.{name}", table.name()));
+            self.columns.add(data_type.clone(), true, origin)
+        };
+        let ids: Vec<ColumnId> = table.columns().iter().map(add).collect();
+        let names = Names::Listed(table.columns().iter().map(|(name, _)| name.clone()).collect());
+        block.relations.push(Relation { database, alias, names, ids: ids.clone() });
+        // Its rows may be those of one session at one moment.
+        self.reusable = false;
+        Logical::System { table, columns: ids }
+    }
+
+    fn derived_table(
+        &mut self,
+        query: &ast::Query,
+        alias: &str,
+        renamed: &[String],
+        block: &mut Block,
+    ) -> Result<Logical> {
+        let query = self.query(query)?;
+        let names = match renamed.len() {
+            0 => query.outputs.iter().map(|output| output.name.clone()).collect(),
+            count if count == query.outputs.len() => renamed.to_vec(),
+            _ => return Err(errors::column_list_length()),
+        };
+        for (position, name) in names.iter().enumerate() {
+            if names[..position].iter().any(|earlier| same_name(earlier, name)) {
+                return Err(errors::duplicate_column(name));
+            }
+        }
+        block.relations.push(Relation {
+            database: String::new(),
+            alias: alias.into(),
+            names: Names::Listed(names),
+            ids: query.outputs.iter().map(|output| output.id).collect(),
+        });
+        Ok(query.plan)
+    }
+}

@@ -1,0 +1,193 @@
+//! GROUP BY and DISTINCT. What follows either can read only its output, so later expressions are
+//! rewritten to do that.
+
+use reckon_error::{Error, Result};
+use reckon_expr::{CompareOp, Expr, ExprKind};
+use reckon_operators::{AggregateCall, Aggregation, Phase, SortKey, Step};
+use reckon_types::SqlMode;
+
+use super::Binder;
+use super::scope::{Block, Names};
+use crate::columns::{self, ColumnId, Columns, Origin};
+use crate::errors;
+use crate::logical::Logical;
+
+/// An aggregation in the making.
+struct Grouping<'a> {
+    columns: &'a mut Columns,
+    keys: Vec<(ColumnId, Expr)>,
+    calls: Vec<(ColumnId, AggregateCall)>,
+    /// The input's columns that are not keys. Later expressions get any one value from each group.
+    loose: Vec<ColumnId>,
+    /// Those of them that may be read: all, unless ONLY_FULL_GROUP_BY is set.
+    readable: Vec<ColumnId>,
+    sampled: Vec<(ColumnId, ColumnId)>,
+}
+
+impl Binder<'_> {
+    /// `fixed` are the columns that WHERE ties to one value.
+    pub(super) fn aggregate(
+        &mut self,
+        input: Logical,
+        block: &mut Block,
+        group_by: Vec<Expr>,
+        mut fixed: Vec<ColumnId>,
+        having: Option<&mut Expr>,
+        order: &mut Vec<SortKey>,
+    ) -> Result<Logical> {
+        let has_keys = !group_by.is_empty();
+        if !has_keys {
+            order.clear();
+        }
+        fixed.extend(&block.grouped);
+        let loose = block.relations.iter().flat_map(|relation| relation.ids.clone()).collect();
+        let mut determined = determined_by(fixed, block);
+        determined.extend(&block.any_value);
+        let mut grouping = self.grouping(group_by, loose, determined);
+        grouping.calls = std::mem::take(&mut block.aggregates);
+        let error = |number: usize, clause, column| match has_keys {
+            true => errors::not_grouped(number, clause, column),
+            false => errors::not_aggregated(number, clause, column),
+        };
+
+        for (item, number) in block.items.iter_mut().zip(1..) {
+            let error = |column| error(number, "SELECT list", column);
+            match &mut item.pending {
+                Some(expr) => grouping.rewrite(expr, &error)?,
+                None => item.output.id = grouping.rewrite_column(item.output.id, &error)?,
+            }
+        }
+        if let Some(having) = having {
+            grouping.rewrite(having, &|column| error(1, "HAVING clause", column))?;
+        }
+        for (window, _) in &mut block.windows {
+            for expr in window.exprs_mut() {
+                grouping.rewrite(expr, &|column| {
+                    error(1, "PARTITION BY or ORDER BY clause of window", column)
+                })?;
+            }
+        }
+        for (key, number) in order.iter_mut().zip(1..) {
+            grouping.rewrite(&mut key.expr, &|column| error(number, "ORDER BY clause", column))?;
+        }
+        Ok(grouping.finish(input))
+    }
+
+    pub(super) fn distinct(
+        &mut self,
+        input: Logical,
+        block: &mut Block,
+        order: &mut [SortKey],
+    ) -> Result<Logical> {
+        let computed = block.take_all_pending();
+        let mut selected = Vec::new();
+        block.items.iter().for_each(|item| columns::insert(&mut selected, item.output.id));
+        let mut loose = Vec::new();
+        for key in order.iter_mut() {
+            replace(&mut key.expr, &computed, &self.columns);
+            columns::collect([&key.expr], &mut loose);
+        }
+        let keys = selected.iter().map(|id| self.columns.reference(*id)).collect();
+        let mut grouping = self.grouping(keys, loose, determined_by(selected, block));
+        for (key, number) in order.iter_mut().zip(1..) {
+            grouping
+                .rewrite(&mut key.expr, &|column| errors::order_not_selected(number, column))?;
+        }
+        Ok(grouping.finish(input.compute(computed)))
+    }
+
+    fn grouping(
+        &mut self,
+        keys: Vec<Expr>,
+        loose: Vec<ColumnId>,
+        determined: Vec<ColumnId>,
+    ) -> Grouping<'_> {
+        let checked = self.settings.expressions.sql_mode.contains(SqlMode::ONLY_FULL_GROUP_BY);
+        let readable = if checked { determined } else { loose.clone() };
+        let columns = &mut self.columns;
+        // A key that is a plain column keeps its id, and with that its origin.
+        let name = |key: Expr| (key.as_column().unwrap_or_else(|| columns.add_computed(&key)), key);
+        let keys = keys.into_iter().map(name).collect();
+        Grouping { columns, keys, calls: Vec::new(), loose, readable, sampled: Vec::new() }
+    }
+}
+
+impl Grouping<'_> {
+    fn rewrite(&mut self, expr: &mut Expr, error: &dyn Fn(String) -> Error) -> Result<()> {
+        if let Some((id, _)) = self.keys.iter().find(|(_, key)| key == expr) {
+            *expr = self.columns.reference(*id);
+        } else if let Some(id) = expr.as_column() {
+            let id = self.rewrite_column(id, error)?;
+            *expr = self.columns.reference(id);
+        } else {
+            expr.children_mut().try_for_each(|child| self.rewrite(child, error))?;
+        }
+        Ok(())
+    }
+
+    fn rewrite_column(
+        &mut self,
+        id: ColumnId,
+        error: &dyn Fn(String) -> Error,
+    ) -> Result<ColumnId> {
+        if !self.loose.contains(&id) || self.keys.iter().any(|(key, _)| *key == id) {
+            return Ok(id);
+        }
+        if !self.readable.contains(&id) {
+            return Err(error(self.columns.name(id)));
+        }
+        if let Some((_, sample)) = self.sampled.iter().find(|(column, _)| *column == id) {
+            return Ok(*sample);
+        }
+        let call = AggregateCall::any_value(self.columns.reference(id));
+        let sample = self.columns.add(call.data_type().clone(), true, Origin::Computed);
+        self.calls.push((sample, call));
+        self.sampled.push((id, sample));
+        Ok(sample)
+    }
+
+    fn finish(self, input: Logical) -> Logical {
+        let (mut defines, group_by): (Vec<_>, _) = self.keys.into_iter().unzip();
+        let (results, calls): (Vec<_>, _) = self.calls.into_iter().unzip();
+        defines.extend(results);
+        input
+            .step(Step::Aggregate(Aggregation { group_by, calls, phase: Phase::Complete }), defines)
+    }
+}
+
+/// Replaces each part of `expr` that is already computed by its column.
+fn replace(expr: &mut Expr, computed: &[(ColumnId, Expr)], columns: &Columns) {
+    match computed.iter().find(|(_, other)| other == expr) {
+        Some((id, _)) => *expr = columns.reference(*id),
+        None => expr.children_mut().for_each(|child| replace(child, computed, columns)),
+    }
+}
+
+/// The columns that `predicate` allows only one value.
+pub(super) fn fixed_columns(predicate: &Expr) -> Vec<ColumnId> {
+    match &predicate.kind {
+        ExprKind::And(terms) => terms.iter().flat_map(fixed_columns).collect(),
+        ExprKind::Compare { op: CompareOp::Eq, left, right, .. } => [(left, right), (right, left)]
+            .into_iter()
+            .filter(|(_, other)| other.is_row_independent())
+            .filter_map(|(column, _)| column.as_column())
+            .collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// `known`, and every column of a table with a whole unique key among them that is never NULL.
+fn determined_by(mut known: Vec<ColumnId>, block: &Block) -> Vec<ColumnId> {
+    for relation in &block.relations {
+        let Names::Stored(table) = &relation.names else { continue };
+        let is_known = |part: &reckon_catalog::KeyPart| {
+            known.contains(&relation.ids[part.column]) && !table.columns[part.column].nullable
+        };
+        let unique = table.indexes.iter().filter(|index| index.unique).map(|index| &index.parts);
+        let mut keys = unique.chain([&table.primary_key]);
+        if keys.any(|parts| !parts.is_empty() && parts.iter().all(is_known)) {
+            known.extend(&relation.ids);
+        }
+    }
+    known
+}

@@ -1,0 +1,115 @@
+//! Resolves names and types.
+
+mod cast;
+mod dml;
+mod expr;
+mod from;
+mod grouping;
+mod hints;
+mod literal;
+mod scope;
+mod select;
+mod window;
+
+use std::sync::Arc;
+
+use reckon_catalog::{SystemTable, Table};
+use reckon_error::{Result, unsupported};
+use reckon_expr::Context;
+use reckon_sql::ast;
+use reckon_types::{DataType, Value};
+
+use scope::{Block, Clause};
+use select::BoundQuery;
+
+use crate::columns::{ColumnId, Columns};
+use crate::logical::Logical;
+use crate::optimize::Optimizer;
+use crate::{Action, Environment, Node, Plan, Settings, TableUse};
+
+/// Plans one statement.
+pub struct Binder<'a> {
+    env: &'a dyn Environment,
+    cx: &'a Context,
+    parameter_types: &'a [DataType],
+    settings: Settings,
+    columns: Columns,
+    tables: Vec<TableUse>,
+    reusable: bool,
+}
+
+impl<'a> Binder<'a> {
+    /// The parameters' values, in `cx`, only guide estimates. Their types shape the plan.
+    pub fn new(env: &'a dyn Environment, cx: &'a Context, parameter_types: &'a [DataType]) -> Self {
+        let (settings, columns) = (env.settings(), Columns::default());
+        Self { env, cx, parameter_types, settings, columns, tables: Vec::new(), reusable: true }
+    }
+
+    /// Plans a query, INSERT, UPDATE or DELETE.
+    pub fn plan(mut self, statement: &ast::Statement) -> Result<Plan> {
+        let warnings = self.cx.warnings.count();
+        let action = match statement {
+            ast::Statement::Query(query) => self.query(query).map(|query| self.answer(query)),
+            ast::Statement::Insert(insert) => self.insert(insert),
+            ast::Statement::Update(update) => self.update(update),
+            ast::Statement::Delete(delete) => self.delete(delete),
+            _ => Err(unsupported("a plan for this statement")),
+        }?;
+        // A reused plan would not repeat the warnings.
+        self.reusable &= self.cx.warnings.count() == warnings;
+        Ok(self.finish(action))
+    }
+
+    /// Plans the result of a SHOW statement: the rows of `table` that pass `filter`.
+    pub fn plan_rows(
+        mut self,
+        table: Arc<SystemTable>,
+        filter: Option<&ast::Expr>,
+    ) -> Result<Plan> {
+        let mut block = Block::default();
+        let mut plan = self.system_table(table, String::new(), String::new(), &mut block);
+        if let Some(filter) = filter {
+            plan = plan.filter(self.expr(&mut block, Clause::Where, filter)?);
+        }
+        self.add_wildcard(&mut block, None)?;
+        let action = self.answer(BoundQuery { plan, outputs: block.outputs() });
+        Ok(self.finish(action))
+    }
+
+    /// Evaluates an expression that reads no table.
+    pub fn evaluate(&mut self, expr: &ast::Expr) -> Result<(Value, DataType)> {
+        let expr = self.expr(&mut Block::default(), Clause::Value, expr)?;
+        Ok((expr.eval_row(&[], self.cx)?, expr.data_type))
+    }
+
+    /// The database that a name lies in: its own, else the current one.
+    pub fn database_of<'n>(&self, name: &'n ast::TableName) -> Result<&'n str>
+    where
+        'a: 'n,
+    {
+        reckon_catalog::database_name(name.schema.as_deref(), self.env.database())
+    }
+
+    pub fn stored_table(&self, name: &ast::TableName) -> Result<Arc<Table>> {
+        self.env.schema().require_table(self.database_of(name)?, &name.name).cloned()
+    }
+
+    fn answer(&mut self, query: BoundQuery) -> Action {
+        let source = self.optimize(query.plan, query.outputs.iter().map(|output| output.id));
+        let columns = query.outputs.into_iter().map(|output| output.describe(&self.columns));
+        Action::Query { source, columns: columns.collect() }
+    }
+
+    /// The physical plan that yields exactly `outputs`.
+    fn optimize(&mut self, plan: Logical, outputs: impl Iterator<Item = ColumnId>) -> Node {
+        let mut optimizer =
+            Optimizer::new(self.env, self.cx, &mut self.columns, self.settings.push_down);
+        let node = optimizer.plan_exactly(plan, &outputs.collect::<Vec<_>>());
+        self.reusable &= !optimizer.chose_by_values();
+        node
+    }
+
+    fn finish(self, action: Action) -> Plan {
+        Plan { action, tables: self.tables, reusable: self.reusable, columns: self.columns }
+    }
+}

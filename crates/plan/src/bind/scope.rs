@@ -1,0 +1,211 @@
+//! The names that an expression can see.
+
+use std::sync::Arc;
+
+use reckon_catalog::{Table, same_name};
+use reckon_error::Result;
+use reckon_expr::Expr;
+use reckon_operators::{AggregateCall, Window};
+use reckon_sql::ast;
+use reckon_types::{KeyFlags, ResultColumn};
+
+use crate::columns::{ColumnId, Columns, Origin};
+use crate::errors;
+
+/// One SELECT while it is being bound.
+#[derive(Default)]
+pub(super) struct Block<'q> {
+    pub(super) relations: Vec<Relation>,
+    pub(super) items: Vec<Item>,
+    pub(super) aggregates: Vec<(ColumnId, AggregateCall)>,
+    /// Each distinct window, with the columns that its calls define.
+    pub(super) windows: Vec<(Window, Vec<ColumnId>)>,
+    pub(super) named_windows: &'q [(String, ast::WindowSpec)],
+    /// The plain columns of GROUP BY.
+    pub(super) grouped: Vec<ColumnId>,
+    /// The columns inside `ANY_VALUE`, which ONLY_FULL_GROUP_BY lets pass.
+    pub(super) any_value: Vec<ColumnId>,
+}
+
+/// A table in FROM.
+pub(super) struct Relation {
+    pub(super) database: String,
+    pub(super) alias: String,
+    pub(super) names: Names,
+    pub(super) ids: Vec<ColumnId>,
+}
+
+pub(super) enum Names {
+    Stored(Arc<Table>),
+    Listed(Vec<String>),
+}
+
+/// An entry of the select list.
+pub(super) struct Item {
+    pub(super) output: Output,
+    /// How to compute the output, until a step of the plan does. A plain column needs nothing.
+    pub(super) pending: Option<Expr>,
+}
+
+#[derive(Clone)]
+pub(super) struct Output {
+    pub(super) id: ColumnId,
+    pub(super) name: String,
+    /// The alias of the table that a plain column comes from.
+    pub(super) table: String,
+}
+
+/// Where an expression stands, which decides what it may contain.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Clause {
+    Select,
+    /// An assigned or inserted value, or an aggregate's argument.
+    Value,
+    Where,
+    GroupBy,
+    Having,
+    Window,
+    OrderBy,
+    /// The ORDER BY of an UPDATE, a DELETE or a GROUP_CONCAT.
+    RowOrder,
+}
+
+impl Clause {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Select | Self::Value | Self::Window => "field list",
+            Self::Where => "where clause",
+            Self::GroupBy => "group statement",
+            Self::Having => "having clause",
+            Self::OrderBy | Self::RowOrder => "order clause",
+        }
+    }
+
+    pub(super) fn allows_aggregates(self) -> bool {
+        matches!(self, Self::Select | Self::Having | Self::Window | Self::OrderBy)
+    }
+
+    pub(super) fn allows_windows(self) -> bool {
+        matches!(self, Self::Select | Self::OrderBy)
+    }
+}
+
+impl Relation {
+    pub(super) fn name(&self, position: usize) -> &str {
+        match &self.names {
+            Names::Stored(table) => &table.columns[position].name,
+            Names::Listed(names) => &names[position],
+        }
+    }
+
+    pub(super) fn is_named(&self, database: Option<&str>, alias: &str) -> bool {
+        let same = |a: &str, b: &str| match self.database.as_str() {
+            "information_schema" => a.eq_ignore_ascii_case(b),
+            _ => a == b,
+        };
+        same(&self.alias, alias) && database.is_none_or(|database| same(&self.database, database))
+    }
+}
+
+impl Block<'_> {
+    /// The column of a table in FROM, if there is one of that name.
+    pub(super) fn table_column(
+        &self,
+        name: &ast::ColumnName,
+        clause: Clause,
+    ) -> Result<Option<ColumnId>> {
+        let qualified = |relation: &&Relation| {
+            name.table.as_ref().is_none_or(|table| relation.is_named(name.schema.as_deref(), table))
+        };
+        let found = self.relations.iter().filter(qualified).filter_map(|relation| {
+            let at =
+                (0..relation.ids.len()).find(|at| same_name(relation.name(*at), &name.name))?;
+            Some(relation.ids[at])
+        });
+        only(found, |a, b| a == b, name, clause)
+    }
+
+    /// The entry of the select list that a bare name stands for, if any.
+    pub(super) fn item_named(
+        &self,
+        name: &ast::ColumnName,
+        clause: Clause,
+    ) -> Result<Option<&Item>> {
+        let named = |item: &&Item| name.table.is_none() && same_name(&item.output.name, &name.name);
+        let same = |a: &&Item, b: &&Item| {
+            a.output.id == b.output.id || a.pending.is_some() && a.pending == b.pending
+        };
+        only(self.items.iter().filter(named), same, name, clause)
+    }
+
+    /// Whether the column is a window function's result, or an entry computed from one.
+    pub(super) fn depends_on_window(&self, id: ColumnId) -> bool {
+        self.depends_on(id, &|id| self.windows.iter().any(|(_, defines)| defines.contains(&id)))
+    }
+
+    pub(super) fn depends_on_aggregate(&self, id: ColumnId) -> bool {
+        self.depends_on(id, &|id| self.aggregates.iter().any(|(result, _)| *result == id))
+    }
+
+    fn depends_on(&self, id: ColumnId, matches: &dyn Fn(ColumnId) -> bool) -> bool {
+        let item = self.items.iter().find(|item| item.output.id == id);
+        let computed = item.and_then(|item| item.pending.as_ref());
+        matches(id) || computed.is_some_and(|expr| crate::columns::reads_any(expr, matches))
+    }
+
+    pub(super) fn relation_of(&self, id: ColumnId) -> Option<&Relation> {
+        self.relations.iter().find(|relation| relation.ids.contains(&id))
+    }
+
+    pub(super) fn outputs(&self) -> Vec<Output> {
+        self.items.iter().map(|item| item.output.clone()).collect()
+    }
+}
+
+fn only<T>(
+    mut found: impl Iterator<Item = T>,
+    same: impl Fn(&T, &T) -> bool,
+    name: &ast::ColumnName,
+    clause: Clause,
+) -> Result<Option<T>> {
+    let Some(first) = found.next() else { return Ok(None) };
+    if found.any(|other| !same(&first, &other)) {
+        return Err(errors::ambiguous_column(&name.name, clause.name()));
+    }
+    Ok(Some(first))
+}
+
+pub(super) fn unknown_column(name: &ast::ColumnName, clause: Clause) -> reckon_error::Error {
+    let parts = [name.schema.as_deref(), name.table.as_deref(), Some(&name.name)];
+    errors::unknown_column(parts.into_iter().flatten().collect::<Vec<_>>().join("."), clause.name())
+}
+
+impl Output {
+    pub(super) fn describe(self, columns: &Columns) -> ResultColumn {
+        let Expr { data_type, nullable, .. } = columns.reference(self.id);
+        let mut column = match columns.origin(self.id) {
+            Origin::Stored(table, position) => describe_stored(table, *position),
+            _ => ResultColumn::new("", data_type, nullable),
+        };
+        (column.name, column.table, column.nullable) = (self.name, self.table, nullable);
+        column
+    }
+}
+
+fn describe_stored(table: &Table, position: usize) -> ResultColumn {
+    let column = &table.columns[position];
+    let leading = || table.indexes.iter().filter(|index| index.parts[0].column == position);
+    let is_unique = |index: &reckon_catalog::Index| index.unique && index.parts.len() == 1;
+    ResultColumn {
+        schema: table.database.clone(),
+        original_table: table.name.clone(),
+        original_name: column.name.clone(),
+        key: KeyFlags {
+            primary: table.primary_key.iter().any(|part| part.column == position),
+            unique: leading().any(is_unique),
+            multiple: leading().any(|index| !is_unique(index)),
+            auto_increment: column.auto_increment,
+        },
+        ..ResultColumn::new("", column.data_type.clone(), column.nullable)
+    }
+}

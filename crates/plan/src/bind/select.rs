@@ -1,0 +1,231 @@
+//! Queries. The clauses apply in this order: FROM, WHERE, GROUP BY, HAVING, windows, DISTINCT,
+//! ORDER BY, LIMIT. An entry of the select list is computed once, as late as it can be.
+
+use reckon_error::{Result, unsupported};
+use reckon_expr::Expr;
+use reckon_operators::{Limit, SortKey, Step};
+use reckon_sql::ast;
+use reckon_types::{DataType, Value};
+
+use super::Binder;
+use super::scope::{Block, Clause, Item, Output};
+use crate::columns::{self, ColumnId};
+use crate::logical::Logical;
+use crate::{RowLock, errors};
+
+pub(super) struct BoundQuery {
+    pub(super) plan: Logical,
+    pub(super) outputs: Vec<Output>,
+}
+
+impl Binder<'_> {
+    pub(super) fn query(&mut self, query: &ast::Query) -> Result<BoundQuery> {
+        if query.with.is_some() {
+            return Err(unsupported("WITH"));
+        }
+        match &query.body {
+            ast::QueryBody::Select(select) => self.select(select, query),
+            ast::QueryBody::Nested(_) => Err(unsupported("clauses after a query in parentheses")),
+            ast::QueryBody::Values(_) => Err(unsupported("VALUES as a query")),
+            ast::QueryBody::SetOperation { .. } => Err(unsupported("UNION, INTERSECT and EXCEPT")),
+        }
+    }
+
+    fn select(&mut self, select: &ast::Select, query: &ast::Query) -> Result<BoundQuery> {
+        if select.rollup || select.calc_found_rows {
+            return Err(unsupported(if select.rollup { "ROLLUP" } else { "SQL_CALC_FOUND_ROWS" }));
+        }
+        let block = &mut Block { named_windows: &select.windows, ..Block::default() };
+        let mut plan = match &select.from {
+            Some(from) => self.from(from, &select.hints, block)?,
+            None => Logical::Dual,
+        };
+        self.warn_of_unusable_hints(&select.hints, block);
+        let mut lock = self.row_lock(&query.locks, &mut plan)?;
+
+        for item in &select.items {
+            self.add_item(block, item)?;
+        }
+        let filter = select.filter.as_ref().map(|filter| self.expr(block, Clause::Where, filter));
+        let filter = filter.transpose()?;
+        let group_by = self.group_by(block, &select.group_by)?;
+        let having = select.having.as_ref().map(|having| self.expr(block, Clause::Having, having));
+        let mut having = having.transpose()?;
+        let aggregated = !group_by.is_empty() || !block.aggregates.is_empty();
+        let mut order = self.order_by(block, &query.order_by, aggregated)?;
+
+        let fixed = filter.as_ref().filter(|_| aggregated).map(super::grouping::fixed_columns);
+        if let Some(filter) = filter {
+            plan = plan.filter(filter);
+        }
+        // Otherwise rows are locked last, so that LIMIT locks only those that it returns.
+        if aggregated || select.distinct || !block.windows.is_empty() {
+            plan = plan.lock(lock.take());
+        }
+        if aggregated {
+            let fixed = fixed.unwrap_or_default();
+            plan = self.aggregate(plan, block, group_by, fixed, having.as_mut(), &mut order)?;
+        }
+        if let Some(having) = having {
+            plan = plan.compute(block.take_pending([&having])).filter(having);
+        }
+        for (window, defines) in std::mem::take(&mut block.windows) {
+            let partition = window.partition_by.iter().cloned();
+            let partition = partition.map(|expr| SortKey { expr, descending: false });
+            let sorted = plan.sort(partition.chain(window.order_by.iter().cloned()).collect());
+            plan = sorted.step(Step::Window(window), defines);
+        }
+        if select.distinct {
+            plan = self.distinct(plan, block, &mut order)?;
+        }
+        plan = plan.compute(block.take_pending(order.iter().map(|key| &key.expr))).sort(order);
+        let limit =
+            query.limit.as_ref().map(|limit| self.limit(&limit.count, limit.offset.as_ref()));
+        plan = plan.limit(limit.transpose()?).lock(lock).compute(block.take_all_pending());
+        Ok(BoundQuery { plan, outputs: block.outputs() })
+    }
+
+    fn add_item(&mut self, block: &mut Block, item: &ast::SelectItem) -> Result<()> {
+        let (expr, name) = match item {
+            ast::SelectItem::Wildcard(table) => return self.add_wildcard(block, table.as_ref()),
+            ast::SelectItem::Expr { expr, alias, text } => (expr, alias.as_ref().unwrap_or(text)),
+        };
+        let expr = self.expr(block, Clause::Select, expr)?;
+        let (id, pending) = match expr.as_column() {
+            Some(id) => (id, None),
+            None => (self.columns.add_computed(&expr), Some(expr)),
+        };
+        let table =
+            block.relation_of(id).map(|relation| relation.alias.clone()).unwrap_or_default();
+        block.items.push(Item { output: Output { id, name: name.clone(), table }, pending });
+        Ok(())
+    }
+
+    pub(super) fn add_wildcard(
+        &self,
+        block: &mut Block,
+        only: Option<&ast::TableName>,
+    ) -> Result<()> {
+        let before = block.items.len();
+        for relation in &block.relations {
+            if only.is_none_or(|name| relation.is_named(name.schema.as_deref(), &name.name)) {
+                block.items.extend(relation.ids.iter().enumerate().map(|(position, &id)| {
+                    let (name, table) = (relation.name(position).into(), relation.alias.clone());
+                    Item { output: Output { id, name, table }, pending: None }
+                }));
+            }
+        }
+        match only {
+            _ if block.items.len() > before => Ok(()),
+            Some(table) => Err(errors::unknown_table(&table.name)),
+            None => Err(errors::no_tables_used()),
+        }
+    }
+
+    fn group_by(&mut self, block: &mut Block, keys: &[ast::Expr]) -> Result<Vec<Expr>> {
+        let mut bound = Vec::with_capacity(keys.len());
+        for key in keys {
+            let key = match block.item_at(key, Clause::GroupBy)? {
+                Some(item) => self.grouping_key(block, item)?,
+                None => self.expr(block, Clause::GroupBy, key)?,
+            };
+            block.grouped.extend(key.as_column());
+            if !bound.contains(&key) {
+                bound.push(key);
+            }
+        }
+        Ok(bound)
+    }
+
+    /// What GROUP BY means by an entry of the select list.
+    pub(super) fn grouping_key(&self, block: &Block, item: &Item) -> Result<Expr> {
+        let Output { id, name, .. } = &item.output;
+        if block.depends_on_aggregate(*id) || block.depends_on_window(*id) {
+            return Err(errors::cannot_group_on(name));
+        }
+        Ok(item.pending.clone().unwrap_or_else(|| self.columns.reference(*id)))
+    }
+
+    fn order_by(
+        &mut self,
+        block: &mut Block,
+        keys: &[ast::OrderItem],
+        aggregated: bool,
+    ) -> Result<Vec<SortKey>> {
+        let mut bound = Vec::with_capacity(keys.len());
+        for (key, number) in keys.iter().zip(1..) {
+            let item = match &key.expr {
+                ast::Expr::Column(name) => block.item_named(name, Clause::OrderBy)?,
+                other => block.item_at(other, Clause::OrderBy)?,
+            };
+            let expr = match item {
+                Some(item) => self.columns.reference(item.output.id),
+                None => self.expr(block, Clause::OrderBy, &key.expr)?,
+            };
+            if !aggregated && !block.aggregates.is_empty() {
+                return Err(errors::aggregate_in_order_by(number));
+            }
+            bound.push(SortKey { expr, descending: key.descending });
+        }
+        Ok(bound)
+    }
+
+    pub(super) fn sort_keys(
+        &mut self,
+        block: &mut Block,
+        clause: Clause,
+        keys: &[ast::OrderItem],
+    ) -> Result<Vec<SortKey>> {
+        let bind = |key: &ast::OrderItem| {
+            Ok(SortKey { expr: self.expr(block, clause, &key.expr)?, descending: key.descending })
+        };
+        keys.iter().map(bind).collect()
+    }
+
+    pub(super) fn limit(&mut self, count: &ast::Expr, offset: Option<&ast::Expr>) -> Result<Limit> {
+        let mut bind = |expr| self.expr(&mut Block::default(), Clause::Value, expr);
+        let zero = || Ok(Expr::constant(Value::UInt(0), DataType::BIGINT_UNSIGNED));
+        Ok(Limit { count: bind(count)?, offset: offset.map_or_else(zero, bind)? })
+    }
+
+    fn row_lock(
+        &mut self,
+        clauses: &[ast::LockClause],
+        from: &mut Logical,
+    ) -> Result<Option<(RowLock, ColumnId)>> {
+        let (Some(clause), Logical::Scan(scan)) = (clauses.first(), from) else { return Ok(None) };
+        if clause.wait == ast::LockWait::SkipLocked {
+            return Err(unsupported("SKIP LOCKED"));
+        }
+        let lock =
+            RowLock { exclusive: clause.exclusive, waits: clause.wait == ast::LockWait::Wait };
+        Ok(Some((lock, self.add_row_key(scan))))
+    }
+}
+
+impl Block<'_> {
+    /// The entry of the select list that an integer in GROUP BY or ORDER BY stands for.
+    fn item_at(&self, key: &ast::Expr, clause: Clause) -> Result<Option<&Item>> {
+        let ast::Expr::Literal(ast::Literal::Integer(number)) = key else { return Ok(None) };
+        let item = (*number as usize).checked_sub(1).and_then(|position| self.items.get(position));
+        item.map(Some).ok_or_else(|| errors::unknown_column(number, clause.name()))
+    }
+
+    /// The entries that `exprs` read and no step computes yet.
+    fn take_pending<'e>(
+        &mut self,
+        exprs: impl IntoIterator<Item = &'e Expr>,
+    ) -> Vec<(ColumnId, Expr)> {
+        let mut read = Vec::new();
+        columns::collect(exprs, &mut read);
+        let items = self.items.iter_mut().filter(|item| read.contains(&item.output.id));
+        items.filter_map(|item| Some((item.output.id, item.pending.take()?))).collect()
+    }
+
+    pub(super) fn take_all_pending(&mut self) -> Vec<(ColumnId, Expr)> {
+        self.items
+            .iter_mut()
+            .filter_map(|item| Some((item.output.id, item.pending.take()?)))
+            .collect()
+    }
+}

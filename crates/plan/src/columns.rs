@@ -1,0 +1,81 @@
+//! Every column of a statement, stored or computed.
+
+use std::sync::Arc;
+
+use reckon_catalog::Table;
+use reckon_expr::Expr;
+use reckon_types::DataType;
+
+/// A position in [`Columns`]. Until a plan is physical, its expressions name columns this way.
+pub(crate) type ColumnId = usize;
+
+#[derive(Default)]
+pub(crate) struct Columns(Vec<ColumnInfo>);
+
+struct ColumnInfo {
+    data_type: DataType,
+    nullable: bool,
+    origin: Origin,
+}
+
+pub(crate) enum Origin {
+    /// A table's column, by position.
+    Stored(Arc<Table>, usize),
+    Named(String),
+    Computed,
+}
+
+impl Columns {
+    pub(crate) fn add(&mut self, data_type: DataType, nullable: bool, origin: Origin) -> ColumnId {
+        self.0.push(ColumnInfo { data_type, nullable, origin });
+        self.0.len() - 1
+    }
+
+    /// A new column for the values of `expr`.
+    pub(crate) fn add_computed(&mut self, expr: &Expr) -> ColumnId {
+        self.add(expr.data_type.clone(), expr.nullable, Origin::Computed)
+    }
+
+    pub(crate) fn reference(&self, id: ColumnId) -> Expr {
+        Expr::column(id, self.0[id].data_type.clone(), self.0[id].nullable)
+    }
+
+    pub(crate) fn data_type(&self, id: ColumnId) -> &DataType {
+        &self.0[id].data_type
+    }
+
+    pub(crate) fn origin(&self, id: ColumnId) -> &Origin {
+        &self.0[id].origin
+    }
+
+    /// As EXPLAIN and error messages show it.
+    pub(crate) fn name(&self, id: ColumnId) -> String {
+        match self.origin(id) {
+            Origin::Stored(table, at) => {
+                format!("{}.{}.{}", table.database, table.name, table.columns[*at].name)
+            }
+            Origin::Named(name) => name.clone(),
+            Origin::Computed => format!("Column#{id}"),
+        }
+    }
+}
+
+/// Whether `expr` reads a column for which `matches` holds.
+pub(crate) fn reads_any(expr: &Expr, matches: impl Fn(ColumnId) -> bool) -> bool {
+    let mut found = false;
+    expr.visit_columns(&mut |id| found |= matches(id));
+    found
+}
+
+/// Adds the columns that `exprs` read to `set`, each once.
+pub(crate) fn collect<'a>(exprs: impl IntoIterator<Item = &'a Expr>, set: &mut Vec<ColumnId>) {
+    for expr in exprs {
+        expr.visit_columns(&mut |id| insert(set, id));
+    }
+}
+
+pub(crate) fn insert(set: &mut Vec<ColumnId>, id: ColumnId) {
+    if !set.contains(&id) {
+        set.push(id);
+    }
+}

@@ -1,0 +1,231 @@
+//! A plan in words: the rows of EXPLAIN, and the text that the plan digest is taken over.
+
+use std::fmt::Write;
+
+use reckon_catalog::{Index, Table};
+use reckon_expr::Context;
+use reckon_operators::Step;
+use reckon_store::Direction;
+
+use crate::optimize::WRITER_ID;
+use crate::{Action, InsertRows, KeyAccess, Node, Operation, Plan, Reader, Stage};
+
+/// One operator, with those that feed it.
+#[derive(Default)]
+pub struct Description {
+    pub name: &'static str,
+    pub id: usize,
+    /// `(Build)`, `(Probe)` or nothing.
+    pub role: &'static str,
+    /// `None` for an INSERT, UPDATE or DELETE.
+    pub estimated_rows: Option<f64>,
+    /// For work in the coprocessor: the id of its scan, and how many steps after that it comes.
+    pub pushed: Option<(usize, usize)>,
+    pub access_object: String,
+    pub info: String,
+    /// For a reader: whether its child gives it `data` or an `index`.
+    pub reads_from: Option<&'static str>,
+    pub children: Vec<Description>,
+}
+
+impl Plan {
+    /// With the ranges that the parameters in `cx` select.
+    pub fn describe(&self, cx: &Context) -> Description {
+        Describer { plan: self, values: Some(cx) }.action()
+    }
+
+    /// The operator tree without constants, ids or estimates. Equal plans have equal shapes.
+    pub fn shape(&self) -> String {
+        let mut text = String::new();
+        Describer { plan: self, values: None }.action().walk(&mut |branch, operator| {
+            let Description { name, role, access_object, info, .. } = operator;
+            let _ = writeln!(
+                text,
+                "{branch}{name}{role}\t{}\t{access_object}\t{info}",
+                operator.task()
+            );
+        });
+        text
+    }
+
+    /// The secondary indexes that it reads, as `table:index`.
+    pub fn index_names(&self) -> Vec<String> {
+        let (mut names, mut node) = (Vec::new(), self.source());
+        while let Some(Node { operation, .. }) = node {
+            let (read, input) = match operation {
+                Operation::PointGet(get) => (get.index().map(|index| (&get.table, index)), None),
+                Operation::Read(reader) => {
+                    (reader.index().map(|index| (&reader.table, index)), None)
+                }
+                Operation::LookUp(look_up) => {
+                    (look_up.index.index().map(|index| (&look_up.index.table, index)), None)
+                }
+                Operation::Step { input, .. } | Operation::Lock { input, .. } => {
+                    (None, Some(&**input))
+                }
+                Operation::Dual | Operation::System { .. } => (None, None),
+            };
+            names.extend(read.map(|(table, index)| format!("{}:{}", table.name, index.name)));
+            node = input;
+        }
+        names
+    }
+
+    fn source(&self) -> Option<&Node> {
+        match &self.action {
+            Action::Query { source, .. } | Action::Delete { source, .. } => Some(source),
+            Action::Update(update) => Some(&update.source),
+            Action::Insert(insert) => match &insert.rows {
+                InsertRows::Query { source, .. } => Some(source),
+                InsertRows::Values(_) => None,
+            },
+        }
+    }
+}
+
+impl Description {
+    pub fn task(&self) -> &'static str {
+        if self.pushed.is_some() { "cop" } else { "root" }
+    }
+
+    /// Visits each operator from the top down, with the branch that is drawn before its name.
+    pub fn walk<'a>(&'a self, visit: &mut dyn FnMut(&str, &'a Self)) {
+        visit("", self);
+        self.walk_children("", visit);
+    }
+
+    fn walk_children<'a>(&'a self, indent: &str, visit: &mut dyn FnMut(&str, &'a Self)) {
+        for (position, child) in self.children.iter().enumerate() {
+            let (branch, below) = if position + 1 == self.children.len() {
+                ("└─", "  ")
+            } else {
+                ("├─", "│ ")
+            };
+            visit(&format!("{indent}{branch}"), child);
+            child.walk_children(&format!("{indent}{below}"), visit);
+        }
+    }
+
+    fn of(name: &'static str, stage: &Stage) -> Self {
+        Self { name, id: stage.id, estimated_rows: Some(stage.estimated_rows), ..Self::default() }
+    }
+
+    pub fn label(&self, with_id: bool) -> String {
+        if with_id { format!("{}_{}", self.name, self.id) } else { self.name.into() }
+    }
+}
+
+struct Describer<'a> {
+    plan: &'a Plan,
+    /// `None` masks every constant.
+    values: Option<&'a Context>,
+}
+
+impl Describer<'_> {
+    fn action(&self) -> Description {
+        let (name, table) = match &self.plan.action {
+            Action::Query { source, .. } => return self.node(source),
+            Action::Insert(insert) => ("Insert", &insert.table),
+            Action::Update(update) => ("Update", &update.table),
+            Action::Delete { table, .. } => ("Delete", table),
+        };
+        let children = self.plan.source().map(|source| self.node(source)).into_iter().collect();
+        let access_object = format!("table:{}", table.name);
+        Description { name, id: WRITER_ID, access_object, children, ..Description::default() }
+    }
+
+    fn node(&self, node: &Node) -> Description {
+        let of = |name| Description::of(name, &node.stage);
+        match &node.operation {
+            Operation::Dual => Description { info: "rows:1".into(), ..of("TableDual") },
+            Operation::System { table, .. } => Description {
+                access_object: format!("table:{}", table.name()),
+                ..of("MemTableScan")
+            },
+            Operation::PointGet(get) => {
+                let single = get.access.conditions().all(|condition| condition.is_one_equality());
+                let access_object = access_object(&get.alias, &get.table, get.index());
+                let info = format!("{}{}", self.range(&get.access), descending(get.direction));
+                Description {
+                    access_object,
+                    info,
+                    ..of(if single { "Point_Get" } else { "Batch_Point_Get" })
+                }
+            }
+            Operation::Read(reader) => {
+                let pushed = self.reader(reader, false);
+                let (name, what) = if reader.index.is_some() {
+                    ("IndexReader", "index")
+                } else {
+                    ("TableReader", "data")
+                };
+                Description { reads_from: Some(what), children: vec![pushed], ..of(name) }
+            }
+            Operation::LookUp(look_up) => {
+                let index = Description { role: "(Build)", ..self.reader(&look_up.index, false) };
+                let rows = Description { role: "(Probe)", ..self.reader(&look_up.rows, true) };
+                Description { children: vec![index, rows], ..of("IndexLookUp") }
+            }
+            Operation::Step { step, input } => {
+                self.step(step, &node.stage, &input.stage, self.node(input))
+            }
+            Operation::Lock { lock, input, .. } => {
+                let mode = if lock.exclusive { "for update" } else { "for share" };
+                let info = format!("{mode}{}", if lock.waits { "" } else { " nowait" });
+                Description { info, children: vec![self.node(input)], ..of("SelectLock") }
+            }
+        }
+    }
+
+    fn reader(&self, reader: &Reader, by_row_keys: bool) -> Description {
+        let name = match (reader.index, reader.access.is_full()) {
+            _ if by_row_keys => "TableRowIDScan",
+            (None, true) => "TableFullScan",
+            (None, false) => "TableRangeScan",
+            (Some(_), true) => "IndexFullScan",
+            (Some(_), false) => "IndexRangeScan",
+        };
+        let range =
+            if reader.access.is_full() { String::new() } else { self.range(&reader.access) + ", " };
+        let scan_id = reader.stages[0].id;
+        let mut described = Description {
+            pushed: Some((scan_id, 0)),
+            access_object: access_object(&reader.alias, &reader.table, reader.index()),
+            info: format!(
+                "{range}keep order:{}{}",
+                reader.keeps_order,
+                descending(reader.pushed.direction)
+            ),
+            ..Description::of(name, &reader.stages[0])
+        };
+        for (step, position) in reader.pushed.steps.iter().zip(1..) {
+            let above =
+                self.step(step, &reader.stages[position], &reader.stages[position - 1], described);
+            described = Description { pushed: Some((scan_id, position)), ..above };
+        }
+        described
+    }
+
+    fn step(&self, step: &Step, stage: &Stage, input: &Stage, child: Description) -> Description {
+        let name = |position: usize| self.plan.columns.name(input.layout[position]);
+        let info = step.describe(&name, self.values.is_none());
+        Description { info, children: vec![child], ..Description::of(step.name(), stage) }
+    }
+
+    fn range(&self, access: &KeyAccess) -> String {
+        let shape = || access.conditions().map(ToString::to_string).collect::<Vec<_>>().join(" ");
+        let ranges = self.values.and_then(|cx| access.describe(cx).ok());
+        format!("range:{}", ranges.unwrap_or_else(shape))
+    }
+}
+
+fn access_object(alias: &str, table: &Table, index: Option<&Index>) -> String {
+    let Some(index) = index else { return format!("table:{alias}") };
+    let columns: Vec<&str> =
+        index.parts.iter().map(|part| table.columns[part.column].name.as_str()).collect();
+    format!("table:{alias}, index:{}({})", index.name, columns.join(", "))
+}
+
+fn descending(direction: Direction) -> &'static str {
+    if direction == Direction::Backward { ", desc" } else { "" }
+}

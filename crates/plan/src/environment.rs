@@ -1,0 +1,37 @@
+use std::sync::Arc;
+
+use reckon_catalog::{Schema, SystemTable, Table};
+use reckon_error::Result;
+use reckon_expr::BindOptions;
+use reckon_sql::ast::Scope;
+use reckon_types::{Charset, Value};
+
+/// What planning needs from the session.
+pub trait Environment {
+    fn schema(&self) -> &Schema;
+
+    /// The current database.
+    fn database(&self) -> Option<&str>;
+
+    fn settings(&self) -> Settings;
+
+    fn system_table(&self, database: &str, name: &str) -> Option<Arc<SystemTable>>;
+
+    fn system_variable(&self, scope: Option<Scope>, name: &str) -> Result<Value>;
+
+    /// The value of `DATABASE()`, `USER()` and the like, by name in upper case.
+    fn session_function(&self, name: &str) -> Option<Value>;
+
+    /// How many rows the table holds, if that is known.
+    fn row_count(&self, table: &Table) -> Option<u64>;
+}
+
+/// The session's variables that a plan depends on.
+#[derive(Clone, PartialEq)]
+pub struct Settings {
+    pub expressions: BindOptions,
+    pub client_charset: Charset,
+    pub group_concat_max_len: u64,
+    /// Whether filters, aggregates and limits run in the coprocessor.
+    pub push_down: bool,
+}

@@ -1,0 +1,44 @@
+reckon_error::sql_errors! {
+    pub(crate) unknown_table(name) = 1051, "42S02", "Unknown table '{name}'";
+    pub(crate) ambiguous_column(name, clause) = 1052, "23000", "Column '{name}' in {clause} is ambiguous";
+    pub(crate) unknown_column(name, clause) = 1054, "42S22", "Unknown column '{name}' in '{clause}'";
+    pub(crate) not_grouped(number, clause, column) = 1055, "42000",
+        "Expression #{number} of {clause} is not in GROUP BY clause and contains nonaggregated column '{column}' which is not functionally dependent on columns in GROUP BY clause; this is incompatible with sql_mode=only_full_group_by";
+    pub(crate) cannot_group_on(name) = 1056, "42000", "Can't group on '{name}'";
+    pub(crate) duplicate_column(name) = 1060, "42S21", "Duplicate column name '{name}'";
+    pub(crate) stray_parameter() = 1064, "42000",
+        "You have an error in your SQL syntax; only a prepared statement can have a parameter, near '?'";
+    pub(crate) no_tables_used() = 1096, "HY000", "No tables used";
+    pub(crate) column_given_twice(name) = 1110, "42000", "Column '{name}' specified twice";
+    pub(crate) misplaced_aggregate() = 1111, "HY000", "Invalid use of group function";
+    pub(crate) value_count(row) = 1136, "21S01", "Column count doesn't match value count at row {row}";
+    pub(crate) not_aggregated(number, clause, column) = 1140, "42000",
+        "In aggregated query without GROUP BY, expression #{number} of {clause} contains nonaggregated column '{column}'; this is incompatible with sql_mode=only_full_group_by";
+    pub(crate) no_such_key(key, table) = 1176, "42000", "Key '{key}' doesn't exist in table '{table}'";
+    pub(crate) unknown_function(name) = 1305, "42000", "FUNCTION {name} does not exist";
+    pub(crate) not_updatable(table, statement) = 1288, "HY000",
+        "The target table {table} of the {statement} is not updatable";
+    pub(crate) invalid_string(charset, hex) = 1300, "HY000", "Invalid {charset} character string: '{hex}'";
+    pub(crate) column_list_length() = 1353, "HY000",
+        "In definition of view, derived table or common table expression, SELECT list and column names list have different column counts";
+    pub(crate) incorrect_literal(kind, text) = 1525, "HY000", "Incorrect {kind} value: '{text}'";
+    pub(crate) wrong_argument_count(name) = 1582, "42000",
+        "Incorrect parameter count in the call to native function '{name}'";
+    pub(crate) unusable_hint(reason) = 1815, "HY000", "{reason}";
+    pub(crate) aggregate_in_order_by(number) = 3029, "HY000",
+        "Expression #{number} of ORDER BY contains aggregate function and applies to the result of a non-aggregated query";
+    pub(crate) order_not_selected(number, column) = 3065, "HY000",
+        "Expression #{number} of ORDER BY clause is not in SELECT list, references column '{column}' which is not in SELECT list; this is incompatible with DISTINCT";
+    pub(crate) unknown_window(name) = 3579, "HY000", "Window name '{name}' is not defined.";
+    pub(crate) window_cycle() = 3580, "HY000", "There is a circularity in the window dependency graph.";
+    pub(crate) window_repartitioned() = 3581, "HY000",
+        "A window which depends on another cannot define partitioning.";
+    pub(crate) window_with_frame_inherited(name) = 3582, "HY000",
+        "Window '{name}' has a frame definition, so cannot be referenced by another window.";
+    pub(crate) window_reordered(name) = 3583, "HY000",
+        "Window '<unnamed window>' cannot inherit '{name}' since both contain an ORDER BY clause.";
+    pub(crate) misplaced_window_function(name) = 3593, "HY000",
+        "You cannot use the window function '{name}' in this context.'";
+    pub(crate) misplaced_window_alias(name) = 3594, "HY000",
+        "You cannot use the alias '{name}' of an expression containing a window function in this context.'";
+}

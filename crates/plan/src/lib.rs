@@ -1,0 +1,24 @@
+//! Turns a statement into an immutable, parameterised [`Plan`].
+//!
+//! Binding resolves names and types into a logical tree, whose expressions name columns by ids that
+//! are unique in the statement. Optimizing picks each table's access path, pushes what it can to the
+//! coprocessor, drops unused columns, and turns ids into positions.
+
+mod access;
+mod bind;
+mod columns;
+mod describe;
+mod environment;
+mod errors;
+mod logical;
+mod optimize;
+mod physical;
+
+pub use access::KeyAccess;
+pub use bind::Binder;
+pub use describe::Description;
+pub use environment::{Environment, Settings};
+pub use physical::{
+    Action, Insert, InsertRows, LookUp, Node, Operation, Plan, PointGet, Reader, RowLock, Stage,
+    TableUse, Update,
+};

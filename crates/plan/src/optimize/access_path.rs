@@ -1,0 +1,164 @@
+//! Chooses how a table is read: by its rows or by one of its indexes.
+
+use reckon_catalog::{Field, KeyPart};
+use reckon_expr::Expr;
+use reckon_operators::SortKey;
+use reckon_store::Direction;
+
+use super::estimate::Estimator;
+use crate::KeyAccess;
+use crate::columns::{ColumnId, reads_any};
+use crate::logical::Scan;
+
+/// Costs, in units of scanning one row.
+const INDEX_ENTRY_COST: f64 = 0.8;
+const LOOK_UP_COST: f64 = 10.0;
+const SORT_COST: f64 = 2.0;
+
+/// What the steps above a scan would like from it.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Wanted<'a> {
+    pub(super) order: &'a [SortKey],
+    /// They stop after this many rows, if those come in order.
+    pub(super) rows: Option<f64>,
+}
+
+pub(super) struct AccessPath {
+    /// An index by position, or the rows for `None`.
+    pub(super) index: Option<usize>,
+    pub(super) access: KeyAccess,
+    /// The filters that the access makes needless, by position.
+    pub(super) implied: Vec<usize>,
+    pub(super) method: Method,
+    /// The direction that gives the wanted order, if one does.
+    pub(super) order: Option<Direction>,
+    /// Of the table's rows.
+    pub(super) fraction: f64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Method {
+    /// The access lists whole unique keys.
+    Get,
+    /// What is scanned holds every column that is needed.
+    Scan,
+    LookUp,
+}
+
+/// The cheapest path, and whether other values of the parameters might have led to another.
+pub(super) fn choose(
+    scan: &Scan,
+    needed: &[ColumnId],
+    wanted: Wanted,
+    estimator: &Estimator,
+) -> (AccessPath, bool) {
+    let mut paths: Vec<AccessPath> =
+        scan.paths.iter().map(|index| path(scan, *index, needed, wanted, estimator)).collect();
+    if let Some(position) =
+        paths.iter().position(|path| path.method == Method::Get && path.reads_one_row())
+    {
+        return (paths.swap_remove(position), false);
+    }
+    let helps = |path: &AccessPath| {
+        !path.access.is_full() || path.order.is_some() && !wanted.order.is_empty()
+    };
+    if paths.iter().any(|path| path.index.is_none() && !path.access.is_full()) {
+        paths.retain(helps);
+    }
+    let by_values = estimator.depends_on_values()
+        && paths.len() > 1
+        && paths.iter().any(|path| !path.access.is_full());
+
+    let all_filters: Vec<&Expr> = scan.filters.iter().collect();
+    let kept =
+        paths.iter().map(|path| path.fraction).fold(estimator.filters(&all_filters), f64::min);
+    let cost = |path: &AccessPath| path.cost(kept, wanted, estimator.rows());
+    let cheapest = paths.into_iter().min_by(|a, b| cost(a).total_cmp(&cost(b)));
+    (cheapest.expect("the hints leave at least one path"), by_values)
+}
+
+fn path(
+    scan: &Scan,
+    index: Option<usize>,
+    needed: &[ColumnId],
+    wanted: Wanted,
+    estimator: &Estimator,
+) -> AccessPath {
+    let secondary = index.map(|position| &scan.table.indexes[position]);
+    let key = scan.table.key_parts(secondary);
+    let (access, implied) = KeyAccess::derive(scan, key);
+    let is_missing = |id| !holds(scan, index, id);
+    let method = if secondary.is_none_or(|index| index.unique) && access.lists_keys_of(key.len()) {
+        Method::Get
+    } else if needed.iter().any(|id| is_missing(*id))
+        || scan.filters.iter().any(|filter| reads_any(filter, is_missing))
+    {
+        Method::LookUp
+    } else {
+        Method::Scan
+    };
+    // Entries with equal values lie in the order of their rows.
+    let tie_breakers = secondary.map_or(&[][..], |_| &scan.table.primary_key);
+    let order = direction_for(scan, key.iter().chain(tie_breakers), &access, wanted.order);
+    let mut fraction = estimator.access(index, &access);
+    if method == Method::Get {
+        let keys: usize = access.conditions().map(|condition| condition.alternatives()).product();
+        fraction = fraction.min(keys as f64 / estimator.rows().max(1.0));
+    }
+    AccessPath { index, access, implied, method, order, fraction }
+}
+
+/// Whether an index, or the rows for `None`, can give the column.
+pub(super) fn holds(scan: &Scan, index: Option<usize>, id: ColumnId) -> bool {
+    match (index, scan.field(id)) {
+        (Some(index), Field::Column(position) | Field::Utc(position)) => {
+            scan.table.columns_in(&scan.table.indexes[index]).any(|held| held == position)
+        }
+        _ => true,
+    }
+}
+
+fn direction_for<'a>(
+    scan: &Scan,
+    key: impl Iterator<Item = &'a KeyPart>,
+    access: &KeyAccess,
+    order: &[SortKey],
+) -> Option<Direction> {
+    let (fixed, varying): (Vec<_>, Vec<_>) =
+        key.enumerate().partition(|(position, _)| access.fixes(*position));
+    let is_column = |wanted: &SortKey, part: &KeyPart| {
+        wanted.expr.as_column() == Some(scan.column_id(part.column))
+    };
+    let mut parts = varying.into_iter().map(|(_, part)| part);
+    let mut reversed = None;
+    for wanted in
+        order.iter().filter(|wanted| !fixed.iter().any(|(_, part)| is_column(wanted, part)))
+    {
+        let part = parts.next().filter(|part| is_column(wanted, part))?;
+        let opposed = part.descending != wanted.descending;
+        if *reversed.get_or_insert(opposed) != opposed {
+            return None;
+        }
+    }
+    Some(if reversed == Some(true) { Direction::Backward } else { Direction::Forward })
+}
+
+impl AccessPath {
+    pub(super) fn reads_one_row(&self) -> bool {
+        self.access.conditions().all(|condition| condition.is_one_equality())
+    }
+
+    /// For each row of the table. `kept` is the fraction that passes every filter.
+    fn cost(&self, kept: f64, wanted: Wanted, table_rows: f64) -> f64 {
+        let each = match (self.index, self.method) {
+            (None, _) => 1.0,
+            (Some(_), Method::Scan) => INDEX_ENTRY_COST,
+            (Some(_), Method::Get | Method::LookUp) => INDEX_ENTRY_COST + LOOK_UP_COST,
+        };
+        match (self.order, wanted.rows) {
+            (None, _) => self.fraction * each + kept * SORT_COST,
+            (Some(_), None) => self.fraction * each,
+            (Some(_), Some(rows)) => self.fraction * each * (rows / (kept * table_rows)).min(1.0),
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! Builds the reader for a chosen access path, with each filter as close to the data as it can be.
+
+use std::sync::Arc;
+
+use reckon_catalog::{Decoder, Field};
+use reckon_copr::PushedPlan;
+use reckon_expr::Expr;
+use reckon_operators::Step;
+use reckon_store::Direction;
+use reckon_types::DataType;
+
+use super::Optimizer;
+use super::access_path::{self, AccessPath, Method, Wanted};
+use super::estimate::Estimator;
+use crate::columns::{self, ColumnId, Origin, reads_any};
+use crate::logical::Scan;
+use crate::{KeyAccess, LookUp, Node, Operation, PointGet, Reader};
+
+/// Filters that run in one place, and the fraction of rows that they keep.
+struct Filters {
+    terms: Vec<Expr>,
+    fraction: f64,
+}
+
+impl Optimizer<'_> {
+    /// Also tells whether the rows come in the wanted order.
+    pub(super) fn scan(
+        &mut self,
+        mut scan: Scan,
+        needed: &[ColumnId],
+        wanted: Wanted,
+    ) -> (Node, bool) {
+        let estimator = Estimator::new(self.env, &scan);
+        let (path, by_values) = access_path::choose(&scan, needed, wanted, &estimator);
+        self.chose_by_values |= by_values;
+
+        let rows = estimator.rows() * path.fraction;
+        let rows = if path.method == Method::Get && path.reads_one_row() { 1.0 } else { rows };
+        let mut places: [Vec<&Expr>; 3] = Default::default();
+        for (_, filter) in
+            scan.filters.iter().enumerate().filter(|(at, _)| !path.implied.contains(at))
+        {
+            let pushed = self.push_down && path.method != Method::Get && filter.can_push_down();
+            let needs_row = reads_any(filter, |id| !access_path::holds(&scan, path.index, id));
+            places[if pushed { usize::from(needs_row) } else { 2 }].push(filter);
+        }
+        let [on_scan, on_rows, at_root] = places.map(|terms| Filters {
+            fraction: estimator.filters(&terms),
+            terms: terms.into_iter().cloned().collect(),
+        });
+
+        let mut layout = needed.to_vec();
+        columns::collect(on_rows.terms.iter().chain(&at_root.terms), &mut layout);
+        let ordered = path.order.is_some();
+        let keeps_order = ordered && !wanted.order.is_empty();
+        let node = match path.method {
+            Method::Get => {
+                let get = point_get(&scan, path, &layout);
+                Node { stage: self.stage(rows, layout), operation: Operation::PointGet(get) }
+            }
+            Method::Scan => {
+                let reader =
+                    Reader { keeps_order, ..self.reader(&scan, path, rows, layout, on_scan) };
+                let stage =
+                    self.stage(reader.output().estimated_rows, reader.output().layout.clone());
+                Node { stage, operation: Operation::Read(reader) }
+            }
+            Method::LookUp => {
+                let key = self.columns.add(
+                    DataType::varbinary(3072),
+                    false,
+                    Origin::Named("row key".into()),
+                );
+                scan.fields.push((key, Field::RowKey));
+                let index =
+                    Reader { keeps_order, ..self.reader(&scan, path, rows, vec![key], on_scan) };
+                let by_key = AccessPath {
+                    index: None,
+                    access: KeyAccess::default(),
+                    implied: Vec::new(),
+                    method: Method::Get,
+                    order: None,
+                    fraction: 1.0,
+                };
+                let with_key = [&layout[..], &[key]].concat();
+                let rows =
+                    self.reader(&scan, by_key, index.output().estimated_rows, with_key, on_rows);
+                let stage = self.stage(rows.output().estimated_rows, layout);
+                let look_up = LookUp { index, rows, restores_order: true };
+                Node { stage, operation: Operation::LookUp(Box::new(look_up)) }
+            }
+        };
+        if at_root.terms.is_empty() {
+            return (node, ordered);
+        }
+        let (rows, layout) =
+            (node.stage.estimated_rows * at_root.fraction, node.stage.layout.clone());
+        (self.on_top(node, Step::Filter(all(at_root.terms)), rows, layout), ordered)
+    }
+
+    fn reader(
+        &mut self,
+        scan: &Scan,
+        path: AccessPath,
+        rows: f64,
+        mut layout: Vec<ColumnId>,
+        filters: Filters,
+    ) -> Reader {
+        columns::collect(&filters.terms, &mut layout);
+        let fields: Vec<Field> = layout.iter().map(|id| scan.field(*id)).collect();
+        let mut reader = Reader {
+            table: scan.table.clone(),
+            alias: scan.alias.clone(),
+            index: path.index,
+            access: path.access,
+            pushed: PushedPlan {
+                decoder: decoder(scan, path.index, &fields),
+                direction: path.order.unwrap_or(Direction::Forward),
+                steps: Vec::new(),
+            },
+            fields,
+            stages: vec![self.stage(rows, layout.clone())],
+            keys_wanted: None,
+            keeps_order: false,
+        };
+        if !filters.terms.is_empty() {
+            self.push(
+                &mut reader,
+                Step::Filter(all(filters.terms)),
+                rows * filters.fraction,
+                layout,
+            );
+        }
+        reader
+    }
+}
+
+fn point_get(scan: &Scan, path: AccessPath, layout: &[ColumnId]) -> PointGet {
+    let fields: Vec<Field> = layout.iter().map(|id| scan.field(*id)).collect();
+    PointGet {
+        table: scan.table.clone(),
+        alias: scan.alias.clone(),
+        index: path.index.map(|position| (position, decoder(scan, path.index, &[Field::RowKey]))),
+        access: path.access,
+        direction: path.order.unwrap_or(Direction::Forward),
+        decoder: decoder(scan, None, &fields),
+    }
+}
+
+fn decoder(scan: &Scan, index: Option<usize>, fields: &[Field]) -> Arc<Decoder> {
+    Arc::new(Decoder::new(&scan.table, index.map(|position| &scan.table.indexes[position]), fields))
+}
+
+fn all(mut terms: Vec<Expr>) -> Expr {
+    if terms.len() == 1 { terms.remove(0) } else { Expr::and(terms) }
+}

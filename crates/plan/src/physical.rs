@@ -1,0 +1,159 @@
+//! A plan as the executor sees it. Expressions name columns by position in their input.
+
+use std::sync::Arc;
+
+use reckon_catalog::{Decoder, Field, Index, SystemTable, Table};
+use reckon_copr::PushedPlan;
+use reckon_expr::Expr;
+use reckon_operators::{Limit, Step};
+use reckon_store::Direction;
+use reckon_types::{DataType, ResultColumn};
+
+use crate::KeyAccess;
+use crate::columns::{ColumnId, Columns};
+
+pub struct Plan {
+    pub action: Action,
+    pub tables: Vec<TableUse>,
+    /// Whether the plan is also right, and as good, for other values of its parameters.
+    pub reusable: bool,
+    pub(crate) columns: Columns,
+}
+
+pub enum Action {
+    Query {
+        source: Node,
+        columns: Vec<ResultColumn>,
+    },
+    Insert(Insert),
+    Update(Update),
+    /// The source yields the table's columns as they are stored, then the row's key.
+    Delete {
+        table: Arc<Table>,
+        source: Node,
+    },
+}
+
+pub struct TableUse {
+    pub table: Arc<Table>,
+    /// The statement changes or locks rows of the table.
+    pub locks_rows: bool,
+}
+
+pub struct Insert {
+    pub table: Arc<Table>,
+    /// The positions of the columns that get values.
+    pub columns: Vec<usize>,
+    pub rows: InsertRows,
+}
+
+pub enum InsertRows {
+    /// `None` is `DEFAULT`. An expression may read the row's columns, as filled so far.
+    Values(Vec<Vec<Option<Expr>>>),
+    Query {
+        source: Node,
+        types: Vec<DataType>,
+    },
+}
+
+pub struct Update {
+    pub table: Arc<Table>,
+    /// Yields the table's columns as they are stored, then the row's key.
+    pub source: Node,
+    /// A column's position and its new value, `None` for `DEFAULT`. Each sees those before it.
+    pub assignments: Vec<(usize, Option<Expr>)>,
+}
+
+pub struct Node {
+    pub stage: Stage,
+    pub operation: Operation,
+}
+
+/// One row of EXPLAIN.
+#[derive(Clone)]
+pub struct Stage {
+    /// Unique in the plan.
+    pub id: usize,
+    pub estimated_rows: f64,
+    pub(crate) layout: Vec<ColumnId>,
+}
+
+pub enum Operation {
+    /// One row with no columns.
+    Dual,
+    System {
+        table: Arc<SystemTable>,
+        columns: Vec<usize>,
+    },
+    PointGet(PointGet),
+    Read(Reader),
+    LookUp(Box<LookUp>),
+    Step {
+        step: Arc<Step>,
+        input: Box<Node>,
+    },
+    /// Locks the rows whose keys are at position `key`, before any of them goes on.
+    Lock {
+        lock: RowLock,
+        key: usize,
+        input: Box<Node>,
+    },
+}
+
+#[derive(Clone, Copy)]
+pub struct RowLock {
+    pub exclusive: bool,
+    pub waits: bool,
+}
+
+/// Reads rows by whole unique keys, without the coprocessor.
+pub struct PointGet {
+    pub table: Arc<Table>,
+    pub(crate) alias: String,
+    /// A unique index by position, with the decoder that gives its entries' row keys.
+    pub index: Option<(usize, Arc<Decoder>)>,
+    pub access: KeyAccess,
+    pub direction: Direction,
+    pub decoder: Arc<Decoder>,
+}
+
+/// Reads rows or index entries through the coprocessor.
+pub struct Reader {
+    pub table: Arc<Table>,
+    pub(crate) alias: String,
+    pub(crate) index: Option<usize>,
+    pub access: KeyAccess,
+    pub pushed: PushedPlan,
+    pub(crate) fields: Vec<Field>,
+    /// The scan, then each of the pushed steps.
+    pub stages: Vec<Stage>,
+    /// Set when only this many keys can be needed.
+    pub keys_wanted: Option<Limit>,
+    /// The plan relies on the order of the keys.
+    pub(crate) keeps_order: bool,
+}
+
+/// Reads row keys from an index, then the rows.
+pub struct LookUp {
+    /// Its first column is the row's key.
+    pub index: Reader,
+    pub rows: Reader,
+    /// The rows come with their key as an extra last column, to be put back in the index's order.
+    pub restores_order: bool,
+}
+
+impl Reader {
+    pub fn index(&self) -> Option<&Index> {
+        self.index.map(|position| &self.table.indexes[position])
+    }
+
+    pub(crate) fn output(&self) -> &Stage {
+        self.stages.last().expect("a reader starts with its scan")
+    }
+}
+
+impl PointGet {
+    pub fn index(&self) -> Option<&Index> {
+        self.index.as_ref().map(|(position, _)| &self.table.indexes[*position])
+    }
+}
