@@ -1,0 +1,17 @@
+use reckon_error::{Error, sql_errors};
+
+sql_errors! {
+    pub(crate) null_not_allowed(column) = 1048, "23000", "Column '{column}' cannot be null";
+    pub(crate) duplicate_entry(entry, table, key) = 1062, "23000", "Duplicate entry '{entry}' for key '{table}.{key}'";
+    pub(crate) no_default(column) = 1364, "HY000", "Field '{column}' doesn't have a default value";
+    pub(crate) definition_changed() = 1412, "HY000", "Table definition has changed, please retry transaction";
+    pub(crate) lock_not_free() = 3572, "HY000",
+        "Statement aborted because lock(s) could not be acquired immediately and NOWAIT is set.";
+    pub(crate) stale_read() = 8005, "HY000", "A row changed between being read and being locked";
+}
+
+/// Whether the statement should run again, from a newer snapshot. It keeps the locks that it has,
+/// so those rows cannot change under it twice.
+pub fn is_stale_read(error: &Error) -> bool {
+    error.code() == stale_read().code()
+}

@@ -1,0 +1,14 @@
+//! Runs a plan: builds its operators, reads through the coprocessor, and writes rows.
+
+mod errors;
+mod execution;
+mod explain;
+mod read;
+mod runtime_stats;
+mod write;
+
+pub use errors::is_stale_read;
+pub use execution::{Execution, Tuning};
+pub use explain::explain;
+pub use runtime_stats::RuntimeStats;
+pub use write::Written;

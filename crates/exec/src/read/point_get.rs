@@ -1,0 +1,84 @@
+use std::sync::Arc;
+
+use reckon_catalog::{Decoder, keys};
+use reckon_error::Result;
+use reckon_expr::Context;
+use reckon_meter::{Counts, Usage};
+use reckon_operators::Operator;
+use reckon_store::{Direction, Entries, Key, Snapshot};
+use reckon_types::Batch;
+
+use super::row_keys;
+use crate::Execution;
+
+const BATCH_BYTES: usize = 1 << 20;
+
+/// Reads rows by whole unique keys, on the connection's thread and without the coprocessor.
+pub(crate) struct PointGet {
+    /// The entries of a unique index, until they have given the rows' keys.
+    index: Option<Gets>,
+    rows: Gets,
+}
+
+struct Gets {
+    view: Arc<dyn Snapshot>,
+    decoder: Arc<Decoder>,
+    keys: Vec<Key>,
+    done: usize,
+}
+
+impl PointGet {
+    pub(crate) fn new(run: &Execution, plan: &reckon_plan::PointGet) -> Result<Self> {
+        run.check_readable(&plan.table, plan.index())?;
+        let ranges = plan.access.ranges(&keys::prefix(plan.table.id, plan.index()), run.cx)?;
+        let mut keys: Vec<Key> = ranges.into_iter().map(|range| range.start).collect();
+        if plan.direction == Direction::Backward {
+            keys.reverse();
+        }
+        let gets = |decoder: &Arc<Decoder>, keys| Gets {
+            view: run.view.clone(),
+            decoder: decoder.clone(),
+            keys,
+            done: 0,
+        };
+        Ok(match &plan.index {
+            Some((_, entries)) => {
+                Self { index: Some(gets(entries, keys)), rows: gets(&plan.decoder, Vec::new()) }
+            }
+            None => Self { index: None, rows: gets(&plan.decoder, keys) },
+        })
+    }
+}
+
+impl Operator for PointGet {
+    fn next(&mut self, cx: &Context) -> Result<Option<Batch>> {
+        if let Some(mut index) = self.index.take() {
+            while let Some(entries) = index.next(cx)? {
+                self.rows.keys.extend(row_keys(&entries, 0).map(Key::from));
+            }
+        }
+        self.rows.next(cx)
+    }
+}
+
+impl Gets {
+    fn next(&mut self, cx: &Context) -> Result<Option<Batch>> {
+        let mut found = Entries::new();
+        while found.is_empty() && self.done < self.keys.len() {
+            cx.check()?;
+            let keys: Vec<&[u8]> =
+                self.keys[self.done..].iter().take(cx.batch_rows).map(|key| &**key).collect();
+            self.done += self.view.get_many(&keys, BATCH_BYTES, &mut found)?;
+            let (processed_keys, read_bytes) = (found.len() as u64, found.bytes() as u64);
+            cx.ledger.charge(Usage::new(Counts {
+                processed_keys,
+                read_bytes,
+                storage_requests: 1,
+                ..<_>::default()
+            }));
+        }
+        (!found.is_empty())
+            .then(|| self.decoder.decode(&found, 0..found.len(), &cx.time_zone))
+            .transpose()
+    }
+}

@@ -1,0 +1,63 @@
+use std::sync::Arc;
+
+use reckon_catalog::keys;
+use reckon_copr::{Keys, Scan, ScanOptions, Scope};
+use reckon_error::Result;
+use reckon_expr::Context;
+use reckon_operators::Operator;
+use reckon_store::Direction;
+use reckon_types::Batch;
+
+use crate::Execution;
+
+/// Reads ranges of rows or index entries through the coprocessor, in the order of their keys.
+pub(crate) struct Reader(Scan);
+
+impl Reader {
+    pub(crate) fn new(run: &Execution, plan: &reckon_plan::Reader) -> Result<Self> {
+        let mut ranges = plan.access.ranges(&keys::prefix(plan.table.id, plan.index()), run.cx)?;
+        if plan.pushed.direction == Direction::Backward {
+            ranges.reverse();
+        }
+        let mut scan = run.scan(plan, 0)?;
+        scan.push(Keys::Ranges(ranges));
+        Ok(Self(scan))
+    }
+}
+
+impl Operator for Reader {
+    fn next(&mut self, _: &Context) -> Result<Option<Batch>> {
+        self.0.next_in_group()
+    }
+
+    fn held_bytes(&self) -> usize {
+        self.0.buffered_bytes()
+    }
+}
+
+impl Execution<'_> {
+    /// A scan with no keys yet, whose requests carry up to `children` further tasks.
+    pub(super) fn scan(&self, plan: &reckon_plan::Reader, children: usize) -> Result<Scan> {
+        self.check_readable(&plan.table, plan.index())?;
+        let concurrency = self.tuning.scan_concurrency;
+        let options = ScanOptions { concurrency, children, keys_wanted: self.keys_wanted(plan)? };
+        let scope = Arc::new(Scope {
+            table: plan.table.id,
+            snapshot: self.view.clone(),
+            cx: self.cx.clone(),
+        });
+        let stats = self.stats.map(|stats| stats.scan(plan.stages[0].id)).unwrap_or_default();
+        Ok(Scan::new(
+            self.coprocessor.clone(),
+            scope,
+            Arc::new(plan.pushed.clone()),
+            options,
+            stats,
+        ))
+    }
+
+    pub(super) fn keys_wanted(&self, plan: &reckon_plan::Reader) -> Result<usize> {
+        let Some(limit) = &plan.keys_wanted else { return Ok(usize::MAX) };
+        Ok(limit.resolve(self.cx)?.1.try_into().unwrap_or(usize::MAX))
+    }
+}

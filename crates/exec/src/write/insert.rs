@@ -1,0 +1,116 @@
+use reckon_error::Result;
+use reckon_expr::Expr;
+use reckon_plan::{Insert, InsertRows};
+use reckon_types::{Batch, Column, ColumnBuilder, DataType, Value};
+
+use super::Written;
+use super::assign::Assigner;
+use super::auto_increment::AutoIncrement;
+use super::writer::Writer;
+use crate::Execution;
+
+struct Inserter<'a> {
+    plan: &'a Insert,
+    assigner: Assigner<'a>,
+    /// A row before the statement's values go in.
+    defaults: Vec<Value>,
+    auto_increment: Option<AutoIncrement>,
+    writer: Writer<'a>,
+    written: Written,
+}
+
+impl Execution<'_> {
+    pub fn insert(&self, plan: &Insert) -> Result<Written> {
+        let table = &*plan.table;
+        let refuses_null = matches!(&plan.rows, InsertRows::Values(rows) if rows.len() == 1);
+        let assigner = Assigner { table, cx: self.cx, generates_ids: true, refuses_null };
+        let default = |position| match plan.columns.contains(&position) {
+            true => Ok(assigner
+                .declared_default(position)?
+                .unwrap_or_else(|| table.columns[position].data_type.zero())),
+            false => assigner.default(position),
+        };
+        let defaults = (0..table.columns.len()).map(default).collect::<Result<_>>()?;
+        let (auto_increment, writer) = (AutoIncrement::of(table, self)?, Writer::new(self, table));
+        let mut inserter = Inserter {
+            plan,
+            assigner,
+            defaults,
+            auto_increment,
+            writer,
+            written: Written::default(),
+        };
+        match &plan.rows {
+            InsertRows::Values(rows) => {
+                for rows in rows.chunks(self.cx.batch_rows) {
+                    self.cx.check()?;
+                    inserter.insert_values(rows)?;
+                }
+            }
+            InsertRows::Query { source, types } => {
+                let mut source = self.build(source)?;
+                while let Some(batch) = source.next(self.cx)? {
+                    inserter.insert_batch(batch, types)?;
+                }
+            }
+        }
+        Ok(inserter.written)
+    }
+}
+
+impl Inserter<'_> {
+    fn insert_values(&mut self, rows: &[Vec<Option<Expr>>]) -> Result<()> {
+        let builder =
+            |column: &reckon_catalog::Column| ColumnBuilder::new(&column.data_type, rows.len());
+        let mut builders: Vec<ColumnBuilder> =
+            self.plan.table.columns.iter().map(builder).collect();
+        for (exprs, number) in rows.iter().zip(self.written.added + 1..) {
+            let mut row = self.defaults.clone();
+            for (expr, &position) in exprs.iter().zip(&self.plan.columns) {
+                row[position] = match expr {
+                    Some(expr) => {
+                        let value = expr.eval_row(&row, self.assigner.cx)?;
+                        self.assigner.value(position, &value, &expr.data_type, number)?
+                    }
+                    None => self.assigner.default(position)?,
+                };
+            }
+            builders.iter_mut().zip(&row).for_each(|(builder, value)| builder.push(value));
+        }
+        self.store(builders.into_iter().map(ColumnBuilder::finish).collect(), rows.len())
+    }
+
+    fn insert_batch(&mut self, batch: Batch, types: &[DataType]) -> Result<()> {
+        let column = |(position, column): (usize, &reckon_catalog::Column)| match self
+            .plan
+            .columns
+            .iter()
+            .position(|target| *target == position)
+        {
+            Some(given) => self.assigner.column(
+                position,
+                batch.column(given).clone(),
+                &types[given],
+                self.written.added + 1,
+            ),
+            None => Ok(Column::repeat(&self.defaults[position], &column.data_type, batch.len())),
+        };
+        let columns =
+            self.plan.table.columns.iter().enumerate().map(column).collect::<Result<_>>()?;
+        self.store(columns, batch.len())
+    }
+
+    fn store(&mut self, mut columns: Vec<Column>, rows: usize) -> Result<()> {
+        if let Some(auto_increment) = &self.auto_increment {
+            let ids = &mut columns[auto_increment.position];
+            *ids = auto_increment.fill(ids, &mut self.written)?;
+        }
+        let stored = columns
+            .into_iter()
+            .enumerate()
+            .map(|(position, column)| self.assigner.stored(position, column));
+        self.writer.insert(&Batch::new(stored.collect(), rows))?;
+        self.written.added += rows as u64;
+        Ok(())
+    }
+}
