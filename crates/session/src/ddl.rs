@@ -1,0 +1,39 @@
+use reckon_ddl::Ddl;
+use reckon_error::Result;
+use reckon_sql::ast;
+use reckon_types::Completion;
+
+use crate::Session;
+use crate::statement::Statement;
+
+impl Session {
+    /// DDL commits the open transaction first, and is atomic by itself.
+    pub(crate) fn run_ddl(&mut self, statement: &Statement, ddl: &ast::Ddl) -> Result<Completion> {
+        let cx = &statement.cx;
+        self.check_writable()?;
+        self.commit(&cx.ledger)?;
+        let (server, regions) = (&self.server, &self.server.coprocessor.regions);
+        let runner = Ddl {
+            catalog: &server.catalog,
+            store: &*server.store,
+            transactions: &server.transactions,
+            observer: &**regions,
+            cx,
+            database: self.database.as_deref(),
+            server_collation: self.variables.collation_server,
+            lock_timeout: self.variables.lock_wait_timeout.seconds(),
+            evaluate: &|expr| self.evaluate(cx, expr, None),
+        };
+        let done = runner.run(ddl)?;
+        done.dropped.iter().for_each(|table| regions.forget(*table));
+        if let ast::Ddl::DropDatabase { name, .. } = ddl {
+            self.database.take_if(|current| current == name);
+        }
+        self.follow_database();
+        Ok(Completion {
+            affected_rows: done.affected_rows,
+            info: done.info,
+            ..Completion::default()
+        })
+    }
+}

@@ -1,0 +1,103 @@
+//! Sends each kind of statement to the code that runs it.
+
+use reckon_error::{Result, unsupported};
+use reckon_sql::ast::{self, Ddl, Statement as S};
+use reckon_types::Completion;
+
+use crate::prepared::Bound;
+use crate::statement::Statement;
+use crate::{Session, errors};
+
+impl Session {
+    /// `bound` is set when `tree` is a prepared statement's.
+    pub(crate) fn dispatch(
+        &mut self,
+        statement: &mut Statement,
+        tree: &S,
+        bound: Option<&Bound>,
+    ) -> Result<Completion> {
+        let done = match tree {
+            S::Query(_) | S::Insert(_) | S::Update(_) | S::Delete(_) => {
+                return self.run_planned(statement, tree, bound);
+            }
+            S::Ddl(ddl) => return self.run_ddl(statement, ddl),
+            S::Execute { name, using } => return self.execute_named(statement, name, using),
+            S::Prepare { name, text } => return self.prepare_named(statement, name, text),
+            S::Empty => Ok(()),
+            S::Deallocate(name) => self.prepared.deallocate(name),
+            S::Explain(explain) => self.explain(statement, explain, bound),
+            S::Transaction(command) => self.control_transaction(command, &statement.cx.ledger),
+            S::SetTransaction { scope, isolation, read_only } => {
+                self.set_transaction(statement, *scope, *isolation, *read_only)
+            }
+            S::Set(items) => self.set(statement, items, bound),
+            S::Use(name) => self.use_database(name),
+            S::Do(exprs) => exprs
+                .iter()
+                .try_for_each(|expr| self.evaluate(&statement.cx, expr, bound).map(drop)),
+            S::Kill { connection, query_only } => {
+                self.kill(statement, connection, *query_only, bound)
+            }
+            S::Show(show) => self.show(statement, show, bound),
+            S::SplitTable(split) => self.split_table(statement, split, bound),
+            S::AnalyzeTable(_) => Err(unsupported("ANALYZE TABLE")),
+        };
+        done.map(|()| Completion::default())
+    }
+
+    fn kill(
+        &self,
+        statement: &Statement,
+        connection: &ast::Expr,
+        query_only: bool,
+        bound: Option<&Bound>,
+    ) -> Result<()> {
+        let (value, data_type) = self.evaluate(&statement.cx, connection, bound)?;
+        let id =
+            if value.is_null() { 0 } else { reckon_types::convert::to_uint(&value, &data_type).0 };
+        if !u32::try_from(id).is_ok_and(|id| self.server.insight.kill(id, query_only)) {
+            return Err(errors::unknown_thread(id));
+        }
+        statement.cx.check()
+    }
+}
+
+/// `STMT_TYPE` in the statement summary, in TiDB's words.
+pub(crate) fn kind(statement: &S) -> &'static str {
+    match statement {
+        S::Empty => "Empty",
+        S::Query(_) => "Select",
+        S::Insert(insert) if insert.replace => "Replace",
+        S::Insert(_) => "Insert",
+        S::Update(_) => "Update",
+        S::Delete(_) => "Delete",
+        S::Ddl(ddl) => match **ddl {
+            Ddl::CreateDatabase { .. } => "CreateDatabase",
+            Ddl::AlterDatabase { .. } => "AlterDatabase",
+            Ddl::DropDatabase { .. } => "DropDatabase",
+            Ddl::CreateTable(_) | Ddl::CreateTableLike { .. } => "CreateTable",
+            Ddl::DropTable { .. } => "DropTable",
+            Ddl::TruncateTable(_) => "TruncateTable",
+            Ddl::RenameTable(_) => "RenameTable",
+            Ddl::AlterTable { .. } => "AlterTable",
+        },
+        S::Transaction(ast::Transaction::Begin { .. }) => "Begin",
+        S::Transaction(ast::Transaction::Commit { .. }) => "Commit",
+        S::Transaction(ast::Transaction::Rollback { .. } | ast::Transaction::RollbackTo(_)) => {
+            "Rollback"
+        }
+        S::Transaction(_) => "Savepoint",
+        S::Set(_) | S::SetTransaction { .. } => "Set",
+        S::Use(_) => "Use",
+        S::Do(_) => "Do",
+        S::Prepare { .. } => "Prepare",
+        S::Execute { .. } => "Execute",
+        S::Deallocate(_) => "Deallocate",
+        S::Kill { .. } => "Kill",
+        S::Explain(explain) if explain.analyze => "ExplainAnalyzeSQL",
+        S::Explain(_) => "ExplainSQL",
+        S::Show(_) => "Show",
+        S::SplitTable(_) => "SplitRegion",
+        S::AnalyzeTable(_) => "AnalyzeTable",
+    }
+}

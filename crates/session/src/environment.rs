@@ -1,0 +1,120 @@
+//! The session as the planner sees it.
+
+use std::sync::Arc;
+
+use reckon_catalog::{Schema, SystemTable, Table};
+use reckon_error::Result;
+use reckon_expr::{BindOptions, Context};
+use reckon_plan::{Binder, Environment, Settings};
+use reckon_sql::ast::{self, Scope};
+use reckon_types::{DataType, Value};
+
+use crate::prepared::Bound;
+use crate::session::ROOT;
+use crate::variables::{Access, Definition};
+use crate::{Session, VERSION, errors, previous};
+
+pub(crate) struct Planning<'a> {
+    session: &'a Session,
+    pub(crate) schema: Arc<Schema>,
+    database: Option<&'a str>,
+    parameter_types: &'a [DataType],
+}
+
+impl Session {
+    /// A prepared statement's names lie in the database that was current when it was prepared.
+    pub(crate) fn planning<'a>(&'a self, bound: Option<&'a Bound>) -> Planning<'a> {
+        Planning {
+            session: self,
+            schema: self.server.catalog.schema(),
+            database: bound.map_or(&self.database, |bound| &bound.prepared.database).as_deref(),
+            parameter_types: bound.map_or(&[], |bound| &bound.types),
+        }
+    }
+
+    /// Evaluates an expression that reads no table.
+    pub(crate) fn evaluate(
+        &self,
+        cx: &Context,
+        expr: &ast::Expr,
+        bound: Option<&Bound>,
+    ) -> Result<(Value, DataType)> {
+        self.planning(bound).binder(cx).evaluate(expr)
+    }
+}
+
+impl Planning<'_> {
+    pub(crate) fn binder<'a>(&'a self, cx: &'a Context) -> Binder<'a> {
+        Binder::new(self, cx, self.parameter_types)
+    }
+}
+
+impl Environment for Planning<'_> {
+    fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    fn database(&self) -> Option<&str> {
+        self.database
+    }
+
+    fn settings(&self) -> Settings {
+        let variables = &self.session.variables;
+        Settings {
+            expressions: BindOptions {
+                sql_mode: variables.sql_mode,
+                connection_collation: variables.collation_connection,
+                div_precision_increment: variables.div_precision_increment.0 as u8,
+            },
+            client_charset: variables.character_set_client,
+            group_concat_max_len: variables.group_concat_max_len.0 as u64,
+            push_down: variables.reckon_enable_push_down,
+        }
+    }
+
+    fn system_table(&self, database: &str, name: &str) -> Option<Arc<SystemTable>> {
+        self.session.server.system_table(database, name)
+    }
+
+    fn system_variable(&self, scope: Option<Scope>, name: &str) -> Result<Value> {
+        let session = self.session;
+        if let Some((_, value)) = previous::VARIABLES.iter().find(|(known, _)| *known == name) {
+            return match scope {
+                Some(Scope::Global) => Err(errors::variable_is(name, "SESSION")),
+                _ => Ok(value(&session.previous)),
+            };
+        }
+        let definition = Definition::named(name)?;
+        match (scope, definition.access) {
+            (Some(Scope::Global), _) | (None, Access::Global) => {
+                Ok((definition.value)(&session.server.globals.get()))
+            }
+            // A session keeps the limit that it connected under.
+            (Some(Scope::Session), Access::Global) if name != "max_allowed_packet" => {
+                Err(errors::variable_is(name, "GLOBAL"))
+            }
+            _ => Ok((definition.value)(&session.variables)),
+        }
+    }
+
+    fn session_function(&self, name: &str) -> Option<Value> {
+        let (session, previous) = (self.session, &self.session.previous);
+        Some(match name {
+            "CONNECTION_ID" => u64::from(session.id()).into(),
+            "CURRENT_USER" => format!("{ROOT}@localhost").into(),
+            "DATABASE" | "SCHEMA" => self.database.into(),
+            "FOUND_ROWS" => (previous.found_rows as i64).into(),
+            "LAST_INSERT_ID" => previous.last_insert_id.into(),
+            "ROW_COUNT" => previous.row_count.into(),
+            "USER" | "SESSION_USER" | "SYSTEM_USER" => {
+                format!("{}@{}", session.client.user, session.host()).into()
+            }
+            "VERSION" => VERSION.into(),
+            _ => return None,
+        })
+    }
+
+    fn row_count(&self, table: &Table) -> Option<u64> {
+        (self.session.server.metadata.row_count)(table)
+    }
+}

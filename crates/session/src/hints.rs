@@ -1,0 +1,80 @@
+//! The hints that concern a whole statement. The planner applies the rest.
+
+use std::time::{Duration, Instant};
+
+use reckon_error::Result;
+use reckon_sql::ast;
+use reckon_types::Value;
+
+use crate::statement::Statement;
+use crate::variables::{Access, Definition};
+use crate::{Session, errors};
+
+impl Session {
+    /// Also sets the time limit and the strictness, which the hints can change.
+    pub(crate) fn apply_hints(&mut self, statement: &mut Statement, tree: &ast::Statement) {
+        let mut time_limit = None;
+        for hint in hints_of(tree) {
+            let ast::Hint::Call { name, args } = hint else { continue };
+            let problem = match (name.as_str(), &args[..]) {
+                ("MAX_EXECUTION_TIME", [milliseconds])
+                    if let Ok(limit) = milliseconds.parse::<u32>() =>
+                {
+                    time_limit = Some(Duration::from_millis(limit.into()));
+                    continue;
+                }
+                ("SET_VAR", [variable, value]) => {
+                    match self.set_for_statement(statement, variable, value) {
+                        Ok(()) => continue,
+                        Err(error) => error.message().to_owned(),
+                    }
+                }
+                ("MAX_EXECUTION_TIME" | "SET_VAR", _) => "its arguments are wrong".into(),
+                _ => continue,
+            };
+            statement.cx.warn(errors::unusable_hint(name, problem));
+        }
+        let is_query = matches!(tree, ast::Statement::Query(_));
+        let time_limit = time_limit.unwrap_or(self.variables.max_execution_time.milliseconds());
+        if is_query && !time_limit.is_zero() {
+            statement.cx.ledger.set_deadline(Instant::now() + time_limit);
+        }
+        statement.configure(|cx| {
+            self.variables.configure(cx);
+            cx.strict = !is_query && cx.sql_mode.is_strict();
+        });
+    }
+
+    fn set_for_statement(
+        &mut self,
+        statement: &mut Statement,
+        name: &str,
+        value: &str,
+    ) -> Result<()> {
+        let definition = Definition::named(&name.to_lowercase())?;
+        if definition.access == Access::Global || definition.name == "autocommit" {
+            return Err(errors::variable_is(name, "GLOBAL or transaction"));
+        }
+        let mut changed = self.variables.clone();
+        let value = value.parse::<i64>().map_or_else(|_| value.into(), Value::Int);
+        definition
+            .set(&mut changed, &value)?
+            .into_iter()
+            .for_each(|warning| statement.cx.warn(warning));
+        let before = std::mem::replace(&mut self.variables, changed);
+        statement.saved_variables.get_or_insert(Box::new(before));
+        Ok(())
+    }
+}
+
+fn hints_of(tree: &ast::Statement) -> &[ast::Hint] {
+    match tree {
+        ast::Statement::Query(query) if let ast::QueryBody::Select(select) = &query.body => {
+            &select.hints
+        }
+        ast::Statement::Insert(insert) => &insert.hints,
+        ast::Statement::Update(update) => &update.hints,
+        ast::Statement::Delete(delete) => &delete.hints,
+        _ => &[],
+    }
+}

@@ -1,0 +1,24 @@
+//! Runs statements. A [`Server`] holds what all connections share, and a [`Session`] is one
+//! connection's state. Neither knows of sockets: results go to a
+//! [`ResultSink`](reckon_types::ResultSink).
+
+mod ddl;
+mod dispatch;
+mod environment;
+mod errors;
+mod hints;
+mod planned;
+mod prepared;
+mod previous;
+mod regions;
+mod server;
+mod session;
+mod set;
+mod show;
+mod statement;
+mod transaction;
+mod variables;
+
+pub use server::{Server, ServerOptions, VERSION};
+pub use session::{Client, Session};
+pub use variables::variable_reference;

@@ -1,0 +1,259 @@
+//! Queries, INSERT, UPDATE, DELETE and their EXPLAIN: the statements that have a plan.
+
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use reckon_error::Result;
+use reckon_exec::{Execution, RuntimeStats, Tuning, Written};
+use reckon_expr::Context;
+use reckon_insight::PlanInfo;
+use reckon_operators::Operator;
+use reckon_plan::{Action, InsertRows, Plan};
+use reckon_sql::{Digest, ast};
+use reckon_store::Snapshot;
+use reckon_txn::Transaction;
+use reckon_types::{Completion, ResultColumn};
+
+use crate::prepared::Bound;
+use crate::statement::Statement;
+use crate::{Session, errors};
+
+pub(crate) struct Planned {
+    pub(crate) plan: Plan,
+    info: Arc<PlanInfo>,
+    /// Of the schema that it was made for.
+    pub(crate) generation: u64,
+}
+
+/// Where a query's rows go.
+#[derive(Clone, Copy)]
+enum Destination<'a> {
+    Client,
+    Variables(&'a [String]),
+    /// EXPLAIN ANALYZE keeps only the statistics.
+    Measured(&'a RuntimeStats),
+}
+
+impl Session {
+    pub(crate) fn run_planned(
+        &mut self,
+        statement: &mut Statement,
+        tree: &ast::Statement,
+        bound: Option<&Bound>,
+    ) -> Result<Completion> {
+        let destination = match tree {
+            ast::Statement::Query(query) if !query.into.is_empty() => {
+                Destination::Variables(&query.into)
+            }
+            _ => Destination::Client,
+        };
+        Ok(self.run(statement, tree, bound, destination)?.1)
+    }
+
+    pub(crate) fn explain(
+        &mut self,
+        statement: &mut Statement,
+        explain: &ast::Explain,
+        bound: Option<&Bound>,
+    ) -> Result<()> {
+        let (stats, started) = (RuntimeStats::default(), Instant::now());
+        let planned = if explain.analyze {
+            self.run(statement, &explain.statement, bound, Destination::Measured(&stats))?.0
+        } else {
+            self.apply_hints(statement, &explain.statement);
+            self.plan(statement, &explain.statement, bound)?
+        };
+        let analyzed = explain.analyze.then(|| (&stats, started.elapsed()));
+        self.send_table(
+            statement,
+            reckon_exec::explain(&planned.plan, explain.format, analyzed, &statement.cx),
+            None,
+            bound,
+        )
+    }
+
+    fn run(
+        &mut self,
+        statement: &mut Statement,
+        tree: &ast::Statement,
+        bound: Option<&Bound>,
+        destination: Destination,
+    ) -> Result<(Rc<Planned>, Completion)> {
+        self.apply_hints(statement, tree);
+        let planned = loop {
+            let planned = self.plan(statement, tree, bound)?;
+            for used in &planned.plan.tables {
+                self.lock_table(used.table.id, used.locks_rows, &statement.cx.ledger)?;
+            }
+            // DDL may have got in between the planning and the locks.
+            if planned.generation == self.server.catalog.schema().generation() {
+                break planned;
+            }
+            statement.cx.warnings.take();
+        };
+        loop {
+            match self.execute_once(statement, &planned.plan, destination) {
+                Err(error) if reckon_exec::is_stale_read(&error) => {
+                    self.transaction().inner.lock().rollback_statement();
+                    statement.cx.warnings.take();
+                }
+                outcome => return Ok((planned, outcome?)),
+            }
+        }
+    }
+
+    fn plan(
+        &self,
+        statement: &mut Statement,
+        tree: &ast::Statement,
+        bound: Option<&Bound>,
+    ) -> Result<Rc<Planned>> {
+        let planning = self.planning(bound);
+        let cached = bound.and_then(|bound| bound.cached_plan(&planning));
+        let from_cache = cached.is_some();
+        let planned = match cached {
+            Some(planned) => planned,
+            None => {
+                let plan = planning.binder(&statement.cx).plan(tree)?;
+                let planned = Rc::new(Planned {
+                    info: identify(&plan),
+                    plan,
+                    generation: planning.schema.generation(),
+                });
+                bound.inspect(|bound| bound.cache_plan(&planned, &planning));
+                planned
+            }
+        };
+        statement.running.set_plan(Some(planned.info.clone()), from_cache);
+        Ok(planned)
+    }
+
+    fn execute_once(
+        &mut self,
+        statement: &mut Statement,
+        plan: &Plan,
+        destination: Destination,
+    ) -> Result<Completion> {
+        let stats = if let Destination::Measured(stats) = destination { Some(stats) } else { None };
+        let cx = statement.cx.clone();
+        let transaction = if plan.tables.is_empty() {
+            self.no_transaction()
+        } else {
+            self.transaction().inner.clone()
+        };
+        let locks_rows = plan.tables.iter().any(|used| used.locks_rows);
+        let view = if locks_rows {
+            transaction.lock().latest_view()
+        } else {
+            transaction.lock().consistent_view()
+        }?;
+        let run = self.execution(&cx, &transaction, view, stats);
+        let written = match &plan.action {
+            Action::Insert(insert) => run.insert(insert)?,
+            Action::Update(update) => run.update(update)?,
+            Action::Delete { table, source } => run.delete(table, source)?,
+            Action::Query { source, columns } => {
+                let mut rows = run.build(source)?;
+                match destination {
+                    Destination::Client => statement.send(self, columns, &mut *rows)?,
+                    Destination::Variables(names) => {
+                        return select_into(statement, names, columns, &mut *rows);
+                    }
+                    Destination::Measured(_) => while rows.next(&cx)?.is_some() {},
+                }
+                return Ok(Completion::default());
+            }
+        };
+        self.previous.last_insert_id = written.generated_id.unwrap_or(self.previous.last_insert_id);
+        Ok(self.completion(&plan.action, written, cx.warnings.count()))
+    }
+
+    /// For a plan that reads no stored table, and so must not open the session's transaction.
+    pub(crate) fn no_transaction(&self) -> Arc<Mutex<Transaction>> {
+        Arc::new(self.server.transactions.begin().into())
+    }
+
+    pub(crate) fn execution<'a>(
+        &'a self,
+        cx: &'a Arc<Context>,
+        transaction: &'a Arc<Mutex<Transaction>>,
+        view: Arc<dyn Snapshot>,
+        stats: Option<&'a RuntimeStats>,
+    ) -> Execution<'a> {
+        let (server, variables) = (&self.server, &self.variables);
+        let tuning = Tuning {
+            scan_concurrency: variables.tidb_distsql_scan_concurrency.count(),
+            index_lookup_size: variables.tidb_index_lookup_size.count(),
+            index_lookup_concurrency: match variables.tidb_index_lookup_concurrency.count() {
+                0 => variables.tidb_executor_concurrency.count(),
+                own => own,
+            },
+            store_batch_size: variables.tidb_store_batch_size.count(),
+            lock_wait_timeout: variables.innodb_lock_wait_timeout.seconds(),
+        };
+        Execution {
+            cx,
+            catalog: &server.catalog,
+            coprocessor: &server.coprocessor,
+            transaction,
+            view,
+            tuning,
+            stats,
+        }
+    }
+
+    fn completion(&self, action: &Action, written: Written, warnings: u64) -> Completion {
+        let Written { added, removed, updated, matched, .. } = written;
+        let (affected_rows, info) = match action {
+            Action::Update(_) => (
+                if self.client.found_rows { matched } else { updated },
+                format!("Rows matched: {matched}  Changed: {updated}  Warnings: {warnings}"),
+            ),
+            Action::Insert(insert) if !matches!(&insert.rows, InsertRows::Values(rows) if rows.len() == 1) => {
+                (added, format!("Records: {added}  Duplicates: 0  Warnings: {warnings}"))
+            }
+            _ => (added + removed, String::new()),
+        };
+        let last_insert_id = written.generated_id.or(written.given_id).unwrap_or(0);
+        Completion { affected_rows, last_insert_id, info, ..Completion::default() }
+    }
+}
+
+fn identify(plan: &Plan) -> Arc<PlanInfo> {
+    let text = plan.shape();
+    let mut tables: Vec<String> = plan
+        .tables
+        .iter()
+        .map(|used| format!("{}.{}", used.table.database, used.table.name))
+        .collect();
+    tables.dedup();
+    let tables = tables.join(",");
+    // The shape names a table as the statement does, without its database.
+    let digest = Digest::of(format!("{tables}\n{text}").as_bytes());
+    Arc::new(PlanInfo { digest, text, tables, indexes: plan.index_names().join(",") })
+}
+
+fn select_into(
+    statement: &Statement,
+    names: &[String],
+    columns: &[ResultColumn],
+    rows: &mut dyn Operator,
+) -> Result<Completion> {
+    let cx = &statement.cx;
+    if names.len() != columns.len() {
+        return Err(errors::column_count());
+    }
+    let Some(first) = rows.next(cx)? else {
+        cx.warn(errors::no_data());
+        return Ok(Completion::default());
+    };
+    for ((name, value), column) in names.iter().zip(first.row(0)).zip(columns) {
+        cx.user_variables.set(name, &value, &column.data_type);
+    }
+    if first.len() > 1 || rows.next(cx)?.is_some() {
+        return Err(errors::too_many_rows());
+    }
+    Ok(Completion { affected_rows: 1, ..Completion::default() })
+}

@@ -1,0 +1,64 @@
+//! What a session remembers of the statements before this one.
+
+use reckon_error::{Error, Level};
+use reckon_insight::Report;
+use reckon_types::Value;
+use serde_json::json;
+
+#[derive(Default)]
+pub(crate) struct Previous {
+    pub(crate) report: Option<Report>,
+    pub(crate) error: Option<Error>,
+    /// What SHOW WARNINGS lists, and how many there were in all.
+    pub(crate) conditions: Vec<(Level, Error)>,
+    pub(crate) condition_count: u64,
+    /// -1 after an error or a result set.
+    pub(crate) row_count: i64,
+    pub(crate) found_rows: u64,
+    pub(crate) last_insert_id: u64,
+}
+
+/// The session variables that can only be read, and come from here.
+pub(crate) const VARIABLES: [(&str, fn(&Previous) -> Value); 4] = [
+    ("error_count", |previous| previous.error_count().into()),
+    ("last_insert_id", |previous| previous.last_insert_id.into()),
+    ("tidb_last_query_info", |previous| previous.query_info().into()),
+    ("warning_count", |previous| previous.condition_count.into()),
+];
+
+impl Previous {
+    pub(crate) fn error_count(&self) -> u64 {
+        self.conditions.iter().filter(|(level, _)| *level == Level::Error).count() as u64
+    }
+
+    /// The last statement's ledger, as JSON.
+    fn query_info(&self) -> String {
+        let Some(Report { totals, wall, sql_digest, plan_digest }) = &self.report else {
+            return "{}".into();
+        };
+        let hex = |digest: &Option<reckon_sql::Digest>| {
+            digest.map(|digest| digest.to_string()).unwrap_or_default()
+        };
+        let mut info = json!({
+            "sql_digest": hex(sql_digest),
+            "plan_digest": hex(plan_digest),
+            "resource_group": "default",
+            "cpu_ns": totals.cpu_ns,
+            "wall_ns": wall.as_nanos() as u64,
+            "ru_consumption": totals.request_units(),
+            "mem_peak_bytes": totals.mem_peak_bytes,
+            "disk_peak_bytes": totals.disk_peak_bytes,
+            "runtime_stats_bytes": totals.runtime_stats_bytes,
+            "processed_keys": totals.processed_keys,
+            "read_bytes": totals.read_bytes,
+            "written_keys": totals.written_keys,
+            "written_bytes": totals.written_bytes,
+            "cop_tasks": totals.cop_tasks,
+            "cop_requests": totals.cop_requests,
+        });
+        if let Some(error) = &self.error {
+            info["error"] = error.to_string().into();
+        }
+        info.to_string()
+    }
+}

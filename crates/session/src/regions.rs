@@ -1,0 +1,231 @@
+//! SPLIT TABLE and SHOW TABLE REGIONS.
+
+use std::sync::Arc;
+
+use reckon_catalog::{Index, KeyPart, SystemTable, Table, describe_key, keys, same_name};
+use reckon_error::Result;
+use reckon_expr::Context;
+use reckon_sql::ast::{self, SplitPoints};
+use reckon_store::Key;
+use reckon_types::convert::{self, Clock};
+use reckon_types::{Assign, DataType, IntSize, Value, key};
+
+use crate::prepared::Bound;
+use crate::statement::Statement;
+use crate::{Session, errors};
+
+const MAX_REGIONS: u64 = 1000;
+const LEAST_INTEGER_STEP: i128 = 1000;
+/// The embedded store is the only one.
+const STORE_ID: u64 = 1;
+
+/// The key that a split cuts: an index's, or the rows'.
+struct SplitKey<'a> {
+    prefix: [u8; keys::PREFIX_BYTES],
+    /// Each part's name, type and direction.
+    parts: Vec<(&'a str, DataType, bool)>,
+    is_integer_handle: bool,
+    /// An index may be cut by its leading parts alone.
+    least_values: usize,
+}
+
+impl Session {
+    pub(crate) fn split_table(
+        &mut self,
+        statement: &mut Statement,
+        split: &ast::SplitTable,
+        bound: Option<&Bound>,
+    ) -> Result<()> {
+        let table = self.locked_table(statement, &split.table, bound)?;
+        let index = index_named(&table, split.index.as_deref())?;
+        let key = SplitKey::of(&table, index);
+        let values = |exprs: &[ast::Expr]| {
+            let given = exprs.iter().map(|expr| self.evaluate(&statement.cx, expr, bound));
+            key.assign(given.collect::<Result<_>>()?, &statement.cx)
+        };
+        let mut points: Vec<Key> = match &split.points {
+            SplitPoints::By(rows) => {
+                rows.iter().map(|row| Ok(key.encode(&values(row)?))).collect::<Result<_>>()?
+            }
+            SplitPoints::Between { lower, upper, regions } => {
+                key.between(&values(lower)?, &values(upper)?, *regions)?
+            }
+        };
+        // Rows and indexes part ways, and an index that is split parts from its neighbours.
+        if !table.indexes.is_empty() {
+            points.push(keys::range(table.id, None).start);
+        }
+        if let Some(index) = index {
+            let range = keys::range(table.id, Some(index));
+            points.extend(
+                table.indexes.iter().any(|other| other.id < index.id).then_some(range.start),
+            );
+            points
+                .extend(table.indexes.iter().any(|other| other.id > index.id).then_some(range.end));
+        }
+        let made = self.server.coprocessor.regions.split(table.id, points)?;
+        let result = SystemTable::of(vec![made as u64])
+            .column("TOTAL_SPLIT_REGION", |made| *made)
+            .column("SCATTER_FINISH_RATIO", |_| 1.0);
+        self.send_table(statement, result.finish(), None, None)
+    }
+
+    pub(crate) fn region_table(
+        &mut self,
+        statement: &Statement,
+        name: &ast::TableName,
+        index: Option<&str>,
+        bound: Option<&Bound>,
+    ) -> Result<Arc<SystemTable>> {
+        let table = self.locked_table(statement, name, bound)?;
+        let range = match index {
+            Some(_) => keys::range(table.id, index_named(&table, index)?),
+            None => keys::table_range(table.id),
+        };
+        let regions = self.server.coprocessor.regions.describe(table.id, &range, &statement.cx)?;
+        let rows = regions.into_iter().map(|region| {
+            let bounds =
+                [&region.range.start, &region.range.end].map(|key| describe_key(&table, key));
+            Arc::new((region, bounds))
+        });
+        Ok(SystemTable::of(rows.collect())
+            .column("REGION_ID", |row| u64::from(row.0.id))
+            .typed_column("START_KEY", DataType::TEXT, |row| row.1[0].clone())
+            .typed_column("END_KEY", DataType::TEXT, |row| row.1[1].clone())
+            // A region has one copy, which goes by the region's own id.
+            .column("LEADER_ID", |row| u64::from(row.0.id))
+            .column("LEADER_STORE_ID", |_| STORE_ID)
+            .column("PEERS", |row| row.0.id.to_string())
+            .column("SCATTERING", |_| 0_u64)
+            .column("WRITTEN_BYTES", |row| row.0.written_bytes)
+            .column("READ_BYTES", |row| row.0.read_bytes)
+            .column("APPROXIMATE_SIZE(MB)", |row| row.0.bytes.div_ceil(1 << 20))
+            .column("APPROXIMATE_KEYS", |row| row.0.keys)
+            .finish())
+    }
+
+    /// The table, with DDL kept off it until the transaction ends.
+    pub(crate) fn locked_table(
+        &mut self,
+        statement: &Statement,
+        name: &ast::TableName,
+        bound: Option<&Bound>,
+    ) -> Result<Arc<Table>> {
+        let find =
+            |session: &Self| session.planning(bound).binder(&statement.cx).stored_table(name);
+        loop {
+            let table = find(self)?;
+            self.lock_table(table.id, false, &statement.cx.ledger)?;
+            if Arc::ptr_eq(&table, &find(self)?) {
+                return Ok(table);
+            }
+        }
+    }
+}
+
+/// `None` for the rows, which are also the index `PRIMARY`.
+fn index_named<'t>(table: &'t Table, name: Option<&str>) -> Result<Option<&'t Index>> {
+    let Some(name) =
+        name.filter(|name| table.primary_key.is_empty() || !same_name(name, "PRIMARY"))
+    else {
+        return Ok(None);
+    };
+    let position =
+        table.index_position(name).ok_or_else(|| errors::no_such_key(name, &table.name))?;
+    Ok(Some(&table.indexes[position]))
+}
+
+impl<'a> SplitKey<'a> {
+    fn of(table: &'a Table, index: Option<&'a Index>) -> Self {
+        let part = |part: &KeyPart| {
+            let column = &table.columns[part.column];
+            let data_type = match column.data_type {
+                // A point may lie beyond the values that the column can hold.
+                DataType::Int { unsigned, .. } => DataType::Int { size: IntSize::Big, unsigned },
+                ref other => other.clone(),
+            };
+            (column.name.as_str(), data_type, part.descending)
+        };
+        let mut parts: Vec<_> = table.key_parts(index).iter().map(part).collect();
+        if parts.is_empty() {
+            parts.push(("row id", DataType::BIGINT, false));
+        }
+        Self {
+            prefix: keys::prefix(table.id, index),
+            is_integer_handle: index.is_none() && table.integer_handle().is_some(),
+            least_values: if index.is_some() { 1 } else { parts.len() },
+            parts,
+        }
+    }
+
+    fn assign(&self, given: Vec<(Value, DataType)>, cx: &Context) -> Result<Vec<Value>> {
+        if !(self.least_values..=self.parts.len()).contains(&given.len()) {
+            let (count, parts) = (given.len(), self.parts.len());
+            return Err(errors::bad_split(format!(
+                "Split region value count is {count}, but the key has {parts} column(s)"
+            )));
+        }
+        let assign =
+            |((value, from), (name, to, _)): (&(Value, DataType), &(&str, DataType, bool))| {
+                let clock = Clock { now: cx.now, time_zone: &cx.time_zone };
+                match convert::assign(
+                    value,
+                    from,
+                    to,
+                    &Assign { clock, ..Assign::new(name, cx.sql_mode) },
+                ) {
+                    (_, Some(problem)) => Err(problem.error),
+                    (Value::Null, _) if self.is_integer_handle => {
+                        Err(errors::bad_split("Split region value cannot be NULL"))
+                    }
+                    (value, _) if matches!(to, DataType::Timestamp { .. }) => {
+                        Ok(value.to_utc(&cx.time_zone))
+                    }
+                    (value, _) => Ok(value),
+                }
+            };
+        given.iter().zip(&self.parts).map(assign).collect()
+    }
+
+    fn encode(&self, values: &[Value]) -> Key {
+        let mut bytes = self.prefix.to_vec();
+        for (value, (_, data_type, descending)) in values.iter().zip(&self.parts) {
+            key::write_value(value, data_type, *descending, &mut bytes);
+        }
+        bytes.into()
+    }
+
+    fn between(&self, lower: &[Value], upper: &[Value], regions: u64) -> Result<Vec<Key>> {
+        if !(1..=MAX_REGIONS).contains(&regions) {
+            return Err(errors::bad_split(format!(
+                "Split region num should be from 1 to {MAX_REGIONS}"
+            )));
+        }
+        let (low, high) = (self.encode(lower), self.encode(upper));
+        let (low, high) = if self.parts[0].2 { (high, low) } else { (low, high) };
+        if low >= high {
+            return Err(errors::invalid_split_range(
+                "the lower value should be less than the upper value",
+            ));
+        }
+        let (true, Some(first), Some(last)) =
+            (self.is_integer_handle, lower[0].as_integer(), upper[0].as_integer())
+        else {
+            return Ok(reckon_copr::interpolate(&low, &high, regions));
+        };
+        let step = (last - first) / i128::from(regions);
+        if step < LEAST_INTEGER_STEP {
+            return Err(errors::invalid_split_range(format!(
+                "the region size is too small, expected at least {LEAST_INTEGER_STEP}, but got {step}"
+            )));
+        }
+        let handle = |number: i128| {
+            if let Value::UInt(_) = lower[0] {
+                Value::UInt(number as u64)
+            } else {
+                Value::Int(number as i64)
+            }
+        };
+        Ok((1..regions).map(|k| self.encode(&[handle(first + i128::from(k) * step)])).collect())
+    }
+}

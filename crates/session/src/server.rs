@@ -1,0 +1,103 @@
+//! What all sessions share.
+
+use std::path::PathBuf;
+use std::sync::atomic::AtomicUsize;
+use std::sync::{Arc, OnceLock};
+
+use reckon_catalog::{Catalog, SystemTable, system_database};
+use reckon_copr::{Coprocessor, Pool, Regions};
+use reckon_ddl::Metadata;
+use reckon_error::Result;
+use reckon_insight::{Insight, InsightOptions};
+use reckon_profiler::Profiler;
+use reckon_store::Store;
+use reckon_txn::Transactions;
+
+use crate::variables::{Globals, Variables};
+
+/// What `VERSION()` gives. Clients choose their features by its first number.
+pub const VERSION: &str = concat!("8.4.0-ReckonDB-", env!("CARGO_PKG_VERSION"));
+
+type SystemTables = Vec<(&'static str, Arc<SystemTable>)>;
+
+pub struct ServerOptions {
+    pub store: Arc<dyn Store>,
+    pub profiler: Option<Arc<Profiler>>,
+    pub pool_threads: usize,
+    pub slow_log: PathBuf,
+    /// For `@@port`.
+    pub port: u16,
+}
+
+pub struct Server {
+    pub(crate) store: Arc<dyn Store>,
+    pub(crate) catalog: Arc<Catalog>,
+    pub(crate) transactions: Arc<Transactions>,
+    pub(crate) coprocessor: Coprocessor,
+    pub(crate) globals: Globals,
+    pub(crate) insight: Arc<Insight>,
+    pub(crate) metadata: Metadata,
+    pub(crate) prepared_statements: AtomicUsize,
+    /// Set once. Some of the tables list all the others.
+    system_tables: Arc<OnceLock<SystemTables>>,
+}
+
+impl Server {
+    pub fn open(options: ServerOptions) -> Result<Arc<Self>> {
+        let ServerOptions { store, profiler, pool_threads, slow_log, port } = options;
+        let catalog = Catalog::open(store.clone())?;
+        let regions = Regions::open(store.clone(), catalog.clone())?;
+        let pool = Pool::start(pool_threads, profiler.as_ref()).map_err(reckon_error::internal)?;
+        let system_tables = Arc::new(OnceLock::<SystemTables>::new());
+        let listed = Arc::downgrade(&system_tables);
+        let server = Self {
+            transactions: Transactions::new(store.clone(), regions.clone()),
+            coprocessor: Coprocessor::local(regions, pool),
+            globals: Globals::open(store.clone(), port)?,
+            insight: Insight::start(InsightOptions { store: store.clone(), profiler, slow_log })?,
+            metadata: Metadata {
+                catalog: catalog.clone(),
+                system_tables: Arc::new(move || {
+                    listed.upgrade().and_then(|tables| tables.get().cloned()).unwrap_or_default()
+                }),
+                row_count: Arc::new(|_| None),
+            },
+            prepared_statements: AtomicUsize::new(0),
+            system_tables,
+            catalog,
+            store,
+        };
+        let schema_tables = server
+            .metadata
+            .information_schema()
+            .into_iter()
+            .map(|table| ("information_schema", table));
+        server.system_tables.get_or_init(|| schema_tables.chain(server.insight.tables()).collect());
+        server.apply(&server.globals.get());
+        Ok(Arc::new(server))
+    }
+
+    pub fn insight(&self) -> &Arc<Insight> {
+        &self.insight
+    }
+
+    /// Saves what is kept in memory between commits. Call it once the last session has ended.
+    pub fn stop(&self) -> Result<()> {
+        self.insight.stop();
+        self.catalog.give_back_unused_numbers()
+    }
+
+    pub(crate) fn system_table(&self, database: &str, name: &str) -> Option<Arc<SystemTable>> {
+        let database = system_database(database)?;
+        let is_named = |(owner, table): &&(&str, Arc<SystemTable>)| {
+            *owner == database && table.name().eq_ignore_ascii_case(name)
+        };
+        self.system_tables.get()?.iter().find(is_named).map(|(_, table)| table.clone())
+    }
+
+    /// Passes on the global variables that steer other parts of the server.
+    pub(crate) fn apply(&self, globals: &Variables) {
+        self.insight.set_top_sql(globals.tidb_enable_top_sql);
+        self.insight.set_top_sql_series(globals.tidb_top_sql_max_time_series_count.count());
+    }
+}

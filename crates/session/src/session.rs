@@ -1,0 +1,192 @@
+//! One connection's state, and the commands that are not statements.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use reckon_catalog::system_database;
+use reckon_error::Result;
+use reckon_expr::UserVariables;
+use reckon_insight::Connection;
+use reckon_sql::quote_identifier;
+use reckon_types::{Charset, Collation, ResultColumn, SessionStatus, SqlMode};
+
+use crate::prepared::PreparedStatements;
+use crate::previous::Previous;
+use crate::transaction::{Characteristics, OpenTransaction};
+use crate::variables::Variables;
+use crate::{Server, errors};
+
+/// The only account. It has no password, so it may connect only from this machine.
+pub(crate) const ROOT: &str = "root";
+
+/// What a client says about itself as it logs in.
+#[derive(Clone, Default)]
+pub struct Client {
+    pub user: String,
+    pub has_password: bool,
+    pub database: Option<String>,
+    pub collation: Option<Collation>,
+    /// Affected rows count the rows matched instead of the rows changed.
+    pub found_rows: bool,
+    pub multi_statements: bool,
+    pub interactive: bool,
+    pub ignore_space: bool,
+}
+
+/// Dropping it rolls back its transaction.
+pub struct Session {
+    pub(crate) server: Arc<Server>,
+    pub(crate) address: SocketAddr,
+    pub(crate) client: Client,
+    pub(crate) database: Option<String>,
+    pub(crate) variables: Variables,
+    pub(crate) user_variables: UserVariables,
+    pub(crate) transaction: Option<OpenTransaction>,
+    /// From `SET TRANSACTION`, for the next transaction only.
+    pub(crate) next_transaction: Characteristics,
+    pub(crate) prepared: PreparedStatements,
+    pub(crate) previous: Previous,
+    pub(crate) connection: Connection,
+}
+
+impl Session {
+    /// Call it on the connection's own thread. `close` ends the connection, for KILL.
+    pub fn connect(
+        server: &Arc<Server>,
+        address: SocketAddr,
+        close: Box<dyn Fn() + Send + Sync>,
+    ) -> Result<Self> {
+        let globals = server.globals.get();
+        let connection = server.insight.connect(address.to_string(), close);
+        if server.insight.connection_count() > globals.max_connections.count() {
+            return Err(errors::too_many_connections());
+        }
+        Ok(Self {
+            server: server.clone(),
+            address,
+            client: Client::default(),
+            database: None,
+            variables: Variables::clone(&globals),
+            user_variables: UserVariables::owned_by(connection.ledger().clone()),
+            transaction: None,
+            next_transaction: Characteristics::default(),
+            prepared: PreparedStatements::default(),
+            previous: Previous::default(),
+            connection,
+        })
+    }
+
+    pub fn login(&mut self, client: Client) -> Result<()> {
+        if client.user != ROOT || client.has_password || !self.is_local() {
+            let password = if client.has_password { "YES" } else { "NO" };
+            return Err(errors::access_denied(&client.user, self.host(), password));
+        }
+        self.connection.set_user(&client.user);
+        self.database = client.database.clone().filter(|name| !name.is_empty());
+        self.client = client;
+        self.reset();
+        self.database.clone().map_or(Ok(()), |name| self.use_database(&name))
+    }
+
+    /// Returns to the state just after login, in the same database.
+    pub fn reset(&mut self) {
+        self.transaction = None;
+        self.next_transaction = Characteristics::default();
+        self.prepared = PreparedStatements::default();
+        self.previous = Previous::default();
+        self.user_variables.clear();
+        self.variables = Variables::clone(&self.server.globals.get());
+        let variables = &mut self.variables;
+        if let Some(collation) = self.client.collation {
+            variables.set_names(collation);
+        }
+        if self.client.interactive {
+            variables.wait_timeout = variables.interactive_timeout;
+        }
+        if self.client.ignore_space {
+            variables.sql_mode = variables.sql_mode.with(SqlMode::IGNORE_SPACE);
+        }
+        self.follow_database();
+    }
+
+    pub fn use_database(&mut self, name: &str) -> Result<()> {
+        let name = match system_database(name) {
+            Some(system) => system,
+            None => self.server.catalog.schema().require_database(name).map(|_| name)?,
+        };
+        self.database = Some(name.into());
+        self.follow_database();
+        Ok(())
+    }
+
+    /// Brings up to date whatever depends on the current database.
+    pub(crate) fn follow_database(&mut self) {
+        let schema = self.server.catalog.schema();
+        let stored = self.database.as_deref().and_then(|name| schema.database(name));
+        let collation =
+            stored.map_or(self.variables.collation_server, |database| database.collation);
+        (self.variables.collation_database, self.variables.character_set_database) =
+            (collation, collation.charset());
+        self.connection.set_schema(self.database.as_deref());
+    }
+
+    /// The columns of a table in the current database.
+    pub fn field_list(&mut self, table: &str) -> Result<Vec<ResultColumn>> {
+        let query = format!("SELECT * FROM {}", quote_identifier(table));
+        Ok(self.parse_prepared(query.as_bytes())?.1)
+    }
+
+    /// The line that `mysqladmin status` prints.
+    pub fn statistics(&self) -> String {
+        let counters = self.server.insight.counters();
+        let rate = counters.statements as f64 / counters.uptime_seconds.max(1) as f64;
+        format!(
+            "Uptime: {}  Threads: {}  Questions: {}  Slow queries: {}  Queries per second avg: {rate:.3}",
+            counters.uptime_seconds, counters.connected, counters.statements, counters.slow
+        )
+    }
+
+    /// Books the CPU time of a command that was not a statement.
+    pub fn command_finished(&mut self) {
+        self.connection.command_finished();
+    }
+
+    pub fn set_multi_statements(&mut self, on: bool) {
+        self.client.multi_statements = on;
+    }
+
+    pub fn id(&self) -> u32 {
+        self.connection.id()
+    }
+
+    pub fn status(&self) -> SessionStatus {
+        SessionStatus {
+            in_transaction: self.transaction.as_ref().is_some_and(|open| open.outlasts_statement),
+            autocommit: self.variables.autocommit,
+            more_results: false,
+            no_backslash_escapes: self.variables.sql_mode.contains(SqlMode::NO_BACKSLASH_ESCAPES),
+        }
+    }
+
+    /// `character_set_client` and `character_set_results`.
+    pub fn charsets(&self) -> (Charset, Option<Charset>) {
+        (self.variables.character_set_client, self.variables.character_set_results)
+    }
+
+    pub fn max_allowed_packet(&self) -> usize {
+        self.variables.max_allowed_packet.count()
+    }
+
+    pub fn idle_timeout(&self) -> Duration {
+        self.variables.wait_timeout.seconds()
+    }
+
+    pub(crate) fn host(&self) -> String {
+        if self.is_local() { "localhost".into() } else { self.address.ip().to_string() }
+    }
+
+    fn is_local(&self) -> bool {
+        self.address.ip().to_canonical().is_loopback()
+    }
+}

@@ -1,0 +1,153 @@
+//! SHOW. Each kind makes a table of rows, and LIKE or WHERE filters that as a query would.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use reckon_catalog::SystemTable;
+use reckon_error::{Error, Level, Result, internal, unsupported};
+use reckon_plan::Action;
+use reckon_sql::ast::{self, Scope, ShowFilter, ShowKind};
+use reckon_types::{DataType, convert};
+
+use crate::prepared::Bound;
+use crate::statement::Statement;
+use crate::variables::{Access, Definition, text_of};
+use crate::{Session, previous};
+
+impl Session {
+    pub(crate) fn show(
+        &mut self,
+        statement: &mut Statement,
+        show: &ast::Show,
+        bound: Option<&Bound>,
+    ) -> Result<()> {
+        let table = match &show.kind {
+            ShowKind::Variables(scope) => name_value_table(self.variable_rows(*scope)),
+            ShowKind::Status(_) => name_value_table(self.status_rows()),
+            ShowKind::ProcessList { full } => self.server.insight.process_list(*full),
+            ShowKind::Regions { table, index } => {
+                self.region_table(statement, table, index.as_deref(), bound)?
+            }
+            ShowKind::Warnings { errors_only, limit } => {
+                self.condition_table(statement, *errors_only, limit.as_ref(), bound)?
+            }
+            ShowKind::WarningCount { errors_only } => {
+                statement.keeps_conditions = true;
+                let (name, count) = match errors_only {
+                    true => ("@@session.error_count", self.previous.error_count()),
+                    false => ("@@session.warning_count", self.previous.condition_count),
+                };
+                SystemTable::of(vec![count]).column(name, |count| *count).finish()
+            }
+            _ => {
+                let table = self.server.metadata.show(
+                    show,
+                    self.database.as_deref(),
+                    &statement.cx.time_zone,
+                )?;
+                table.ok_or_else(|| unsupported("SHOW of statistics"))?
+            }
+        };
+        let like = |pattern: &Vec<u8>| {
+            let column =
+                ast::ColumnName { schema: None, table: None, name: table.columns()[0].0.clone() };
+            ast::Expr::call(
+                "LIKE",
+                vec![ast::Expr::Column(Box::new(column)), ast::Expr::string(pattern.clone())],
+            )
+        };
+        let filter = show.filter.as_ref().map(|filter| match filter {
+            ShowFilter::Like(pattern) => like(pattern),
+            ShowFilter::Where(condition) => condition.clone(),
+        });
+        self.send_table(statement, table, filter.as_ref(), bound)
+    }
+
+    /// Sends the rows of `table` that pass `filter` as the statement's result.
+    pub(crate) fn send_table(
+        &self,
+        statement: &mut Statement,
+        table: Arc<SystemTable>,
+        filter: Option<&ast::Expr>,
+        bound: Option<&Bound>,
+    ) -> Result<()> {
+        let plan = self.planning(bound).binder(&statement.cx).plan_rows(table, filter)?;
+        let Action::Query { source, columns } = &plan.action else {
+            return Err(internal("rows without a query"));
+        };
+        let mut rows = self
+            .execution(&statement.cx, &self.no_transaction(), self.server.store.snapshot()?, None)
+            .build(source)?;
+        statement.send(self, columns, &mut *rows)
+    }
+
+    fn variable_rows(&self, scope: Scope) -> Vec<(&'static str, String)> {
+        let globals = self.server.globals.get();
+        let row = |definition: &Definition| {
+            let is_global = scope == Scope::Global || definition.access == Access::Global;
+            (definition.name, (definition.text)(if is_global { &globals } else { &self.variables }))
+        };
+        let mut rows: Vec<_> = Definition::all().iter().map(row).collect();
+        if scope == Scope::Session {
+            rows.extend(
+                previous::VARIABLES.map(|(name, value)| (name, text_of(&value(&self.previous)))),
+            );
+        }
+        rows.sort();
+        rows
+    }
+
+    fn status_rows(&self) -> Vec<(&'static str, String)> {
+        let counters = self.server.insight.counters();
+        vec![
+            ("Connections", counters.connections_total.to_string()),
+            ("Prepared_stmt_count", self.server.prepared_statements.load(Relaxed).to_string()),
+            ("Queries", counters.statements.to_string()),
+            ("Questions", counters.statements.to_string()),
+            ("Slow_queries", counters.slow.to_string()),
+            ("Ssl_cipher", String::new()),
+            ("Ssl_version", String::new()),
+            ("Threads_connected", counters.connected.to_string()),
+            ("Threads_running", counters.running.to_string()),
+            ("Uptime", counters.uptime_seconds.to_string()),
+        ]
+    }
+
+    fn condition_table(
+        &self,
+        statement: &mut Statement,
+        errors_only: bool,
+        limit: Option<&ast::Limit>,
+        bound: Option<&Bound>,
+    ) -> Result<Arc<SystemTable>> {
+        statement.keeps_conditions = true;
+        let number = |expr: Option<&ast::Expr>, otherwise: usize| match expr {
+            Some(expr) => self
+                .evaluate(&statement.cx, expr, bound)
+                .map(|(value, from)| convert::to_uint(&value, &from).0 as usize),
+            None => Ok(otherwise),
+        };
+        let offset = number(limit.and_then(|limit| limit.offset.as_ref()), 0)?;
+        let count = number(limit.map(|limit| &limit.count), usize::MAX)?;
+        let wanted = self
+            .previous
+            .conditions
+            .iter()
+            .filter(|(level, _)| !errors_only || *level == Level::Error);
+        let rows: Vec<(Level, Error)> = wanted.skip(offset).take(count).cloned().collect();
+        Ok(SystemTable::of(rows)
+            .column("Level", |(level, _)| format!("{level:?}"))
+            .column("Code", |(_, error)| u64::from(error.code()))
+            .typed_column("Message", DataType::varchar(512), |(_, error)| {
+                error.message().to_owned()
+            })
+            .finish())
+    }
+}
+
+fn name_value_table(rows: Vec<(&'static str, String)>) -> Arc<SystemTable> {
+    SystemTable::of(rows)
+        .column("Variable_name", |(name, _)| *name)
+        .typed_column("Value", DataType::varchar(1024), |(_, value)| value.clone())
+        .finish()
+}

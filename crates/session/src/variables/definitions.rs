@@ -1,0 +1,133 @@
+//! Every system variable. SET, `@@name`, SHOW VARIABLES, the typed fields and the reference page all
+//! come from this list.
+
+use reckon_sql::ast::Isolation;
+use reckon_types::{Charset, Collation, SqlMode, TimeZone};
+
+use super::kinds::{Int, Kind};
+use super::{Access, Definition};
+use crate::VERSION;
+
+const YEAR_SECONDS: i64 = 31_536_000;
+const U32: i64 = u32::MAX as i64;
+
+macro_rules! system_variables {
+    ($($(#[doc = $doc:literal])+ $name:ident: $kind:ty = $default:expr, $access:ident;)*) => {
+        #[derive(Clone)]
+        pub(crate) struct Variables {
+            $(pub(crate) $name: $kind,)*
+        }
+
+        impl Default for Variables {
+            fn default() -> Self {
+                Self { $($name: $default,)* }
+            }
+        }
+
+        pub(super) static DEFINITIONS: &[Definition] = &[$(Definition {
+            name: stringify!($name),
+            meaning: concat!($($doc),+),
+            access: Access::$access,
+            value: |variables| variables.$name.value(),
+            text: |variables| variables.$name.text(),
+            store: |variables, given| Kind::parse(given).map(|value| variables.$name = value),
+        },)*];
+    };
+}
+
+system_variables! {
+    /// The step between generated ids.
+    auto_increment_increment: Int<1, 65535> = Int(1), Fixed;
+    /// Where generated ids start.
+    auto_increment_offset: Int<1, 65535> = Int(1), Fixed;
+    /// Whether a statement outside `BEGIN` commits by itself.
+    autocommit: bool = true, GlobalAndSession;
+    /// The character set of the statements that the client sends.
+    character_set_client: Charset = Charset::DEFAULT, GlobalAndSession;
+    /// The character set of `collation_connection`.
+    character_set_connection: Charset = Charset::DEFAULT, GlobalAndSession;
+    /// The character set of the current database.
+    character_set_database: Charset = Charset::DEFAULT, ReadOnly;
+    /// The character set that results are sent in. NULL sends them unconverted.
+    character_set_results: Option<Charset> = Some(Charset::DEFAULT), GlobalAndSession;
+    /// The character set of `collation_server`.
+    character_set_server: Charset = Charset::DEFAULT, GlobalAndSession;
+    /// The character set of names.
+    character_set_system: String = "utf8mb3".into(), ReadOnly;
+    /// The collation of string literals.
+    collation_connection: Collation = Collation::DEFAULT, GlobalAndSession;
+    /// The collation of the current database.
+    collation_database: Collation = Collation::DEFAULT, ReadOnly;
+    /// The collation of a new database that names none.
+    collation_server: Collation = Collation::DEFAULT, GlobalAndSession;
+    /// The only engine name that a table may give.
+    default_storage_engine: String = "InnoDB".into(), Fixed;
+    /// The digits that a division adds after the point.
+    div_precision_increment: Int<0, 30> = Int(4), GlobalAndSession;
+    /// A TIMESTAMP column gets no implicit default.
+    explicit_defaults_for_timestamp: bool = true, Fixed;
+    /// The most bytes in a result of `GROUP_CONCAT`.
+    group_concat_max_len: Int<4, { i64::MAX }> = Int(1024), GlobalAndSession;
+    /// Seconds that a statement waits for a row lock.
+    innodb_lock_wait_timeout: Int<1, { 1 << 30 }> = Int(50), GlobalAndSession;
+    /// The `wait_timeout` that an interactive client starts with.
+    interactive_timeout: Int<1, YEAR_SECONDS> = Int(28_800), GlobalAndSession;
+    /// The server's licence.
+    license: String = env!("CARGO_PKG_LICENSE").into(), ReadOnly;
+    /// Seconds that a statement waits for a table's metadata lock.
+    lock_wait_timeout: Int<1, YEAR_SECONDS> = Int(YEAR_SECONDS), GlobalAndSession;
+    /// Names of databases and tables are case-sensitive.
+    lower_case_table_names: Int<0, 2> = Int(0), ReadOnly;
+    /// The most bytes in one command.
+    max_allowed_packet: Int<1024, { 1 << 30 }> = Int(64 << 20), Global;
+    /// The most connections at once.
+    max_connections: Int<1, 100_000> = Int(4096), Global;
+    /// Milliseconds that a SELECT may run before it is stopped. Zero means no limit.
+    max_execution_time: Int<0, U32> = Int(0), GlobalAndSession;
+    /// The most prepared statements at once, over all connections.
+    max_prepared_stmt_count: Int<0, { 4 << 20 }> = Int(16_382), Global;
+    /// Seconds that one write to a client may block.
+    net_write_timeout: Int<1, YEAR_SECONDS> = Int(60), Fixed;
+    /// The port of the MySQL protocol.
+    port: Int<0, 65535> = Int(4000), ReadOnly;
+    /// Whether filters, projections, aggregates and limits run in the coprocessor.
+    reckon_enable_push_down: bool = true, GlobalAndSession;
+    /// `IS NULL` never finds the last generated id.
+    sql_auto_is_null: bool = false, Fixed;
+    /// MySQL's modes, except `PAD_CHAR_TO_FULL_LENGTH`.
+    sql_mode: SqlMode = SqlMode::DEFAULT, GlobalAndSession;
+    /// The machine's time zone.
+    system_time_zone: String = TimeZone::system_abbreviation(), ReadOnly;
+    /// The most requests in flight for one scan. The size of the pool caps it too.
+    tidb_distsql_scan_concurrency: Int<1, 256> = Int(15), GlobalAndSession;
+    /// Whether Top SQL and the profiler's sampler run.
+    tidb_enable_top_sql: bool = true, Global;
+    /// The concurrency of whatever has its own set to -1.
+    tidb_executor_concurrency: Int<1, 256> = Int(5), GlobalAndSession;
+    /// The most batches of an index look-up in flight. -1 follows `tidb_executor_concurrency`.
+    tidb_index_lookup_concurrency: Int<-1, 256> = Int(-1), GlobalAndSession;
+    /// The most row keys in one batch of an index look-up.
+    tidb_index_lookup_size: Int<1, { i32::MAX as i64 }> = Int(20_000), GlobalAndSession;
+    /// The most rows in a batch between operators.
+    tidb_max_chunk_size: Int<1, 65_536> = Int(1024), GlobalAndSession;
+    /// Milliseconds from which a statement goes into the slow log.
+    tidb_slow_log_threshold: Int<0, { i64::MAX }> = Int(300), GlobalAndSession;
+    /// The most child tasks in a look-up's request. Zero sends each task alone.
+    tidb_store_batch_size: Int<0, 25_000> = Int(2048), GlobalAndSession;
+    /// How many rows Top SQL keeps for each second. The rest are summed into `others`.
+    tidb_top_sql_max_time_series_count: Int<1, 5000> = Int(100), Global;
+    /// A split has always finished when `SPLIT TABLE` returns, whichever way this is set.
+    tidb_wait_split_region_finish: bool = true, GlobalAndSession;
+    /// The time zone of `NOW()` and of TIMESTAMP columns.
+    time_zone: TimeZone = TimeZone::SYSTEM, GlobalAndSession;
+    /// The isolation level. READ-UNCOMMITTED acts as READ-COMMITTED, and SERIALIZABLE is refused.
+    transaction_isolation: Isolation = Isolation::RepeatableRead, GlobalAndSession;
+    /// Whether transactions may only read.
+    transaction_read_only: bool = false, GlobalAndSession;
+    /// The MySQL version that is matched, then ReckonDB's own.
+    version: String = VERSION.into(), ReadOnly;
+    /// The product's name.
+    version_comment: String = "ReckonDB".into(), ReadOnly;
+    /// Seconds that a client may stay silent before it is disconnected.
+    wait_timeout: Int<1, YEAR_SECONDS> = Int(28_800), GlobalAndSession;
+}

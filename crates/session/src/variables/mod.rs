@@ -1,0 +1,121 @@
+//! System variables.
+
+mod definitions;
+mod globals;
+mod kinds;
+
+use definitions::DEFINITIONS;
+pub(crate) use definitions::Variables;
+pub(crate) use globals::Globals;
+use kinds::Given;
+pub(crate) use kinds::{Int, Kind, supported_isolation, text_of};
+use reckon_error::{Error, Result, unsupported};
+use reckon_sql::Dialect;
+use reckon_types::{Collation, SqlMode, Value};
+
+use crate::errors;
+
+pub(crate) struct Definition {
+    pub(crate) name: &'static str,
+    meaning: &'static str,
+    pub(crate) access: Access,
+    pub(crate) value: fn(&Variables) -> Value,
+    pub(crate) text: fn(&Variables) -> String,
+    store: fn(&mut Variables, &mut Given) -> Result<()>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Access {
+    Global,
+    /// A session starts with the global value.
+    GlobalAndSession,
+    /// MySQL lets it be set, but only its default is implemented.
+    Fixed,
+    ReadOnly,
+}
+
+impl Definition {
+    pub(crate) fn all() -> &'static [Self] {
+        DEFINITIONS
+    }
+
+    pub(crate) fn named(name: &str) -> Result<&'static Self> {
+        DEFINITIONS
+            .iter()
+            .find(|definition| definition.name == name)
+            .ok_or_else(|| errors::unknown_variable(name))
+    }
+
+    /// Returns a warning if the value had to be adjusted. After an error, discard `variables`.
+    pub(crate) fn set(&self, variables: &mut Variables, value: &Value) -> Result<Option<Error>> {
+        if self.access == Access::ReadOnly {
+            return Err(errors::variable_is(self.name, "read only"));
+        }
+        let before = (self.text)(variables);
+        let mut given = Given { name: self.name, value, warning: None };
+        (self.store)(variables, &mut given)?;
+        let after = (self.text)(variables);
+        if self.access == Access::Fixed && !after.eq_ignore_ascii_case(&before) {
+            return Err(unsupported(format!("{} = {after}", self.name)));
+        }
+        // A character set and its collation are two views of one setting.
+        match self.name {
+            "character_set_connection" => {
+                variables.collation_connection =
+                    variables.character_set_connection.default_collation()
+            }
+            "character_set_server" => {
+                variables.collation_server = variables.character_set_server.default_collation()
+            }
+            "collation_connection" => {
+                variables.character_set_connection = variables.collation_connection.charset()
+            }
+            "collation_server" => {
+                variables.character_set_server = variables.collation_server.charset()
+            }
+            _ => {}
+        }
+        Ok(given.warning)
+    }
+}
+
+impl Variables {
+    /// What `SET NAMES` does.
+    pub(crate) fn set_names(&mut self, collation: Collation) {
+        let charset = collation.charset();
+        (self.character_set_client, self.character_set_results) = (charset, Some(charset));
+        (self.character_set_connection, self.collation_connection) = (charset, collation);
+    }
+
+    pub(crate) fn dialect(&self) -> Dialect {
+        let has = |mode| self.sql_mode.contains(mode);
+        Dialect {
+            ansi_quotes: has(SqlMode::ANSI_QUOTES),
+            no_backslash_escapes: has(SqlMode::NO_BACKSLASH_ESCAPES),
+            pipes_as_concat: has(SqlMode::PIPES_AS_CONCAT),
+            high_not_precedence: has(SqlMode::HIGH_NOT_PRECEDENCE),
+            ignore_space: has(SqlMode::IGNORE_SPACE),
+        }
+    }
+}
+
+/// The table of `docs/variables.md`.
+pub fn variable_reference() -> String {
+    let defaults = Variables::default();
+    let row = |definition: &Definition| {
+        let (default, scope) = match (definition.access, (definition.text)(&defaults)) {
+            (Access::Global, default) => (default, "global"),
+            (Access::GlobalAndSession, default) => (default, "global, session"),
+            (Access::Fixed, default) => (default, "default only"),
+            (Access::ReadOnly, _) => (String::new(), "read only"),
+        };
+        format!(
+            "| `{}` | {} | {scope} |{} |\n",
+            definition.name,
+            default.replace(',', ", "),
+            definition.meaning
+        )
+    };
+    let rows: String = DEFINITIONS.iter().map(row).collect();
+    format!("| Variable | Default | Scope | Meaning |\n|---|---|---|---|\n{rows}")
+}
