@@ -2,7 +2,6 @@ reckon_error::sql_errors! {
     pub(crate) syntax(near) = 1064, "42000", "You have an error in your SQL syntax; check the manual for the right syntax to use near '{near}'";
     pub(crate) concatenation_cut(row) = 1260, "HY000", "Row {row} was cut by GROUP_CONCAT()";
     pub(crate) unknown_function(name) = 1305, "42000", "FUNCTION {name} does not exist";
-    pub(crate) wrong_argument_count(name) = 1582, "42000", "Incorrect parameter count in the call to native function '{name}'";
     pub(crate) out_of_range(kind, function) = 1690, "22003", "{kind} value is out of range in '{function}'";
     pub(crate) frame_starts_at_infinity() = 3584, "HY000", "Window '<unnamed window>': frame start cannot be UNBOUNDED FOLLOWING.";
     pub(crate) frame_ends_at_infinity() = 3585, "HY000", "Window '<unnamed window>': frame end cannot be UNBOUNDED PRECEDING.";

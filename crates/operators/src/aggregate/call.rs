@@ -100,7 +100,7 @@ impl AggregateCall {
             }
             _ if name != "any_value" && !is_aggregate(name) => Err(errors::unknown_function(name)),
             _ => {
-                let [arg] = args.try_into().map_err(|_| errors::wrong_argument_count(name))?;
+                let [arg] = args.try_into().map_err(|_| errors::syntax(name))?;
                 let call = Self::unary(name, arg, options)?;
                 match call.function {
                     Function::Sum(_) | Function::Avg { .. } => Ok(Self { distinct, ..call }),
@@ -158,7 +158,7 @@ impl AggregateCall {
         options: &BindOptions,
     ) -> Result<Self> {
         if args.is_empty() {
-            return Err(errors::wrong_argument_count("group_concat"));
+            return Err(errors::syntax("group_concat"));
         }
         let strings: Vec<_> =
             args.iter().filter(|arg| arg.data_type.class() == Class::Bytes).collect();
@@ -169,7 +169,9 @@ impl AggregateCall {
         let data_type = if max_bytes <= MAX_VARCHAR_CONCAT_BYTES {
             DataType::String { kind: StringKind::VarChar, length: max_bytes as u32, collation }
         } else {
-            DataType::text(BlobSize::holding(max_bytes), collation)
+            // For the type alone, MySQL takes the limit to count characters.
+            let char_bytes = collation.charset().max_bytes_per_char() as u64;
+            DataType::text(BlobSize::holding(max_bytes.saturating_mul(char_bytes)), collation)
         };
         let max_bytes = usize::try_from(max_bytes).unwrap_or(usize::MAX);
         let function = Function::GroupConcat { separator: separator.into(), max_bytes };

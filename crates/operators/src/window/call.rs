@@ -2,7 +2,7 @@
 
 use reckon_error::{Result, unsupported, wrong_arguments};
 use reckon_expr::{BindOptions, Context, Expr, common_type};
-use reckon_types::{DataType, Value};
+use reckon_types::{DataType, IntSize, Value};
 
 use super::Frame;
 use crate::limit::row_count;
@@ -101,14 +101,14 @@ impl WindowCall {
             (Lag | Lead | FirstValue | LastValue, 1) => None,
             (Ntile, 1) => args.pop(),
             (Lag | Lead, 2 | 3) | (NthValue, 2) => Some(args.remove(1)),
-            _ => return Err(errors::wrong_argument_count(name)),
+            _ => return Err(errors::syntax(name)),
         };
         let (data_type, nullable) = match &args[..] {
             [] if matches!(function, PercentRank | CumeDist) => (DataType::Double, false),
             [] => (DataType::BIGINT_UNSIGNED, false),
-            [value] => (value.data_type.clone(), true),
+            [value] => (widened(&value.data_type), true),
             [value, default, ..] => {
-                (common_type(&[value, default])?, value.nullable || default.nullable)
+                (widened(&common_type(&[value, default])?), value.nullable || default.nullable)
             }
         };
         if args.len() > 1 {
@@ -190,5 +190,16 @@ impl WindowCall {
             Some(frame) if *frame != Frame::DEFAULT => format!("{call} {}", frame.describe(show)),
             _ => call,
         }
+    }
+}
+
+/// MySQL passes a window's results through a temporary table, which widens integers.
+fn widened(data_type: &DataType) -> DataType {
+    match *data_type {
+        DataType::Int { size, unsigned } => {
+            let size = if size < IntSize::Int { IntSize::Int } else { IntSize::Big };
+            DataType::Int { size, unsigned }
+        }
+        _ => data_type.clone(),
     }
 }

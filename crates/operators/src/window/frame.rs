@@ -58,6 +58,9 @@ impl Frame {
             }
             // Zero stands in for a parameter, which leaves the window's key to be checked.
             let value = offset.as_constant().unwrap_or(&Value::Int(0));
+            if self.units == Units::Rows && value.as_integer().is_none() {
+                return Err(errors::illegal_frame());
+            }
             Edge::offset(self.units, value, &offset.data_type, false, order_by)?;
         }
         Ok(())
