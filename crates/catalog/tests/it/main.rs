@@ -1,0 +1,4 @@
+mod codec;
+mod fixtures;
+mod golden;
+mod lifecycle;
