@@ -1,11 +1,12 @@
 //! A column and its default.
 
-use reckon_catalog::{Column, ColumnDefault, Spelling, StoredValue, Table, same_name};
+use reckon_catalog::{Column, ColumnDefault, StoredValue, Table, same_name};
 use reckon_error::{Level, Result, unsupported};
-use reckon_sql::ast::{self, ColumnDef, TypeKind};
+use reckon_sql::ast::{self, ColumnDef};
 use reckon_types::convert::{Assign, Clock, assign};
 use reckon_types::{DataType, StringKind, Value};
 
+use super::data_type::spelling;
 use super::{NameOf, check_name};
 use crate::{Ddl, errors};
 
@@ -108,14 +109,4 @@ impl Ddl<'_> {
 /// Whether `CURRENT_TIMESTAMP(fsp)` suits the type.
 fn takes_now(data_type: &DataType, fsp: u8) -> bool {
     [DataType::DateTime { fsp }, DataType::Timestamp { fsp }].contains(data_type)
-}
-
-fn spelling(name: &ast::TypeName) -> Spelling {
-    if name.kind == TypeKind::TinyInt && name.length == Some(1) && !name.unsigned {
-        Spelling::Boolean
-    } else if name.binary_collation || name.encoding != ast::Encoding::default() {
-        Spelling::WithCollation
-    } else {
-        Spelling::Plain
-    }
 }

@@ -1,7 +1,8 @@
 //! A column's type.
 
+use reckon_catalog::Spelling;
 use reckon_error::{Result, unsupported};
-use reckon_sql::ast::{TypeKind, TypeName};
+use reckon_sql::ast::{Encoding, TypeKind, TypeName};
 use reckon_types::{BlobSize, Collation, DataType, Decimal, IntSize, StringKind};
 
 use crate::{Ddl, errors};
@@ -85,6 +86,8 @@ impl Ddl<'_> {
 
     fn integer(&self, column: &str, name: &TypeName, size: IntSize) -> Result<DataType> {
         match name.length {
+            // The tree does not tell `TINYINT(1)` from `BOOL`, which draws no warning.
+            _ if spelling(name) == Spelling::Boolean => {}
             Some(..=MAX_DISPLAY_WIDTH) => self.cx.warn(errors::display_width_deprecated()),
             Some(_) => return Err(errors::width_too_big(column, MAX_DISPLAY_WIDTH)),
             None => {}
@@ -107,6 +110,16 @@ impl Ddl<'_> {
             _ => errors::converted_column(column, "VARCHAR", "TEXT"),
         });
         text_holding(column, length, collation)
+    }
+}
+
+pub(super) fn spelling(name: &TypeName) -> Spelling {
+    if name.kind == TypeKind::TinyInt && name.length == Some(1) && !name.unsigned {
+        Spelling::Boolean
+    } else if name.binary_collation || name.encoding != Encoding::default() {
+        Spelling::WithCollation
+    } else {
+        Spelling::Plain
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use reckon_catalog::{Catalog, SystemTable};
+use reckon_catalog::{Catalog, Encoder, SystemTable, Table};
 use reckon_ddl::{Ddl, Done, Metadata};
 use reckon_error::Result;
 use reckon_expr::Context;
@@ -14,9 +14,9 @@ use reckon_sql::{Dialect, parse_first};
 use reckon_store::{MemoryStore, Store, Version, WriteBatch};
 use reckon_txn::{CommitObserver, Transactions};
 use reckon_types::convert::{to_decimal, to_text};
-use reckon_types::{Collation, DataType, TimeZone, Value};
+use reckon_types::{Batch, Collation, DataType, TimeZone, Value};
 
-pub(crate) const PATIENT: Duration = Duration::from_secs(60);
+const PATIENT: Duration = Duration::from_secs(60);
 
 pub(crate) struct Server {
     pub(crate) store: Arc<dyn Store>,
@@ -33,6 +33,17 @@ impl CommitObserver for Server {
 
 pub(crate) fn context() -> Context {
     Context::new(Ledger::child_of(Ledger::server()))
+}
+
+/// Polls for what another thread is about to do.
+#[track_caller]
+pub(crate) fn wait_until(condition: impl Fn() -> bool) {
+    let step = Duration::from_millis(2);
+    let happened = (0..PATIENT.div_duration_f64(step) as u32).any(|_| {
+        std::thread::sleep(step);
+        condition()
+    });
+    assert!(happened, "it never happened");
 }
 
 pub(crate) fn parse(sql: &str) -> Result<Statement> {
@@ -62,6 +73,35 @@ impl Server {
             lock_timeout: PATIENT,
             evaluate: &evaluate,
         }
+    }
+
+    pub(crate) fn run(&self, sql: &str) -> Result<Done> {
+        run(self.ddl(&context()), sql)
+    }
+
+    pub(crate) fn table(&self, name: &str) -> Arc<Table> {
+        self.catalog.schema().require_table("test", name).unwrap().clone()
+    }
+
+    /// Stores rows with their index entries, unchecked. The table must have a primary key.
+    pub(crate) fn insert(&self, name: &str, rows: impl IntoIterator<Item = Vec<Value>>) {
+        let table = self.table(name);
+        let types = Vec::from_iter(table.columns.iter().map(|column| column.data_type.clone()));
+        let (rows, encoder) =
+            (Batch::from_rows(&types, &Vec::from_iter(rows)), Encoder::new(&table));
+        let (mut batch, [mut row_key, mut key, mut value]) =
+            (WriteBatch::new(), [(); 3].map(|()| vec![]));
+        for row in 0..rows.len() {
+            encoder.row_key(&rows, row, &mut row_key);
+            encoder.row_value(&rows, row, &mut value);
+            batch.put(&row_key, &value);
+            for index in &table.indexes {
+                encoder.index_key(index, &rows, row, &row_key, &mut key);
+                encoder.index_value(index, &rows, row, &row_key, &mut value);
+                batch.put(&key, &value);
+            }
+        }
+        self.store.commit(batch).unwrap();
     }
 
     pub(crate) fn metadata(&self) -> Metadata {

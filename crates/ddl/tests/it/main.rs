@@ -1,2 +1,5 @@
 mod harness;
+mod index_build;
+mod limits;
+mod locks;
 mod scripts;

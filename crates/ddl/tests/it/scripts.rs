@@ -31,14 +31,14 @@ impl Session {
         Ok(Vec::new())
     }
 
-    /// `TABLE` or `TABLE where column = 'value'`.
+    /// `TABLE where column = 'value'`. Rows come in the table's own order, whatever follows.
     fn select(&self, from: &str) -> Vec<String> {
         let words: Vec<_> = from.split(' ').collect();
         let tables = self.server.metadata().information_schema();
         let table = tables.iter().find(|table| table.name() == words[0]).unwrap();
         let mut rows = lines(table, &self.time_zone);
         let heading = rows.remove(0);
-        if let [_, "where", column, "=", value] = words[..] {
+        if let [_, "where", column, "=", value, ..] = words[..] {
             let at = heading.split('|').position(|name| name == column).unwrap();
             rows.retain(|row| row.split('|').nth(at) == Some(value.trim_matches('\'')));
         }
@@ -84,4 +84,4 @@ macro_rules! scripts {
     )*};
 }
 
-scripts!(alter, columns, databases, keys);
+scripts!(alter, columns, databases, differences, information_schema, keys);
