@@ -75,23 +75,22 @@ pub struct Insight {
 }
 
 struct Threads {
-    /// Dropping it ends the collector, which ends the reporter.
+    /// Dropping it ends the collector's thread.
     keep_going: Sender<()>,
-    handles: [JoinHandle<()>; 2],
+    collector: JoinHandle<()>,
+    reporter: JoinHandle<()>,
 }
 
 impl Insight {
     /// Opens the slow log, and starts Top SQL's collector and reporter.
     pub fn start(options: InsightOptions) -> Result<Arc<Insight>> {
         let _server = MemoryScope::server();
-        let (insight, mut reporter) = Insight::without_threads(options, Moment::now())?;
+        let (insight, reporter) = Insight::without_threads(options, Moment::now())?;
         let (keep_going, until_stopped) = mpsc::channel();
         let shared = Arc::clone(&insight.shared);
-        let handles = [
-            spawn(COLLECTOR_THREAD, move || collect(&shared, &until_stopped))?,
-            spawn(REPORTER_THREAD, move || reporter.run())?,
-        ];
-        *insight.threads.lock() = Some(Threads { keep_going, handles });
+        let collector = spawn(COLLECTOR_THREAD, move || collect(&shared, &until_stopped))?;
+        let reporter = spawn(REPORTER_THREAD, move || reporter.run())?;
+        *insight.threads.lock() = Some(Threads { keep_going, collector, reporter });
         Ok(Arc::new(insight))
     }
 
@@ -121,12 +120,13 @@ impl Insight {
 
     /// Ends both threads, once they have stored everything up to this moment.
     pub fn stop(&self) {
-        let Some(Threads { keep_going, handles }) = self.threads.lock().take() else { return };
-        drop(keep_going);
-        for handle in handles {
-            if handle.join().is_err() {
-                tracing::error!("a thread of Top SQL had panicked");
-            }
+        let _server = MemoryScope::server();
+        let Some(threads) = self.threads.lock().take() else { return };
+        drop(threads.keep_going);
+        let collected = threads.collector.join();
+        self.shared.collector.lock().close(Moment::now(), &self.shared);
+        if threads.reporter.join().and(collected).is_err() {
+            tracing::error!("a thread of Top SQL had panicked");
         }
     }
 
@@ -234,11 +234,11 @@ fn spawn(name: &str, run: impl FnOnce() + Send + 'static) -> Result<JoinHandle<(
 
 /// Ticks as each second of the calendar begins.
 fn collect(shared: &Shared, until_stopped: &Receiver<()>) {
-    loop {
-        let gone = Duration::from_nanos(Timestamp::now().subsec_nanosecond().unsigned_abs().into());
-        match until_stopped.recv_timeout(Duration::from_secs(1) - gone) {
-            Err(RecvTimeoutError::Timeout) => shared.collector.lock().tick(Moment::now(), shared),
-            _ => return shared.collector.lock().close(Moment::now(), shared),
-        }
+    let rest_of_second = || {
+        let gone_ns = Timestamp::now().subsec_nanosecond().unsigned_abs();
+        Duration::from_secs(1) - Duration::from_nanos(gone_ns.into())
+    };
+    while until_stopped.recv_timeout(rest_of_second()) == Err(RecvTimeoutError::Timeout) {
+        shared.collector.lock().tick(Moment::now(), shared);
     }
 }

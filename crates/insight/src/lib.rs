@@ -29,6 +29,8 @@ mod registry;
 mod slow_log;
 mod summary;
 mod tally;
+#[cfg(test)]
+mod tests;
 mod top_sql;
 mod views;
 

@@ -17,7 +17,7 @@ impl Reporter {
     }
 
     /// Runs until the collector has closed, and then stores the unfinished minute.
-    pub(crate) fn run(&mut self) {
+    pub(crate) fn run(&self) {
         self.queue.iter().for_each(|second| self.file(second));
         self.shared.history.store_all();
     }

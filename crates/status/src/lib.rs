@@ -1,0 +1,13 @@
+//! The status port: profiles, metrics and health over HTTP. `docs/status-port.md` lists its routes.
+//!
+//! One thread serves every request. Whatever takes long, as rendering a profile does, runs on a
+//! small pool beside it.
+
+mod guard;
+mod metrics;
+mod profiles;
+mod refusal;
+mod routes;
+mod server;
+
+pub use server::{Serving, StatusServer};

@@ -1,0 +1,136 @@
+//! Figures for Prometheus. They are read when it asks, so keeping them costs a statement nothing.
+//!
+//! Every label's values are constants of the program, never a digest or a name from a client.
+
+use std::fmt;
+use std::sync::Arc;
+
+use axum::extract::State;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::IntoResponse;
+use prometheus_client::collector::Collector;
+use prometheus_client::encoding::{DescriptorEncoder, EncodeMetric, NoLabelSet, text};
+use prometheus_client::metrics::MetricType;
+use prometheus_client::metrics::counter::ConstCounter;
+use prometheus_client::metrics::gauge::ConstGauge;
+use prometheus_client::metrics::info::Info;
+use prometheus_client::registry::Registry;
+use reckon_insight::{Counters, KindTotals, LATENCY_BOUNDS_NS};
+use reckon_meter::{Ledger, process_cpu_ns, resident_bytes};
+
+use crate::refusal::Refusal;
+use crate::routes::Server;
+
+const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
+pub(crate) async fn metrics(
+    State(server): State<Arc<Server>>,
+) -> Result<impl IntoResponse, Refusal> {
+    let mut registry = Registry::default();
+    let version = Info::new([("version", server.version.clone())]);
+    registry.register("reckondb_build", "The server's version", version);
+    registry.register_collector(Box::new(Figures {
+        counters: server.insight.counters(),
+        kinds: server.insight.totals_by_kind(),
+        background_cpu_ns: server.insight.background_cpu_ns(),
+    }));
+    let mut body = String::new();
+    text::encode(&mut body, &registry).map_err(Refusal::internal)?;
+    Ok(([(CONTENT_TYPE, OPEN_METRICS)], body))
+}
+
+#[derive(Debug)]
+struct Figures {
+    counters: Counters,
+    kinds: Vec<(&'static str, KindTotals)>,
+    background_cpu_ns: Vec<(String, u64)>,
+}
+
+impl Collector for Figures {
+    fn encode(&self, mut out: DescriptorEncoder) -> fmt::Result {
+        self.encode_server(&mut out)?;
+        self.encode_statements(&mut out)?;
+        self.encode_latencies(&mut out)?;
+        let rows = self.background_cpu_ns.iter().map(|(work, ns)| (work.as_str(), seconds(*ns)));
+        let help = "CPU time outside statements.";
+        counters(&mut out, "reckondb_background_cpu_seconds", help, "work", rows)
+    }
+}
+
+impl Figures {
+    fn encode_server(&self, out: &mut DescriptorEncoder) -> fmt::Result {
+        let (now, ledger) = (&self.counters, Ledger::server().totals());
+        for (name, help, value) in [
+            ("reckondb_uptime_seconds", "Time since the start.", now.uptime_seconds),
+            ("reckondb_connections", "Clients that are connected.", now.connected),
+            ("reckondb_running_statements", "Statements under way.", now.running),
+            ("reckondb_allocated_bytes", "Memory that the allocator counts.", ledger.mem_bytes),
+            ("process_resident_memory_bytes", "Memory that is in RAM.", resident_bytes()),
+        ] {
+            let gauge = out.encode_descriptor(name, help, None, MetricType::Gauge)?;
+            ConstGauge::new(value as i64).encode(gauge)?;
+        }
+        for (name, help, value) in [
+            ("process_cpu_seconds", "CPU time of the process.", seconds(process_cpu_ns())),
+            ("reckondb_accepted_connections", "Clients accepted.", now.connections_total as f64),
+            ("reckondb_processed_keys", "Keys read.", ledger.processed_keys as f64),
+            ("reckondb_read_bytes", "Bytes of keys and values read.", ledger.read_bytes as f64),
+            ("reckondb_written_keys", "Keys written.", ledger.written_keys as f64),
+            ("reckondb_written_bytes", "Bytes committed.", ledger.written_bytes as f64),
+            ("reckondb_commits", "Commits that wrote something.", ledger.commits as f64),
+            ("reckondb_cop_tasks", "Coprocessor tasks.", ledger.cop_tasks as f64),
+            ("reckondb_cop_requests", "Coprocessor requests.", ledger.cop_requests as f64),
+        ] {
+            let counter = out.encode_descriptor(name, help, None, MetricType::Counter)?;
+            ConstCounter::new(value).encode(counter)?;
+        }
+        Ok(())
+    }
+
+    fn encode_statements(&self, out: &mut DescriptorEncoder) -> fmt::Result {
+        let mut by_kind = |name, help, get: fn(&KindTotals) -> f64| {
+            counters(out, name, help, "kind", self.kinds.iter().map(|(kind, it)| (*kind, get(it))))
+        };
+        by_kind("reckondb_statements", "Executions that have ended.", |it| it.executions as f64)?;
+        by_kind("reckondb_statement_errors", "Executions that failed.", |it| it.errors as f64)?;
+        by_kind("reckondb_slow_statements", "Executions in the slow log.", |it| it.slow as f64)?;
+        by_kind("reckondb_statement_cpu_seconds", "Executions' CPU time.", |it| {
+            seconds(it.cpu_ns)
+        })?;
+        by_kind("reckondb_request_units", "Executions' request units.", |it| it.request_units)
+    }
+
+    fn encode_latencies(&self, out: &mut DescriptorEncoder) -> fmt::Result {
+        let (name, help) = ("reckondb_statement_duration_seconds", "How long executions took.");
+        let mut family = out.encode_descriptor(name, help, None, MetricType::Histogram)?;
+        for (kind, totals) in &self.kinds {
+            // The encoder prints the greatest number as +Inf.
+            let bounds = LATENCY_BOUNDS_NS.map(seconds).into_iter().chain([f64::MAX]);
+            let buckets: Vec<_> = bounds.zip(totals.latency_counts).collect();
+            let (sum, count) = (seconds(totals.latency_ns), totals.executions);
+            let labels = [("kind", *kind)];
+            family
+                .encode_family(&labels)?
+                .encode_histogram::<NoLabelSet>(sum, count, &buckets, None)?;
+        }
+        Ok(())
+    }
+}
+
+/// A counter for each value of one label.
+fn counters<'a>(
+    out: &mut DescriptorEncoder,
+    name: &str,
+    help: &str,
+    label: &str,
+    mut rows: impl Iterator<Item = (&'a str, f64)>,
+) -> fmt::Result {
+    let mut family = out.encode_descriptor(name, help, None, MetricType::Counter)?;
+    rows.try_for_each(|(value, count)| {
+        ConstCounter::new(count).encode(family.encode_family(&[(label, value)])?)
+    })
+}
+
+fn seconds(nanoseconds: u64) -> f64 {
+    nanoseconds as f64 / 1e9
+}

@@ -1,0 +1,47 @@
+//! What each path gives.
+
+use std::sync::Arc;
+
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::{Html, IntoResponse};
+use axum::routing::get;
+use axum::{Router, middleware};
+use reckon_insight::Insight;
+use reckon_profiler::Profiler;
+
+use crate::refusal::Refusal;
+use crate::{guard, metrics, profiles};
+
+/// What the routes report on.
+pub(crate) struct Server {
+    pub(crate) insight: Arc<Insight>,
+    pub(crate) profiler: Option<Arc<Profiler>>,
+    pub(crate) version: String,
+}
+
+pub(crate) fn router(server: Server) -> Router {
+    Router::new()
+        .route("/", get(Html(include_str!("index.html"))))
+        .route("/debug/flamegraph", get(profiles::flamegraph))
+        .route("/debug/pprof/profile", get(profiles::pprof))
+        .route("/metrics", get(metrics::metrics))
+        .route("/status", get(status))
+        .fallback(async || Refusal(StatusCode::NOT_FOUND, "No such page; / lists them".into()))
+        .layer(middleware::from_fn(guard::guard))
+        .with_state(Arc::new(server))
+}
+
+async fn status(State(server): State<Arc<Server>>) -> impl IntoResponse {
+    let counters = server.insight.counters();
+    let status = serde_json::json!({
+        "status": "ok",
+        "version": server.version,
+        "uptime_seconds": counters.uptime_seconds,
+        "connections": counters.connected,
+        "running_statements": counters.running,
+        "sampling": server.profiler.as_ref().is_some_and(|profiler| !profiler.is_paused()),
+    });
+    ([(CONTENT_TYPE, "application/json")], format!("{status}\n"))
+}
