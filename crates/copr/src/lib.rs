@@ -3,7 +3,9 @@
 //! A [`Scan`] is the client: it cuts keys into one [`Task`] for each region, batches tasks into a
 //! [`Request`], and sends that to an [`Endpoint`]. The [`Service`] is the endpoint in this process.
 //! It answers with one page, on the [`Pool`], and the client asks again for the rest.
+//! An [`AnalyzeScan`] is a second client of the same boundary, whose pages hold collectors.
 
+mod analyze;
 mod errors;
 mod mailbox;
 mod plan;
@@ -17,10 +19,11 @@ mod tasks;
 
 use std::sync::Arc;
 
+pub use analyze::{AnalyzeFigures, AnalyzeScan, BatchShape, ChildReport, Collected, Sampling};
 pub use mailbox::ReplyTo;
 pub use plan::PushedPlan;
 pub use pool::Pool;
-pub use protocol::{Endpoint, Entry, Keys, Outcome, Page, Reply, Request, Scope, Task};
+pub use protocol::{Endpoint, Entry, Keys, Outcome, Page, Reply, Request, Scope, Task, Work};
 pub use regions::{RegionInfo, RegionVersion, Regions, interpolate};
 pub use scan::{Scan, ScanOptions};
 pub use scan_stats::{Elapsed, ScanStats};

@@ -17,7 +17,7 @@ pub(crate) struct Mailbox {
 impl Mailbox {
     /// An address whose reply will arrive under `ticket`.
     pub(crate) fn address(self: &Arc<Self>, ticket: u64) -> ReplyTo {
-        ReplyTo { mailbox: Some(self.clone()), ticket }
+        ReplyTo { mailbox: Some(self.clone()), ticket, filter: None }
     }
 
     pub(crate) fn try_take(&self) -> Option<(u64, Reply)> {
@@ -39,10 +39,23 @@ impl Mailbox {
 pub struct ReplyTo {
     mailbox: Option<Arc<Mailbox>>,
     ticket: u64,
+    filter: Option<Box<dyn FnOnce(Reply) -> Reply + Send>>,
 }
 
 impl ReplyTo {
-    pub fn send(mut self, reply: Reply) {
+    /// Passes the reply through `filter` on its way, for an endpoint that wraps another.
+    pub fn through(mut self, filter: impl FnOnce(Reply) -> Reply + Send + 'static) -> Self {
+        self.filter = Some(match self.filter.take() {
+            Some(outer) => Box::new(|reply| outer(filter(reply))),
+            None => Box::new(filter),
+        });
+        self
+    }
+
+    pub fn send(mut self, mut reply: Reply) {
+        if let Some(filter) = self.filter.take() {
+            reply = filter(reply);
+        }
         self.deliver(|| reply);
     }
 

@@ -11,7 +11,10 @@ use reckon_store::{Key, KeyRange, Snapshot};
 use reckon_types::Batch;
 use smallvec::SmallVec;
 
-use crate::{PushedPlan, RegionVersion, ReplyTo};
+use crate::{ChildReport, Collected, PushedPlan, RegionVersion, ReplyTo, Sampling};
+
+/// A client gives up on keys that it has asked for this many times.
+pub(crate) const MAX_ATTEMPTS: u32 = 64;
 
 /// A store that serves requests.
 pub trait Endpoint: Send + Sync {
@@ -53,15 +56,23 @@ pub struct Task {
     pub keys: Keys,
 }
 
+#[derive(Clone)]
+pub enum Work {
+    Rows(Arc<PushedPlan>),
+    Analyze(Sampling),
+}
+
 pub struct Request {
     pub scope: Arc<Scope>,
-    pub plan: Arc<PushedPlan>,
+    pub work: Work,
     /// The main task, then its children. A task's id is its position here.
     pub tasks: Arc<[Task]>,
-    /// The most keys that the reply's page may read.
+    /// The most keys that the reply's page may read. For ANALYZE, from each task.
     pub page_keys: usize,
     /// The page costs less than handing it to another thread would.
     pub small: bool,
+    /// The store may merge the children's collectors into the main task's. Only ANALYZE heeds it.
+    pub allow_analyze_batch_task_data_merge: bool,
 }
 
 pub struct Reply {
@@ -74,6 +85,8 @@ pub struct Reply {
 pub struct Page {
     /// The plan's output over the keys that the page read, in the order of the tasks.
     pub batches: Vec<Batch>,
+    /// For ANALYZE: the main task's rows, and those of the children that were merged.
+    pub collector: Option<Box<Collected>>,
     /// A task with no entry was not served, and gave no rows.
     pub entries: Vec<Entry>,
     /// Rows that left the scan, then each step. For EXPLAIN ANALYZE only.
@@ -84,6 +97,14 @@ pub struct Page {
 pub struct Entry {
     pub task: usize,
     pub outcome: Outcome,
+    /// For ANALYZE.
+    pub child: Option<Box<ChildReport>>,
+}
+
+impl Entry {
+    pub fn new(task: usize, outcome: Outcome) -> Self {
+        Self { task, outcome, child: None }
+    }
 }
 
 pub enum Outcome {

@@ -15,9 +15,11 @@ use reckon_meter::{Counts, Usage};
 use reckon_types::Batch;
 
 use crate::mailbox::Mailbox;
+use crate::protocol::MAX_ATTEMPTS;
 use crate::tasks::Tasks;
 use crate::{
-    Coprocessor, Keys, Outcome, Page, PushedPlan, Reply, Request, ScanStats, Scope, Task, errors,
+    Coprocessor, Keys, Outcome, Page, PushedPlan, Reply, Request, ScanStats, Scope, Task, Work,
+    errors,
 };
 
 /// Pages double from the first size to the largest, so a query that stops early reads little.
@@ -31,7 +33,6 @@ const KEYS_PER_EMPTY_PAGE: usize = 64;
 const SMALL_REQUEST_POINTS: usize = 16;
 /// A request stops running ahead of the caller once it holds this much.
 const READ_AHEAD_BYTES: usize = 1 << 20;
-const MAX_ATTEMPTS: u32 = 64;
 
 #[derive(Clone, Copy)]
 pub struct ScanOptions {
@@ -201,8 +202,14 @@ impl Scan {
             slot.in_flight = true;
             slot.pages_sent += 1;
             self.in_flight += 1;
-            let (scope, plan, tasks) = (self.scope.clone(), self.plan.clone(), slot.tasks.clone());
-            let request = Request { scope, plan, tasks, page_keys, small };
+            let request = Request {
+                scope: self.scope.clone(),
+                work: Work::Rows(self.plan.clone()),
+                tasks: slot.tasks.clone(),
+                page_keys,
+                small,
+                allow_analyze_batch_task_data_merge: false,
+            };
             self.coprocessor.endpoint.send(request, self.mailbox.address(slot.ticket));
         }
     }

@@ -11,7 +11,10 @@ use reckon_store::{Direction, Entries, Key, KeyRange, ReadLimit, Scanned};
 use reckon_types::Batch;
 
 use crate::regions::{Region, RegionMap};
-use crate::{Endpoint, Entry, Keys, Outcome, Page, Pool, Regions, Reply, ReplyTo, Request};
+use crate::{
+    Endpoint, Entry, Keys, Outcome, Page, Pool, PushedPlan, Regions, Reply, ReplyTo, Request, Work,
+    analyze,
+};
 
 /// Bounds a page of wide rows.
 const PAGE_BYTES: usize = 1 << 20;
@@ -30,6 +33,10 @@ impl Service {
 impl Endpoint for Service {
     fn send(&self, request: Request, reply_to: ReplyTo) {
         let map = self.regions.of(request.scope.table);
+        if let Work::Analyze(sampling) = &request.work {
+            let sampling = sampling.clone();
+            return analyze::start(request, sampling, map, self.pool.clone(), reply_to);
+        }
         if request.small {
             // The statement's own clock is running on this thread, so the usage carries no CPU.
             let (counts, page) = serve(&request, &map);
@@ -63,14 +70,15 @@ fn serve(request: &Request, map: &RegionMap) -> (Counts, Result<Page>) {
 
 fn run_page(request: &Request, map: &RegionMap, read: &mut Entries) -> Result<Page> {
     let (cx, started) = (&request.scope.cx, Instant::now());
+    let Work::Rows(plan) = &request.work else { unreachable!("ANALYZE has its own service") };
     cx.check()?;
-    let mut page = Page { entries: read_tasks(request, map, read)?, ..Page::default() };
+    let mut page = Page { entries: read_tasks(request, plan, map, read)?, ..Page::default() };
     page.step_rows.push(read.len() as u64);
     for first in (0..read.len()).step_by(cx.batch_rows) {
         let rows = first..read.len().min(first + cx.batch_rows);
-        page.batches.push(request.plan.decoder.decode(read, rows, &cx.time_zone)?);
+        page.batches.push(plan.decoder.decode(read, rows, &cx.time_zone)?);
     }
-    for step in &request.plan.steps {
+    for step in &plan.steps {
         let input = Source::new(std::mem::take(&mut page.batches));
         let mut operator = step.build(Box::new(input), cx)?;
         while let Some(batch) = operator.next(cx)? {
@@ -83,7 +91,12 @@ fn run_page(request: &Request, map: &RegionMap, read: &mut Entries) -> Result<Pa
 }
 
 /// Reads the tasks in order until the page is full, and says how far each one got.
-fn read_tasks(request: &Request, map: &RegionMap, read: &mut Entries) -> Result<Vec<Entry>> {
+fn read_tasks(
+    request: &Request,
+    plan: &PushedPlan,
+    map: &RegionMap,
+    read: &mut Entries,
+) -> Result<Vec<Entry>> {
     let regions: Vec<Option<&Region>> =
         request.tasks.iter().map(|task| map.current(task.region)).collect();
     let mut points_read = read_points(request, &regions, read)?;
@@ -98,10 +111,12 @@ fn read_tasks(request: &Request, map: &RegionMap, read: &mut Entries) -> Result<
                 points_read -= taken;
                 outcome_with(Keys::Points(keys[taken..].iter().cloned().collect()))
             }
-            Keys::Ranges(ranges) => outcome_with(Keys::Ranges(read_ranges(request, ranges, read)?)),
+            Keys::Ranges(ranges) => {
+                outcome_with(Keys::Ranges(read_ranges(request, plan.direction, ranges, read)?))
+            }
         };
         full |= matches!(outcome, Outcome::Paused(_));
-        entries.push(Entry { task: id, outcome });
+        entries.push(Entry::new(id, outcome));
     }
     note_reads(&entries, &regions, read.bytes() as u64);
     Ok(entries)
@@ -129,10 +144,10 @@ fn read_points(
 /// Scans until the page is full, and returns the ranges that are left.
 fn read_ranges(
     request: &Request,
+    direction: Direction,
     ranges: &[KeyRange],
     read: &mut Entries,
 ) -> Result<Vec<KeyRange>> {
-    let direction = request.plan.direction;
     for (position, range) in ranges.iter().enumerate() {
         let limit = ReadLimit {
             keys: request.page_keys.saturating_sub(read.len()),

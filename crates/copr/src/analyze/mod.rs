@@ -1,0 +1,90 @@
+//! ANALYZE in merged batches under a scan budget.
+//!
+//! Regions share a request, and the store scans them in parallel and merges their collectors before
+//! it replies. Batching must not multiply the scans or the collectors, so the client sends fewer
+//! requests at once as they get wider: see [`BatchShape`].
+
+mod client;
+mod gauge;
+mod service;
+
+use std::sync::Arc;
+
+use reckon_catalog::{Decoder, Table};
+use reckon_meter::Details;
+use reckon_stats::{Collector, Survey};
+
+pub use client::{AnalyzeFigures, AnalyzeScan};
+use gauge::{Gauge, Held};
+pub(crate) use service::start;
+
+/// The most children that a store merges into one reply.
+const MAX_MERGED_CHILDREN: usize = 4;
+
+/// How a budget of scans is spent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BatchShape {
+    /// Tasks in one request.
+    pub width: usize,
+    /// Requests in flight.
+    pub outer: usize,
+}
+
+impl BatchShape {
+    /// `width * outer` is at most `scans`. No children means no batching.
+    pub fn new(scans: usize, children: usize) -> Self {
+        let width = 1 + children.min(scans.saturating_sub(1)).min(MAX_MERGED_CHILDREN);
+        Self { width, outer: (scans / width).max(1) }
+    }
+}
+
+/// What a request asks of a store for ANALYZE.
+#[derive(Clone)]
+pub struct Sampling {
+    plan: Arc<SamplingPlan>,
+    /// That of the client's collector when the request was sent.
+    cutoff: u64,
+}
+
+struct SamplingPlan {
+    survey: Arc<Survey>,
+    decoder: Decoder,
+    scans: Arc<Gauge>,
+    collectors: Arc<Gauge>,
+}
+
+impl SamplingPlan {
+    fn new(table: &Table, survey: Arc<Survey>) -> Self {
+        let decoder = Decoder::new(table, None, &survey.fields());
+        Self { survey, decoder, scans: Arc::default(), collectors: Arc::default() }
+    }
+
+    fn collector(&self, cutoff: u64) -> Collected {
+        Collected {
+            _alive: self.collectors.hold(),
+            collector: Collector::with_cutoff(self.survey.clone(), cutoff),
+        }
+    }
+}
+
+/// A collector that counts towards `peak_collectors` for as long as it lives.
+pub struct Collected {
+    collector: Collector,
+    _alive: Held,
+}
+
+impl Collected {
+    pub fn merge(&mut self, other: Self) -> reckon_error::Result<()> {
+        self.collector.merge(other.collector)
+    }
+}
+
+/// What the entry of a child adds in a reply to ANALYZE. With neither data nor the acknowledgement,
+/// the child is unanswered.
+pub struct ChildReport {
+    pub data: Option<Collected>,
+    /// The child's rows are in the page's collector.
+    pub data_merged_into_response: bool,
+    /// For diagnosis. The reply's usage already covers this work.
+    pub details: Details,
+}
