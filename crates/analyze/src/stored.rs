@@ -1,0 +1,77 @@
+//! A table has two keys in [`Space::Statistics`]: its counts, which change often, and its
+//! distributions.
+
+use jiff::Timestamp;
+use reckon_catalog::TableId;
+use reckon_catalog::keys::Space;
+use reckon_error::{Result, corrupt};
+use reckon_stats::TableStats;
+use reckon_store::Key;
+
+use crate::counts::Counts;
+
+const COUNTS: u8 = b'c';
+const DISTRIBUTIONS: u8 = b'd';
+const COUNTS_FORMAT: u8 = 1;
+
+pub(crate) enum Record {
+    Counts(Counts),
+    Distributions(TableStats),
+}
+
+pub(crate) fn counts_key(table: TableId) -> Key {
+    Space::Statistics.key(&[&table.to_be_bytes(), &[COUNTS]])
+}
+
+pub(crate) fn distributions_key(table: TableId) -> Key {
+    Space::Statistics.key(&[&table.to_be_bytes(), &[DISTRIBUTIONS]])
+}
+
+/// The format byte, then big-endian words. The last two are absent until the table is analyzed.
+pub(crate) fn counts_value(counts: &Counts) -> Vec<u8> {
+    let words = [counts.rows, counts.modified.cast_signed(), counts.updated_at.as_second()];
+    let analyzed = counts.analyzed.map(|(at, rows)| [at.as_second(), rows.cast_signed()]);
+    let words = words.into_iter().chain(analyzed.into_iter().flatten());
+    [COUNTS_FORMAT].into_iter().chain(words.flat_map(i64::to_be_bytes)).collect()
+}
+
+/// `name` is a key without the space's prefix.
+pub(crate) fn read(name: &[u8], value: &[u8]) -> Result<(TableId, Record)> {
+    let (table, kind) = name.split_first_chunk().ok_or_else(|| corrupt("a key of statistics"))?;
+    let record = match kind {
+        [COUNTS] => Record::Counts(read_counts(value).ok_or_else(|| corrupt("a table's counts"))?),
+        [DISTRIBUTIONS] => Record::Distributions(TableStats::from_bytes(value)?),
+        _ => return Err(corrupt("a key of statistics")),
+    };
+    Ok((TableId::from_be_bytes(*table), record))
+}
+
+fn read_counts(value: &[u8]) -> Option<Counts> {
+    let (words, []) = value.strip_prefix(&[COUNTS_FORMAT])?.as_chunks() else { return None };
+    let words: Vec<i64> = words.iter().copied().map(i64::from_be_bytes).collect();
+    let (&[rows, modified, updated_at], analyzed) = words.split_first_chunk()?;
+    let analyzed = match *analyzed {
+        [] => None,
+        [at, rows] => Some((Timestamp::from_second(at).ok()?, rows.cast_unsigned())),
+        _ => return None,
+    };
+    let updated_at = Timestamp::from_second(updated_at).ok()?;
+    Some(Counts { rows, modified: modified.cast_unsigned(), updated_at, analyzed })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_stored_counts_are_pinned() {
+        let at = |second| Timestamp::from_second(second).unwrap();
+        let counts = Counts { rows: 1, modified: 2, updated_at: at(3), analyzed: Some((at(4), 5)) };
+        let bytes = b"\x01\0\0\0\0\0\0\0\x01\0\0\0\0\0\0\0\x02\0\0\0\0\0\0\0\x03\0\0\0\0\0\0\0\x04\0\0\0\0\0\0\0\x05";
+        assert_eq!(counts_value(&counts), bytes);
+        assert_eq!(read_counts(bytes), Some(counts));
+        assert_eq!(read_counts(&bytes[..25]), Some(Counts { analyzed: None, ..counts }));
+        assert_eq!(read_counts(&bytes[..33]), None);
+        assert_eq!(&*counts_key(7), b"ms\0\0\0\x07c");
+    }
+}
