@@ -4,6 +4,7 @@ use reckon_catalog::{Schema, SystemTable, Table};
 use reckon_error::Result;
 use reckon_expr::BindOptions;
 use reckon_sql::ast::Scope;
+use reckon_stats::TableStats;
 use reckon_types::{Charset, Value};
 
 /// What planning needs from the session.
@@ -24,6 +25,9 @@ pub trait Environment {
 
     /// How many rows the table holds, if that is known.
     fn row_count(&self, table: &Table) -> Option<u64>;
+
+    /// What ANALYZE last found.
+    fn statistics(&self, table: &Table) -> Option<Arc<TableStats>>;
 }
 
 /// The session's variables that a plan depends on.

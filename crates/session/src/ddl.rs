@@ -25,7 +25,10 @@ impl Session {
             evaluate: &|expr| self.evaluate(cx, expr, None),
         };
         let done = runner.run(ddl)?;
-        done.dropped.iter().for_each(|table| regions.forget(*table));
+        for table in done.dropped {
+            regions.forget(table);
+            server.statistics.forget(table);
+        }
         if let ast::Ddl::DropDatabase { name, .. } = ddl {
             self.database.take_if(|current| current == name);
         }

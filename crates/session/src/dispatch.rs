@@ -1,6 +1,6 @@
 //! Sends each kind of statement to the code that runs it.
 
-use reckon_error::{Result, unsupported};
+use reckon_error::Result;
 use reckon_sql::ast::{self, Ddl, Statement as S};
 use reckon_types::Completion;
 
@@ -40,7 +40,7 @@ impl Session {
             }
             S::Show(show) => self.show(statement, show, bound),
             S::SplitTable(split) => self.split_table(statement, split, bound),
-            S::AnalyzeTable(_) => Err(unsupported("ANALYZE TABLE")),
+            S::AnalyzeTable(analyze) => self.analyze(statement, analyze, bound),
         };
         done.map(|()| Completion::default())
     }

@@ -7,6 +7,7 @@ use reckon_error::Result;
 use reckon_expr::{BindOptions, Context};
 use reckon_plan::{Binder, Environment, Settings};
 use reckon_sql::ast::{self, Scope};
+use reckon_stats::TableStats;
 use reckon_types::{DataType, Value};
 
 use crate::prepared::Bound;
@@ -17,6 +18,7 @@ use crate::{Session, VERSION, errors, previous};
 pub(crate) struct Planning<'a> {
     session: &'a Session,
     pub(crate) schema: Arc<Schema>,
+    pub(crate) statistics_generation: u64,
     database: Option<&'a str>,
     parameter_types: &'a [DataType],
 }
@@ -27,6 +29,7 @@ impl Session {
         Planning {
             session: self,
             schema: self.server.catalog.schema(),
+            statistics_generation: self.server.statistics.generation(),
             database: bound.map_or(&self.database, |bound| &bound.prepared.database).as_deref(),
             parameter_types: bound.map_or(&[], |bound| &bound.types),
         }
@@ -115,6 +118,10 @@ impl Environment for Planning<'_> {
     }
 
     fn row_count(&self, table: &Table) -> Option<u64> {
-        (self.session.server.metadata.row_count)(table)
+        self.session.server.statistics.row_count(table)
+    }
+
+    fn statistics(&self, table: &Table) -> Option<Arc<TableStats>> {
+        self.session.server.statistics.of(table)
     }
 }

@@ -2,6 +2,8 @@
 //! connection's state. Neither knows of sockets: results go to a
 //! [`ResultSink`](reckon_types::ResultSink).
 
+mod analyze;
+mod auto_analyze;
 mod ddl;
 mod dispatch;
 mod environment;

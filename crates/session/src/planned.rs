@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use parking_lot::Mutex;
+use reckon_analyze::RowChanges;
 use reckon_error::Result;
 use reckon_exec::{Execution, RuntimeStats, Tuning, Written};
 use reckon_expr::Context;
@@ -150,10 +151,10 @@ impl Session {
             transaction.lock().consistent_view()
         }?;
         let run = self.execution(&cx, &transaction, view, stats);
-        let written = match &plan.action {
-            Action::Insert(insert) => run.insert(insert)?,
-            Action::Update(update) => run.update(update)?,
-            Action::Delete { table, source } => run.delete(table, source)?,
+        let (table, written) = match &plan.action {
+            Action::Insert(insert) => (insert.table.id, run.insert(insert)?),
+            Action::Update(update) => (update.table.id, run.update(update)?),
+            Action::Delete { table, source } => (table.id, run.delete(table, source)?),
             Action::Query { source, columns } => {
                 let mut rows = run.build(source)?;
                 match destination {
@@ -166,6 +167,9 @@ impl Session {
                 return Ok(Completion::default());
             }
         };
+        let Written { added, removed, updated, .. } = written;
+        self.transaction().changes.statement =
+            Some((table, RowChanges { added, removed, updated }));
         self.previous.last_insert_id = written.generated_id.unwrap_or(self.previous.last_insert_id);
         Ok(self.completion(&plan.action, written, cx.warnings.count()))
     }

@@ -41,6 +41,7 @@ struct CachedPlan {
     planned: Rc<Planned>,
     types: Vec<DataType>,
     settings: Settings,
+    statistics_generation: u64,
 }
 
 /// A prepared statement with the types of one execution's parameters.
@@ -222,6 +223,7 @@ impl Bound {
         let cached = self.prepared.cached.borrow();
         let fits = |cached: &&CachedPlan| {
             cached.planned.generation == planning.schema.generation()
+                && cached.statistics_generation == planning.statistics_generation
                 && cached.types == self.types
                 && cached.settings == planning.settings()
         };
@@ -232,6 +234,7 @@ impl Bound {
         let entry = || CachedPlan {
             planned: planned.clone(),
             types: self.types.clone(),
+            statistics_generation: planning.statistics_generation,
             settings: planning.settings(),
         };
         *self.prepared.cached.borrow_mut() = planned.plan.reusable.then(entry);

@@ -1,5 +1,6 @@
 //! What a session remembers of the statements before this one.
 
+use reckon_copr::AnalyzeFigures;
 use reckon_error::{Error, Level};
 use reckon_insight::Report;
 use reckon_types::Value;
@@ -8,6 +9,7 @@ use serde_json::json;
 #[derive(Default)]
 pub(crate) struct Previous {
     pub(crate) report: Option<Report>,
+    pub(crate) analyze_figures: Option<AnalyzeFigures>,
     pub(crate) error: Option<Error>,
     /// What SHOW WARNINGS lists, and how many there were in all.
     pub(crate) conditions: Vec<(Level, Error)>,
@@ -56,6 +58,13 @@ impl Previous {
             "cop_tasks": totals.cop_tasks,
             "cop_requests": totals.cop_requests,
         });
+        if let Some(figures) = self.analyze_figures {
+            info["scan_width"] = figures.scan_width.into();
+            info["outer_concurrency"] = figures.outer_concurrency.into();
+            info["peak_scans"] = figures.peak_scans.into();
+            info["peak_collectors"] = figures.peak_collectors.into();
+            info["merged_tasks"] = figures.merged_tasks.into();
+        }
         if let Some(error) = &self.error {
             info["error"] = error.to_string().into();
         }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, OnceLock};
 
+use reckon_analyze::Statistics;
 use reckon_catalog::{Catalog, SystemTable, system_database};
 use reckon_copr::{Coprocessor, Pool, Regions};
 use reckon_ddl::Metadata;
@@ -13,6 +14,7 @@ use reckon_profiler::Profiler;
 use reckon_store::Store;
 use reckon_txn::Transactions;
 
+use crate::auto_analyze::AutoAnalyze;
 use crate::variables::{Globals, Variables};
 
 /// What `VERSION()` gives. Clients choose their features by its first number.
@@ -34,6 +36,10 @@ pub struct Server {
     pub(crate) catalog: Arc<Catalog>,
     pub(crate) transactions: Arc<Transactions>,
     pub(crate) coprocessor: Coprocessor,
+    pub(crate) statistics: Arc<Statistics>,
+    pub(crate) auto_analyze: AutoAnalyze,
+    /// How system tables name this server.
+    pub(crate) instance: String,
     pub(crate) globals: Globals,
     pub(crate) insight: Arc<Insight>,
     pub(crate) metadata: Metadata,
@@ -48,11 +54,16 @@ impl Server {
         let catalog = Catalog::open(store.clone())?;
         let regions = Regions::open(store.clone(), catalog.clone())?;
         let pool = Pool::start(pool_threads, profiler.as_ref()).map_err(reckon_error::internal)?;
+        let coprocessor = Coprocessor::local(regions.clone(), pool);
+        let statistics = Statistics::open(store.clone(), catalog.clone(), coprocessor.clone())?;
         let system_tables = Arc::new(OnceLock::<SystemTables>::new());
         let listed = Arc::downgrade(&system_tables);
         let server = Self {
-            transactions: Transactions::new(store.clone(), regions.clone()),
-            coprocessor: Coprocessor::local(regions, pool),
+            transactions: Transactions::new(store.clone(), regions),
+            coprocessor,
+            statistics: statistics.clone(),
+            auto_analyze: AutoAnalyze::default(),
+            instance: format!("localhost:{port}"),
             globals: Globals::open(store.clone(), port)?,
             insight: Insight::start(InsightOptions { store: store.clone(), profiler, slow_log })?,
             metadata: Metadata {
@@ -60,7 +71,7 @@ impl Server {
                 system_tables: Arc::new(move || {
                     listed.upgrade().and_then(|tables| tables.get().cloned()).unwrap_or_default()
                 }),
-                row_count: Arc::new(|_| None),
+                row_count: Arc::new(move |table| statistics.row_count(table)),
             },
             prepared_statements: AtomicUsize::new(0),
             system_tables,
@@ -74,7 +85,9 @@ impl Server {
             .map(|table| ("information_schema", table));
         server.system_tables.get_or_init(|| schema_tables.chain(server.insight.tables()).collect());
         server.apply(&server.globals.get());
-        Ok(Arc::new(server))
+        let server = Arc::new(server);
+        AutoAnalyze::start(&server)?;
+        Ok(server)
     }
 
     pub fn insight(&self) -> &Arc<Insight> {
@@ -83,7 +96,9 @@ impl Server {
 
     /// Saves what is kept in memory between commits. Call it once the last session has ended.
     pub fn stop(&self) -> Result<()> {
+        self.auto_analyze.stop(&self.insight);
         self.insight.stop();
+        self.statistics.stop()?;
         self.catalog.give_back_unused_numbers()
     }
 

@@ -1,6 +1,6 @@
 //! One connection's state, and the commands that are not statements.
 
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -48,6 +48,8 @@ pub struct Session {
     pub(crate) prepared: PreparedStatements,
     pub(crate) previous: Previous,
     pub(crate) connection: Connection,
+    /// It runs the server's own statements.
+    pub(crate) is_internal: bool,
 }
 
 impl Session {
@@ -62,19 +64,30 @@ impl Session {
         if server.insight.connection_count() > globals.max_connections.count() {
             return Err(errors::too_many_connections());
         }
-        Ok(Self {
+        Ok(Self::new(server, address, connection))
+    }
+
+    /// Call it on the thread that will run the statements.
+    pub(crate) fn internal(server: &Arc<Server>) -> Self {
+        let address = (Ipv4Addr::LOCALHOST, 0).into();
+        Self { is_internal: true, ..Self::new(server, address, server.insight.internal()) }
+    }
+
+    fn new(server: &Arc<Server>, address: SocketAddr, connection: Connection) -> Self {
+        Self {
             server: server.clone(),
             address,
             client: Client::default(),
             database: None,
-            variables: Variables::clone(&globals),
+            variables: Variables::clone(&server.globals.get()),
             user_variables: UserVariables::owned_by(connection.ledger().clone()),
             transaction: None,
             next_transaction: Characteristics::default(),
             prepared: PreparedStatements::default(),
             previous: Previous::default(),
             connection,
-        })
+            is_internal: false,
+        }
     }
 
     pub fn login(&mut self, client: Client) -> Result<()> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use reckon_catalog::SystemTable;
-use reckon_error::{Error, Level, Result, internal, unsupported};
+use reckon_error::{Error, Level, Result, internal};
 use reckon_plan::Action;
 use reckon_sql::ast::{self, Scope, ShowFilter, ShowKind};
 use reckon_types::{DataType, convert};
@@ -39,13 +39,16 @@ impl Session {
                 };
                 SystemTable::of(vec![count]).column(name, |count| *count).finish()
             }
+            kind if let Some(table) = self.server.statistics.show(kind, &self.server.instance) => {
+                table
+            }
             _ => {
                 let table = self.server.metadata.show(
                     show,
                     self.database.as_deref(),
                     &statement.cx.time_zone,
                 )?;
-                table.ok_or_else(|| unsupported("SHOW of statistics"))?
+                table.ok_or_else(|| internal("a kind of SHOW that nothing answers"))?
             }
         };
         let like = |pattern: &Vec<u8>| {

@@ -3,6 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
+use reckon_copr::AnalyzeFigures;
 use reckon_error::{Level, Result};
 use reckon_expr::Context;
 use reckon_insight::{Outcome, Running, SqlInfo};
@@ -31,6 +32,7 @@ pub(crate) struct Statement<'a> {
     pub(crate) is_execution: bool,
     /// The session's variables from before a SET_VAR hint.
     pub(crate) saved_variables: Option<Box<Variables>>,
+    pub(crate) analyze_figures: Option<AnalyzeFigures>,
 }
 
 impl Statement<'_> {
@@ -128,6 +130,7 @@ impl Session {
             keeps_conditions: false,
             is_execution: true,
             saved_variables: None,
+            analyze_figures: None,
         };
         let outcome = contain_panic(|| body(self, &mut statement));
         let outcome = contain_panic(|| self.end_statement(outcome, &statement.cx.ledger));
@@ -171,6 +174,7 @@ impl Session {
             self.connection.command_finished();
         }
         let previous = &mut self.previous;
+        previous.analyze_figures = statement.analyze_figures;
         previous.row_count =
             if outcome.is_ok() && result_rows.is_none() { affected_rows as i64 } else { -1 };
         previous.found_rows = result_rows.unwrap_or(previous.found_rows);

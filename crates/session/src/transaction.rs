@@ -10,6 +10,7 @@ use reckon_sql::ast::{self, Isolation};
 use reckon_txn::{LockMode, LockWait, Transaction};
 use reckon_types::Completion;
 
+use crate::analyze::PendingChanges;
 use crate::{Session, errors};
 
 const DEADLOCK: u16 = 1213;
@@ -26,6 +27,7 @@ pub(crate) struct OpenTransaction {
     pub(crate) inner: Arc<Mutex<Transaction>>,
     /// It began with BEGIN, or with autocommit off.
     pub(crate) outlasts_statement: bool,
+    pub(crate) changes: PendingChanges,
     isolation: Isolation,
     read_only: bool,
 }
@@ -78,6 +80,7 @@ impl Session {
             OpenTransaction {
                 inner: Arc::new(Mutex::new(self.server.transactions.begin())),
                 outlasts_statement: !self.variables.autocommit,
+                changes: PendingChanges::default(),
                 isolation: next.isolation.unwrap_or(self.variables.transaction_isolation),
                 read_only: next.read_only.unwrap_or(self.variables.transaction_read_only),
             }
@@ -110,10 +113,12 @@ impl Session {
 
     /// The transaction is over afterwards, whether or not its writes were stored.
     pub(crate) fn commit(&mut self, ledger: &Ledger) -> Result<()> {
-        let Some(open) = self.transaction.take() else { return Ok(()) };
+        let Some(mut open) = self.transaction.take() else { return Ok(()) };
         let inner =
             Arc::into_inner(open.inner).expect("a statement's operators end before it does");
-        inner.into_inner().commit(ledger)?;
+        if let Some(version) = inner.into_inner().commit(ledger)? {
+            self.server.statistics.committed(version, open.changes.keep_statement());
+        }
         Ok(())
     }
 
@@ -123,13 +128,15 @@ impl Session {
         outcome: Result<Completion>,
         ledger: &Ledger,
     ) -> Result<Completion> {
-        let Some(open) = &self.transaction else { return outcome };
+        let Some(open) = &mut self.transaction else { return outcome };
         match &outcome {
             Ok(_) if !open.outlasts_statement => self.commit(ledger)?,
             Err(error) if !open.outlasts_statement || error.code() == DEADLOCK => {
                 self.transaction = None
             }
             _ => {
+                open.changes.statement.take_if(|_| outcome.is_err());
+                open.changes.keep_statement();
                 let mut inner = open.inner.lock();
                 if outcome.is_ok() {
                     inner.commit_statement()

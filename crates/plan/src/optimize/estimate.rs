@@ -1,8 +1,14 @@
-//! How many rows of a table a filter keeps.
+//! How many rows of a table a filter keeps: from its statistics, or else by fixed guesses.
 
-use reckon_expr::Expr;
+use std::cell::OnceCell;
+use std::sync::Arc;
 
-use crate::access::Condition;
+use reckon_expr::{CompareOp, Context, Expr, ExprKind};
+use reckon_stats::{Distribution, Subject, TableStats};
+use reckon_store::{Key, KeyRange};
+
+use crate::access::{Condition, Edge, Interval};
+use crate::columns::{self, Columns, Origin};
 use crate::logical::Scan;
 use crate::{Environment, KeyAccess};
 
@@ -19,55 +25,202 @@ pub(super) const GUESSED_FILTER: f64 = 0.8;
 pub(super) struct Estimator<'a> {
     scan: &'a Scan,
     rows: f64,
+    stats: Option<Arc<TableStats>>,
+    statement: &'a Context,
+    quiet: OnceCell<Context>,
 }
 
 impl<'a> Estimator<'a> {
-    pub(super) fn new(env: &dyn Environment, scan: &'a Scan) -> Self {
-        Self { scan, rows: env.row_count(&scan.table).map_or(GUESSED_ROWS, |rows| rows as f64) }
+    pub(super) fn new(env: &dyn Environment, statement: &'a Context, scan: &'a Scan) -> Self {
+        let rows = env.row_count(&scan.table).map_or(GUESSED_ROWS, |rows| rows.max(1) as f64);
+        Self { scan, rows, stats: env.statistics(&scan.table), statement, quiet: OnceCell::new() }
     }
 
     pub(super) fn rows(&self) -> f64 {
         self.rows
     }
 
-    /// Whether an estimate can change with the values of the parameters.
+    /// Whether an estimate so far could have changed with the values of the parameters.
     pub(super) fn depends_on_values(&self) -> bool {
-        false
+        self.quiet.get().is_some()
     }
 
     /// The fraction of the rows that `access` selects from an index, or from the rows for `None`.
-    pub(super) fn access(&self, _index: Option<usize>, access: &KeyAccess) -> f64 {
-        access.conditions().map(guess).product()
+    pub(super) fn access(&self, index: Option<usize>, access: &KeyAccess) -> f64 {
+        let index = index.map(|position| &self.scan.table.indexes[position]);
+        let parts = || self.scan.table.key_parts(index).iter().zip(access.conditions());
+        let key =
+            self.distribution(index.map_or(Subject::PrimaryKey, |index| Subject::Index(index.id)));
+        // A key knows how its columns go together. For one column, the column's own knows more.
+        let use_key = parts().nth(1).is_some()
+            || parts().any(|(part, _)| self.of_column(part.column).is_none());
+        key.filter(|_| use_key).and_then(|key| self.key_fraction(key, access)).unwrap_or_else(
+            || parts().map(|(part, condition)| self.column(part.column, condition)).product(),
+        )
     }
 
     /// The fraction of the rows that pass all of `filters`. Columns are taken to be independent.
     pub(super) fn filters(&self, filters: &[&Expr]) -> f64 {
-        let (mut fraction, mut unexplained) = (1.0, filters.to_vec());
-        let mut columns = Vec::new();
-        crate::columns::collect(filters.iter().copied(), &mut columns);
-        for (position, column) in self.scan.table.columns.iter().enumerate() {
-            let id = self.scan.column_id(position);
-            if !columns.contains(&id) {
-                continue;
-            }
+        let (mut fraction, mut rest) = (1.0, filters.to_vec());
+        for position in self.columns_of(filters) {
             let mut terms = Vec::new();
-            unexplained.retain(|filter| {
-                Condition::on(id, &column.data_type, filter).map(|term| terms.push(term)).is_none()
+            rest.retain(|filter| {
+                self.condition(position, filter).map(|it| terms.push(it)).is_none()
             });
-            fraction *=
-                Condition::all(terms).map_or(1.0, |condition| self.column(position, &condition));
+            fraction *= Condition::all(terms).map_or(1.0, |it| self.column(position, &it));
         }
-        fraction * GUESSED_FILTER.powi(unexplained.len().min(8) as i32)
+        let known: Vec<f64> = rest.iter().filter_map(|filter| self.compound(filter)).collect();
+        fraction
+            * known.iter().product::<f64>()
+            * GUESSED_FILTER.powi((rest.len() - known.len()).min(8) as i32)
     }
 
-    fn column(&self, _position: usize, condition: &Condition) -> f64 {
-        guess(condition)
+    /// A filter that is not a condition on one column, but is made of such conditions.
+    fn compound(&self, filter: &Expr) -> Option<f64> {
+        self.stats.as_ref()?;
+        match &filter.kind {
+            ExprKind::And(terms) => Some(self.filters(&terms.iter().collect::<Vec<_>>())),
+            ExprKind::Or(terms) => {
+                Some(1.0 - terms.iter().map(|term| 1.0 - self.filters(&[term])).product::<f64>())
+            }
+            ExprKind::Not(inner) => {
+                let [position] = self.columns_of(&[inner])[..] else { return None };
+                let (column, condition) =
+                    (self.of_column(position)?, self.condition(position, inner)?);
+                let values = self.column_fraction(column, position, &Condition::NotNull)?;
+                Some(
+                    (values - self.column_fraction(column, position, &condition)?)
+                        .max(1.0 / self.rows),
+                )
+            }
+            _ => None,
+        }
+    }
+
+    fn columns_of(&self, filters: &[&Expr]) -> Vec<usize> {
+        let mut read = Vec::new();
+        columns::collect(filters.iter().copied(), &mut read);
+        (0..self.scan.table.columns.len())
+            .filter(|at| read.contains(&self.scan.column_id(*at)))
+            .collect()
+    }
+
+    fn condition(&self, position: usize, filter: &Expr) -> Option<Condition> {
+        Condition::on(
+            self.scan.column_id(position),
+            &self.scan.table.columns[position].data_type,
+            filter,
+        )
+    }
+
+    fn column(&self, position: usize, condition: &Condition) -> f64 {
+        let known =
+            self.of_column(position).and_then(|it| self.column_fraction(it, position, condition));
+        known.unwrap_or_else(|| guess(condition))
+    }
+
+    /// `None` if a value fails to evaluate, which is for the execution to report.
+    fn column_fraction(
+        &self,
+        column: &Distribution,
+        position: usize,
+        condition: &Condition,
+    ) -> Option<f64> {
+        let intervals =
+            condition.intervals(&self.scan.table.columns[position].data_type, self.quiet()).ok()?;
+        let key = |edge: &Edge| match Key::from(&edge.bytes[..]) {
+            key if edge.after => key.prefix_end(),
+            key => key,
+        };
+        let fraction = |Interval { start, end }: &Interval| match start.bytes == end.bytes {
+            true => self.equal(column, &start.bytes, 1),
+            false => self.within(column, &KeyRange::new(key(start), key(end))),
+        };
+        Some(self.bounded(intervals.iter().map(fraction).sum()))
+    }
+
+    fn key_fraction(&self, key: &Distribution, access: &KeyAccess) -> Option<f64> {
+        let parts = access.conditions().count();
+        if parts == 0 {
+            return None;
+        }
+        let fraction = |range: &KeyRange| match access.listed_parts() == parts {
+            true => self.equal(key, &range.start, parts),
+            false => self.within(key, range),
+        };
+        Some(self.bounded(access.ranges(&[], self.quiet()).ok()?.iter().map(fraction).sum()))
+    }
+
+    /// A value that ANALYZE did not see may be an ordinary one among the rows added since.
+    fn equal(&self, distribution: &Distribution, key: &[u8], parts: usize) -> f64 {
+        match distribution.share_equal(key, parts) {
+            0.0 => self
+                .added_since(distribution)
+                .min(1.0 / distribution.prefixes[parts - 1].distinct.max(1) as f64),
+            fraction => fraction,
+        }
+    }
+
+    /// Where keys rise with time, the rows added since ANALYZE lie past the greatest that it saw.
+    fn within(&self, distribution: &Distribution, range: &KeyRange) -> f64 {
+        let seen = distribution.share_within(range);
+        if distribution.correlation < 0.9 {
+            return seen;
+        }
+        let added = self.added_since(distribution);
+        let is_open_ended = range.end.len() == 1;
+        let of_added = match (distribution.is_exceeded_by(range), is_open_ended) {
+            (false, _) => 0.0,
+            (true, false) => GUESSED_BETWEEN,
+            (true, true) if seen == 0.0 => GUESSED_ONE_SIDE,
+            (true, true) => 1.0,
+        };
+        seen * (1.0 - added) + added * of_added
+    }
+
+    fn added_since(&self, distribution: &Distribution) -> f64 {
+        (1.0 - distribution.rows as f64 / self.rows).max(0.0)
+    }
+
+    /// No sample proves that a filter keeps nothing.
+    fn bounded(&self, fraction: f64) -> f64 {
+        fraction.clamp(1.0 / self.rows, 1.0)
+    }
+
+    fn of_column(&self, position: usize) -> Option<&Distribution> {
+        self.distribution(Subject::Column(self.scan.table.columns[position].id))
+    }
+
+    /// An empty table's says nothing about the rows that came later.
+    fn distribution(&self, subject: Subject) -> Option<&Distribution> {
+        self.stats.as_ref()?.get(&self.scan.table, subject).map(|it| &**it).filter(|it| it.rows > 0)
+    }
+
+    /// The execution evaluates the same values again, so the warnings from here are dropped.
+    fn quiet(&self) -> &Context {
+        let cx = self.statement;
+        self.quiet.get_or_init(|| Context {
+            parameters: cx.parameters.clone(),
+            now: cx.now,
+            time_zone: cx.time_zone.clone(),
+            sql_mode: cx.sql_mode,
+            user_variables: cx.user_variables.clone(),
+            ..Context::new(cx.ledger.clone())
+        })
     }
 }
 
 /// How many groups `keys` make of `rows` rows.
-pub(super) fn groups(rows: f64, keys: &[Expr]) -> f64 {
-    if keys.is_empty() { 1.0 } else { rows * GUESSED_FILTER }
+pub(super) fn groups(env: &dyn Environment, columns: &Columns, rows: f64, keys: &[Expr]) -> f64 {
+    let distinct = |key: &Expr| {
+        let Origin::Stored(table, position) = columns.origin(key.as_column()?) else { return None };
+        let subject = Subject::Column(table.columns[*position].id);
+        let measures =
+            env.statistics(table)?.get(table, subject).filter(|it| it.rows > 0)?.measures();
+        Some((measures.distinct + measures.nulls.min(1)) as f64)
+    };
+    let known: Option<f64> = keys.iter().map(distinct).product();
+    known.map_or(rows * GUESSED_FILTER, |groups| groups.min(rows.max(1.0)))
 }
 
 fn guess(condition: &Condition) -> f64 {
@@ -75,9 +228,7 @@ fn guess(condition: &Condition) -> f64 {
         _ if condition.selects_values() => {
             (GUESSED_EQUAL * condition.alternatives() as f64).min(GUESSED_LIST_AT_MOST)
         }
-        Condition::NotNull | Condition::Compare { op: reckon_expr::CompareOp::Ne, .. } => {
-            1.0 - GUESSED_EQUAL
-        }
+        Condition::NotNull | Condition::Compare { op: CompareOp::Ne, .. } => 1.0 - GUESSED_EQUAL,
         Condition::All(terms)
             if terms.iter().filter(|term| guess(term) <= GUESSED_ONE_SIDE).count() > 1 =>
         {

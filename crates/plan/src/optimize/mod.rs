@@ -139,7 +139,7 @@ impl<'a> Optimizer<'a> {
         let (halves, keys) = (aggregation.split(), aggregation.group_by.clone());
         let step = Step::Aggregate(aggregation);
         let mut node = self.plan(input, &read_by(&step));
-        let rows = estimate::groups(node.stage.estimated_rows, &keys);
+        let rows = estimate::groups(self.env, self.columns, node.stage.estimated_rows, &keys);
         let Some((partial, merge)) = halves.filter(|_| self.can_push(&node, &step)) else {
             return self.on_top(node, step, rows, defines);
         };

@@ -30,7 +30,7 @@ impl Optimizer<'_> {
         needed: &[ColumnId],
         wanted: Wanted,
     ) -> (Node, bool) {
-        let estimator = Estimator::new(self.env, &scan);
+        let estimator = Estimator::new(self.env, self.cx, &scan);
         let (path, by_values) = access_path::choose(&scan, needed, wanted, &estimator);
         self.chose_by_values |= by_values;
 

@@ -4,7 +4,7 @@
 use reckon_sql::ast::Isolation;
 use reckon_types::{Charset, Collation, SqlMode, TimeZone};
 
-use super::kinds::{Int, Kind};
+use super::kinds::{Fraction, Int, Kind};
 use super::{Access, Definition};
 use crate::VERSION;
 
@@ -98,8 +98,16 @@ system_variables! {
     sql_mode: SqlMode = SqlMode::DEFAULT, GlobalAndSession;
     /// The machine's time zone.
     system_time_zone: String = TimeZone::system_abbreviation(), ReadOnly;
+    /// The most regions that ANALYZE scans at once.
+    tidb_analyze_distsql_scan_concurrency: Int<1, 256> = Int(4), GlobalAndSession;
+    /// The most child tasks in a request of ANALYZE. Zero sends each task alone.
+    tidb_analyze_store_batch_size: Int<0, 8> = Int(4), GlobalAndSession;
+    /// The modifications for each row above which a table is analyzed again.
+    tidb_auto_analyze_ratio: Fraction = Fraction(0.5), Global;
     /// The most requests in flight for one scan. The size of the pool caps it too.
     tidb_distsql_scan_concurrency: Int<1, 256> = Int(15), GlobalAndSession;
+    /// Whether the server analyzes tables by itself.
+    tidb_enable_auto_analyze: bool = true, Global;
     /// Whether Top SQL and the profiler's sampler run.
     tidb_enable_top_sql: bool = true, Global;
     /// The concurrency of whatever has its own set to -1.
@@ -110,6 +118,8 @@ system_variables! {
     tidb_index_lookup_size: Int<1, { i32::MAX as i64 }> = Int(20_000), GlobalAndSession;
     /// The most rows in a batch between operators.
     tidb_max_chunk_size: Int<1, 65_536> = Int(1024), GlobalAndSession;
+    /// The most bytes of memory for one ANALYZE. -1 or 0 means 1 GiB.
+    tidb_mem_quota_analyze: Int<-1, { i64::MAX }> = Int(-1), GlobalAndSession;
     /// Milliseconds from which a statement goes into the slow log.
     tidb_slow_log_threshold: Int<0, { i64::MAX }> = Int(300), GlobalAndSession;
     /// The most child tasks in a look-up's request. Zero sends each task alone.

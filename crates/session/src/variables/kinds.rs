@@ -125,6 +125,25 @@ impl<const MIN: i64, const MAX: i64> Int<MIN, MAX> {
     }
 }
 
+/// A number from 0 to 1. One beyond that becomes the nearest bound, with a warning.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Fraction(pub(crate) f64);
+
+impl Kind for Fraction {
+    fn parse(given: &mut Given) -> Result<Self> {
+        let number = text_of(given.value).parse::<f64>().ok().filter(|number| number.is_finite());
+        let number = number.ok_or_else(|| errors::wrong_type(given.name))?;
+        if !(0.0..=1.0).contains(&number) {
+            given.warning = Some(errors::value_adjusted(given.name, number));
+        }
+        Ok(Self(number.clamp(0.0, 1.0)))
+    }
+
+    fn value(&self) -> Value {
+        self.0.into()
+    }
+}
+
 impl Kind for String {
     fn parse(given: &mut Given) -> Result<Self> {
         given.text()

@@ -1,0 +1,90 @@
+//! ANALYZE TABLE, and the row changes that commits report to the statistics.
+
+use std::sync::Arc;
+
+use reckon_analyze::{Analyze, RowChanges, Settings};
+use reckon_catalog::{Table, TableId};
+use reckon_error::Result;
+use reckon_meter::Ledger;
+use reckon_sql::ast;
+
+use crate::Session;
+use crate::prepared::Bound;
+use crate::statement::Statement;
+
+/// What `tidb_mem_quota_analyze = -1` stands for: the default quota of a statement.
+const STATEMENT_QUOTA_BYTES: u64 = 1 << 30;
+
+impl Session {
+    /// As in MySQL, it commits the open transaction first.
+    pub(crate) fn analyze(
+        &mut self,
+        statement: &mut Statement,
+        analyze: &ast::AnalyzeTable,
+        bound: Option<&Bound>,
+    ) -> Result<()> {
+        let (server, cx) = (self.server.clone(), statement.cx.clone());
+        self.commit(&cx.ledger)?;
+        let database = bound.map_or(&self.database, |bound| &bound.prepared.database).clone();
+        let quota =
+            u64::try_from(self.variables.tidb_mem_quota_analyze.0).ok().filter(|quota| *quota > 0);
+        let mut run = Analyze {
+            statistics: &server.statistics,
+            cx: &cx,
+            settings: Settings {
+                scans: self.variables.tidb_analyze_distsql_scan_concurrency.count(),
+                children: self.variables.tidb_analyze_store_batch_size.count(),
+                quota_bytes: quota.unwrap_or(STATEMENT_QUOTA_BYTES),
+                automatic: self.is_internal,
+            },
+            database: database.as_deref(),
+            connection_id: self.id(),
+            figures: Default::default(),
+        };
+        let next_transaction = self.next_transaction;
+        let reply =
+            run.run(analyze, &mut |database, name| self.lock_alone(database, name, &cx.ledger));
+        (self.transaction, self.next_transaction) = (None, next_transaction);
+        statement.analyze_figures = Some(run.figures);
+        self.send_table(statement, reply?, None, bound)
+    }
+
+    /// Keeps DDL off a table, and lets go of the one before, so that no deadlock can involve it.
+    fn lock_alone(
+        &mut self,
+        database: &str,
+        name: &str,
+        ledger: &Ledger,
+    ) -> Result<Option<Arc<Table>>> {
+        let find = |session: &Self| session.server.catalog.schema().table(database, name).cloned();
+        loop {
+            self.transaction = None;
+            let Some(table) = find(self) else { return Ok(None) };
+            self.lock_table(table.id, false, ledger)?;
+            if find(self).is_some_and(|current| Arc::ptr_eq(&current, &table)) {
+                return Ok(Some(table));
+            }
+        }
+    }
+}
+
+/// What a transaction has done to each table. Statements that fail count for nothing.
+#[derive(Default)]
+pub(crate) struct PendingChanges {
+    /// A statement writes to one table.
+    pub(crate) statement: Option<(TableId, RowChanges)>,
+    earlier: Vec<(TableId, RowChanges)>,
+}
+
+impl PendingChanges {
+    /// Adds the statement's changes to the transaction's, and returns those.
+    pub(crate) fn keep_statement(&mut self) -> &[(TableId, RowChanges)] {
+        if let Some((table, changes)) = self.statement.take() {
+            match self.earlier.iter_mut().find(|(known, _)| *known == table) {
+                Some((_, sum)) => *sum += changes,
+                None => self.earlier.push((table, changes)),
+            }
+        }
+        &self.earlier
+    }
+}
