@@ -68,7 +68,12 @@ impl Operator for TopN {
         {
             self.read(&mut *input, cx)?;
         }
-        self.quota.next(cx, || Ok(self.candidates.pop(cx.batch_rows, cx)?.map(Keyed::into_rows)))
+        let pop = || Ok(self.candidates.pop(cx.batch_rows, cx)?.map(Keyed::into_rows));
+        let rows = self.quota.next(cx, pop)?;
+        if rows.is_none() {
+            self.candidates = Sorter::default();
+        }
+        Ok(rows)
     }
 
     fn held_bytes(&self) -> usize {
