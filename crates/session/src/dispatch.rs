@@ -16,6 +16,10 @@ impl Session {
         tree: &S,
         bound: Option<&Bound>,
     ) -> Result<Completion> {
+        if !has_plan(tree) {
+            // Until it is told, the profiler holds samples back for the plan that they will go to.
+            statement.running.set_plan(None, false);
+        }
         let done = match tree {
             S::Query(_) | S::Insert(_) | S::Update(_) | S::Delete(_) => {
                 return self.run_planned(statement, tree, bound);
@@ -60,6 +64,12 @@ impl Session {
         }
         statement.cx.check()
     }
+}
+
+/// EXECUTE leaves the question to the statement that it runs.
+fn has_plan(statement: &S) -> bool {
+    use S::{Delete, Execute, Explain, Insert, Query, Update};
+    matches!(statement, Query(_) | Insert(_) | Update(_) | Delete(_) | Explain(_) | Execute { .. })
 }
 
 /// `STMT_TYPE` in the statement summary, in TiDB's words.

@@ -141,7 +141,7 @@ impl Session {
     }
 
     fn conclude(&mut self, statement: Statement, mut outcome: Result<Completion>) -> Result<bool> {
-        let Statement { cx, running, sink, more_results, result_rows, is_execution, .. } =
+        let Statement { cx, mut running, sink, more_results, result_rows, is_execution, .. } =
             statement;
         if let Err(error) = &outcome {
             cx.warnings.push(Level::Error, error.clone());
@@ -151,6 +151,7 @@ impl Session {
             (self.previous.conditions, self.previous.condition_count) =
                 (cx.warnings.take(), conditions);
         }
+        running.set_warnings(conditions);
         drop(cx);
         let sent = match &mut outcome {
             Ok(completion) => {

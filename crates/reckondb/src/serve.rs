@@ -1,0 +1,74 @@
+//! Starts the parts of the server in order, and stops them in reverse.
+
+use std::io::Write;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use reckon_profiler::Profiler;
+use reckon_session::{Server, ServerOptions, VERSION};
+use reckon_status::StatusServer;
+use reckon_store::{EmbeddedOptions, EmbeddedStore};
+use reckon_wire::Listener;
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use crate::backend::Backend;
+use crate::config::Config;
+
+/// How long running statements may go on after a request to stop.
+const GRACE: Duration = Duration::from_secs(10);
+
+pub(crate) fn serve(config: Config) -> Result<()> {
+    let Config { data_dir, host, port, status_port, cache_bytes, log_level } = config;
+    tracing_subscriber::fmt().with_max_level(log_level).with_writer(std::io::stderr).init();
+    let mut stop_requests = Signals::new([SIGTERM, SIGINT])?;
+
+    let store =
+        EmbeddedStore::open(&data_dir, EmbeddedOptions { cache_bytes, ..Default::default() });
+    let store = Arc::new(store.map_err(plainly)?);
+    let listener = Listener::bind((host.as_str(), port)).with_context(|| {
+        format!("cannot listen on {host}:{port}; choose another address with --host or --port")
+    })?;
+    let status = StatusServer::bind(SocketAddr::from((Ipv4Addr::LOCALHOST, status_port)))
+        .map_err(|error| anyhow!("{error}; choose another with --status-port"))?;
+    let (address, status_address) = (listener.local_addr(), status.local_addr());
+
+    reckon_meter::start_housekeeper();
+    let profiler = Profiler::start(reckon_profiler::Options::default());
+    let profiler =
+        profiler.inspect_err(|reason| tracing::warn!(%reason, "profiles are unavailable")).ok();
+    let options = ServerOptions {
+        store,
+        profiler: profiler.clone(),
+        pool_threads: std::thread::available_parallelism().map_or(1, usize::from),
+        slow_log: data_dir.join("slow.log"),
+        port: address.port(),
+    };
+    let server = Server::open(options).map_err(plainly)?;
+    let status = status.serve(server.insight().clone(), profiler, VERSION);
+    let connections = listener.serve(Arc::new(Backend(server.clone())));
+
+    let local =
+        if address.ip().is_unspecified() { Ipv4Addr::LOCALHOST.into() } else { address.ip() };
+    // A closed standard output is no reason to stop serving.
+    let _ = write!(
+        std::io::stdout(),
+        "ReckonDB {} is serving {}\n  connect: mysql -h{local} -P{} -uroot\n  status:  http://{status_address}\n",
+        env!("CARGO_PKG_VERSION"),
+        data_dir.display(),
+        address.port(),
+    );
+
+    stop_requests.forever().next();
+    tracing::info!("stopping");
+    connections.shut_down(GRACE);
+    status.stop();
+    server.stop().map_err(plainly)
+}
+
+/// An operator has no use for the number that a client would get.
+fn plainly(error: reckon_error::Error) -> anyhow::Error {
+    anyhow!("{}", error.message())
+}

@@ -1,0 +1,170 @@
+//! Runs the real binary on loopback, and talks to it as a client does.
+
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use mysql::prelude::Queryable;
+use mysql::{Conn, OptsBuilder, Row, Value};
+use tempfile::TempDir;
+
+/// It is killed when it is dropped.
+pub(crate) struct Server {
+    process: Child,
+    folder: TempDir,
+    pub(crate) port: u16,
+    pub(crate) status_port: u16,
+}
+
+/// `reckondb serve` on a folder, with free ports.
+pub(crate) fn serve_command(data_dir: &Path) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_reckondb"));
+    command.arg("serve").env("RECKONDB_DATA_DIR", data_dir).env("RECKONDB_LOG_LEVEL", "warn");
+    command.env("RECKONDB_PORT", "0").env("RECKONDB_STATUS_PORT", "0");
+    command
+}
+
+impl Server {
+    pub(crate) fn start() -> Self {
+        let folder = TempDir::new().unwrap();
+        let (process, port, status_port) = spawn(folder.path());
+        Self { process, folder, port, status_port }
+    }
+
+    pub(crate) fn data_dir(&self) -> &Path {
+        self.folder.path()
+    }
+
+    pub(crate) fn pid(&self) -> u32 {
+        self.process.id()
+    }
+
+    /// `kill -9`, then a new start on the same folder.
+    pub(crate) fn crash_and_restart(&mut self) {
+        self.process.kill().unwrap();
+        self.restart();
+    }
+
+    /// SIGTERM, then a new start on the same folder.
+    pub(crate) fn stop_and_restart(&mut self) {
+        assert!(
+            Command::new("sh")
+                .args(["-c", &format!("kill {}", self.pid())])
+                .status()
+                .unwrap()
+                .success()
+        );
+        assert!(self.restart().success());
+    }
+
+    fn restart(&mut self) -> ExitStatus {
+        let status = self.process.wait().unwrap();
+        (self.process, self.port, self.status_port) = spawn(self.folder.path());
+        status
+    }
+
+    /// As root, in the database `test`.
+    pub(crate) fn connect(&self) -> Client {
+        Client(Conn::new(self.options()).unwrap())
+    }
+
+    pub(crate) fn options(&self) -> OptsBuilder {
+        let options = OptsBuilder::new().ip_or_hostname(Some("127.0.0.1")).tcp_port(self.port);
+        options.user(Some("root")).db_name(Some("test")).prefer_socket(false)
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}
+
+/// The server prints its ports once it is ready.
+fn spawn(data_dir: &Path) -> (Child, u16, u16) {
+    let mut process = serve_command(data_dir).stdout(Stdio::piped()).spawn().unwrap();
+    let banner: Vec<String> = BufReader::new(process.stdout.take().unwrap())
+        .lines()
+        .take(3)
+        .map(Result::unwrap)
+        .collect();
+    assert_eq!(banner.len(), 3, "the server did not start");
+    let port = banner[1].split_once(" -P").unwrap().1.split(' ').next().unwrap().parse().unwrap();
+    (process, port, banner[2].rsplit(':').next().unwrap().parse().unwrap())
+}
+
+pub(crate) struct Client(pub(crate) Conn);
+
+impl Client {
+    /// Runs one statement or several, none of which may fail.
+    #[track_caller]
+    pub(crate) fn run(&mut self, sql: &str) {
+        self.rows(sql);
+    }
+
+    /// The rows of every result, as text.
+    #[track_caller]
+    pub(crate) fn rows(&mut self, sql: &str) -> Vec<Vec<String>> {
+        match self.try_rows(sql) {
+            Ok(rows) => rows,
+            Err(error) => panic!("{sql}: {error}"),
+        }
+    }
+
+    pub(crate) fn try_rows(&mut self, sql: &str) -> mysql::Result<Vec<Vec<String>>> {
+        let (mut results, mut rows) = (self.0.query_iter(sql)?, Vec::new());
+        while let Some(result) = results.iter() {
+            for row in result {
+                rows.push(cells(row?));
+            }
+        }
+        Ok(rows)
+    }
+
+    /// Rows as `a b; c d`.
+    #[track_caller]
+    pub(crate) fn text(&mut self, sql: &str) -> String {
+        self.rows(sql).iter().map(|row| row.join(" ")).collect::<Vec<_>>().join("; ")
+    }
+
+    /// The number that is the whole result.
+    #[track_caller]
+    pub(crate) fn number(&mut self, sql: &str) -> f64 {
+        let text = self.text(sql);
+        text.parse().unwrap_or_else(|_| panic!("{sql} gave {text:?}"))
+    }
+
+    /// The number of the error that the statement must give.
+    #[track_caller]
+    pub(crate) fn error(&mut self, sql: &str) -> u16 {
+        match self.try_rows(sql) {
+            Err(mysql::Error::MySqlError(error)) => error.code,
+            other => panic!("{sql} gave {other:?}"),
+        }
+    }
+
+    /// The ledger of the previous statement.
+    pub(crate) fn last_query_info(&mut self) -> serde_json::Value {
+        serde_json::from_str(&self.text("SELECT @@tidb_last_query_info")).unwrap()
+    }
+}
+
+pub(crate) fn cells(row: Row) -> Vec<String> {
+    let text = |value| match value {
+        Value::Bytes(bytes) => String::from_utf8_lossy(&bytes).into_owned(),
+        other => other.as_sql(false),
+    };
+    row.unwrap().into_iter().map(text).collect()
+}
+
+/// Waits for something that the server does in its own time.
+#[track_caller]
+pub(crate) fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !holds() {
+        assert!(Instant::now() < deadline, "never happened: {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
