@@ -26,8 +26,9 @@ impl Session {
         let (server, cx) = (self.server.clone(), statement.cx.clone());
         self.commit(&cx.ledger)?;
         let database = bound.map_or(&self.database, |bound| &bound.prepared.database).clone();
-        let quota =
-            u64::try_from(self.variables.tidb_mem_quota_analyze.0).ok().filter(|quota| *quota > 0);
+        let quotas =
+            [self.variables.tidb_mem_quota_analyze, server.globals.get().tidb_mem_quota_analyze];
+        let quota = quotas.into_iter().map(|quota| quota.count() as u64).find(|quota| *quota > 0);
         let mut run = Analyze {
             statistics: &server.statistics,
             cx: &cx,

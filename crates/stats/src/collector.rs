@@ -9,7 +9,7 @@ use crate::hashes::{Hashed, combine, hash_column};
 use crate::sample::Sample;
 use crate::sketch::{Precision, Sketch};
 use crate::survey::Group;
-use crate::{Measures, Survey, TableStats, summarize};
+use crate::{Check, Measures, Survey, TableStats, summarize};
 
 /// Beyond this a partial sample saves no work, and a table of large regions would take more memory
 /// than one of small regions.
@@ -59,7 +59,8 @@ impl Collector {
             || self.sample.bytes() + sketch_bytes >= self.survey.budget.partial_bytes
     }
 
-    /// `rows` has the survey's [fields](Survey::fields), and `row_keys` gives each row's key.
+    /// `rows` has the survey's [fields](Survey::fields), and `row_keys` gives each row's key. The
+    /// sample grows until the next merge, so ask [`is_full`](Self::is_full) between batches.
     pub fn add<'a>(&mut self, row_keys: impl Iterator<Item = &'a [u8]>, rows: &Batch) {
         let columns = rows.columns().iter().zip(&self.survey.columns);
         let hashed: Vec<_> = columns.map(|(cells, it)| hash_column(cells, &it.data_type)).collect();
@@ -70,9 +71,8 @@ impl Collector {
         self.rows += rows.len() as u64;
     }
 
-    /// Takes in a collector that saw other rows. It fails, and changes nothing, if that one belongs
-    /// to another survey.
-    pub fn merge(&mut self, other: Self) -> Result<()> {
+    /// Takes in a collector that saw other rows. After a failure, this one is of no use.
+    pub fn merge(&mut self, other: Self, check: Check) -> Result<()> {
         if !Arc::ptr_eq(&self.survey, &other.survey) {
             return Err(reckon_error::internal("collectors of different surveys cannot be merged"));
         }
@@ -82,20 +82,15 @@ impl Collector {
             ours.bytes += theirs.bytes;
             ours.sketch.merge(theirs.sketch, self.survey.budget.precision);
         }
-        self.sample.merge(other.sample, &self.survey);
-        Ok(())
+        self.sample.merge(other.sample, &self.survey, check)
     }
 
     /// The statistics, dated `now` in seconds since 1970, and what the limits on memory cost them,
-    /// if anything. `check` is called often, and can stop the work.
-    pub fn finish(
-        self,
-        now: i64,
-        check: &dyn Fn() -> Result<()>,
-    ) -> Result<(TableStats, Vec<String>)> {
+    /// if anything.
+    pub fn finish(self, now: i64, check: Check) -> Result<(TableStats, Vec<String>)> {
         let Self { survey, rows, tallies, mut sample } = self;
         let precision = survey.budget.precision;
-        sample.trim(&survey);
+        sample.trim(&survey, check)?;
 
         let mut losses = Vec::new();
         if sample.is_short(&survey) {

@@ -23,3 +23,6 @@ pub use collector::Collector;
 pub use distribution::{Bucket, Distribution, Measures, TopValue};
 pub use stored::TableStats;
 pub use survey::{Options, SampleSize, Subject, Survey};
+
+/// Is called between short steps of long work, and stops that by failing.
+pub type Check<'a> = &'a dyn Fn() -> reckon_error::Result<()>;

@@ -6,11 +6,12 @@
 //! that another has reached.
 
 use reckon_catalog::keys::PREFIX_BYTES;
+use reckon_error::Result;
 use reckon_types::Batch;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::hashes::Hashed;
-use crate::{SampleSize, Survey, cell};
+use crate::{Check, SampleSize, Survey, cell};
 
 /// What a row takes besides its cells: here, and later while its values are sorted.
 const ROW_OVERHEAD_BYTES: usize = 96;
@@ -88,32 +89,28 @@ impl Sample {
             self.row_bytes.push(bytes as u32);
             self.bytes += bytes;
         }
-        self.trim_if_overgrown(survey);
     }
 
-    pub(crate) fn merge(&mut self, mut other: Self, survey: &Survey) {
-        self.lower_cutoff(other.cutoff);
-        other.lower_cutoff(self.cutoff);
+    pub(crate) fn merge(&mut self, mut other: Self, survey: &Survey, check: Check) -> Result<()> {
+        self.lower_cutoff(other.cutoff, check)?;
+        other.lower_cutoff(self.cutoff, check)?;
         append(&mut self.tickets, &other.tickets);
         append(&mut self.row_bytes, &other.row_bytes);
         self.columns.iter_mut().zip(other.columns).for_each(|(ours, theirs)| append(ours, &theirs));
         self.bytes += other.bytes;
-        self.trim_if_overgrown(survey);
-    }
-
-    /// Trimming passes over the whole sample, so it waits for a quarter more than will be kept.
-    fn trim_if_overgrown(&mut self, survey: &Survey) {
+        // Trimming passes over the whole sample, so it waits for a quarter more than will be kept.
         if self.len() / 5 > most_rows(survey) / 4 || self.bytes / 5 > survey.budget.sample_bytes / 4
         {
-            self.trim(survey);
+            self.trim(survey, check)?;
         }
+        Ok(())
     }
 
     /// Keeps as many of the lowest tickets as the options and the budget allow.
-    pub(crate) fn trim(&mut self, survey: &Survey) {
+    pub(crate) fn trim(&mut self, survey: &Survey, check: Check) -> Result<()> {
         if self.len() > most_rows(survey) {
             let first_dropped = *self.tickets.clone().select_nth_unstable(most_rows(survey)).1;
-            self.lower_cutoff(first_dropped);
+            self.lower_cutoff(first_dropped, check)?;
         }
         if self.bytes > survey.budget.sample_bytes {
             let mut rows: Vec<_> = self.tickets.iter().copied().zip(&self.row_bytes).collect();
@@ -123,16 +120,18 @@ impl Sample {
                 bytes += **row_bytes as usize;
                 bytes > survey.budget.sample_bytes
             });
-            self.lower_cutoff(first_dropped.map_or(self.cutoff, |(ticket, _)| ticket));
+            self.lower_cutoff(first_dropped.map_or(self.cutoff, |(ticket, _)| ticket), check)?;
         }
+        Ok(())
     }
 
-    fn lower_cutoff(&mut self, cutoff: u64) {
+    fn lower_cutoff(&mut self, cutoff: u64, check: Check) -> Result<()> {
         if cutoff >= self.cutoff {
-            return;
+            return Ok(());
         }
         self.cutoff = cutoff;
         for packed in &mut self.columns {
+            check()?;
             let (mut read, mut written) = (0, 0);
             for ticket in &self.tickets {
                 let bytes = cell::packed_bytes(&packed[read..]);
@@ -148,6 +147,7 @@ impl Sample {
         self.row_bytes.retain(|_| tickets.next().is_some_and(|ticket| *ticket < cutoff));
         self.tickets.retain(|ticket| *ticket < cutoff);
         self.bytes = self.row_bytes.iter().map(|bytes| *bytes as usize).sum();
+        Ok(())
     }
 }
 

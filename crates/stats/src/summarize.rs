@@ -8,7 +8,7 @@ use crate::cell::{self, KEY_BYTES, NULL_KEY};
 use crate::histogram::{self, Run, Sampling};
 use crate::sample::Sample;
 use crate::survey::Target;
-use crate::{Bucket, Distribution, Measures, Subject, Survey, TopValue};
+use crate::{Bucket, Check, Distribution, Measures, Subject, Survey, TopValue};
 
 /// A value that a partial sample holds fewer times may be there by chance.
 const SIGNIFICANT_REPEATS: u32 = 10;
@@ -22,7 +22,7 @@ pub(crate) struct Observed<'a> {
     pub(crate) measures: Vec<(Measures, bool)>,
     pub(crate) sample: Sample,
     pub(crate) now: i64,
-    pub(crate) check: &'a dyn Fn() -> Result<()>,
+    pub(crate) check: Check<'a>,
 }
 
 /// A key, its row's place in the table's order, and its row's place in the sample.

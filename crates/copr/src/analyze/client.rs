@@ -101,7 +101,7 @@ impl AnalyzeScan {
             self.scope.cx.check()?;
             let arrived = self.accept(&pending, page?)?;
             self.send_more(&mut unsent, whole.collector.cutoff());
-            arrived.into_iter().try_for_each(|part| whole.merge(part))?;
+            arrived.into_iter().try_for_each(|part| whole.merge(part, &self.scope.cx))?;
             progress(whole.collector.rows());
         }
         Ok(whole.collector)

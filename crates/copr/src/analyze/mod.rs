@@ -11,6 +11,7 @@ mod service;
 use std::sync::Arc;
 
 use reckon_catalog::{Decoder, Table};
+use reckon_expr::Context;
 use reckon_meter::Details;
 use reckon_stats::{Collector, Survey};
 
@@ -74,8 +75,8 @@ pub struct Collected {
 }
 
 impl Collected {
-    pub fn merge(&mut self, other: Self) -> reckon_error::Result<()> {
-        self.collector.merge(other.collector)
+    pub fn merge(&mut self, other: Self, cx: &Context) -> reckon_error::Result<()> {
+        self.collector.merge(other.collector, &|| cx.check())
     }
 }
 

@@ -199,7 +199,7 @@ impl Gathering {
                     None
                 }
                 Some(main) if self.request.allow_analyze_batch_task_data_merge => {
-                    if main.merge(collected).is_err() {
+                    if main.merge(collected, &self.request.scope.cx).is_err() {
                         // No data and no acknowledgements, so the client retries all of it.
                         return Ok(Page::default());
                     }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use reckon_copr::{BatchShape, Entry, Outcome, Page, Reply, Request};
-use reckon_meter::{Details, Usage};
+use reckon_expr::Context;
+use reckon_meter::{Details, Ledger, Usage};
 
 use crate::fixture::{Fixture, with_seeds};
 
@@ -55,7 +56,8 @@ fn disturb(
         match fault {
             Fault::FlagIgnored => assert!(child.data.is_some() && !child.data_merged_into_response),
             Fault::PartlyMerged => {
-                main.merge(child.data.take().unwrap()).unwrap();
+                main.merge(child.data.take().unwrap(), &Context::new(Ledger::server().clone()))
+                    .unwrap();
                 child.data_merged_into_response = true;
             }
             _ => {

@@ -118,7 +118,7 @@ system_variables! {
     tidb_index_lookup_size: Int<1, { i32::MAX as i64 }> = Int(20_000), GlobalAndSession;
     /// The most rows in a batch between operators.
     tidb_max_chunk_size: Int<1, 65_536> = Int(1024), GlobalAndSession;
-    /// The most bytes of memory for one ANALYZE. -1 or 0 means 1 GiB.
+    /// The most bytes of memory for one ANALYZE. -1 or 0 follows the global value, and there means 1 GiB.
     tidb_mem_quota_analyze: Int<-1, { i64::MAX }> = Int(-1), GlobalAndSession;
     /// Milliseconds from which a statement goes into the slow log.
     tidb_slow_log_threshold: Int<0, { i64::MAX }> = Int(300), GlobalAndSession;

@@ -36,7 +36,7 @@ fn the_result_does_not_depend_on_how_rows_are_divided_or_merged() {
             while parts.len() > 1 {
                 rng.shuffle(&mut parts);
                 let part = parts.pop().unwrap();
-                parts[0].merge(part).unwrap();
+                parts[0].merge(part, &|| Ok(())).unwrap();
             }
             assert!(finish(parts.remove(0)) == expected);
         }
@@ -124,5 +124,5 @@ fn a_quota_that_holds_nothing_is_refused_and_other_surveys_do_not_merge() {
     let refused = Survey::new(&table, &[Subject::Column(1)], SMALL_SAMPLE, 1000, 4);
     assert_eq!(refused.err().map(|error| error.code()), Some(8175));
     let collector = || Collector::new(survey(&table, SMALL_SAMPLE, 1 << 30));
-    assert!(collector().merge(collector()).is_err());
+    assert!(collector().merge(collector(), &|| Ok(())).is_err());
 }
