@@ -22,7 +22,7 @@ fn insert(client: &mut Client, table: &str, rows: impl Iterator<Item = String>) 
 /// `t`, in which `a` has 7 values and every fifth `b` is NULL.
 fn create_t(client: &mut Client, rows: u64) {
     client.run("CREATE TABLE t (id INT PRIMARY KEY, a INT, b INT)");
-    let b = |id: u64| if id % 5 == 0 { "NULL".into() } else { (id / 2).to_string() };
+    let b = |id: u64| if id.is_multiple_of(5) { "NULL".into() } else { (id / 2).to_string() };
     insert(client, "t", (0..rows).map(|id| format!("{id}, {}, {}", id % 7, b(id))));
 }
 
