@@ -1,0 +1,25 @@
+//! Benchmarks. Each prints a Markdown table, and fails if the server gives a wrong answer.
+
+pub(crate) mod analyze;
+pub(crate) mod many_regions;
+pub(crate) mod overhead;
+mod table;
+
+fn mib(bytes: u64) -> String {
+    format!("{:.1} MiB", bytes as f64 / f64::from(1 << 20))
+}
+
+fn print_header(cells: &[&str]) {
+    println!("\n| {} |\n|{}", cells.join(" | "), "---|".repeat(cells.len()));
+}
+
+fn print_row(cells: &[String]) {
+    println!("| {} |", cells.join(" | "));
+}
+
+/// The value that `fraction` of `values` do not exceed.
+fn quantile(values: &[f64], fraction: f64) -> f64 {
+    let mut sorted = values.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    sorted[((sorted.len() - 1) as f64 * fraction).round() as usize]
+}

@@ -1,0 +1,34 @@
+//! Developer commands.
+
+mod bench;
+mod client;
+mod server;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Command {
+    /// Build the server for release, and measure it. Run nothing else meanwhile
+    #[command(subcommand)]
+    Bench(Bench),
+}
+
+#[derive(Subcommand)]
+enum Bench {
+    /// Load a table of many regions, and read all of it through an index
+    ManyRegions(bench::many_regions::Options),
+    /// Point selects with Top SQL and the sampler on, against off
+    Overhead(bench::overhead::Options),
+    /// ANALYZE of the many-regions table, by batch size
+    Analyze(bench::analyze::Options),
+}
+
+fn main() -> Result<()> {
+    match Command::parse() {
+        Command::Bench(Bench::ManyRegions(options)) => bench::many_regions::run(&options),
+        Command::Bench(Bench::Overhead(options)) => bench::overhead::run(&options),
+        Command::Bench(Bench::Analyze(options)) => bench::analyze::run(&options),
+    }
+}

@@ -1,0 +1,98 @@
+//! A release build of the server on a temporary folder, watched from outside.
+
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use tempfile::TempDir;
+
+use crate::client::Client;
+
+/// Linux reports CPU time in these, whatever the kernel's own tick is.
+const TICKS_PER_SECOND: f64 = 100.0;
+
+pub(crate) struct Server {
+    process: Child,
+    port: u16,
+    _folder: TempDir,
+}
+
+impl Server {
+    pub(crate) fn start() -> Result<Self> {
+        let binary = build()?;
+        // Beside the binary, because the system's temporary folder may be in memory.
+        let folder = TempDir::new_in(binary.parent().context("the binary has no folder")?)?;
+        let mut command = Command::new(binary);
+        command.args(["serve", "--port=0", "--status-port=0", "--log-level=warn", "--data-dir"]);
+        let mut process = command.arg(folder.path()).stdout(Stdio::piped()).spawn()?;
+        let banner = BufReader::new(process.stdout.take().context("no output")?).lines();
+        let port = banner
+            .map_while(Result::ok)
+            .find_map(|line| line.split_once(" -P")?.1.split(' ').next()?.parse().ok());
+        Ok(Self { process, port: port.context("the server did not start")?, _folder: folder })
+    }
+
+    pub(crate) fn connect(&self) -> Result<Client> {
+        Client::connect(self.port)
+    }
+
+    /// User and system time so far, as the kernel counts them.
+    pub(crate) fn cpu_seconds(&self) -> Result<f64> {
+        let stat = std::fs::read_to_string(self.proc("stat"))?;
+        let after_name = stat.rsplit_once(')').context("an unknown form of /proc/PID/stat")?.1;
+        let ticks = after_name.split_whitespace().skip(11).take(2).map(str::parse::<f64>);
+        Ok(ticks.sum::<Result<f64, _>>()? / TICKS_PER_SECOND)
+    }
+
+    pub(crate) fn resident_bytes(&self) -> Result<u64> {
+        self.memory("VmRSS:")
+    }
+
+    /// Since the last [`Self::reset_peak`].
+    pub(crate) fn peak_resident_bytes(&self) -> Result<u64> {
+        self.memory("VmHWM:")
+    }
+
+    pub(crate) fn reset_peak(&self) -> Result<()> {
+        Ok(std::fs::write(self.proc("clear_refs"), "5")?)
+    }
+
+    fn memory(&self, field: &str) -> Result<u64> {
+        let status = std::fs::read_to_string(self.proc("status"))?;
+        let line =
+            status.lines().find_map(|line| line.strip_prefix(field)).context("no such field")?;
+        Ok(line.trim().trim_end_matches(" kB").parse::<u64>()? << 10)
+    }
+
+    fn proc(&self, file: &str) -> String {
+        format!("/proc/{}/{file}", self.process.id())
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}
+
+/// Builds the server, and returns where cargo put it.
+fn build() -> Result<PathBuf> {
+    let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    cargo.current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("..")).stderr(Stdio::inherit());
+    let output = cargo
+        .args([
+            "build",
+            "--release",
+            "--package=reckondb",
+            "--message-format=json-render-diagnostics",
+        ])
+        .output()?;
+    ensure!(output.status.success(), "the server does not build");
+    let messages =
+        serde_json::Deserializer::from_slice(&output.stdout).into_iter::<serde_json::Value>();
+    let executables =
+        messages.filter_map(|message| message.ok()?["executable"].as_str().map(PathBuf::from));
+    executables.last().context("cargo named no binary")
+}
