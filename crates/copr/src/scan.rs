@@ -257,7 +257,11 @@ impl Drop for Scan {
             let (ticket, reply) = self.mailbox.take();
             self.settle(ticket, reply.usage);
         }
-        self.scope.cx.ledger.add_runtime_stats_bytes(self.stats.lock().bytes());
+        let mut stats = self.stats.lock();
+        for cut_short in self.window.iter().filter(|slot| slot.pages_sent > 0) {
+            stats.record_tasks(cut_short.tasks.len() as u64, cut_short.elapsed);
+        }
+        self.scope.cx.ledger.add_runtime_stats_bytes(stats.bytes());
     }
 }
 
@@ -284,8 +288,9 @@ impl Slot {
         self.tasks = if unfinished.is_empty() { Arc::default() } else { unfinished.into() };
 
         self.elapsed += page.elapsed;
-        if done > 0 {
-            stats.record_tasks(done, std::mem::take(&mut self.elapsed));
+        let ended = done + retries.len() as u64;
+        if ended > 0 {
+            stats.record_tasks(ended, std::mem::take(&mut self.elapsed));
         }
         stats.record_step_rows(&page.step_rows);
         self.buffered_bytes += page.batches.iter().map(Batch::heap_bytes).sum::<usize>();

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 #[derive(Default)]
 pub struct ScanStats {
-    /// Nanoseconds for each finished task. Tasks that share a page share its time evenly.
+    /// Nanoseconds for each task. Tasks that share a page share its time evenly.
     task_ns: Summary,
     requests: u64,
     processed_keys: u64,

@@ -20,8 +20,10 @@ pub(crate) struct Previous {
     pub(crate) last_insert_id: u64,
 }
 
+type Getter = fn(&Previous) -> Value;
+
 /// The session variables that can only be read, and come from here.
-pub(crate) const VARIABLES: [(&str, fn(&Previous) -> Value); 4] = [
+pub(crate) const VARIABLES: [(&str, Getter); 4] = [
     ("error_count", |previous| previous.error_count().into()),
     ("last_insert_id", |previous| previous.last_insert_id.into()),
     ("tidb_last_query_info", |previous| previous.query_info().into()),

@@ -55,7 +55,6 @@ impl LookUp {
     fn start_batch(&mut self, cx: &Context) -> Result<bool> {
         let fitting = BATCH_BYTES.checked_div(self.bytes_per_key).unwrap_or(usize::MAX);
         let size = self.batch_keys.min(self.largest_batch_keys).min(fitting).max(1);
-        self.batch_keys = 2 * size;
         while self.unbatched.len() < size
             && let Some(entries) = self.index.next(cx)?
         {
@@ -65,6 +64,7 @@ impl LookUp {
             return Ok(false);
         }
         let keys = self.unbatched.drain(..size.min(self.unbatched.len()));
+        self.batch_keys = 2 * keys.len();
         // An index yields long ascending runs, which the stable sort merges.
         let mut sorted: Vec<Key>;
         if let Some(orders) = &mut self.orders {
