@@ -5,6 +5,7 @@
 mod catalog;
 mod codec;
 mod counter;
+mod duplicate;
 mod edit;
 pub mod keys;
 mod names;

@@ -8,7 +8,6 @@ reckon_error::sql_errors! {
     pub(crate) name_too_long(name) = 1059, "42000", "Identifier name '{name:.100}' is too long";
     pub(crate) duplicate_column(name) = 1060, "42S21", "Duplicate column name '{name}'";
     pub(crate) duplicate_key_name(name) = 1061, "42000", "Duplicate key name '{name}'";
-    pub(crate) duplicate_entry(entry, table, index) = 1062, "23000", "Duplicate entry '{entry:.64}' for key '{table}.{index}'";
     pub(crate) wrong_column_specifier(column) = 1063, "42000", "Incorrect column specifier for column '{column}'";
     pub(crate) table_named_twice(name) = 1066, "42000", "Not unique table/alias: '{name}'";
     pub(crate) invalid_default(column) = 1067, "42000", "Invalid default value for '{column}'";

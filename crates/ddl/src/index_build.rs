@@ -11,10 +11,9 @@ use reckon_catalog::{
 use reckon_error::{Error, Result};
 use reckon_meter::{Counts, Usage};
 use reckon_store::{Entries, Key, WriteBatch};
-use reckon_types::convert::to_text;
-use reckon_types::{Batch, Collation, Column, DataType, Value};
+use reckon_types::{Batch, Column};
 
-use crate::{Ddl, errors};
+use crate::Ddl;
 
 const CHUNK_BYTES: usize = 32 << 20;
 /// What a [`WriteBatch`] spends on an entry, beside its key and value.
@@ -161,21 +160,6 @@ impl Build<'_> {
         let fields: Vec<_> = index.parts.iter().map(|part| Field::Column(part.column)).collect();
         let row =
             Decoder::new(table, Some(index), &fields).decode(&entry, 0..1, &ddl.cx.time_zone)?;
-        let texts = row.row(0).into_iter().zip(&index.parts);
-        let texts = texts
-            .map(|(value, part)| quoted_in_error(&value, &table.columns[part.column].data_type));
-        Ok(errors::duplicate_entry(texts.collect::<Vec<_>>().join("-"), &table.name, &index.name))
+        Ok(table.duplicate_error(Some(index), &row.row(0)))
     }
-}
-
-fn quoted_in_error(value: &Value, data_type: &DataType) -> String {
-    let text = to_text(value, data_type);
-    if data_type.collation() != Collation::Binary {
-        return String::from_utf8_lossy(&text).into_owned();
-    }
-    let printable = |byte: &u8| match byte {
-        b' '..=b'~' => char::from(*byte).to_string(),
-        _ => format!("\\x{byte:02X}"),
-    };
-    text.iter().map(printable).collect()
 }

@@ -6,6 +6,7 @@ use hashbrown::HashMap;
 use parking_lot::Mutex;
 use reckon_error::{Error, Level, Result};
 use reckon_meter::{Ledger, MemoryScope};
+use reckon_types::convert::Clock;
 use reckon_types::{DataType, SqlMode, TimeZone, Value};
 
 use crate::eval::ListIndex;
@@ -48,6 +49,11 @@ impl Context {
     #[inline]
     pub fn check(&self) -> Result<()> {
         self.ledger.check().map_err(interrupted)
+    }
+
+    /// What conversions between dates and times need of the statement.
+    pub fn clock(&self) -> Clock<'_> {
+        Clock { now: self.now, time_zone: &self.time_zone }
     }
 
     pub fn warn(&self, warning: Error) {

@@ -29,6 +29,7 @@ reckon_error::sql_errors! {
         "Expression #{number} of ORDER BY contains aggregate function and applies to the result of a non-aggregated query";
     pub(crate) order_not_selected(number, column) = 3065, "HY000",
         "Expression #{number} of ORDER BY clause is not in SELECT list, references column '{column}' which is not in SELECT list; this is incompatible with DISTINCT";
+    pub(crate) unknown_locked_table(name) = 3568, "HY000", "Unresolved table name `{name}` in locking clause.";
     pub(crate) unknown_window(name) = 3579, "HY000", "Window name '{name}' is not defined.";
     pub(crate) window_cycle() = 3580, "HY000", "There is a circularity in the window dependency graph.";
     pub(crate) window_repartitioned() = 3581, "HY000",
@@ -37,6 +38,10 @@ reckon_error::sql_errors! {
         "Window '{name}' has a frame definition, so cannot be referenced by another window.";
     pub(crate) window_reordered(name) = 3583, "HY000",
         "Window '<unnamed window>' cannot inherit '{name}' since both contain an ORDER BY clause.";
+    pub(crate) window_defined_twice(name) = 3591, "HY000", "Window '{name}' is defined twice.";
+    pub(crate) window_key_is_position() = 3592, "HY000",
+        "Window '<unnamed window>': ORDER BY or PARTITION BY uses legacy position indication which is not supported, use expression.";
+    pub(crate) too_many_windows(count, most) = 4086, "HY000", "Too many windows in SELECT: {count}. Maximum allowed is {most}. Use named windows to share windows between window functions.";
     pub(crate) misplaced_window_function(name) = 3593, "HY000",
         "You cannot use the window function '{name}' in this context.'";
     pub(crate) misplaced_window_alias(name) = 3594, "HY000",

@@ -17,6 +17,8 @@ pub struct Plan {
     pub tables: Vec<TableUse>,
     /// Whether the plan is also right, and as good, for other values of its parameters.
     pub reusable: bool,
+    /// A filter must see the variables that earlier rows assigned, so a batch may hold only one row.
+    pub row_by_row: bool,
     pub(crate) columns: Columns,
 }
 

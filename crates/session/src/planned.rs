@@ -127,6 +127,9 @@ impl Session {
                 planned
             }
         };
+        if planned.plan.row_by_row {
+            statement.configure(|cx| cx.batch_rows = 1);
+        }
         statement.running.set_plan(Some(planned.info.clone()), from_cache);
         Ok(planned)
     }

@@ -41,6 +41,8 @@ impl RowEncoder {
         let fits = |(cell, column): (&CellEncoder, &Column)| {
             self.format == RowFormat::Text
                 || [cell.data_type.class(), Class::Null].contains(&column.class())
+// A DECIMAL travels as text.
+|| (cell.data_type.class(), column.class()) == (Class::Decimal, Class::Bytes)
         };
         let columns = batch.columns();
         if columns.len() == self.cells.len() && self.cells.iter().zip(columns).all(fits) {

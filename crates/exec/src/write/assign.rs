@@ -3,7 +3,7 @@
 use reckon_catalog::{ColumnDefault, Table};
 use reckon_error::{Level, Result};
 use reckon_expr::Context;
-use reckon_types::convert::{self, Clock};
+use reckon_types::convert;
 use reckon_types::{Assign, Column, ColumnBuilder, DataType, Value};
 
 use crate::errors;
@@ -35,7 +35,7 @@ impl Assigner<'_> {
                 cx.raise(error).map(|()| column.data_type.zero())
             };
         }
-        let clock = Clock { now: cx.now, time_zone: &cx.time_zone };
+        let clock = cx.clock();
         let cell = Assign { row, clock, ..Assign::new(&column.name, cx.sql_mode) };
         let (value, problem) = convert::assign(value, from, &column.data_type, &cell);
         match problem {

@@ -12,7 +12,7 @@ use crate::Execution;
 struct Inserter<'a> {
     plan: &'a Insert,
     assigner: Assigner<'a>,
-    /// A row before the statement's values go in.
+    /// A row before the statement's values go in. It is empty until there is a row to insert.
     defaults: Vec<Value>,
     auto_increment: Option<AutoIncrement>,
     writer: Writer<'a>,
@@ -24,18 +24,11 @@ impl Execution<'_> {
         let table = &*plan.table;
         let refuses_null = matches!(&plan.rows, InsertRows::Values(rows) if rows.len() == 1);
         let assigner = Assigner { table, cx: self.cx, generates_ids: true, refuses_null };
-        let default = |position| match plan.columns.contains(&position) {
-            true => Ok(assigner
-                .declared_default(position)?
-                .unwrap_or_else(|| table.columns[position].data_type.zero())),
-            false => assigner.default(position),
-        };
-        let defaults = (0..table.columns.len()).map(default).collect::<Result<_>>()?;
         let (auto_increment, writer) = (AutoIncrement::of(table, self)?, Writer::new(self, table));
         let mut inserter = Inserter {
             plan,
             assigner,
-            defaults,
+            defaults: Vec::new(),
             auto_increment,
             writer,
             written: Written::default(),
@@ -59,28 +52,58 @@ impl Execution<'_> {
 }
 
 impl Inserter<'_> {
+    /// A column that has no default is an error, or one warning, only if a row lacks it.
+    fn find_defaults(&mut self) -> Result<()> {
+        let (Self { plan, assigner, .. }, columns) = (&*self, &self.plan.table.columns);
+        let default = |position| match plan.columns.contains(&position) {
+            true => Ok(assigner
+                .declared_default(position)?
+                .unwrap_or_else(|| columns[position].data_type.zero())),
+            false => assigner.default(position),
+        };
+        if self.defaults.is_empty() {
+            self.defaults = (0..columns.len()).map(default).collect::<Result<_>>()?;
+        }
+        Ok(())
+    }
+
     fn insert_values(&mut self, rows: &[Vec<Option<Expr>>]) -> Result<()> {
+        self.find_defaults()?;
         let builder =
             |column: &reckon_catalog::Column| ColumnBuilder::new(&column.data_type, rows.len());
         let mut builders: Vec<ColumnBuilder> =
             self.plan.table.columns.iter().map(builder).collect();
-        for (exprs, number) in rows.iter().zip(self.written.added + 1..) {
-            let mut row = self.defaults.clone();
-            for (expr, &position) in exprs.iter().zip(&self.plan.columns) {
-                row[position] = match expr {
-                    Some(expr) => {
-                        let value = expr.eval_row(&row, self.assigner.cx)?;
-                        self.assigner.value(position, &value, &expr.data_type, number)?
-                    }
-                    None => self.assigner.default(position)?,
-                };
-            }
-            builders.iter_mut().zip(&row).for_each(|(builder, value)| builder.push(value));
+        let mut good_rows = 0;
+        let evaluated =
+            rows.iter().zip(self.written.added + 1..).try_for_each(|(exprs, number)| {
+                let row = self.evaluate(exprs, number)?;
+                builders.iter_mut().zip(&row).for_each(|(builder, value)| builder.push(value));
+                good_rows += 1;
+                Ok(())
+            });
+        // A repeated key in an earlier row is the error that MySQL meets first.
+        if good_rows > 0 {
+            self.store(builders.into_iter().map(ColumnBuilder::finish).collect(), good_rows)?;
         }
-        self.store(builders.into_iter().map(ColumnBuilder::finish).collect(), rows.len())
+        evaluated
+    }
+
+    fn evaluate(&self, exprs: &[Option<Expr>], number: u64) -> Result<Vec<Value>> {
+        let mut row = self.defaults.clone();
+        for (expr, &position) in exprs.iter().zip(&self.plan.columns) {
+            row[position] = match expr {
+                Some(expr) => {
+                    let value = expr.eval_row(&row, self.assigner.cx)?;
+                    self.assigner.value(position, &value, &expr.data_type, number)?
+                }
+                None => self.assigner.default(position)?,
+            };
+        }
+        Ok(row)
     }
 
     fn insert_batch(&mut self, batch: Batch, types: &[DataType]) -> Result<()> {
+        self.find_defaults()?;
         let column = |(position, column): (usize, &reckon_catalog::Column)| match self
             .plan
             .columns

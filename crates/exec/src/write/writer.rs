@@ -4,13 +4,13 @@
 //! that want the same one, the second therefore waits and then sees what the first did.
 
 use hashbrown::HashSet;
-use reckon_catalog::{Encoder, Index, Table, TableCounter};
+use reckon_catalog::{Encoder, Index, KeyPart, Table, TableCounter};
 use reckon_error::{Error, Result};
 use reckon_store::Entries;
 use reckon_txn::{LockMode, LockWait};
-use reckon_types::Batch;
+use reckon_types::{Batch, DataType};
 
-use crate::{Execution, errors};
+use crate::Execution;
 
 /// Its batches have the table's columns, as they are stored.
 pub(super) struct Writer<'a> {
@@ -165,20 +165,14 @@ impl<'a> Writer<'a> {
     }
 
     fn duplicate(&self, rows: &Batch, row: usize, index: Option<&Index>) -> Error {
-        let text = |part: &reckon_catalog::KeyPart| {
-            let mut text = Vec::new();
-            rows.column(part.column).write_text(
-                row,
-                &self.table.columns[part.column].data_type,
-                &mut text,
-            );
-            String::from_utf8_lossy(&text).into_owned()
+        let seen = |part: &KeyPart| match (
+            rows.column(part.column).value(row),
+            &self.table.columns[part.column].data_type,
+        ) {
+            (stored, DataType::Timestamp { .. }) => stored.from_utc(&self.run.cx.time_zone),
+            (value, _) => value,
         };
-        let entry = self.table.key_parts(index).iter().map(text).collect::<Vec<_>>().join("-");
-        errors::duplicate_entry(
-            entry,
-            &self.table.name,
-            index.map_or("PRIMARY", |index| &index.name),
-        )
+        let values: Vec<_> = self.table.key_parts(index).iter().map(seen).collect();
+        self.table.duplicate_error(index, &values)
     }
 }

@@ -94,9 +94,19 @@ impl Expr {
         input.cast_node(data_type.clone(), CastMode::Implicit).fold()
     }
 
+    /// What to store in a column of type `to`, if that is not simply this expression's value: `0x41`
+    /// is a number to a numeric column, and a choice hands over its arm.
+    pub fn for_column(&self, to: &DataType) -> Option<Self> {
+        match to.class() {
+            Class::Bytes => self.decimal_text(),
+            _ => (self.is_bit_literal && to.is_numeric()).then(|| self.clone().numeric_if_bits()),
+        }
+    }
+
     /// `input COLLATE collation`.
     pub fn collate(input: Expr, collation: Collation) -> Result<Self> {
         let charset = input.data_type.collation().charset();
+
         if charset != collation.charset() && input.coercibility != Coercibility::Numeric {
             return Err(errors::collation_mismatch(collation, charset));
         }
@@ -104,7 +114,10 @@ impl Expr {
         Ok(input.cast_node(data_type, CastMode::Implicit).derived(Coercibility::Explicit).fold())
     }
 
-    fn cast_node(self, data_type: DataType, mode: CastMode) -> Self {
+    pub(super) fn cast_node(self, data_type: DataType, mode: CastMode) -> Self {
+        if self.converts_by_arm(&data_type) {
+            return self.cast_arms(data_type, mode);
+        }
         let input = if data_type.is_numeric() { self.numeric_if_bits() } else { self };
         let can_fail = match (input.data_type.class(), data_type.class()) {
             (Class::Bytes, Class::Bytes) => input.data_type.collation() == Collation::Binary,

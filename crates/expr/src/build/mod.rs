@@ -1,6 +1,7 @@
 //! The constructors of [`Expr`], which apply MySQL's typing rules.
 
 mod cast;
+mod choice;
 mod coercibility;
 mod compare;
 mod typing;
@@ -17,7 +18,7 @@ pub(crate) use self::coercibility::Derivation;
 pub use self::typing::common_type;
 pub(crate) use self::typing::{Digits, binary_type, integer_type, text_type, unify, variable_type};
 use crate::function::Volatility;
-use crate::{CompareOp, Context, Expr, ExprKind};
+use crate::{Context, Expr, ExprKind};
 
 /// The session's settings that decide how a call is typed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -82,6 +83,22 @@ impl Expr {
         Self::new(ExprKind::UserVariable(name.into()), variable_type(&data_type), true)
     }
 
+    /// The value of a user variable that cannot change while the statement runs.
+    pub fn variable_value(value: Value, data_type: &DataType) -> Self {
+        Self::new(ExprKind::Constant(value), variable_type(data_type), true)
+    }
+
+    /// The value of a system variable, or of a function such as `USER()`.
+    pub fn system_value(value: Value) -> Self {
+        let data_type = match typing::literal_type(&value) {
+            DataType::String { length, .. } => {
+                text_type(length.into(), Collation::Utf8mb3GeneralCi)
+            }
+            other => other,
+        };
+        Self::constant(value, data_type).derived(Coercibility::System)
+    }
+
     pub fn assign_user_variable(name: impl Into<String>, value: Expr) -> Self {
         let (data_type, nullable) = (value.data_type.clone(), value.nullable);
         let kind = ExprKind::AssignUserVariable { name: name.into(), value: Box::new(value) };
@@ -128,35 +145,6 @@ impl Expr {
         Self::new(ExprKind::IsNull(Box::new(input)), DataType::BIGINT, false).fold()
     }
 
-    /// `CASE [operand] WHEN .. THEN .. [ELSE otherwise] END`.
-    pub fn case(
-        operand: Option<Expr>,
-        branches: Vec<(Expr, Expr)>,
-        otherwise: Option<Expr>,
-    ) -> Result<Self> {
-        let Some(operand) = operand else { return Self::choice(branches, otherwise, "case") };
-        operand.shared(|operand| {
-            let test =
-                |(when, then)| Ok((Self::compare(CompareOp::Eq, operand.clone(), when)?, then));
-            Self::choice(branches.into_iter().map(test).collect::<Result<_>>()?, otherwise, "case")
-        })
-    }
-
-    pub(crate) fn choice(
-        branches: Vec<(Expr, Expr)>,
-        otherwise: Option<Expr>,
-        operation: &str,
-    ) -> Result<Self> {
-        let (conditions, mut results): (Vec<_>, Vec<_>) = branches.into_iter().unzip();
-        results.push(otherwise.unwrap_or(Self::literal(Value::Null)));
-        let nullable = results.iter().any(|result| result.nullable);
-        let (mut results, data_type, coercibility) = unify(results, operation)?;
-        let otherwise = Box::new(results.pop().expect("it was pushed above"));
-        let branches = conditions.into_iter().map(Self::numeric_if_bits).zip(results).collect();
-        let kind = ExprKind::Case { branches, otherwise };
-        Ok(Self::new(kind, data_type, nullable).derived(coercibility).fold())
-    }
-
     /// Gives `body` a stand-in for this expression that it may copy freely.
     ///
     /// Copies of the expression itself would each call `RAND()`, and nesting would double the tree
@@ -189,11 +177,12 @@ impl Expr {
         // fractions of a second are cut and for strings that name a time zone.
         let mut cx = Context::new(Ledger::server().clone());
         let Ok(value) = self.eval_row(&[], &cx) else { return self };
+        if self.children().any(has_zone_offset) {
+            return self;
+        }
         if self.data_type.is_temporal() && matches!(self.kind, ExprKind::Cast { .. }) {
             cx.sql_mode = cx.sql_mode.with(SqlMode::TIME_TRUNCATE_FRACTIONAL);
-            if self.children().any(has_zone_offset)
-                || self.eval_row(&[], &cx).as_ref() != Ok(&value)
-            {
+            if self.eval_row(&[], &cx).as_ref() != Ok(&value) {
                 return self;
             }
         }
@@ -207,5 +196,5 @@ impl Expr {
 /// Whether it is a string that ends as `2020-01-01 00:00:00+02:00` does.
 fn has_zone_offset(constant: &Expr) -> bool {
     let text = constant.as_constant().and_then(Value::as_bytes).unwrap_or_default();
-    matches!(text.trim_ascii(), [.., b'+' | b'-', _, _, b':', _, _])
+    matches!(text.trim_ascii(), [.., b'0'..=b'9', b'+' | b'-', _, _, b':', _, _])
 }

@@ -162,7 +162,10 @@ pub(crate) fn unify(
     Ok((converted, data_type, coercibility))
 }
 
-fn derive_common_type(exprs: &[&Expr], operation: &str) -> Result<(DataType, Coercibility)> {
+pub(super) fn derive_common_type(
+    exprs: &[&Expr],
+    operation: &str,
+) -> Result<(DataType, Coercibility)> {
     let typed: Vec<&Expr> =
         exprs.iter().copied().filter(|expr| expr.data_type != DataType::Null).collect();
     let all = |test: fn(&DataType) -> bool| typed.iter().all(|expr| test(&expr.data_type));

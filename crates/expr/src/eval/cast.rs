@@ -2,7 +2,7 @@
 
 use reckon_collation::{Charset, InvalidAt};
 use reckon_error::{Level, Result};
-use reckon_types::convert::{self, Clock};
+use reckon_types::convert;
 use reckon_types::{Class, Column, DataType, DateTime, Decimal, Problem, SqlMode, Time, Value};
 
 use super::{Cell, Evaluator, Operand, Selection};
@@ -161,7 +161,7 @@ impl Cast<'_> {
 
     fn time(&self, value: &Value) -> Result<Option<Time>> {
         let fit = if self.truncates_fraction() { Time::truncate } else { Time::round };
-        let time = self.report(convert::to_time(value, self.from))?;
+        let time = self.report(convert::to_time_at(value, self.from, self.cx.clock()))?;
         let zero = matches!(self.mode, CastMode::Comparison { .. }).then_some(Time::ZERO);
         Ok(time.map(|time| fit(time, self.to.scale())).or(zero))
     }
@@ -172,11 +172,11 @@ impl Cast<'_> {
             CastMode::Implicit => self.cx.sql_mode.without(SqlMode::NO_ZERO_IN_DATE),
             _ => self.cx.sql_mode,
         };
-        let clock = Clock { now: self.cx.now, time_zone: &self.cx.time_zone };
-        let converted = convert::to_datetime(value, self.from, sql_mode, clock);
+
+        let converted = convert::to_datetime(value, self.from, sql_mode, self.cx.clock());
         if let (CastMode::Comparison { refuses_bad_date }, None) = (self.mode, converted.0) {
             return match value {
-                Value::Bytes(text) if refuses_bad_date => {
+                Value::Bytes(text) if refuses_bad_date && !self.cx.strict => {
                     Err(errors::wrong_value("DATETIME", errors::excerpt(text)))
                 }
                 Value::Bytes(_) => self.report((Some(DateTime::ZERO), converted.1)),

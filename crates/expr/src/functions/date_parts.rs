@@ -46,7 +46,7 @@ fn extract_from_date(call: &Call, unit: &[u8], date: DateTime) -> Result<Option<
 
 fn extract_from_time(call: &Call, unit: &[u8], source: Cell) -> Result<Option<i64>> {
     let (source, from) = (Value::from(source), &call.args[1].data_type);
-    let (time, problem) = convert::to_time(&source, from);
+    let (time, problem) = convert::to_time_at(&source, from, call.cx.clock());
     problem.map_or(Ok(()), |problem| call.cx.raise(problem.error))?;
     // MySQL reports the day of a string that holds a date and a time, but not of a DATETIME.
     let date = (from.class() == Class::Bytes)

@@ -59,18 +59,23 @@ impl Binder<'_> {
                     if row.len() != columns.len() {
                         return Err(errors::value_count(number));
                     }
-                    row.iter().map(|value| self.assigned_value(block, value)).collect()
+                    row.iter()
+                        .zip(&columns)
+                        .map(|(value, at)| self.assigned_value(block, *at, value))
+                        .collect()
                 };
                 InsertRows::Values(rows.iter().zip(1..).map(bind_row).collect::<Result<_>>()?)
             }
             ast::InsertSource::Query(query) => {
-                let query = self.query(query)?;
+                let mut query = self.query(query)?;
                 if query.outputs.len() != columns.len() {
                     return Err(errors::value_count(1));
                 }
-                let ids = query.outputs.iter().map(|output| output.id);
-                let types = ids.clone().map(|id| self.columns.data_type(id).clone()).collect();
-                InsertRows::Query { source: self.optimize(query.plan, ids), types }
+                let ids = self.adapt_outputs(&mut query, |at, expr| {
+                    expr.for_column(&table.columns[columns[at]].data_type)
+                });
+                let types = ids.iter().map(|id| self.columns.data_type(*id).clone()).collect();
+                InsertRows::Query { source: self.optimize(query.plan, ids.into_iter()), types }
             }
         };
         Ok(Action::Insert(Insert { table, columns, rows }))
@@ -84,7 +89,7 @@ impl Binder<'_> {
         let (table, source) = self.chosen_rows(choice, block)?;
         let bind = |assignment: &ast::Assignment| {
             let position = target_position(block, &assignment.column)?;
-            Ok((position, self.assigned_value(block, &assignment.value)?))
+            Ok((position, self.assigned_value(block, position, &assignment.value)?))
         };
         let assignments = update.assignments.iter().map(bind).collect::<Result<_>>()?;
         Ok(Action::Update(Update { table, source, assignments }))
@@ -126,6 +131,11 @@ impl Binder<'_> {
         if let Some(filter) = choice.filter {
             plan = plan.filter(self.expr(block, Clause::Where, filter)?);
         }
+        // There is no select list for a position to refer to.
+        choice
+            .order_by
+            .iter()
+            .try_for_each(|key| block.item_at(&key.expr, Clause::RowOrder).map(drop))?;
         let order = self.sort_keys(block, Clause::RowOrder, choice.order_by)?;
         let limit = choice.limit.map(|count| self.limit(count, None)).transpose()?;
         let lock = RowLock { exclusive: true, waits: true };
@@ -134,14 +144,19 @@ impl Binder<'_> {
     }
 
     /// A value for a column of the target, over the target's row. `None` is `DEFAULT`.
-    fn assigned_value(&mut self, block: &mut Block, value: &ast::Expr) -> Result<Option<Expr>> {
+    fn assigned_value(
+        &mut self,
+        block: &mut Block,
+        position: usize,
+        value: &ast::Expr,
+    ) -> Result<Option<Expr>> {
         if let ast::Expr::Default = value {
             return Ok(None);
         }
         let (mut value, first) =
             (self.expr(block, Clause::Value, value)?, block.relations[0].ids[0]);
         value.map_columns(&mut |id| id - first);
-        Ok(Some(value))
+        Ok(Some(value.for_column(self.columns.data_type(first + position)).unwrap_or(value)))
     }
 }
 

@@ -4,11 +4,11 @@ use reckon_error::{Result, unsupported};
 use reckon_expr::{CompareOp, Expr};
 use reckon_operators::{AggregateCall, is_aggregate, is_window_function};
 use reckon_sql::ast;
-use reckon_types::{Collation, DataType, Value};
+use reckon_types::{Collation, DataType, DateTime, StringKind, Value};
 
 use super::Binder;
 use super::scope::{Block, Clause, unknown_column};
-use crate::columns::{self, Origin};
+use crate::columns::Origin;
 use crate::errors;
 
 impl Binder<'_> {
@@ -28,9 +28,11 @@ impl Binder<'_> {
                 Ok(Expr::parameter(*index, data_type.clone()))
             }
             E::Column(name) => self.column(block, clause, name),
-            E::UserVariable(name) => Ok(self.user_variable(name)),
+            E::UserVariable(name) => Ok(self.user_variable(name, clause)),
             E::AssignUserVariable { name, value } => {
-                Ok(Expr::assign_user_variable(name, bind(value)?))
+                let value = bind(value)?;
+                self.assigns_variables = true;
+                Ok(Expr::assign_user_variable(name, value))
             }
             E::SystemVariable { scope, name } => {
                 let value = self.env.system_variable(*scope, name)?;
@@ -38,8 +40,11 @@ impl Binder<'_> {
             }
             E::And(terms) => self.exprs(block, clause, terms).map(Expr::and),
             E::Or(terms) => self.exprs(block, clause, terms).map(Expr::or),
-            E::Not(operand) => bind(operand).map(Expr::not),
-            E::IsNull(operand) => bind(operand).map(Expr::is_null),
+            E::Not(operand) => match &**operand {
+                E::IsNull(tested) => bind(tested).map(Expr::is_null).map(Expr::not),
+                operand => bind(operand).map(Expr::not),
+            },
+            E::IsNull(operand) => is_null(bind(operand)?, clause),
             E::Compare { op, left, right } => {
                 Expr::compare(compare_op(*op), bind(left)?, bind(right)?)
             }
@@ -56,7 +61,16 @@ impl Binder<'_> {
             E::Cast { expr, target } => Expr::cast(bind(expr)?, self.cast_target(target)?),
             E::Collate { expr, collation } => {
                 let collation = reckon_catalog::resolve_collation(None, Some(collation))?;
-                Expr::collate(bind(expr)?, collation.unwrap_or(Collation::DEFAULT))
+                let collation = collation.unwrap_or(Collation::DEFAULT);
+                let mut operand = bind(expr)?;
+                // PREPARE binds every parameter as NULL, which has no character set yet.
+                if let (E::Parameter(index), DataType::Null) = (&**expr, &operand.data_type) {
+                    operand = Expr::parameter(
+                        *index,
+                        DataType::String { kind: StringKind::VarChar, length: 0, collation },
+                    );
+                }
+                Expr::collate(operand, collation)
             }
             E::Function(function) => self.function(block, clause, function),
             E::InSubquery { .. } | E::Quantified { .. } | E::Exists(_) | E::Subquery(_) => {
@@ -89,10 +103,16 @@ impl Binder<'_> {
         if let Some(id) = first_choice {
             return Ok(self.columns.reference(id));
         }
-        let sees_items = matches!(clause, Clause::GroupBy | Clause::Having | Clause::OrderBy);
+        let sees_items = matches!(
+            clause,
+            Clause::GroupBy | Clause::Having | Clause::OrderBy | Clause::LateArgument
+        );
         let item = if sees_items { block.item_named(name, clause)? } else { None };
         match (item, column.filter(is_selected)) {
             (Some(item), _) if clause == Clause::GroupBy => self.grouping_key(block, item),
+            (Some(item), _) if clause == Clause::LateArgument => {
+                self.grouping_key(block, item).map_err(|_| errors::misplaced_aggregate())
+            }
             (Some(item), _)
                 if clause == Clause::Having && block.depends_on_window(item.output.id) =>
             {
@@ -104,12 +124,35 @@ impl Binder<'_> {
         }
     }
 
-    fn user_variable(&mut self, name: &str) -> Expr {
+    fn user_variable(&mut self, name: &str, clause: Clause) -> Expr {
         // Its type is the one that it has now.
         self.reusable = false;
-        let data_type =
-            self.cx.user_variables.get(name).map_or(DataType::Null, |(_, data_type)| data_type);
-        Expr::user_variable(name, data_type)
+        let (value, data_type) =
+            self.cx.user_variables.get(name).unwrap_or((Value::Null, DataType::Null));
+        self.filters_by_variables |= clause == Clause::Where;
+        if clause != Clause::Where || self.assigns_variables {
+            return Expr::user_variable(name, data_type);
+        }
+        // As a constant it can choose keys, and go to the coprocessor.
+
+        Expr::variable_value(value, &data_type)
+    }
+
+    /// Gives the table's columns in `expr` second ids, which ONLY_FULL_GROUP_BY lets pass.
+    fn exempt_from_grouping(&mut self, block: &mut Block, expr: &mut Expr) {
+        expr.map_columns(&mut |id| {
+            if block.relation_of(id).is_none() {
+                return id;
+            }
+            let column = self.columns.reference(id);
+            let known =
+                block.any_value.iter().find(|(_, other)| *other == column).map(|(copy, _)| *copy);
+            known.unwrap_or_else(|| {
+                let copy = self.columns.add_computed(&column);
+                block.any_value.push((copy, column));
+                copy
+            })
+        });
     }
 
     fn function(
@@ -131,7 +174,9 @@ impl Binder<'_> {
         };
         match (name, self.env.session_function(name), args.len()) {
             ("ANY_VALUE", _, 1) => {
-                columns::collect(&args, &mut block.any_value);
+                if clause.allows_aggregates() {
+                    self.exempt_from_grouping(block, &mut args[0]);
+                }
                 Ok(args.remove(0))
             }
             ("LAST_INSERT_ID", _, 1) => Err(unsupported("LAST_INSERT_ID(expr)")),
@@ -158,7 +203,12 @@ impl Binder<'_> {
         if !clause.allows_aggregates() {
             return Err(errors::misplaced_aggregate());
         }
-        let args = self.exprs(block, Clause::Value, &function.args)?;
+        let is_late = matches!(clause, Clause::Having | Clause::OrderBy);
+        let args = self.exprs(
+            block,
+            if is_late { Clause::LateArgument } else { Clause::Value },
+            &function.args,
+        )?;
         let call = if function.name == "GROUP_CONCAT" {
             let mut order = self.sort_keys(block, Clause::RowOrder, &function.order_by)?;
             for (key, written) in order.iter_mut().zip(&function.order_by) {
@@ -195,8 +245,19 @@ impl Binder<'_> {
     /// A value from the session, which a later execution might not share.
     fn session_value(&mut self, value: Value) -> Expr {
         self.reusable = false;
-        Expr::literal(value)
+        Expr::system_value(value)
     }
+}
+
+/// In WHERE, MySQL finds the zero dates of a NOT NULL column by `IS NULL`, though `IS NOT NULL` finds
+/// them too.
+fn is_null(operand: Expr, clause: Clause) -> Result<Expr> {
+    let is_date = matches!(operand.data_type, DataType::Date | DataType::DateTime { .. });
+    if clause == Clause::Where && is_date && !operand.nullable && operand.as_column().is_some() {
+        let zero = Expr::constant(DateTime::ZERO.into(), operand.data_type.clone());
+        return Expr::compare(CompareOp::Eq, operand, zero);
+    }
+    Ok(Expr::is_null(operand))
 }
 
 fn compare_op(op: ast::CompareOp) -> CompareOp {

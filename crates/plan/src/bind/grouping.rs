@@ -2,12 +2,13 @@
 //! rewritten to do that.
 
 use reckon_error::{Error, Result};
-use reckon_expr::{CompareOp, Expr, ExprKind};
+use reckon_expr::Expr;
 use reckon_operators::{AggregateCall, Aggregation, Phase, SortKey, Step};
 use reckon_types::SqlMode;
 
 use super::Binder;
-use super::scope::{Block, Names};
+use super::dependence::determined_by;
+use super::scope::Block;
 use crate::columns::{self, ColumnId, Columns, Origin};
 use crate::errors;
 use crate::logical::Logical;
@@ -25,13 +26,12 @@ struct Grouping<'a> {
 }
 
 impl Binder<'_> {
-    /// `fixed` are the columns that WHERE ties to one value.
     pub(super) fn aggregate(
         &mut self,
         input: Logical,
         block: &mut Block,
         group_by: Vec<Expr>,
-        mut fixed: Vec<ColumnId>,
+
         having: Option<&mut Expr>,
         order: &mut Vec<SortKey>,
     ) -> Result<Logical> {
@@ -39,10 +39,15 @@ impl Binder<'_> {
         if !has_keys {
             order.clear();
         }
-        fixed.extend(&block.grouped);
-        let loose = block.relations.iter().flat_map(|relation| relation.ids.clone()).collect();
-        let mut determined = determined_by(fixed, block);
-        determined.extend(&block.any_value);
+        let exempt = block.any_value.iter().map(|(copy, _)| *copy);
+        let loose = block
+            .relations
+            .iter()
+            .flat_map(|relation| relation.ids.clone())
+            .chain(exempt.clone())
+            .collect();
+        let mut determined = determined_by(block.grouped.clone(), &input);
+        determined.extend(exempt);
         let mut grouping = self.grouping(group_by, loose, determined);
         grouping.calls = std::mem::take(&mut block.aggregates);
         let error = |number: usize, clause, column| match has_keys {
@@ -88,7 +93,7 @@ impl Binder<'_> {
             columns::collect([&key.expr], &mut loose);
         }
         let keys = selected.iter().map(|id| self.columns.reference(*id)).collect();
-        let mut grouping = self.grouping(keys, loose, determined_by(selected, block));
+        let mut grouping = self.grouping(keys, loose, selected);
         for (key, number) in order.iter_mut().zip(1..) {
             grouping
                 .rewrite(&mut key.expr, &|column| errors::order_not_selected(number, column))?;
@@ -161,33 +166,4 @@ fn replace(expr: &mut Expr, computed: &[(ColumnId, Expr)], columns: &Columns) {
         Some((id, _)) => *expr = columns.reference(*id),
         None => expr.children_mut().for_each(|child| replace(child, computed, columns)),
     }
-}
-
-/// The columns that `predicate` allows only one value.
-pub(super) fn fixed_columns(predicate: &Expr) -> Vec<ColumnId> {
-    match &predicate.kind {
-        ExprKind::And(terms) => terms.iter().flat_map(fixed_columns).collect(),
-        ExprKind::Compare { op: CompareOp::Eq, left, right, .. } => [(left, right), (right, left)]
-            .into_iter()
-            .filter(|(_, other)| other.is_row_independent())
-            .filter_map(|(column, _)| column.as_column())
-            .collect(),
-        _ => Vec::new(),
-    }
-}
-
-/// `known`, and every column of a table with a whole unique key among them that is never NULL.
-fn determined_by(mut known: Vec<ColumnId>, block: &Block) -> Vec<ColumnId> {
-    for relation in &block.relations {
-        let Names::Stored(table) = &relation.names else { continue };
-        let is_known = |part: &reckon_catalog::KeyPart| {
-            known.contains(&relation.ids[part.column]) && !table.columns[part.column].nullable
-        };
-        let unique = table.indexes.iter().filter(|index| index.unique).map(|index| &index.parts);
-        let mut keys = unique.chain([&table.primary_key]);
-        if keys.any(|parts| !parts.is_empty() && parts.iter().all(is_known)) {
-            known.extend(&relation.ids);
-        }
-    }
-    known
 }

@@ -3,7 +3,7 @@
 use reckon_error::Result;
 use reckon_expr::Expr;
 use reckon_sql::ast::{Literal, TemporalKind};
-use reckon_types::convert::{self, Clock};
+use reckon_types::convert;
 use reckon_types::{Charset, Collation, DataType, Decimal, StringKind, Value};
 
 use super::Binder;
@@ -51,7 +51,7 @@ impl Binder<'_> {
 
     fn temporal(&self, kind: TemporalKind, text: &str) -> Result<Expr> {
         let (value, from) = (Value::from(text), DataType::TEXT);
-        let clock = Clock { now: self.cx.now, time_zone: &self.cx.time_zone };
+        let clock = self.cx.clock();
         let fraction = text.split_once('.').map_or("", |(_, fraction)| fraction);
         let fsp = fraction.bytes().take_while(u8::is_ascii_digit).count().min(6) as u8;
         let date_time = || match convert::to_datetime(&value, &from, self.cx.sql_mode, clock) {

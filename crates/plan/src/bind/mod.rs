@@ -1,6 +1,7 @@
 //! Resolves names and types.
 
 mod cast;
+mod dependence;
 mod dml;
 mod expr;
 mod from;
@@ -15,7 +16,7 @@ use std::sync::Arc;
 
 use reckon_catalog::{SystemTable, Table};
 use reckon_error::{Result, unsupported};
-use reckon_expr::Context;
+use reckon_expr::{Context, Expr};
 use reckon_sql::ast;
 use reckon_types::{DataType, Value};
 
@@ -36,25 +37,45 @@ pub struct Binder<'a> {
     columns: Columns,
     tables: Vec<TableUse>,
     reusable: bool,
+    /// The statement is known to hold `@name := value`.
+    assigns_variables: bool,
+    filters_by_variables: bool,
 }
 
 impl<'a> Binder<'a> {
     /// The parameters' values, in `cx`, only guide estimates. Their types shape the plan.
     pub fn new(env: &'a dyn Environment, cx: &'a Context, parameter_types: &'a [DataType]) -> Self {
         let (settings, columns) = (env.settings(), Columns::default());
-        Self { env, cx, parameter_types, settings, columns, tables: Vec::new(), reusable: true }
+        Self {
+            env,
+            cx,
+            parameter_types,
+            settings,
+            columns,
+            tables: Vec::new(),
+            reusable: true,
+            assigns_variables: false,
+            filters_by_variables: false,
+        }
     }
 
     /// Plans a query, INSERT, UPDATE or DELETE.
     pub fn plan(mut self, statement: &ast::Statement) -> Result<Plan> {
-        let warnings = self.cx.warnings.count();
+        let (warnings, knew_of_assignments) = (self.cx.warnings.count(), self.assigns_variables);
         let action = match statement {
-            ast::Statement::Query(query) => self.query(query).map(|query| self.answer(query)),
+            ast::Statement::Query(query) => {
+                self.query(query).map(|bound| self.answer(bound, query.into.is_empty()))
+            }
             ast::Statement::Insert(insert) => self.insert(insert),
             ast::Statement::Update(update) => self.update(update),
             ast::Statement::Delete(delete) => self.delete(delete),
             _ => Err(unsupported("a plan for this statement")),
         }?;
+        // WHERE may have taken a variable for a constant before the assignment was seen.
+        if self.filters_by_variables && self.assigns_variables && !knew_of_assignments {
+            let again = Self::new(self.env, self.cx, self.parameter_types);
+            return Self { assigns_variables: true, ..again }.plan(statement);
+        }
         // A reused plan would not repeat the warnings.
         self.reusable &= self.cx.warnings.count() == warnings;
         Ok(self.finish(action))
@@ -72,7 +93,7 @@ impl<'a> Binder<'a> {
             plan = plan.filter(self.expr(&mut block, Clause::Where, filter)?);
         }
         self.add_wildcard(&mut block, None)?;
-        let action = self.answer(BoundQuery { plan, outputs: block.outputs() });
+        let action = self.answer(BoundQuery { plan, outputs: block.outputs() }, true);
         Ok(self.finish(action))
     }
 
@@ -94,10 +115,31 @@ impl<'a> Binder<'a> {
         self.env.schema().require_table(self.database_of(name)?, &name.name).cloned()
     }
 
-    fn answer(&mut self, query: BoundQuery) -> Action {
-        let source = self.optimize(query.plan, query.outputs.iter().map(|output| output.id));
+    fn answer(&mut self, mut query: BoundQuery, for_client: bool) -> Action {
+        // Both protocols send a DECIMAL as text, so one whose digits vary by row can be text already.
+        let ids =
+            self.adapt_outputs(&mut query, |_, expr| expr.decimal_text().filter(|_| for_client));
+        let source = self.optimize(query.plan, ids.into_iter());
         let columns = query.outputs.into_iter().map(|output| output.describe(&self.columns));
         Action::Query { source, columns: columns.collect() }
+    }
+
+    /// The query's columns, with those replaced that its last step computes and `adapt` changes.
+    fn adapt_outputs(
+        &mut self,
+        query: &mut BoundQuery,
+        adapt: impl Fn(usize, &Expr) -> Option<Expr>,
+    ) -> Vec<ColumnId> {
+        let mut ids: Vec<ColumnId> = query.outputs.iter().map(|output| output.id).collect();
+        let Logical::Compute { columns, .. } = &mut query.plan else { return ids };
+        for (position, id) in ids.iter_mut().enumerate() {
+            let computed = columns.iter().find(|(defined, _)| defined == id);
+            if let Some(adapted) = computed.and_then(|(_, expr)| adapt(position, expr)) {
+                *id = self.columns.add_computed(&adapted);
+                columns.push((*id, adapted));
+            }
+        }
+        ids
     }
 
     /// The physical plan that yields exactly `outputs`.
@@ -110,6 +152,13 @@ impl<'a> Binder<'a> {
     }
 
     fn finish(self, action: Action) -> Plan {
-        Plan { action, tables: self.tables, reusable: self.reusable, columns: self.columns }
+        let row_by_row = self.filters_by_variables && self.assigns_variables;
+        Plan {
+            action,
+            tables: self.tables,
+            reusable: self.reusable,
+            row_by_row,
+            columns: self.columns,
+        }
     }
 }

@@ -23,8 +23,8 @@ pub(super) struct Block<'q> {
     pub(super) named_windows: &'q [(String, ast::WindowSpec)],
     /// The plain columns of GROUP BY.
     pub(super) grouped: Vec<ColumnId>,
-    /// The columns inside `ANY_VALUE`, which ONLY_FULL_GROUP_BY lets pass.
-    pub(super) any_value: Vec<ColumnId>,
+    /// Copies of the columns inside `ANY_VALUE`.
+    pub(super) any_value: Vec<(ColumnId, Expr)>,
 }
 
 /// A table in FROM.
@@ -61,6 +61,8 @@ pub(super) enum Clause {
     Select,
     /// An assigned or inserted value, or an aggregate's argument.
     Value,
+    /// An aggregate's argument in HAVING or ORDER BY, which also sees the select list.
+    LateArgument,
     Where,
     GroupBy,
     Having,
@@ -73,7 +75,7 @@ pub(super) enum Clause {
 impl Clause {
     pub(super) fn name(self) -> &'static str {
         match self {
-            Self::Select | Self::Value | Self::Window => "field list",
+            Self::Select | Self::Value | Self::LateArgument | Self::Window => "field list",
             Self::Where => "where clause",
             Self::GroupBy => "group statement",
             Self::Having => "having clause",

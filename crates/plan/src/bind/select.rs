@@ -41,7 +41,7 @@ impl Binder<'_> {
             None => Logical::Dual,
         };
         self.warn_of_unusable_hints(&select.hints, block);
-        let mut lock = self.row_lock(&query.locks, &mut plan)?;
+        let mut lock = self.row_lock(block, &query.locks, &mut plan)?;
 
         for item in &select.items {
             self.add_item(block, item)?;
@@ -54,7 +54,7 @@ impl Binder<'_> {
         let aggregated = !group_by.is_empty() || !block.aggregates.is_empty();
         let mut order = self.order_by(block, &query.order_by, aggregated)?;
 
-        let fixed = filter.as_ref().filter(|_| aggregated).map(super::grouping::fixed_columns);
+        self.check_named_windows(block)?;
         if let Some(filter) = filter {
             plan = plan.filter(filter);
         }
@@ -62,9 +62,9 @@ impl Binder<'_> {
         if aggregated || select.distinct || !block.windows.is_empty() {
             plan = plan.lock(lock.take());
         }
+        plan = plan.compute(block.any_value.clone());
         if aggregated {
-            let fixed = fixed.unwrap_or_default();
-            plan = self.aggregate(plan, block, group_by, fixed, having.as_mut(), &mut order)?;
+            plan = self.aggregate(plan, block, group_by, having.as_mut(), &mut order)?;
         }
         if let Some(having) = having {
             plan = plan.compute(block.take_pending([&having])).filter(having);
@@ -190,9 +190,19 @@ impl Binder<'_> {
 
     fn row_lock(
         &mut self,
+        block: &Block,
         clauses: &[ast::LockClause],
         from: &mut Logical,
     ) -> Result<Option<(RowLock, ColumnId)>> {
+        for name in clauses.iter().flat_map(|clause| &clause.of) {
+            if !block
+                .relations
+                .iter()
+                .any(|relation| relation.is_named(name.schema.as_deref(), &name.name))
+            {
+                return Err(errors::unknown_locked_table(&name.name));
+            }
+        }
         let (Some(clause), Logical::Scan(scan)) = (clauses.first(), from) else { return Ok(None) };
         if clause.wait == ast::LockWait::SkipLocked {
             return Err(unsupported("SKIP LOCKED"));
@@ -205,7 +215,7 @@ impl Binder<'_> {
 
 impl Block<'_> {
     /// The entry of the select list that an integer in GROUP BY or ORDER BY stands for.
-    fn item_at(&self, key: &ast::Expr, clause: Clause) -> Result<Option<&Item>> {
+    pub(super) fn item_at(&self, key: &ast::Expr, clause: Clause) -> Result<Option<&Item>> {
         let ast::Expr::Literal(ast::Literal::Integer(number)) = key else { return Ok(None) };
         let item = (*number as usize).checked_sub(1).and_then(|position| self.items.get(position));
         item.map(Some).ok_or_else(|| errors::unknown_column(number, clause.name()))

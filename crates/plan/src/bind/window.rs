@@ -3,13 +3,16 @@
 use reckon_catalog::same_name;
 use reckon_error::{Result, unsupported};
 use reckon_expr::Expr;
-use reckon_operators::{Bound, Frame, Units, Window, WindowCall};
+use reckon_operators::{Bound, Frame, SortKey, Units, Window, WindowCall};
 use reckon_sql::ast;
 
 use super::Binder;
 use super::scope::{Block, Clause};
 use crate::columns::Origin;
 use crate::errors;
+
+/// As in MySQL.
+const MAX_WINDOWS: usize = 127;
 
 impl Binder<'_> {
     pub(super) fn window_call(
@@ -26,26 +29,62 @@ impl Binder<'_> {
             return Err(unsupported("<window function>(DISTINCT ..)"));
         }
         let spec = inherit(spec, block.named_windows, 0)?;
-        let partition_by = self.exprs(block, Clause::Window, &spec.partition_by)?;
-        let order_by = self.sort_keys(block, Clause::Window, &spec.order_by)?;
+        let (partition_by, order_by) = self.window_keys(block, &spec)?;
         let args = self.exprs(block, Clause::Window, &function.args)?;
         let frame = spec.frame.map(|frame| self.frame(&frame)).transpose()?;
         let call =
             WindowCall::new(&function.name, args, frame, &order_by, &self.settings.expressions)?;
 
-        let id = self.columns.add(call.data_type().clone(), call.nullable(), Origin::Computed);
         let same =
             |window: &Window| window.partition_by == partition_by && window.order_by == order_by;
-        match block.windows.iter_mut().find(|(window, _)| same(window)) {
-            Some((window, defines)) => {
-                window.calls.push(call);
-                defines.push(id);
-            }
-            None => {
-                block.windows.push((Window { partition_by, order_by, calls: vec![call] }, vec![id]))
-            }
+        let position =
+            block.windows.iter().position(|(window, _)| same(window)).unwrap_or_else(|| {
+                block
+                    .windows
+                    .push((Window { partition_by, order_by, calls: Vec::new() }, Vec::new()));
+                block.windows.len() - 1
+            });
+        let (window, defines) = &mut block.windows[position];
+        let position = window.calls.iter().position(|other| *other == call).unwrap_or_else(|| {
+            defines.push(self.columns.add(
+                call.data_type().clone(),
+                call.nullable(),
+                Origin::Computed,
+            ));
+            window.calls.push(call);
+            defines.len() - 1
+        });
+        Ok(self.columns.reference(defines[position]))
+    }
+
+    /// A WINDOW clause has to be sound even where no function uses it.
+    pub(super) fn check_named_windows(&mut self, block: &mut Block) -> Result<()> {
+        let named = block.named_windows;
+        if named.len() > MAX_WINDOWS {
+            return Err(errors::too_many_windows(named.len(), MAX_WINDOWS));
         }
-        Ok(self.columns.reference(id))
+        let aggregates = block.aggregates.len();
+        for (position, (name, spec)) in named.iter().enumerate() {
+            if named[..position].iter().any(|(earlier, _)| same_name(earlier, name)) {
+                return Err(errors::window_defined_twice(name));
+            }
+            self.window_keys(block, &inherit(spec, named, 0)?)?;
+        }
+        block.aggregates.truncate(aggregates);
+        Ok(())
+    }
+
+    fn window_keys(
+        &mut self,
+        block: &mut Block,
+        spec: &ast::WindowSpec,
+    ) -> Result<(Vec<Expr>, Vec<SortKey>)> {
+        let mut keys = spec.partition_by.iter().chain(spec.order_by.iter().map(|key| &key.expr));
+        if keys.any(|key| matches!(key, ast::Expr::Literal(ast::Literal::Integer(_)))) {
+            return Err(errors::window_key_is_position());
+        }
+        let partition_by = self.exprs(block, Clause::Window, &spec.partition_by)?;
+        Ok((partition_by, self.sort_keys(block, Clause::Window, &spec.order_by)?))
     }
 
     fn frame(&mut self, frame: &ast::Frame) -> Result<Frame> {
@@ -78,8 +117,8 @@ fn inherit(
         .iter()
         .find(|(other, _)| same_name(other, name))
         .ok_or_else(|| errors::unknown_window(name))?;
-    // MySQL allows 127 windows, so a longer chain can only be a cycle.
-    if depth > named.len().min(127) {
+    // A longer chain can only be a cycle.
+    if depth > named.len().min(MAX_WINDOWS) {
         return Err(errors::window_cycle());
     }
     let mut merged = inherit(base, named, depth + 1)?;

@@ -17,7 +17,7 @@ use reckon_error::{Error, Level};
 pub use assign::{Assign, assign};
 pub use fits::fits;
 pub use numeric::{text_to_double, to_decimal, to_double, to_int, to_uint};
-pub use temporal::{Clock, to_datetime, to_time, to_time_at};
+pub use temporal::{Clock, to_datetime, to_time_at};
 
 use crate::{DataType, Value, write_text};
 

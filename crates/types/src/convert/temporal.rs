@@ -58,11 +58,6 @@ pub fn to_time_at(value: &Value, from: &DataType, clock: Clock) -> (Option<Time>
     }
 }
 
-/// [`to_time_at`] for a caller without a session: a string with an offset is moved to UTC.
-pub fn to_time(value: &Value, from: &DataType) -> (Option<Time>, Option<Problem>) {
-    to_time_at(value, from, Clock::EPOCH)
-}
-
 pub(super) fn fraction_rounding(mode: SqlMode) -> Rounding {
     if mode.contains(SqlMode::TIME_TRUNCATE_FRACTIONAL) {
         Rounding::TowardZero

@@ -1,0 +1,33 @@
+//! The error for a repeated unique key.
+
+use reckon_error::{Error, sql_errors};
+use reckon_types::convert::to_text;
+use reckon_types::{Class, Collation, DataType, Value};
+
+use crate::{Index, Table};
+
+sql_errors! {
+    duplicate_entry(entry, table, key) = 1062, "23000", "Duplicate entry '{entry:.64}' for key '{table}.{key}'";
+}
+
+impl Table {
+    /// `values` are those of the key's parts, as the session sees them. `None` is the primary key.
+    pub fn duplicate_error(&self, index: Option<&Index>, values: &[Value]) -> Error {
+        let parts = values.iter().zip(self.key_parts(index));
+        let texts = parts.map(|(value, part)| quoted(value, &self.columns[part.column].data_type));
+        let key = index.map_or("PRIMARY", |index| &index.name);
+        duplicate_entry(texts.collect::<Vec<_>>().join("-"), &self.name, key)
+    }
+}
+
+fn quoted(value: &Value, data_type: &DataType) -> String {
+    let text = to_text(value, data_type);
+    if data_type.class() != Class::Bytes || data_type.collation() != Collation::Binary {
+        return String::from_utf8_lossy(&text).into_owned();
+    }
+    let printable = |byte: &u8| match byte {
+        b' '..=b'~' => char::from(*byte).to_string(),
+        _ => format!("\\x{byte:02X}"),
+    };
+    text.iter().map(printable).collect()
+}

@@ -1,0 +1,112 @@
+//! `CASE`, and the functions that are one: `IF` and `NULLIF`.
+//!
+//! A choice has the common type of its arms, but MySQL converts the chosen arm straight to whatever
+//! type is wanted of the choice. So `CONCAT(IF(c, 2, 3.50))` is `2` and not `2.00`, and
+//! `IF(c, day, 'none') + 0` is the whole date and not its year.
+
+use reckon_collation::Collation;
+use reckon_error::Result;
+use reckon_types::{Class, DataType, Value};
+
+use super::text_type;
+use super::typing::derive_common_type;
+use crate::{CastMode, CompareOp, Expr, ExprKind};
+
+impl Expr {
+    /// `CASE [operand] WHEN .. THEN .. [ELSE otherwise] END`.
+    pub fn case(
+        operand: Option<Expr>,
+        branches: Vec<(Expr, Expr)>,
+        otherwise: Option<Expr>,
+    ) -> Result<Self> {
+        let Some(operand) = operand else { return Self::choice(branches, otherwise, "case") };
+        operand.shared(|operand| {
+            let test =
+                |(when, then)| Ok((Self::compare(CompareOp::Eq, operand.clone(), when)?, then));
+            Self::choice(branches.into_iter().map(test).collect::<Result<_>>()?, otherwise, "case")
+        })
+    }
+
+    pub(crate) fn choice(
+        branches: Vec<(Expr, Expr)>,
+        otherwise: Option<Expr>,
+        operation: &str,
+    ) -> Result<Self> {
+        let otherwise = otherwise.unwrap_or(Self::literal(Value::Null));
+        let arms: Vec<&Expr> = branches.iter().map(|(_, arm)| arm).chain([&otherwise]).collect();
+        let nullable = arms.iter().any(|arm| arm.nullable);
+        let (data_type, coercibility) = derive_common_type(&arms, operation)?;
+        // Folding would forget the arm's own type.
+        let convert = |arm: Expr| match changes_form(&arm.data_type, &data_type) {
+            true => arm.cast_node(data_type.clone(), CastMode::Implicit),
+            false => Self::convert(arm, &data_type),
+        };
+        let branches =
+            branches.into_iter().map(|(when, arm)| (when.numeric_if_bits(), convert(arm)));
+        let kind = ExprKind::Case {
+            branches: branches.collect(),
+            otherwise: Box::new(convert(otherwise)),
+        };
+        Ok(Self::new(kind, data_type, nullable).derived(coercibility).fold())
+    }
+
+    /// The text that a client gets for a DECIMAL, if that is not simply the digits of its type.
+    pub fn decimal_text(&self) -> Option<Self> {
+        let text = || text_type(self.max_chars(), Collation::DEFAULT);
+        (self.data_type.class() == Class::Decimal && self.converts_by_arm(&text()))
+            .then(|| Self::convert(self.clone(), &text()))
+    }
+
+    /// Whether this is a choice with an arm that gives another `to` than the common type does.
+    pub(super) fn converts_by_arm(&self, to: &DataType) -> bool {
+        let matters = match self.data_type.class() {
+            Class::Decimal => to.class() == Class::Bytes,
+            Class::Bytes => to.is_numeric(),
+            _ => false,
+        };
+        match &self.kind {
+            ExprKind::Let { body, .. } => body.converts_by_arm(to),
+            ExprKind::Case { branches, otherwise } if matters => {
+                let mut arms = branches.iter().map(|(_, arm)| arm).chain([&**otherwise]);
+                arms.any(|arm| arm.is_converted_arm() || arm.converts_by_arm(to))
+            }
+            _ => false,
+        }
+    }
+
+    /// Precondition: [`Self::converts_by_arm`].
+    pub(super) fn cast_arms(self, to: DataType, mode: CastMode) -> Self {
+        let cast = |arm: Expr| {
+            match (arm.is_converted_arm(), arm) {
+                (true, Expr { kind: ExprKind::Cast { input, .. }, .. }) => {
+                    input.cast_node(to.clone(), mode)
+                }
+                (_, arm) => arm.cast_node(to.clone(), mode),
+            }
+            .fold()
+        };
+        let kind = match self.kind {
+            ExprKind::Let { value, body } => ExprKind::Let { value, body: Box::new(cast(*body)) },
+            ExprKind::Case { branches, otherwise } => ExprKind::Case {
+                branches: branches.into_iter().map(|(when, arm)| (when, cast(arm))).collect(),
+                otherwise: Box::new(cast(*otherwise)),
+            },
+            _ => unreachable!("only a choice converts by arm"),
+        };
+        Self::new(kind, to, self.nullable).derived(self.coercibility)
+    }
+
+    fn is_converted_arm(&self) -> bool {
+        matches!(&self.kind, ExprKind::Cast { input, mode: CastMode::Implicit } if changes_form(&input.data_type, &self.data_type))
+    }
+}
+
+/// Whether a value prints, or reads as a number, differently once it has the common type.
+fn changes_form(own: &DataType, common: &DataType) -> bool {
+    match common.class() {
+        _ if *own == DataType::Null => false,
+        Class::Decimal => own.scale() != common.scale(),
+        Class::Bytes => own.is_temporal(),
+        _ => false,
+    }
+}
