@@ -1,3 +1,6 @@
+mod access_paths;
 mod analyze;
+mod docs;
 mod harness;
 mod serve;
+mod slt;
