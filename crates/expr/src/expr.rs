@@ -20,6 +20,8 @@ pub struct Expr {
     pub coercibility: Coercibility,
     /// `0x41` or `b'1'`: a binary string, but a number where a number is wanted.
     pub is_bit_literal: bool,
+    /// A DOUBLE such as `PI()`, which prints with this many digits after the point.
+    pub fixed_decimals: Option<u8>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

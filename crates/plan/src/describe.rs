@@ -76,7 +76,7 @@ impl Plan {
             Action::Query { source, .. } | Action::Delete { source, .. } => Some(source),
             Action::Update(update) => Some(&update.source),
             Action::Insert(insert) => match &insert.rows {
-                InsertRows::Query { source, .. } => Some(source),
+                InsertRows::Query { source, .. } => Some(&**source),
                 InsertRows::Values(_) => None,
             },
         }

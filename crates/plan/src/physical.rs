@@ -53,7 +53,7 @@ pub enum InsertRows {
     /// `None` is `DEFAULT`. An expression may read the row's columns, as filled so far.
     Values(Vec<Vec<Option<Expr>>>),
     Query {
-        source: Node,
+        source: Box<Node>,
         types: Vec<DataType>,
     },
 }
@@ -88,7 +88,7 @@ pub enum Operation {
         columns: Vec<usize>,
     },
     PointGet(PointGet),
-    Read(Reader),
+    Read(Box<Reader>),
     LookUp(Box<LookUp>),
     Step {
         step: Arc<Step>,

@@ -17,6 +17,8 @@ pub struct ResultColumn {
     pub data_type: DataType,
     pub nullable: bool,
     pub key: KeyFlags,
+    /// For a DOUBLE that prints with this many digits after the point.
+    pub fixed_decimals: Option<u8>,
 }
 
 impl ResultColumn {
@@ -31,6 +33,7 @@ impl ResultColumn {
             data_type,
             nullable,
             key: KeyFlags::default(),
+            fixed_decimals: None,
         }
     }
 }

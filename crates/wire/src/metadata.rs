@@ -13,6 +13,7 @@ pub(crate) const PARAMETER_CHARS: u32 = 16_383;
 pub(crate) fn put_column(out: &mut Vec<u8>, column: &ResultColumn, results: Option<Charset>) {
     let ResultColumn { schema, table, original_table, name, original_name, key, .. } = column;
     let mut shape = Shape::of(&column.data_type, results);
+    shape.decimals = column.fixed_decimals.unwrap_or(shape.decimals);
     shape.flags |= flags_where([
         (column_flag::NOT_NULL, !column.nullable),
         (column_flag::PRI_KEY, key.primary),

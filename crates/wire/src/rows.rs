@@ -29,10 +29,12 @@ impl RowEncoder {
         columns: &[ResultColumn],
         results: Option<Charset>,
     ) -> Self {
-        let cells = columns.iter().map(|ResultColumn { data_type, .. }| CellEncoder {
-            data_type: data_type.clone(),
-            charset: wire_charset(data_type.collation().charset(), results),
-        });
+        let cells =
+            columns.iter().map(|ResultColumn { data_type, fixed_decimals, .. }| CellEncoder {
+                fixed_decimals: *fixed_decimals,
+                data_type: data_type.clone(),
+                charset: wire_charset(data_type.collation().charset(), results),
+            });
         Self { format, cells: cells.collect() }
     }
 
@@ -82,6 +84,7 @@ impl RowEncoder {
 
 struct CellEncoder {
     data_type: DataType,
+    fixed_decimals: Option<u8>,
     charset: Charset,
 }
 
@@ -89,6 +92,9 @@ impl CellEncoder {
     fn put_text(&self, out: &mut Vec<u8>, column: &Column, row: usize) {
         match column {
             Column::Bytes(strings) => out.put_counted(&self.charset.encode(strings.value(row))),
+            Column::Double(numbers) if let Some(decimals) = self.fixed_decimals => out.put_counted(
+                format!("{:.*}", usize::from(decimals), numbers.value(row)).as_bytes(),
+            ),
             _ => put_short(out, |out| column.write_text(row, &self.data_type, out)),
         }
     }

@@ -118,6 +118,10 @@ impl Expr {
         if self.converts_by_arm(&data_type) {
             return self.cast_arms(data_type, mode);
         }
+        if let (Some(scale), Class::Bytes) = (self.fixed_decimals, data_type.class()) {
+            let digits = DataType::Decimal { precision: Decimal::MAX_PRECISION, scale };
+            return Self::convert(self, &digits).cast_node(data_type, mode);
+        }
         let input = if data_type.is_numeric() { self.numeric_if_bits() } else { self };
         let can_fail = match (input.data_type.class(), data_type.class()) {
             (Class::Bytes, Class::Bytes) => input.data_type.collation() == Collation::Binary,

@@ -44,7 +44,14 @@ const MAX_FOLDED_BYTES: usize = 64 << 10;
 impl Expr {
     pub(crate) fn new(kind: ExprKind, data_type: DataType, nullable: bool) -> Self {
         let coercibility = Coercibility::of(&data_type, Coercibility::Implicit);
-        Self { kind, data_type, nullable, coercibility, is_bit_literal: false }
+        Self {
+            kind,
+            data_type,
+            nullable,
+            coercibility,
+            is_bit_literal: false,
+            fixed_decimals: None,
+        }
     }
 
     /// Sets the coercibility, if this is a string.

@@ -27,6 +27,7 @@ pub struct Function {
     guard: fn(&[Expr]) -> bool,
     prepare: fn(&mut Site) -> Result<()>,
     result_type: fn(&Site) -> DataType,
+    fixed_decimals: fn(&Site) -> Option<u8>,
     may_return_null: bool,
     leading_text: Option<usize>,
 }
@@ -72,6 +73,7 @@ impl Function {
             guard: |_| true,
             prepare: |_| Ok(()),
             result_type: |_| DataType::BIGINT,
+            fixed_decimals: |_| None,
             may_return_null: true,
             leading_text: None,
         }
@@ -136,6 +138,11 @@ impl Function {
     /// Replaces the result type that the body's Rust type implies. It sees converted arguments.
     pub(crate) fn returns(self, result_type: fn(&Site) -> DataType) -> Self {
         Self { result_type, ..self }
+    }
+
+    /// Sets [`Expr::fixed_decimals`]. It sees the arguments before they are converted.
+    pub(crate) fn prints(self, fixed_decimals: fn(&Site) -> Option<u8>) -> Self {
+        Self { fixed_decimals, ..self }
     }
 
     pub(crate) fn volatility(self, volatility: Volatility) -> Self {

@@ -2,7 +2,7 @@
 
 use reckon_collation::Collation;
 use reckon_error::Result;
-use reckon_types::{DataType, Value};
+use reckon_types::{Class, DataType, Value};
 
 use super::argument::Count;
 use super::{Body, Function, Kind, Parameter};
@@ -42,6 +42,15 @@ impl Site<'_> {
         self.constant_integer(position).map_or(u64::MAX, |count| count.max(0).unsigned_abs())
     }
 
+    /// The most digits after the point in any argument, if all have a fixed number.
+    pub(crate) fn most_decimals(&self) -> Option<u8> {
+        let decimals = |arg: &Expr| match arg.data_type.class() {
+            Class::Double | Class::Bytes | Class::Null => arg.fixed_decimals,
+            _ => Some(arg.data_type.scale()),
+        };
+        self.args.iter().try_fold(0, |most, arg| Some(decimals(arg)?.max(most)))
+    }
+
     pub(crate) fn convert(&mut self, position: usize, convert: impl FnOnce(Expr) -> Expr) {
         let arg = std::mem::replace(&mut self.args[position], Expr::literal(Value::Null));
         self.args[position] = convert(arg);
@@ -69,6 +78,7 @@ impl Function {
         (self.prepare)(&mut site)?;
         let derivation = self.derivation(&site)?;
         site.collation = derivation.collation;
+        let fixed_decimals = (self.fixed_decimals)(&site);
         let mut nullable = self.may_return_null;
         for position in 0..site.args.len() {
             let Parameter { kind, takes_null, .. } = self.parameter(position);
@@ -77,7 +87,9 @@ impl Function {
         }
         let data_type = (self.result_type)(&site);
         let call = ExprKind::Call { function: self, args: site.args };
-        Ok(Expr::new(call, data_type, nullable).derived(derivation.coercibility).fold())
+        Ok(Expr { fixed_decimals, ..Expr::new(call, data_type, nullable) }
+            .derived(derivation.coercibility)
+            .fold())
     }
 
     fn derivation(&self, site: &Site) -> Result<Derivation> {

@@ -27,7 +27,10 @@ pub(super) fn register(registry: &mut Registry) {
             .prepare(pass_scale_increment)
             .returns(quotient_type),
     );
-    registry.add(double_division("/", |a, b| a / b));
+    registry.add(double_division("/", |a, b| a / b).prints(|site| {
+        Some(site.most_decimals()? + site.options.div_precision_increment)
+            .filter(|digits| *digits <= Decimal::MAX_SCALE)
+    }));
 
     registry.add(
         integer_division("DIV", i128::checked_div)
@@ -61,11 +64,11 @@ pub(super) fn register(registry: &mut Registry) {
             .returns(|_| DataType::BIGINT),
     );
     registry.add(Function::strict("-", |n: Decimal| -n).when(first_is_exact));
-    registry.add(Function::strict("-", |n: f64| -n));
+    registry.add(Function::strict("-", |n: f64| -n).prints(|site| site.most_decimals()));
 
     registry.add(Function::strict("ABS", i128::abs).when(first_is_integer));
     registry.add(Function::strict("ABS", Decimal::abs).when(first_is_exact));
-    registry.add(Function::strict("ABS", f64::abs));
+    registry.add(Function::strict("ABS", f64::abs).prints(|site| site.most_decimals()));
 }
 
 trait Operation<T>: Fn(T, T) -> T + Copy + Send + Sync + 'static {}
@@ -93,7 +96,9 @@ fn decimal(name: &'static str, operation: fn(Decimal, Decimal) -> Option<Decimal
 }
 
 fn double(name: &'static str, operation: impl Operation<f64>) -> Function {
-    Function::strict(name, operation).over_columns(move |a, b| finite(operation(a, b)))
+    Function::strict(name, operation)
+        .over_columns(move |a, b| finite(operation(a, b)))
+        .prints(|site| site.most_decimals())
 }
 
 fn double_division(name: &'static str, operation: impl Operation<f64>) -> Function {

@@ -25,7 +25,7 @@ pub(super) fn register(registry: &mut Registry) {
         Ok(Some(x.ln() / base.ln()))
     }));
 
-    registry.add(Function::strict("PI", || std::f64::consts::PI));
+    registry.add(Function::strict("PI", || std::f64::consts::PI).prints(|_| Some(6)));
     registry.add(Function::strict("SIN", f64::sin));
     registry.add(Function::strict("COS", f64::cos));
     registry.add(Function::strict("TAN", f64::tan));

@@ -75,7 +75,10 @@ impl Binder<'_> {
                     expr.for_column(&table.columns[columns[at]].data_type)
                 });
                 let types = ids.iter().map(|id| self.columns.data_type(*id).clone()).collect();
-                InsertRows::Query { source: self.optimize(query.plan, ids.into_iter()), types }
+                InsertRows::Query {
+                    source: Box::new(self.optimize(query.plan, ids.into_iter())),
+                    types,
+                }
             }
         };
         Ok(Action::Insert(Insert { table, columns, rows }))

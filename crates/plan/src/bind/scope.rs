@@ -53,6 +53,7 @@ pub(super) struct Output {
     pub(super) name: String,
     /// The alias of the table that a plain column comes from.
     pub(super) table: String,
+    pub(super) fixed_decimals: Option<u8>,
 }
 
 /// Where an expression stands, which decides what it may contain.
@@ -190,6 +191,7 @@ impl Output {
             _ => ResultColumn::new("", data_type, nullable),
         };
         (column.name, column.table, column.nullable) = (self.name, self.table, nullable);
+        column.fixed_decimals = self.fixed_decimals;
         column
     }
 }

@@ -91,13 +91,17 @@ impl Binder<'_> {
             ast::SelectItem::Expr { expr, alias, text } => (expr, alias.as_ref().unwrap_or(text)),
         };
         let expr = self.expr(block, Clause::Select, expr)?;
+        let fixed_decimals = expr.fixed_decimals;
         let (id, pending) = match expr.as_column() {
             Some(id) => (id, None),
             None => (self.columns.add_computed(&expr), Some(expr)),
         };
         let table =
             block.relation_of(id).map(|relation| relation.alias.clone()).unwrap_or_default();
-        block.items.push(Item { output: Output { id, name: name.clone(), table }, pending });
+        block.items.push(Item {
+            output: Output { id, name: name.clone(), table, fixed_decimals },
+            pending,
+        });
         Ok(())
     }
 
@@ -111,7 +115,7 @@ impl Binder<'_> {
             if only.is_none_or(|name| relation.is_named(name.schema.as_deref(), &name.name)) {
                 block.items.extend(relation.ids.iter().enumerate().map(|(position, &id)| {
                     let (name, table) = (relation.name(position).into(), relation.alias.clone());
-                    Item { output: Output { id, name, table }, pending: None }
+                    Item { output: Output { id, name, table, fixed_decimals: None }, pending: None }
                 }));
             }
         }

@@ -28,7 +28,7 @@ impl Optimizer<'_> {
         layout: Vec<ColumnId>,
     ) {
         let reader = match &mut node.operation {
-            Operation::Read(reader) => reader,
+            Operation::Read(reader) => &mut **reader,
             Operation::LookUp(look_up) => {
                 if std::mem::take(&mut look_up.restores_order) {
                     drop_row_key(&mut look_up.rows);
@@ -45,7 +45,7 @@ impl Optimizer<'_> {
     /// that was cut short is followed by another.
     pub(super) fn push_limit(&mut self, node: &mut Node, limit: Limit, rows: f64) {
         let reader = match &mut node.operation {
-            Operation::Read(reader) => reader,
+            Operation::Read(reader) => &mut **reader,
             Operation::LookUp(look_up) if look_up.rows.pushed.steps.is_empty() => {
                 &mut look_up.index
             }

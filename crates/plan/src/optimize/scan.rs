@@ -63,7 +63,7 @@ impl Optimizer<'_> {
                     Reader { keeps_order, ..self.reader(&scan, path, rows, layout, on_scan) };
                 let stage =
                     self.stage(reader.output().estimated_rows, reader.output().layout.clone());
-                Node { stage, operation: Operation::Read(reader) }
+                Node { stage, operation: Operation::Read(Box::new(reader)) }
             }
             Method::LookUp => {
                 let key = self.columns.add(
