@@ -139,9 +139,7 @@ impl Condition {
             }
             Self::IsNull => vec![Interval::null()],
             Self::NotNull => vec![Interval::not_null()],
-            Self::All(terms) => {
-                each(terms)?.into_iter().reduce(interval::intersection).unwrap_or_default()
-            }
+            Self::All(terms) => interval::intersection(each(terms)?),
             Self::Any(terms) => interval::union(each(terms)?),
         })
     }

@@ -155,7 +155,16 @@ pub(super) fn union(sets: Vec<Vec<Interval>>) -> Vec<Interval> {
     all
 }
 
-pub(super) fn intersection(left: Vec<Interval>, right: Vec<Interval>) -> Vec<Interval> {
+/// Works by halves. Each `<>` adds an interval, so taking one set at a time would be quadratic.
+pub(super) fn intersection(mut sets: Vec<Vec<Interval>>) -> Vec<Interval> {
+    if sets.len() <= 1 {
+        return sets.pop().unwrap_or_default();
+    }
+    let second_half = sets.split_off(sets.len() / 2);
+    overlap(intersection(sets), intersection(second_half))
+}
+
+fn overlap(left: Vec<Interval>, right: Vec<Interval>) -> Vec<Interval> {
     let (mut left, mut right, mut both) = (left.as_slice(), right.as_slice(), Vec::new());
     while let (Some(a), Some(b)) = (left.first(), right.first()) {
         let start = std::cmp::max_by(&a.start, &b.start, |x, y| x.order(y));
