@@ -41,6 +41,7 @@ impl Transactions {
         Transaction {
             shared: self.clone(),
             snapshot: None,
+            caught_up: WriteBuffer::default(),
             writes: WriteBuffer::default(),
             locks: self.locks.new_owner(),
         }
@@ -60,6 +61,8 @@ impl Transactions {
 pub struct Transaction {
     shared: Arc<Transactions>,
     snapshot: Option<Arc<dyn Snapshot>>,
+    /// Lies between the snapshot and the writes, and is never committed.
+    caught_up: WriteBuffer,
     writes: WriteBuffer,
     locks: HeldLocks,
 }
@@ -72,7 +75,7 @@ impl Transaction {
             Some(pinned) => pinned,
             None => self.snapshot.insert(self.shared.store.snapshot()?),
         };
-        Ok(overlay(snapshot.clone(), self.writes.layers()))
+        Ok(overlay(overlay(snapshot.clone(), self.caught_up.layers()), self.writes.layers()))
     }
 
     /// For writes and locking reads: the latest commit, with the writes of earlier statements. The
@@ -84,7 +87,7 @@ impl Transaction {
     /// Makes the next [`consistent_view`](Self::consistent_view) pin a new snapshot, as READ
     /// COMMITTED does for each statement.
     pub fn forget_snapshot(&mut self) {
-        self.snapshot = None;
+        (self.snapshot, self.caught_up) = (None, WriteBuffer::default());
     }
 
     /// Locks `keys` in order, until the transaction ends. A key need not exist, and may be locked
@@ -125,6 +128,46 @@ impl Transaction {
         Ok(false)
     }
 
+    /// Of the locked `keys` that others have changed since the snapshot was pinned: their entries in
+    /// that snapshot, and in the latest. Reads nothing if none is pinned or no commit came between.
+    pub fn changed_since_snapshot(&self, keys: &[&[u8]]) -> Result<[Entries; 2]> {
+        let mut changed = [Entries::new(), Entries::new()];
+        let Some(pinned) = &self.snapshot else { return Ok(changed) };
+        let latest = self.shared.store.snapshot()?;
+        if latest.version() == pinned.version() {
+            return Ok(changed);
+        }
+        let (mut then, mut now) = (Entries::new(), Entries::new());
+        for keys in keys.chunks(COMPARED_KEYS) {
+            then.clear();
+            now.clear();
+            pinned.get_many(keys, usize::MAX, &mut then)?;
+            latest.get_many(keys, usize::MAX, &mut now)?;
+            let (mut then, mut now) = (then.iter().peekable(), now.iter().peekable());
+            for &key in keys {
+                let versions = [&mut then, &mut now].map(|all| all.next_if(|entry| entry.0 == key));
+                if versions[0] != versions[1] {
+                    for (version, changed) in versions.into_iter().zip(&mut changed) {
+                        version.inspect(|(key, value)| changed.push(key, value));
+                    }
+                }
+            }
+        }
+        Ok(changed)
+    }
+
+    /// Makes plain reads see the `current` entries instead of the snapshot's `outdated` ones. It is
+    /// kept or forgotten with the running statement's writes, and commits nothing.
+    pub fn catch_up(&mut self, outdated: &Entries, current: &Entries) {
+        for (key, _) in outdated.iter() {
+            // An earlier call may have given the key a current entry.
+            if self.caught_up.get(key).is_none() {
+                self.caught_up.statement.delete(key);
+            }
+        }
+        current.iter().for_each(|(key, value)| self.caught_up.statement.put(key, value));
+    }
+
     /// A key or value that the store does not take fails the [`commit`](Self::commit).
     pub fn put(&mut self, key: &[u8], value: &[u8]) {
         self.writes.statement.put(key, value);
@@ -141,11 +184,13 @@ impl Transaction {
 
     /// Keeps the running statement's writes, and shows them to the views made from now on.
     pub fn commit_statement(&mut self) {
+        self.caught_up.commit_statement();
         self.writes.commit_statement();
     }
 
     /// Forgets the running statement's writes. Its locks stay held, as they do in InnoDB.
     pub fn rollback_statement(&mut self) {
+        self.caught_up.rollback_statement();
         self.writes.rollback_statement();
     }
 

@@ -2,6 +2,7 @@
 
 mod assign;
 mod auto_increment;
+mod catch_up;
 mod insert;
 mod update;
 mod writer;

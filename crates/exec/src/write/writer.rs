@@ -33,6 +33,7 @@ impl<'a> Writer<'a> {
         if !self.table.primary_key.is_empty() {
             let keys: Vec<&[u8]> = records.iter().map(|(key, _)| key).collect();
             duplicate = self.claim(&keys)?.map(|row| (row, None));
+            self.run.catch_up(self.table, &keys)?;
         }
         let mut entries = Entries::new();
         for index in &self.table.indexes {
@@ -70,9 +71,11 @@ impl<'a> Writer<'a> {
         if self.table.primary_key.iter().any(|part| touched.contains(&part.column)) {
             self.encoder.row_key(new, row, &mut new_key);
         }
+        self.run.catch_up(self.table, &[old_key])?;
         if new_key != old_key {
             self.run.transaction.lock().delete(old_key);
             self.claim(&[&new_key])?.map_or(Ok(()), |_| Err(self.duplicate(new, row, None)))?;
+            self.run.catch_up(self.table, &[&new_key])?;
         }
         self.encoder.row_value(new, row, &mut self.value);
         self.run.transaction.lock().put(&new_key, &self.value);
@@ -102,7 +105,9 @@ impl<'a> Writer<'a> {
         rows: &Batch,
         keys: impl Iterator<Item = &'k [u8]>,
     ) -> Result<()> {
-        for (row, row_key) in keys.enumerate() {
+        let keys: Vec<&[u8]> = keys.collect();
+        self.run.catch_up(self.table, &keys)?;
+        for (row, row_key) in keys.into_iter().enumerate() {
             for index in &self.table.indexes {
                 let distinct = self.encoder.index_key(index, rows, row, row_key, &mut self.key);
                 self.delete_entry(&self.key, distinct)?;
