@@ -23,6 +23,7 @@ mod protocol;
 mod reply;
 mod rows;
 mod statements;
+mod threads;
 
 pub use backend::{Backend, Charsets, Closer, Login, Peer, Prepared, Session};
 pub use listener::{Listener, Running, Timeouts};

@@ -14,10 +14,9 @@ use socket2::SockRef;
 use crate::backend::{Backend, Closer, Peer};
 use crate::errors::cannot_create_thread;
 use crate::outbox::Outbox;
+use crate::threads::Threads;
 use crate::{connection, handshake};
 
-/// Parsing, planning and execution all recurse on the connection's thread.
-const STACK_BYTES: usize = 16 << 20;
 /// Room for a connection pool that opens all at once. The kernel may allow less.
 const BACKLOG: i32 = 4096;
 /// Keeps a lasting failure, such as having no file descriptors left, from spinning a core.
@@ -44,13 +43,19 @@ pub struct Listener {
     socket: TcpListener,
     address: SocketAddr,
     timeouts: Timeouts,
+    threads: Arc<Threads>,
 }
 
 impl Listener {
     pub fn bind(address: impl ToSocketAddrs) -> io::Result<Self> {
         let socket = TcpListener::bind(address)?;
         SockRef::from(&socket).listen(BACKLOG)?;
-        Ok(Self { address: socket.local_addr()?, socket, timeouts: Timeouts::default() })
+        Ok(Self {
+            address: socket.local_addr()?,
+            socket,
+            timeouts: Timeouts::default(),
+            threads: Arc::default(),
+        })
     }
 
     pub fn with_timeouts(self, timeouts: Timeouts) -> Self {
@@ -102,8 +107,7 @@ impl Listener {
     ) -> io::Result<()> {
         let socket = open.socket.clone();
         let timeouts = self.timeouts;
-        let builder = thread::Builder::new().name("connection".into()).stack_size(STACK_BYTES);
-        let spawned = builder.spawn(move || {
+        let started = self.threads.run(move || {
             // Declared first, so dropped last: a shutdown then also waits for this hold on the
             // backend to end.
             let open = open;
@@ -111,7 +115,7 @@ impl Listener {
             let peer = Peer { address, closer: Closer(Arc::downgrade(&open.socket)) };
             connection::serve(&open.socket, peer, &*backend, timeouts, &open.all.draining);
         });
-        spawned.map(drop).inspect_err(|error| {
+        started.inspect_err(|error| {
             handshake::refuse(&mut Outbox::new(&socket), &cannot_create_thread(error));
         })
     }
@@ -184,7 +188,7 @@ impl Connections {
     }
 }
 
-/// A place among the [`Connections`], given up however the connection's thread ends.
+/// A place among the [`Connections`], given up however the connection ends.
 struct OpenConnection {
     all: Arc<Connections>,
     key: u64,
