@@ -78,7 +78,7 @@ impl Activity {
     /// instead, while the statement does not know whose it is.
     pub(crate) fn book_running(&mut self, now: Moment, shared: &Shared) -> u64 {
         let Some(statement) = &mut self.statement else { return 0 };
-        let totals = statement.ledger.totals();
+        let totals = statement.ledger.totals_with_running_jobs();
         let awaits_plan = !statement.is_planned && now.instant - self.since < PLANNING_GRACE;
         if statement.sql.is_none() || awaits_plan {
             return totals.cpu_ns.saturating_sub(statement.booked.cpu_ns);

@@ -9,6 +9,7 @@ use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 use crate::clock::thread_cpu_ns;
+use crate::running_jobs::Listed;
 use crate::{Ledger, MemoryScope, Totals, Usage, thread_exit};
 
 struct Thread {
@@ -126,6 +127,7 @@ impl Drop for Attached {
 #[must_use = "the job ends when this is dropped"]
 pub struct Job {
     ledger: Arc<Ledger>,
+    listed: Option<Listed>,
     tenure: Option<Tenure>,
 }
 
@@ -133,20 +135,25 @@ impl Job {
     /// Starts from this thread's last reading. An attachment of this thread is suspended meanwhile.
     pub fn start(ledger: &Arc<Ledger>) -> Job {
         let tenure = Tenure::begin(Owner::Job { cpu_ns: 0 }, ledger);
-        Job { ledger: Arc::clone(ledger), tenure: Some(tenure) }
+        let listed = Listed::new(ledger, THREAD.with(|thread| thread.last_reading_ns.get()));
+        Job { ledger: Arc::clone(ledger), listed, tenure: Some(tenure) }
     }
 
     /// Ends the job, with one reading of the thread's clock.
     pub fn finish(mut self) -> Usage {
-        Usage::of_cpu(self.tenure.take().map_or(0, Tenure::end))
+        Usage::of_cpu(self.end())
+    }
+
+    fn end(&mut self) -> u64 {
+        self.listed = None;
+        self.tenure.take().map_or(0, Tenure::end)
     }
 }
 
 impl Drop for Job {
     fn drop(&mut self) {
-        if let Some(tenure) = self.tenure.take() {
-            self.ledger.add_cpu_ns(tenure.end());
-        }
+        let cpu_ns = self.end();
+        self.ledger.add_cpu_ns(cpu_ns);
     }
 }
 

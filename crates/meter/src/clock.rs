@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 /// A CPU clock that any thread of the process can read.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Clock(libc::clockid_t);
 
 impl Clock {

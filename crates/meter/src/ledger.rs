@@ -8,8 +8,8 @@ use std::{fmt, iter};
 use crate::cancel::{Cancellation, Interrupt};
 use crate::gauge::{Gauge, Run};
 use crate::live_cpu::LiveCpu;
-use crate::scope;
 use crate::usage::{SharedCounts, Totals, Usage};
+use crate::{running_jobs, scope};
 
 /// Kept outside the server's ledger, because the allocator counts before any ledger can exist.
 pub(crate) static SERVER_MEMORY: Gauge = Gauge::new();
@@ -89,6 +89,14 @@ impl Ledger {
             runtime_stats_bytes: self.runtime_stats_bytes.load(Relaxed),
             ..self.counts.totals()
         }
+    }
+
+    /// [`totals`](Self::totals) with the CPU time of its [`Job`](crate::Job)s under way, for one who
+    /// watches. A job that has ended is missing until its usage is charged.
+    pub fn totals_with_running_jobs(&self) -> Totals {
+        // In this order, a job that ends meanwhile is not counted twice.
+        let totals = self.totals();
+        Totals { cpu_ns: totals.cpu_ns + running_jobs::cpu_ns_of(self), ..totals }
     }
 
     /// CPU time so far, which never decreases. It includes the attached thread's up to this moment,

@@ -8,6 +8,7 @@ mod gauge;
 mod ledger;
 mod live_cpu;
 mod process;
+mod running_jobs;
 mod scope;
 mod summary;
 mod thread_exit;

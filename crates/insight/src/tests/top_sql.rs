@@ -127,9 +127,10 @@ fn all_rows_add_up_to_the_process_though_pool_time_arrives_late() {
         let pool = thread::spawn(move || {
             let job = Job::start(&ledger);
             burn_cpu(20);
+            let usage = job.finish();
             worked.send(()).unwrap();
             may_go_on.recv().unwrap();
-            job.finish()
+            usage
         });
         has_worked.recv().unwrap();
         server.tick();

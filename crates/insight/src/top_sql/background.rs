@@ -24,6 +24,7 @@ fn row_of(thread: &str) -> Option<&'static str> {
         "status" => "status",
         "region-split" => "region-split",
         "reclaim" => "reclaim",
+        "save-counts" => "row-counts",
         "profiler" => "profiler",
         "housekeeper" => "housekeeper",
         COLLECTOR_THREAD | REPORTER_THREAD => "top-sql",
@@ -34,8 +35,8 @@ fn row_of(thread: &str) -> Option<&'static str> {
 /// Balances the rows against the process's clock.
 ///
 /// The balance runs from the start, and not for each second alone. A pool job's time reaches its
-/// ledger when the job ends, so one second may call it unattributed and the next one book it again.
-/// That excess then comes off later remainders, instead of adding up.
+/// ledger some while after the job ends, so one second may call it unattributed and the next one
+/// book it again. That excess then comes off later remainders, instead of adding up.
 pub(super) struct Background {
     /// The reading of the process's clock that the rows so far add up to.
     explained_ns: u64,

@@ -85,6 +85,8 @@ fn row(process: Kept<Process>) -> Row {
         },
         sql: sql.map(|sql| sql.sample.clone()),
         digest: sql.map(|sql| sql.digest),
-        totals: statement.map(|statement| statement.ledger.totals()).unwrap_or_default(),
+        totals: statement
+            .map(|statement| statement.ledger.totals_with_running_jobs())
+            .unwrap_or_default(),
     }
 }

@@ -62,6 +62,20 @@ fn watchers_see_cpu_rise_to_exactly_what_the_threads_spent() {
     assert!(seen_ns > 0 && seen_ns <= statement.cpu_ns());
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_watcher_sees_a_running_job_and_no_more_than_it_is_charged() {
+    let (statement, other) = (ledger(), ledger());
+    let job = Job::start(&statement);
+    burn(5 * MS);
+    let watch = || [&statement, &other].map(|ledger| ledger.totals_with_running_jobs().cpu_ns);
+    let [seen_ns, others_ns] = thread::scope(|scope| scope.spawn(watch).join().unwrap());
+    assert_eq!((statement.cpu_ns(), others_ns), (0, 0));
+    statement.charge(job.finish());
+    assert!((5 * MS..=statement.cpu_ns()).contains(&seen_ns));
+    assert_eq!(watch(), [statement.cpu_ns(), 0]);
+}
+
 #[test]
 fn a_panic_or_a_leak_loses_no_cpu() {
     let ledgers = [ledger(), ledger(), ledger()];

@@ -1,0 +1,46 @@
+//! The jobs under way, so that a watcher can see a long one's CPU time before it is charged.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use crate::clock::Clock;
+use crate::{Ledger, MemoryScope};
+
+/// An entry for each busy pool thread, so it is short.
+static RUNNING: Mutex<Vec<Entry>> = Mutex::new(Vec::new());
+
+#[derive(Clone, Copy, PartialEq)]
+struct Entry {
+    ledger_address: usize,
+    clock: Clock,
+    start_ns: u64,
+}
+
+fn running() -> MutexGuard<'static, Vec<Entry>> {
+    RUNNING.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Drop it before the job's last reading. No watcher can then have seen more than is charged.
+pub(crate) struct Listed(Entry);
+
+impl Listed {
+    /// `None` where the system does not let threads read each other's clocks.
+    pub(crate) fn new(ledger: &Ledger, start_ns: u64) -> Option<Listed> {
+        let clock = Clock::of_current_thread()?;
+        let entry = Entry { ledger_address: std::ptr::from_ref(ledger).addr(), clock, start_ns };
+        let _server = MemoryScope::server();
+        running().push(entry);
+        Some(Listed(entry))
+    }
+}
+
+impl Drop for Listed {
+    fn drop(&mut self) {
+        running().retain(|entry| *entry != self.0);
+    }
+}
+
+pub(crate) fn cpu_ns_of(ledger: &Ledger) -> u64 {
+    let is_its = |entry: &&Entry| entry.ledger_address == std::ptr::from_ref(ledger).addr();
+    let spent_ns = |entry: &Entry| entry.clock.read_ns()?.checked_sub(entry.start_ns);
+    running().iter().filter(is_its).filter_map(spent_ns).sum()
+}
