@@ -10,12 +10,12 @@ use reckon_error::Result;
 use reckon_exec::{Execution, RuntimeStats, Tuning, Written};
 use reckon_expr::Context;
 use reckon_insight::PlanInfo;
-use reckon_operators::Operator;
+use reckon_operators::{Operator, Source};
 use reckon_plan::{Action, InsertRows, Plan};
 use reckon_sql::{Digest, ast};
 use reckon_store::Snapshot;
 use reckon_txn::Transaction;
-use reckon_types::{Completion, ResultColumn};
+use reckon_types::{Batch, Completion, DataType, ResultColumn, Value};
 
 use crate::prepared::Bound;
 use crate::statement::Statement;
@@ -32,6 +32,8 @@ pub(crate) struct Planned {
 #[derive(Clone, Copy)]
 enum Destination<'a> {
     Client,
+    /// The client of a query that is only a SLEEP. As in MySQL, that gives 1 if it is cut short.
+    Sleeper,
     Variables(&'a [String]),
     /// EXPLAIN ANALYZE keeps only the statistics.
     Measured(&'a RuntimeStats),
@@ -48,6 +50,7 @@ impl Session {
             ast::Statement::Query(query) if !query.into.is_empty() => {
                 Destination::Variables(&query.into)
             }
+            ast::Statement::Query(query) if only_sleeps(query) => Destination::Sleeper,
             _ => Destination::Client,
         };
         Ok(self.run(statement, tree, bound, destination)?.1)
@@ -162,6 +165,9 @@ impl Session {
                 let mut rows = run.build(source)?;
                 match destination {
                     Destination::Client => statement.send(self, columns, &mut *rows)?,
+                    Destination::Sleeper => {
+                        statement.send(self, columns, &mut sleep(&mut *rows, &cx)?)?
+                    }
                     Destination::Variables(names) => {
                         return select_into(statement, names, columns, &mut *rows);
                     }
@@ -240,6 +246,22 @@ fn identify(plan: &Plan) -> Arc<PlanInfo> {
     // The shape names a table as the statement does, without its database.
     let digest = Digest::of(format!("{tables}\n{text}").as_bytes());
     Arc::new(PlanInfo { digest, text, tables, indexes: plan.index_names().join(",") })
+}
+
+fn only_sleeps(query: &ast::Query) -> bool {
+    let ast::QueryBody::Select(select) = &query.body else { return false };
+    matches!(
+        (&select.items[..], &select.from),
+        ([ast::SelectItem::Expr { expr: ast::Expr::Function(call), .. }], None) if call.name == "SLEEP"
+    )
+}
+
+fn sleep(rows: &mut dyn Operator, cx: &Context) -> Result<Source> {
+    let row = rows.next(cx).or_else(|error| match cx.check() {
+        Ok(()) => Err(error),
+        Err(_) => Ok(Some(Batch::from_rows(&[DataType::BIGINT], &[vec![Value::Int(1)]]))),
+    })?;
+    Ok(Source::new(Vec::from_iter(row)))
 }
 
 fn select_into(

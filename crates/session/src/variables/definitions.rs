@@ -68,6 +68,8 @@ system_variables! {
     explicit_defaults_for_timestamp: bool = true, Fixed;
     /// The most bytes in a result of `GROUP_CONCAT`.
     group_concat_max_len: Int<4, { i64::MAX }> = Int(1024), GlobalAndSession;
+    /// No statements run as a client connects.
+    init_connect: String = String::new(), ReadOnly;
     /// Seconds that a statement waits for a row lock.
     innodb_lock_wait_timeout: Int<1, { 1 << 30 }> = Int(50), GlobalAndSession;
     /// The `wait_timeout` that an interactive client starts with.
@@ -88,8 +90,14 @@ system_variables! {
     max_prepared_stmt_count: Int<0, { 4 << 20 }> = Int(16_382), Global;
     /// Seconds that one write to a client may block.
     net_write_timeout: Int<1, YEAR_SECONDS> = Int(60), Fixed;
+    /// Off, so that clients do not look for MySQL's instruments. The table by digest works anyway.
+    performance_schema: bool = false, ReadOnly;
     /// The port of the MySQL protocol.
     port: Int<0, 65535> = Int(4000), ReadOnly;
+    /// The version of the MySQL protocol.
+    protocol_version: Int<10, 10> = Int(10), ReadOnly;
+    /// The server always takes writes.
+    read_only: bool = false, ReadOnly;
     /// Whether filters, projections, aggregates and limits run in the coprocessor.
     reckon_enable_push_down: bool = true, GlobalAndSession;
     /// `IS NULL` never finds the last generated id.
@@ -138,6 +146,10 @@ system_variables! {
     version: String = VERSION.into(), ReadOnly;
     /// The product's name.
     version_comment: String = "ReckonDB".into(), ReadOnly;
+    /// The processor that the server was built for.
+    version_compile_machine: String = std::env::consts::ARCH.into(), ReadOnly;
+    /// The operating system that the server was built for.
+    version_compile_os: String = std::env::consts::OS.into(), ReadOnly;
     /// Seconds that a client may stay silent before it is disconnected.
     wait_timeout: Int<1, YEAR_SECONDS> = Int(28_800), GlobalAndSession;
 }
