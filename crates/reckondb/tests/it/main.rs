@@ -1,6 +1,14 @@
 mod access_paths;
 mod analyze;
 mod docs;
+mod faults;
+mod fixtures;
 mod harness;
+mod kill;
+mod ledger;
+mod profiles;
 mod serve;
 mod slt;
+mod top_sql;
+mod transactions;
+mod views;
