@@ -261,7 +261,7 @@ impl Drop for Scan {
         for cut_short in self.window.iter().filter(|slot| slot.pages_sent > 0) {
             stats.record_tasks(cut_short.tasks.len() as u64, cut_short.elapsed);
         }
-        self.scope.cx.ledger.add_runtime_stats_bytes(stats.bytes());
+        self.scope.cx.ledger.add_runtime_stats_bytes(stats.take_growth());
     }
 }
 

@@ -13,6 +13,7 @@ pub struct ScanStats {
     requests: u64,
     processed_keys: u64,
     step_rows: SmallVec<[u64; 4]>,
+    reported_bytes: u64,
 }
 
 impl ScanStats {
@@ -28,8 +29,10 @@ impl ScanStats {
         self.processed_keys += other.processed_keys;
     }
 
-    pub(crate) fn bytes(&self) -> u64 {
-        (size_of::<Self>() + self.task_ns.heap_bytes()) as u64
+    /// How much it has grown since the last call. A reader that runs many times keeps one record.
+    pub(crate) fn take_growth(&mut self) -> u64 {
+        let bytes = (size_of::<Self>() + self.task_ns.heap_bytes()) as u64;
+        bytes.saturating_sub(std::mem::replace(&mut self.reported_bytes, bytes))
     }
 
     pub(crate) fn record_usage(&mut self, details: Details) {

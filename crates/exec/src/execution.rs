@@ -8,26 +8,27 @@ use reckon_catalog::{Batches, Catalog, Index, Table};
 use reckon_copr::Coprocessor;
 use reckon_error::Result;
 use reckon_expr::Context;
-use reckon_operators::{Measured, Operator, Source};
-use reckon_plan::{Node, Operation};
+use reckon_operators::{HashedRows, Join, Measured, Operator, Partners, Source, Union};
+use reckon_plan::{JoinMethod, Node, Operation};
 use reckon_store::Snapshot;
 use reckon_txn::Transaction;
-use reckon_types::Batch;
+use reckon_types::{Batch, Value};
 
+use crate::index_join::IndexedRows;
 use crate::read::{LockRows, LookUp, PointGet, Reader};
 use crate::{RuntimeStats, errors};
 
 /// Everything that a plan needs in order to run once.
-pub struct Execution<'a> {
-    pub cx: &'a Arc<Context>,
-    pub catalog: &'a Catalog,
-    pub coprocessor: &'a Coprocessor,
-    pub transaction: &'a Arc<Mutex<Transaction>>,
+#[derive(Clone)]
+pub struct Execution {
+    pub cx: Arc<Context>,
+    pub catalog: Arc<Catalog>,
+    pub coprocessor: Coprocessor,
+    pub transaction: Arc<Mutex<Transaction>>,
     /// What the plan reads: a snapshot, under the transaction's earlier writes.
     pub view: Arc<dyn Snapshot>,
     pub tuning: Tuning,
-    /// Set for EXPLAIN ANALYZE.
-    pub stats: Option<&'a RuntimeStats>,
+    pub stats: Arc<RuntimeStats>,
 }
 
 /// The session's variables that steer a run and leave its plan alone.
@@ -40,7 +41,7 @@ pub struct Tuning {
     pub lock_wait_timeout: Duration,
 }
 
-impl Execution<'_> {
+impl Execution {
     pub fn build(&self, node: &Node) -> Result<Box<dyn Operator>> {
         let operator: Box<dyn Operator> = match &node.operation {
             Operation::Dual => Box::new(Source::new(vec![Batch::new(Vec::new(), 1)])),
@@ -50,13 +51,39 @@ impl Execution<'_> {
             Operation::PointGet(get) => Box::new(PointGet::new(self, get)?),
             Operation::Read(reader) => Box::new(Reader::new(self, reader)?),
             Operation::LookUp(look_up) => Box::new(LookUp::new(self, look_up)?),
-            Operation::Step { step, input } => step.build(self.build(input)?, self.cx)?,
+            Operation::Join(join) => {
+                let partners: Box<dyn Partners> = match &join.method {
+                    JoinMethod::Hash(keys) => {
+                        Box::new(HashedRows::new(self.build(&join.right)?, keys.clone()))
+                    }
+                    JoinMethod::Index(arguments) => Box::new(IndexedRows::new(
+                        self.clone(),
+                        join.right.clone(),
+                        arguments.clone(),
+                    )),
+                };
+                Box::new(Join::new(
+                    self.build(&join.left)?,
+                    partners,
+                    join.condition.clone(),
+                    join.padding.clone(),
+                ))
+            }
+            Operation::Union(branches) => Box::new(Union(
+                branches.iter().map(|branch| self.build(branch)).collect::<Result<_>>()?,
+            )),
+            Operation::Step { step, input } => step.build(self.build(input)?, &self.cx)?,
             Operation::Lock { lock, key, input } => {
                 Box::new(LockRows::new(self, *lock, *key, self.build(input)?))
             }
         };
-        let stats = self.stats.map(|stats| stats.operator(node.stage.id, &self.cx.ledger));
+        let stats = self.stats.operator(node.stage.id, &self.cx.ledger);
         Ok(Box::new(Measured::new(operator, stats)))
+    }
+
+    /// For a part of the plan that runs with other parameters.
+    pub(crate) fn nested(&self, parameters: Vec<Value>) -> Self {
+        Self { cx: Arc::new(self.cx.nested(parameters)), ..self.clone() }
     }
 
     /// A snapshot from before a table or an index was made would show it as empty.

@@ -101,6 +101,8 @@ impl Explainer<'_> {
                 own.cpu().as_nanos(),
                 own.loops(),
             ),
+            // It never ran, like the right side of an index join whose left side is empty.
+            None if operator.estimated_rows.is_some() => (Actual::default(), 0, 0, 0),
             // A write is no operator: its figures are the statement's.
             None => {
                 let actual = Actual { peak_bytes: totals.mem_peak_bytes, ..Actual::default() };

@@ -3,12 +3,15 @@
 mod errors;
 mod execution;
 mod explain;
+mod index_join;
 mod read;
 mod runtime_stats;
+mod subqueries;
 mod write;
 
 pub use errors::is_stale_read;
 pub use execution::{Execution, Tuning};
 pub use explain::explain;
 pub use runtime_stats::RuntimeStats;
+pub use subqueries::Subqueries;
 pub use write::Written;

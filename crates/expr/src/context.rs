@@ -11,7 +11,7 @@ use reckon_types::{DataType, SqlMode, TimeZone, Value};
 
 use crate::eval::ListIndex;
 use crate::functions::SeededRandom;
-use crate::interrupted;
+use crate::{SubqueryLink, interrupted};
 
 /// The state of one statement. Pool threads share it.
 pub struct Context {
@@ -27,6 +27,7 @@ pub struct Context {
     pub user_variables: UserVariables,
     pub warnings: Warnings,
     pub memo: Memo,
+    pub subqueries: SubqueryLink,
 }
 
 impl Context {
@@ -42,6 +43,21 @@ impl Context {
             user_variables: UserVariables::default(),
             warnings: Warnings::default(),
             memo: Memo::default(),
+            subqueries: SubqueryLink::default(),
+        }
+    }
+
+    /// For a part of the same statement that runs with other parameters.
+    pub fn nested(&self, parameters: Vec<Value>) -> Self {
+        Self {
+            ledger: self.ledger.clone(),
+            parameters,
+            time_zone: self.time_zone.clone(),
+            user_variables: self.user_variables.clone(),
+            warnings: self.warnings.clone(),
+            memo: Memo::default(),
+            subqueries: self.subqueries.clone(),
+            ..*self
         }
     }
 
@@ -79,8 +95,8 @@ pub struct Memo {
 }
 
 /// The first conditions that a statement raised, and how many there were in all.
-#[derive(Default)]
-pub struct Warnings(Mutex<WarningList>);
+#[derive(Clone, Default)]
+pub struct Warnings(Arc<Mutex<WarningList>>);
 
 #[derive(Default)]
 struct WarningList {

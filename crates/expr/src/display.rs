@@ -52,6 +52,7 @@ impl Printer<'_> {
                 self.print(needle);
                 self.out += ", ...)";
             }
+            ExprKind::Subquery { id, .. } => self.call(&format!("subquery#{id}"), expr),
             ExprKind::InList { .. } => self.call("in", expr),
             ExprKind::And(_) => self.call("and", expr),
             ExprKind::Or(_) => self.call("or", expr),

@@ -70,6 +70,12 @@ pub enum ExprKind {
     },
     /// The value of the nearest enclosing [`Let`](Self::Let).
     LetValue,
+    /// The answer of the plan's subquery `id`, for the values of `args`.
+    Subquery {
+        id: usize,
+        args: Vec<Expr>,
+        volatile: bool,
+    },
     UserVariable(String),
     AssignUserVariable {
         name: String,
@@ -164,6 +170,7 @@ macro_rules! children {
             ExprKind::And(list)
             | ExprKind::Or(list)
             | ExprKind::Coalesce(list)
+            | ExprKind::Subquery { args: list, .. }
             | ExprKind::Call { args: list, .. } => list.into_iter().collect(),
             ExprKind::Not(input)
             | ExprKind::IsNull(input)
@@ -237,12 +244,14 @@ impl Expr {
 
     /// Whether the same row gives the same value throughout an execution, with no side effect.
     pub fn is_deterministic(&self) -> bool {
-        self.is_at_most(Volatility::Statement)
+        self.volatility() <= Volatility::Statement && self.children().all(Self::is_deterministic)
     }
 
     /// Whether a pool thread may evaluate it: it never waits, and touches no session state.
     pub fn can_push_down(&self) -> bool {
-        self.is_at_most(Volatility::Random)
+        self.volatility() <= Volatility::Random
+            && !matches!(self.kind, ExprKind::Subquery { .. })
+            && self.children().all(Self::can_push_down)
     }
 
     /// Whether it holds `@name := value`. Its neighbours must then be evaluated row by row with it.
@@ -256,16 +265,13 @@ impl Expr {
         }
     }
 
-    fn is_at_most(&self, limit: Volatility) -> bool {
-        self.volatility() <= limit && self.children().all(|child| child.is_at_most(limit))
-    }
-
     /// Of this node, leaving its children aside.
     pub(crate) fn volatility(&self) -> Volatility {
         match &self.kind {
             ExprKind::Call { function, .. } => function.volatility,
             ExprKind::UserVariable(_) | ExprKind::AssignUserVariable { .. } => Volatility::Session,
-            ExprKind::Parameter(_) => Volatility::Statement,
+            ExprKind::Subquery { volatile: true, .. } => Volatility::Session,
+            ExprKind::Parameter(_) | ExprKind::Subquery { .. } => Volatility::Statement,
             // A time becomes a moment on the current day.
             ExprKind::Cast { input, .. }
                 if matches!(input.data_type, DataType::Time { .. })

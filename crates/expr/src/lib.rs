@@ -34,6 +34,7 @@ mod eval;
 mod expr;
 mod function;
 mod functions;
+mod subquery;
 
 pub use build::{BindOptions, CastTarget, Coercibility, common_type};
 pub use context::{Context, Memo, UserVariables, Warnings};
@@ -41,3 +42,4 @@ pub use errors::interrupted;
 pub use expr::{CastMode, CompareOp, Expr, ExprKind, ListId};
 pub use function::Function;
 pub use functions::{function_names, is_builtin};
+pub use subquery::{AnswersSubqueries, SubqueryLink};

@@ -10,6 +10,7 @@
 mod aggregate;
 mod errors;
 mod filter;
+mod join;
 mod keys;
 mod limit;
 mod measured;
@@ -18,6 +19,7 @@ mod queue;
 mod sort;
 mod source;
 mod step;
+mod union;
 mod window;
 
 use reckon_error::Result;
@@ -25,11 +27,13 @@ use reckon_expr::Context;
 use reckon_types::Batch;
 
 pub use aggregate::{AggregateCall, Aggregation, Phase, is_aggregate};
+pub use join::{HashedRows, Join, JoinKey, Partners};
 pub use limit::Limit;
 pub use measured::{Measured, OperatorStats};
 pub use sort::SortKey;
 pub use source::Source;
 pub use step::Step;
+pub use union::Union;
 pub use window::{Bound, Frame, Units, Window, WindowCall, is_window_function};
 
 /// A stream of rows.

@@ -36,6 +36,11 @@ impl Columns {
         self.add(expr.data_type.clone(), expr.nullable, Origin::Computed)
     }
 
+    /// For the side of an outer join that is padded with NULLs.
+    pub(crate) fn make_nullable(&mut self, id: ColumnId) {
+        self.0[id].nullable = true;
+    }
+
     pub(crate) fn reference(&self, id: ColumnId) -> Expr {
         Expr::column(id, self.0[id].data_type.clone(), self.0[id].nullable)
     }

@@ -3,12 +3,14 @@
 use std::fmt::Write;
 
 use reckon_catalog::{Index, Table};
-use reckon_expr::Context;
-use reckon_operators::Step;
+use reckon_expr::{Context, Expr};
+use reckon_operators::{JoinKey, Step};
 use reckon_store::Direction;
 
 use crate::optimize::WRITER_ID;
-use crate::{Action, InsertRows, KeyAccess, Node, Operation, Plan, Reader, Stage};
+use crate::{
+    Action, Answer, InsertRows, Join, JoinMethod, KeyAccess, Node, Operation, Plan, Reader, Stage,
+};
 
 /// One operator, with those that feed it.
 #[derive(Default)]
@@ -31,13 +33,13 @@ pub struct Description {
 impl Plan {
     /// With the ranges that the parameters in `cx` select.
     pub fn describe(&self, cx: &Context) -> Description {
-        Describer { plan: self, values: Some(cx) }.action()
+        Describer { plan: self, values: Some(cx) }.statement()
     }
 
     /// The operator tree without constants, ids or estimates. Equal plans have equal shapes.
     pub fn shape(&self) -> String {
         let mut text = String::new();
-        Describer { plan: self, values: None }.action().walk(&mut |branch, operator| {
+        Describer { plan: self, values: None }.statement().walk(&mut |branch, operator| {
             let Description { name, role, access_object, info, .. } = operator;
             let _ = writeln!(
                 text,
@@ -50,23 +52,20 @@ impl Plan {
 
     /// The secondary indexes that it reads, as `table:index`.
     pub fn index_names(&self) -> Vec<String> {
-        let (mut names, mut node) = (Vec::new(), self.source());
-        while let Some(Node { operation, .. }) = node {
-            let (read, input) = match operation {
-                Operation::PointGet(get) => (get.index().map(|index| (&get.table, index)), None),
-                Operation::Read(reader) => {
-                    (reader.index().map(|index| (&reader.table, index)), None)
-                }
+        let subqueries = self.subqueries.iter().map(|subquery| &subquery.source);
+        let (mut names, mut pending) =
+            (Vec::new(), Vec::from_iter(subqueries.chain(self.source())));
+        while let Some(node) = pending.pop() {
+            let read = match &node.operation {
+                Operation::PointGet(get) => get.index().map(|index| (&get.table, index)),
+                Operation::Read(reader) => reader.index().map(|index| (&reader.table, index)),
                 Operation::LookUp(look_up) => {
-                    (look_up.index.index().map(|index| (&look_up.index.table, index)), None)
+                    look_up.index.index().map(|index| (&look_up.index.table, index))
                 }
-                Operation::Step { input, .. } | Operation::Lock { input, .. } => {
-                    (None, Some(&**input))
-                }
-                Operation::Dual | Operation::System { .. } => (None, None),
+                _ => None,
             };
             names.extend(read.map(|(table, index)| format!("{}:{}", table.name, index.name)));
-            node = input;
+            pending.extend(node.inputs().into_iter().rev());
         }
         names
     }
@@ -122,6 +121,29 @@ struct Describer<'a> {
 }
 
 impl Describer<'_> {
+    /// Subqueries hang from the top operator, after its own inputs.
+    fn statement(&self) -> Description {
+        let mut top = self.action();
+        top.children.extend(self.plan.subqueries.iter().enumerate().map(|(id, subquery)| {
+            let source = self.node(&subquery.source);
+            let (question, runs) = (
+                match subquery.answer {
+                    Answer::Scalar => "scalar",
+                    Answer::Exists => "exists",
+                    Answer::Any { .. } => "any",
+                },
+                if subquery.runs_once { "once" } else { "for each row" },
+            );
+            let info = format!("subquery#{id}, {question}, runs {runs}");
+            Description {
+                info,
+                children: vec![source],
+                ..Description::of("Apply", &subquery.source.stage)
+            }
+        }));
+        top
+    }
+
     fn action(&self) -> Description {
         let (name, table) = match &self.plan.action {
             Action::Query { source, .. } => return self.node(source),
@@ -169,11 +191,59 @@ impl Describer<'_> {
             Operation::Step { step, input } => {
                 self.step(step, &node.stage, &input.stage, self.node(input))
             }
+            Operation::Join(join) => self.join(join, &node.stage),
+            Operation::Union(branches) => Description {
+                children: branches.iter().map(|branch| self.node(branch)).collect(),
+                ..of("Union")
+            },
             Operation::Lock { lock, input, .. } => {
                 let mode = if lock.exclusive { "for update" } else { "for share" };
                 let info = format!("{mode}{}", if lock.waits { "" } else { " nowait" });
                 Description { info, children: vec![self.node(input)], ..of("SelectLock") }
             }
+        }
+    }
+
+    fn join(&self, join: &Join, stage: &Stage) -> Description {
+        let (left, right) = (&join.left.stage, &join.right.stage);
+        let show = |expr: &Expr, input: &Stage| {
+            expr.display(
+                &|position| self.plan.columns.name(input.layout[position]),
+                self.values.is_none(),
+            )
+        };
+        let (name, build, probe, label, keys): (_, &Node, &Node, _, Vec<String>) = match &join
+            .method
+        {
+            JoinMethod::Hash(keys) => {
+                let equality = |key: &JoinKey| {
+                    format!("eq({}, {})", show(&key.left, left), show(&key.right, right))
+                };
+                ("HashJoin", &join.right, &join.left, "equal", keys.iter().map(equality).collect())
+            }
+            JoinMethod::Index(arguments) => (
+                "IndexJoin",
+                &join.left,
+                &join.right,
+                "outer key",
+                arguments.iter().map(|it| show(it, left)).collect(),
+            ),
+        };
+        let mut info =
+            String::from(if join.padding.is_some() { "left outer join" } else { "inner join" });
+        if keys.is_empty() {
+            info.insert_str(0, "CARTESIAN ");
+        } else {
+            let _ = write!(info, ", {label}:[{}]", keys.join(" "));
+        }
+        if let Some(condition) = &join.condition {
+            let _ = write!(info, ", other cond:{}", show(condition, stage));
+        }
+        let side = |(role, node)| Description { role, ..self.node(node) };
+        Description {
+            info,
+            children: [("(Build)", build), ("(Probe)", probe)].map(side).into(),
+            ..Description::of(name, stage)
         }
     }
 

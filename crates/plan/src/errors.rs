@@ -8,14 +8,18 @@ reckon_error::sql_errors! {
     pub(crate) duplicate_column(name) = 1060, "42S21", "Duplicate column name '{name}'";
     pub(crate) stray_parameter() = 1064, "42000",
         "You have an error in your SQL syntax; only a prepared statement can have a parameter, near '?'";
+    pub(crate) alias_not_unique(alias) = 1066, "42000", "Not unique table/alias: '{alias}'";
     pub(crate) no_tables_used() = 1096, "HY000", "No tables used";
     pub(crate) column_given_twice(name) = 1110, "42000", "Column '{name}' specified twice";
     pub(crate) misplaced_aggregate() = 1111, "HY000", "Invalid use of group function";
+    pub(crate) too_many_tables(limit) = 1116, "HY000", "Too many tables; MySQL can only use {limit} tables in a join";
     pub(crate) value_count(row) = 1136, "21S01", "Column count doesn't match value count at row {row}";
     pub(crate) not_aggregated(number, clause, column) = 1140, "42000",
         "In aggregated query without GROUP BY, expression #{number} of {clause} contains nonaggregated column '{column}'; this is incompatible with sql_mode=only_full_group_by";
     pub(crate) no_such_key(key, table) = 1176, "42000", "Key '{key}' doesn't exist in table '{table}'";
     pub(crate) unknown_function(name) = 1305, "42000", "FUNCTION {name} does not exist";
+    pub(crate) branch_columns() = 1222, "21000", "The used SELECT statements have a different number of columns";
+    pub(crate) operand_columns(count) = 1241, "21000", "Operand should contain {count} column(s)";
     pub(crate) not_updatable(table, statement) = 1288, "HY000",
         "The target table {table} of the {statement} is not updatable";
     pub(crate) invalid_string(charset, hex) = 1300, "HY000", "Invalid {charset} character string: '{hex}'";

@@ -19,6 +19,6 @@ pub use bind::Binder;
 pub use describe::Description;
 pub use environment::{Environment, Settings};
 pub use physical::{
-    Action, Insert, InsertRows, LookUp, Node, Operation, Plan, PointGet, Reader, RowLock, Stage,
-    TableUse, Update,
+    Action, Answer, Insert, InsertRows, Join, JoinMethod, LookUp, Node, Operation, Plan, PointGet,
+    Reader, RowLock, Stage, Subquery, TableUse, Update,
 };

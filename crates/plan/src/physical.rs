@@ -5,7 +5,7 @@ use std::sync::Arc;
 use reckon_catalog::{Decoder, Field, Index, SystemTable, Table};
 use reckon_copr::PushedPlan;
 use reckon_expr::Expr;
-use reckon_operators::{Limit, Step};
+use reckon_operators::{JoinKey, Limit, Step};
 use reckon_store::Direction;
 use reckon_types::{DataType, ResultColumn};
 
@@ -14,6 +14,8 @@ use crate::columns::{ColumnId, Columns};
 
 pub struct Plan {
     pub action: Action,
+    /// By the ids that expressions give them.
+    pub subqueries: Arc<[Subquery]>,
     pub tables: Vec<TableUse>,
     /// Whether the plan is also right, and as good, for other values of its parameters.
     pub reusable: bool,
@@ -90,6 +92,8 @@ pub enum Operation {
     PointGet(PointGet),
     Read(Box<Reader>),
     LookUp(Box<LookUp>),
+    Join(Box<Join>),
+    Union(Vec<Node>),
     Step {
         step: Arc<Step>,
         input: Box<Node>,
@@ -99,6 +103,45 @@ pub enum Operation {
         lock: RowLock,
         key: usize,
         input: Box<Node>,
+    },
+}
+
+/// Yields the left side's columns, then the right side's.
+pub struct Join {
+    pub left: Node,
+    pub right: Arc<Node>,
+    pub method: JoinMethod,
+    /// What the method leaves to check, over the columns of both sides.
+    pub condition: Option<Expr>,
+    /// For a left join: the types of the right side's columns.
+    pub padding: Option<Vec<DataType>>,
+}
+
+pub enum JoinMethod {
+    Hash(Arc<[JoinKey]>),
+    /// The right side runs for each left row, with these values of it as further parameters.
+    Index(Arc<[Expr]>),
+}
+
+pub struct Subquery {
+    pub source: Node,
+    pub answer: Answer,
+    /// How many of its arguments are further parameters of the source. The rest are operands.
+    pub correlated: usize,
+    /// Its rows are the same whenever it runs.
+    pub runs_once: bool,
+}
+
+/// What an expression wants to know of a subquery's rows.
+pub enum Answer {
+    Scalar,
+    Exists,
+    /// Whether `test`, which reads the operands and then a row, holds for any row.
+    Any {
+        test: Box<Expr>,
+        operand_types: Vec<DataType>,
+        /// Set if the test is one equality. Its left side reads the operand, and its right the row.
+        key: Option<Box<JoinKey>>,
     },
 }
 
@@ -142,6 +185,17 @@ pub struct LookUp {
     pub rows: Reader,
     /// The rows come with their key as an extra last column, to be put back in the index's order.
     pub restores_order: bool,
+}
+
+impl Node {
+    pub(crate) fn inputs(&self) -> Vec<&Self> {
+        match &self.operation {
+            Operation::Step { input, .. } | Operation::Lock { input, .. } => vec![input],
+            Operation::Join(join) => vec![&join.left, &join.right],
+            Operation::Union(branches) => branches.iter().collect(),
+            _ => Vec::new(),
+        }
+    }
 }
 
 impl Reader {

@@ -36,7 +36,7 @@ enum Destination<'a> {
     Sleeper,
     Variables(&'a [String]),
     /// EXPLAIN ANALYZE keeps only the statistics.
-    Measured(&'a RuntimeStats),
+    Measured(&'a Arc<RuntimeStats>),
 }
 
 impl Session {
@@ -62,14 +62,14 @@ impl Session {
         explain: &ast::Explain,
         bound: Option<&Bound>,
     ) -> Result<()> {
-        let (stats, started) = (RuntimeStats::default(), Instant::now());
+        let (stats, started) = (Arc::new(RuntimeStats::with_operators()), Instant::now());
         let planned = if explain.analyze {
             self.run(statement, &explain.statement, bound, Destination::Measured(&stats))?.0
         } else {
             self.apply_hints(statement, &explain.statement);
             self.plan(statement, &explain.statement, bound)?
         };
-        let analyzed = explain.analyze.then(|| (&stats, started.elapsed()));
+        let analyzed = explain.analyze.then(|| (&*stats, started.elapsed()));
         self.send_table(
             statement,
             reckon_exec::explain(&planned.plan, explain.format, analyzed, &statement.cx),
@@ -143,7 +143,11 @@ impl Session {
         plan: &Plan,
         destination: Destination,
     ) -> Result<Completion> {
-        let stats = if let Destination::Measured(stats) = destination { Some(stats) } else { None };
+        let stats = if let Destination::Measured(stats) = destination {
+            stats.clone()
+        } else {
+            Arc::default()
+        };
         let cx = statement.cx.clone();
         let transaction = if plan.tables.is_empty() {
             self.no_transaction()
@@ -156,7 +160,8 @@ impl Session {
         } else {
             transaction.lock().consistent_view()
         }?;
-        let run = self.execution(&cx, &transaction, view, stats);
+        let run = self.execution(&cx, transaction, view, stats);
+        let _subqueries = run.answer_subqueries(plan);
         let (table, written) = match &plan.action {
             Action::Insert(insert) => (insert.table.id, run.insert(insert)?),
             Action::Update(update) => (update.table.id, run.update(update)?),
@@ -188,13 +193,13 @@ impl Session {
         Arc::new(self.server.transactions.begin().into())
     }
 
-    pub(crate) fn execution<'a>(
-        &'a self,
-        cx: &'a Arc<Context>,
-        transaction: &'a Arc<Mutex<Transaction>>,
+    pub(crate) fn execution(
+        &self,
+        cx: &Arc<Context>,
+        transaction: Arc<Mutex<Transaction>>,
         view: Arc<dyn Snapshot>,
-        stats: Option<&'a RuntimeStats>,
-    ) -> Execution<'a> {
+        stats: Arc<RuntimeStats>,
+    ) -> Execution {
         let (server, variables) = (&self.server, &self.variables);
         let tuning = Tuning {
             scan_concurrency: variables.tidb_distsql_scan_concurrency.count(),
@@ -207,9 +212,9 @@ impl Session {
             lock_wait_timeout: variables.innodb_lock_wait_timeout.seconds(),
         };
         Execution {
-            cx,
-            catalog: &server.catalog,
-            coprocessor: &server.coprocessor,
+            cx: cx.clone(),
+            catalog: server.catalog.clone(),
+            coprocessor: server.coprocessor.clone(),
             transaction,
             view,
             tuning,

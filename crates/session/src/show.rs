@@ -79,7 +79,12 @@ impl Session {
             return Err(internal("rows without a query"));
         };
         let mut rows = self
-            .execution(&statement.cx, &self.no_transaction(), self.server.store.snapshot()?, None)
+            .execution(
+                &statement.cx,
+                self.no_transaction(),
+                self.server.store.snapshot()?,
+                Arc::default(),
+            )
             .build(source)?;
         statement.send(self, columns, &mut *rows)
     }

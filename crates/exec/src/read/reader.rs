@@ -15,7 +15,7 @@ pub(crate) struct Reader(Scan);
 
 impl Reader {
     pub(crate) fn new(run: &Execution, plan: &reckon_plan::Reader) -> Result<Self> {
-        let mut ranges = plan.access.ranges(&keys::prefix(plan.table.id, plan.index()), run.cx)?;
+        let mut ranges = plan.access.ranges(&keys::prefix(plan.table.id, plan.index()), &run.cx)?;
         if plan.pushed.direction == Direction::Backward {
             ranges.reverse();
         }
@@ -35,7 +35,7 @@ impl Operator for Reader {
     }
 }
 
-impl Execution<'_> {
+impl Execution {
     /// A scan with no keys yet, whose requests carry up to `children` further tasks.
     pub(super) fn scan(&self, plan: &reckon_plan::Reader, children: usize) -> Result<Scan> {
         self.check_readable(&plan.table, plan.index())?;
@@ -46,7 +46,7 @@ impl Execution<'_> {
             snapshot: self.view.clone(),
             cx: self.cx.clone(),
         });
-        let stats = self.stats.map(|stats| stats.scan(plan.stages[0].id)).unwrap_or_default();
+        let stats = self.stats.scan(plan.stages[0].id);
         Ok(Scan::new(
             self.coprocessor.clone(),
             scope,
@@ -58,6 +58,6 @@ impl Execution<'_> {
 
     pub(super) fn keys_wanted(&self, plan: &reckon_plan::Reader) -> Result<usize> {
         let Some(limit) = &plan.keys_wanted else { return Ok(usize::MAX) };
-        Ok(limit.resolve(self.cx)?.1.try_into().unwrap_or(usize::MAX))
+        Ok(limit.resolve(&self.cx)?.1.try_into().unwrap_or(usize::MAX))
     }
 }

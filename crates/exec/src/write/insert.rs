@@ -19,11 +19,11 @@ struct Inserter<'a> {
     written: Written,
 }
 
-impl Execution<'_> {
+impl Execution {
     pub fn insert(&self, plan: &Insert) -> Result<Written> {
         let table = &*plan.table;
         let refuses_null = matches!(&plan.rows, InsertRows::Values(rows) if rows.len() == 1);
-        let assigner = Assigner { table, cx: self.cx, generates_ids: true, refuses_null };
+        let assigner = Assigner { table, cx: &self.cx, generates_ids: true, refuses_null };
         let (auto_increment, writer) = (AutoIncrement::of(table, self)?, Writer::new(self, table));
         let mut inserter = Inserter {
             plan,
@@ -42,7 +42,7 @@ impl Execution<'_> {
             }
             InsertRows::Query { source, types } => {
                 let mut source = self.build(source)?;
-                while let Some(batch) = source.next(self.cx)? {
+                while let Some(batch) = source.next(&self.cx)? {
                     inserter.insert_batch(batch, types)?;
                 }
             }

@@ -29,11 +29,11 @@ pub struct Written {
     pub given_id: Option<u64>,
 }
 
-impl Execution<'_> {
+impl Execution {
     pub fn delete(&self, table: &Table, source: &Node) -> Result<Written> {
         let (mut source, mut writer, mut removed) =
             (self.build(source)?, Writer::new(self, table), 0);
-        while let Some(rows) = source.next(self.cx)? {
+        while let Some(rows) = source.next(&self.cx)? {
             writer.delete(&rows, row_keys(&rows, table.columns.len()))?;
             removed += rows.len() as u64;
         }

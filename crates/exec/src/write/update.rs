@@ -10,10 +10,10 @@ use super::writer::Writer;
 use crate::Execution;
 use crate::read::row_keys;
 
-impl Execution<'_> {
+impl Execution {
     pub fn update(&self, plan: &Update) -> Result<Written> {
         let table = &*plan.table;
-        let assigner = Assigner { table, cx: self.cx, generates_ids: false, refuses_null: false };
+        let assigner = Assigner { table, cx: &self.cx, generates_ids: false, refuses_null: false };
         let is_assigned =
             |position: usize| plan.assignments.iter().any(|(target, _)| *target == position);
         let assigned: Vec<usize> = (0..table.columns.len()).filter(|at| is_assigned(*at)).collect();
@@ -29,7 +29,7 @@ impl Execution<'_> {
 
         let (mut source, mut writer, mut written) =
             (self.build(&plan.source)?, Writer::new(self, table), Written::default());
-        while let Some(batch) = source.next(self.cx)? {
+        while let Some(batch) = source.next(&self.cx)? {
             let step = if by_row { 1 } else { batch.len() };
             for old in (0..batch.len()).step_by(step).map(|first| batch.slice(first, step)) {
                 let mut new = assign(plan, &assigner, &old, written.matched + 1)?;

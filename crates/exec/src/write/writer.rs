@@ -14,7 +14,7 @@ use crate::Execution;
 
 /// Its batches have the table's columns, as they are stored.
 pub(super) struct Writer<'a> {
-    run: &'a Execution<'a>,
+    run: &'a Execution,
     table: &'a Table,
     encoder: Encoder<'a>,
     key: Vec<u8>,
@@ -22,7 +22,7 @@ pub(super) struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub(super) fn new(run: &'a Execution<'a>, table: &'a Table) -> Self {
+    pub(super) fn new(run: &'a Execution, table: &'a Table) -> Self {
         Self { run, table, encoder: Encoder::new(table), key: Vec::new(), value: Vec::new() }
     }
 

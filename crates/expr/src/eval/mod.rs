@@ -118,6 +118,9 @@ impl<'a> Evaluator<'a> {
                 inner.value(body, selection).map(Operand::into_owned)
             }),
             ExprKind::LetValue => self.let_value.cloned().ok_or_else(|| internal("a stray let")),
+            ExprKind::Subquery { id, args, volatile } => {
+                self.subquery(expr, *id, args, *volatile, selection)
+            }
             ExprKind::UserVariable(name) => self.read_variable(name, &expr.data_type),
             ExprKind::AssignUserVariable { name, value } => {
                 self.row_by_row(expr, selection, |row| {
@@ -137,6 +140,32 @@ impl<'a> Evaluator<'a> {
     ) -> Result<T> {
         let value = self.value(value, selection)?;
         body(&Evaluator { let_value: Some(&value), ..*self })
+    }
+
+    #[inline(never)]
+    fn subquery(
+        &self,
+        expr: &Expr,
+        id: usize,
+        args: &'a [Expr],
+        volatile: bool,
+        selection: Selection,
+    ) -> Result<Operand<'a>> {
+        let operands =
+            args.iter().map(|arg| self.value(arg, selection)).collect::<Result<Vec<_>>>()?;
+        let for_row = |row| {
+            let value = |operand: &Operand| match operand {
+                Operand::Scalar(value) => Value::clone(value),
+                Operand::Column(column) => column.value(row),
+            };
+            self.cx.subqueries.answer(id, &operands.iter().map(value).collect::<Vec<_>>())
+        };
+        if matches!(self.input, Input::Row(_))
+            || !volatile && operands.iter().all(Operand::is_scalar)
+        {
+            return for_row(0).map(Operand::from);
+        }
+        self.build_column(&expr.data_type, selection, for_row)
     }
 
     /// The variable may have changed its type since the expression was bound.

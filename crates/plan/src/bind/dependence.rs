@@ -20,13 +20,25 @@ pub(super) fn determined_by(mut known: Vec<ColumnId>, plan: &Logical) -> Vec<Col
 
 fn extend(known: &mut Vec<ColumnId>, plan: &Logical) {
     let input = match plan {
-        Logical::Dual | Logical::System { .. } => return,
+        Logical::Dual | Logical::System { .. } | Logical::Union { .. } => return,
+        Logical::InnerJoin { inputs, conditions } => {
+            conditions.iter().for_each(|condition| add_equated(known, condition));
+            return inputs.iter().for_each(|input| extend(known, input));
+        }
+        Logical::LeftJoin { left, right, conditions } => {
+            // Whether a row is padded is settled once all that ON reads of the left side is.
+            let unsettled = |id| left.provides(id) && !known.contains(&id);
+            if !conditions.iter().any(|condition| reads_any(condition, unsettled)) {
+                conditions.iter().for_each(|condition| add_equated(known, condition));
+                extend(known, right);
+            } else if let Logical::Scan(scan) = &**right {
+                add_rest_of_row(known, scan);
+            }
+            left
+        }
         Logical::Scan(scan) => {
             scan.filters.iter().for_each(|filter| add_equated(known, filter));
-            if holds_unique_key(known, scan) {
-                scan.fields.iter().for_each(|(id, _)| columns::insert(known, *id));
-            }
-            return;
+            return add_rest_of_row(known, scan);
         }
         Logical::Compute { columns, input } => {
             for (id, expr) in columns {
@@ -72,6 +84,12 @@ fn add_equated(known: &mut Vec<ColumnId>, predicate: &Expr) {
             }
         }
         _ => {}
+    }
+}
+
+fn add_rest_of_row(known: &mut Vec<ColumnId>, scan: &Scan) {
+    if holds_unique_key(known, scan) {
+        scan.fields.iter().for_each(|(id, _)| columns::insert(known, *id));
     }
 }
 

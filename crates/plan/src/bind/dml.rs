@@ -85,7 +85,7 @@ impl Binder<'_> {
     }
 
     pub(super) fn update(&mut self, update: &ast::Update) -> Result<Action> {
-        refuse(&[(update.with.is_some(), "WITH"), (update.ignore, "UPDATE IGNORE")])?;
+        refuse(&[(update.ignore, "UPDATE IGNORE")])?;
         let ast::Update { hints, from, filter, order_by, limit, .. } = update;
         let (filter, limit, block) = (filter.as_ref(), limit.as_ref(), &mut Block::default());
         let choice = Choice { statement: "UPDATE", hints, from, filter, order_by, limit };
@@ -100,7 +100,6 @@ impl Binder<'_> {
 
     pub(super) fn delete(&mut self, delete: &ast::Delete) -> Result<Action> {
         refuse(&[
-            (delete.with.is_some(), "WITH"),
             (delete.ignore, "DELETE IGNORE"),
             (!delete.targets.is_empty(), "multi-table DELETE"),
         ])?;
@@ -113,6 +112,9 @@ impl Binder<'_> {
 
     /// A plan that locks the chosen rows, and yields their stored columns and their keys.
     fn chosen_rows(&mut self, choice: Choice, block: &mut Block) -> Result<(Arc<Table>, Node)> {
+        if let ast::TableRef::Join(_) = choice.from {
+            return Err(unsupported(format!("multi-table {}", choice.statement)));
+        }
         let from = self.from(choice.from, choice.hints, block)?;
         let (Logical::Scan(mut scan), ast::TableRef::Table { .. }) = (from, choice.from) else {
             return Err(errors::not_updatable(&block.relations[0].alias, choice.statement));

@@ -8,6 +8,7 @@ use reckon_types::{Collation, DataType, DateTime, StringKind, Value};
 
 use super::Binder;
 use super::scope::{Block, Clause, unknown_column};
+use super::subquery::Question;
 use crate::columns::Origin;
 use crate::errors;
 
@@ -27,12 +28,17 @@ impl Binder<'_> {
                     self.parameter_types.get(*index).ok_or_else(errors::stray_parameter)?;
                 Ok(Expr::parameter(*index, data_type.clone()))
             }
-            E::Column(name) => self.column(block, clause, name),
+            E::Column(name) => match self.own_column(block, clause, name)? {
+                Some(column) => Ok(column),
+                None => self
+                    .outer_column(self.enclosing.len(), name)?
+                    .ok_or_else(|| unknown_column(name, clause)),
+            },
             E::UserVariable(name) => Ok(self.user_variable(name, clause)),
             E::AssignUserVariable { name, value } => {
                 let value = bind(value)?;
                 self.assigns_variables = true;
-                Ok(Expr::assign_user_variable(name, value))
+                Ok(self.note_volatility(Expr::assign_user_variable(name, value)))
             }
             E::SystemVariable { scope, name } => {
                 let value = self.env.system_variable(*scope, name)?;
@@ -45,13 +51,9 @@ impl Binder<'_> {
                 operand => bind(operand).map(Expr::not),
             },
             E::IsNull(operand) => is_null(bind(operand)?, clause),
-            E::Compare { op, left, right } => {
-                Expr::compare(compare_op(*op), bind(left)?, bind(right)?)
-            }
+            E::Compare { op, left, right } => self.comparison(block, clause, *op, left, right),
             E::Between { expr, low, high } => Expr::between(bind(expr)?, bind(low)?, bind(high)?),
-            E::InList { expr, list } => {
-                Expr::in_list(bind(expr)?, self.exprs(block, clause, list)?)
-            }
+            E::InList { expr, list } => self.in_list(block, clause, expr, list),
             E::Case { operand, branches, otherwise } => {
                 let operand = operand.as_deref().map(&mut bind).transpose()?;
                 let branches = branches.iter().map(|(when, then)| Ok((bind(when)?, bind(then)?)));
@@ -73,10 +75,15 @@ impl Binder<'_> {
                 Expr::collate(operand, collation)
             }
             E::Function(function) => self.function(block, clause, function),
-            E::InSubquery { .. } | E::Quantified { .. } | E::Exists(_) | E::Subquery(_) => {
-                Err(unsupported("subqueries in expressions"))
+            E::InSubquery { expr, query } => {
+                self.quantified(block, clause, (ast::CompareOp::Eq, false), expr, query)
             }
-            E::Row(_) => Err(unsupported("row constructors")),
+            E::Quantified { op, all, left, query } => {
+                self.quantified(block, clause, (*op, *all), left, query)
+            }
+            E::Exists(query) => self.subquery(block, clause, query, Question::Exists),
+            E::Subquery(query) => self.subquery(block, clause, query, Question::Scalar),
+            E::Row(_) => Err(errors::operand_columns(1)),
             E::Default | E::DefaultOf(_) => Err(unsupported("DEFAULT in an expression")),
             E::InsertedValue(_) => Err(unsupported("VALUES()")),
         }
@@ -93,7 +100,12 @@ impl Binder<'_> {
 
     /// A table's column wins over an entry of the select list, except in HAVING, which sees only the
     /// grouped ones first.
-    fn column(&self, block: &Block, clause: Clause, name: &ast::ColumnName) -> Result<Expr> {
+    pub(super) fn own_column(
+        &self,
+        block: &Block,
+        clause: Clause,
+        name: &ast::ColumnName,
+    ) -> Result<Option<Expr>> {
         let column = block.table_column(name, clause)?;
         let is_selected = |id: &usize| block.items.iter().any(|item| item.output.id == *id);
         let first_choice = match clause {
@@ -101,14 +113,14 @@ impl Binder<'_> {
             _ => column,
         };
         if let Some(id) = first_choice {
-            return Ok(self.columns.reference(id));
+            return Ok(Some(self.columns.reference(id)));
         }
         let sees_items = matches!(
             clause,
             Clause::GroupBy | Clause::Having | Clause::OrderBy | Clause::LateArgument
         );
         let item = if sees_items { block.item_named(name, clause)? } else { None };
-        match (item, column.filter(is_selected)) {
+        let found = match (item, column.filter(is_selected)) {
             (Some(item), _) if clause == Clause::GroupBy => self.grouping_key(block, item),
             (Some(item), _) if clause == Clause::LateArgument => {
                 self.grouping_key(block, item).map_err(|_| errors::misplaced_aggregate())
@@ -120,8 +132,9 @@ impl Binder<'_> {
             }
             (Some(item), _) => Ok(self.columns.reference(item.output.id)),
             (None, Some(id)) => Ok(self.columns.reference(id)),
-            (None, None) => Err(unknown_column(name, clause)),
-        }
+            (None, None) => return Ok(None),
+        };
+        found.map(Some)
     }
 
     fn user_variable(&mut self, name: &str, clause: Clause) -> Expr {
@@ -134,7 +147,6 @@ impl Binder<'_> {
             return Expr::user_variable(name, data_type);
         }
         // As a constant it can choose keys, and go to the coprocessor.
-
         Expr::variable_value(value, &data_type)
     }
 
@@ -184,6 +196,7 @@ impl Binder<'_> {
             ("ANY_VALUE", ..) | (_, Some(_), _) => Err(errors::wrong_argument_count(name)),
             _ if reckon_expr::is_builtin(name) => {
                 Expr::call(name, args, &self.settings.expressions)
+                    .map(|call| self.note_volatility(call))
             }
             _ if name.contains('.') => Err(errors::unknown_function(name.to_lowercase())),
             _ => {
@@ -209,6 +222,7 @@ impl Binder<'_> {
             if is_late { Clause::LateArgument } else { Clause::Value },
             &function.args,
         )?;
+        self.refuse_outer_aggregate(&args)?;
         let call = if function.name == "GROUP_CONCAT" {
             let mut order = self.sort_keys(block, Clause::RowOrder, &function.order_by)?;
             for (key, written) in order.iter_mut().zip(&function.order_by) {
@@ -258,16 +272,4 @@ fn is_null(operand: Expr, clause: Clause) -> Result<Expr> {
         return Expr::compare(CompareOp::Eq, operand, zero);
     }
     Ok(Expr::is_null(operand))
-}
-
-fn compare_op(op: ast::CompareOp) -> CompareOp {
-    match op {
-        ast::CompareOp::Eq => CompareOp::Eq,
-        ast::CompareOp::Ne => CompareOp::Ne,
-        ast::CompareOp::Lt => CompareOp::Lt,
-        ast::CompareOp::Le => CompareOp::Le,
-        ast::CompareOp::Gt => CompareOp::Gt,
-        ast::CompareOp::Ge => CompareOp::Ge,
-        ast::CompareOp::NullSafeEq => CompareOp::NullSafeEq,
-    }
 }

@@ -1,4 +1,4 @@
-//! FROM: stored, system and derived tables.
+//! FROM: stored, system, common and derived tables.
 
 use std::sync::Arc;
 
@@ -22,8 +22,11 @@ impl Binder<'_> {
     ) -> Result<Logical> {
         match from {
             ast::TableRef::Table { name, alias, index_hints } => {
-                let (database, alias) =
-                    (self.database_of(name)?, alias.as_ref().unwrap_or(&name.name));
+                let alias = alias.as_ref().unwrap_or(&name.name);
+                if let Some(plan) = self.common_table(name, alias, block)? {
+                    return Ok(plan);
+                }
+                let database = self.database_of(name)?;
                 if let Some(table) = self.env.system_table(database, &name.name) {
                     return Ok(self.system_table(
                         table,
@@ -36,10 +39,11 @@ impl Binder<'_> {
                 self.apply_index_hints(&mut scan, index_hints, hints)?;
                 Ok(Logical::Scan(scan))
             }
+            ast::TableRef::Derived { lateral: true, .. } => Err(unsupported("LATERAL")),
             ast::TableRef::Derived { query, alias, columns, .. } => {
                 self.derived_table(query, alias, columns, block)
             }
-            ast::TableRef::Join(_) => Err(unsupported("joins")),
+            ast::TableRef::Join(join) => self.join(join, hints, block),
         }
     }
 
@@ -51,7 +55,7 @@ impl Binder<'_> {
         let ids: Vec<ColumnId> = table.columns.iter().enumerate().map(add).collect();
         let fields = ids.iter().enumerate().map(|(at, id)| (*id, Field::Column(at))).collect();
         let (database, names) = (table.database.clone(), Names::Stored(table.clone()));
-        block.relations.push(Relation { database, alias: alias.into(), names, ids });
+        block.add(Relation { database, alias: alias.into(), names, ids });
         self.tables.push(TableUse { table: table.clone(), locks_rows: false });
         let paths = [None].into_iter().chain((0..table.indexes.len()).map(Some)).collect();
         Scan { table, alias: alias.into(), fields, filters: Vec::new(), paths }
@@ -81,13 +85,13 @@ impl Binder<'_> {
         };
         let ids: Vec<ColumnId> = table.columns().iter().map(add).collect();
         let names = Names::Listed(table.columns().iter().map(|(name, _)| name.clone()).collect());
-        block.relations.push(Relation { database, alias, names, ids: ids.clone() });
+        block.add(Relation { database, alias, names, ids: ids.clone() });
         // Its rows may be those of one session at one moment.
         self.reusable = false;
         Logical::System { table, columns: ids }
     }
 
-    fn derived_table(
+    pub(super) fn derived_table(
         &mut self,
         query: &ast::Query,
         alias: &str,
@@ -95,7 +99,7 @@ impl Binder<'_> {
         block: &mut Block,
     ) -> Result<Logical> {
         let query = self.query(query)?;
-        let names = match renamed.len() {
+        let names: Vec<String> = match renamed.len() {
             0 => query.outputs.iter().map(|output| output.name.clone()).collect(),
             count if count == query.outputs.len() => renamed.to_vec(),
             _ => return Err(errors::column_list_length()),
@@ -105,12 +109,10 @@ impl Binder<'_> {
                 return Err(errors::duplicate_column(name));
             }
         }
-        block.relations.push(Relation {
-            database: String::new(),
-            alias: alias.into(),
-            names: Names::Listed(names),
-            ids: query.outputs.iter().map(|output| output.id).collect(),
-        });
+        block.add_derived(
+            alias,
+            names.into_iter().zip(query.outputs.iter().map(|output| output.id)),
+        );
         Ok(query.plan)
     }
 }

@@ -31,7 +31,6 @@ impl Binder<'_> {
         input: Logical,
         block: &mut Block,
         group_by: Vec<Expr>,
-
         having: Option<&mut Expr>,
         order: &mut Vec<SortKey>,
     ) -> Result<Logical> {

@@ -7,9 +7,14 @@ mod expr;
 mod from;
 mod grouping;
 mod hints;
+mod join;
 mod literal;
+mod query;
+mod rows;
 mod scope;
 mod select;
+mod set_operation;
+mod subquery;
 mod window;
 
 use std::sync::Arc;
@@ -20,13 +25,14 @@ use reckon_expr::{Context, Expr};
 use reckon_sql::ast;
 use reckon_types::{DataType, Value};
 
+use query::{BoundQuery, CommonTable};
 use scope::{Block, Clause};
-use select::BoundQuery;
+use subquery::Enclosing;
 
 use crate::columns::{ColumnId, Columns};
 use crate::logical::Logical;
-use crate::optimize::Optimizer;
-use crate::{Action, Environment, Node, Plan, Settings, TableUse};
+use crate::optimize::{Optimizer, WRITER_ID};
+use crate::{Action, Environment, Node, Plan, Settings, Subquery, TableUse};
 
 /// Plans one statement.
 pub struct Binder<'a> {
@@ -36,6 +42,13 @@ pub struct Binder<'a> {
     settings: Settings,
     columns: Columns,
     tables: Vec<TableUse>,
+    subqueries: Vec<Subquery>,
+    /// The queries around the one being bound, outermost first.
+    enclosing: Vec<Enclosing>,
+    /// Those in scope, innermost last.
+    common_tables: Vec<CommonTable>,
+    common_table_uses: usize,
+    last_operator_id: usize,
     reusable: bool,
     /// The statement is known to hold `@name := value`.
     assigns_variables: bool,
@@ -53,6 +66,11 @@ impl<'a> Binder<'a> {
             settings,
             columns,
             tables: Vec::new(),
+            subqueries: Vec::new(),
+            enclosing: Vec::new(),
+            common_tables: Vec::new(),
+            common_table_uses: 0,
+            last_operator_id: WRITER_ID,
             reusable: true,
             assigns_variables: false,
             filters_by_variables: false,
@@ -67,8 +85,12 @@ impl<'a> Binder<'a> {
                 self.query(query).map(|bound| self.answer(bound, query.into.is_empty()))
             }
             ast::Statement::Insert(insert) => self.insert(insert),
-            ast::Statement::Update(update) => self.update(update),
-            ast::Statement::Delete(delete) => self.delete(delete),
+            ast::Statement::Update(update) => {
+                self.with(update.with.as_ref(), |binder| binder.update(update))
+            }
+            ast::Statement::Delete(delete) => {
+                self.with(delete.with.as_ref(), |binder| binder.delete(delete))
+            }
             _ => Err(unsupported("a plan for this statement")),
         }?;
         // WHERE may have taken a variable for a constant before the assignment was seen.
@@ -92,6 +114,7 @@ impl<'a> Binder<'a> {
         if let Some(filter) = filter {
             plan = plan.filter(self.expr(&mut block, Clause::Where, filter)?);
         }
+        self.refuse_subqueries()?;
         self.add_wildcard(&mut block, None)?;
         let action = self.answer(BoundQuery { plan, outputs: block.outputs() }, true);
         Ok(self.finish(action))
@@ -100,6 +123,7 @@ impl<'a> Binder<'a> {
     /// Evaluates an expression that reads no table.
     pub fn evaluate(&mut self, expr: &ast::Expr) -> Result<(Value, DataType)> {
         let expr = self.expr(&mut Block::default(), Clause::Value, expr)?;
+        self.refuse_subqueries()?;
         Ok((expr.eval_row(&[], self.cx)?, expr.data_type))
     }
 
@@ -113,6 +137,13 @@ impl<'a> Binder<'a> {
 
     pub fn stored_table(&self, name: &ast::TableName) -> Result<Arc<Table>> {
         self.env.schema().require_table(self.database_of(name)?, &name.name).cloned()
+    }
+
+    fn refuse_subqueries(&self) -> Result<()> {
+        match self.subqueries.is_empty() {
+            true => Ok(()),
+            false => Err(unsupported("a subquery outside SELECT, INSERT, UPDATE and DELETE")),
+        }
     }
 
     fn answer(&mut self, mut query: BoundQuery, for_client: bool) -> Action {
@@ -144,8 +175,21 @@ impl<'a> Binder<'a> {
 
     /// The physical plan that yields exactly `outputs`.
     fn optimize(&mut self, plan: Logical, outputs: impl Iterator<Item = ColumnId>) -> Node {
+        self.optimize_with(plan, outputs, 0)
+    }
+
+    /// For a plan that runs with `further` parameters after the statement's.
+    fn optimize_with(
+        &mut self,
+        plan: Logical,
+        outputs: impl Iterator<Item = ColumnId>,
+        further: usize,
+    ) -> Node {
+        let (push_down, parameters) =
+            (self.settings.push_down, self.parameter_types.len() + further);
+        let (columns, last_id) = (&mut self.columns, &mut self.last_operator_id);
         let mut optimizer =
-            Optimizer::new(self.env, self.cx, &mut self.columns, self.settings.push_down);
+            Optimizer::new(self.env, self.cx, columns, push_down, parameters, last_id);
         let node = optimizer.plan_exactly(plan, &outputs.collect::<Vec<_>>());
         self.reusable &= !optimizer.chose_by_values();
         node
@@ -155,6 +199,7 @@ impl<'a> Binder<'a> {
         let row_by_row = self.filters_by_variables && self.assigns_variables;
         Plan {
             action,
+            subqueries: self.subqueries.into(),
             tables: self.tables,
             reusable: self.reusable,
             row_by_row,

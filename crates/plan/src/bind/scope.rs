@@ -14,18 +14,23 @@ use crate::errors;
 
 /// One SELECT while it is being bound.
 #[derive(Default)]
-pub(super) struct Block<'q> {
+pub(super) struct Block {
     pub(super) relations: Vec<Relation>,
+    /// The columns that `*` and bare names see, in order. USING and NATURAL hide some.
+    pub(super) visible: Vec<Place>,
     pub(super) items: Vec<Item>,
     pub(super) aggregates: Vec<(ColumnId, AggregateCall)>,
     /// Each distinct window, with the columns that its calls define.
     pub(super) windows: Vec<(Window, Vec<ColumnId>)>,
-    pub(super) named_windows: &'q [(String, ast::WindowSpec)],
+    pub(super) named_windows: Vec<(String, ast::WindowSpec)>,
     /// The plain columns of GROUP BY.
     pub(super) grouped: Vec<ColumnId>,
     /// Copies of the columns inside `ANY_VALUE`.
     pub(super) any_value: Vec<(ColumnId, Expr)>,
 }
+
+/// A relation of a block and one of its columns, by position.
+pub(super) type Place = (usize, usize);
 
 /// A table in FROM.
 pub(super) struct Relation {
@@ -64,6 +69,9 @@ pub(super) enum Clause {
     Value,
     /// An aggregate's argument in HAVING or ORDER BY, which also sees the select list.
     LateArgument,
+    /// USING and NATURAL.
+    From,
+    On,
     Where,
     GroupBy,
     Having,
@@ -77,6 +85,8 @@ impl Clause {
     pub(super) fn name(self) -> &'static str {
         match self {
             Self::Select | Self::Value | Self::LateArgument | Self::Window => "field list",
+            Self::From => "from clause",
+            Self::On => "on clause",
             Self::Where => "where clause",
             Self::GroupBy => "group statement",
             Self::Having => "having clause",
@@ -110,22 +120,58 @@ impl Relation {
     }
 }
 
-impl Block<'_> {
+impl Block {
+    pub(super) fn add(&mut self, relation: Relation) {
+        let position = self.relations.len();
+        self.visible.extend((0..relation.ids.len()).map(|column| (position, column)));
+        self.relations.push(relation);
+    }
+
+    pub(super) fn add_derived(
+        &mut self,
+        alias: &str,
+        columns: impl Iterator<Item = (String, ColumnId)>,
+    ) {
+        let (names, ids) = columns.unzip();
+        self.add(Relation {
+            database: String::new(),
+            alias: alias.into(),
+            names: Names::Listed(names),
+            ids,
+        });
+    }
+
+    pub(super) fn name_at(&self, (relation, column): Place) -> &str {
+        self.relations[relation].name(column)
+    }
+
+    pub(super) fn id_at(&self, (relation, column): Place) -> ColumnId {
+        self.relations[relation].ids[column]
+    }
+
+    /// All columns of the tables that go by a name.
+    pub(super) fn places_in(&self, database: Option<&str>, alias: &str) -> Vec<Place> {
+        let named = self
+            .relations
+            .iter()
+            .enumerate()
+            .filter(|(_, relation)| relation.is_named(database, alias));
+        named
+            .flat_map(|(at, relation)| (0..relation.ids.len()).map(move |column| (at, column)))
+            .collect()
+    }
+
     /// The column of a table in FROM, if there is one of that name.
     pub(super) fn table_column(
         &self,
         name: &ast::ColumnName,
         clause: Clause,
     ) -> Result<Option<ColumnId>> {
-        let qualified = |relation: &&Relation| {
-            name.table.as_ref().is_none_or(|table| relation.is_named(name.schema.as_deref(), table))
-        };
-        let found = self.relations.iter().filter(qualified).filter_map(|relation| {
-            let at =
-                (0..relation.ids.len()).find(|at| same_name(relation.name(*at), &name.name))?;
-            Some(relation.ids[at])
-        });
-        only(found, |a, b| a == b, name, clause)
+        let qualified =
+            name.table.as_ref().map(|table| self.places_in(name.schema.as_deref(), table));
+        let places = qualified.as_ref().unwrap_or(&self.visible).iter().copied();
+        let found = places.filter(|place| same_name(self.name_at(*place), &name.name));
+        only(found.map(|place| self.id_at(place)), |a, b| a == b, name, clause)
     }
 
     /// The entry of the select list that a bare name stands for, if any.
@@ -184,6 +230,11 @@ pub(super) fn unknown_column(name: &ast::ColumnName, clause: Clause) -> reckon_e
 }
 
 impl Output {
+    /// A column that comes from no table.
+    pub(super) fn unattached(id: ColumnId, name: String) -> Self {
+        Self { id, name, table: String::new(), fixed_decimals: None }
+    }
+
     pub(super) fn describe(self, columns: &Columns) -> ResultColumn {
         let Expr { data_type, nullable, .. } = columns.reference(self.id);
         let mut column = match columns.origin(self.id) {

@@ -1,4 +1,4 @@
-//! Queries. The clauses apply in this order: FROM, WHERE, GROUP BY, HAVING, windows, DISTINCT,
+//! SELECT. The clauses apply in this order: FROM, WHERE, GROUP BY, HAVING, windows, DISTINCT,
 //! ORDER BY, LIMIT. An entry of the select list is computed once, as late as it can be.
 
 use reckon_error::{Result, unsupported};
@@ -8,34 +8,23 @@ use reckon_sql::ast;
 use reckon_types::{DataType, Value};
 
 use super::Binder;
+use super::query::BoundQuery;
 use super::scope::{Block, Clause, Item, Output};
 use crate::columns::{self, ColumnId};
 use crate::logical::Logical;
 use crate::{RowLock, errors};
 
-pub(super) struct BoundQuery {
-    pub(super) plan: Logical,
-    pub(super) outputs: Vec<Output>,
-}
-
 impl Binder<'_> {
-    pub(super) fn query(&mut self, query: &ast::Query) -> Result<BoundQuery> {
-        if query.with.is_some() {
-            return Err(unsupported("WITH"));
-        }
-        match &query.body {
-            ast::QueryBody::Select(select) => self.select(select, query),
-            ast::QueryBody::Nested(_) => Err(unsupported("clauses after a query in parentheses")),
-            ast::QueryBody::Values(_) => Err(unsupported("VALUES as a query")),
-            ast::QueryBody::SetOperation { .. } => Err(unsupported("UNION, INTERSECT and EXCEPT")),
-        }
-    }
-
-    fn select(&mut self, select: &ast::Select, query: &ast::Query) -> Result<BoundQuery> {
+    /// `query` gives the clauses that follow.
+    pub(super) fn select(
+        &mut self,
+        select: &ast::Select,
+        query: &ast::Query,
+    ) -> Result<BoundQuery> {
         if select.rollup || select.calc_found_rows {
             return Err(unsupported(if select.rollup { "ROLLUP" } else { "SQL_CALC_FOUND_ROWS" }));
         }
-        let block = &mut Block { named_windows: &select.windows, ..Block::default() };
+        let block = &mut Block { named_windows: select.windows.clone(), ..Block::default() };
         let mut plan = match &select.from {
             Some(from) => self.from(from, &select.hints, block)?,
             None => Logical::Dual,
@@ -110,20 +99,23 @@ impl Binder<'_> {
         block: &mut Block,
         only: Option<&ast::TableName>,
     ) -> Result<()> {
-        let before = block.items.len();
-        for relation in &block.relations {
-            if only.is_none_or(|name| relation.is_named(name.schema.as_deref(), &name.name)) {
-                block.items.extend(relation.ids.iter().enumerate().map(|(position, &id)| {
-                    let (name, table) = (relation.name(position).into(), relation.alias.clone());
-                    Item { output: Output { id, name, table, fixed_decimals: None }, pending: None }
-                }));
-            }
+        let places = match only {
+            Some(table) => block.places_in(table.schema.as_deref(), &table.name),
+            None => block.visible.clone(),
+        };
+        if places.is_empty() {
+            return Err(only
+                .map_or_else(errors::no_tables_used, |table| errors::unknown_table(&table.name)));
         }
-        match only {
-            _ if block.items.len() > before => Ok(()),
-            Some(table) => Err(errors::unknown_table(&table.name)),
-            None => Err(errors::no_tables_used()),
+        for place in places {
+            let (name, table) =
+                (block.name_at(place).into(), block.relations[place.0].alias.clone());
+            block.items.push(Item {
+                output: Output { id: block.id_at(place), name, table, fixed_decimals: None },
+                pending: None,
+            });
         }
+        Ok(())
     }
 
     fn group_by(&mut self, block: &mut Block, keys: &[ast::Expr]) -> Result<Vec<Expr>> {
@@ -150,7 +142,7 @@ impl Binder<'_> {
         Ok(item.pending.clone().unwrap_or_else(|| self.columns.reference(*id)))
     }
 
-    fn order_by(
+    pub(super) fn order_by(
         &mut self,
         block: &mut Block,
         keys: &[ast::OrderItem],
@@ -207,7 +199,13 @@ impl Binder<'_> {
                 return Err(errors::unknown_locked_table(&name.name));
             }
         }
+        if !clauses.is_empty() && block.relations.len() > 1 {
+            return Err(unsupported("a locking read of a join"));
+        }
         let (Some(clause), Logical::Scan(scan)) = (clauses.first(), from) else { return Ok(None) };
+        if !self.enclosing.is_empty() {
+            return Err(unsupported("a locking read in a subquery"));
+        }
         if clause.wait == ast::LockWait::SkipLocked {
             return Err(unsupported("SKIP LOCKED"));
         }
@@ -217,7 +215,7 @@ impl Binder<'_> {
     }
 }
 
-impl Block<'_> {
+impl Block {
     /// The entry of the select list that an integer in GROUP BY or ORDER BY stands for.
     pub(super) fn item_at(&self, key: &ast::Expr, clause: Clause) -> Result<Option<&Item>> {
         let ast::Expr::Literal(ast::Literal::Integer(number)) = key else { return Ok(None) };

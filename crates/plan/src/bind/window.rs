@@ -28,7 +28,7 @@ impl Binder<'_> {
         if function.distinct {
             return Err(unsupported("<window function>(DISTINCT ..)"));
         }
-        let spec = inherit(spec, block.named_windows, 0)?;
+        let spec = inherit(spec, &block.named_windows, 0)?;
         let (partition_by, order_by) = self.window_keys(block, &spec)?;
         let args = self.exprs(block, Clause::Window, &function.args)?;
         let frame = spec.frame.map(|frame| self.frame(&frame)).transpose()?;
@@ -59,7 +59,7 @@ impl Binder<'_> {
 
     /// A WINDOW clause has to be sound even where no function uses it.
     pub(super) fn check_named_windows(&mut self, block: &mut Block) -> Result<()> {
-        let named = block.named_windows;
+        let named = &block.named_windows.clone();
         if named.len() > MAX_WINDOWS {
             return Err(errors::too_many_windows(named.len(), MAX_WINDOWS));
         }

@@ -12,7 +12,7 @@ use crate::logical::Scan;
 
 /// Costs, in units of scanning one row.
 const INDEX_ENTRY_COST: f64 = 0.8;
-const LOOK_UP_COST: f64 = 10.0;
+pub(super) const LOOK_UP_COST: f64 = 10.0;
 const SORT_COST: f64 = 2.0;
 
 /// What the steps above a scan would like from it.

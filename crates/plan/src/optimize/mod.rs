@@ -3,6 +3,7 @@
 
 mod access_path;
 mod estimate;
+mod join;
 mod push_down;
 mod scan;
 
@@ -25,7 +26,9 @@ pub(crate) struct Optimizer<'a> {
     cx: &'a Context,
     columns: &'a mut Columns,
     push_down: bool,
-    last_id: usize,
+    /// How many parameters the plan runs with. An index join adds its own after them.
+    parameters: usize,
+    last_id: &'a mut usize,
     chose_by_values: bool,
 }
 
@@ -35,8 +38,10 @@ impl<'a> Optimizer<'a> {
         cx: &'a Context,
         columns: &'a mut Columns,
         push_down: bool,
+        parameters: usize,
+        last_id: &'a mut usize,
     ) -> Self {
-        Self { env, cx, columns, push_down, last_id: WRITER_ID, chose_by_values: false }
+        Self { env, cx, columns, push_down, parameters, last_id, chose_by_values: false }
     }
 
     /// Whether other values of the parameters might have led to another plan.
@@ -70,6 +75,13 @@ impl<'a> Optimizer<'a> {
                 Node { stage, operation: Operation::System { table, columns } }
             }
             Logical::Compute { columns, input } => self.compute(columns, *input, needed),
+            Logical::InnerJoin { inputs, conditions } => {
+                self.inner_join(inputs, conditions, needed)
+            }
+            Logical::LeftJoin { left, right, conditions } => {
+                self.left_join(*left, *right, conditions, needed)
+            }
+            Logical::Union { inputs, defines } => self.union(inputs, &defines, needed),
             Logical::Lock { lock, key, input } => {
                 let mut needed = needed.to_vec();
                 columns::insert(&mut needed, key);
@@ -110,6 +122,21 @@ impl<'a> Optimizer<'a> {
             return node;
         }
         self.on_top(node, step, rows, needed.to_vec())
+    }
+
+    fn union(
+        &mut self,
+        inputs: Vec<(Logical, Vec<Expr>)>,
+        defines: &[ColumnId],
+        needed: &[ColumnId],
+    ) -> Node {
+        let branch = |(input, values): (Logical, Vec<Expr>)| {
+            let computed = needed.iter().map(|id| (*id, values[position(defines, *id)].clone()));
+            self.plan_exactly(input.compute(computed.collect()), needed)
+        };
+        let branches: Vec<Node> = inputs.into_iter().map(branch).collect();
+        let rows = branches.iter().map(|branch| branch.stage.estimated_rows).sum();
+        Node { stage: self.stage(rows, needed.to_vec()), operation: Operation::Union(branches) }
     }
 
     /// A filter or a window: the input's columns pass through, and `defines` follow them.
@@ -204,8 +231,8 @@ impl<'a> Optimizer<'a> {
     }
 
     fn stage(&mut self, estimated_rows: f64, layout: Vec<ColumnId>) -> Stage {
-        self.last_id += 1;
-        Stage { id: self.last_id, estimated_rows, layout }
+        *self.last_id += 1;
+        Stage { id: *self.last_id, estimated_rows, layout }
     }
 }
 

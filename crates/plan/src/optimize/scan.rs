@@ -13,7 +13,7 @@ use super::Optimizer;
 use super::access_path::{self, AccessPath, Method, Wanted};
 use super::estimate::Estimator;
 use crate::columns::{self, ColumnId, Origin, reads_any};
-use crate::logical::Scan;
+use crate::logical::{Scan, all_of};
 use crate::{KeyAccess, LookUp, Node, Operation, PointGet, Reader};
 
 /// Filters that run in one place, and the fraction of rows that they keep.
@@ -95,7 +95,7 @@ impl Optimizer<'_> {
         }
         let (rows, layout) =
             (node.stage.estimated_rows * at_root.fraction, node.stage.layout.clone());
-        (self.on_top(node, Step::Filter(all(at_root.terms)), rows, layout), ordered)
+        (self.on_top(node, Step::Filter(all_of(at_root.terms)), rows, layout), ordered)
     }
 
     fn reader(
@@ -126,7 +126,7 @@ impl Optimizer<'_> {
         if !filters.terms.is_empty() {
             self.push(
                 &mut reader,
-                Step::Filter(all(filters.terms)),
+                Step::Filter(all_of(filters.terms)),
                 rows * filters.fraction,
                 layout,
             );
@@ -149,8 +149,4 @@ fn point_get(scan: &Scan, path: AccessPath, layout: &[ColumnId]) -> PointGet {
 
 fn decoder(scan: &Scan, index: Option<usize>, fields: &[Field]) -> Arc<Decoder> {
     Arc::new(Decoder::new(&scan.table, index.map(|position| &scan.table.indexes[position]), fields))
-}
-
-fn all(mut terms: Vec<Expr>) -> Expr {
-    if terms.len() == 1 { terms.remove(0) } else { Expr::and(terms) }
 }

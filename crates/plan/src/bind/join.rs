@@ -1,0 +1,111 @@
+//! Joins in FROM.
+
+use reckon_catalog::same_name;
+use reckon_error::Result;
+use reckon_expr::{CompareOp, Expr};
+use reckon_sql::ast::{self, JoinCondition, JoinKind};
+
+use super::Binder;
+use super::scope::{Block, Clause, Place, unknown_column};
+use crate::errors;
+use crate::logical::Logical;
+
+/// MySQL's limit.
+const MAX_TABLES: usize = 61;
+
+impl Binder<'_> {
+    /// `block` is empty, so ON sees the two sides and nothing else.
+    pub(super) fn join(
+        &mut self,
+        join: &ast::Join,
+        hints: &[ast::Hint],
+        block: &mut Block,
+    ) -> Result<Logical> {
+        let left = self.from(&join.left, hints, block)?;
+        let mut other = Block::default();
+        let right = self.from(&join.right, hints, &mut other)?;
+        let (left_relations, left_columns) = (block.relations.len(), block.visible.len());
+        for relation in &other.relations {
+            if block
+                .relations
+                .iter()
+                .any(|known| known.alias == relation.alias && known.database == relation.database)
+            {
+                return Err(errors::alias_not_unique(&relation.alias));
+            }
+        }
+        block.visible.extend(
+            other.visible.iter().map(|(relation, column)| (left_relations + relation, *column)),
+        );
+        block.relations.extend(other.relations);
+        if block.relations.len() > MAX_TABLES {
+            return Err(errors::too_many_tables(MAX_TABLES));
+        }
+
+        let conditions = match &join.condition {
+            JoinCondition::None => Vec::new(),
+            JoinCondition::On(condition) => vec![self.expr(block, Clause::On, condition)?],
+            JoinCondition::Using(names) => {
+                self.merge_columns(block, left_columns, Some(names), join.kind)?
+            }
+            JoinCondition::Natural => self.merge_columns(block, left_columns, None, join.kind)?,
+        };
+        let (kept, padded, padded_relations) = match join.kind {
+            JoinKind::Inner | JoinKind::Straight => {
+                return Ok(conditions.into_iter().fold(left.inner_join(right), Logical::filter));
+            }
+            JoinKind::Left => (left, right, &block.relations[left_relations..]),
+            JoinKind::Right => (right, left, &block.relations[..left_relations]),
+        };
+        padded_relations
+            .iter()
+            .flat_map(|relation| &relation.ids)
+            .for_each(|id| self.columns.make_nullable(*id));
+        Ok(kept.left_join(padded, conditions))
+    }
+
+    /// Equates the columns of the same name, which are those listed or else all. Each pair becomes
+    /// one column for `*` and for bare names: that of the side whose rows are all kept.
+    fn merge_columns(
+        &self,
+        block: &mut Block,
+        left_columns: usize,
+        names: Option<&Vec<String>>,
+        kind: JoinKind,
+    ) -> Result<Vec<Expr>> {
+        let mut first = std::mem::take(&mut block.visible);
+        let mut second = first.split_off(left_columns);
+        if kind == JoinKind::Right {
+            std::mem::swap(&mut first, &mut second);
+        }
+        let find = |side: &[Place], name: &str| {
+            let name = ast::ColumnName { schema: None, table: None, name: name.into() };
+            let mut found =
+                side.iter().filter(|place| same_name(block.name_at(**place), &name.name));
+            match (found.next(), found.next()) {
+                (Some(place), None) => Ok(*place),
+                (Some(_), Some(_)) => {
+                    Err(errors::ambiguous_column(&name.name, Clause::From.name()))
+                }
+                (None, _) => Err(unknown_column(&name, Clause::From)),
+            }
+        };
+        let in_second =
+            |name: &&str| second.iter().any(|place| same_name(block.name_at(*place), name));
+        let names: Vec<&str> = match names {
+            Some(listed) => listed.iter().map(String::as_str).collect(),
+            None => first.iter().map(|place| block.name_at(*place)).filter(in_second).collect(),
+        };
+        let pairs = names.iter().map(|name| Ok((find(&first, name)?, find(&second, name)?)));
+        let pairs: Vec<(Place, Place)> = pairs.collect::<Result<_>>()?;
+
+        let (mut visible, rest): (Vec<Place>, Vec<Place>) =
+            first.iter().partition(|place| pairs.iter().any(|(kept, _)| kept == *place));
+        visible.extend(rest);
+        visible
+            .extend(second.iter().filter(|place| pairs.iter().all(|(_, hidden)| hidden != *place)));
+        block.visible = visible;
+        let column = |place| self.columns.reference(block.id_at(place));
+        pairs.into_iter().map(|(a, b)| Expr::compare(CompareOp::Eq, column(a), column(b))).collect()
+    }
+}
