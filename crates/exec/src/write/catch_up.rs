@@ -12,7 +12,7 @@ use reckon_types::TimeZone;
 
 use crate::Execution;
 
-impl Execution<'_> {
+impl Execution {
     /// Call it for rows that are locked and about to be written.
     pub(super) fn catch_up(&self, table: &Table, row_keys: &[&[u8]]) -> Result<()> {
         if table.indexes.is_empty() {

@@ -10,6 +10,8 @@ use crate::harness::{Client, Server, cells};
 
 /// Sends the files in `mysql/` to the MySQL server on this loopback port.
 const MYSQL_PORT: &str = "RECKON_SLT_MYSQL_PORT";
+/// Runs only the files whose names hold this text.
+const ONLY: &str = "RECKON_SLT_ONLY";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Mode {
@@ -167,6 +169,9 @@ fn run_folder(folder: &str, options: &OptsBuilder, mode: Mode) {
     let mut paths: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
     paths.sort();
     assert!(!paths.is_empty());
+    if let Ok(only) = std::env::var(ONLY) {
+        paths.retain(|path| path.file_name().unwrap().to_string_lossy().contains(&only));
+    }
     let failures: Vec<_> = paths.iter().flat_map(|path| run_file(path, options, mode)).collect();
     assert!(failures.is_empty(), "\n{}", failures.join("\n"));
 }
