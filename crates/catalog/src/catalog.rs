@@ -142,11 +142,12 @@ fn load(snapshot: &dyn Snapshot) -> Result<Schema> {
         Ok(())
     })?;
     Space::Tables.for_each(snapshot, |_, json| {
-        let table: Table = from_json(json)?;
+        let table = Arc::new(from_json::<Table>(json)?);
+        schema.add_references(&table);
         let database = schema.databases.get_mut(&table.database);
         let database =
             database.ok_or_else(|| reckon_error::corrupt("a table without a database"))?;
-        Arc::make_mut(database).tables.insert(table.name.clone(), Arc::new(table));
+        Arc::make_mut(database).tables.insert(table.name.clone(), table);
         Ok(())
     })?;
     Ok(schema)

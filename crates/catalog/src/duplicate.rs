@@ -14,16 +14,18 @@ impl Table {
     /// `values` are those of the key's parts, as the session sees them. `None` is the primary key.
     pub fn duplicate_error(&self, index: Option<&Index>, values: &[Value]) -> Error {
         let parts = values.iter().zip(self.key_parts(index));
-        let texts = parts.map(|(value, part)| quoted(value, &self.columns[part.column].data_type));
+        let texts = parts
+            .map(|(value, part)| quoted(value, &self.columns[part.column].data_type, part.prefix));
         let key = index.map_or("PRIMARY", |index| &index.name);
         duplicate_entry(texts.collect::<Vec<_>>().join("-"), &self.name, key)
     }
 }
 
-fn quoted(value: &Value, data_type: &DataType) -> String {
-    let text = to_text(value, data_type);
+fn quoted(value: &Value, data_type: &DataType, prefix: Option<u32>) -> String {
+    let (text, charset) = (to_text(value, data_type), data_type.collation().charset());
+    let text = prefix.map_or(&*text, |chars| charset.prefix(&text, chars as usize));
     if data_type.class() != Class::Bytes || data_type.collation() != Collation::Binary {
-        return String::from_utf8_lossy(&text).into_owned();
+        return String::from_utf8_lossy(text).into_owned();
     }
     let printable = |byte: &u8| match byte {
         b' '..=b'~' => char::from(*byte).to_string(),

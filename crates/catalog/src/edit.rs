@@ -85,12 +85,15 @@ impl Edit {
 
     fn store_table(&mut self, table: Table) {
         self.batch.put(&Space::Tables.key(&[&table.id.to_be_bytes()]), &to_json(&table));
+        let table = Arc::new(table);
+        self.schema.add_references(&table);
         let database = self.schema.databases.get_mut(&table.database);
         let database = database.expect("the caller checks that the database exists");
-        Arc::make_mut(database).tables.insert(table.name.clone(), Arc::new(table));
+        Arc::make_mut(database).tables.insert(table.name.clone(), table);
     }
 
     fn unlink(&mut self, table: &Table) {
+        self.schema.remove_references(table);
         if let Some(database) = self.schema.databases.get_mut(&table.database) {
             Arc::make_mut(database).tables.remove(&table.name);
         }

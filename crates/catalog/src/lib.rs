@@ -4,6 +4,7 @@
 
 mod catalog;
 mod codec;
+mod constraints;
 mod counter;
 mod duplicate;
 mod edit;
@@ -17,6 +18,7 @@ mod table;
 
 pub use catalog::Catalog;
 pub use codec::{Decoder, Encoder, Field, StoredValue, describe_key};
+pub use constraints::{Check, ForeignKey, ReferenceAction};
 pub use counter::{Counter, TableCounter};
 pub use edit::Edit;
 pub use names::{SYSTEM_DATABASES, database_name, resolve_collation, system_database};
@@ -24,5 +26,6 @@ pub use pages::for_each_page;
 pub use schema::{Database, Schema};
 pub use system_table::{Batches, Cell, SystemTable, SystemTableBuilder};
 pub use table::{
-    Column, ColumnDefault, Index, IndexId, KeyPart, Spelling, Table, TableId, same_name,
+    Column, ColumnDefault, Generated, Index, IndexId, KeyPart, Spelling, Table, TableId,
+    Visibility, same_name,
 };

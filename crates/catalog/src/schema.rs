@@ -11,6 +11,8 @@ use crate::Table;
 pub struct Schema {
     pub(crate) generation: u64,
     pub(crate) databases: BTreeMap<String, Arc<Database>>,
+    /// The tables that have foreign keys, in order of name, under the bare names of their parents.
+    pub(crate) children: BTreeMap<String, Vec<Arc<Table>>>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

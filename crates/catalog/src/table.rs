@@ -4,7 +4,7 @@ use reckon_store::Version;
 use reckon_types::{Collation, DataType};
 use serde::{Deserialize, Serialize};
 
-use crate::StoredValue;
+use crate::{Check, ForeignKey, StoredValue};
 
 /// Tables, indexes and regions draw their ids from one counter, and no id is used twice.
 pub type TableId = u32;
@@ -20,6 +20,9 @@ pub struct Table {
     pub primary_key: Vec<KeyPart>,
     /// The secondary indexes.
     pub indexes: Vec<Index>,
+    /// In order of name, as the foreign keys are.
+    pub checks: Vec<Check>,
+    pub foreign_keys: Vec<ForeignKey>,
     pub collation: Collation,
     pub comment: String,
     /// Above every column id that was ever used, so a dropped column's cells are never misread.
@@ -41,6 +44,26 @@ pub struct Column {
     pub auto_increment: bool,
     pub comment: String,
     pub spelling: Spelling,
+    pub generated: Option<Generated>,
+    pub visibility: Visibility,
+}
+
+/// Rows hold the value of every generated column, so `stored` only decides which rules apply.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Generated {
+    /// SQL text, as MySQL prints it.
+    pub expr: String,
+    pub stored: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Visibility {
+    Visible,
+    /// Only a statement that names it sees it.
+    Invisible,
+    /// A generated column that stands for an expression in a key. Nothing lists it.
+    Hidden,
 }
 
 /// How a column's type was written, where MySQL prints that back. It changes no value.
@@ -63,6 +86,8 @@ pub enum ColumnDefault {
     /// As a row would hold it: a TIMESTAMP is in UTC.
     Value(StoredValue),
     Now,
+    /// SQL text, as MySQL prints it.
+    Expr(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -71,6 +96,10 @@ pub struct Index {
     pub name: String,
     pub parts: Vec<KeyPart>,
     pub unique: bool,
+    /// It is kept up to date, but no plan reads it.
+    pub invisible: bool,
+    /// It was made for a foreign key, and goes when another index can serve that.
+    pub implicit: bool,
     pub comment: String,
     /// Snapshots older than this predate the index's entries.
     #[serde(skip)]
@@ -82,9 +111,78 @@ pub struct KeyPart {
     /// A position in [`Table::columns`].
     pub column: usize,
     pub descending: bool,
+    /// The key holds only this many characters of the value.
+    pub prefix: Option<u32>,
+}
+
+impl Column {
+    /// One that may be NULL, with no attributes.
+    pub fn new(id: u32, name: String, data_type: DataType) -> Self {
+        Self {
+            id,
+            name,
+            data_type,
+            nullable: true,
+            default: ColumnDefault::None,
+            on_update_now: false,
+            auto_increment: false,
+            comment: String::new(),
+            spelling: Spelling::Plain,
+            generated: None,
+            visibility: Visibility::Visible,
+        }
+    }
+
+    pub fn is_visible(&self) -> bool {
+        self.visibility == Visibility::Visible
+    }
+
+    pub fn is_virtual(&self) -> bool {
+        self.generated.as_ref().is_some_and(|generated| !generated.stored)
+    }
+}
+
+impl Index {
+    pub fn new(id: IndexId, name: String, parts: Vec<KeyPart>, unique: bool) -> Self {
+        let comment = String::new();
+        Self {
+            id,
+            name,
+            parts,
+            unique,
+            invisible: false,
+            implicit: false,
+            comment,
+            readable_from: 0,
+        }
+    }
+}
+
+impl KeyPart {
+    pub fn ascending(column: usize) -> Self {
+        Self { column, descending: false, prefix: None }
+    }
 }
 
 impl Table {
+    /// One with no keys and no constraints. The columns' ids must count from 1.
+    pub fn new(id: TableId, database: &str, name: &str, columns: Vec<Column>) -> Self {
+        Self {
+            id,
+            database: database.into(),
+            name: name.into(),
+            next_column_id: columns.len() as u32 + 1,
+            columns,
+            primary_key: Vec::new(),
+            indexes: Vec::new(),
+            checks: Vec::new(),
+            foreign_keys: Vec::new(),
+            collation: Collation::DEFAULT,
+            comment: String::new(),
+            readable_from: 0,
+        }
+    }
+
     pub fn column_position(&self, name: &str) -> Option<usize> {
         self.columns.iter().position(|column| same_name(&column.name, name))
     }
@@ -101,7 +199,7 @@ impl Table {
     pub fn integer_handle(&self) -> Option<&DataType> {
         match self.primary_key[..] {
             [] => Some(&DataType::BIGINT),
-            [KeyPart { column, descending: false }] => Some(&self.columns[column].data_type)
+            [KeyPart { column, descending: false, .. }] => Some(&self.columns[column].data_type)
                 .filter(|data_type| matches!(data_type, DataType::Int { .. })),
             _ => None,
         }
@@ -112,6 +210,12 @@ impl Table {
         let is_own = |part: &KeyPart| index.parts.iter().any(|own| own.column == part.column);
         let others = self.primary_key.iter().filter(move |part| !is_own(part));
         index.parts.iter().chain(others).map(|part| part.column)
+    }
+
+    /// Whether an index's entries hold a column's whole value, and not just a prefix.
+    pub fn covers(&self, index: &Index, column: usize) -> bool {
+        let is_whole = |part: &KeyPart| part.column == column && part.prefix.is_none();
+        index.parts.iter().chain(&self.primary_key).any(is_whole)
     }
 
     /// The parts of an index, or of the primary key for `None`.

@@ -7,11 +7,11 @@ use std::collections::HashSet;
 
 use reckon_catalog::{ColumnDefault, Decoder, Field, Index, KeyPart, Table, keys, same_name};
 use reckon_error::{Result, unsupported};
-use reckon_sql::ast::{AlterAction, IndexKind};
+use reckon_sql::ast::{AlterAction, Constraint};
 use reckon_store::{Direction, Entries, ReadLimit};
 use reckon_txn::LockMode;
 
-use crate::define::{NameOf, PRIMARY, check_name, check_table, index_of, sort_indexes};
+use crate::define::{NameOf, PRIMARY, check_name, check_table};
 use crate::statement::Target;
 use crate::{Ddl, Done, errors};
 
@@ -24,6 +24,7 @@ impl Ddl<'_> {
 
         let mut new = Table::clone(&old);
         self.alter_columns(&old, &mut new, actions)?;
+        self.settle_expressions(&mut new)?;
         self.alter_indexes(&old, &mut new, actions)?;
         let (mut destination, mut auto_increment) = (target, None);
         for action in actions {
@@ -54,7 +55,7 @@ impl Ddl<'_> {
         let mut built = self.build_indexes(&new, &added)?;
         self.catalog.change(|edit| {
             check_destination(edit.schema())?;
-            edit.replace_table(&old, destination.naming(&new));
+            self.replace_table(edit, &old, destination.naming(&new))?;
             auto_increment.inspect(|first| edit.start_auto_increment(old.id, *first));
             // A commit that reports failure may yet prove durable. If not, the next start reclaims.
             built.keep();
@@ -85,7 +86,7 @@ impl Ddl<'_> {
                 AlterAction::SetDefault { column, default } => {
                     let column = &mut new.columns[claim(column)?];
                     column.default = match default {
-                        Some(default) => self.default_of(column, default)?,
+                        Some(default) => self.default_of(old, column, default)?,
                         None => ColumnDefault::None,
                     };
                 }
@@ -118,27 +119,24 @@ impl Ddl<'_> {
         }
         new.indexes.retain(|index| !dropped.contains(&index.id));
 
-        let kept = new.indexes.len();
-        for action in actions {
-            if let AlterAction::AddConstraint(constraint) = action {
-                let key = index_of(constraint)?;
-                self.add_key(new, key)?;
-                if key.kind == IndexKind::Primary {
-                    return Err(unsupported("adding a primary key"));
-                }
-            }
+        let added = actions.iter().filter_map(|action| match action {
+            AlterAction::AddConstraint(constraint) => Some(constraint),
+            _ => None,
+        });
+        self.add_constraints(new, &Vec::from_iter(added))?;
+        if new.primary_key != old.primary_key {
+            return Err(unsupported("adding a primary key"));
         }
-        for index in &mut new.indexes[kept..] {
+        for index in new.indexes.iter_mut().filter(|index| index.id == 0) {
             index.id = self.catalog.allocate_ids(1)?.start;
         }
-        sort_indexes(new);
         Ok(())
     }
 
     /// Of the AUTO_INCREMENT column, from one end of the key that it leads. At least 0.
     fn greatest_value(&self, table: &Table, column: usize) -> Result<u64> {
         let leading = |index| match table.key_parts(index) {
-            [KeyPart { column: first, descending }, ..] if *first == column => {
+            [KeyPart { column: first, descending, .. }, ..] if *first == column => {
                 Some((index, if *descending { Direction::Forward } else { Direction::Backward }))
             }
             _ => None,
@@ -164,7 +162,12 @@ fn check_supported(action: &AlterAction) -> Result<()> {
             return Ok(());
         }
         RenameTable(_) | Options(_) => return Ok(()),
-        AddConstraint(constraint) => return index_of(constraint).map(drop),
+        AddConstraint(Constraint::Index(key))
+            if key.parts.iter().all(|part| part.expr.is_none()) =>
+        {
+            return Ok(());
+        }
+        AddConstraint(_) => "adding a constraint or a functional index",
         AddColumn { .. } => "ALTER TABLE ... ADD COLUMN",
         ChangeColumn { .. } => "ALTER TABLE ... CHANGE or MODIFY COLUMN",
         DropColumn(_) => "ALTER TABLE ... DROP COLUMN",

@@ -2,9 +2,9 @@
 
 use reckon_catalog::{Table, database_name, system_database};
 use reckon_error::{Result, unsupported};
-use reckon_sql::ast::{CreateTable, IndexKind, TableName};
+use reckon_sql::ast::{Constraint, CreateTable, IndexKind, TableName};
 
-use crate::define::{check_column_count, check_table, index_of, sort_indexes};
+use crate::define::{check_column_count, check_table, copy_constraints, relatives};
 use crate::statement::Target;
 use crate::{Ddl, Done, errors};
 
@@ -35,7 +35,13 @@ impl Ddl<'_> {
             return Err(errors::table_named_twice(target.name));
         }
         let source = source.require(&self.catalog.schema())?;
-        self.add_table(target.naming(&source), if_not_exists, None)
+        let mut copy = Table {
+            database: target.database.into(),
+            name: target.name.into(),
+            ..Table::clone(&source)
+        };
+        copy_constraints(&mut copy);
+        self.add_table(copy, if_not_exists, None)
     }
 
     pub(crate) fn with_new_ids(&self, mut table: Table) -> Result<Table> {
@@ -47,27 +53,19 @@ impl Ddl<'_> {
 
     /// The table and its indexes have no ids yet.
     fn define_table(&self, target: Target, definition: &CreateTable) -> Result<Table> {
-        let mut table = Table {
-            id: 0,
-            database: target.database.into(),
-            name: target.name.into(),
-            columns: Vec::new(),
-            primary_key: Vec::new(),
-            indexes: Vec::new(),
-            collation: self.catalog.schema().require_database(target.database)?.collation,
-            comment: String::new(),
-            next_column_id: 1,
-            readable_from: 0,
-        };
+        let mut table = Table::new(0, target.database, target.name, Vec::new());
+        table.collation = self.catalog.schema().require_database(target.database)?.collation;
         self.apply_options(&mut table, &definition.options)?;
-        let keys = definition.constraints.iter().map(index_of).collect::<Result<Vec<_>>>()?;
-        let primary_key = keys.iter().find(|key| key.kind == IndexKind::Primary);
+        let primary_key = definition.constraints.iter().find_map(|constraint| match constraint {
+            Constraint::Index(key) if key.kind == IndexKind::Primary => Some(key),
+            _ => None,
+        });
         check_column_count(definition.columns.len())?;
         for column in &definition.columns {
             self.add_column(&mut table, column, primary_key.map_or(&[], |key| &key.parts))?;
         }
-        keys.iter().try_for_each(|key| self.add_key(&mut table, key))?;
-        sort_indexes(&mut table);
+        self.settle_expressions(&mut table)?;
+        self.add_constraints(&mut table, &Vec::from_iter(&definition.constraints))?;
         check_table(&table)?;
         Ok(table)
     }
@@ -75,18 +73,22 @@ impl Ddl<'_> {
     fn add_table(&self, table: Table, if_not_exists: bool, first: Option<u64>) -> Result<Done> {
         let table = self.with_new_ids(table)?;
         let target = Target { database: &table.database, name: &table.name };
-        let existed = self.catalog.change(|edit| {
-            if if_not_exists && target.find(edit.schema()).is_some() {
-                return Ok(true);
-            }
-            target.require_free(edit.schema())?;
-            // Cloned here, so that the lasting copy is charged to the server.
-            edit.create_table(table.clone());
-            if let (Some(first), Some(_)) = (first, table.auto_increment_column()) {
-                edit.start_auto_increment(table.id, first);
-            }
-            Ok(false)
-        })?;
+        let existed = self.change_locked(
+            |schema| relatives(schema, &table),
+            |edit| {
+                if if_not_exists && target.find(edit.schema()).is_some() {
+                    return Ok(true);
+                }
+                target.require_free(edit.schema())?;
+                // Cloned here, so that the lasting copy is charged to the server.
+                edit.create_table(table.clone());
+                self.check_references(edit.schema(), &table, None)?;
+                if let (Some(first), Some(_)) = (first, table.auto_increment_column()) {
+                    edit.start_auto_increment(table.id, first);
+                }
+                Ok(false)
+            },
+        )?;
         if existed {
             self.note(errors::table_exists(target.name));
         }

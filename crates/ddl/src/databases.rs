@@ -53,6 +53,9 @@ impl Ddl<'_> {
             |edit| {
                 let dropped = tables(edit.schema());
                 edit.drop_database(name);
+                for table in dropped.iter().flatten() {
+                    self.check_unreferenced(edit.schema(), table)?;
+                }
                 Ok(dropped)
             },
         )?;

@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use reckon_catalog::{Catalog, Schema, Table, TableId, database_name, system_database};
 use reckon_error::{Error, Level, Result, unsupported};
-use reckon_expr::Context;
+use reckon_expr::{Context, Expr};
 use reckon_sql::ast;
 use reckon_store::Store;
 use reckon_txn::{CommitObserver, Transactions};
 use reckon_types::{Collation, DataType, Value};
 
-use crate::define::{NameOf, check_name};
+use crate::define::{NameOf, check_name, rename};
 use crate::errors;
 
 /// Runs one statement. The session must commit its own transaction first, or wait for itself.
@@ -28,6 +28,9 @@ pub struct Ddl<'a> {
     pub lock_timeout: Duration,
     /// Evaluates the literal of a default.
     pub evaluate: &'a dyn Fn(&ast::Expr) -> Result<(Value, DataType)>,
+    /// Binds a stored expression over the table's columns, by position.
+    pub bind_stored: &'a dyn Fn(&Table, &str) -> Result<Expr>,
+    pub foreign_key_checks: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -115,6 +118,8 @@ impl Target<'_> {
 
     /// A copy of `table` under this name.
     pub(crate) fn naming(self, table: &Table) -> Table {
-        Table { database: self.database.into(), name: self.name.into(), ..table.clone() }
+        let mut copy = table.clone();
+        rename(&mut copy, self.database, self.name);
+        copy
     }
 }

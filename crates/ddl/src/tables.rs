@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 
-use reckon_catalog::{Schema, Table};
+use reckon_catalog::{Edit, Schema, Table};
 use reckon_error::Result;
 use reckon_sql::ast::TableName;
 use reckon_txn::LockMode;
 
+use crate::define::{change_references, relatives};
 use crate::statement::Target;
 use crate::{Ddl, Done, errors};
 
@@ -29,6 +30,7 @@ impl Ddl<'_> {
             }
             let tables = find(edit.schema());
             tables.iter().for_each(|table| edit.drop_table(table));
+            tables.iter().try_for_each(|table| self.check_unreferenced(edit.schema(), table))?;
             Ok((tables.iter().map(|table| table.id).collect(), missing))
         })?;
         missing.iter().for_each(|name| self.note(errors::unknown_tables(name)));
@@ -43,6 +45,7 @@ impl Ddl<'_> {
         let (_locks, old) = self.lock_table(target, LockMode::Exclusive)?;
         let empty = self.with_new_ids(Table::clone(&old))?;
         self.catalog.change(|edit| {
+            self.check_truncatable(edit.schema(), &old)?;
             edit.drop_table(&old);
             edit.create_table(empty.clone());
             Ok(())
@@ -55,16 +58,32 @@ impl Ddl<'_> {
         let pairs = pairs.iter().map(|(from, to)| Ok((self.target(from)?, self.target(to)?)));
         let pairs = pairs.collect::<Result<Vec<_>>>()?;
         self.change_locked(
-            |schema| pairs.iter().filter_map(|(from, _)| from.find(schema)).collect(),
+            |schema| {
+                let renamed = pairs.iter().filter_map(|(from, _)| from.find(schema));
+                renamed
+                    .flat_map(|table| [relatives(schema, &table), vec![table]].concat())
+                    .collect()
+            },
             |edit| {
                 for (from, to) in &pairs {
                     let table = from.require(edit.schema())?;
                     to.require_free(edit.schema())?;
-                    edit.replace_table(&table, to.naming(&table));
+                    self.replace_table(edit, &table, to.naming(&table))?;
                 }
                 Ok(())
             },
         )?;
         Ok(Done::default())
+    }
+
+    /// Publishes a table's new definition. Foreign keys that refer to it follow it to a new name.
+    pub(crate) fn replace_table(&self, edit: &mut Edit, old: &Table, new: Table) -> Result<()> {
+        if (&old.database, &old.name) != (&new.database, &new.name) {
+            change_references(edit, old, |key| {
+                (key.parent_database, key.parent_table) = (new.database.clone(), new.name.clone());
+            });
+        }
+        edit.replace_table(old, new.clone());
+        self.check_references(edit.schema(), &new, Some(old))
     }
 }

@@ -25,6 +25,8 @@ reckon_error::sql_errors! {
     pub(crate) invalid_string(charset, hex) = 1300, "HY000", "Invalid {charset} character string: '{hex}'";
     pub(crate) column_list_length() = 1353, "HY000",
         "In definition of view, derived table or common table expression, SELECT list and column names list have different column counts";
+    pub(crate) no_default(column) = 1364, "HY000", "Field '{column}' doesn't have a default value";
+    pub(crate) default_is_expression() = 3775, "HY000", "DEFAULT function cannot be used with default value expressions";
     pub(crate) incorrect_literal(kind, text) = 1525, "HY000", "Incorrect {kind} value: '{text}'";
     pub(crate) wrong_argument_count(name) = 1582, "42000",
         "Incorrect parameter count in the call to native function '{name}'";

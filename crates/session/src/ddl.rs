@@ -23,6 +23,10 @@ impl Session {
             server_collation: self.variables.collation_server,
             lock_timeout: self.variables.lock_wait_timeout.seconds(),
             evaluate: &|expr| self.evaluate(cx, expr, None),
+            bind_stored: &|table, text| {
+                self.planning(None).binder(cx).stored_expr(&table.clone().into(), text)
+            },
+            foreign_key_checks: self.variables.foreign_key_checks,
         };
         let done = runner.run(ddl)?;
         for table in done.dropped {

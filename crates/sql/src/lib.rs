@@ -24,6 +24,7 @@ mod lexer;
 mod normalize;
 mod parser;
 mod passwords;
+mod print;
 mod quoting;
 mod token;
 
@@ -35,4 +36,5 @@ pub use parser::{
     MAX_CHAIN, MAX_NESTING, Parsed, misplaced_parameter, parse_expression, parse_first,
 };
 pub use passwords::mask_passwords;
+pub use print::{PrintHook, is_condition, print_expr, print_string};
 pub use quoting::quote_identifier;

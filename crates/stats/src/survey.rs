@@ -32,7 +32,7 @@ impl Subject {
         match self {
             Self::Column(id) => {
                 let column = table.columns.iter().position(|column| column.id == id)?;
-                Some(vec![KeyPart { column, descending: false }])
+                Some(vec![KeyPart::ascending(column)])
             }
             Self::PrimaryKey => Some(table.primary_key.clone()).filter(|parts| !parts.is_empty()),
             Self::Index(id) => Some(table.indexes.iter().find(|it| it.id == id)?.parts.clone()),

@@ -1,4 +1,4 @@
-use reckon_types::{Batch, DataType, Value, key};
+use reckon_types::{Array, Batch, Column, DataType, Value, key};
 
 use super::cells::{self, ROW_FORMAT};
 use super::{HANDLE_CELL, is_readable};
@@ -77,7 +77,15 @@ impl<'a> Encoder<'a> {
             value.push(ROW_FORMAT);
             cells::write_bytes(HANDLE_CELL, handle, value);
             for at in self.table.columns_in(index) {
-                cells::write(self.table.columns[at].id, rows.column(at), row, value);
+                let id = self.table.columns[at].id;
+                let cut =
+                    index.parts.iter().chain(&self.table.primary_key).find(|it| it.column == at);
+                match cut.and_then(|part| self.prefix(part, rows, row)) {
+                    Some(prefix) if !self.table.covers(index, at) => {
+                        cells::write_bytes(id, prefix, value);
+                    }
+                    _ => cells::write(id, rows.column(at), row, value),
+                }
             }
         } else if is_distinct(index, rows, row) {
             value.extend_from_slice(handle);
@@ -92,8 +100,25 @@ impl<'a> Encoder<'a> {
     fn write_parts(&self, parts: &[KeyPart], rows: &Batch, row: usize, key: &mut Vec<u8>) {
         for part in parts {
             let data_type = &self.table.columns[part.column].data_type;
-            key::write_cell(rows.column(part.column), row, data_type, part.descending, key);
+            match self.prefix(part, rows, row) {
+                None => {
+                    key::write_cell(rows.column(part.column), row, data_type, part.descending, key)
+                }
+                Some(prefix) => {
+                    key::write_value(&Value::Bytes(prefix.into()), data_type, part.descending, key);
+                }
+            }
         }
+    }
+
+    /// What the part keeps of a string, if it is a prefix.
+    #[inline]
+    fn prefix<'r>(&self, part: &KeyPart, rows: &'r Batch, row: usize) -> Option<&'r [u8]> {
+        let (chars, Column::Bytes(texts)) = (part.prefix?, rows.column(part.column)) else {
+            return None;
+        };
+        let charset = self.table.columns[part.column].data_type.collation().charset();
+        texts.is_valid(row).then(|| charset.prefix(texts.value(row), chars as usize))
     }
 }
 

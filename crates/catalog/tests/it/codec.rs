@@ -65,7 +65,7 @@ fn values(data_type: &DataType) -> BoxedStrategy<Value> {
 fn key_parts(columns: usize, least: usize) -> impl Strategy<Value = Vec<KeyPart>> {
     let chosen = subsequence(Vec::from_iter(0..columns), least..=columns.min(3)).prop_shuffle();
     (chosen, any::<[bool; 3]>()).prop_map(|(columns, directions)| {
-        let part = |(column, descending)| KeyPart { column, descending };
+        let part = |(column, descending)| KeyPart { column, descending, prefix: None };
         columns.into_iter().zip(directions).map(part).collect()
     })
 }

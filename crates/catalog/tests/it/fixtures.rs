@@ -1,47 +1,27 @@
 //! Short ways to write a table and to encode its rows.
 
-use reckon_catalog::{Column, ColumnDefault, Encoder, Index, KeyPart, Spelling, Table};
+use reckon_catalog::{Column, Encoder, Index, KeyPart, Table};
 use reckon_store::Entries;
-use reckon_types::{Batch, Collation, DataType, Value};
+use reckon_types::{Batch, DataType, Value};
 
 /// `test.t<id>`, with nullable columns `c1`, `c2` and so on.
 pub(crate) fn table(id: u32, types: &[DataType], primary_key: &[KeyPart]) -> Table {
-    let column = |(id, data_type): (u32, &DataType)| Column {
-        id,
-        name: format!("c{id}"),
-        data_type: data_type.clone(),
-        nullable: true,
-        default: ColumnDefault::None,
-        on_update_now: false,
-        auto_increment: false,
-        comment: String::new(),
-        spelling: Spelling::Plain,
-    };
-    Table {
-        id,
-        database: "test".into(),
-        name: format!("t{id}"),
-        columns: (1..).zip(types).map(column).collect(),
-        primary_key: primary_key.into(),
-        indexes: Vec::new(),
-        collation: Collation::DEFAULT,
-        comment: String::new(),
-        next_column_id: types.len() as u32 + 1,
-        readable_from: 0,
-    }
+    let column =
+        |(id, data_type): (u32, &DataType)| Column::new(id, format!("c{id}"), data_type.clone());
+    let columns = (1..).zip(types).map(column).collect();
+    Table { primary_key: primary_key.into(), ..Table::new(id, "test", &format!("t{id}"), columns) }
 }
 
 pub(crate) fn index(id: u32, parts: &[KeyPart], unique: bool) -> Index {
-    let (name, comment) = (format!("i{id}"), String::new());
-    Index { id, name, parts: parts.into(), unique, comment, readable_from: 0 }
+    Index::new(id, format!("i{id}"), parts.into(), unique)
 }
 
 pub(crate) fn ascending(column: usize) -> KeyPart {
-    KeyPart { column, descending: false }
+    KeyPart::ascending(column)
 }
 
 pub(crate) fn descending(column: usize) -> KeyPart {
-    KeyPart { column, descending: true }
+    KeyPart { column, descending: true, prefix: None }
 }
 
 /// The entries of an index, or the rows for `None`. Hidden row ids count from 1.

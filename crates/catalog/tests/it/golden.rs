@@ -4,7 +4,10 @@
 use std::sync::Arc;
 
 use reckon_catalog::keys::{self, Space};
-use reckon_catalog::{Catalog, ColumnDefault, Index, Spelling, StoredValue, Table, for_each_page};
+use reckon_catalog::{
+    Catalog, Check, ColumnDefault, ForeignKey, Generated, Index, KeyPart, ReferenceAction,
+    Spelling, StoredValue, Table, Visibility, for_each_page,
+};
 use reckon_store::{KeyRange, MemoryStore, Store};
 use reckon_types::{DataType, DateTime, Decimal, Time, Value};
 
@@ -103,25 +106,44 @@ fn the_letters_of_the_spaces() {
 const TABLE_JSON: &str = concat!(
     r#"{"id":7,"database":"test","name":"t7","columns":["#,
     r#"{"id":1,"name":"c1","data_type":{"Int":{"size":"Int","unsigned":false}},"nullable":false,"#,
-    r#""default":"none","on_update_now":false,"auto_increment":true,"comment":"","spelling":"plain"},"#,
+    r#""default":"none","on_update_now":false,"auto_increment":true,"comment":"","spelling":"plain","#,
+    r#""generated":null,"visibility":"invisible"},"#,
     r#"{"id":2,"name":"c2","data_type":{"String":{"kind":"VarChar","length":9,"#,
     r#""collation":"utf8mb4_0900_ai_ci"}},"nullable":true,"default":{"value":[3,1,65]},"#,
-    r#""on_update_now":false,"auto_increment":false,"comment":"","spelling":"with_collation"},"#,
+    r#""on_update_now":false,"auto_increment":false,"comment":"","spelling":"with_collation","#,
+    r#""generated":{"expr":"1","stored":true},"visibility":"hidden"},"#,
     r#"{"id":3,"name":"c3","data_type":{"Timestamp":{"fsp":3}},"nullable":true,"default":"now","#,
-    r#""on_update_now":true,"auto_increment":false,"comment":"","spelling":"plain"}],"#,
-    r#""primary_key":[{"column":0,"descending":false}],"#,
-    r#""indexes":[{"id":8,"name":"i8","parts":[{"column":1,"descending":true}],"unique":true,"#,
-    r#""comment":""}],"collation":"utf8mb4_0900_ai_ci","comment":"","next_column_id":4}"#,
+    r#""on_update_now":true,"auto_increment":false,"comment":"","spelling":"plain","#,
+    r#""generated":null,"visibility":"visible"}],"#,
+    r#""primary_key":[{"column":0,"descending":false,"prefix":null}],"#,
+    r#""indexes":[{"id":8,"name":"i8","parts":[{"column":1,"descending":true,"prefix":4}],"#,
+    r#""unique":true,"invisible":false,"implicit":false,"comment":""}],"#,
+    r#""checks":[{"name":"c","expr":"true","enforced":true}],"#,
+    r#""foreign_keys":[{"name":"f","columns":["c1"],"parent_database":"d","parent_table":"p","#,
+    r#""parent_columns":["id"],"on_delete":"set_null","on_update":"no_action"}],"#,
+    r#""collation":"utf8mb4_0900_ai_ci","comment":"","next_column_id":4}"#,
 );
 
 #[test]
 fn everything_that_a_catalog_stores() {
     let types = [DataType::INT, DataType::varchar(9), DataType::Timestamp { fsp: 3 }];
     let mut table = table(7, &types, &[ascending(0)]);
-    table.indexes.push(index(8, &[descending(1)], true));
+    table.indexes.push(index(8, &[KeyPart { prefix: Some(4), ..descending(1) }], true));
+    table.checks.push(Check { name: "c".into(), expr: "true".into(), enforced: true });
+    table.foreign_keys.push(ForeignKey {
+        name: "f".into(),
+        columns: vec!["c1".into()],
+        parent_database: "d".into(),
+        parent_table: "p".into(),
+        parent_columns: vec!["id".into()],
+        on_delete: ReferenceAction::SetNull,
+        on_update: ReferenceAction::NoAction,
+    });
     let [id, name, changed] = &mut table.columns[..] else { unreachable!() };
     (id.nullable, id.auto_increment) = (false, true);
     name.default = ColumnDefault::Value(StoredValue::new(&"A".into(), &name.data_type));
+    (id.visibility, name.visibility) = (Visibility::Invisible, Visibility::Hidden);
+    name.generated = Some(Generated { expr: "1".into(), stored: true });
     name.spelling = Spelling::WithCollation;
     (changed.default, changed.on_update_now) = (ColumnDefault::Now, true);
 

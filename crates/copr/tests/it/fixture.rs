@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use reckon_catalog::{Catalog, Column, ColumnDefault, Encoder, KeyPart, Table};
+use reckon_catalog::{Catalog, Column, Encoder, KeyPart, Table};
 use reckon_copr::{
     AnalyzeFigures, AnalyzeScan, BatchShape, Coprocessor, Endpoint, Pool, Regions, ReplyTo,
     Request, Scope,
@@ -12,7 +12,7 @@ use reckon_expr::Context;
 use reckon_meter::Ledger;
 use reckon_stats::{Options, SampleSize, Subject, Survey, TableStats};
 use reckon_store::{Key, MemoryStore, Store, WriteBatch};
-use reckon_types::{Batch, Collation, DataType, Value};
+use reckon_types::{Batch, DataType, Value};
 
 /// Runs `test` with seeds from `SEED`, or from a random one.
 pub(crate) fn with_seeds(count: u64, mut test: impl FnMut(&mut fastrand::Rng)) {
@@ -125,27 +125,10 @@ impl<F: Fn(&dyn Endpoint, Request, ReplyTo) + Send + Sync> Endpoint for Wrapper<
 
 fn table(id: u32) -> Table {
     let column = |(data_type, id): (DataType, u32)| Column {
-        id,
-        name: format!("c{id}"),
-        data_type,
         nullable: id > 1,
-        default: ColumnDefault::None,
-        on_update_now: false,
-        auto_increment: false,
-        spelling: Default::default(),
-        comment: String::new(),
+        ..Column::new(id, format!("c{id}"), data_type)
     };
     let types = [DataType::BIGINT, DataType::BIGINT, DataType::varchar(20)];
-    Table {
-        id,
-        database: "test".into(),
-        name: "t".into(),
-        columns: types.into_iter().zip(1..).map(column).collect(),
-        primary_key: vec![KeyPart { column: 0, descending: false }],
-        indexes: Vec::new(),
-        collation: Collation::DEFAULT,
-        comment: String::new(),
-        next_column_id: 4,
-        readable_from: 0,
-    }
+    let columns = types.into_iter().zip(1..).map(column).collect();
+    Table { primary_key: vec![KeyPart::ascending(0)], ..Table::new(id, "test", "t", columns) }
 }

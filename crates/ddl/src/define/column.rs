@@ -1,13 +1,14 @@
 //! A column and its default.
 
-use reckon_catalog::{Column, ColumnDefault, StoredValue, Table, same_name};
-use reckon_error::{Level, Result, unsupported};
+use reckon_catalog::{Column, ColumnDefault, Generated, StoredValue, Table, Visibility, same_name};
+use reckon_error::{Level, Result};
 use reckon_sql::ast::{self, ColumnDef};
 use reckon_types::convert::{Assign, Clock, assign};
 use reckon_types::{DataType, StringKind, Value};
 
 use super::data_type::spelling;
-use super::{NameOf, check_name};
+use super::expression::Owner;
+use super::{NameOf, check_name, constraint_errors};
 use crate::{Ddl, errors};
 
 const MAX_COMMENT_CHARS: usize = 1024;
@@ -20,12 +21,7 @@ impl Ddl<'_> {
         primary_key: &[ast::KeyPart],
     ) -> Result<()> {
         let ColumnDef { name, auto_increment, .. } = definition;
-        if definition.generated.is_some() {
-            return Err(unsupported("generated columns"));
-        }
-        if definition.invisible {
-            return Err(unsupported("invisible columns"));
-        }
+        let generated = self.generated(table, definition)?;
         check_name(NameOf::Column, name)?;
         let data_type = self.data_type(name, &definition.data_type, table.collation)?;
         if *auto_increment && !matches!(data_type, DataType::Int { .. }) {
@@ -40,38 +36,63 @@ impl Ddl<'_> {
         }
         let comment = definition.comment.as_deref().unwrap_or_default();
         let mut column = Column {
-            id: table.next_column_id,
-            name: name.clone(),
-            data_type,
             nullable: definition.nullable.unwrap_or(true) && !is_primary && !auto_increment,
-            default: ColumnDefault::None,
             on_update_now: definition.on_update_now.is_some(),
             auto_increment: *auto_increment,
             comment: self.comment(comment, MAX_COMMENT_CHARS, |most| {
                 errors::column_comment_too_long(name, most)
             })?,
             spelling: spelling(&definition.data_type),
+            generated,
+            visibility: if definition.invisible {
+                Visibility::Invisible
+            } else {
+                Visibility::Visible
+            },
+            ..Column::new(table.next_column_id, name.clone(), data_type)
         };
         if let Some(default) = &definition.default {
-            column.default = self.default_of(&column, default)?;
+            column.default = self.default_of(table, &column, default)?;
         }
         table.columns.push(column);
         table.next_column_id += 1;
         Ok(())
     }
 
+    fn generated(&self, table: &Table, definition: &ColumnDef) -> Result<Option<Generated>> {
+        let Some(ast::Generated { expr, stored }) = &definition.generated else { return Ok(None) };
+        let attributes = [
+            (definition.default.is_some(), "DEFAULT"),
+            (definition.on_update_now.is_some(), "ON UPDATE"),
+            (definition.auto_increment, "AUTO_INCREMENT"),
+        ];
+        if let Some((_, attribute)) = attributes.iter().find(|(given, _)| *given) {
+            return Err(constraint_errors::not_for_generated(attribute));
+        }
+        let expr = self.stored_text(table, Owner::Generated(&definition.name), &expr.expr)?;
+        Ok(Some(Generated { expr, stored: *stored }))
+    }
+
+    /// An expression is not fully checked until [`Self::settle_expressions`].
     pub(crate) fn default_of(
         &self,
+        table: &Table,
         column: &Column,
         default: &ast::ColumnDefault,
     ) -> Result<ColumnDefault> {
         match default {
+            _ if column.generated.is_some() => Err(constraint_errors::not_for_generated("DEFAULT")),
             ast::ColumnDefault::Literal(literal) => self.literal_default(column, &literal.expr),
             ast::ColumnDefault::Now(fsp) if takes_now(&column.data_type, *fsp) => {
                 Ok(ColumnDefault::Now)
             }
             ast::ColumnDefault::Now(_) => Err(errors::invalid_default(&column.name)),
-            ast::ColumnDefault::Expr(_) => Err(unsupported("expressions as defaults")),
+            ast::ColumnDefault::Expr(_) if column.auto_increment => {
+                Err(errors::invalid_default(&column.name))
+            }
+            ast::ColumnDefault::Expr(source) => self
+                .stored_text(table, Owner::Default(&column.name), &source.expr)
+                .map(ColumnDefault::Expr),
         }
     }
 

@@ -1,12 +1,13 @@
 //! Primary keys and indexes.
 
-use reckon_catalog::{Column, Index, KeyPart, Table, same_name};
+use reckon_catalog::{Column, Generated, Index, KeyPart, Table, Visibility, same_name};
 use reckon_error::{Result, unsupported};
-use reckon_sql::ast::{self, Constraint, IndexDef, IndexKind};
-use reckon_types::{DataType, StringKind};
+use reckon_sql::ast::{self, IndexDef, IndexKind};
+use reckon_types::{BlobSize, DataType, StringKind};
 
+use super::expression::Owner;
 use super::limits::value_bytes;
-use super::{NameOf, check_name};
+use super::{NameOf, check_name, constraint_errors};
 use crate::{Ddl, errors};
 
 /// The name of every primary key.
@@ -18,24 +19,21 @@ const MAX_KEY_BYTES: u64 = 3072;
 const MAX_COMMENT_CHARS: usize = 1024;
 /// Leaves room for a suffix up to `_99`.
 const MAX_STEM_CHARS: usize = 61;
-
-/// Keys are the only constraints that are supported.
-pub(crate) fn index_of(constraint: &Constraint) -> Result<&IndexDef> {
-    match constraint {
-        Constraint::Index(index) if index.invisible => Err(unsupported("invisible indexes")),
-        Constraint::Index(index) => Ok(index),
-        Constraint::ForeignKey(_) => Err(unsupported("foreign keys")),
-        Constraint::Check { .. } => Err(unsupported("CHECK constraints")),
-    }
-}
+/// MySQL gives a string result of this many characters the type TEXT.
+const SHORTEST_TEXT_RESULT: u32 = 513;
 
 impl Ddl<'_> {
     /// An index is added last, and has no id yet.
-    pub(crate) fn add_key(&self, table: &mut Table, key: &IndexDef) -> Result<()> {
+    pub(super) fn add_key(&self, table: &mut Table, key: &IndexDef, implicit: bool) -> Result<()> {
         if table.indexes.len() + usize::from(!table.primary_key.is_empty()) >= MAX_KEYS {
             return Err(errors::too_many_keys(MAX_KEYS));
         }
-        let parts = key_parts(table, &key.parts)?;
+        let name =
+            key.name.clone().unwrap_or_else(|| match table.column_position(&key.parts[0].column) {
+                Some(first) => free_name(table, &table.columns[first].name),
+                None => free_name(table, "functional_index"),
+            });
+        let parts = self.key_parts(table, key, &name)?;
         let comment = key.comment.as_deref().unwrap_or_default();
         if key.kind == IndexKind::Primary {
             if !table.primary_key.is_empty() {
@@ -44,13 +42,16 @@ impl Ddl<'_> {
             if !comment.is_empty() {
                 return Err(unsupported("a comment on a primary key"));
             }
+            if key.invisible {
+                return Err(constraint_errors::invisible_primary_key());
+            }
+            if parts.iter().any(|part| table.columns[part.column].is_virtual()) {
+                let what = "Defining a virtual generated column as primary key";
+                return Err(constraint_errors::unsupported_for_generated(what));
+            }
             table.primary_key = parts;
             return Ok(());
         }
-        let name = match &key.name {
-            Some(name) => name.clone(),
-            None => free_name(table, &table.columns[parts[0].column].name),
-        };
         check_name(NameOf::Index, &name)?;
         if table.index_position(&name).is_some() {
             return Err(errors::duplicate_key_name(name));
@@ -62,15 +63,71 @@ impl Ddl<'_> {
         let comment = self.comment(comment, MAX_COMMENT_CHARS, |most| {
             errors::index_comment_too_long(&name, most)
         })?;
-        table.indexes.push(Index { id: 0, name, parts, unique, comment, readable_from: 0 });
+        let index = Index::new(0, name, parts, unique);
+        table.indexes.push(Index { comment, implicit, invisible: key.invisible, ..index });
         Ok(())
+    }
+
+    fn key_parts(&self, table: &mut Table, key: &IndexDef, name: &str) -> Result<Vec<KeyPart>> {
+        if key.parts.len() > MAX_PARTS {
+            return Err(errors::too_many_key_parts(MAX_PARTS));
+        }
+        let mut parts = Vec::<KeyPart>::new();
+        for written in &key.parts {
+            let part = match &written.expr {
+                Some(_) if key.kind == IndexKind::Primary => {
+                    return Err(constraint_errors::functional_primary_key());
+                }
+                Some(expr) => {
+                    let column = self.add_hidden_column(table, name, expr)?;
+                    KeyPart { column, descending: written.descending, prefix: None }
+                }
+                None => key_part(table, written)?,
+            };
+            if parts.iter().any(|earlier| earlier.column == part.column) {
+                return Err(errors::duplicate_column(&written.column));
+            }
+            parts.push(part);
+        }
+        if parts.iter().map(|part| part_bytes(table, part)).sum::<u64>() > MAX_KEY_BYTES {
+            return Err(errors::key_too_long(MAX_KEY_BYTES));
+        }
+        Ok(parts)
+    }
+
+    /// The column that holds an expression's values for an index. Returns its position.
+    fn add_hidden_column(&self, table: &mut Table, index: &str, expr: &ast::Expr) -> Result<usize> {
+        if let ast::Expr::Column(_) = expr {
+            return Err(constraint_errors::functional_column());
+        }
+        let expr = self.stored_text(table, Owner::Index(index), expr)?;
+        let data_type = match self.check_expression(table, Owner::Index(index), &expr)?.data_type {
+            DataType::String { kind: StringKind::Text(_), .. }
+            | DataType::String { length: SHORTEST_TEXT_RESULT.., .. } => {
+                return Err(constraint_errors::functional_blob());
+            }
+            DataType::Null => return Err(errors::cannot_index(expr)),
+            data_type => data_type,
+        };
+        let id = table.next_column_id;
+        table.columns.push(Column {
+            generated: Some(Generated { expr, stored: false }),
+            visibility: Visibility::Hidden,
+            ..Column::new(id, format!("!hidden!{id}"), data_type)
+        });
+        table.next_column_id += 1;
+        Ok(table.columns.len() - 1)
     }
 }
 
-/// MySQL's order: those that could be the primary key, the other unique ones, and the rest.
+/// MySQL's order: those that could be the primary key, the other unique ones, and the rest. Unique
+/// keys on whole columns come before those on prefixes.
 pub(crate) fn sort_indexes(table: &mut Table) {
     let Table { columns, indexes, .. } = table;
-    indexes.sort_by_key(|index| (!is_unique_and_not_null(columns, index), !index.unique));
+    indexes.sort_by_key(|index| {
+        let is_cut = index.unique && index.parts.iter().any(|part| part.prefix.is_some());
+        (!is_unique_and_not_null(columns, index), !index.unique, is_cut)
+    });
 }
 
 pub(crate) fn is_unique_and_not_null(columns: &[Column], index: &Index) -> bool {
@@ -87,39 +144,35 @@ fn free_name(table: &Table, column: &str) -> String {
     name
 }
 
-fn key_parts(table: &Table, written: &[ast::KeyPart]) -> Result<Vec<KeyPart>> {
-    if written.len() > MAX_PARTS {
-        return Err(errors::too_many_key_parts(MAX_PARTS));
-    }
-    let (mut parts, mut bytes) = (Vec::<KeyPart>::new(), 0);
-    for part in written {
-        let column = table.column_position(&part.column);
-        let column = column.ok_or_else(|| errors::unknown_key_column(&part.column))?;
-        if parts.iter().any(|earlier| earlier.column == column) {
-            return Err(errors::duplicate_column(&part.column));
+fn key_part(table: &Table, part: &ast::KeyPart) -> Result<KeyPart> {
+    use DataType::String;
+    let (name, descending) = (&part.column, part.descending);
+    let column = table.column_position(name).ok_or_else(|| errors::unknown_key_column(name))?;
+    let data_type = &table.columns[column].data_type;
+    let prefix = match (data_type, part.prefix.map(|chars| chars.try_into().unwrap_or(u32::MAX))) {
+        (_, Some(0)) => return Err(errors::empty_prefix(name)),
+        (String { kind: StringKind::Text(_), .. }, None) => return Err(errors::blob_in_key(name)),
+        (String { kind: StringKind::Text(size), .. }, Some(chars)) => {
+            if *size == BlobSize::Tiny && prefix_bytes(data_type, chars) > u8::MAX.into() {
+                return Err(errors::key_too_long(u8::MAX));
+            }
+            Some(chars)
         }
-        check_indexable(part, &table.columns[column].data_type)?;
-        bytes += value_bytes(&table.columns[column].data_type);
-        parts.push(KeyPart { column, descending: part.descending });
-    }
-    if bytes > MAX_KEY_BYTES {
-        return Err(errors::key_too_long(MAX_KEY_BYTES));
-    }
-    Ok(parts)
+        (String { length: 0, .. }, None) => return Err(errors::cannot_index(name)),
+        (String { length, .. }, Some(chars)) if chars <= *length => {
+            (chars < *length).then_some(chars)
+        }
+        (_, Some(_)) => return Err(errors::wrong_prefix()),
+        (_, None) => None,
+    };
+    Ok(KeyPart { column, descending, prefix })
 }
 
-fn check_indexable(part: &ast::KeyPart, data_type: &DataType) -> Result<()> {
-    use DataType::String;
-    match (data_type, part.prefix) {
-        (_, Some(0)) => Err(errors::empty_prefix(&part.column)),
-        (String { kind: StringKind::Text(_), .. }, None) => Err(errors::blob_in_key(&part.column)),
-        (String { kind: StringKind::Text(_), .. }, Some(_)) => Err(unsupported("prefix keys")),
-        (String { length: 0, .. }, None) => Err(errors::cannot_index(&part.column)),
-        (String { length, .. }, Some(prefix)) if prefix < u64::from(*length) => {
-            Err(unsupported("prefix keys"))
-        }
-        (String { length, .. }, Some(prefix)) if prefix == u64::from(*length) => Ok(()),
-        (_, Some(_)) => Err(errors::wrong_prefix()),
-        (_, None) => Ok(()),
-    }
+fn part_bytes(table: &Table, part: &KeyPart) -> u64 {
+    let data_type = &table.columns[part.column].data_type;
+    part.prefix.map_or_else(|| value_bytes(data_type), |chars| prefix_bytes(data_type, chars))
+}
+
+fn prefix_bytes(data_type: &DataType, chars: u32) -> u64 {
+    u64::from(chars) * u64::from(data_type.collation().charset().max_bytes_per_char())
 }

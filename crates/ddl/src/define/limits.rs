@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
-use reckon_catalog::{KeyPart, Table, same_name};
+use reckon_catalog::{Column, KeyPart, Table, same_name};
 use reckon_error::Result;
 use reckon_types::{BlobSize, DataType, StringKind};
 
-use super::PRIMARY;
+use super::{PRIMARY, constraint_errors, is_unique_and_not_null};
 use crate::errors;
 
 const MAX_NAME_CHARS: usize = 64;
@@ -62,6 +62,16 @@ pub(crate) fn check_table(table: &Table) -> Result<()> {
         if !is_key || table.columns[column + 1..].iter().any(|other| other.auto_increment) {
             return Err(errors::wrong_auto_column());
         }
+    }
+    if !table.columns.iter().any(Column::is_visible) {
+        return Err(errors::no_columns());
+    }
+    // It would be MySQL's primary key.
+    if let ([], [first, ..]) = (&table.primary_key[..], &table.indexes[..])
+        && first.invisible
+        && is_unique_and_not_null(&table.columns, first)
+    {
+        return Err(constraint_errors::invisible_primary_key());
     }
     if row_bytes(table) > MAX_ROW_BYTES {
         return Err(errors::row_too_large(MAX_ROW_BYTES));

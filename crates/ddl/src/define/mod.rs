@@ -1,11 +1,17 @@
 //! Turns the parts of a syntax tree into the parts of a table's definition, with MySQL's checks.
 
 mod column;
+mod constraint;
+mod constraint_errors;
 mod data_type;
+mod expression;
 mod key;
 mod limits;
 mod options;
+mod references;
 
-pub(crate) use key::{PRIMARY, index_of, is_unique_and_not_null, sort_indexes};
+pub(crate) use constraint::{copy_constraints, rename};
+pub(crate) use key::{PRIMARY, is_unique_and_not_null, sort_indexes};
 pub(crate) use limits::{NameOf, check_column_count, check_name, check_table};
 pub(crate) use options::ENGINE;
+pub(crate) use references::{change_references, relatives};

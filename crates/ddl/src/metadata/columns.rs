@@ -82,7 +82,7 @@ fn rows(table: &Arc<Table>) -> impl Iterator<Item = Result<Row>> {
     table.columns.iter().enumerate().map(|(position, column)| {
         let literal_default = match &column.default {
             ColumnDefault::Value(stored) => Some(stored.value(&column.data_type)?),
-            ColumnDefault::None | ColumnDefault::Now => None,
+            ColumnDefault::None | ColumnDefault::Now | ColumnDefault::Expr(_) => None,
         };
         Ok(Row { table: table.clone(), position, literal_default })
     })

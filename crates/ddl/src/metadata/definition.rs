@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use reckon_catalog::{Column, ColumnDefault, KeyPart, Spelling, SystemTable, Table};
+use reckon_catalog::{Column, ColumnDefault, KeyPart, Spelling, SystemTable, Table, Visibility};
 use reckon_error::Result;
 use reckon_sql::quote_identifier;
 use reckon_types::convert::to_text;
@@ -35,7 +35,8 @@ pub(super) fn of_table(
     auto_increment: Option<u64>,
     zone: &TimeZone,
 ) -> Result<String> {
-    let lines = table.columns.iter().map(|column| of_column(table, column, zone));
+    let columns = table.columns.iter().filter(|column| column.visibility != Visibility::Hidden);
+    let lines = columns.map(|column| of_column(table, column, zone));
     let mut lines = lines.collect::<Result<Vec<_>>>()?;
     if !table.primary_key.is_empty() {
         lines.push(format!("PRIMARY KEY ({})", of_parts(table, &table.primary_key)));
@@ -43,7 +44,13 @@ pub(super) fn of_table(
     lines.extend(table.indexes.iter().map(|index| {
         let kind = if index.unique { "UNIQUE KEY" } else { "KEY" };
         let (name, parts) = (quote_identifier(&index.name), of_parts(table, &index.parts));
-        format!("{kind} {name} ({parts}){}", comment(" COMMENT ", &index.comment))
+        let invisible = if index.invisible { " /*!80000 INVISIBLE */" } else { "" };
+        format!("{kind} {name} ({parts}){}{invisible}", comment(" COMMENT ", &index.comment))
+    }));
+    lines.extend(table.foreign_keys.iter().map(|key| key.definition(table, true)));
+    lines.extend(table.checks.iter().map(|check| {
+        let ignored = if check.enforced { "" } else { " /*!80016 NOT ENFORCED */" };
+        format!("CONSTRAINT {} CHECK ({}){ignored}", quote_identifier(&check.name), check.expr)
     }));
     let (name, lines) = (quote_identifier(&table.name), lines.join(",\n  "));
     let mut text = format!("CREATE TABLE {name} (\n  {lines}\n) ENGINE={ENGINE}");
@@ -67,6 +74,10 @@ fn of_column(table: &Table, column: &Column, zone: &TimeZone) -> Result<String> 
             text += &format!(" COLLATE {collation}");
         }
     }
+    if let Some(generated) = &column.generated {
+        let kind = if generated.stored { "STORED" } else { "VIRTUAL" };
+        text += &format!(" GENERATED ALWAYS AS ({}) {kind}", generated.expr);
+    }
     if !column.nullable {
         text += " NOT NULL";
     } else if let DataType::Timestamp { .. } = data_type {
@@ -74,9 +85,11 @@ fn of_column(table: &Table, column: &Column, zone: &TimeZone) -> Result<String> 
     }
     let is_blob = matches!(data_type, DataType::String { kind: StringKind::Text(_), .. });
     match &column.default {
+        ColumnDefault::None if column.generated.is_some() => {}
         ColumnDefault::None if column.nullable && !is_blob => text += " DEFAULT NULL",
         ColumnDefault::None => {}
         ColumnDefault::Now => text += &format!(" DEFAULT {}", current_timestamp(column)),
+        ColumnDefault::Expr(expr) => text += &format!(" DEFAULT ({expr})"),
         ColumnDefault::Value(stored) => {
             let bytes = default_text(&stored.value(data_type)?, data_type, zone);
             text += &format!(" DEFAULT {}", literal(&bytes));
@@ -88,13 +101,21 @@ fn of_column(table: &Table, column: &Column, zone: &TimeZone) -> Result<String> 
     if column.auto_increment {
         text += " AUTO_INCREMENT";
     }
+    if !column.is_visible() {
+        text += " /*!80023 INVISIBLE */";
+    }
     Ok(text + &comment(" COMMENT ", &column.comment))
 }
 
 fn of_parts(table: &Table, parts: &[KeyPart]) -> String {
     let part = |part: &KeyPart| {
-        quote_identifier(&table.columns[part.column].name)
-            + if part.descending { " DESC" } else { "" }
+        let column = &table.columns[part.column];
+        let text = match (&column.generated, column.visibility, part.prefix) {
+            (Some(generated), Visibility::Hidden, _) => format!("({})", generated.expr),
+            (.., Some(chars)) => format!("{}({chars})", quote_identifier(&column.name)),
+            _ => quote_identifier(&column.name),
+        };
+        text + if part.descending { " DESC" } else { "" }
     };
     parts.iter().map(part).collect::<Vec<_>>().join(",")
 }

@@ -3,10 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use reckon_catalog::{
-    Column, ColumnDefault, SYSTEM_DATABASES, Spelling, SystemTable, Table, TableCounter,
-    system_database,
-};
+use reckon_catalog::{Column, SYSTEM_DATABASES, SystemTable, Table, TableCounter, system_database};
 use reckon_error::Result;
 use reckon_types::{Collation, DataType};
 
@@ -92,27 +89,8 @@ impl Metadata {
 }
 
 fn define(database: &str, table: &SystemTable) -> Table {
-    let column = |(id, (name, data_type)): (u32, &(String, DataType))| Column {
-        id,
-        name: name.clone(),
-        data_type: data_type.clone(),
-        nullable: true,
-        default: ColumnDefault::None,
-        on_update_now: false,
-        auto_increment: false,
-        comment: String::new(),
-        spelling: Spelling::Plain,
+    let column = |(id, (name, data_type)): (u32, &(String, DataType))| {
+        Column::new(id, name.clone(), data_type.clone())
     };
-    Table {
-        id: 0,
-        database: database.into(),
-        name: table.name().into(),
-        columns: (1..).zip(table.columns()).map(column).collect(),
-        primary_key: Vec::new(),
-        indexes: Vec::new(),
-        collation: Collation::DEFAULT,
-        comment: String::new(),
-        next_column_id: table.columns().len() as u32 + 1,
-        readable_from: 0,
-    }
+    Table::new(0, database, table.name(), (1..).zip(table.columns()).map(column).collect())
 }

@@ -72,6 +72,8 @@ impl Server {
             server_collation: Collation::DEFAULT,
             lock_timeout: PATIENT,
             evaluate: &evaluate,
+            bind_stored: &|_, text| panic!("only the server's tests can bind {text}"),
+            foreign_key_checks: true,
         }
     }
 

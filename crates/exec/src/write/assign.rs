@@ -86,6 +86,9 @@ impl Assigner<'_> {
         let column = &self.table.columns[position];
         Ok(match (&column.default, &column.data_type) {
             (ColumnDefault::None, _) => self.takes_null(position).then_some(Value::Null),
+            (ColumnDefault::Expr(_), _) => {
+                return Err(reckon_error::unsupported("writes with expressions as defaults"));
+            }
             (ColumnDefault::Now, _) => Some(self.now(position)),
             (ColumnDefault::Value(stored), data_type @ DataType::Timestamp { .. }) => {
                 Some(stored.value(data_type)?.from_utc(&self.cx.time_zone))

@@ -142,6 +142,25 @@ fn compared_integer(op: CompareOp, value: &Value, unsigned: bool) -> Vec<Interva
     }
 }
 
+/// The keys that the strings in `intervals` have in an index on their first `chars` characters.
+pub(super) fn of_prefixes(
+    intervals: Vec<Interval>,
+    data_type: &DataType,
+    chars: u32,
+) -> Vec<Interval> {
+    let charset = data_type.collation().charset();
+    let cut = |edge: Edge, after| match &edge.value {
+        Some(Value::Bytes(text)) => {
+            let prefix = Value::Bytes(charset.prefix(text, chars as usize).into());
+            Edge { after, ..Edge::before(prefix, data_type) }
+        }
+        _ => edge,
+    };
+    let widen =
+        |Interval { start, end }| Interval { start: cut(start, false), end: cut(end, true) };
+    union(vec![intervals.into_iter().map(widen).collect()])
+}
+
 pub(super) fn union(sets: Vec<Vec<Interval>>) -> Vec<Interval> {
     let mut all: Vec<Interval> = sets.into_iter().flatten().collect();
     all.sort_by(|a, b| a.start.order(&b.start));

@@ -30,6 +30,7 @@ pub struct KeyAccess {
 struct Part {
     data_type: DataType,
     descending: bool,
+    prefix: Option<u32>,
     condition: Condition,
 }
 
@@ -52,11 +53,12 @@ impl KeyAccess {
             if combinations > MAX_COMBINATIONS && !access.parts.is_empty() {
                 break;
             }
-            implied.extend(exact);
+            implied.extend(exact.into_iter().filter(|_| part.prefix.is_none()));
             let selects_values = condition.selects_values();
             access.parts.push(Part {
                 data_type: data_type.clone(),
                 descending: part.descending,
+                prefix: part.prefix,
                 condition,
             });
             if !selects_values {
@@ -85,7 +87,9 @@ impl KeyAccess {
 
     /// Whether the part at `position` has the same value in every selected key.
     pub(crate) fn fixes(&self, position: usize) -> bool {
-        self.parts.get(position).is_some_and(|part| part.condition.selects_one_value())
+        self.parts
+            .get(position)
+            .is_some_and(|part| part.prefix.is_none() && part.condition.selects_one_value())
     }
 
     pub(crate) fn conditions(&self) -> impl Iterator<Item = &Condition> {
@@ -98,6 +102,9 @@ impl KeyAccess {
         let mut ranges = vec![KeyRange::prefix(prefix)];
         for part in &self.parts {
             let mut intervals = part.condition.intervals(&part.data_type, cx)?;
+            if let Some(chars) = part.prefix {
+                intervals = interval::of_prefixes(intervals, &part.data_type, chars);
+            }
             if part.descending {
                 intervals = intervals.into_iter().rev().map(Interval::inverted).collect();
             }

@@ -50,7 +50,7 @@ impl Binder<'_> {
         let all_defaults =
             matches!(&insert.source, ast::InsertSource::Values(rows) if rows[0].is_empty());
         if columns.is_empty() && !all_defaults {
-            columns.extend(0..table.columns.len());
+            columns.extend((0..table.columns.len()).filter(|at| table.columns[*at].is_visible()));
         }
 
         let rows = match &insert.source {

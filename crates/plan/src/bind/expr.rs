@@ -84,7 +84,8 @@ impl Binder<'_> {
             E::Exists(query) => self.subquery(block, clause, query, Question::Exists),
             E::Subquery(query) => self.subquery(block, clause, query, Question::Scalar),
             E::Row(_) => Err(errors::operand_columns(1)),
-            E::Default | E::DefaultOf(_) => Err(unsupported("DEFAULT in an expression")),
+            E::DefaultOf(name) => self.default_of(block, clause, name),
+            E::Default => Err(unsupported("DEFAULT in an expression")),
             E::InsertedValue(_) => Err(unsupported("VALUES()")),
         }
     }

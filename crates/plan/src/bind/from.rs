@@ -47,17 +47,29 @@ impl Binder<'_> {
         }
     }
 
-    pub(super) fn scan(&mut self, table: Arc<Table>, alias: &str, block: &mut Block) -> Scan {
+    /// Lets the block see a table's columns. Returns their ids, which are consecutive.
+    pub(super) fn add_relation(
+        &mut self,
+        table: &Arc<Table>,
+        alias: &str,
+        block: &mut Block,
+    ) -> Vec<ColumnId> {
         let add = |(position, column): (usize, &reckon_catalog::Column)| {
             let origin = Origin::Stored(table.clone(), position);
             self.columns.add(column.data_type.clone(), column.nullable, origin)
         };
         let ids: Vec<ColumnId> = table.columns.iter().enumerate().map(add).collect();
-        let fields = ids.iter().enumerate().map(|(at, id)| (*id, Field::Column(at))).collect();
         let (database, names) = (table.database.clone(), Names::Stored(table.clone()));
-        block.add(Relation { database, alias: alias.into(), names, ids });
+        block.add(Relation { database, alias: alias.into(), names, ids: ids.clone() });
+        ids
+    }
+
+    pub(super) fn scan(&mut self, table: Arc<Table>, alias: &str, block: &mut Block) -> Scan {
+        let ids = self.add_relation(&table, alias, block);
+        let fields = ids.iter().enumerate().map(|(at, id)| (*id, Field::Column(at))).collect();
         self.tables.push(TableUse { table: table.clone(), locks_rows: false });
-        let paths = [None].into_iter().chain((0..table.indexes.len()).map(Some)).collect();
+        let visible = (0..table.indexes.len()).filter(|at| !table.indexes[*at].invisible);
+        let paths = [None].into_iter().chain(visible.map(Some)).collect();
         Scan { table, alias: alias.into(), fields, filters: Vec::new(), paths }
     }
 

@@ -94,10 +94,12 @@ fn names_table(name: &str, database: &str, alias: &str) -> bool {
 }
 
 fn paths_named(table: &Table, alias: &str, names: &[String]) -> Result<Vec<Option<usize>>> {
-    let path = |name: &String| match table.index_position(name) {
-        Some(position) => Ok(Some(position)),
-        None if same_name(name, "PRIMARY") && !table.primary_key.is_empty() => Ok(None),
-        None => Err(errors::no_such_key(name, alias)),
-    };
+    let path =
+        |name: &String| match table.index_position(name).filter(|at| !table.indexes[*at].invisible)
+        {
+            Some(position) => Ok(Some(position)),
+            None if same_name(name, "PRIMARY") && !table.primary_key.is_empty() => Ok(None),
+            None => Err(errors::no_such_key(name, alias)),
+        };
     names.iter().map(path).collect()
 }

@@ -90,11 +90,17 @@ impl Binder<'_> {
                 (None, _) => Err(unknown_column(&name, Clause::From)),
             }
         };
-        let in_second =
-            |name: &&str| second.iter().any(|place| same_name(block.name_at(*place), name));
+        let in_second = |name: &&str| {
+            second.iter().any(|at| block.is_listed(*at) && same_name(block.name_at(*at), name))
+        };
         let names: Vec<&str> = match names {
             Some(listed) => listed.iter().map(String::as_str).collect(),
-            None => first.iter().map(|place| block.name_at(*place)).filter(in_second).collect(),
+            None => first
+                .iter()
+                .filter(|at| block.is_listed(**at))
+                .map(|place| block.name_at(*place))
+                .filter(in_second)
+                .collect(),
         };
         let pairs = names.iter().map(|name| Ok((find(&first, name)?, find(&second, name)?)));
         let pairs: Vec<(Place, Place)> = pairs.collect::<Result<_>>()?;

@@ -14,6 +14,7 @@ mod rows;
 mod scope;
 mod select;
 mod set_operation;
+mod stored;
 mod subquery;
 mod window;
 

@@ -145,6 +145,14 @@ impl Block {
         self.relations[relation].name(column)
     }
 
+    /// Whether `*` and NATURAL see the column.
+    pub(super) fn is_listed(&self, (relation, column): Place) -> bool {
+        match &self.relations[relation].names {
+            Names::Stored(table) => table.columns[column].is_visible(),
+            Names::Listed(_) => true,
+        }
+    }
+
     pub(super) fn id_at(&self, (relation, column): Place) -> ColumnId {
         self.relations[relation].ids[column]
     }

@@ -99,7 +99,7 @@ impl Binder<'_> {
         block: &mut Block,
         only: Option<&ast::TableName>,
     ) -> Result<()> {
-        let places = match only {
+        let mut places = match only {
             Some(table) => block.places_in(table.schema.as_deref(), &table.name),
             None => block.visible.clone(),
         };
@@ -107,6 +107,7 @@ impl Binder<'_> {
             return Err(only
                 .map_or_else(errors::no_tables_used, |table| errors::unknown_table(&table.name)));
         }
+        places.retain(|place| block.is_listed(*place));
         for place in places {
             let (name, table) =
                 (block.name_at(place).into(), block.relations[place.0].alias.clone());

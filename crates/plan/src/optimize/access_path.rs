@@ -99,7 +99,8 @@ fn path(
     };
     // Entries with equal values lie in the order of their rows.
     let tie_breakers = secondary.map_or(&[][..], |_| &scan.table.primary_key);
-    let order = direction_for(scan, key.iter().chain(tie_breakers), &access, wanted.order);
+    let sorted = key.iter().chain(tie_breakers).take_while(|part| part.prefix.is_none());
+    let order = direction_for(scan, sorted, &access, wanted.order);
     let mut fraction = estimator.access(index, &access);
     if method == Method::Get {
         let keys: usize = access.conditions().map(|condition| condition.alternatives()).product();
@@ -112,7 +113,7 @@ fn path(
 pub(super) fn holds(scan: &Scan, index: Option<usize>, id: ColumnId) -> bool {
     match (index, scan.field(id)) {
         (Some(index), Field::Column(position) | Field::Utc(position)) => {
-            scan.table.columns_in(&scan.table.indexes[index]).any(|held| held == position)
+            scan.table.covers(&scan.table.indexes[index], position)
         }
         _ => true,
     }

@@ -66,6 +66,8 @@ system_variables! {
     div_precision_increment: Int<0, 30> = Int(4), GlobalAndSession;
     /// A TIMESTAMP column gets no implicit default.
     explicit_defaults_for_timestamp: bool = true, Fixed;
+    /// Whether foreign keys are checked and act, and keep their parents from being dropped.
+    foreign_key_checks: bool = true, GlobalAndSession;
     /// The most bytes in a result of `GROUP_CONCAT`.
     group_concat_max_len: Int<4, { i64::MAX }> = Int(1024), GlobalAndSession;
     /// No statements run as a client connects.
@@ -142,6 +144,8 @@ system_variables! {
     transaction_isolation: Isolation = Isolation::RepeatableRead, GlobalAndSession;
     /// Whether transactions may only read.
     transaction_read_only: bool = false, GlobalAndSession;
+    /// Unique keys are checked whichever way this is set.
+    unique_checks: bool = true, GlobalAndSession;
     /// The MySQL version that is matched, then ReckonDB's own.
     version: String = VERSION.into(), ReadOnly;
     /// The product's name.

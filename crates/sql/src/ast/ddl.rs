@@ -186,7 +186,16 @@ impl TypeName {
 pub enum Constraint {
     Index(IndexDef),
     ForeignKey(ForeignKey),
-    Check { name: Option<String>, expr: SourceExpr, enforced: bool },
+    Check(Check),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Check {
+    pub name: Option<String>,
+    pub expr: Expr,
+    pub enforced: bool,
+    /// The column that it is written on.
+    pub column: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -206,11 +215,19 @@ pub enum IndexKind {
     Plain,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct KeyPart {
+    /// Empty if the part is an expression.
     pub column: String,
+    pub expr: Option<Expr>,
     pub prefix: Option<u64>,
     pub descending: bool,
+}
+
+impl KeyPart {
+    pub fn of_column(column: String) -> Self {
+        Self { column, expr: None, prefix: None, descending: false }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

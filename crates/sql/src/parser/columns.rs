@@ -5,7 +5,7 @@ use reckon_error::{Result, unsupported};
 use super::Parser;
 use super::cursor::lossy;
 use crate::ast::{
-    ColumnDef, ColumnDefault, Constraint, Expr, ForeignKey, Generated, IndexDef, IndexKind,
+    Check, ColumnDef, ColumnDefault, Constraint, Expr, ForeignKey, Generated, IndexDef, IndexKind,
     KeyPart, ReferenceAction, SourceExpr, TypeKind, TypeName,
 };
 use crate::token::Kind::*;
@@ -41,7 +41,7 @@ impl Parser<'_> {
                 (column.nullable, column.auto_increment, unique) = (Some(false), true, true);
             } else if matches!(self.kind(), CONSTRAINT | CHECK) {
                 let name = self.after(CONSTRAINT, Self::optional_name)?.flatten();
-                constraints.push(self.check(name)?);
+                constraints.push(self.check(name, Some(column.name.clone()))?);
             } else if !self.column_attribute(&mut column)? {
                 break;
             }
@@ -52,7 +52,7 @@ impl Parser<'_> {
         }
         let kinds = [(primary, IndexKind::Primary), (unique, IndexKind::Unique)];
         for (_, kind) in kinds.into_iter().filter(|(wanted, _)| *wanted) {
-            let part = KeyPart { column: column.name.clone(), prefix: None, descending: false };
+            let part = KeyPart::of_column(column.name.clone());
             constraints.push(Constraint::Index(index(kind, None, vec![part])));
         }
         Ok(column)
@@ -158,7 +158,7 @@ impl Parser<'_> {
             let (index_name, columns) = (self.optional_name()?, self.names()?);
             self.references(name, index_name, columns).map(Constraint::ForeignKey)
         } else {
-            self.check(name)
+            self.check(name, None)
         }
     }
 
@@ -198,17 +198,17 @@ impl Parser<'_> {
     }
 
     fn key_part(&mut self) -> Result<KeyPart> {
-        if self.at(Open) {
-            return Err(unsupported("functional index"));
-        }
-        let (column, prefix) = (self.name()?, self.optional_length()?);
-        Ok(KeyPart { column, prefix, descending: self.descending() })
+        let (column, expr, prefix) = match self.at(Open) {
+            true => (String::new(), Some(self.source_expr()?.expr), None),
+            false => (self.name()?, None, self.optional_length()?),
+        };
+        Ok(KeyPart { column, expr, prefix, descending: self.descending() })
     }
 
-    fn check(&mut self, name: Option<String>) -> Result<Constraint> {
+    fn check(&mut self, name: Option<String>, column: Option<String>) -> Result<Constraint> {
         self.expect(CHECK)?;
-        let expr = self.source_expr()?;
-        Ok(Constraint::Check { name, expr, enforced: self.enforcement().unwrap_or(true) })
+        let (expr, enforced) = (self.source_expr()?.expr, self.enforcement().unwrap_or(true));
+        Ok(Constraint::Check(Check { name, expr, enforced, column }))
     }
 
     pub(super) fn enforcement(&mut self) -> Option<bool> {

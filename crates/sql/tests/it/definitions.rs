@@ -52,7 +52,10 @@ fn keys_and_options() {
     let [Constraint::Index(index), Constraint::ForeignKey(key)] = &table.constraints[..] else {
         panic!()
     };
-    assert_eq!(index.parts, [KeyPart { column: "a".into(), prefix: Some(4), descending: true }]);
+    assert_eq!(
+        index.parts,
+        [KeyPart { column: "a".into(), expr: None, prefix: Some(4), descending: true }]
+    );
     assert!(index.invisible);
     assert_eq!(
         (key.on_delete, key.on_update),

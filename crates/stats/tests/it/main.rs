@@ -4,9 +4,9 @@ mod stored;
 
 use std::sync::Arc;
 
-use reckon_catalog::{Column, ColumnDefault, Index, KeyPart, Table};
+use reckon_catalog::{Column, Index, KeyPart, Table};
 use reckon_stats::{Collector, Options, Subject, Survey, TableStats};
-use reckon_types::{Batch, Collation, DataType, Value, key};
+use reckon_types::{Batch, DataType, Value, key};
 
 fn seeded() -> fastrand::Rng {
     let seed =
@@ -17,34 +17,18 @@ fn seeded() -> fastrand::Rng {
 
 /// The columns' ids count from 1.
 fn table(types: &[DataType]) -> Table {
-    let column = |(data_type, id): (&DataType, u32)| Column {
-        id,
-        name: format!("c{id}"),
-        data_type: data_type.clone(),
-        nullable: true,
-        default: ColumnDefault::None,
-        on_update_now: false,
-        auto_increment: false,
-        spelling: Default::default(),
-        comment: String::new(),
-    };
-    Table {
-        id: 1,
-        database: "test".into(),
-        name: "t".into(),
-        columns: types.iter().zip(1..).map(column).collect(),
-        primary_key: Vec::new(),
-        indexes: Vec::new(),
-        collation: Collation::DEFAULT,
-        comment: String::new(),
-        next_column_id: types.len() as u32 + 1,
-        readable_from: 0,
-    }
+    let column =
+        |(data_type, id): (&DataType, u32)| Column::new(id, format!("c{id}"), data_type.clone());
+    Table::new(1, "test", "t", types.iter().zip(1..).map(column).collect())
 }
 
 fn index(id: u32, columns: &[usize], unique: bool) -> Index {
-    let parts = columns.iter().map(|&column| KeyPart { column, descending: false }).collect();
-    Index { id, name: format!("i{id}"), parts, unique, comment: String::new(), readable_from: 0 }
+    Index::new(
+        id,
+        format!("i{id}"),
+        columns.iter().copied().map(KeyPart::ascending).collect(),
+        unique,
+    )
 }
 
 fn survey(table: &Table, options: Options, quota_bytes: u64) -> Arc<Survey> {

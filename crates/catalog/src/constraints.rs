@@ -1,0 +1,142 @@
+//! CHECK constraints and foreign keys, as they are stored.
+//!
+//! Both go by names and not by ids: an expression is text, and with `foreign_key_checks` off a key
+//! may refer to a table that does not exist yet.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Index, KeyPart, Schema, Table, same_name};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Check {
+    pub name: String,
+    pub expr: String,
+    pub enforced: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ForeignKey {
+    pub name: String,
+    pub columns: Vec<String>,
+    pub parent_database: String,
+    pub parent_table: String,
+    pub parent_columns: Vec<String>,
+    pub on_delete: ReferenceAction,
+    pub on_update: ReferenceAction,
+}
+
+/// What happens to the children of a row. As in InnoDB, all but `Cascade` and `SetNull` refuse.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ReferenceAction {
+    NoAction,
+    Restrict,
+    Cascade,
+    SetNull,
+    SetDefault,
+}
+
+impl ReferenceAction {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::NoAction => "NO ACTION",
+            Self::Restrict => "RESTRICT",
+            Self::Cascade => "CASCADE",
+            Self::SetNull => "SET NULL",
+            Self::SetDefault => "SET DEFAULT",
+        }
+    }
+}
+
+impl ForeignKey {
+    pub fn refers_to(&self, table: &Table) -> bool {
+        self.parent_table == table.name && self.parent_database == table.database
+    }
+
+    /// As SHOW CREATE TABLE prints it. Messages leave out `SET DEFAULT`, which InnoDB does not know.
+    pub fn definition(&self, child: &Table, shows_set_default: bool) -> String {
+        let quote = |name: &String| format!("`{}`", name.replace('`', "``"));
+        let list = |names: &[String]| names.iter().map(quote).collect::<Vec<_>>().join(", ");
+        let mut text = format!("CONSTRAINT {} ", quote(&self.name));
+        text += &format!("FOREIGN KEY ({}) REFERENCES ", list(&self.columns));
+        if self.parent_database != child.database {
+            text += &format!("{}.", quote(&self.parent_database));
+        }
+        text += &format!("{} ({})", quote(&self.parent_table), list(&self.parent_columns));
+        for (event, action) in [("DELETE", self.on_delete), ("UPDATE", self.on_update)] {
+            match action {
+                ReferenceAction::NoAction => {}
+                ReferenceAction::SetDefault if !shows_set_default => {}
+                _ => text += &format!(" ON {event} {}", action.name()),
+            }
+        }
+        text
+    }
+}
+
+impl Table {
+    /// The first key that begins with the whole of these columns. `Some(None)` is the primary key.
+    pub fn key_led_by(&self, columns: &[String]) -> Option<Option<&Index>> {
+        self.keys().find(|key| self.leads(columns, self.key_parts(*key)))
+    }
+
+    /// The first unique key of just these columns, which a foreign key needs in its parent.
+    pub fn unique_key_of(&self, columns: &[String]) -> Option<Option<&Index>> {
+        self.keys().filter(|key| key.is_none_or(|index| index.unique)).find(|key| {
+            let parts = self.key_parts(*key);
+            parts.len() == columns.len() && self.leads(columns, parts)
+        })
+    }
+
+    fn keys(&self) -> impl Iterator<Item = Option<&Index>> {
+        [None].into_iter().chain(self.indexes.iter().map(Some))
+    }
+
+    fn leads(&self, columns: &[String], parts: &[KeyPart]) -> bool {
+        let is_part = |(name, part): (&String, &KeyPart)| {
+            part.prefix.is_none() && same_name(name, &self.columns[part.column].name)
+        };
+        columns.len() <= parts.len() && columns.iter().zip(parts).all(is_part)
+    }
+}
+
+impl Schema {
+    pub fn parent_of(&self, key: &ForeignKey) -> Option<&Arc<Table>> {
+        self.table(&key.parent_database, &key.parent_table)
+    }
+
+    /// The foreign keys that refer to a table by its name, with their tables.
+    pub fn references_to<'a>(
+        &'a self,
+        parent: &'a Table,
+    ) -> impl Iterator<Item = (&'a Arc<Table>, &'a ForeignKey)> {
+        self.children.get(&parent.name).into_iter().flatten().flat_map(move |child| {
+            let keys = child.foreign_keys.iter().filter(|key| key.refers_to(parent));
+            keys.map(move |key| (child, key))
+        })
+    }
+
+    pub(crate) fn add_references(&mut self, child: &Arc<Table>) {
+        for key in &child.foreign_keys {
+            let known = self.children.entry(key.parent_table.clone()).or_default();
+            let by_name = |other: &Arc<Table>| {
+                (&other.database, &other.name).cmp(&(&child.database, &child.name))
+            };
+            if let Err(at) = known.binary_search_by(by_name) {
+                known.insert(at, child.clone());
+            }
+        }
+    }
+
+    pub(crate) fn remove_references(&mut self, child: &Table) {
+        for key in &child.foreign_keys {
+            let Some(known) = self.children.get_mut(&key.parent_table) else { continue };
+            known.retain(|other| other.id != child.id);
+            if known.is_empty() {
+                self.children.remove(&key.parent_table);
+            }
+        }
+    }
+}

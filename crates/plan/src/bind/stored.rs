@@ -1,0 +1,59 @@
+//! Expressions that a table's definition keeps as text.
+
+use std::mem;
+use std::sync::Arc;
+
+use reckon_catalog::{ColumnDefault, Table};
+use reckon_error::Result;
+use reckon_expr::Expr;
+use reckon_sql::{Dialect, ast, parse_expression};
+use reckon_types::{DataType, Value};
+
+use super::Binder;
+use super::scope::{Block, Clause};
+use crate::columns::Origin;
+use crate::errors;
+
+impl Binder<'_> {
+    /// The expression over the table's columns by position. It is typed alike in every session.
+    pub fn stored_expr(&mut self, table: &Arc<Table>, text: &str) -> Result<Expr> {
+        let tree = parse_expression(text.as_bytes(), &Dialect::default())?;
+        let block = &mut Block::default();
+        let first = self.add_relation(table, &table.name, block)[0];
+        let own = mem::take(&mut self.settings.expressions);
+        let bound = self.expr(block, Clause::Value, &tree);
+        self.settings.expressions = own;
+        let mut expr = bound?;
+        expr.map_columns(&mut |id| id - first);
+        Ok(expr)
+    }
+
+    /// `DEFAULT(column)`
+    pub(super) fn default_of(
+        &mut self,
+        block: &mut Block,
+        clause: Clause,
+        name: &ast::ColumnName,
+    ) -> Result<Expr> {
+        let found = self.expr(block, clause, &ast::Expr::Column(Box::new(name.clone())))?;
+        let Some(Origin::Stored(table, at)) = found.as_column().map(|id| self.columns.origin(id))
+        else {
+            return Err(errors::no_default(&name.name));
+        };
+        let column = &table.columns[*at];
+        let value = match (&column.default, &column.data_type) {
+            (ColumnDefault::Expr(_), _) => return Err(errors::default_is_expression()),
+            (ColumnDefault::Value(stored), data_type @ DataType::Timestamp { .. }) => {
+                self.reusable = false;
+                stored.value(data_type)?.from_utc(&self.cx.time_zone)
+            }
+            (ColumnDefault::Value(stored), data_type) => stored.value(data_type)?,
+            _ if column.nullable => Value::Null,
+            (ColumnDefault::None, _) if !column.auto_increment => {
+                return Err(errors::no_default(&column.name));
+            }
+            (_, data_type) => data_type.zero(),
+        };
+        Ok(Expr::constant(value, column.data_type.clone()))
+    }
+}
