@@ -2,7 +2,7 @@
 
 use reckon_error::{Error, sql_errors};
 use reckon_types::convert::to_text;
-use reckon_types::{Class, Collation, DataType, Value};
+use reckon_types::{Collation, DataType, Value};
 
 use crate::{Index, Table};
 
@@ -24,7 +24,7 @@ impl Table {
 fn quoted(value: &Value, data_type: &DataType, prefix: Option<u32>) -> String {
     let (text, charset) = (to_text(value, data_type), data_type.collation().charset());
     let text = prefix.map_or(&*text, |chars| charset.prefix(&text, chars as usize));
-    if data_type.class() != Class::Bytes || data_type.collation() != Collation::Binary {
+    if data_type.collation() != Collation::Binary {
         return String::from_utf8_lossy(text).into_owned();
     }
     let printable = |byte: &u8| match byte {

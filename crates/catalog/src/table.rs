@@ -1,7 +1,7 @@
 //! A table's definition, as it is stored.
 
 use reckon_store::Version;
-use reckon_types::{Collation, DataType};
+use reckon_types::{Collation, DataType, NumberFormat};
 use serde::{Deserialize, Serialize};
 
 use crate::{Check, ForeignKey, StoredValue};
@@ -38,6 +38,8 @@ pub struct Column {
     pub id: u32,
     pub name: String,
     pub data_type: DataType,
+    #[serde(default, skip_serializing_if = "NumberFormat::is_plain")]
+    pub format: NumberFormat,
     pub nullable: bool,
     pub default: ColumnDefault,
     pub on_update_now: bool,
@@ -72,8 +74,6 @@ pub enum Visibility {
 pub enum Spelling {
     #[default]
     Plain,
-    /// `BOOL` or `TINYINT(1)`, which drivers read as a truth value.
-    Boolean,
     /// With a character set or a collation, even if that is the table's.
     WithCollation,
 }
@@ -127,6 +127,7 @@ impl Column {
             on_update_now: false,
             auto_increment: false,
             comment: String::new(),
+            format: NumberFormat::default(),
             spelling: Spelling::Plain,
             generated: None,
             visibility: Visibility::Visible,

@@ -44,9 +44,9 @@ reckon_error::sql_errors! {
     pub(crate) width_too_big(column, most) = 1439, "42000", "Display width out of range for column '{column}' (max = {most})";
     pub(crate) table_comment_too_long(table, most) = 1628, "HY000", "Comment for table '{table}' is too long (max = {most})";
     pub(crate) column_comment_too_long(column, most) = 1629, "HY000", "Comment for field '{column}' is too long (max = {most})";
-    pub(crate) display_width_deprecated() = 1681, "HY000", "Integer display width is deprecated and will be removed in a future release.";
     pub(crate) index_comment_too_long(index, most) = 1688, "HY000", "Comment for index '{index}' is too long (max = {most})";
     pub(crate) redundant_index(index, database, table) = 1831, "HY000", "Duplicate index '{index}' defined on the table '{database}.{table}'. This is deprecated and will be disallowed in a future release.";
+    pub(crate) json_in_key(column) = 3152, "42000", "JSON column '{column}' supports indexing only via generated columns on a specified JSON path.";
     pub(crate) no_database_to_alter(name) = 3503, "42Y07", "Database '{name}' doesn't exist";
     pub(crate) utf8_is_an_alias() = 3719, "HY000", "'utf8' is currently an alias for the character set UTF8MB3, but will be an alias for UTF8MB4 in a future release. Please consider using UTF8MB4 in order to be unambiguous.";
     pub(crate) deprecated_collation(name) = 3778, "HY000", "'{name}' is a collation of the deprecated character set UTF8MB3. Please consider using UTF8MB4 with an appropriate collation instead.";

@@ -151,12 +151,9 @@ impl UserVariables {
     pub fn set(&self, name: &str, value: &Value, data_type: &DataType) {
         let _scope = self.0.owner.as_ref().map(MemoryScope::enter);
         let value = match value {
-            Value::DateTime(_) | Value::Time(_) => {
-                let mut text = Vec::new();
-                reckon_types::write_text(value, data_type, &mut text);
-                Value::Bytes(text)
-            }
-            other => other.clone(),
+            Value::Null => Value::Null,
+            number if data_type.is_numeric() => number.clone(),
+            other => reckon_types::convert::to_text(other, data_type).into_owned().into(),
         };
         let data_type = crate::build::variable_type(data_type);
         self.0.values.lock().insert(name.to_lowercase(), (value, data_type));

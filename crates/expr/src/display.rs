@@ -101,7 +101,9 @@ pub(crate) fn literal_text(value: &Value, data_type: &DataType) -> String {
         Value::Bytes(bytes) if data_type.collation() == Collation::Binary => {
             return format!("0x{}", crate::functions::hex(bytes));
         }
-        Value::Bytes(bytes) => return format!("\"{}\"", String::from_utf8_lossy(bytes)),
+        Value::Bytes(bytes) if *data_type != DataType::Json => {
+            return format!("\"{}\"", String::from_utf8_lossy(bytes));
+        }
         _ => reckon_types::write_text(value, data_type, &mut text),
     }
     String::from_utf8_lossy(&text).into_owned()

@@ -27,6 +27,7 @@ sql_errors! {
     pub(crate) out_of_range(kind, expression) = 1690, "22003", "{kind} value is out of range in '{expression}'";
     pub(crate) invalid_logarithm() = 3020, "2201E", "Invalid argument for logarithm";
     timed_out() = 3024, "HY000", "Query execution was interrupted, maximum statement execution time exceeded";
+    pub(crate) invalid_json_text(argument, function, reason, position) = 3141, "22032", "Invalid JSON text in argument {argument} to function {function}: \"{reason}\" at position {position}.";
     pub(crate) strings_too_long(limit) = 3170, "HY000", "Memory capacity of {limit} bytes for 'the strings of one batch' exceeded.";
     pub(crate) cannot_convert_string(text, charset) = 3854, "HY000", "Cannot convert string '{text}' from binary to {charset}";
     pub(crate) impossible_conversion(from, to) = 3988, "HY000", "Conversion from collation {from} into {to} impossible for parameter";

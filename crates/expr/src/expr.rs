@@ -5,7 +5,7 @@ use std::iter::once;
 use std::sync::atomic::{self, AtomicU64};
 
 use reckon_collation::Collation;
-use reckon_types::{DataType, Value};
+use reckon_types::{DataType, NumberFormat, Value};
 use smallvec::{SmallVec, smallvec};
 
 use crate::function::Volatility;
@@ -20,8 +20,10 @@ pub struct Expr {
     pub coercibility: Coercibility,
     /// `0x41` or `b'1'`: a binary string, but a number where a number is wanted.
     pub is_bit_literal: bool,
-    /// A DOUBLE such as `PI()`, which prints with this many digits after the point.
-    pub fixed_decimals: Option<u8>,
+    /// `TRUE`, `FALSE` or a condition: an integer, but a truth value to JSON.
+    pub is_boolean: bool,
+    /// How a number prints. A column declares it, and `PI()` has fixed decimals.
+    pub format: NumberFormat,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -136,9 +138,12 @@ pub enum CastMode {
     /// For an operator, a function or a common type. Nothing is cut to the type's size.
     Implicit,
     /// For a comparison with a date or time. What is neither becomes zero, and never NULL.
+    /// Also with a YEAR, an ENUM's position, or the key of a JSON value.
     Comparison { refuses_bad_date: bool },
     /// `CAST` or `CONVERT`, with the length of `CHAR(n)` or `BINARY(n)`.
     Explicit { length: Option<u32> },
+    /// A number as its format prints it.
+    Formatted(NumberFormat),
 }
 
 /// Names an `IN` list, so that an execution indexes it once. It takes no part in equality.
@@ -275,7 +280,8 @@ impl Expr {
             // A time becomes a moment on the current day.
             ExprKind::Cast { input, .. }
                 if matches!(input.data_type, DataType::Time { .. })
-                    && self.data_type.class() == reckon_types::Class::DateTime =>
+                    && (self.data_type.class() == reckon_types::Class::DateTime
+                        || self.data_type == DataType::Year) =>
             {
                 Volatility::Statement
             }

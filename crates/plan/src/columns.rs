@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use reckon_catalog::Table;
 use reckon_expr::Expr;
-use reckon_types::DataType;
+use reckon_types::{DataType, NumberFormat};
 
 /// A position in [`Columns`]. Until a plan is physical, its expressions name columns this way.
 pub(crate) type ColumnId = usize;
@@ -15,6 +15,7 @@ pub(crate) struct Columns(Vec<ColumnInfo>);
 struct ColumnInfo {
     data_type: DataType,
     nullable: bool,
+    format: NumberFormat,
     origin: Origin,
 }
 
@@ -27,13 +28,19 @@ pub(crate) enum Origin {
 
 impl Columns {
     pub(crate) fn add(&mut self, data_type: DataType, nullable: bool, origin: Origin) -> ColumnId {
-        self.0.push(ColumnInfo { data_type, nullable, origin });
+        let format = match &origin {
+            Origin::Stored(table, position) => table.columns[*position].format,
+            _ => NumberFormat::default(),
+        };
+        self.0.push(ColumnInfo { data_type, nullable, format, origin });
         self.0.len() - 1
     }
 
     /// A new column for the values of `expr`.
     pub(crate) fn add_computed(&mut self, expr: &Expr) -> ColumnId {
-        self.add(expr.data_type.clone(), expr.nullable, Origin::Computed)
+        let id = self.add(expr.data_type.clone(), expr.nullable, Origin::Computed);
+        self.0[id].format = expr.format;
+        id
     }
 
     /// For the side of an outer join that is padded with NULLs.
@@ -42,7 +49,11 @@ impl Columns {
     }
 
     pub(crate) fn reference(&self, id: ColumnId) -> Expr {
-        Expr::column(id, self.0[id].data_type.clone(), self.0[id].nullable)
+        let column = &self.0[id];
+        Expr {
+            format: column.format,
+            ..Expr::column(id, column.data_type.clone(), column.nullable)
+        }
     }
 
     pub(crate) fn data_type(&self, id: ColumnId) -> &DataType {

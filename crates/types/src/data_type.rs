@@ -5,7 +5,8 @@ use std::fmt;
 use reckon_collation::Collation;
 use serde::{Deserialize, Serialize};
 
-use crate::{DateTime, Decimal, Time, Value};
+use crate::json::Json;
+use crate::{DateTime, Decimal, Labels, Time, Value, quote};
 
 /// `Display` gives the spelling of `SHOW CREATE TABLE`, without character set or collation.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -40,6 +41,24 @@ pub enum DataType {
     Time {
         fsp: u8,
     },
+    /// An unsigned number: 0, or from 1901 to 2155.
+    Year,
+    /// An unsigned number, whose text is its bytes.
+    Bit {
+        width: u8,
+    },
+    /// Held, sorted and computed with as an unsigned number, but otherwise text. See [`Labels`].
+    Enum {
+        labels: Labels,
+        collation: Collation,
+    },
+    /// Held as an [`Enum`](Self::Enum) is.
+    Set {
+        labels: Labels,
+        collation: Collation,
+    },
+    /// Its bytes are a [document](crate::json), not text.
+    Json,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -125,6 +144,8 @@ impl DataType {
     pub const BIGINT: Self = Self::Int { size: IntSize::Big, unsigned: false };
     pub const BIGINT_UNSIGNED: Self = Self::Int { size: IntSize::Big, unsigned: true };
     pub const TEXT: Self = Self::text(BlobSize::Regular, Collation::DEFAULT);
+    /// What JSON is where a string is wanted.
+    pub const JSON_TEXT: Self = Self::text(BlobSize::Long, Collation::Utf8mb4Bin);
 
     pub const fn varchar(length: u32) -> Self {
         Self::String { kind: StringKind::VarChar, length, collation: Collation::DEFAULT }
@@ -147,7 +168,8 @@ impl DataType {
             Self::Int { unsigned: true, .. } => Class::UInt,
             Self::Decimal { .. } => Class::Decimal,
             Self::Float | Self::Double => Class::Double,
-            Self::String { .. } => Class::Bytes,
+            Self::Year | Self::Bit { .. } | Self::Enum { .. } | Self::Set { .. } => Class::UInt,
+            Self::String { .. } | Self::Json => Class::Bytes,
             Self::Date | Self::DateTime { .. } | Self::Timestamp { .. } => Class::DateTime,
             Self::Time { .. } => Class::Time,
         }
@@ -157,13 +179,30 @@ impl DataType {
     #[inline]
     pub const fn collation(&self) -> Collation {
         match self {
-            Self::String { collation, .. } => *collation,
+            Self::String { collation, .. }
+            | Self::Enum { collation, .. }
+            | Self::Set { collation, .. } => *collation,
+            Self::Json => Collation::Utf8mb4Bin,
             _ => Collation::Binary,
         }
     }
 
     pub const fn is_numeric(&self) -> bool {
         matches!(self.class(), Class::Int | Class::UInt | Class::Decimal | Class::Double)
+            && !self.is_textual()
+    }
+
+    /// Whether MySQL takes it for a string, however it is held.
+    pub const fn is_textual(&self) -> bool {
+        matches!(self, Self::String { .. } | Self::Enum { .. } | Self::Set { .. } | Self::Json)
+    }
+
+    /// The members of an ENUM or a SET.
+    pub const fn labels(&self) -> Option<&Labels> {
+        match self {
+            Self::Enum { labels, .. } | Self::Set { labels, .. } => Some(labels),
+            _ => None,
+        }
     }
 
     pub const fn is_temporal(&self) -> bool {
@@ -192,6 +231,15 @@ impl DataType {
             Self::String { length, .. } => length,
             Self::Date | Self::Time { .. } => 10 + fraction,
             Self::DateTime { .. } | Self::Timestamp { .. } => 19 + fraction,
+            Self::Year => 4,
+            Self::Bit { width } => width.into(),
+            Self::Enum { ref labels, collation } => {
+                labels.lengths(collation.charset()).max().unwrap_or(0)
+            }
+            Self::Set { ref labels, collation } => {
+                labels.lengths(collation.charset()).reduce(|sum, next| sum + 1 + next).unwrap_or(0)
+            }
+            Self::Json => u32::MAX,
         }
     }
 
@@ -211,6 +259,9 @@ impl DataType {
                 Value::DateTime(DateTime::ZERO)
             }
             Self::Time { .. } => Value::Time(Time::ZERO),
+            Self::Year | Self::Bit { .. } | Self::Set { .. } => Value::UInt(0),
+            Self::Enum { .. } => Value::UInt(1),
+            Self::Json => Json::document_of(&Value::Null, self).into_owned().into(),
         }
     }
 
@@ -241,6 +292,11 @@ impl DataType {
             Self::DateTime { .. } => "datetime",
             Self::Timestamp { .. } => "timestamp",
             Self::Time { .. } => "time",
+            Self::Year => "year",
+            Self::Bit { .. } => "bit",
+            Self::Enum { .. } => "enum",
+            Self::Set { .. } => "set",
+            Self::Json => "json",
         }
     }
 }
@@ -254,6 +310,11 @@ impl fmt::Display for DataType {
             Self::Decimal { precision, scale } => write!(f, "({precision},{scale})"),
             Self::String { kind: StringKind::Char | StringKind::VarChar, length, .. } => {
                 write!(f, "({length})")
+            }
+            Self::Bit { width } => write!(f, "({width})"),
+            Self::Enum { ref labels, .. } | Self::Set { ref labels, .. } => {
+                let quoted = labels.iter().map(|label| quote(&String::from_utf8_lossy(label)));
+                write!(f, "({})", Vec::from_iter(quoted).join(","))
             }
             _ if self.scale() > 0 => write!(f, "({})", self.scale()),
             _ => Ok(()),

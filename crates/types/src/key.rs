@@ -16,6 +16,7 @@
 
 use arrow_array::Array;
 
+use crate::json::Json;
 use crate::{Column, DataType, Decimal, Value};
 
 const NULL: u8 = 0;
@@ -34,7 +35,7 @@ pub fn write_value(value: &Value, data_type: &DataType, descending: bool, out: &
         }
         Value::Decimal(value) => write_with(descending, out, |out| write_decimal(*value, out)),
         Value::Bytes(value) => {
-            write_with(descending, out, |out| data_type.collation().write_key(value, out))
+            write_with(descending, out, |out| write_bytes(value, data_type, out))
         }
         Value::DateTime(value) => write_signed(value.packed(), descending, out),
         Value::Time(value) => write_signed(value.packed(), descending, out),
@@ -56,10 +57,18 @@ pub fn write_cell(
             write_signed(array.value(row), descending, out)
         }
         Column::UInt(array) if array.is_valid(row) => write_word(array.value(row), descending, out),
-        Column::Bytes(array) if array.is_valid(row) => write_with(descending, out, |out| {
-            data_type.collation().write_key(array.value(row), out)
-        }),
+        Column::Bytes(array) if array.is_valid(row) => {
+            write_with(descending, out, |out| write_bytes(array.value(row), data_type, out))
+        }
         _ => write_value(&column.value(row), data_type, descending, out),
+    }
+}
+
+#[inline]
+fn write_bytes(bytes: &[u8], data_type: &DataType, out: &mut Vec<u8>) {
+    match data_type {
+        DataType::Json => Json::read(bytes).write_key(out),
+        _ => data_type.collation().write_key(bytes, out),
     }
 }
 
@@ -107,6 +116,6 @@ fn write_decimal(value: Decimal, out: &mut Vec<u8>) {
     }
 }
 
-fn invert(bytes: &mut [u8]) {
+pub(crate) fn invert(bytes: &mut [u8]) {
     bytes.iter_mut().for_each(|byte| *byte = !*byte);
 }

@@ -3,7 +3,7 @@
 use reckon_collation::Charset;
 use reckon_error::{Error, Result};
 
-use crate::{Batch, DataType};
+use crate::{Batch, DataType, NumberFormat};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ResultColumn {
@@ -17,8 +17,7 @@ pub struct ResultColumn {
     pub data_type: DataType,
     pub nullable: bool,
     pub key: KeyFlags,
-    /// For a DOUBLE that prints with this many digits after the point.
-    pub fixed_decimals: Option<u8>,
+    pub format: NumberFormat,
 }
 
 impl ResultColumn {
@@ -33,7 +32,7 @@ impl ResultColumn {
             data_type,
             nullable,
             key: KeyFlags::default(),
-            fixed_decimals: None,
+            format: NumberFormat::default(),
         }
     }
 }
@@ -44,7 +43,12 @@ pub struct KeyFlags {
     pub unique: bool,
     /// The first column of an index in which it may repeat.
     pub multiple: bool,
+    /// In some index, wherever.
+    pub part: bool,
     pub auto_increment: bool,
+    /// An INSERT must give it a value.
+    pub no_default: bool,
+    pub on_update_now: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

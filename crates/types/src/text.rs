@@ -3,6 +3,7 @@
 use std::fmt;
 use std::io::Write;
 
+use crate::json::Json;
 use crate::{DataType, Value};
 
 /// Appends the value, with as many digits after the point as its type has. NULL appends nothing.
@@ -10,16 +11,30 @@ pub fn write_text(value: &Value, data_type: &DataType, out: &mut Vec<u8>) {
     match (value, data_type) {
         (Value::Null, _) => {}
         (Value::Int(value), _) => write_integer(*value, out),
+        (Value::UInt(year), DataType::Year) => write_padded(*year as u32, 4, out),
+        (Value::UInt(bits), DataType::Bit { width }) => {
+            out.extend_from_slice(&bits.to_be_bytes()[8 - usize::from(width.div_ceil(8))..])
+        }
+        (Value::UInt(position), DataType::Enum { labels, .. }) => out.extend(labels.at(*position)),
+        (Value::UInt(bits), DataType::Set { labels, .. }) => labels.write_set(*bits, out),
         (Value::UInt(value), _) => write_integer(*value, out),
         (Value::Double(value), DataType::Float) => write_float(*value, Some(FLOAT_DIGITS), out),
         (Value::Double(value), _) => write_float(*value, None, out),
         (Value::Decimal(value), DataType::Decimal { scale, .. }) => value.write(*scale, out),
         (Value::Decimal(value), _) => value.write(value.scale(), out),
+        (Value::Bytes(document), DataType::Json) => Json::read(document).print(None, out),
         (Value::Bytes(value), _) => out.extend_from_slice(value),
         (Value::DateTime(value), DataType::Date) => value.write_date(out),
         (Value::DateTime(value), _) => value.write(data_type.scale(), out),
         (Value::Time(value), _) => value.write(data_type.scale(), out),
     }
+}
+
+/// A string literal, as `SHOW CREATE TABLE` spells one.
+pub fn quote(text: &str) -> String {
+    let escapes = [('\\', "\\\\"), ('\'', "''"), ('\0', "\\0"), ('\n', "\\n"), ('\r', "\\r")];
+    let escaped = escapes.iter().fold(text.to_owned(), |text, (from, to)| text.replace(*from, to));
+    format!("'{escaped}'")
 }
 
 #[inline]
@@ -83,7 +98,7 @@ impl FloatDigits {
     }
 }
 
-fn write_float(value: f64, limit: Option<usize>, out: &mut Vec<u8>) {
+pub(crate) fn write_float(value: f64, limit: Option<usize>, out: &mut Vec<u8>) {
     let digits = FloatDigits::new(value, limit);
     if digits.prefers_plain() { digits.write_plain(out) } else { digits.write_scientific(out) }
 }

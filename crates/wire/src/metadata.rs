@@ -13,20 +13,41 @@ pub(crate) const PARAMETER_CHARS: u32 = 16_383;
 pub(crate) fn put_column(out: &mut Vec<u8>, column: &ResultColumn, results: Option<Charset>) {
     let ResultColumn { schema, table, original_table, name, original_name, key, .. } = column;
     let mut shape = Shape::of(&column.data_type, results);
-    shape.decimals = column.fixed_decimals.unwrap_or(shape.decimals);
+    if column.data_type.is_numeric() {
+        shape.length = column.format.display_length(&column.data_type);
+        shape.decimals = column.format.decimals.unwrap_or(shape.decimals);
+    }
     shape.flags |= flags_where([
         (column_flag::NOT_NULL, !column.nullable),
         (column_flag::PRI_KEY, key.primary),
         (column_flag::UNIQUE_KEY, key.unique),
         (column_flag::MULTIPLE_KEY, key.multiple),
-        (column_flag::PART_KEY, key.primary || key.unique || key.multiple),
+        (column_flag::PART_KEY, key.primary || key.unique || key.multiple || key.part),
         (column_flag::AUTO_INCREMENT, key.auto_increment),
+        (column_flag::NO_DEFAULT, key.no_default),
+        (
+            column_flag::ON_UPDATE_NOW | column_flag::TIMESTAMP,
+            key.on_update_now && shape.field_type == field_type::TIMESTAMP,
+        ),
+        (column_flag::UNSIGNED, column.format.unsigned),
+        (column_flag::ZEROFILL, column.format.zerofill),
     ]);
     // MySQL describes an expression a little differently from a table's column.
     if original_name.is_empty() {
         match column.data_type {
             DataType::String { .. } => shape.decimals = FLOATING_SCALE,
-            _ => shape.flags |= column_flag::BINARY,
+            DataType::Json => {
+                let text = Shape::of(&DataType::JSON_TEXT, results);
+                shape = Shape {
+                    length: u32::MAX - 3,
+                    decimals: FLOATING_SCALE,
+                    collation: text.collation,
+                    ..shape
+                };
+                shape.flags &= !column_flag::BLOB;
+            }
+            DataType::Bit { .. } | DataType::Enum { .. } | DataType::Set { .. } => {}
+            _ => shape.flags = shape.flags & !column_flag::ZEROFILL | column_flag::BINARY,
         }
     }
     shape.put(out, [schema, table, original_table, name, original_name], results);
@@ -62,6 +83,18 @@ impl Shape {
             DataType::String { kind, length, collation } => {
                 return Self::string(kind, length, collation, results);
             }
+            DataType::Enum { collation, .. } | DataType::Set { collation, .. } => {
+                let text =
+                    Self::string(StringKind::Char, data_type.display_length(), collation, results);
+                let is_set = matches!(data_type, DataType::Set { .. });
+                return Self {
+                    flags: text.flags | if is_set { column_flag::SET } else { column_flag::ENUM },
+                    ..text
+                };
+            }
+            DataType::Json => field_type::JSON,
+            DataType::Year => field_type::YEAR,
+            DataType::Bit { .. } => field_type::BIT,
             DataType::Null => field_type::NULL,
             DataType::Int { size: IntSize::Tiny, .. } => field_type::TINY,
             DataType::Int { size: IntSize::Small, .. } => field_type::SHORT,
@@ -84,6 +117,8 @@ impl Shape {
             flags: flags_where([
                 (column_flag::UNSIGNED, class == Class::UInt),
                 (column_flag::BINARY, data_type.is_temporal()),
+                (column_flag::ZEROFILL, *data_type == DataType::Year),
+                (column_flag::BINARY | column_flag::BLOB, *data_type == DataType::Json),
             ]),
             collation: Collation::Binary,
         }

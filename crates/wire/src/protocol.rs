@@ -110,8 +110,14 @@ pub(crate) mod column_flag {
     pub(crate) const MULTIPLE_KEY: u16 = 1 << 3;
     pub(crate) const BLOB: u16 = 1 << 4;
     pub(crate) const UNSIGNED: u16 = 1 << 5;
+    pub(crate) const ZEROFILL: u16 = 1 << 6;
     pub(crate) const BINARY: u16 = 1 << 7;
+    pub(crate) const ENUM: u16 = 1 << 8;
     pub(crate) const AUTO_INCREMENT: u16 = 1 << 9;
+    pub(crate) const TIMESTAMP: u16 = 1 << 10;
+    pub(crate) const SET: u16 = 1 << 11;
+    pub(crate) const NO_DEFAULT: u16 = 1 << 12;
+    pub(crate) const ON_UPDATE_NOW: u16 = 1 << 13;
     pub(crate) const PART_KEY: u16 = 1 << 14;
 }
 

@@ -2,7 +2,8 @@
 
 use reckon_error::{Result, internal};
 use reckon_types::{
-    Batch, Charset, Class, Column, DataType, DateTime, IntSize, ResultColumn, Time, Value,
+    Batch, Charset, Class, Column, DataType, DateTime, IntSize, NumberFormat, ResultColumn, Time,
+    Value,
 };
 
 use crate::codec::Put;
@@ -29,12 +30,11 @@ impl RowEncoder {
         columns: &[ResultColumn],
         results: Option<Charset>,
     ) -> Self {
-        let cells =
-            columns.iter().map(|ResultColumn { data_type, fixed_decimals, .. }| CellEncoder {
-                fixed_decimals: *fixed_decimals,
-                data_type: data_type.clone(),
-                charset: wire_charset(data_type.collation().charset(), results),
-            });
+        let cells = columns.iter().map(|ResultColumn { data_type, format, .. }| CellEncoder {
+            format: *format,
+            data_type: data_type.clone(),
+            charset: wire_charset(data_type.collation().charset(), results),
+        });
         Self { format, cells: cells.collect() }
     }
 
@@ -43,8 +43,8 @@ impl RowEncoder {
         let fits = |(cell, column): (&CellEncoder, &Column)| {
             self.format == RowFormat::Text
                 || [cell.data_type.class(), Class::Null].contains(&column.class())
-// A DECIMAL travels as text.
-|| (cell.data_type.class(), column.class()) == (Class::Decimal, Class::Bytes)
+                // A DECIMAL travels as text.
+                || (cell.data_type.class(), column.class()) == (Class::Decimal, Class::Bytes)
         };
         let columns = batch.columns();
         if columns.len() == self.cells.len() && self.cells.iter().zip(columns).all(fits) {
@@ -84,17 +84,21 @@ impl RowEncoder {
 
 struct CellEncoder {
     data_type: DataType,
-    fixed_decimals: Option<u8>,
+    format: NumberFormat,
     charset: Charset,
 }
 
 impl CellEncoder {
     fn put_text(&self, out: &mut Vec<u8>, column: &Column, row: usize) {
         match column {
-            Column::Bytes(strings) => out.put_counted(&self.charset.encode(strings.value(row))),
-            Column::Double(numbers) if let Some(decimals) = self.fixed_decimals => out.put_counted(
-                format!("{:.*}", usize::from(decimals), numbers.value(row)).as_bytes(),
-            ),
+            Column::Bytes(strings) if !matches!(self.data_type, DataType::Json) => {
+                out.put_counted(&self.charset.encode(strings.value(row)))
+            }
+            _ if self.data_type.is_textual() || self.format.changes_text() => {
+                let mut text = Vec::new();
+                self.format.write_text(&column.value(row), &self.data_type, &mut text);
+                out.put_counted(&self.charset.encode(&text));
+            }
             _ => put_short(out, |out| column.write_text(row, &self.data_type, out)),
         }
     }
@@ -109,6 +113,7 @@ impl CellEncoder {
                 put_integer(out, value as u64, size)
             }
             (Value::UInt(value), &DataType::Int { size, .. }) => put_integer(out, value, size),
+            (Value::UInt(year), DataType::Year) => put_integer(out, year, IntSize::Small),
             (Value::Double(value), DataType::Float) => out.extend((value as f32).to_le_bytes()),
             (Value::Double(value), _) => out.extend(value.to_le_bytes()),
             (Value::DateTime(value), _) => put_short(out, |out| put_date_time(out, value)),

@@ -196,5 +196,4 @@ fn the_names_of_the_types() {
         "float, double, date, time(1), datetime(2), decimal(5,2), tinyint unsigned, smallint, \
          mediumint, bigint, binary(3), tinytext, blob, mediumblob, longblob"
     );
-    assert_eq!(serde_json::from_str::<Spelling>(r#""boolean""#).unwrap(), Spelling::Boolean);
 }

@@ -3,7 +3,7 @@
 use reckon_catalog::{Column, ColumnDefault, Generated, StoredValue, Table, Visibility, same_name};
 use reckon_error::{Level, Result};
 use reckon_sql::ast::{self, ColumnDef};
-use reckon_types::convert::{Assign, Clock, assign};
+use reckon_types::convert::{Assign, Clock, assign, to_text};
 use reckon_types::{DataType, StringKind, Value};
 
 use super::data_type::spelling;
@@ -43,6 +43,7 @@ impl Ddl<'_> {
                 errors::column_comment_too_long(name, most)
             })?,
             spelling: spelling(&definition.data_type),
+            format: self.number_format(name, &definition.data_type, &data_type)?,
             generated,
             visibility: if definition.invisible {
                 Visibility::Invisible
@@ -105,15 +106,21 @@ impl Ddl<'_> {
         if value.is_null() || column.auto_increment {
             return Err(errors::invalid_default(name));
         }
-        if let DataType::String { kind: StringKind::Text(_), .. } = data_type {
+        if let DataType::String { kind: StringKind::Text(_), .. } | DataType::Json = data_type {
             if value != Value::Bytes(Vec::new()) {
                 return Err(errors::default_of_blob(name));
             }
             return self.raise(errors::default_of_blob(name)).map(|()| ColumnDefault::None);
         }
+        // A default names its member, where an INSERT may also number it.
+        if let DataType::Enum { labels, collation } = data_type
+            && labels.position(to_text(&value, &from).trim_ascii_end(), *collation).is_none()
+        {
+            return Err(errors::invalid_default(name));
+        }
         let zone = &self.cx.time_zone;
         let clock = Clock { now: self.cx.now, time_zone: zone };
-        let cell = Assign { clock, ..Assign::new(name, self.cx.sql_mode) };
+        let cell = Assign { clock, format: column.format, ..Assign::new(name, self.cx.sql_mode) };
         let (mut value, problem) = assign(&value, &from, data_type, &cell);
         match problem {
             Some(problem) if problem.level == Level::Note => self.note(problem.error),

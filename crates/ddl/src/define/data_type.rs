@@ -1,17 +1,26 @@
 //! A column's type.
 
 use reckon_catalog::Spelling;
-use reckon_error::{Result, unsupported};
+use reckon_error::{Error, Result, sql_errors};
 use reckon_sql::ast::{Encoding, TypeKind, TypeName};
-use reckon_types::{BlobSize, Collation, DataType, Decimal, IntSize, StringKind};
+use reckon_types::{BlobSize, Collation, DataType, Decimal, IntSize, NumberFormat, StringKind};
 
 use crate::{Ddl, errors};
 
-const MAX_DISPLAY_WIDTH: u64 = 255;
+const MAX_BITS: u64 = 64;
 const MAX_CHAR_LENGTH: u64 = 255;
 const MAX_VARCHAR_BYTES: u64 = 65_535;
 const MAX_FSP: u8 = 6;
 const DEFAULT_PRECISION: u8 = 10;
+
+sql_errors! {
+    width_deprecated() = 1681, "HY000", "Integer display width is deprecated and will be removed in a future release.";
+    zerofill_deprecated() = 1681, "HY000", "The ZEROFILL attribute is deprecated and will be removed in a future release. Use the LPAD function to zero-pad numbers, or store the formatted numbers in a CHAR column.";
+    float_digits_deprecated() = 1681, "HY000", "Specifying number of digits for floating point data types is deprecated and will be removed in a future release.";
+    unsigned_deprecated() = 1681, "HY000", "UNSIGNED for decimal and floating point data types is deprecated and support for it will be removed in a future release.";
+    invalid_year_width() = 1818, "HY000", "Invalid display width. Use YEAR instead.";
+    invalid_size(column) = 3013, "HY000", "Invalid size for column '{column}'.";
+}
 
 impl Ddl<'_> {
     /// Text takes the collation `inherited` unless it names its own.
@@ -22,14 +31,11 @@ impl Ddl<'_> {
         inherited: Collation,
     ) -> Result<DataType> {
         use TypeKind::*;
-        if name.zerofill {
-            return Err(unsupported("ZEROFILL"));
-        }
         let collation = match name.kind {
             Binary | VarBinary | TinyBlob | Blob | MediumBlob | LongBlob => Collation::Binary,
             _ => self.column_collation(name, inherited)?,
         };
-        let integer = |size| self.integer(column, name, size);
+        let integer = |size| Ok(DataType::Int { size, unsigned: name.unsigned });
         let fsp = || precision(column, name.length.unwrap_or(0), MAX_FSP);
         match name.kind {
             TinyInt => integer(IntSize::Tiny),
@@ -37,12 +43,6 @@ impl Ddl<'_> {
             MediumInt => integer(IntSize::Medium),
             Int => integer(IntSize::Int),
             BigInt => integer(IntSize::Big),
-            Decimal | Float | Double if name.unsigned => {
-                Err(unsupported("UNSIGNED on DECIMAL, FLOAT and DOUBLE"))
-            }
-            Float | Double if name.length.is_some() => {
-                Err(unsupported("FLOAT(M,D) and DOUBLE(M,D)"))
-            }
             Decimal => decimal(column, name),
             Float => Ok(DataType::Float),
             Double => Ok(DataType::Double),
@@ -66,11 +66,23 @@ impl Ddl<'_> {
             Time => Ok(DataType::Time { fsp: fsp()? }),
             DateTime => Ok(DataType::DateTime { fsp: fsp()? }),
             Timestamp => Ok(DataType::Timestamp { fsp: fsp()? }),
-            Bit => Err(unsupported("BIT columns")),
-            Year => Err(unsupported("YEAR columns")),
-            Json => Err(unsupported("JSON columns")),
-            Enum(_) => Err(unsupported("ENUM columns")),
-            Set(_) => Err(unsupported("SET columns")),
+            Bit => match name.length.unwrap_or(1) {
+                0 => Err(invalid_size(column)),
+                width @ ..=MAX_BITS => Ok(DataType::Bit { width: width as u8 }),
+                _ => Err(errors::width_too_big(column, MAX_BITS)),
+            },
+            Year => match name.length {
+                None => Ok(DataType::Year),
+                Some(4) => {
+                    self.cx.warn(errors::deprecated("YEAR(4)", "YEAR"));
+                    Ok(DataType::Year)
+                }
+                Some(_) => Err(invalid_year_width()),
+            },
+            Json => Ok(DataType::Json),
+            Enum(ref members) | Set(ref members) => {
+                self.enum_or_set(column, &name.kind, members, collation)
+            }
         }
     }
 
@@ -84,15 +96,41 @@ impl Ddl<'_> {
         Ok(collation.charset().binary_collation())
     }
 
-    fn integer(&self, column: &str, name: &TypeName, size: IntSize) -> Result<DataType> {
-        match name.length {
-            // The tree does not tell `TINYINT(1)` from `BOOL`, which draws no warning.
-            _ if spelling(name) == Spelling::Boolean => {}
-            Some(..=MAX_DISPLAY_WIDTH) => self.cx.warn(errors::display_width_deprecated()),
-            Some(_) => return Err(errors::width_too_big(column, MAX_DISPLAY_WIDTH)),
-            None => {}
+    pub(super) fn number_format(
+        &self,
+        column: &str,
+        name: &TypeName,
+        data_type: &DataType,
+    ) -> Result<NumberFormat> {
+        let is_integer = matches!(data_type, DataType::Int { .. });
+        let is_float = matches!(data_type, DataType::Float | DataType::Double);
+        if !is_integer && !is_float && name.kind != TypeKind::Decimal {
+            return Ok(NumberFormat::default());
         }
-        Ok(DataType::Int { size, unsigned: name.unsigned })
+        let width = name.length.filter(|_| is_integer || is_float).map(u8::try_from).transpose();
+        let width = width.map_err(|_| errors::width_too_big(column, u8::MAX))?;
+        let decimals = name.scale.filter(|_| is_float).map(|scale| checked_scale(column, scale));
+        let decimals = decimals.transpose()?;
+        if decimals > width {
+            return Err(errors::scale_above_precision(column));
+        }
+        if is_float && width == Some(0) {
+            return Err(errors::width_too_big(column, u8::MAX));
+        }
+        let (unsigned, zerofill) = (name.unsigned && !is_integer, name.zerofill);
+        let format =
+            NumberFormat { width: width.filter(|width| *width > 0), decimals, unsigned, zerofill };
+        // The tree does not tell `TINYINT(1)` from `BOOL`, which draws no warning.
+        let deprecations = [
+            (zerofill, zerofill_deprecated as fn() -> Error),
+            (is_integer && width.is_some() && !is_boolean(data_type, format), width_deprecated),
+            (decimals.is_some(), float_digits_deprecated),
+            (unsigned && !zerofill, unsigned_deprecated),
+        ];
+        for (_, warning) in deprecations.into_iter().filter(|(applies, _)| *applies) {
+            self.cx.warn(warning());
+        }
+        Ok(format)
     }
 
     /// Outside strict mode, one that is too long becomes TEXT.
@@ -113,10 +151,13 @@ impl Ddl<'_> {
     }
 }
 
+/// `BOOL` or `TINYINT(1)`, which drivers read as a truth value.
+pub(crate) fn is_boolean(data_type: &DataType, format: NumberFormat) -> bool {
+    *data_type == DataType::Int { size: IntSize::Tiny, unsigned: false } && format.width == Some(1)
+}
+
 pub(super) fn spelling(name: &TypeName) -> Spelling {
-    if name.kind == TypeKind::TinyInt && name.length == Some(1) && !name.unsigned {
-        Spelling::Boolean
-    } else if name.binary_collation || name.encoding != Encoding::default() {
+    if name.binary_collation || name.encoding != Encoding::default() {
         Spelling::WithCollation
     } else {
         Spelling::Plain
@@ -132,15 +173,17 @@ fn text_holding(column: &str, chars: u64, collation: Collation) -> Result<DataTy
 }
 
 fn decimal(column: &str, name: &TypeName) -> Result<DataType> {
-    let scale = name.scale.unwrap_or(0);
-    if scale > Decimal::MAX_SCALE.into() {
-        return Err(errors::scale_too_big(scale, column, Decimal::MAX_SCALE));
-    }
-    match (precision(column, name.length.unwrap_or(0), Decimal::MAX_PRECISION)?, scale as u8) {
+    let scale = checked_scale(column, name.scale.unwrap_or(0))?;
+    match (precision(column, name.length.unwrap_or(0), Decimal::MAX_PRECISION)?, scale) {
         (0, 0) => Ok(DataType::Decimal { precision: DEFAULT_PRECISION, scale: 0 }),
         (precision, scale) if scale > precision => Err(errors::scale_above_precision(column)),
         (precision, scale) => Ok(DataType::Decimal { precision, scale }),
     }
+}
+
+fn checked_scale(column: &str, scale: u64) -> Result<u8> {
+    let fitting = u8::try_from(scale).ok().filter(|scale| *scale <= Decimal::MAX_SCALE);
+    fitting.ok_or_else(|| errors::scale_too_big(scale, column, Decimal::MAX_SCALE))
 }
 
 fn precision(column: &str, digits: u64, most: u8) -> Result<u8> {

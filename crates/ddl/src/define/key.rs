@@ -150,6 +150,7 @@ fn key_part(table: &Table, part: &ast::KeyPart) -> Result<KeyPart> {
     let column = table.column_position(name).ok_or_else(|| errors::unknown_key_column(name))?;
     let data_type = &table.columns[column].data_type;
     let prefix = match (data_type, part.prefix.map(|chars| chars.try_into().unwrap_or(u32::MAX))) {
+        (DataType::Json, _) => return Err(errors::json_in_key(name)),
         (_, Some(0)) => return Err(errors::empty_prefix(name)),
         (String { kind: StringKind::Text(_), .. }, None) => return Err(errors::blob_in_key(name)),
         (String { kind: StringKind::Text(size), .. }, Some(chars)) => {

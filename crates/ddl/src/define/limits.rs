@@ -116,6 +116,14 @@ pub(super) fn value_bytes(data_type: &DataType) -> u64 {
         DataType::String { length, collation, .. } => {
             u64::from(length) * u64::from(collation.charset().max_bytes_per_char())
         }
+        DataType::Json => 12,
+        DataType::Year => 1,
+        DataType::Bit { width } => width.div_ceil(8).into(),
+        DataType::Enum { ref labels, .. } => 1 + u64::from(labels.iter().len() > 255),
+        DataType::Set { ref labels, .. } => match labels.iter().len().div_ceil(8) {
+            bytes @ ..=4 => bytes as u64,
+            _ => 8,
+        },
         DataType::Date => 3,
         DataType::Time { .. } => 3 + fraction,
         DataType::Timestamp { .. } => 4 + fraction,

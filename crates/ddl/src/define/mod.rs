@@ -7,10 +7,12 @@ mod data_type;
 mod expression;
 mod key;
 mod limits;
+mod members;
 mod options;
 mod references;
 
 pub(crate) use constraint::{copy_constraints, rename};
+pub(crate) use data_type::is_boolean;
 pub(crate) use key::{PRIMARY, is_unique_and_not_null, sort_indexes};
 pub(crate) use limits::{NameOf, check_column_count, check_name, check_table};
 pub(crate) use options::ENGINE;

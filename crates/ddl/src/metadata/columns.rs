@@ -36,7 +36,10 @@ pub(super) fn table(metadata: Metadata) -> Arc<SystemTable> {
         .column("NUMERIC_SCALE", |row| {
             let is_exact =
                 matches!(row.data_type(), DataType::Int { .. } | DataType::Decimal { .. });
-            is_exact.then(|| u64::from(row.data_type().scale()))
+            is_exact
+                .then(|| row.data_type().scale())
+                .or(row.column().format.decimals)
+                .map(u64::from)
         })
         .column("DATETIME_PRECISION", |row| {
             let has_time = row.data_type().is_temporal() && *row.data_type() != DataType::Date;
@@ -107,10 +110,13 @@ impl Row {
 
     /// In characters and in bytes.
     fn lengths(&self) -> Option<(i64, i64)> {
-        let DataType::String { kind, length, collation } = *self.data_type() else { return None };
-        let bytes_per_char = match kind {
-            StringKind::Text(_) => 1,
-            _ => collation.charset().max_bytes_per_char(),
+        let (data_type, length) = (self.data_type(), self.data_type().display_length());
+        let bytes_per_char = match data_type {
+            DataType::String { kind: StringKind::Text(_), .. } => 1,
+            DataType::String { collation, .. }
+            | DataType::Enum { collation, .. }
+            | DataType::Set { collation, .. } => collation.charset().max_bytes_per_char(),
+            _ => return None,
         };
         Some((length.into(), i64::from(length) * i64::from(bytes_per_char)))
     }
@@ -122,7 +128,9 @@ impl Row {
                 Some(size.digits(unsigned && size == IntSize::Big).into())
             }
             DataType::Decimal { precision, .. } => Some(precision.into()),
-            DataType::Float | DataType::Double => Some(self.data_type().display_length().into()),
+            DataType::Float | DataType::Double | DataType::Bit { .. } => {
+                Some(self.column().format.display_length(self.data_type()).into())
+            }
             _ => None,
         }
     }
@@ -180,7 +188,7 @@ impl Cell for DefaultOf {
                 let shown = bytes.split(|byte| *byte == 0).next().unwrap_or_default();
                 if bytes.is_empty() { String::new() } else { hex(shown) }.into()
             }
-            Some(value) => Value::Bytes(default_text(value, &column.data_type, zone)),
+            Some(value) => Value::Bytes(default_text(value, column, zone)),
             None if column.default == ColumnDefault::Now => current_timestamp(column).into(),
             None => Value::Null,
         }

@@ -5,11 +5,10 @@ use std::sync::Arc;
 use reckon_catalog::{Column, ColumnDefault, KeyPart, Spelling, SystemTable, Table, Visibility};
 use reckon_error::Result;
 use reckon_sql::quote_identifier;
-use reckon_types::convert::to_text;
-use reckon_types::{BlobSize, Charset, Collation, DataType, StringKind, TimeZone, Value};
+use reckon_types::{BlobSize, Charset, Collation, DataType, StringKind, TimeZone, Value, quote};
 
 use super::listing::ListedDatabase;
-use crate::define::ENGINE;
+use crate::define::{ENGINE, is_boolean};
 
 pub(super) fn show(kind: &str, name: &str, text: String) -> Arc<SystemTable> {
     let long_text = DataType::text(BlobSize::Medium, Collation::DEFAULT);
@@ -91,8 +90,12 @@ fn of_column(table: &Table, column: &Column, zone: &TimeZone) -> Result<String> 
         ColumnDefault::Now => text += &format!(" DEFAULT {}", current_timestamp(column)),
         ColumnDefault::Expr(expr) => text += &format!(" DEFAULT ({expr})"),
         ColumnDefault::Value(stored) => {
-            let bytes = default_text(&stored.value(data_type)?, data_type, zone);
-            text += &format!(" DEFAULT {}", literal(&bytes));
+            let bytes = default_text(&stored.value(data_type)?, column, zone);
+            let literal = match data_type {
+                DataType::Bit { .. } => String::from_utf8_lossy(&bytes).into_owned(),
+                _ => literal(&bytes),
+            };
+            text += &format!(" DEFAULT {literal}");
         }
     }
     if column.on_update_now {
@@ -121,13 +124,27 @@ fn of_parts(table: &Table, parts: &[KeyPart]) -> String {
 }
 
 pub(super) fn column_type(column: &Column) -> String {
-    let width = if column.spelling == Spelling::Boolean { "(1)" } else { "" };
-    format!("{}{width}", column.data_type)
+    let Column { data_type, format, .. } = column;
+    let width = format.display_length(data_type);
+    let mut text = data_type.to_string();
+    let after_name = data_type.name().len();
+    if let Some(decimals) = format.decimals {
+        text += &format!("({width},{decimals})");
+    } else if matches!(data_type, DataType::Int { .. }) && format.zerofill
+        || is_boolean(data_type, *format)
+    {
+        text.insert_str(after_name, &format!("({width})"));
+    }
+    text + if format.unsigned { " unsigned" } else { "" }
+        + if format.zerofill { " zerofill" } else { "" }
 }
 
 /// `None` for what is not text.
 pub(super) fn text_collation(data_type: &DataType) -> Option<Collation> {
-    Some(data_type.collation()).filter(|collation| *collation != Collation::Binary)
+    match *data_type {
+        DataType::String { collation: Collation::Binary, .. } | DataType::Json => None,
+        _ => data_type.is_textual().then(|| data_type.collation()),
+    }
 }
 
 pub(super) fn current_timestamp(column: &Column) -> String {
@@ -137,11 +154,15 @@ pub(super) fn current_timestamp(column: &Column) -> String {
     }
 }
 
-pub(super) fn default_text(stored: &Value, data_type: &DataType, zone: &TimeZone) -> Vec<u8> {
-    match data_type {
-        DataType::Timestamp { .. } => to_text(&stored.from_utc(zone), data_type).into_owned(),
-        _ => to_text(stored, data_type).into_owned(),
-    }
+pub(super) fn default_text(stored: &Value, column: &Column, zone: &TimeZone) -> Vec<u8> {
+    let shown = match (stored, &column.data_type) {
+        (Value::UInt(bits), DataType::Bit { .. }) => return format!("b'{bits:b}'").into(),
+        (_, DataType::Timestamp { .. }) => &stored.from_utc(zone),
+        _ => stored,
+    };
+    let mut text = Vec::new();
+    column.format.write_text(shown, &column.data_type, &mut text);
+    text
 }
 
 pub(super) fn hex(bytes: &[u8]) -> String {
@@ -163,10 +184,4 @@ fn literal(bytes: &[u8]) -> String {
 
 fn comment(keyword: &str, text: &str) -> String {
     if text.is_empty() { String::new() } else { format!("{keyword}{}", quote(text)) }
-}
-
-fn quote(text: &str) -> String {
-    let escapes = [('\\', "\\\\"), ('\'', "''"), ('\0', "\\0"), ('\n', "\\n"), ('\r', "\\r")];
-    let escaped = escapes.iter().fold(text.to_owned(), |text, (from, to)| text.replace(*from, to));
-    format!("'{escaped}'")
 }

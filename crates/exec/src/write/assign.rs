@@ -32,16 +32,26 @@ impl Assigner<'_> {
             return if self.refuses_null {
                 Err(error)
             } else {
-                cx.raise(error).map(|()| column.data_type.zero())
+                // Here an ENUM gets its error value, where a missing value gets its first member.
+                let is_enum = matches!(column.data_type, DataType::Enum { .. });
+                cx.raise(error)
+                    .map(|()| if is_enum { Value::UInt(0) } else { column.data_type.zero() })
             };
         }
         let clock = cx.clock();
-        let cell = Assign { row, clock, ..Assign::new(&column.name, cx.sql_mode) };
+        let cell = Assign {
+            table: &self.table.name,
+            format: column.format,
+            row,
+            clock,
+            ..Assign::new(&column.name, cx.sql_mode)
+        };
         let (value, problem) = convert::assign(value, from, &column.data_type, &cell);
         match problem {
             Some(problem) if problem.level == Level::Note => {
                 cx.warnings.push(Level::Note, problem.error)
             }
+            Some(problem) if problem.level == Level::Error => return Err(problem.error),
             Some(problem) => cx.raise(problem.error)?,
             None => {}
         }
@@ -57,6 +67,7 @@ impl Assigner<'_> {
     ) -> Result<Column> {
         let to = &self.table.columns[position].data_type;
         if (values.null_count() == 0 || self.takes_null(position))
+            && !self.table.columns[position].format.limits_values()
             && convert::fits(&values, from, to)
         {
             return Ok(values);
@@ -85,6 +96,9 @@ impl Assigner<'_> {
     pub(super) fn declared_default(&self, position: usize) -> Result<Option<Value>> {
         let column = &self.table.columns[position];
         Ok(match (&column.default, &column.data_type) {
+            (ColumnDefault::None, DataType::Enum { .. }) if !column.nullable => {
+                Some(column.data_type.zero())
+            }
             (ColumnDefault::None, _) => self.takes_null(position).then_some(Value::Null),
             (ColumnDefault::Expr(_), _) => {
                 return Err(reckon_error::unsupported("writes with expressions as defaults"));

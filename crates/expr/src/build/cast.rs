@@ -34,6 +34,8 @@ pub enum CastTarget {
     Time {
         fsp: u64,
     },
+    Year,
+    Json,
 }
 
 /// The digits of a fraction of a second, as `name` was given them.
@@ -71,6 +73,9 @@ impl Expr {
             CastTarget::Date => DataType::Date,
             CastTarget::DateTime { fsp } => DataType::DateTime { fsp: checked_fsp(fsp, "CAST")? },
             CastTarget::Time { fsp } => DataType::Time { fsp: checked_fsp(fsp, "CAST")? },
+            CastTarget::Year => DataType::Year,
+            CastTarget::Json if input.is_boolean => return input.into_json(),
+            CastTarget::Json => DataType::Json,
         };
         Ok(input.cast_node(data_type, CastMode::Explicit { length: None }).fold())
     }
@@ -98,6 +103,9 @@ impl Expr {
     /// is a number to a numeric column, and a choice hands over its arm.
     pub fn for_column(&self, to: &DataType) -> Option<Self> {
         match to.class() {
+            Class::Bytes if self.format.changes_text() && *to != DataType::Json => {
+                Some(self.clone().into_formatted())
+            }
             Class::Bytes => self.decimal_text(),
             _ => (self.is_bit_literal && to.is_numeric()).then(|| self.clone().numeric_if_bits()),
         }
@@ -118,12 +126,13 @@ impl Expr {
         if self.converts_by_arm(&data_type) {
             return self.cast_arms(data_type, mode);
         }
-        if let (Some(scale), Class::Bytes) = (self.fixed_decimals, data_type.class()) {
-            let digits = DataType::Decimal { precision: Decimal::MAX_PRECISION, scale };
-            return Self::convert(self, &digits).cast_node(data_type, mode);
-        }
-        let input = if data_type.is_numeric() { self.numeric_if_bits() } else { self };
+        let input = match data_type {
+            DataType::String { .. } => self.into_formatted(),
+            _ if data_type.is_numeric() => self.into_original().numeric_if_bits(),
+            _ => self.into_original(),
+        };
         let can_fail = match (input.data_type.class(), data_type.class()) {
+            _ if data_type == DataType::Year => input.data_type != DataType::Year,
             (Class::Bytes, Class::Bytes) => input.data_type.collation() == Collation::Binary,
             (from, to) => from != to && data_type.is_temporal(),
         };
@@ -154,7 +163,7 @@ impl Expr {
     pub(crate) fn into_condition(self) -> Self {
         match self.data_type.class() {
             Class::Int | Class::UInt => self,
-            _ => Self::and(vec![self]),
+            _ => Self::and(vec![self.into_original()]),
         }
     }
 
@@ -181,7 +190,7 @@ impl Expr {
     }
 
     pub(crate) fn into_text(self, collation: Collation) -> Self {
-        if self.data_type.class() == Class::Bytes && self.data_type.collation() == collation {
+        if matches!(self.data_type, DataType::String { collation: own, .. } if own == collation) {
             return self;
         }
         let data_type = self.text_type_in(collation);
@@ -190,8 +199,8 @@ impl Expr {
 
     /// A string whose bytes are those of its own character set. All but latin1 are held so.
     pub(crate) fn into_bytes(self) -> Self {
-        match self.data_type.class() {
-            Class::Bytes if self.data_type.collation().charset() != Charset::Latin1 => self,
+        match self.data_type {
+            DataType::String { collation, .. } if collation.charset() != Charset::Latin1 => self,
             _ => self.into_text(Collation::Binary),
         }
     }

@@ -106,7 +106,7 @@ fn changes_form(own: &DataType, common: &DataType) -> bool {
     match common.class() {
         _ if *own == DataType::Null => false,
         Class::Decimal => own.scale() != common.scale(),
-        Class::Bytes => own.is_temporal(),
+        Class::Bytes => own.is_temporal() || own.labels().is_some(),
         _ => false,
     }
 }

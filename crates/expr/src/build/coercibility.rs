@@ -28,7 +28,7 @@ pub enum Coercibility {
 impl Coercibility {
     pub(super) fn of(data_type: &DataType, if_string: Self) -> Self {
         match data_type.class() {
-            Class::Bytes => if_string,
+            _ if has_collation(data_type) => if_string,
             Class::Null => Self::Ignorable,
             _ => Self::Numeric,
         }
@@ -57,7 +57,8 @@ pub(crate) struct Derivation {
 impl Derivation {
     fn of(expr: &Expr) -> Self {
         let collation = match expr.data_type.class() {
-            Class::Bytes | Class::Null => expr.data_type.collation(),
+            Class::Null => Collation::Binary,
+            _ if has_collation(&expr.data_type) => expr.data_type.collation(),
             _ => Collation::Latin1SwedishCi,
         };
         Self { collation, coercibility: expr.coercibility }
@@ -80,6 +81,7 @@ impl Derivation {
         let is_lost = |arg: &&Expr| {
             let text = arg.as_constant().and_then(Value::as_bytes).unwrap_or_default();
             arg.data_type.collation() != Collation::Binary
+                && !arg.is_json()
                 && charset.first_unrepresentable(text).is_some()
         };
         if args.iter().any(is_lost) { Err(illegal_mix(args, operation)) } else { Ok(agreed) }
@@ -121,6 +123,11 @@ impl Derivation {
             }),
         }
     }
+}
+
+/// Among strings, a BIT is a binary one.
+fn has_collation(data_type: &DataType) -> bool {
+    data_type.is_textual() || matches!(data_type, DataType::Bit { .. })
 }
 
 /// A broader character set holds every character of a narrower one.

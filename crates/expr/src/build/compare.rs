@@ -6,7 +6,7 @@ use reckon_types::convert::{self, Clock};
 use reckon_types::{Class, DataType, SqlMode, Value};
 
 use super::Derivation;
-use crate::{CompareOp, Expr, ExprKind, ListId};
+use crate::{BindOptions, CompareOp, Expr, ExprKind, ListId};
 
 /// What both sides of a comparison become.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -65,7 +65,8 @@ impl Domain {
 
     fn convert(self, operand: Expr, collation: Collation) -> Expr {
         match self {
-            Self::Integer if operand.numeric_class() == Class::UInt => operand.into_integer(),
+            Self::Integer if operand.data_type.class() == Class::UInt => operand,
+            Self::Integer if operand.is_bit_literal => operand.into_integer(),
             Self::Integer => {
                 exact_integer(&operand).map_or_else(|| operand.into_integer(), Expr::literal)
             }
@@ -99,6 +100,18 @@ fn is_numeral(string: &Expr) -> bool {
     string.as_constant().is_none_or(|text| convert::to_decimal(text, &string.data_type).1.is_none())
 }
 
+/// `FLOAT(7,2)` holds 0.1 inexactly, yet equals it: numbers with fixed decimals compare as they print.
+fn to_fixed_decimals(operands: [Expr; 2]) -> Result<[Expr; 2]> {
+    let [Some(left), Some(right)] = operands.each_ref().map(Expr::fixed_decimals) else {
+        return Ok(operands);
+    };
+    let decimals = Expr::literal(Value::Int(left.max(right).into()));
+    let [left, right] = operands.map(|operand| {
+        Expr::call("ROUND", vec![operand.into_double(), decimals.clone()], &BindOptions::default())
+    });
+    Ok([left?, right?])
+}
+
 /// The comparison carries the collation, so a string is cast only if its bytes may change.
 fn comparable_text(operand: Expr, collation: Collation) -> Expr {
     let is_ready = operand.data_type.class() == Class::Bytes
@@ -112,7 +125,25 @@ fn comparable_text(operand: Expr, collation: Collation) -> Expr {
 
 impl Expr {
     pub fn compare(op: CompareOp, left: Expr, right: Expr) -> Result<Self> {
+        if left.is_json() || right.is_json() {
+            return Self::compare(op, left.into_json_key()?, right.into_json_key()?);
+        }
+        let is_equality = matches!(op, CompareOp::Eq | CompareOp::Ne | CompareOp::NullSafeEq);
+        let members = [(&left, &right), (&right, &left)];
+        if is_equality
+            && let Some((member, _)) = members.iter().find(|(a, b)| a.finds_by_position(b))
+        {
+            let data_type = member.data_type.clone();
+            let [left, right] = [left, right].map(|side| side.compared_as(data_type.clone()));
+            return Ok(Self::compare_in(Domain::Integer, Collation::Binary, op, left, right));
+        }
+        let left = left.beside_year(&right).spelled_out();
+        let right = right.beside_year(&left).spelled_out();
         let domain = Domain::of(&left, &right);
+        let [left, right] = match domain {
+            Domain::Double => to_fixed_decimals([left, right])?,
+            _ => [left, right],
+        };
         let collation = domain.collation(&[&left, &right], op.symbol())?;
         // A bad date in the statement is an error here, but only a warning in BETWEEN and IN.
         let [left, right] = [left, right].map(|operand| match domain {
@@ -133,6 +164,8 @@ impl Expr {
 
     /// An `AND` of two comparisons, inside a [`Let`](ExprKind::Let) unless `input` is a leaf.
     pub fn between(input: Expr, low: Expr, high: Expr) -> Result<Self> {
+        let [low, high] = [low, high].map(|bound| bound.beside_year(&input).spelled_out());
+        let input = input.spelled_out();
         let domains = match [&low, &high].map(|bound| Domain::of(&input, bound)) {
             [Domain::Text, other] | [other, Domain::Text] if other.is_numeric() => {
                 [Domain::Double; 2]
@@ -141,7 +174,8 @@ impl Expr {
         };
         let collation = |domain: Domain| domain.collation(&[&input, &low, &high], "between");
         let collations = [collation(domains[0])?, collation(domains[1])?];
-        input.shared(|input| {
+        input.into_original().shared(|input| {
+            let input = input.spelled_out();
             Ok(Self::and(vec![
                 Self::compare_in(domains[0], collations[0], CompareOp::Ge, input.clone(), low),
                 Self::compare_in(domains[1], collations[1], CompareOp::Le, input, high),
@@ -151,8 +185,18 @@ impl Expr {
 
     /// Each item is compared as `=` would, so a list of mixed types becomes an `OR` of lists.
     pub fn in_list(needle: Expr, list: Vec<Expr>) -> Result<Self> {
+        if needle.is_json() || list.iter().any(Self::is_json) {
+            let keys = list.into_iter().map(Self::into_json_key).collect::<Result<_>>()?;
+            return Self::in_domain(Domain::Text, needle.into_json_key()?, keys);
+        }
+        if list.iter().all(|item| needle.finds_by_position(item)) {
+            let positions = list.into_iter().map(|item| item.compared_as(needle.data_type.clone()));
+            let positions = positions.collect();
+            return Self::in_domain(Domain::Integer, needle, positions);
+        }
+        let needle = needle.spelled_out();
         let mut groups: Vec<(Domain, Vec<Expr>)> = Vec::new();
-        for item in list {
+        for item in list.into_iter().map(Self::spelled_out) {
             let domain = Domain::of(&needle, &item);
             match groups.iter_mut().find(|(existing, _)| *existing == domain) {
                 Some((_, items)) => items.push(item),
@@ -162,7 +206,8 @@ impl Expr {
         if let [(domain, items)] = &mut groups[..] {
             return Self::in_domain(*domain, needle, std::mem::take(items));
         }
-        needle.shared(|needle| {
+        needle.into_original().shared(|needle| {
+            let needle = needle.spelled_out();
             let search = |(domain, items)| Self::in_domain(domain, needle.clone(), items);
             Ok(Self::or(groups.into_iter().map(search).collect::<Result<_>>()?))
         })

@@ -2,6 +2,7 @@
 
 mod cast;
 mod choice;
+mod coded;
 mod coercibility;
 mod compare;
 mod typing;
@@ -9,7 +10,7 @@ mod typing;
 use reckon_collation::Collation;
 use reckon_error::Result;
 use reckon_meter::Ledger;
-use reckon_types::{DataType, SqlMode, Value};
+use reckon_types::{DataType, NumberFormat, SqlMode, Value};
 
 pub use self::cast::CastTarget;
 pub(crate) use self::cast::checked_fsp;
@@ -44,14 +45,10 @@ const MAX_FOLDED_BYTES: usize = 64 << 10;
 impl Expr {
     pub(crate) fn new(kind: ExprKind, data_type: DataType, nullable: bool) -> Self {
         let coercibility = Coercibility::of(&data_type, Coercibility::Implicit);
-        Self {
-            kind,
-            data_type,
-            nullable,
-            coercibility,
-            is_bit_literal: false,
-            fixed_decimals: None,
-        }
+        let (is_bit_literal, is_boolean, format) = (false, false, NumberFormat::default());
+        let expr =
+            Self { kind, data_type, nullable, coercibility, is_bit_literal, is_boolean, format };
+        Self { is_boolean: expr.is_condition(), ..expr }
     }
 
     /// Sets the coercibility, if this is a string.
@@ -72,6 +69,11 @@ impl Expr {
     pub fn literal(value: Value) -> Self {
         let data_type = typing::literal_type(&value);
         Self::constant(value, data_type)
+    }
+
+    /// `TRUE` or `FALSE`.
+    pub fn boolean(truth: bool) -> Self {
+        Self { is_boolean: true, ..Self::literal(truth.into()) }
     }
 
     /// `x'41'` or `b'1'`.
@@ -177,6 +179,7 @@ impl Expr {
     pub(crate) fn fold(self) -> Self {
         if self.volatility() != Volatility::Pure
             || self.children().any(|child| child.as_constant().is_none())
+            || self.is_spelled_out()
         {
             return self;
         }

@@ -49,6 +49,7 @@ pub(super) fn literal_type(value: &Value) -> DataType {
 /// The type of a user variable that was given a value of `data_type`.
 pub(crate) fn variable_type(data_type: &DataType) -> DataType {
     match data_type.class() {
+        _ if data_type.is_textual() => DataType::text(BlobSize::Long, data_type.collation()),
         Class::Int | Class::UInt => integer_type(data_type.class() == Class::UInt),
         Class::Double => DataType::Double,
         Class::Decimal => Digits { whole: Decimal::MAX_PRECISION, scale: data_type.scale() }.into(),
@@ -93,7 +94,14 @@ impl Expr {
             DataType::Date => 8,
             DataType::DateTime { .. } | DataType::Timestamp { .. } => 14,
             DataType::Time { .. } => 7,
-            DataType::Float | DataType::Double | DataType::String { .. } => {
+            DataType::Year => 4,
+            DataType::Bit { width } => width.min(IntSize::Big.digits(true)),
+            DataType::Float
+            | DataType::Double
+            | DataType::String { .. }
+            | DataType::Enum { .. }
+            | DataType::Set { .. }
+            | DataType::Json => {
                 return Digits { whole: Decimal::MAX_PRECISION, scale: Decimal::MAX_SCALE };
             }
         };
@@ -108,9 +116,17 @@ impl Expr {
         }
     }
 
+    /// How many digits it prints after the point, if that is always the same.
+    pub fn fixed_decimals(&self) -> Option<u8> {
+        match self.numeric_class() {
+            Class::Double => self.format.decimals,
+            _ => Some(self.data_type.scale()),
+        }
+    }
+
     pub(crate) fn max_chars(&self) -> u64 {
         match self.as_constant() {
-            Some(number) if self.is_number() => {
+            Some(number) if self.is_number() && !matches!(self.data_type, DataType::Bit { .. }) => {
                 convert::to_text(number, &self.data_type).len() as u64
             }
             _ => self.data_type.display_length().into(),
@@ -139,6 +155,7 @@ impl Expr {
     pub(crate) fn numeric_class(&self) -> Class {
         match self.data_type.class() {
             _ if self.is_bit_literal => Class::UInt,
+            _ if self.data_type.is_textual() => Class::Double,
             Class::DateTime | Class::Time if self.data_type.scale() == 0 => Class::Int,
             Class::DateTime | Class::Time => Class::Decimal,
             Class::Null | Class::Bytes => Class::Double,
@@ -171,6 +188,13 @@ pub(super) fn derive_common_type(
     let all = |test: fn(&DataType) -> bool| typed.iter().all(|expr| test(&expr.data_type));
     let data_type = if typed.is_empty() {
         DataType::Null
+    } else if all(|each| *each == DataType::Json) {
+        return Ok((DataType::Json, Coercibility::Implicit));
+    } else if all(|each| *each == DataType::Year) {
+        DataType::Year
+    } else if all(|each| matches!(each, DataType::Bit { .. })) {
+        let width = typed.iter().map(|expr| expr.max_chars()).max().unwrap_or(1);
+        return Ok((DataType::Bit { width: width as u8 }, Coercibility::Implicit));
     } else if all(DataType::is_numeric) {
         common_number(&typed)
     } else if all(DataType::is_temporal) {
@@ -207,6 +231,7 @@ fn common_number(numbers: &[&Expr]) -> DataType {
                 DataType::Int { size: own, unsigned: own_unsigned } => {
                     own.range(own_unsigned).1 <= size.range(unsigned).1
                 }
+                DataType::Year => *size > IntSize::Tiny,
                 _ => false,
             })
         };
@@ -222,6 +247,7 @@ fn common_number(numbers: &[&Expr]) -> DataType {
 fn common_string(exprs: &[&Expr], collation: Collation) -> DataType {
     let blob_size = |expr: &&Expr| match expr.data_type {
         DataType::String { kind: StringKind::Text(size), .. } => Some(size),
+        DataType::Json => Some(BlobSize::Long),
         _ => None,
     };
     let length = if collation == Collation::Binary { Expr::max_bytes } else { Expr::max_chars };

@@ -3,8 +3,10 @@
 use reckon_collation::{Charset, InvalidAt};
 use reckon_error::{Level, Result};
 use reckon_types::convert;
+use reckon_types::json::Json;
 use reckon_types::{Class, Column, DataType, DateTime, Decimal, Problem, SqlMode, Time, Value};
 
+use super::cast_coded::position_of;
 use super::{Cell, Evaluator, Operand, Selection};
 use crate::function::allocate_string;
 use crate::{CastMode, Context, Expr, errors};
@@ -52,7 +54,7 @@ pub(crate) struct Cast<'a> {
 }
 
 impl Cast<'_> {
-    fn is_explicit(&self) -> bool {
+    pub(super) fn is_explicit(&self) -> bool {
         matches!(self.mode, CastMode::Explicit { .. })
     }
 
@@ -62,6 +64,8 @@ impl Cast<'_> {
             return false;
         }
         match self.to.class() {
+            _ if [self.from, self.to].contains(&&DataType::Json) => self.from == self.to,
+            Class::UInt => !matches!(self.mode, CastMode::Comparison { .. }),
             Class::Bytes => {
                 match (self.from.collation().charset(), self.to.collation().charset()) {
                     (Charset::Latin1, Charset::Binary) | (Charset::Binary, Charset::Utf8mb4) => {
@@ -82,6 +86,29 @@ impl Cast<'_> {
     pub(crate) fn apply(&self, cell: Cell) -> Result<Value> {
         match (cell, self.to) {
             (Cell::Null, _) | (_, DataType::Null) => Ok(Value::Null),
+            _ if let CastMode::Formatted(format) = self.mode => {
+                let mut text = Vec::new();
+                format.write_text(&cell.into(), self.from, &mut text);
+                Ok(text.into())
+            }
+            (_, DataType::Json) => self.json(&cell.into()),
+            (_, DataType::Year) => self.year(&cell.into()),
+            (Cell::Bytes(text), DataType::Enum { labels, collation }) => {
+                Ok(position_of(text, labels, *collation))
+            }
+            (_, DataType::Bit { .. } | DataType::Enum { .. } | DataType::Set { .. }) => {
+                self.integer(&cell.into(), true)
+            }
+            (Cell::Bytes(document), DataType::String { .. }) if *self.from == DataType::Json => {
+                match self.mode {
+                    CastMode::Comparison { .. } => Ok(Json::read(document).key().into()),
+                    _ => self.string(&Json::read(document).to_text(), Charset::Utf8mb4),
+                }
+            }
+            (Cell::UInt(_), DataType::String { .. }) => self.string(
+                &convert::to_text(&cell.into(), self.from),
+                self.from.collation().charset(),
+            ),
             (Cell::Bytes(text), DataType::String { .. }) => {
                 self.string(text, self.from.collation().charset())
             }
@@ -100,7 +127,7 @@ impl Cast<'_> {
         }
     }
 
-    fn report<T>(&self, (converted, problem): (T, Option<Problem>)) -> Result<T> {
+    pub(super) fn report<T>(&self, (converted, problem): (T, Option<Problem>)) -> Result<T> {
         match problem {
             Some(Problem { error, level: Level::Note }) => {
                 self.cx.warnings.push(Level::Note, error)
@@ -120,6 +147,7 @@ impl Cast<'_> {
         };
         if let Value::Bytes(text) = value
             && self.is_explicit()
+            && *self.from != DataType::Json
             && bits < 0
             && text.trim_ascii().starts_with(b"-") == unsigned
         {

@@ -2,6 +2,7 @@
 
 mod branch;
 mod cast;
+mod cast_coded;
 mod in_list;
 mod lanes;
 mod logic;

@@ -29,6 +29,8 @@ pub struct Function {
     result_type: fn(&Site) -> DataType,
     fixed_decimals: fn(&Site) -> Option<u8>,
     may_return_null: bool,
+    is_predicate: bool,
+    takes_json: bool,
     leading_text: Option<usize>,
 }
 
@@ -75,6 +77,8 @@ impl Function {
             result_type: |_| DataType::BIGINT,
             fixed_decimals: |_| None,
             may_return_null: true,
+            is_predicate: false,
+            takes_json: false,
             leading_text: None,
         }
     }
@@ -86,6 +90,7 @@ impl Function {
         Self {
             result_type: F::Output::default_type,
             may_return_null: F::Output::NULLABLE,
+            is_predicate: F::Output::BOOLEAN,
             ..Self::new(name, F::parameters(), Body::Eager { row, column_loop: None })
         }
     }
@@ -140,9 +145,14 @@ impl Function {
         Self { result_type, ..self }
     }
 
-    /// Sets [`Expr::fixed_decimals`]. It sees the arguments before they are converted.
+    /// Sets the decimals of [`Expr::format`]. It sees the arguments before they are converted.
     pub(crate) fn prints(self, fixed_decimals: fn(&Site) -> Option<u8>) -> Self {
         Self { fixed_decimals, ..self }
+    }
+
+    /// Its arguments are not [spelled out](Expr::spelled_out): it may meet JSON, an ENUM or a SET.
+    pub(crate) fn takes_json(self) -> Self {
+        Self { takes_json: true, ..self }
     }
 
     pub(crate) fn volatility(self, volatility: Volatility) -> Self {

@@ -7,6 +7,7 @@ use super::{Call, Site};
 
 pub(crate) trait Output {
     const NULLABLE: bool = false;
+    const BOOLEAN: bool = false;
 
     fn default_type(site: &Site) -> DataType;
     /// Fails with 1690 if the result does not fit the call's type.
@@ -29,7 +30,6 @@ macro_rules! outputs {
 }
 
 outputs! {
-    bool: |_| DataType::BIGINT;
     i64: |_| DataType::BIGINT;
     u64: |_| DataType::BIGINT_UNSIGNED;
     Vec<u8>: |site| site.text(site.chars(0));
@@ -37,6 +37,19 @@ outputs! {
     DateTime: |_| DataType::DateTime { fsp: 0 };
     Time: |_| DataType::Time { fsp: 0 };
     Value: |site| site.args[0].data_type.clone();
+}
+
+impl Output for bool {
+    const BOOLEAN: bool = true;
+
+    fn default_type(_: &Site) -> DataType {
+        DataType::BIGINT
+    }
+
+    #[inline]
+    fn into_value(self, _: &Call) -> Result<Value> {
+        Ok(self.into())
+    }
 }
 
 /// An exact integer, unsigned if the first argument is.
@@ -83,6 +96,7 @@ impl Output for Decimal {
 
 impl<T: Output> Output for Option<T> {
     const NULLABLE: bool = true;
+    const BOOLEAN: bool = T::BOOLEAN;
 
     fn default_type(site: &Site) -> DataType {
         T::default_type(site)
@@ -96,6 +110,7 @@ impl<T: Output> Output for Option<T> {
 
 impl<T: Output> Output for Result<T> {
     const NULLABLE: bool = T::NULLABLE;
+    const BOOLEAN: bool = T::BOOLEAN;
 
     fn default_type(site: &Site) -> DataType {
         T::default_type(site)

@@ -2,7 +2,7 @@
 
 use reckon_collation::Collation;
 use reckon_error::Result;
-use reckon_types::{Class, DataType, Value};
+use reckon_types::{Class, DataType, NumberFormat, Value};
 
 use super::argument::Count;
 use super::{Body, Function, Kind, Parameter};
@@ -44,11 +44,7 @@ impl Site<'_> {
 
     /// The most digits after the point in any argument, if all have a fixed number.
     pub(crate) fn most_decimals(&self) -> Option<u8> {
-        let decimals = |arg: &Expr| match arg.data_type.class() {
-            Class::Double | Class::Bytes | Class::Null => arg.fixed_decimals,
-            _ => Some(arg.data_type.scale()),
-        };
-        self.args.iter().try_fold(0, |most, arg| Some(decimals(arg)?.max(most)))
+        self.args.iter().try_fold(0, |most, arg| Some(arg.fixed_decimals()?.max(most)))
     }
 
     pub(crate) fn convert(&mut self, position: usize, convert: impl FnOnce(Expr) -> Expr) {
@@ -70,6 +66,8 @@ impl Function {
     }
 
     pub(crate) fn bind(&'static self, args: Vec<Expr>, options: &BindOptions) -> Result<Expr> {
+        let args =
+            if self.takes_json { args } else { args.into_iter().map(Expr::spelled_out).collect() };
         if let Body::Rewrite(rewrite) = self.body {
             return rewrite(args, options);
         }
@@ -78,7 +76,7 @@ impl Function {
         (self.prepare)(&mut site)?;
         let derivation = self.derivation(&site)?;
         site.collation = derivation.collation;
-        let fixed_decimals = (self.fixed_decimals)(&site);
+        let decimals = (self.fixed_decimals)(&site);
         let mut nullable = self.may_return_null;
         for position in 0..site.args.len() {
             let Parameter { kind, takes_null, .. } = self.parameter(position);
@@ -87,7 +85,9 @@ impl Function {
         }
         let data_type = (self.result_type)(&site);
         let call = ExprKind::Call { function: self, args: site.args };
-        Ok(Expr { fixed_decimals, ..Expr::new(call, data_type, nullable) }
+        let decimals = decimals.filter(|_| data_type.class() == Class::Double);
+        let format = NumberFormat { decimals, ..NumberFormat::default() };
+        Ok(Expr { format, is_boolean: self.is_predicate, ..Expr::new(call, data_type, nullable) }
             .derived(derivation.coercibility)
             .fold())
     }

@@ -19,24 +19,34 @@ pub(super) fn register(registry: &mut Registry) {
         exactly(args).map(|[input]| Expr::is_null(input))
     }));
 
-    registry.add(Function::rewrite("IF", &[Parameter::ANY; 3], |args, _| {
-        let [condition, then, otherwise] = exactly(args)?;
-        Expr::choice(vec![(condition, then)], Some(otherwise), "if")
-    }));
-    registry.add(Function::rewrite("NULLIF", &[Parameter::ANY; 2], |args, options| {
-        let [value, unwanted] = exactly(args)?;
-        value.shared(|value| {
-            let is_unwanted = Expr::compare(CompareOp::Eq, value.clone(), unwanted)?;
-            let value = match value.data_type.is_temporal() {
-                true => value.into_text(options.connection_collation),
-                false => value,
-            };
-            Expr::choice(vec![(is_unwanted, Expr::literal(Value::Null))], Some(value), "nullif")
+    registry.add(
+        Function::rewrite("IF", &[Parameter::ANY; 3], |args, _| {
+            let [condition, then, otherwise] = exactly(args)?;
+            Expr::choice(vec![(condition, then)], Some(otherwise), "if")
         })
-    }));
+        .takes_json(),
+    );
+    registry.add(
+        Function::rewrite("NULLIF", &[Parameter::ANY; 2], |args, options| {
+            let [value, unwanted] = exactly(args)?;
+            value.shared(|value| {
+                let is_unwanted = Expr::compare(CompareOp::Eq, value.clone(), unwanted)?;
+                let value = match value.data_type.is_temporal() {
+                    true => value.into_text(options.connection_collation),
+                    false => value,
+                };
+                Expr::choice(vec![(is_unwanted, Expr::literal(Value::Null))], Some(value), "nullif")
+            })
+        })
+        .takes_json(),
+    );
     let (two, one_or_more) = ([Parameter::ANY; 2], [Parameter::ANY, Parameter::REST]);
-    registry.add(Function::rewrite("IFNULL", &two, |args, _| coalesce(args, "ifnull")));
-    registry.add(Function::rewrite("COALESCE", &one_or_more, |args, _| coalesce(args, "coalesce")));
+    registry
+        .add(Function::rewrite("IFNULL", &two, |args, _| coalesce(args, "ifnull")).takes_json());
+    registry.add(
+        Function::rewrite("COALESCE", &one_or_more, |args, _| coalesce(args, "coalesce"))
+            .takes_json(),
+    );
 
     let two_or_more = [Parameter::ANY, Parameter::ANY, Parameter::REST];
     // Of two that are equal, GREATEST takes the later and LEAST the earlier.

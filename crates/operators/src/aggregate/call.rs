@@ -129,8 +129,8 @@ impl AggregateCall {
                 let function = Function::Avg { class: arg.data_type.class(), scale_increment };
                 Self::plain(function, vec![arg], data_type)
             }
-            "min" => Self::selecting(Function::Min, arg),
-            "max" => Self::selecting(Function::Max, arg),
+            "min" => Self::selecting(Function::Min, labels_as_text(arg)),
+            "max" => Self::selecting(Function::Max, labels_as_text(arg)),
             "bit_and" => Self::bits(BitOperation::And, arg, options)?,
             "bit_or" => Self::bits(BitOperation::Or, arg, options)?,
             "bit_xor" => Self::bits(BitOperation::Xor, arg, options)?,
@@ -160,8 +160,12 @@ impl AggregateCall {
         if args.is_empty() {
             return Err(errors::syntax("group_concat"));
         }
-        let strings: Vec<_> =
-            args.iter().filter(|arg| arg.data_type.class() == Class::Bytes).collect();
+        let strings: Vec<_> = args
+            .iter()
+            .filter(|arg| {
+                arg.data_type.is_textual() || matches!(arg.data_type, DataType::Bit { .. })
+            })
+            .collect();
         let collation = match strings[..] {
             [] => options.connection_collation,
             _ => common_type(&strings)?.collation(),
@@ -279,10 +283,17 @@ impl AggregateCall {
     }
 }
 
+/// Unlike ORDER BY, MIN and MAX order an ENUM or a SET by its text.
+fn labels_as_text(arg: Expr) -> Expr {
+    if arg.data_type.labels().is_some() { arg.spelled_out() } else { arg }
+}
+
 /// Dates and times are added as the exact numbers that they spell, and strings as doubles.
 fn as_addend(arg: Expr) -> Expr {
     let whole_digits = match arg.data_type {
         DataType::Int { .. } | DataType::Decimal { .. } | DataType::Float => return arg,
+        DataType::Year => 4,
+        DataType::Bit { .. } => 20,
         DataType::Date => 8,
         DataType::DateTime { .. } | DataType::Timestamp { .. } => 14,
         DataType::Time { .. } => 7,

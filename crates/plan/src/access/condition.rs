@@ -154,8 +154,8 @@ fn operand_exactness(column: ColumnId, data_type: &DataType, operand: &Expr) -> 
         }
         ExprKind::Cast { input, mode: CastMode::Implicit } if input.as_column() == Some(column) => {
             let widened = matches!(
-                (data_type, &operand.data_type),
-                (DataType::Int { .. }, DataType::Double | DataType::Decimal { .. })
+                (data_type.class(), &operand.data_type),
+                (Class::Int | Class::UInt, DataType::Double | DataType::Decimal { .. })
             );
             widened.then_some(false)
         }

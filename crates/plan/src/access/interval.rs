@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use reckon_expr::{CompareOp, Context};
-use reckon_types::{DataType, Rounding, Value, key};
+use reckon_types::{Class, DataType, Rounding, Value, key};
 
 /// Doubles are this far apart at the top of BIGINT UNSIGNED, and 1 apart up to `EXACT_DOUBLES`.
 const WIDEST_DOUBLE_GAP: i128 = 2048;
@@ -80,7 +80,9 @@ pub(super) fn compared(
             let side = |op| compared(op, value.clone(), data_type, cx);
             union(vec![side(CompareOp::Lt), side(CompareOp::Gt)])
         }
-        (_, DataType::Int { unsigned, .. }) => compared_integer(op, &value, *unsigned),
+        _ if let class @ (Class::Int | Class::UInt) = data_type.class() => {
+            compared_integer(op, &value, class == Class::UInt)
+        }
         (_, DataType::Timestamp { .. }) => {
             vec![bounded(op, value.to_utc(&cx.time_zone), data_type)]
         }

@@ -33,6 +33,8 @@ impl Binder<'_> {
             TypeKind::Date => CastTarget::Date,
             TypeKind::DateTime => CastTarget::DateTime { fsp },
             TypeKind::Time => CastTarget::Time { fsp },
+            TypeKind::Year => CastTarget::Year,
+            TypeKind::Json => CastTarget::Json,
             other => return Err(unsupported(format!("CAST to {other:?}").to_uppercase())),
         })
     }

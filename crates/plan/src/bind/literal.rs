@@ -13,7 +13,7 @@ impl Binder<'_> {
     pub(super) fn literal(&self, literal: &Literal) -> Result<Expr> {
         Ok(match literal {
             Literal::Null => Expr::literal(Value::Null),
-            Literal::Bool(truth) => Expr::literal((*truth).into()),
+            Literal::Bool(truth) => Expr::boolean(*truth),
             Literal::Integer(number) => {
                 Expr::literal(i64::try_from(*number).map_or(Value::UInt(*number), Value::Int))
             }

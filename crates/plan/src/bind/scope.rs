@@ -58,7 +58,6 @@ pub(super) struct Output {
     pub(super) name: String,
     /// The alias of the table that a plain column comes from.
     pub(super) table: String,
-    pub(super) fixed_decimals: Option<u8>,
 }
 
 /// Where an expression stands, which decides what it may contain.
@@ -240,17 +239,17 @@ pub(super) fn unknown_column(name: &ast::ColumnName, clause: Clause) -> reckon_e
 impl Output {
     /// A column that comes from no table.
     pub(super) fn unattached(id: ColumnId, name: String) -> Self {
-        Self { id, name, table: String::new(), fixed_decimals: None }
+        Self { id, name, table: String::new() }
     }
 
     pub(super) fn describe(self, columns: &Columns) -> ResultColumn {
-        let Expr { data_type, nullable, .. } = columns.reference(self.id);
+        let Expr { data_type, nullable, format, .. } = columns.reference(self.id);
         let mut column = match columns.origin(self.id) {
             Origin::Stored(table, position) => describe_stored(table, *position),
             _ => ResultColumn::new("", data_type, nullable),
         };
         (column.name, column.table, column.nullable) = (self.name, self.table, nullable);
-        column.fixed_decimals = self.fixed_decimals;
+        column.format = format;
         column
     }
 }
@@ -267,7 +266,15 @@ fn describe_stored(table: &Table, position: usize) -> ResultColumn {
             primary: table.primary_key.iter().any(|part| part.column == position),
             unique: leading().any(is_unique),
             multiple: leading().any(|index| !is_unique(index)),
+            part: table
+                .indexes
+                .iter()
+                .any(|index| index.parts.iter().any(|part| part.column == position)),
             auto_increment: column.auto_increment,
+            no_default: column.default == reckon_catalog::ColumnDefault::None
+                && !column.nullable
+                && !column.auto_increment,
+            on_update_now: column.on_update_now,
         },
         ..ResultColumn::new("", column.data_type.clone(), column.nullable)
     }

@@ -80,17 +80,13 @@ impl Binder<'_> {
             ast::SelectItem::Expr { expr, alias, text } => (expr, alias.as_ref().unwrap_or(text)),
         };
         let expr = self.expr(block, Clause::Select, expr)?;
-        let fixed_decimals = expr.fixed_decimals;
         let (id, pending) = match expr.as_column() {
             Some(id) => (id, None),
             None => (self.columns.add_computed(&expr), Some(expr)),
         };
         let table =
             block.relation_of(id).map(|relation| relation.alias.clone()).unwrap_or_default();
-        block.items.push(Item {
-            output: Output { id, name: name.clone(), table, fixed_decimals },
-            pending,
-        });
+        block.items.push(Item { output: Output { id, name: name.clone(), table }, pending });
         Ok(())
     }
 
@@ -112,7 +108,7 @@ impl Binder<'_> {
             let (name, table) =
                 (block.name_at(place).into(), block.relations[place.0].alias.clone());
             block.items.push(Item {
-                output: Output { id: block.id_at(place), name, table, fixed_decimals: None },
+                output: Output { id: block.id_at(place), name, table },
                 pending: None,
             });
         }

@@ -134,7 +134,9 @@ impl Column {
     #[inline]
     pub fn write_text(&self, row: usize, data_type: &DataType, out: &mut Vec<u8>) {
         match self {
-            Self::Bytes(array) if array.is_valid(row) => out.extend_from_slice(array.value(row)),
+            Self::Bytes(array) if array.is_valid(row) && !matches!(data_type, DataType::Json) => {
+                out.extend_from_slice(array.value(row))
+            }
             Self::Int(array) if array.is_valid(row) => text::write_integer(array.value(row), out),
             _ => text::write_text(&self.value(row), data_type, out),
         }

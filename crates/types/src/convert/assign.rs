@@ -8,12 +8,17 @@ use super::temporal::{fraction_rounding, read_datetime, read_time};
 use super::{Clock, Problem, excerpt, to_decimal, to_double, to_int, to_text};
 use crate::numeral::Numeral;
 use crate::temporal::parse::Fault;
-use crate::{DataType, DateTime, Decimal, IntSize, Rounding, SqlMode, Time, Value, errors};
+use crate::{
+    DataType, DateTime, Decimal, IntSize, NumberFormat, Rounding, SqlMode, Time, Value, errors,
+};
 
 /// The cell that is being stored.
 #[derive(Clone, Copy, Debug)]
 pub struct Assign<'a> {
+    /// Only the message about bad JSON names it.
+    pub table: &'a str,
     pub column: &'a str,
+    pub format: NumberFormat,
     /// Counts from 1.
     pub row: u64,
     pub mode: SqlMode,
@@ -29,6 +34,16 @@ pub fn assign(value: &Value, from: &DataType, to: &DataType, cell: &Assign) -> A
     match *to {
         _ if value.is_null() => (Value::Null, None),
         DataType::Null => (Value::Null, None),
+        DataType::Json => cell.json(value, from),
+        DataType::Enum { ref labels, collation } => cell.member(value, from, labels, collation),
+        DataType::Set { ref labels, collation } => cell.set(value, from, labels, collation),
+        DataType::Bit { width } => cell.bits(value, from, width),
+        _ if let (Value::Bytes(document), DataType::Json, false) =
+            (value, from, to.is_textual()) =>
+        {
+            cell.json_scalar(document, to)
+        }
+        DataType::Year => cell.year(value, from),
         DataType::Int { size, unsigned } => cell.integer(value, from, size, unsigned),
         DataType::Decimal { precision, scale } => cell.decimal(value, from, precision, scale),
         DataType::Float | DataType::Double => cell.float(value, from, to),
@@ -48,10 +63,11 @@ const TIMESTAMP_RANGE: std::ops::Range<i64> = 1_000_000..(1 << 31) * 1_000_000;
 impl<'a> Assign<'a> {
     /// For the first row, without IGNORE, at [`Clock::EPOCH`].
     pub fn new(column: &'a str, mode: SqlMode) -> Self {
-        Self { column, row: 1, mode, ignore: false, clock: Clock::EPOCH }
+        let format = NumberFormat::default();
+        Self { table: "", column, format, row: 1, mode, ignore: false, clock: Clock::EPOCH }
     }
 
-    fn out_of_range(&self) -> Option<Problem> {
+    pub(super) fn out_of_range(&self) -> Option<Problem> {
         Problem::warning(errors::out_of_range(self.column, self.row))
     }
 
@@ -76,7 +92,13 @@ impl<'a> Assign<'a> {
         self.mode.is_strict() && !self.ignore
     }
 
-    fn integer(&self, value: &Value, from: &DataType, size: IntSize, unsigned: bool) -> Assigned {
+    pub(super) fn integer(
+        &self,
+        value: &Value,
+        from: &DataType,
+        size: IntSize,
+        unsigned: bool,
+    ) -> Assigned {
         let (whole, problem) = match value {
             Value::UInt(value) => (i128::from(*value), None),
             Value::Double(value) => (value.round_ties_even() as i128, None),
@@ -125,6 +147,9 @@ impl<'a> Assign<'a> {
             }
         };
         match exact.fit(precision, scale) {
+            _ if self.format.unsigned && exact.is_negative() => {
+                (Decimal::from_i128(0, scale).into(), self.out_of_range())
+            }
             Some(stored) if stored == exact => (stored.into(), problem),
             Some(stored) => (stored.into(), problem.or_else(|| self.truncation_note())),
             None => {
@@ -145,11 +170,12 @@ impl<'a> Assign<'a> {
             }
             _ => to_double(value, from),
         };
+        let (exact, is_in_range) = self.format.fit(exact);
         let is_single = *to == DataType::Float;
         let greatest = if is_single { f32::MAX.into() } else { f64::MAX };
         let held = exact.clamp(-greatest, greatest);
         let stored = if is_single { f64::from(held as f32) } else { held };
-        (stored.into(), if held == exact { problem } else { self.out_of_range() })
+        (stored.into(), if is_in_range && held == exact { problem } else { self.out_of_range() })
     }
 
     fn fault(&self, fault: Fault) -> Option<Problem> {

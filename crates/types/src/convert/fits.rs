@@ -8,11 +8,17 @@ use crate::{Column, DataType, DateTime, SqlMode, StringKind, Time};
 
 /// Whether a column of type `to` can take `column` as it is: in every mode and time zone,
 /// assigning would change no cell and report nothing. A doubtful case gives `false`.
+/// It does not know of [limits](crate::NumberFormat::limits_values) beyond the type's.
 pub fn fits(column: &Column, from: &DataType, to: &DataType) -> bool {
     if column.class() != to.class() {
         return false;
     }
     match (column, to) {
+        _ if *from == DataType::Json => from == to,
+        (
+            _,
+            DataType::Year | DataType::Bit { .. } | DataType::Enum { .. } | DataType::Set { .. },
+        ) if from == to => true,
         (Column::Int(array), DataType::Int { size, .. }) => {
             let (least, greatest) = size.range(false);
             let range = least as i64..=greatest as i64;

@@ -5,8 +5,10 @@
 //! whose callers deal with NULL first. [`assign`] stores a value in a column.
 
 mod assign;
+mod assign_code;
 mod assign_string;
 mod fits;
+mod json;
 mod numeric;
 mod temporal;
 
@@ -17,14 +19,14 @@ use reckon_error::{Error, Level};
 pub use assign::{Assign, assign};
 pub use fits::fits;
 pub use numeric::{text_to_double, to_decimal, to_double, to_int, to_uint};
-pub use temporal::{Clock, to_datetime, to_time_at};
+pub use temporal::{Clock, to_datetime, to_time_at, to_year};
 
 use crate::{DataType, Value, write_text};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Problem {
     pub error: Error,
-    /// A note stays a note in strict mode.
+    /// A note stays a note in strict mode, and an error is one in every mode.
     pub level: Level,
 }
 
@@ -40,7 +42,9 @@ impl Problem {
 
 /// The value as it is printed.
 pub fn to_text<'a>(value: &'a Value, from: &DataType) -> Cow<'a, [u8]> {
-    if let Value::Bytes(bytes) = value {
+    if let Value::Bytes(bytes) = value
+        && !matches!(from, DataType::Json)
+    {
         return Cow::Borrowed(bytes);
     }
     let mut text = Vec::new();

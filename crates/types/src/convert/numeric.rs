@@ -1,8 +1,9 @@
 //! Conversions to numbers, for expressions.
 
+use super::json::from_json;
 use super::{Problem, excerpt, to_text};
 use crate::numeral::{Numeral, parse_digits, split_digits, split_sign};
-use crate::{DataType, Decimal, Value, errors};
+use crate::{Class, DataType, Decimal, Value, errors};
 
 fn truncated(kind: &str, text: &[u8]) -> Option<Problem> {
     Problem::warning(errors::truncated_value(kind, excerpt(text)))
@@ -23,6 +24,9 @@ pub fn to_int(value: &Value, from: &DataType) -> (i64, Option<Problem>) {
                 if held == whole { None } else { truncated("DECIMAL", &to_text(value, from)) },
             )
         }
+        Value::Bytes(document) if *from == DataType::Json => {
+            from_json(document, Class::Int, to_int)
+        }
         Value::Bytes(text) => text_to_int(text),
         // Rounding the fields carries from 59 seconds into the minute.
         Value::DateTime(value) => (
@@ -37,6 +41,9 @@ pub fn to_int(value: &Value, from: &DataType) -> (i64, Option<Problem>) {
 /// As `CAST(value AS UNSIGNED)`: a negative integer keeps its bits.
 pub fn to_uint(value: &Value, from: &DataType) -> (u64, Option<Problem>) {
     match value {
+        Value::Bytes(document) if *from == DataType::Json => {
+            from_json(document, Class::UInt, to_uint)
+        }
         Value::Decimal(decimal) if !decimal.is_negative() => match u64::try_from(decimal.to_i128())
         {
             Ok(whole) => (whole, None),
@@ -65,6 +72,9 @@ pub fn to_double(value: &Value, from: &DataType) -> (f64, Option<Problem>) {
         Value::Int(value) => (*value as f64, None),
         Value::UInt(value) => (*value as f64, None),
         Value::Double(value) => (*value, None),
+        Value::Bytes(document) if *from == DataType::Json => {
+            from_json(document, Class::Double, to_double)
+        }
         Value::Bytes(text) => text_to_double(text),
         _ => (to_decimal(value, from).0.to_f64(), None),
     }
@@ -89,6 +99,9 @@ pub fn to_decimal(value: &Value, from: &DataType) -> (Decimal, Option<Problem>) 
             Some(decimal) => (decimal, None),
             None => (extreme_decimal(*double < 0.0), truncated("DECIMAL", &to_text(value, from))),
         },
+        Value::Bytes(document) if *from == DataType::Json => {
+            from_json(document, Class::Decimal, to_decimal)
+        }
         Value::Bytes(text) => {
             let numeral = Numeral::scan(text);
             let is_flawed =

@@ -1,8 +1,10 @@
 //! Conversions to dates and times, for expressions.
 
-use super::{Problem, excerpt, to_decimal, to_text};
+use super::json::from_json;
+use super::{Problem, excerpt, to_decimal, to_int, to_text};
+use crate::numeral::Numeral;
 use crate::temporal::parse::{self, Fault};
-use crate::{DataType, DateTime, Parsed, Rounding, SqlMode, Time, TimeZone, Value, errors};
+use crate::{Class, DataType, DateTime, Parsed, Rounding, SqlMode, Time, TimeZone, Value, errors};
 
 /// Where and when a statement runs. A TIME becomes a date by way of the current day, and a string
 /// with an offset is moved into the session's time zone.
@@ -27,6 +29,10 @@ pub fn to_datetime(
     match value {
         Value::Null => return (None, None),
         Value::DateTime(value) => return (Some(*value), None),
+        Value::Bytes(document) if *from == DataType::Json => {
+            let convert = |value: &Value, from: &DataType| to_datetime(value, from, mode, clock);
+            return from_json(document, Class::DateTime, convert);
+        }
         _ => {}
     }
     let shown = || excerpt(&to_text(value, from));
@@ -48,6 +54,9 @@ pub fn to_time_at(value: &Value, from: &DataType, clock: Clock) -> (Option<Time>
     if value.is_null() {
         return (None, None);
     }
+    if let (Value::Bytes(document), DataType::Json) = (value, from) {
+        return from_json(document, Class::Time, |value, from| to_time_at(value, from, clock));
+    }
     let problem =
         || Problem::warning(errors::truncated_value("time", excerpt(&to_text(value, from))));
     match read_time(value, from, SqlMode::EMPTY, clock).ok() {
@@ -56,6 +65,32 @@ pub fn to_time_at(value: &Value, from: &DataType, clock: Clock) -> (Option<Time>
         Some(parsed) if parsed.clamped || parsed.has_garbage => (Some(parsed.value), problem()),
         Some(parsed) => (Some(parsed.value), None),
     }
+}
+
+/// `None` if the value is no year. One or two digits stand for 1970 to 2069.
+pub fn to_year(value: &Value, from: &DataType, clock: Clock) -> (Option<u64>, Option<Problem>) {
+    let is_text = matches!(from, DataType::String { .. });
+    let (number, is_exact) = match value {
+        Value::Bytes(text) if is_text && Numeral::scan(text).is_missing() => {
+            return (None, Problem::warning(errors::incorrect_year(excerpt(text))));
+        }
+        Value::DateTime(moment) => (moment.year().into(), true),
+        Value::Time(_) => (clock.time_zone.to_local(clock.now).year().into(), true),
+        _ => {
+            let (number, problem) = to_int(value, from);
+            (number, problem.is_none())
+        }
+    };
+    let year = match number {
+        0 if !is_text => Some(0),
+        0..70 => Some(2000 + number),
+        70..100 => Some(1900 + number),
+        1901..=2155 => Some(number),
+        _ => None,
+    };
+    let problem =
+        || Problem::warning(errors::truncated_value("YEAR", excerpt(&to_text(value, from))));
+    (year.map(i64::cast_unsigned), if is_exact && year.is_some() { None } else { problem() })
 }
 
 pub(super) fn fraction_rounding(mode: SqlMode) -> Rounding {
@@ -73,6 +108,9 @@ pub(super) fn read_datetime(
     clock: Clock,
 ) -> Result<Parsed<DateTime>, Fault> {
     match value {
+        _ if from.labels().is_some() => {
+            read_datetime(&to_text(value, from).into_owned().into(), &DataType::TEXT, mode, clock)
+        }
         Value::DateTime(value) => Ok(Parsed::exact(*value)),
         Value::Time(time) => {
             let today = clock.time_zone.to_local(clock.now).date();
@@ -99,6 +137,9 @@ pub(super) fn read_time(
     clock: Clock,
 ) -> Result<Parsed<Time>, Fault> {
     match value {
+        _ if from.labels().is_some() => {
+            read_time(&to_text(value, from).into_owned().into(), &DataType::TEXT, mode, clock)
+        }
         Value::Time(value) => Ok(Parsed::exact(*value)),
         Value::DateTime(value) => Ok(Parsed::exact(value.time())),
         Value::Bytes(text) => match parse::time_from_text(text, fraction_rounding(mode))? {

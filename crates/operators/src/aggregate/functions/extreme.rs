@@ -5,7 +5,8 @@ use std::marker::PhantomData;
 
 use reckon_error::Result;
 use reckon_expr::Context;
-use reckon_types::{Class, Collation, Column, ColumnBuilder, DataType, Decimal};
+use reckon_types::json::Json;
+use reckon_types::{Class, Column, ColumnBuilder, DataType, Decimal};
 
 use crate::aggregate::accumulator::{Accumulator, Cell, Fold, Rows, accumulator, push_or_null};
 
@@ -19,7 +20,7 @@ pub(super) fn of(data_type: &DataType, wanted: Ordering) -> Box<dyn Accumulator>
         Class::Double => accumulator(Extreme::<f64>(wanted, PhantomData)),
         Class::Decimal => accumulator(Extreme::<Decimal>(wanted, PhantomData)),
         Class::Bytes => {
-            accumulator(ExtremeString { wanted, collation: data_type.collation(), owned_bytes: 0 })
+            accumulator(ExtremeString { wanted, data_type: data_type.clone(), owned_bytes: 0 })
         }
     }
 }
@@ -57,14 +58,18 @@ impl<T: for<'a> Cell<'a> + PartialOrd + Send + 'static> Fold for Extreme<T> {
 
 struct ExtremeString {
     wanted: Ordering,
-    collation: Collation,
+    data_type: DataType,
     owned_bytes: usize,
 }
 
 impl ExtremeString {
     /// Returns how many bytes it allocated.
     fn offer(&self, best: &mut Option<Vec<u8>>, text: &[u8]) -> usize {
-        if best.as_ref().is_some_and(|best| self.collation.compare(text, best) != self.wanted) {
+        let compare = |best| match self.data_type {
+            DataType::Json => Json::read(text).key().cmp(&Json::read(best).key()),
+            _ => self.data_type.collation().compare(text, best),
+        };
+        if best.as_deref().is_some_and(|best| compare(best) != self.wanted) {
             return 0;
         }
         let best = best.get_or_insert_default();
