@@ -98,7 +98,7 @@ impl Analyze<'_> {
                     return Ok(Claim(state.clone()));
                 }
             }
-            self.cx.ledger.sleep(CLAIM_RETRY).map_err(reckon_expr::interrupted)?;
+            self.cx.ledger.sleep(CLAIM_RETRY)?;
         }
     }
 

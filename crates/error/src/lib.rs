@@ -5,6 +5,8 @@
 
 use std::fmt;
 
+use reckon_meter::Interrupt;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// An error as a client sees it. One pointer wide, so that `Result` stays cheap on hot paths.
@@ -96,6 +98,22 @@ sql_errors! {
     /// Stored bytes that do not decode.
     pub corrupt(what) = 1877, "HY000", "Stored data is damaged: {what}";
     pub wrong_arguments(function) = 1210, "HY000", "Incorrect arguments to {function}";
+    killed() = 1317, "70100", "Query execution was interrupted";
+    timed_out() = 3024, "HY000", "Query execution was interrupted, maximum statement execution time exceeded";
+    out_of_memory() = 8175, "HY000", "The statement was cancelled for its use of memory";
+    server_out_of_memory() = 8176, "HY000", "The statement was cancelled as the largest when the server reached tidb_server_memory_limit";
+}
+
+/// The error with which a cancelled statement ends. Its session may say more.
+impl From<Interrupt> for Error {
+    fn from(interrupt: Interrupt) -> Self {
+        match interrupt {
+            Interrupt::Killed => killed(),
+            Interrupt::TimedOut => timed_out(),
+            Interrupt::OverQuota => out_of_memory(),
+            Interrupt::OverServerQuota => server_out_of_memory(),
+        }
+    }
 }
 
 #[cfg(test)]

@@ -78,7 +78,7 @@ impl Execution {
             }
         };
         let stats = self.stats.operator(node.stage.id, &self.cx.ledger);
-        Ok(Box::new(Measured::new(operator, stats)))
+        Ok(Box::new(Measured::new(node.operation.name(), operator, stats)))
     }
 
     /// For a part of the plan that runs with other parameters.

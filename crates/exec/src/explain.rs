@@ -53,6 +53,7 @@ struct Actual {
     rows: u64,
     info: String,
     peak_bytes: u64,
+    spilled_bytes: u64,
 }
 
 impl Explainer<'_> {
@@ -77,7 +78,7 @@ impl Explainer<'_> {
                 Some(input.unwrap_or_else(|| operator.info.clone())),
             ),
             (("memory", "memoryInfo"), actual.map(|actual| bytes(actual.peak_bytes))),
-            (("disk", "diskInfo"), actual.map(|_| NOT_APPLICABLE.into())),
+            (("disk", "diskInfo"), actual.map(|actual| bytes(actual.spilled_bytes))),
         ];
         cells.into_iter().filter_map(|(heading, text)| Some((heading, text?))).collect()
     }
@@ -91,12 +92,17 @@ impl Explainer<'_> {
             } else {
                 format!("cop_task: {}", scan.lock())
             };
-            return Actual { rows: scan.lock().step_rows(step), info, peak_bytes: 0 };
+            return Actual { rows: scan.lock().step_rows(step), info, ..Actual::default() };
         }
         let totals = self.cx.ledger.totals();
         let (mut actual, wall_ns, cpu_ns, loops) = match stats.operators.lock().get(&operator.id) {
             Some(own) => (
-                Actual { rows: own.rows(), peak_bytes: own.peak_bytes(), ..Actual::default() },
+                Actual {
+                    rows: own.rows(),
+                    peak_bytes: own.peak_bytes(),
+                    spilled_bytes: own.peak_spilled_bytes(),
+                    ..Actual::default()
+                },
                 own.wall().as_nanos(),
                 own.cpu().as_nanos(),
                 own.loops(),

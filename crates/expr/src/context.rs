@@ -11,7 +11,7 @@ use reckon_types::{DataType, SqlMode, TimeZone, Value};
 
 use crate::eval::ListIndex;
 use crate::functions::SeededRandom;
-use crate::{SubqueryLink, interrupted};
+use crate::{Spilling, SubqueryLink};
 
 /// The state of one statement. Pool threads share it.
 pub struct Context {
@@ -24,6 +24,8 @@ pub struct Context {
     /// A write in strict mode: bad conversions and division by zero are errors.
     pub strict: bool,
     pub batch_rows: usize,
+    /// `None` keeps all rows in memory.
+    pub spilling: Option<Spilling>,
     pub user_variables: UserVariables,
     pub warnings: Warnings,
     pub memo: Memo,
@@ -40,6 +42,7 @@ impl Context {
             sql_mode: SqlMode::DEFAULT,
             strict: false,
             batch_rows: 1024,
+            spilling: None,
             user_variables: UserVariables::default(),
             warnings: Warnings::default(),
             memo: Memo::default(),
@@ -61,10 +64,10 @@ impl Context {
         }
     }
 
-    /// Fails once the statement is killed or out of time.
+    /// Fails once the statement is killed, or out of time or memory.
     #[inline]
     pub fn check(&self) -> Result<()> {
-        self.ledger.check().map_err(interrupted)
+        Ok(self.ledger.check()?)
     }
 
     /// What conversions between dates and times need of the statement.

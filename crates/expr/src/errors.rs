@@ -1,5 +1,4 @@
-use reckon_error::{Error, sql_errors};
-use reckon_meter::Interrupt;
+use reckon_error::sql_errors;
 
 sql_errors! {
     pub(crate) integer_wrapped(target, source, complement) = 1105, "HY000", "Cast to {target} converted {source} integer to its {complement} complement";
@@ -12,7 +11,6 @@ sql_errors! {
     pub(crate) incorrect_datetime(value) = 1292, "22007", "Incorrect datetime value: '{value}'";
     pub(crate) invalid_string(charset, bytes) = 1300, "HY000", "Invalid {charset} character string: '{bytes}'";
     pub(crate) result_too_long(function, limit) = 1301, "HY000", "Result of {function}() was larger than max_allowed_packet ({limit}) - truncated";
-    killed() = 1317, "70100", "Query execution was interrupted";
     pub(crate) unknown_function(name) = 1305, "42000", "FUNCTION {name} does not exist";
     pub(crate) division_by_zero() = 1365, "22012", "Division by 0";
     pub(crate) wrong_value_for_function(kind, value, function) = 1411, "HY000", "Incorrect {kind} value: '{value}' for function {function}";
@@ -26,19 +24,10 @@ sql_errors! {
     pub(crate) wrong_parameters(name) = 1583, "42000", "Incorrect parameters in the call to native function '{name}'";
     pub(crate) out_of_range(kind, expression) = 1690, "22003", "{kind} value is out of range in '{expression}'";
     pub(crate) invalid_logarithm() = 3020, "2201E", "Invalid argument for logarithm";
-    timed_out() = 3024, "HY000", "Query execution was interrupted, maximum statement execution time exceeded";
     pub(crate) invalid_json_text(argument, function, reason, position) = 3141, "22032", "Invalid JSON text in argument {argument} to function {function}: \"{reason}\" at position {position}.";
     pub(crate) strings_too_long(limit) = 3170, "HY000", "Memory capacity of {limit} bytes for 'the strings of one batch' exceeded.";
     pub(crate) cannot_convert_string(text, charset) = 3854, "HY000", "Cannot convert string '{text}' from binary to {charset}";
     pub(crate) impossible_conversion(from, to) = 3988, "HY000", "Conversion from collation {from} into {to} impossible for parameter";
-}
-
-/// The error with which a cancelled statement ends.
-pub fn interrupted(interrupt: Interrupt) -> Error {
-    match interrupt {
-        Interrupt::Killed => killed(),
-        Interrupt::TimedOut => timed_out(),
-    }
 }
 
 /// As much of a string as a message quotes.

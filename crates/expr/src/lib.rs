@@ -34,12 +34,13 @@ mod eval;
 mod expr;
 mod function;
 mod functions;
+mod spilling;
 mod subquery;
 
 pub use build::{BindOptions, CastTarget, Coercibility, common_type};
 pub use context::{Context, Memo, UserVariables, Warnings};
-pub use errors::interrupted;
 pub use expr::{CastMode, CompareOp, Expr, ExprKind, ListId};
 pub use function::Function;
 pub use functions::{function_names, is_builtin};
+pub use spilling::Spilling;
 pub use subquery::{AnswersSubqueries, SubqueryLink};

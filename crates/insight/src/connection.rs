@@ -31,7 +31,6 @@ pub struct Connection(Rc<Link>);
 struct Link {
     shared: Arc<Shared>,
     process: Kept<Process>,
-    ledger: Arc<Ledger>,
     _sampled: Option<ThreadGuard>,
 }
 
@@ -44,13 +43,18 @@ impl Connection {
     ) -> Self {
         let _server = MemoryScope::server();
         let activity = Mutex::new(Activity::new(Client::new(user, None, DEFAULT_GROUP)));
-        let thread_id = current_thread_id();
-        let process =
-            shared.registry.lock().add(|id| Process { id, host, thread_id, close, activity });
+        let (ledger, thread_id) = (Ledger::child_of(Ledger::server()), current_thread_id());
+        let process = shared.registry.lock().add(|id| Process {
+            id,
+            host,
+            ledger,
+            thread_id,
+            close,
+            activity,
+        });
         Connection(Rc::new(Link {
             shared: Arc::clone(shared),
             process,
-            ledger: Ledger::child_of(Ledger::server()),
             _sampled: shared.profiler.as_ref().map(|profiler| profiler.register_thread()),
         }))
     }
@@ -61,7 +65,7 @@ impl Connection {
 
     /// The session's ledger, which is the parent of each statement's.
     pub fn ledger(&self) -> &Arc<Ledger> {
-        &self.0.ledger
+        &self.0.process.ledger
     }
 
     /// Whether `KILL CONNECTION` has named it. Its statements then start out cancelled.
@@ -96,7 +100,7 @@ impl Connection {
 
     /// Opens a ledger, and gives it this thread's allocations and CPU time.
     pub fn start_statement(&self) -> Running {
-        let ledger = Ledger::child_of(&self.0.ledger);
+        let ledger = Ledger::child_of(self.ledger());
         let mut activity = self.0.watched_activity();
         debug_assert!(activity.statement.is_none(), "a connection runs one statement at a time");
         activity.since = Instant::now();

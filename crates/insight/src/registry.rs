@@ -1,8 +1,10 @@
 //! The server's only list of connections.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
+use reckon_meter::Ledger;
 
 use crate::activity::Activity;
 use crate::kept::Kept;
@@ -13,6 +15,7 @@ pub(crate) type Close = Box<dyn Fn() + Send + Sync>;
 pub(crate) struct Process {
     pub(crate) id: u32,
     pub(crate) host: String,
+    pub(crate) ledger: Arc<Ledger>,
     pub(crate) thread_id: Option<u32>,
     /// Closes the socket. The server's own connections have none.
     pub(crate) close: Option<Close>,
@@ -60,8 +63,10 @@ mod tests {
     fn ids_wrap_around_past_zero_and_those_in_use() {
         let add = |registry: &mut Registry| {
             let activity = Mutex::new(Activity::new(Client::new("", None, "")));
-            let host = String::new();
-            registry.add(|id| Process { id, host, thread_id: None, close: None, activity }).id
+            let (host, ledger) = (String::new(), Ledger::server().clone());
+            registry
+                .add(|id| Process { id, host, ledger, thread_id: None, close: None, activity })
+                .id
         };
         let mut registry = Registry::default();
         assert_eq!(add(&mut registry), 1);

@@ -169,6 +169,16 @@ pub fn take_thread_cpu_ns() -> u64 {
     })
 }
 
+/// Whether this thread is in a [`Job`], which must not wait.
+pub fn in_job() -> bool {
+    THREAD.with(|thread| {
+        let owner = thread.owner.take();
+        let is_job = matches!(owner, Some(Owner::Job { .. }));
+        thread.owner.set(owner);
+        is_job
+    })
+}
+
 /// Ends a leaked attachment, whose clock would otherwise pass to the next thread with this id.
 pub(crate) fn close_thread() {
     THREAD.with(|thread| drop(thread.suspend()));

@@ -12,6 +12,19 @@ pub enum Interrupt {
     Killed,
     /// The deadline passed.
     TimedOut,
+    /// It passed its own quota of memory.
+    OverQuota,
+    /// The server ran out of memory, and chose it.
+    OverServerQuota,
+}
+
+impl Interrupt {
+    const ALL: [Interrupt; 4] =
+        [Interrupt::Killed, Interrupt::TimedOut, Interrupt::OverQuota, Interrupt::OverServerQuota];
+
+    fn state(self) -> u8 {
+        STOPPED + self as u8
+    }
 }
 
 impl std::fmt::Display for Interrupt {
@@ -19,6 +32,8 @@ impl std::fmt::Display for Interrupt {
         f.write_str(match self {
             Interrupt::Killed => "killed",
             Interrupt::TimedOut => "timed out",
+            Interrupt::OverQuota => "over its memory quota",
+            Interrupt::OverServerQuota => "over the server's memory quota",
         })
     }
 }
@@ -27,8 +42,8 @@ impl std::error::Error for Interrupt {}
 
 const RUNNING: u8 = 0;
 const RUNNING_TO_DEADLINE: u8 = 1;
-const KILLED: u8 = 2;
-const TIMED_OUT: u8 = 3;
+/// There is a state from here on for each [`Interrupt`].
+const STOPPED: u8 = 2;
 
 /// An `Instant` does not fit an atomic; its distance from this one does.
 static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
@@ -53,20 +68,18 @@ impl Cancellation {
     fn check_closely(&self) -> Result<(), Interrupt> {
         // Sleepers need no waking for this: each of them watches the deadline itself.
         if self.deadline().is_some_and(|deadline| Instant::now() >= deadline) {
-            self.advance_to(TIMED_OUT);
+            self.advance_to(Interrupt::TimedOut.state());
         }
-        match self.state.load(Relaxed) {
-            KILLED => Err(Interrupt::Killed),
-            TIMED_OUT => Err(Interrupt::TimedOut),
-            _ => Ok(()),
-        }
+        self.reason().map_or(Ok(()), Err)
+    }
+
+    pub(crate) fn reason(&self) -> Option<Interrupt> {
+        let reason = self.state.load(Relaxed).checked_sub(STOPPED)?;
+        Some(Interrupt::ALL[usize::from(reason)])
     }
 
     pub(crate) fn cancel(&self, reason: Interrupt) {
-        self.advance_to(match reason {
-            Interrupt::Killed => KILLED,
-            Interrupt::TimedOut => TIMED_OUT,
-        });
+        self.advance_to(reason.state());
         self.wake_sleepers();
     }
 
@@ -105,7 +118,7 @@ impl Cancellation {
 
     /// Does nothing once there is a reason to stop: the first one stands.
     fn advance_to(&self, next: u8) {
-        self.state.update(Release, Relaxed, |state| if state < KILLED { next } else { state });
+        self.state.update(Release, Relaxed, |state| if state < STOPPED { next } else { state });
     }
 
     fn wake_sleepers(&self) {

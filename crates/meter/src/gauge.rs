@@ -60,6 +60,7 @@ impl Gauge {
         }
     }
 
+    #[inline]
     pub(crate) fn bytes(&self) -> u64 {
         self.bytes.load(Relaxed)
     }

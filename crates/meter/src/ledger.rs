@@ -8,6 +8,7 @@ use std::{fmt, iter};
 use crate::cancel::{Cancellation, Interrupt};
 use crate::gauge::{Gauge, Run};
 use crate::live_cpu::LiveCpu;
+use crate::quota::Quota;
 use crate::usage::{SharedCounts, Totals, Usage};
 use crate::{running_jobs, scope};
 
@@ -16,7 +17,7 @@ pub(crate) static SERVER_MEMORY: Gauge = Gauge::new();
 
 /// The account of one piece of work. What it records, its ancestors record too.
 ///
-/// Cancellation, the deadline and the label belong to one ledger alone.
+/// Cancellation, the deadline, the quota and the label belong to one ledger alone.
 pub struct Ledger {
     parent: Option<Arc<Ledger>>,
     live_cpu: LiveCpu,
@@ -27,11 +28,13 @@ pub struct Ledger {
     disk: Gauge,
     runtime_stats_bytes: AtomicU64,
     label: AtomicU64,
-    cancellation: Cancellation,
+    pub(crate) quota: Quota,
+    pub(crate) cancellation: Cancellation,
 }
 
 impl Ledger {
     /// The ancestor of every ledger. It also owns the allocations that no other one does.
+    #[inline]
     pub fn server() -> &'static Arc<Ledger> {
         static SERVER: LazyLock<Arc<Ledger>> = LazyLock::new(|| Ledger::new(None));
         &SERVER
@@ -52,6 +55,7 @@ impl Ledger {
             disk: Gauge::new(),
             runtime_stats_bytes: AtomicU64::new(0),
             label: AtomicU64::new(0),
+            quota: Quota::unlimited(),
             cancellation: Cancellation::default(),
         })
     }
@@ -75,6 +79,11 @@ impl Ledger {
         let mut run = Run::EMPTY;
         run.add(bytes);
         self.lineage().for_each(|ledger| ledger.disk.apply(&run));
+    }
+
+    /// Temporary disk space in use now.
+    pub fn disk_bytes(&self) -> u64 {
+        self.disk.bytes()
     }
 
     /// The figures so far, from any thread. Memory lags by under 64 KiB for each other thread.
@@ -110,10 +119,15 @@ impl Ledger {
         self.cancellation.cancel(reason);
     }
 
-    /// Whether the work may go on. One relaxed load, unless a deadline is set.
+    /// Whether the work may go on. A few relaxed loads, unless a deadline is set.
     #[inline]
     pub fn check(&self) -> Result<(), Interrupt> {
-        self.cancellation.check()
+        self.reserve(0)
+    }
+
+    /// Why the work was cancelled. Unlike [`check`](Self::check), it looks for no new reason.
+    pub fn cancelled(&self) -> Option<Interrupt> {
+        self.cancellation.reason()
     }
 
     /// Makes [`check`](Self::check) fail from `deadline` on. Replaces an earlier deadline.
@@ -157,11 +171,12 @@ impl Ledger {
         self.lineage().for_each(|ledger| ledger.memory().apply(run));
     }
 
-    fn memory(&self) -> &Gauge {
+    #[inline]
+    pub(crate) fn memory(&self) -> &Gauge {
         if self.parent.is_some() { &self.memory } else { &SERVER_MEMORY }
     }
 
-    fn lineage(&self) -> impl Iterator<Item = &Ledger> {
+    pub(crate) fn lineage(&self) -> impl Iterator<Item = &Ledger> {
         iter::successors(Some(self), |ledger| ledger.parent())
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use crate::gauge::Run;
 use crate::ledger::{Ledger, SERVER_MEMORY};
-use crate::thread_exit;
+use crate::{Interrupt, thread_exit};
 
 /// How far one thread's count may run ahead of its ledger.
 const CHUNK_BYTES: u64 = 64 * 1024;
@@ -74,6 +74,17 @@ pub(crate) fn count(bytes: i64) {
 /// Brings the current ledger up to date with this thread's allocations.
 pub(crate) fn fold() {
     ACCOUNT.with(|account| account.fold());
+}
+
+/// [`Ledger::check`] of the ledger that this thread's allocations belong to, for code that is
+/// handed none.
+pub fn check_current() -> Result<(), Interrupt> {
+    let current = ACCOUNT.with(|account| {
+        let ledger = account.ledger.take();
+        account.ledger.set(ledger.clone());
+        ledger
+    });
+    current.map_or(Ok(()), |ledger| ledger.check())
 }
 
 pub(crate) fn close_thread() {

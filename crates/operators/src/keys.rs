@@ -44,6 +44,10 @@ impl<'a> KeyColumns<'a> {
         Some((&only.column, only.data_type))
     }
 
+    pub(crate) fn columns(&self) -> Vec<Column> {
+        self.0.iter().map(|key| key.column.clone()).collect()
+    }
+
     pub(crate) fn take(&self, rows: &[u32]) -> Batch {
         Batch::new(self.0.iter().map(|key| key.column.take(rows)).collect(), rows.len())
     }

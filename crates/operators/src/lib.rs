@@ -18,6 +18,7 @@ mod project;
 mod queue;
 mod sort;
 mod source;
+mod spill;
 mod step;
 mod union;
 mod window;
@@ -32,6 +33,7 @@ pub use limit::Limit;
 pub use measured::{Measured, OperatorStats};
 pub use sort::SortKey;
 pub use source::Source;
+pub use spill::Spool;
 pub use step::Step;
 pub use union::Union;
 pub use window::{Bound, Frame, Units, Window, WindowCall, is_window_function};
@@ -43,6 +45,11 @@ pub trait Operator: Send {
 
     /// The memory that this operator keeps between calls, leaving out its inputs'.
     fn held_bytes(&self) -> usize {
+        0
+    }
+
+    /// The size of its files.
+    fn spilled_bytes(&self) -> u64 {
         0
     }
 }

@@ -9,6 +9,9 @@ use reckon_types::Batch;
 
 use crate::Operator;
 
+/// An operator that holds less is never what an error about memory names.
+const NOTABLE_BYTES: u64 = 64 << 10;
+
 /// What `EXPLAIN ANALYZE` shows of one plan node. Any number of its operators may share it.
 #[derive(Debug, Default)]
 pub struct OperatorStats {
@@ -17,6 +20,7 @@ pub struct OperatorStats {
     wall_ns: AtomicU64,
     cpu_ns: AtomicU64,
     peak_bytes: AtomicU64,
+    peak_spilled_bytes: AtomicU64,
 }
 
 impl OperatorStats {
@@ -44,6 +48,11 @@ impl OperatorStats {
         self.peak_bytes.load(Relaxed)
     }
 
+    /// The most that [`Operator::spilled_bytes`] has been after a call.
+    pub fn peak_spilled_bytes(&self) -> u64 {
+        self.peak_spilled_bytes.load(Relaxed)
+    }
+
     /// Counts rows that passed through no [`Measured`].
     pub fn add_rows(&self, rows: u64) {
         self.rows.fetch_add(rows, Relaxed);
@@ -52,26 +61,37 @@ impl OperatorStats {
 
 /// Checks for cancellation before each call of an operator, and gathers its statistics if asked to.
 pub struct Measured {
+    name: &'static str,
     operator: Box<dyn Operator>,
     stats: Option<Arc<OperatorStats>>,
 }
 
 impl Measured {
-    pub fn new(operator: Box<dyn Operator>, stats: Option<Arc<OperatorStats>>) -> Self {
-        Self { operator, stats }
+    /// `name` is the operator's in `EXPLAIN`.
+    pub fn new(
+        name: &'static str,
+        operator: Box<dyn Operator>,
+        stats: Option<Arc<OperatorStats>>,
+    ) -> Self {
+        Self { name, operator, stats }
     }
 }
 
 impl Operator for Measured {
     fn next(&mut self, cx: &Context) -> Result<Option<Batch>> {
         cx.check()?;
-        let Some(stats) = &self.stats else { return self.operator.next(cx) };
-        let (started, cpu_before_ns) = (Instant::now(), cx.ledger.cpu_ns());
+        let before = self.stats.as_ref().map(|stats| (stats, Instant::now(), cx.ledger.cpu_ns()));
         let result = self.operator.next(cx);
+        let held_bytes = self.operator.held_bytes() as u64;
+        if held_bytes >= NOTABLE_BYTES {
+            cx.ledger.note_holder(self.name, held_bytes);
+        }
+        let Some((stats, started, cpu_before_ns)) = before else { return result };
         stats.cpu_ns.fetch_add(cx.ledger.cpu_ns().saturating_sub(cpu_before_ns), Relaxed);
         stats.wall_ns.fetch_add(started.elapsed().as_nanos() as u64, Relaxed);
         stats.loops.fetch_add(1, Relaxed);
-        stats.peak_bytes.fetch_max(self.operator.held_bytes() as u64, Relaxed);
+        stats.peak_bytes.fetch_max(held_bytes, Relaxed);
+        stats.peak_spilled_bytes.fetch_max(self.operator.spilled_bytes(), Relaxed);
         if let Ok(Some(batch)) = &result {
             stats.add_rows(batch.len() as u64);
         }

@@ -198,6 +198,20 @@ impl Node {
     }
 }
 
+impl Operation {
+    /// What an error about its memory calls it.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Step { step, .. } => step.name(),
+            Self::Join(join) if matches!(join.method, JoinMethod::Hash(_)) => "HashJoin",
+            Self::Join(_) => "IndexJoin",
+            Self::LookUp(_) => "IndexLookUp",
+            Self::Lock { .. } => "SelectLock",
+            _ => "TableReader",
+        }
+    }
+}
+
 impl Reader {
     pub fn index(&self) -> Option<&Index> {
         self.index.map(|position| &self.table.indexes[position])

@@ -4,11 +4,9 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use serde::{Deserialize, Deserializer, de};
 use tracing::level_filters::LevelFilter;
-
-const LARGEST_DEFAULT_CACHE_BYTES: u64 = 8 << 30;
 
 #[derive(clap::Args, Deserialize, Default)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -32,10 +30,14 @@ pub(crate) struct Options {
     #[arg(long, env = "RECKONDB_STATUS_PORT", value_name = "PORT")]
     #[serde(alias = "status_port", deserialize_with = "as_flag")]
     status_port: Option<u16>,
-    /// The cache of stored data, such as 512MB or 4GB [default: a quarter of memory, at most 8GB]
+    /// The cache of stored data, such as 512MB or 4GB [default: a quarter of the memory limit, at most 8GB]
     #[arg(long, env = "RECKONDB_CACHE_SIZE", value_name = "SIZE")]
     #[serde(alias = "cache_size", deserialize_with = "as_flag")]
     cache_size: Option<ByteSize>,
+    /// Where statements spill when memory is short [default: the data folder]
+    #[arg(long, env = "RECKONDB_TEMP_DIR", value_name = "DIR")]
+    #[serde(alias = "temp_dir")]
+    temp_dir: Option<PathBuf>,
     /// off, error, warn, info, debug or trace [default: info]
     #[arg(long, env = "RECKONDB_LOG_LEVEL", value_name = "LEVEL")]
     #[serde(alias = "log_level", deserialize_with = "as_flag")]
@@ -47,7 +49,8 @@ pub(crate) struct Config {
     pub(crate) host: String,
     pub(crate) port: u16,
     pub(crate) status_port: u16,
-    pub(crate) cache_bytes: u64,
+    pub(crate) cache_bytes: Option<u64>,
+    pub(crate) temp_dir: Option<PathBuf>,
     pub(crate) log_level: LevelFilter,
 }
 
@@ -59,17 +62,13 @@ impl Options {
             }
             None => Self::default(),
         };
-        let default_cache =
-            || (reckon_meter::machine_memory_bytes() / 4).min(LARGEST_DEFAULT_CACHE_BYTES);
         Ok(Config {
             data_dir: self.data_dir.or(file.data_dir).unwrap_or_else(|| "reckondb-data".into()),
             host: self.host.or(file.host).unwrap_or_else(|| "127.0.0.1".into()),
             port: self.port.or(file.port).unwrap_or(4000),
             status_port: self.status_port.or(file.status_port).unwrap_or(10080),
-            cache_bytes: self
-                .cache_size
-                .or(file.cache_size)
-                .map_or_else(default_cache, |size| size.0),
+            cache_bytes: self.cache_size.or(file.cache_size).map(|size| size.0),
+            temp_dir: self.temp_dir.or(file.temp_dir),
             log_level: self.log_level.or(file.log_level).unwrap_or(LevelFilter::INFO),
         })
     }
@@ -97,40 +96,14 @@ fn as_flag<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(
     text.trim().parse().map(Some).map_err(de::Error::custom)
 }
 
-/// A number of bytes, with an optional unit. As in MySQL, each unit is 1024 of the one before.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy)]
 struct ByteSize(u64);
 
 impl FromStr for ByteSize {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let (digits, unit) =
-            text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
-        let shift = match unit.trim().to_ascii_uppercase().as_str() {
-            "" | "B" => 0,
-            "K" | "KB" | "KIB" => 10,
-            "M" | "MB" | "MIB" => 20,
-            "G" | "GB" | "GIB" => 30,
-            "T" | "TB" | "TIB" => 40,
-            _ => bail!("expected a whole number and a unit, such as 512MB or 4GB"),
-        };
-        let count: u64 = digits.parse().context("expected a size, such as 512MB or 4GB")?;
-        count.checked_mul(1 << shift).map(Self).context("the size is too large")
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn sizes_take_units() {
-        let size = |text: &str| text.parse::<ByteSize>().ok().map(|size| size.0);
-        assert_eq!(
-            [size("100"), size("2kb"), size("512 MiB"), size("4G")],
-            [100, 2048, 512 << 20, 4 << 30].map(Some)
-        );
-        assert_eq!([size(""), size("1.5GB"), size("-1"), size("99999999TB")], [None; 4]);
+        let bytes = reckon_govern::parse_bytes(text);
+        bytes.map(Self).context("expected a whole number and a unit, such as 512MB or 4GB")
     }
 }

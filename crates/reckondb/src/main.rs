@@ -3,6 +3,7 @@
 mod backend;
 mod config;
 mod serve;
+mod storage;
 
 use std::process::ExitCode;
 

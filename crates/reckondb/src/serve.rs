@@ -9,25 +9,25 @@ use anyhow::{Context, Result, anyhow};
 use reckon_profiler::Profiler;
 use reckon_session::{Server, ServerOptions, VERSION};
 use reckon_status::StatusServer;
-use reckon_store::{EmbeddedOptions, EmbeddedStore};
 use reckon_wire::Listener;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use crate::backend::Backend;
 use crate::config::Config;
+use crate::storage;
 
 /// How long running statements may go on after a request to stop.
 const GRACE: Duration = Duration::from_secs(10);
 
 pub(crate) fn serve(config: Config) -> Result<()> {
-    let Config { data_dir, host, port, status_port, cache_bytes, log_level } = config;
+    let Config { data_dir, host, port, status_port, cache_bytes, temp_dir, log_level } = config;
     tracing_subscriber::fmt().with_max_level(log_level).with_writer(std::io::stderr).init();
     let mut stop_requests = Signals::new([SIGTERM, SIGINT])?;
 
-    let store =
-        EmbeddedStore::open(&data_dir, EmbeddedOptions { cache_bytes, ..Default::default() });
-    let store = Arc::new(store.map_err(plainly)?);
+    let store = storage::open_store(&data_dir, cache_bytes).map_err(plainly)?;
+    let temp_dir = temp_dir.unwrap_or_else(|| data_dir.clone());
+    storage::prepare_temp_dir(&temp_dir)?;
     let listener = Listener::bind((host.as_str(), port)).with_context(|| {
         format!("cannot listen on {host}:{port}; choose another address with --host or --port")
     })?;
@@ -44,6 +44,7 @@ pub(crate) fn serve(config: Config) -> Result<()> {
         profiler: profiler.clone(),
         pool_threads: std::thread::available_parallelism().map_or(1, usize::from),
         slow_log: data_dir.join("slow.log"),
+        temp_dir,
         port: address.port(),
     };
     let server = Server::open(options).map_err(plainly)?;

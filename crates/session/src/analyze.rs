@@ -9,11 +9,12 @@ use reckon_meter::Ledger;
 use reckon_sql::ast;
 
 use crate::Session;
+use crate::memory::Phase;
 use crate::prepared::Bound;
 use crate::statement::Statement;
 
-/// What `tidb_mem_quota_analyze = -1` stands for: the default quota of a statement.
-const STATEMENT_QUOTA_BYTES: u64 = 1 << 30;
+/// What ANALYZE plans with when it has no quota.
+const LARGEST_BUDGET_BYTES: u64 = 1 << 40;
 
 impl Session {
     /// As in MySQL, it commits the open transaction first.
@@ -25,17 +26,16 @@ impl Session {
     ) -> Result<()> {
         let (server, cx) = (self.server.clone(), statement.cx.clone());
         self.commit(&cx.ledger)?;
-        let database = bound.map_or(&self.database, |bound| &bound.prepared.database).clone();
-        let quotas =
-            [self.variables.tidb_mem_quota_analyze, server.globals.get().tidb_mem_quota_analyze];
-        let quota = quotas.into_iter().map(|quota| quota.count() as u64).find(|quota| *quota > 0);
+        let database = bound.map_or(&self.database, |bound| &bound.template.database).clone();
+        statement.phase = Phase::Analyzing;
+        self.analyze_quota().inspect(|bytes| self.set_quota(statement, *bytes));
         let mut run = Analyze {
             statistics: &server.statistics,
             cx: &cx,
             settings: Settings {
                 scans: self.variables.tidb_analyze_distsql_scan_concurrency.count(),
                 children: self.variables.tidb_analyze_store_batch_size.count(),
-                quota_bytes: quota.unwrap_or(STATEMENT_QUOTA_BYTES),
+                quota_bytes: cx.ledger.quota_bytes().min(LARGEST_BUDGET_BYTES),
                 automatic: self.is_internal,
             },
             database: database.as_deref(),

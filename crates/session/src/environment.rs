@@ -30,7 +30,7 @@ impl Session {
             session: self,
             schema: self.server.catalog.schema(),
             statistics_generation: self.server.statistics.generation(),
-            database: bound.map_or(&self.database, |bound| &bound.prepared.database).as_deref(),
+            database: bound.map_or(&self.database, |bound| &bound.template.database).as_deref(),
             parameter_types: bound.map_or(&[], |bound| &bound.types),
         }
     }

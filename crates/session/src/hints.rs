@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use reckon_error::Result;
+use reckon_govern::parse_bytes;
 use reckon_sql::ast;
 use reckon_types::Value;
 
@@ -11,7 +12,7 @@ use crate::variables::{Access, Definition};
 use crate::{Session, errors};
 
 impl Session {
-    /// Also sets the time limit and the strictness, which the hints can change.
+    /// Also sets the limits and the strictness, which the hints can change.
     pub(crate) fn apply_hints(&mut self, statement: &mut Statement, tree: &ast::Statement) {
         let mut time_limit = None;
         for hint in hints_of(tree) {
@@ -23,13 +24,22 @@ impl Session {
                     time_limit = Some(Duration::from_millis(limit.into()));
                     continue;
                 }
+                ("MEMORY_QUOTA", size) if let Some(bytes) = parse_bytes(&size.concat()) => {
+                    let bytes = bytes.min(i64::MAX as u64).to_string();
+                    match self.set_for_statement(statement, "tidb_mem_quota_query", &bytes) {
+                        Ok(()) => continue,
+                        Err(error) => error.message().to_owned(),
+                    }
+                }
                 ("SET_VAR", [variable, value]) => {
                     match self.set_for_statement(statement, variable, value) {
                         Ok(()) => continue,
                         Err(error) => error.message().to_owned(),
                     }
                 }
-                ("MAX_EXECUTION_TIME" | "SET_VAR", _) => "its arguments are wrong".into(),
+                ("MAX_EXECUTION_TIME" | "MEMORY_QUOTA" | "SET_VAR", _) => {
+                    "its arguments are wrong".into()
+                }
                 _ => continue,
             };
             statement.cx.warn(errors::unusable_hint(name, problem));
@@ -39,7 +49,9 @@ impl Session {
         if is_query && !time_limit.is_zero() {
             statement.cx.ledger.set_deadline(Instant::now() + time_limit);
         }
+        self.limit_memory(statement);
         statement.configure(|cx| {
+            cx.spilling = self.spilling();
             self.variables.configure(cx);
             cx.strict = !is_query && cx.sql_mode.is_strict();
         });

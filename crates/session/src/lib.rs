@@ -9,6 +9,8 @@ mod dispatch;
 mod environment;
 mod errors;
 mod hints;
+mod memory;
+mod plan_cache;
 mod planned;
 mod prepared;
 mod previous;
@@ -21,6 +23,6 @@ mod statement;
 mod transaction;
 mod variables;
 
-pub use server::{Server, ServerOptions, VERSION};
+pub use server::{Server, ServerOptions, VERSION, stored_memory_limit};
 pub use session::{Client, Session};
 pub use variables::variable_reference;

@@ -17,6 +17,7 @@ use reckon_store::Snapshot;
 use reckon_txn::Transaction;
 use reckon_types::{Batch, Completion, DataType, ResultColumn, Value};
 
+use crate::memory::Phase;
 use crate::prepared::Bound;
 use crate::statement::Statement;
 use crate::{Session, errors};
@@ -115,24 +116,27 @@ impl Session {
         bound: Option<&Bound>,
     ) -> Result<Rc<Planned>> {
         let planning = self.planning(bound);
-        let cached = bound.and_then(|bound| bound.cached_plan(&planning));
+        let reused = bound.filter(|_| self.variables.tidb_enable_prepared_plan_cache);
+        let cached = reused.and_then(|bound| bound.cached_plan(&planning));
         let from_cache = cached.is_some();
         let planned = match cached {
             Some(planned) => planned,
             None => {
+                statement.phase = Phase::Planning;
                 let plan = planning.binder(&statement.cx).plan(tree)?;
                 let planned = Rc::new(Planned {
                     info: identify(&plan),
                     plan,
                     generation: planning.schema.generation(),
                 });
-                bound.inspect(|bound| bound.cache_plan(&planned, &planning));
+                reused.inspect(|bound| bound.cache_plan(&planned, &planning));
                 planned
             }
         };
         if planned.plan.row_by_row {
             statement.configure(|cx| cx.batch_rows = 1);
         }
+        (statement.phase, statement.plan_from_cache) = (Phase::Running, from_cache);
         statement.running.set_plan(Some(planned.info.clone()), from_cache);
         Ok(planned)
     }

@@ -1,6 +1,5 @@
-//! Prepared statements, by the binary protocol and by PREPARE. Each keeps its latest plan.
+//! Prepared statements, by the binary protocol and by PREPARE.
 
-use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -9,12 +8,11 @@ use hashbrown::HashMap;
 use reckon_error::{Result, wrong_arguments};
 use reckon_insight::SqlInfo;
 use reckon_meter::Ledger;
-use reckon_plan::{Action, Environment, Settings};
+use reckon_plan::Action;
 use reckon_sql::ast;
 use reckon_types::{Collation, Completion, DataType, ResultColumn, ResultSink, Value};
 
-use crate::environment::Planning;
-use crate::planned::Planned;
+use crate::plan_cache::Template;
 use crate::statement::{Statement, contain_panic};
 use crate::variables::text_of;
 use crate::{Server, Session, errors};
@@ -28,25 +26,16 @@ pub(crate) struct PreparedStatements {
 }
 
 pub(crate) struct Prepared {
-    tree: ast::Statement,
+    template: Rc<Template>,
     parameters: usize,
     /// Executions are charged to this text.
     sql: Arc<SqlInfo>,
-    pub(crate) database: Option<String>,
-    cached: RefCell<Option<CachedPlan>>,
     server: Arc<Server>,
 }
 
-struct CachedPlan {
-    planned: Rc<Planned>,
-    types: Vec<DataType>,
-    settings: Settings,
-    statistics_generation: u64,
-}
-
-/// A prepared statement with the types of one execution's parameters.
+/// A template with the types of one execution's parameters.
 pub(crate) struct Bound {
-    pub(crate) prepared: Rc<Prepared>,
+    pub(crate) template: Rc<Template>,
     pub(crate) types: Vec<DataType>,
 }
 
@@ -132,18 +121,15 @@ impl Session {
             self.server.prepared_statements.fetch_add(1, Relaxed);
             let prepared = Rc::new(Prepared {
                 sql: Arc::new(self.identify(sql, Some(&parsed))),
-                tree: parsed.statement,
+                template: Template::new(parsed.statement, self.database.clone()),
                 parameters: parsed.parameters,
-                database: self.database.clone(),
-                cached: RefCell::default(),
                 server: self.server.clone(),
             });
             let mut result = Vec::new();
-            if let tree @ (S::Query(_) | S::Insert(_) | S::Update(_) | S::Delete(_)) =
-                &prepared.tree
-            {
+            let tree = &prepared.template.tree;
+            if tree.reads_or_writes_rows() {
                 let bound = Bound {
-                    prepared: prepared.clone(),
+                    template: prepared.template.clone(),
                     types: vec![DataType::Null; prepared.parameters],
                 };
                 let cx = self.context(
@@ -178,10 +164,7 @@ impl Session {
         if parameters.len() != prepared.parameters {
             return Err(wrong_arguments("EXECUTE"));
         }
-        let (values, types) = parameters.into_iter().unzip();
-        statement.configure(|cx| cx.parameters = values);
-        let bound = Bound { prepared, types };
-        self.dispatch(statement, &bound.prepared.tree, Some(&bound))
+        self.run_template(statement, prepared.template.clone(), parameters)
     }
 
     /// Text that is not in the client's character set is binary data, as it is in a literal.
@@ -215,28 +198,5 @@ impl PreparedStatements {
 impl Drop for Prepared {
     fn drop(&mut self) {
         self.server.prepared_statements.fetch_sub(1, Relaxed);
-    }
-}
-
-impl Bound {
-    pub(crate) fn cached_plan(&self, planning: &Planning) -> Option<Rc<Planned>> {
-        let cached = self.prepared.cached.borrow();
-        let fits = |cached: &&CachedPlan| {
-            cached.planned.generation == planning.schema.generation()
-                && cached.statistics_generation == planning.statistics_generation
-                && cached.types == self.types
-                && cached.settings == planning.settings()
-        };
-        cached.as_ref().filter(fits).map(|cached| cached.planned.clone())
-    }
-
-    pub(crate) fn cache_plan(&self, planned: &Rc<Planned>, planning: &Planning) {
-        let entry = || CachedPlan {
-            planned: planned.clone(),
-            types: self.types.clone(),
-            statistics_generation: planning.statistics_generation,
-            settings: planning.settings(),
-        };
-        *self.prepared.cached.borrow_mut() = planned.plan.reusable.then(entry);
     }
 }

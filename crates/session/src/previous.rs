@@ -18,14 +18,16 @@ pub(crate) struct Previous {
     pub(crate) row_count: i64,
     pub(crate) found_rows: u64,
     pub(crate) last_insert_id: u64,
+    pub(crate) plan_from_cache: bool,
 }
 
 type Getter = fn(&Previous) -> Value;
 
 /// The session variables that can only be read, and come from here.
-pub(crate) const VARIABLES: [(&str, Getter); 4] = [
+pub(crate) const VARIABLES: [(&str, Getter); 5] = [
     ("error_count", |previous| previous.error_count().into()),
     ("last_insert_id", |previous| previous.last_insert_id.into()),
+    ("last_plan_from_cache", |previous| previous.plan_from_cache.into()),
     ("tidb_last_query_info", |previous| previous.query_info().into()),
     ("warning_count", |previous| previous.condition_count.into()),
 ];

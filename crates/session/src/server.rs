@@ -1,7 +1,8 @@
 //! What all sessions share.
 
-use std::path::PathBuf;
-use std::sync::atomic::AtomicUsize;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 
 use reckon_analyze::Statistics;
@@ -9,6 +10,7 @@ use reckon_catalog::{Catalog, SystemTable, system_database};
 use reckon_copr::{Coprocessor, Pool, Regions};
 use reckon_ddl::Metadata;
 use reckon_error::Result;
+use reckon_govern::MemoryGuard;
 use reckon_insight::{Insight, InsightOptions};
 use reckon_profiler::Profiler;
 use reckon_store::Store;
@@ -27,6 +29,8 @@ pub struct ServerOptions {
     pub profiler: Option<Arc<Profiler>>,
     pub pool_threads: usize,
     pub slow_log: PathBuf,
+    /// Where statements spill. It must exist.
+    pub temp_dir: PathBuf,
     /// For `@@port`.
     pub port: u16,
 }
@@ -42,15 +46,24 @@ pub struct Server {
     pub(crate) instance: String,
     pub(crate) globals: Globals,
     pub(crate) insight: Arc<Insight>,
+    pub(crate) memory: Arc<MemoryGuard>,
+    /// Leaked, so that a statement's context can hold it at no cost.
+    pub(crate) temp_dir: &'static Path,
+    temp_limit_bytes: AtomicU64,
     pub(crate) metadata: Metadata,
     pub(crate) prepared_statements: AtomicUsize,
     /// Set once. Some of the tables list all the others.
     system_tables: Arc<OnceLock<SystemTables>>,
 }
 
+/// `tidb_server_memory_limit` as it is stored, for what must be sized before the server opens.
+pub fn stored_memory_limit(store: Arc<dyn Store>) -> Result<Option<u64>> {
+    Ok(Globals::open(store, 0)?.get().tidb_server_memory_limit.bytes())
+}
+
 impl Server {
     pub fn open(options: ServerOptions) -> Result<Arc<Self>> {
-        let ServerOptions { store, profiler, pool_threads, slow_log, port } = options;
+        let ServerOptions { store, profiler, pool_threads, slow_log, temp_dir, port } = options;
         let catalog = Catalog::open(store.clone())?;
         let regions = Regions::open(store.clone(), catalog.clone())?;
         let pool = Pool::start(pool_threads, profiler.as_ref()).map_err(reckon_error::internal)?;
@@ -58,6 +71,7 @@ impl Server {
         let statistics = Statistics::open(store.clone(), catalog.clone(), coprocessor.clone())?;
         let system_tables = Arc::new(OnceLock::<SystemTables>::new());
         let listed = Arc::downgrade(&system_tables);
+        let insight = Insight::start(InsightOptions { store: store.clone(), profiler, slow_log })?;
         let server = Self {
             transactions: Transactions::new(store.clone(), regions),
             coprocessor,
@@ -65,7 +79,10 @@ impl Server {
             auto_analyze: AutoAnalyze::default(),
             instance: format!("localhost:{port}"),
             globals: Globals::open(store.clone(), port)?,
-            insight: Insight::start(InsightOptions { store: store.clone(), profiler, slow_log })?,
+            memory: MemoryGuard::start(insight.clone(), store.clone())?,
+            temp_dir: temp_dir.leak(),
+            temp_limit_bytes: AtomicU64::new(0),
+            insight,
             metadata: Metadata {
                 catalog: catalog.clone(),
                 system_tables: Arc::new(move || {
@@ -82,6 +99,7 @@ impl Server {
             .metadata
             .information_schema()
             .into_iter()
+            .chain(server.memory.tables())
             .map(|table| ("information_schema", table));
         server.system_tables.get_or_init(|| schema_tables.chain(server.insight.tables()).collect());
         server.apply(&server.globals.get());
@@ -110,8 +128,14 @@ impl Server {
         self.system_tables.get()?.iter().find(is_named).map(|(_, table)| table.clone())
     }
 
+    pub(crate) fn temp_limit_bytes(&self) -> u64 {
+        self.temp_limit_bytes.load(Relaxed)
+    }
+
     /// Passes on the global variables that steer other parts of the server.
     pub(crate) fn apply(&self, globals: &Variables) {
+        self.memory.set_limit(globals.tidb_server_memory_limit);
+        self.temp_limit_bytes.store(globals.reckon_tmp_storage_limit.bytes(), Relaxed);
         self.insight.set_top_sql(globals.tidb_enable_top_sql);
         self.insight.set_top_sql_series(globals.tidb_top_sql_max_time_series_count.count());
     }

@@ -11,6 +11,7 @@ use reckon_insight::Connection;
 use reckon_sql::quote_identifier;
 use reckon_types::{Charset, Collation, ResultColumn, SessionStatus, SqlMode};
 
+use crate::plan_cache::RecentTexts;
 use crate::prepared::PreparedStatements;
 use crate::previous::Previous;
 use crate::transaction::{Characteristics, OpenTransaction};
@@ -46,6 +47,7 @@ pub struct Session {
     /// From `SET TRANSACTION`, for the next transaction only.
     pub(crate) next_transaction: Characteristics,
     pub(crate) prepared: PreparedStatements,
+    pub(crate) recent_texts: RecentTexts,
     pub(crate) previous: Previous,
     pub(crate) connection: Connection,
     /// It runs the server's own statements.
@@ -84,6 +86,7 @@ impl Session {
             transaction: None,
             next_transaction: Characteristics::default(),
             prepared: PreparedStatements::default(),
+            recent_texts: RecentTexts::default(),
             previous: Previous::default(),
             connection,
             is_internal: false,
@@ -107,6 +110,7 @@ impl Session {
         self.transaction = None;
         self.next_transaction = Characteristics::default();
         self.prepared = PreparedStatements::default();
+        self.recent_texts = RecentTexts::default();
         self.previous = Previous::default();
         self.user_variables.clear();
         self.variables = Variables::clone(&self.server.globals.get());

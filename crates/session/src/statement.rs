@@ -12,11 +12,10 @@ use reckon_operators::Operator;
 use reckon_sql::{Parsed, ast};
 use reckon_types::{Completion, ResultColumn, ResultSink, SessionStatus, Value};
 
+use crate::memory::Phase;
+use crate::plan_cache::LONGEST_CACHED_TEXT;
 use crate::variables::Variables;
 use crate::{Session, errors};
-
-/// After a statement that used this much, its thread returns free memory to the system.
-const LARGE_STATEMENT_BYTES: u64 = 16 << 20;
 
 pub(crate) struct Statement<'a> {
     pub(crate) cx: Arc<Context>,
@@ -33,6 +32,8 @@ pub(crate) struct Statement<'a> {
     /// The session's variables from before a SET_VAR hint.
     pub(crate) saved_variables: Option<Box<Variables>>,
     pub(crate) analyze_figures: Option<AnalyzeFigures>,
+    pub(crate) phase: Phase,
+    pub(crate) plan_from_cache: bool,
 }
 
 impl Statement<'_> {
@@ -65,8 +66,10 @@ impl Session {
     /// Runs the statements of one packet, up to the first that fails. Their errors go to `sink`. An
     /// error from here means that the client cannot be reached.
     pub fn query(&mut self, mut sql: &[u8], sink: &mut dyn ResultSink) -> Result<()> {
+        let packet_bytes = sql.len() as u64;
         loop {
             let goes_on = self.meter(sink, |session, statement| {
+                statement.cx.ledger.add_held_elsewhere(packet_bytes);
                 let parsed =
                     session.parse(sql, session.client.multi_statements).and_then(|parsed| {
                         match parsed.parameters {
@@ -77,10 +80,19 @@ impl Session {
                             )),
                         }
                     });
-                statement.running.set_sql(Arc::new(session.identify(sql, parsed.as_ref().ok())));
+                let identity = Arc::new(session.identify(sql, parsed.as_ref().ok()));
+                let digest = identity.digest;
+                statement.running.set_sql(identity);
                 let parsed = parsed?;
                 sql = &sql[parsed.rest..];
                 statement.more_results = !reckon_sql::is_blank(sql);
+                statement.phase = Phase::Running;
+                if session.variables.tidb_enable_non_prepared_plan_cache
+                    && parsed.span.len() <= LONGEST_CACHED_TEXT
+                    && parsed.statement.reads_or_writes_rows()
+                {
+                    return session.run_through_cache(statement, parsed.statement, digest);
+                }
                 session.dispatch(statement, &parsed.statement, None)
             })?;
             if !goes_on {
@@ -131,8 +143,13 @@ impl Session {
             is_execution: true,
             saved_variables: None,
             analyze_figures: None,
+            phase: Phase::Parsing,
+            plan_from_cache: false,
         };
+        self.limit_memory(&statement);
+        statement.cx.ledger.add_held_elsewhere(self.transaction_bytes());
         let outcome = contain_panic(|| body(self, &mut statement));
+        let outcome = self.explain_memory(&statement, outcome);
         let outcome = contain_panic(|| self.end_statement(outcome, &statement.cx.ledger));
         if let Some(variables) = statement.saved_variables.take() {
             self.variables = *variables;
@@ -170,12 +187,10 @@ impl Session {
             slow_threshold: self.variables.tidb_slow_log_threshold.milliseconds(),
             is_execution,
         });
-        if report.totals.mem_peak_bytes >= LARGE_STATEMENT_BYTES {
-            reckon_meter::release_free_memory();
-            self.connection.command_finished();
-        }
+        self.give_back_memory(&report.totals);
         let previous = &mut self.previous;
         previous.analyze_figures = statement.analyze_figures;
+        previous.plan_from_cache = statement.plan_from_cache;
         previous.row_count =
             if outcome.is_ok() && result_rows.is_none() { affected_rows as i64 } else { -1 };
         previous.found_rows = result_rows.unwrap_or(previous.found_rows);
@@ -187,6 +202,7 @@ impl Session {
         let mut cx = Context {
             parameters,
             user_variables: self.user_variables.clone(),
+            spilling: self.spilling(),
             ..Context::new(ledger)
         };
         self.variables.configure(&mut cx);

@@ -120,6 +120,7 @@ fn with_table(test: impl FnOnce(&Trap, &mut Session, &mut Session)) {
         profiler: None,
         // If a panic took this one thread, the next scan would never end.
         pool_threads: 1,
+        temp_dir: std::env::temp_dir(),
         slow_log: folder.path().join("slow.log"),
         port: 0,
     })

@@ -132,6 +132,12 @@ impl WriteBatch {
         self.live_bytes
     }
 
+    /// The memory that holds the writes.
+    pub fn heap_bytes(&self) -> usize {
+        let slots = self.slots.capacity() * size_of::<Slot>();
+        self.arena.capacity() + slots + self.index.allocation_size()
+    }
+
     /// What the batch does to `key`: `None` if nothing, `Some(None)` if it deletes it.
     #[inline]
     pub fn get(&self, key: &[u8]) -> Option<Option<&[u8]>> {

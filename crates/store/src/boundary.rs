@@ -102,6 +102,11 @@ pub trait Store: Send + Sync {
     /// [`commit`](Self::commit), for a caller that needs the batch afterwards. The store has let go
     /// of it on return, so its memory is freed by the caller, under the caller's ledger.
     fn commit_shared(&self, batch: &Arc<WriteBatch>) -> Result<Version, CommitError>;
+
+    /// The bytes that the store keeps in this process, by what they are for.
+    fn memory(&self) -> Vec<(&'static str, u64)> {
+        Vec::new()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

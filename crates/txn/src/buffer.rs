@@ -30,6 +30,10 @@ impl WriteBuffer {
         self.layers.is_empty() && !self.statement_wrote()
     }
 
+    pub(crate) fn heap_bytes(&self) -> usize {
+        self.statement.heap_bytes() + self.layers.iter().map(|it| it.heap_bytes()).sum::<usize>()
+    }
+
     /// What the transaction has done to `key`, as [`WriteBatch::get`] tells it.
     pub(crate) fn get(&self, key: &[u8]) -> Option<Option<&[u8]>> {
         self.statement.get(key).or_else(|| newest_write(&self.layers, key))

@@ -97,7 +97,10 @@ impl Transaction {
     /// when waiting would deadlock. The locks taken so far stay held, so after 1213 the caller must
     /// roll the transaction back for the others to go on.
     pub fn lock(&mut self, keys: &[&[u8]], mode: LockMode, wait: &LockWait) -> Result<()> {
-        self.shared.locks.lock(&mut self.locks, keys, mode, wait)
+        let before = self.locks.bytes();
+        let outcome = self.shared.locks.lock(&mut self.locks, keys, mode, wait);
+        wait.ledger.add_held_elsewhere((self.locks.bytes() - before) as u64);
+        outcome
     }
 
     /// For uniqueness checks: adds the entries of `keys` as of the latest commit, with all of the
@@ -175,6 +178,11 @@ impl Transaction {
 
     pub fn delete(&mut self, key: &[u8]) {
         self.writes.statement.delete(key);
+    }
+
+    /// The memory of its writes and its locks.
+    pub fn held_bytes(&self) -> usize {
+        self.writes.heap_bytes() + self.caught_up.heap_bytes() + self.locks.bytes()
     }
 
     /// Whether a commit would write anything.

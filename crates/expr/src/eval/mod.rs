@@ -253,7 +253,8 @@ impl<'a> Evaluator<'a> {
         if bytes > MAX_COLUMN_BYTES {
             return Err(errors::strings_too_long(MAX_COLUMN_BYTES));
         }
-        self.cx.check()
+        // The column's buffer may have to move in order to grow.
+        self.cx.reserve(bytes)
     }
 
     /// Finishes each row before it begins the next.

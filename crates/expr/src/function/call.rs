@@ -95,5 +95,6 @@ pub(crate) fn allocate_string(bytes: usize, name: &str, cx: &Context) -> Result<
         cx.raise(errors::result_too_long(name.to_ascii_lowercase(), MAX_STRING_BYTES))?;
         return Ok(None);
     }
+    cx.reserve(bytes)?;
     Ok(Some(Vec::with_capacity(bytes)))
 }

@@ -8,7 +8,7 @@ use reckon_types::Value;
 use super::Registry;
 use crate::eval::{Cell, Evaluator};
 use crate::function::{Call, Kind, Parameter, Volatility};
-use crate::{Expr, Function, errors, interrupted};
+use crate::{Expr, Function, errors};
 
 pub(super) fn register(registry: &mut Registry) {
     registry.add(Function::strict("RAND", fastrand::f64).volatility(Volatility::Random));
@@ -61,7 +61,7 @@ fn sleep(call: &Call, seconds: Option<f64>) -> Result<i64> {
     match seconds {
         Some(seconds) if seconds >= 0.0 => {
             let duration = Duration::from_secs_f64(seconds.abs().min(LONGEST_SECONDS));
-            call.cx.ledger.sleep(duration).map_err(interrupted)?;
+            call.cx.ledger.sleep(duration)?;
         }
         _ if call.cx.sql_mode.is_strict() => return Err(wrong_arguments("sleep.")),
         _ => call.cx.warn(wrong_arguments("sleep.")),

@@ -8,7 +8,7 @@ use reckon_types::{Batch, Column, ColumnBuilder, DataType};
 use smallvec::SmallVec;
 
 use super::accumulator::{Accumulator, Rows};
-use super::groups::Groups;
+use super::first_rows::FirstRows;
 use super::{AggregateCall, Aggregation, Phase};
 use crate::keys::KeyColumns;
 
@@ -21,7 +21,7 @@ pub(super) struct Calls {
 struct CallState {
     accumulator: Box<dyn Accumulator>,
     /// With `DISTINCT`, the pairs of group and arguments that have been added.
-    seen: Option<Box<Groups>>,
+    seen: Option<Box<FirstRows>>,
 }
 
 impl Calls {
@@ -52,7 +52,10 @@ impl Calls {
                 args.push(expr.eval(batch, cx)?);
             }
             match seen {
-                Some(seen) => add_unseen(call, &args, groups, seen, &mut **accumulator, cx)?,
+                Some(seen) => {
+                    let unseen = unseen_rows(call, &args, groups, seen, cx)?;
+                    add_unseen(plan, &unseen, &mut **accumulator)?
+                }
                 None if plan.phase == Phase::Final => accumulator.merge(&args, rows)?,
                 None => accumulator.add(&args, rows)?,
             }
@@ -69,7 +72,12 @@ impl Calls {
         cx: &Context,
     ) -> Result<()> {
         let builder = |data_type: &DataType| ColumnBuilder::new(data_type, groups.len());
-        for (call, CallState { accumulator, .. }) in plan.calls.iter().zip(&mut self.states) {
+        for (call, CallState { accumulator, seen }) in plan.calls.iter().zip(&mut self.states) {
+            while let Some(seen) = seen
+                && let Some(unseen) = seen.pop(cx)?
+            {
+                add_unseen(plan, &unseen, &mut **accumulator)?;
+            }
             if plan.phase == Phase::Partial {
                 let mut out: SmallVec<[_; 2]> = call.state_types().iter().map(builder).collect();
                 accumulator.write_states(groups.clone(), &mut out, cx)?;
@@ -85,38 +93,42 @@ impl Calls {
 
     pub(super) fn held_bytes(&self) -> usize {
         let bytes = self.states.iter().map(|CallState { accumulator, seen }| {
-            accumulator.held_bytes() + seen.as_deref().map_or(0, Groups::held_bytes)
+            accumulator.held_bytes() + seen.as_deref().map_or(0, FirstRows::held_bytes)
         });
         bytes.sum()
     }
+
+    pub(super) fn spilled_bytes(&self) -> u64 {
+        self.states.iter().flat_map(|state| &state.seen).map(|seen| seen.spilled_bytes()).sum()
+    }
 }
 
-/// Adds the rows whose arguments are new to their group.
-fn add_unseen(
+/// The rows whose arguments are known to be new to their group. With `groups`, a row ends in its own.
+fn unseen_rows(
     call: &AggregateCall,
     args: &[Column],
     groups: Option<&[u32]>,
-    seen: &mut Groups,
-    accumulator: &mut dyn Accumulator,
+    seen: &mut FirstRows,
     cx: &Context,
-) -> Result<()> {
-    let mut keys = KeyColumns::default();
+) -> Result<Batch> {
+    let (mut keys, mut columns) = (KeyColumns::default(), args.to_vec());
     if let Some(groups) = groups {
-        let groups = groups.iter().map(|&group| u64::from(group)).collect();
-        keys.push(Column::UInt(groups), &DataType::BIGINT_UNSIGNED, false);
+        let groups = Column::UInt(groups.iter().map(|&group| u64::from(group)).collect());
+        keys.push(groups.clone(), &DataType::BIGINT_UNSIGNED, false);
+        columns.push(groups);
     }
     for (expr, column) in call.args.iter().zip(args) {
         keys.push(column.clone(), &expr.data_type, false);
     }
-    seen.assign(&keys, args[0].len(), cx)?;
+    seen.add(&Batch::new(columns, args[0].len()), &keys, cx)
+}
 
-    let unseen = seen.first_rows();
-    let args: Vec<_> = args.iter().map(|column| column.take(unseen)).collect();
-    match groups {
-        Some(groups) => {
-            let groups: Vec<_> = unseen.iter().map(|&row| groups[row as usize]).collect();
-            accumulator.add(&args, Rows::Scattered(&groups))
+fn add_unseen(plan: &Aggregation, rows: &Batch, accumulator: &mut dyn Accumulator) -> Result<()> {
+    match rows.columns() {
+        [args @ .., Column::UInt(groups)] if !plan.group_by.is_empty() => {
+            let groups: Vec<_> = groups.values().iter().map(|&group| group as u32).collect();
+            accumulator.add(args, Rows::Scattered(&groups))
         }
-        None => accumulator.add(&args, Rows::together(0..unseen.len(), 0)),
+        args => accumulator.add(args, Rows::together(0..rows.len(), 0)),
     }
 }

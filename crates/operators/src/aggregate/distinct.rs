@@ -3,38 +3,45 @@ use reckon_expr::Context;
 use reckon_types::Batch;
 
 use super::Aggregation;
-use super::groups::Groups;
+use super::first_rows::FirstRows;
 use crate::Operator;
 use crate::keys::KeyColumns;
 use crate::step::Part;
 
 /// Returns each key as soon as it first appears, so that a limit above can stop the input.
 pub(crate) struct Distinct {
-    input: Box<dyn Operator>,
+    /// `None` once it has been read.
+    input: Option<Box<dyn Operator>>,
     plan: Part<Aggregation>,
-    groups: Groups,
+    first_rows: FirstRows,
 }
 
 impl Distinct {
     pub(crate) fn new(input: Box<dyn Operator>, plan: Part<Aggregation>) -> Self {
-        Self { input, plan, groups: Groups::default() }
+        Self { input: Some(input), plan, first_rows: FirstRows::default() }
     }
 }
 
 impl Operator for Distinct {
     fn next(&mut self, cx: &Context) -> Result<Option<Batch>> {
-        while let Some(batch) = self.input.next(cx)? {
+        while let Some(input) = &mut self.input
+            && let Some(batch) = input.next(cx)?
+        {
             let keys = KeyColumns::eval_unordered(&self.plan.group_by, &batch, cx)?;
-            self.groups.assign(&keys, batch.len(), cx)?;
-            if !self.groups.first_rows().is_empty() {
-                return Ok(Some(keys.take(self.groups.first_rows())));
+            let new = self.first_rows.add(&Batch::new(keys.columns(), batch.len()), &keys, cx)?;
+            if !new.is_empty() {
+                return Ok(Some(new));
             }
         }
-        self.groups = Groups::default();
-        Ok(None)
+        self.input = None;
+        self.first_rows.pop(cx)
     }
 
     fn held_bytes(&self) -> usize {
-        self.groups.held_bytes()
+        self.first_rows.held_bytes()
+    }
+
+    fn spilled_bytes(&self) -> u64 {
+        self.first_rows.spilled_bytes()
     }
 }

@@ -13,6 +13,9 @@ use crate::keys::KeyColumns;
 /// How many entries move to a larger table between two checks for cancellation.
 const MOVES_PER_CHECK: usize = 1 << 14;
 
+/// Stands for the group of a key that is new to a frozen table.
+pub(super) const NO_GROUP: u32 = u32::MAX;
+
 #[derive(Clone, Copy)]
 struct Slot {
     /// A lone integer key itself, or else the hash of the key's bytes.
@@ -25,6 +28,7 @@ pub(super) struct Groups {
     table: HashTable<Slot>,
     hasher: DefaultHashBuilder,
     count: u32,
+    is_frozen: bool,
     /// Of a lone integer key, for which no word is left over.
     null_group: Option<u32>,
     /// Other keys, end to end, and where each group's ends.
@@ -37,6 +41,11 @@ pub(super) struct Groups {
 impl Groups {
     pub(super) fn len(&self) -> usize {
         self.count as usize
+    }
+
+    /// From now on it makes no groups.
+    pub(super) fn freeze(&mut self) {
+        self.is_frozen = true;
     }
 
     /// The group of each row of the last batch.
@@ -78,12 +87,14 @@ impl Groups {
         let nulls = column.nulls();
         for (row, word) in words.enumerate() {
             let group = if nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) {
-                *self.null_group.get_or_insert(self.count)
+                self.null_group = self.null_group.or((!self.is_frozen).then_some(self.count));
+                self.null_group.unwrap_or(NO_GROUP)
             } else {
                 let hash = |slot: &Slot| self.hasher.hash_one(slot.word);
                 let new = Slot { word, group: self.count };
                 match self.table.entry(hash(&new), |slot| slot.word == word, hash) {
                     Entry::Occupied(entry) => entry.get().group,
+                    Entry::Vacant(_) if self.is_frozen => NO_GROUP,
                     Entry::Vacant(entry) => entry.insert(new).get().group,
                 }
             };
@@ -108,6 +119,10 @@ impl Groups {
                 self.key_bytes.truncate(start);
                 entry.get().group
             }
+            Entry::Vacant(_) if self.is_frozen => {
+                self.key_bytes.truncate(start);
+                NO_GROUP
+            }
             Entry::Vacant(entry) => {
                 self.key_ends.push(self.key_bytes.len());
                 entry.insert(new).get().group
@@ -128,9 +143,10 @@ impl Groups {
     /// Grows a large table ahead of need, since its own rehashing could not be cancelled.
     fn reserve(&mut self, rows: usize, cx: &Context) -> Result<()> {
         cx.check()?;
-        let needed = self.len() + rows;
-        if needed > u32::MAX as usize {
-            return Err(unsupported("more than 4294967295 groups"));
+        // A frozen table still needs a spare slot, or looking for a place would make it grow.
+        let needed = self.len() + if self.is_frozen { 1 } else { rows };
+        if needed >= NO_GROUP as usize {
+            return Err(unsupported("more than 4294967294 groups"));
         }
         if needed > self.table.capacity() && needed > MOVES_PER_CHECK {
             let mut larger = HashTable::with_capacity(needed.max(self.table.capacity() * 2));

@@ -7,9 +7,11 @@ pub(crate) mod accumulator;
 mod call;
 mod calls;
 mod distinct;
+mod first_rows;
 mod functions;
 mod groups;
 mod hash;
+mod overflow;
 mod total;
 
 use reckon_expr::Expr;

@@ -41,4 +41,8 @@ impl Operator for TotalAggregate {
     fn held_bytes(&self) -> usize {
         self.calls.held_bytes()
     }
+
+    fn spilled_bytes(&self) -> u64 {
+        self.calls.spilled_bytes()
+    }
 }

@@ -1,5 +1,7 @@
 //! `ORDER BY`, with and without a limit.
 
+mod keyed;
+mod runs;
 mod sorter;
 mod top_n;
 
@@ -9,7 +11,8 @@ use reckon_types::Batch;
 
 use crate::Operator;
 use crate::step::{Part, Show};
-use sorter::{Keyed, Sorter};
+pub(crate) use keyed::Keyed;
+pub(crate) use sorter::Sorter;
 pub(crate) use top_n::TopN;
 
 /// One term of an `ORDER BY`. NULL is the least value.
@@ -43,7 +46,7 @@ impl Operator for Sort {
     fn next(&mut self, cx: &Context) -> Result<Option<Batch>> {
         if let Some(mut input) = self.input.take() {
             while let Some(batch) = input.next(cx)? {
-                self.sorter.push(Keyed::new(batch, &self.keys, cx)?, cx)?;
+                self.sorter.push(Keyed::in_order(batch, &self.keys, cx)?, cx)?;
             }
         }
         Ok(self.sorter.pop(cx.batch_rows, cx)?.map(Keyed::into_rows))
@@ -51,5 +54,9 @@ impl Operator for Sort {
 
     fn held_bytes(&self) -> usize {
         self.sorter.held_bytes()
+    }
+
+    fn spilled_bytes(&self) -> u64 {
+        self.sorter.spilled_bytes()
     }
 }

@@ -31,7 +31,7 @@ impl TopN {
         let mut candidate_rows = 0;
         let mut cutoff: Option<Vec<u8>> = None;
         while let Some(batch) = input.next(cx)? {
-            let mut rows = Keyed::new(batch, &self.keys, cx)?;
+            let mut rows = Keyed::in_order(batch, &self.keys, cx)?;
             if let Some(cutoff) = &cutoff {
                 // A row that ties with the cutoff came later, and so loses.
                 rows = rows.before(cutoff);
@@ -78,5 +78,9 @@ impl Operator for TopN {
 
     fn held_bytes(&self) -> usize {
         self.candidates.held_bytes()
+    }
+
+    fn spilled_bytes(&self) -> u64 {
+        self.candidates.spilled_bytes()
     }
 }

@@ -1,4 +1,4 @@
-use std::mem::{replace, swap, take};
+use std::mem::{swap, take};
 
 use reckon_error::Result;
 use reckon_expr::{Context, Expr};
@@ -7,15 +7,15 @@ use reckon_types::{Batch, Column, ColumnBuilder};
 use super::evaluate::{Constants, evaluate};
 use super::positions::Begins;
 use super::{Frame, Window};
-use crate::Operator;
 use crate::keys::KeyColumns;
-use crate::queue::BatchQueue;
 use crate::step::Part;
+use crate::{Operator, Spool};
 
 /// Appends the results of window functions to sorted rows.
 ///
 /// It reads until a batch begins a new partition, and computes all the partitions that are then
 /// whole. So it holds one partition and a batch, and small partitions are handled many at a time.
+/// The rows can spill. The calls' operands and results cannot, since a frame may read any of them.
 pub(crate) struct Windower {
     /// `None` once it has been read.
     input: Option<Box<dyn Operator>>,
@@ -30,15 +30,18 @@ pub(crate) struct Windower {
 
 #[derive(Default)]
 struct Partitions {
-    batches: Vec<Batch>,
+    input: Spool,
     rows: Vec<Begins>,
+    /// The sort key if it is needed, and then each call's operands.
+    operands: Vec<ColumnBuilder>,
 }
 
 #[derive(Default)]
 struct Computed {
-    input: BatchQueue,
+    input: Spool,
     /// A column for each call.
     results: Vec<Column>,
+    returned_batches: usize,
     returned_rows: usize,
 }
 
@@ -62,15 +65,15 @@ impl Windower {
             && let Some(batch) = input.next(cx)?
         {
             cx.check()?;
-            let mut begins = self.classify(&batch, cx)?;
+            let begins = self.classify(&batch, cx)?;
             let Some(cut) = begins.iter().rposition(|row| *row == Begins::Partition) else {
-                self.open.push(batch, &begins);
+                self.open.push(&self.plan, batch, &begins, cx)?;
                 continue;
             };
-            let rest = batch.slice(cut, batch.len() - cut);
-            let next = Partitions { batches: vec![rest], rows: begins.split_off(cut) };
-            self.open.push(batch.slice(0, cut), &begins);
-            return Ok(replace(&mut self.open, next));
+            self.open.push(&self.plan, batch.slice(0, cut), &begins[..cut], cx)?;
+            let whole = take(&mut self.open);
+            self.open.push(&self.plan, batch.slice(cut, batch.len() - cut), &begins[cut..], cx)?;
+            return Ok(whole);
         }
         self.input = None;
         Ok(take(&mut self.open))
@@ -92,68 +95,78 @@ impl Windower {
     }
 
     fn compute(&self, whole: Partitions, cx: &Context) -> Result<Computed> {
-        let Window { order_by, calls, .. } = &*self.plan;
-        let needs_keys = calls.iter().flat_map(|call| &call.frame).any(Frame::reads_sort_key);
-        let keys = match order_by.first() {
-            Some(key) if needs_keys => whole.eval(&key.expr, cx)?,
-            _ => Column::Null(whole.rows.len()),
-        };
-        let mut results = Vec::with_capacity(calls.len());
-        for (call, constants) in calls.iter().zip(&self.constants) {
-            let args = call.operands().iter().map(|arg| whole.eval(arg, cx));
-            let args = args.collect::<Result<Vec<_>>>()?;
-            results.push(evaluate(call, constants, &whole.rows, &args, &keys, cx)?);
+        let Partitions { input, rows, operands } = whole;
+        let mut operands = operands.into_iter().map(ColumnBuilder::finish);
+        let keys = sort_key(&self.plan).and_then(|_| operands.next());
+        let keys = keys.unwrap_or(Column::Null(rows.len()));
+        let mut results = Vec::with_capacity(self.constants.len());
+        for (call, constants) in self.plan.calls.iter().zip(&self.constants) {
+            let args: Vec<_> = operands.by_ref().take(call.operands().len()).collect();
+            cx.reserve(rows.len() * size_of::<u64>())?;
+            results.push(evaluate(call, constants, &rows, &args, &keys, cx)?);
         }
-        Ok(Computed { input: BatchQueue::new(whole.batches), results, returned_rows: 0 })
+        Ok(Computed { input, results, ..Computed::default() })
     }
 }
 
 impl Operator for Windower {
     fn next(&mut self, cx: &Context) -> Result<Option<Batch>> {
-        if let Some(batch) = self.computed.pop(cx.batch_rows) {
+        if let Some(batch) = self.computed.pop()? {
             return Ok(Some(batch));
         }
         self.computed = Computed::default();
         let whole = self.read(cx)?;
-        self.computed = self.compute(whole, cx)?;
-        Ok(self.computed.pop(cx.batch_rows))
+        if !whole.rows.is_empty() {
+            self.computed = self.compute(whole, cx)?;
+        }
+        self.computed.pop()
     }
 
     fn held_bytes(&self) -> usize {
-        self.open.batches.iter().map(Batch::heap_bytes).sum::<usize>()
-            + self.open.rows.capacity()
-            + self.computed.input.held_bytes()
-            + self.computed.results.iter().map(Column::heap_bytes).sum::<usize>()
+        let Self { open, computed, .. } = self;
+        open.input.held_bytes()
+            + open.rows.capacity() * (1 + open.operands.len() * size_of::<u64>())
+            + computed.input.held_bytes()
+            + computed.results.iter().map(Column::heap_bytes).sum::<usize>()
+    }
+
+    fn spilled_bytes(&self) -> u64 {
+        self.open.input.spilled_bytes() + self.computed.input.spilled_bytes()
     }
 }
 
-impl Partitions {
-    fn push(&mut self, batch: Batch, rows: &[Begins]) {
-        if !batch.is_empty() {
-            self.batches.push(batch);
-            self.rows.extend_from_slice(rows);
-        }
-    }
+/// The window's sort key, if a frame reads it.
+fn sort_key(plan: &Window) -> Option<&Expr> {
+    let is_read = plan.calls.iter().flat_map(|call| &call.frame).any(Frame::reads_sort_key);
+    plan.order_by.first().filter(|_| is_read).map(|key| &key.expr)
+}
 
-    /// One column for all the rows.
-    fn eval(&self, expr: &Expr, cx: &Context) -> Result<Column> {
-        let mut column = ColumnBuilder::new(&expr.data_type, self.rows.len());
-        for batch in &self.batches {
-            cx.check()?;
-            column.extend(&expr.eval(batch, cx)?);
+impl Partitions {
+    fn push(&mut self, plan: &Window, batch: Batch, rows: &[Begins], cx: &Context) -> Result<()> {
+        if batch.is_empty() {
+            return Ok(());
         }
-        Ok(column.finish())
+        let exprs = plan.calls.iter().flat_map(|call| call.operands());
+        for (position, expr) in sort_key(plan).into_iter().chain(exprs).enumerate() {
+            if position == self.operands.len() {
+                self.operands.push(ColumnBuilder::new(&expr.data_type, batch.len()));
+            }
+            self.operands[position].extend(&expr.eval(&batch, cx)?);
+        }
+        self.rows.extend_from_slice(rows);
+        self.input.push(batch, cx)
     }
 }
 
 impl Computed {
-    fn pop(&mut self, max_rows: usize) -> Option<Batch> {
-        let input = self.input.pop_full(max_rows)?;
+    fn pop(&mut self) -> Result<Option<Batch>> {
+        let Some(input) = self.input.get(self.returned_batches)? else { return Ok(None) };
         let (start, rows) = (self.returned_rows, input.len());
+        self.returned_batches += 1;
         self.returned_rows += rows;
         let mut columns = input.into_columns();
         columns.extend(self.results.iter().map(|result| result.slice(start, rows)));
-        Some(Batch::new(columns, rows))
+        Ok(Some(Batch::new(columns, rows)))
     }
 }
 

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::sync::Arc;
 
 use reckon_error::Result;
-use reckon_expr::{BindOptions, Context, Expr};
+use reckon_expr::{BindOptions, Context, Expr, Spilling};
 use reckon_meter::Ledger;
 use reckon_operators::{AggregateCall, Aggregation, Operator, Phase, SortKey, Source, Step};
 use reckon_types::{Batch, DataType, Decimal, Value, write_text};
@@ -115,12 +115,19 @@ impl Table {
         Ok(output)
     }
 
-    /// Runs `step` at several batch sizes, which must agree.
+    /// Runs `step` at several batch sizes and with spilling forced, which must agree.
     pub(crate) fn run(&self, step: &Step) -> Self {
         let output = self.run_in(step, &context(1024)).unwrap();
         for batch_rows in [1, 2, 7] {
             assert_eq!(self.run_in(step, &context(batch_rows)).unwrap(), output, "{batch_rows}");
         }
+        let dir = std::env::temp_dir().leak();
+        let spilling = Some(Spilling { dir, limit_bytes: u64::MAX, forced: true });
+        assert_eq!(
+            self.run_in(step, &Context { spilling, ..context(3) }).unwrap(),
+            output,
+            "spilled"
+        );
         output
     }
 

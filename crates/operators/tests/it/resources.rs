@@ -63,9 +63,9 @@ fn a_kill_stops_reading_and_computing() {
 /// The statistics of the input and of the step.
 fn measure(table: &Table, step: Step) -> [Arc<OperatorStats>; 2] {
     let (cx, stats) = (context(10), <[Arc<OperatorStats>; 2]>::default());
-    let input = Measured::new(table.source(&cx), Some(stats[0].clone()));
+    let input = Measured::new("Source", table.source(&cx), Some(stats[0].clone()));
     let operator = Arc::new(step).build(Box::new(input), &cx).unwrap();
-    let mut operator = Measured::new(operator, Some(stats[1].clone()));
+    let mut operator = Measured::new("Sort", operator, Some(stats[1].clone()));
     while operator.next(&cx).unwrap().is_some() {}
     stats
 }

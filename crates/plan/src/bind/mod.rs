@@ -9,6 +9,7 @@ mod grouping;
 mod hints;
 mod join;
 mod literal;
+mod parameterize;
 mod query;
 mod rows;
 mod scope;

@@ -19,6 +19,8 @@ enum Mode {
     NoPushDown,
     TinyBatches,
     ManyRegions,
+    NoPlanCache,
+    Spilling,
 }
 
 impl Mode {
@@ -26,6 +28,10 @@ impl Mode {
         match self {
             Self::Default | Self::ManyRegions => "DO 0",
             Self::NoPushDown => "SET reckon_enable_push_down = OFF",
+            Self::NoPlanCache => {
+                "SET tidb_enable_non_prepared_plan_cache = OFF, tidb_enable_prepared_plan_cache = OFF"
+            }
+            Self::Spilling => "SET reckon_force_spill = ON, tidb_max_chunk_size = 3",
             Self::TinyBatches => {
                 "SET tidb_max_chunk_size = 2, tidb_index_lookup_size = 2, tidb_store_batch_size = 1"
             }
@@ -196,6 +202,16 @@ fn in_tiny_batches() {
 #[test]
 fn over_many_regions() {
     run_folder("mysql", &Server::start().options(), Mode::ManyRegions);
+}
+
+#[test]
+fn without_the_plan_cache() {
+    run_folder("mysql", &Server::start().options(), Mode::NoPlanCache);
+}
+
+#[test]
+fn with_spilling_forced() {
+    run_folder("mysql", &Server::start().options(), Mode::Spilling);
 }
 
 #[test]

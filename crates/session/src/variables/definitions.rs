@@ -1,10 +1,12 @@
 //! Every system variable. SET, `@@name`, SHOW VARIABLES, the typed fields and the reference page all
 //! come from this list.
 
+use reckon_govern::MemorySize;
 use reckon_sql::ast::Isolation;
 use reckon_types::{Charset, Collation, SqlMode, TimeZone};
 
 use super::kinds::{Fraction, Int, Kind};
+use super::limits::{DiskSize, OomAction};
 use super::{Access, Definition};
 use crate::VERSION;
 
@@ -102,6 +104,10 @@ system_variables! {
     read_only: bool = false, ReadOnly;
     /// Whether filters, projections, aggregates and limits run in the coprocessor.
     reckon_enable_push_down: bool = true, GlobalAndSession;
+    /// For tests: operators spill to disk however much memory there is.
+    reckon_force_spill: bool = false, GlobalAndSession;
+    /// The most disk for the spill files of all statements together. Zero means no limit.
+    reckon_tmp_storage_limit: DiskSize = DiskSize(32 << 30), Global;
     /// `IS NULL` never finds the last generated id.
     sql_auto_is_null: bool = false, Fixed;
     /// MySQL's modes, except `PAD_CHAR_TO_FULL_LENGTH`.
@@ -118,6 +124,12 @@ system_variables! {
     tidb_distsql_scan_concurrency: Int<1, 256> = Int(15), GlobalAndSession;
     /// Whether the server analyzes tables by itself.
     tidb_enable_auto_analyze: bool = true, Global;
+    /// Whether statements that come as text share plans.
+    tidb_enable_non_prepared_plan_cache: bool = true, GlobalAndSession;
+    /// Whether any plan is kept for later executions.
+    tidb_enable_prepared_plan_cache: bool = true, GlobalAndSession;
+    /// Whether operators spill to disk when memory is short.
+    tidb_enable_tmp_storage_on_oom: bool = true, GlobalAndSession;
     /// Whether Top SQL and the profiler's sampler run.
     tidb_enable_top_sql: bool = true, Global;
     /// The concurrency of whatever has its own set to -1.
@@ -128,12 +140,20 @@ system_variables! {
     tidb_index_lookup_size: Int<1, { i32::MAX as i64 }> = Int(20_000), GlobalAndSession;
     /// The most rows in a batch between operators.
     tidb_max_chunk_size: Int<1, 65_536> = Int(1024), GlobalAndSession;
-    /// The most bytes of memory for one ANALYZE. -1 or 0 follows the global value, and there means 1 GiB.
+    /// What happens to a statement that passes its quota of memory: `CANCEL`, or only a line in the `LOG`.
+    tidb_mem_oom_action: OomAction = OomAction::Cancel, GlobalAndSession;
+    /// The most bytes of memory for one ANALYZE. -1 or 0 follows the global value, and there `tidb_mem_quota_query`.
     tidb_mem_quota_analyze: Int<-1, { i64::MAX }> = Int(-1), GlobalAndSession;
+    /// The most bytes of memory for a statement with its transaction's writes and locks. Zero or less means no limit.
+    tidb_mem_quota_query: Int<{ i64::MIN }, { i64::MAX }> = Int(1 << 30), GlobalAndSession;
+    /// The most resident memory, as a share of the machine or its cgroup, or as a size such as `2GB`. Zero means no limit.
+    tidb_server_memory_limit: MemorySize = MemorySize::DEFAULT_LIMIT, Global;
+    /// How many plans a session keeps for statements that come as text.
+    tidb_session_plan_cache_size: Int<1, 100_000> = Int(100), GlobalAndSession;
     /// Milliseconds from which a statement goes into the slow log.
     tidb_slow_log_threshold: Int<0, { i64::MAX }> = Int(300), GlobalAndSession;
     /// The most child tasks in a look-up's request. Zero sends each task alone.
-    tidb_store_batch_size: Int<0, 25_000> = Int(2048), GlobalAndSession;
+    tidb_store_batch_size: Int<0, 25_000> = Int(25_000), GlobalAndSession;
     /// How many rows Top SQL keeps for each second. The rest are summed into `others`.
     tidb_top_sql_max_time_series_count: Int<1, 5000> = Int(100), Global;
     /// A split has always finished when `SPLIT TABLE` returns, whichever way this is set.

@@ -39,7 +39,7 @@ impl Given<'_> {
     }
 
     /// The position of the value among `words`. It may be given as that number too.
-    fn choice(&self, words: &[&str]) -> Result<usize> {
+    pub(super) fn choice(&self, words: &[&str]) -> Result<usize> {
         let position = match self.value.as_integer() {
             Some(number) => usize::try_from(number).ok().filter(|number| *number < words.len()),
             None => {
@@ -50,7 +50,7 @@ impl Given<'_> {
         position.ok_or_else(|| self.refused())
     }
 
-    fn refused(&self) -> Error {
+    pub(super) fn refused(&self) -> Error {
         let shown = if self.value.is_null() { "NULL".into() } else { text_of(self.value) };
         errors::wrong_value(self.name, shown)
     }

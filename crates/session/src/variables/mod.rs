@@ -3,12 +3,14 @@
 mod definitions;
 mod globals;
 mod kinds;
+mod limits;
 
 use definitions::DEFINITIONS;
 pub(crate) use definitions::Variables;
 pub(crate) use globals::Globals;
 use kinds::Given;
 pub(crate) use kinds::{Int, Kind, supported_isolation, text_of};
+pub(crate) use limits::OomAction;
 use reckon_error::{Error, Result, unsupported};
 use reckon_sql::Dialect;
 use reckon_types::{Collation, SqlMode, Value};

@@ -57,6 +57,13 @@ pub enum Statement {
     AnalyzeTable(Box<AnalyzeTable>),
 }
 
+impl Statement {
+    /// Whether it is a query, INSERT, UPDATE or DELETE.
+    pub fn reads_or_writes_rows(&self) -> bool {
+        matches!(self, Self::Query(_) | Self::Insert(_) | Self::Update(_) | Self::Delete(_))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct TableName {
     pub schema: Option<String>,

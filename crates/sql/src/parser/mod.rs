@@ -37,6 +37,8 @@ pub const MAX_NESTING: usize = 300;
 /// `1 + 1 + 1`. AND and OR make lists, and do not count.
 pub const MAX_CHAIN: usize = 1200;
 
+const BYTES_PER_CHECK: usize = 4096;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Parsed {
     pub statement: Statement,
@@ -91,6 +93,8 @@ struct Parser<'a> {
     previous_end: usize,
     parameters: usize,
     nesting: usize,
+    /// Where the statement was last checked for cancellation.
+    checked_at: usize,
     /// The most links on any path through what the innermost `subtree` has built so far.
     chain: usize,
     /// An operand that was read to settle an ambiguity. It counts as standing before `token`.
@@ -111,10 +115,20 @@ impl<'a> Parser<'a> {
             previous_end: 0,
             parameters: 0,
             nesting: 0,
+            checked_at: 0,
             chain: 0,
             held_operand: None,
             into: None,
         }
+    }
+
+    /// A tree takes many times the memory of its text, so a long one must be able to stop.
+    fn heed_limits(&mut self) -> Result<()> {
+        if self.token.start > self.checked_at + BYTES_PER_CHECK {
+            self.checked_at = self.token.start;
+            reckon_meter::check_current()?;
+        }
+        Ok(())
     }
 
     /// Every cycle in the grammar passes through here, which bounds the parser's stack.

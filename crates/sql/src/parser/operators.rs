@@ -30,6 +30,7 @@ impl Parser<'_> {
 
     /// Takes the operators that bind more tightly than `floor`.
     fn logical(&mut self, floor: u8) -> Result<Expr> {
+        self.heed_limits()?;
         let mut left = self.negation()?;
         loop {
             let (operator, power) = match self.kind() {

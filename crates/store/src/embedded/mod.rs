@@ -107,4 +107,9 @@ impl Store for EmbeddedStore {
         let _scope = MemoryScope::server();
         if self.is_large(batch) { self.commit_large(batch) } else { self.journal.commit(batch) }
     }
+
+    fn memory(&self) -> Vec<(&'static str, u64)> {
+        let database = &self.engine.database;
+        vec![("block cache", database.cache_size()), ("memtables", database.write_buffer_size())]
+    }
 }

@@ -22,6 +22,8 @@ use crate::errors;
 const CANCEL_CHECK_INTERVAL: Duration = Duration::from_millis(50);
 /// A large transaction lets others at the table after this many locks.
 const LOCKS_PER_TURN: usize = 256;
+/// About what a lock takes, in the table and in its owner's list.
+const BYTES_PER_LOCK: usize = 48;
 
 type Owner = u64;
 
@@ -42,6 +44,12 @@ pub struct LockWait<'a> {
 pub(crate) struct HeldLocks {
     owner: Owner,
     ids: Vec<LockId>,
+}
+
+impl HeldLocks {
+    pub(crate) fn bytes(&self) -> usize {
+        self.ids.len() * BYTES_PER_LOCK
+    }
 }
 
 /// One mutex guards the whole table, so that deadlock detection sees a consistent picture. Locks
@@ -73,7 +81,7 @@ impl LockManager {
         self.lock_all(held, keys, mode, wait).map_err(|failure| match failure {
             Failure::Timeout => errors::lock_wait_timeout(),
             Failure::Deadlock => errors::deadlock(),
-            Failure::Interrupted(interrupt) => errors::interrupted(interrupt),
+            Failure::Interrupted(interrupt) => interrupt.into(),
         })
     }
 

@@ -6,6 +6,7 @@ use lsm_tree::table::block::BlockType;
 use lsm_tree::table::block::decoder::ParsedItem;
 use lsm_tree::table::{Block, BlockHandle, DataBlock, IndexBlock, KeyedBlockHandle};
 use lsm_tree::{CompressionType, Result, SeqNo, Table, TreeId};
+use reckon_meter::Ledger;
 
 /// The most index entries decoded at a time. The next key is often a block or two further on.
 const MAX_INDEX_AHEAD: usize = 32;
@@ -104,7 +105,11 @@ impl<'a> Blocks<'a> {
             None => {
                 let file = self.file.take().map_or_else(|| File::open(&*table.path), Ok)?;
                 let block = Block::from_file(self.file.insert(file), handle, compression)?;
-                table.cache.insert_block(id, handle.offset(), block.clone());
+                // The engine's cache cannot shrink, so under a lowered limit it must not grow.
+                let most_bytes = Ledger::server().quota_bytes() / 2;
+                if table.cache.capacity() <= most_bytes || table.cache.size() < most_bytes / 2 {
+                    table.cache.insert_block(id, handle.offset(), block.clone());
+                }
                 block
             }
         };

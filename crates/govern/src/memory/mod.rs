@@ -1,0 +1,157 @@
+//! The server's limit on memory.
+//!
+//! The limit is on resident memory, which is slow to read. So a thread reads it now and then, takes
+//! off what the allocator does not count, and gives the rest to the server's ledger as its quota.
+//! Near that quota operators spill. A statement that finds it passed comes here, has the largest
+//! statement cancelled, and waits until that one has let go.
+
+mod history;
+mod size;
+mod tables;
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Weak};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use history::History;
+use parking_lot::Mutex;
+use reckon_error::Result;
+use reckon_insight::{Insight, RunningStatement};
+use reckon_meter::{Interrupt, Ledger, MemoryScope, release_free_memory, resident_bytes};
+use reckon_store::Store;
+pub use size::{MemorySize, parse_bytes};
+
+/// A smaller statement never waits and is never chosen: the server must still answer when it is full.
+const SMALL_STATEMENT_BYTES: u64 = 1 << 20;
+/// How long a cancelled statement has to let go. One that is stuck on its client takes longer.
+const PATIENCE: Duration = Duration::from_millis(500);
+const WAIT_STEP: Duration = Duration::from_millis(1);
+const WATCH_STEP_NEAR_LIMIT: Duration = Duration::from_millis(10);
+const WATCH_STEP: Duration = Duration::from_millis(100);
+
+pub struct MemoryGuard {
+    insight: Arc<Insight>,
+    store: Arc<dyn Store>,
+    limit_bytes: AtomicU64,
+    peak_resident_bytes: AtomicU64,
+    spilled_statements: AtomicU64,
+    /// The statement last cancelled, and when.
+    victim: Mutex<Option<(Weak<Ledger>, Instant)>>,
+    history: Mutex<History>,
+}
+
+impl MemoryGuard {
+    /// A process has one allocator, so the guard that was started last is the one that acts.
+    pub fn start(insight: Arc<Insight>, store: Arc<dyn Store>) -> Result<Arc<Self>> {
+        let guard = Arc::new(Self {
+            insight,
+            store,
+            limit_bytes: u64::MAX.into(),
+            peak_resident_bytes: 0.into(),
+            spilled_statements: 0.into(),
+            victim: Mutex::default(),
+            history: Mutex::default(),
+        });
+        let (asked, watching) = (Arc::downgrade(&guard), Arc::downgrade(&guard));
+        reckon_meter::set_arbiter(move |ledger, bytes| {
+            asked.upgrade().inspect(|guard| guard.make_room(ledger, bytes));
+        });
+        let watch = move || {
+            while let Some(pause) = watching.upgrade().map(|guard| guard.watch()) {
+                thread::sleep(pause);
+            }
+        };
+        thread::Builder::new()
+            .name("memory".into())
+            .spawn(watch)
+            .map_err(reckon_error::internal)?;
+        Ok(guard)
+    }
+
+    pub fn set_limit(&self, limit: MemorySize) {
+        self.limit_bytes.store(limit.bytes().unwrap_or(u64::MAX), Relaxed);
+        self.measure();
+    }
+
+    /// Records a statement that has passed its own quota, while it still runs.
+    pub fn note_over_quota(&self, ledger: &Ledger) {
+        let _server = MemoryScope::server();
+        let running = self.insight.running_statements();
+        if let Some(statement) = running.iter().find(|it| std::ptr::eq(&*it.ledger, ledger)) {
+            self.history.lock().add_over_quota(statement);
+        }
+    }
+
+    pub fn note_spilled(&self) {
+        self.spilled_statements.fetch_add(1, Relaxed);
+    }
+
+    /// Sets the server's quota from the resident memory, and returns that.
+    fn measure(&self) -> u64 {
+        let (resident, server) = (resident_bytes(), Ledger::server());
+        self.peak_resident_bytes.fetch_max(resident, Relaxed);
+        let uncounted = resident.saturating_sub(server.used_bytes());
+        server.set_quota(self.limit_bytes.load(Relaxed).saturating_sub(uncounted), false);
+        resident
+    }
+
+    /// Returns how long to pause.
+    fn watch(&self) -> Duration {
+        if self.measure() < self.limit_bytes.load(Relaxed) / 2 {
+            return WATCH_STEP;
+        }
+        // A statement that waits, for a lock or its client, would not come by itself.
+        self.relieve(None, 0);
+        WATCH_STEP_NEAR_LIMIT
+    }
+
+    fn make_room(&self, ledger: &Ledger, bytes: u64) {
+        if ledger.used_bytes().saturating_add(bytes) < SMALL_STATEMENT_BYTES {
+            return;
+        }
+        while self.relieve(Some(ledger), bytes)
+            && !reckon_meter::in_job()
+            && ledger.cancelled().is_none()
+        {
+            thread::sleep(WAIT_STEP);
+        }
+    }
+
+    /// Sees to it that a statement is on its way out if `bytes` do not fit. Returns whether one is.
+    fn relieve(&self, asking: Option<&Ledger>, bytes: u64) -> bool {
+        let server = Ledger::server();
+        let fits = || server.used_bytes().saturating_add(bytes) <= server.quota_bytes();
+        if fits() {
+            return false;
+        }
+        let _server = MemoryScope::server();
+        let Some(mut victim) = self.victim.try_lock() else { return true };
+        if let Some((ledger, cancelled)) = &*victim
+            && ledger.strong_count() > 0
+            && cancelled.elapsed() < PATIENCE
+        {
+            return true;
+        }
+        let size = |statement: &RunningStatement| {
+            let asks = asking.is_some_and(|ledger| std::ptr::eq(&*statement.ledger, ledger));
+            statement.ledger.used_bytes().saturating_add(if asks { bytes } else { 0 })
+        };
+        let running = self.insight.running_statements().into_iter();
+        let largest = running.filter(|it| it.ledger.cancelled().is_none()).max_by_key(size);
+        let Some(largest) = largest.filter(|largest| size(largest) >= SMALL_STATEMENT_BYTES) else {
+            return false;
+        };
+        // Memory that was freed stays resident until it is given back.
+        release_free_memory();
+        let resident = self.measure();
+        if fits() {
+            return false;
+        }
+        self.history.lock().add_at_limit(&largest, self.limit_bytes.load(Relaxed), resident);
+        largest.ledger.cancel(Interrupt::OverServerQuota);
+        *victim = Some((Arc::downgrade(&largest.ledger), Instant::now()));
+        true
+    }
+}

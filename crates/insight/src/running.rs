@@ -1,0 +1,41 @@
+//! The running statements, for whoever holds them to a limit.
+
+use std::sync::Arc;
+
+use reckon_meter::Ledger;
+
+use crate::registry::Process;
+use crate::{Insight, SqlInfo};
+
+pub struct RunningStatement {
+    pub connection_id: u32,
+    pub host: String,
+    pub user: String,
+    pub schema: Option<String>,
+    pub ledger: Arc<Ledger>,
+    /// `None` while it is being parsed.
+    pub sql: Option<Arc<SqlInfo>>,
+}
+
+impl Insight {
+    pub fn running_statements(&self) -> Vec<RunningStatement> {
+        let describe = |process: &Process| {
+            let activity = process.activity.lock();
+            let statement = activity.statement.as_ref()?;
+            Some(RunningStatement {
+                connection_id: process.id,
+                host: process.host.clone(),
+                user: activity.client.user.clone(),
+                schema: activity.client.schema.clone(),
+                ledger: statement.ledger.clone(),
+                sql: statement.sql.clone(),
+            })
+        };
+        self.shared.watched_processes().iter().filter_map(|process| describe(process)).collect()
+    }
+
+    /// The memory of all connections: their statements, transactions, variables and cached plans.
+    pub fn session_bytes(&self) -> u64 {
+        self.shared.processes().iter().map(|process| process.ledger.used_bytes()).sum()
+    }
+}
