@@ -1,11 +1,28 @@
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 use anyhow::{Context, Result};
 use mysql::prelude::Queryable;
-use mysql::{Conn, OptsBuilder};
+use mysql::{Conn, MySqlError, OptsBuilder, Value};
 
 pub(crate) struct Client(pub(crate) Conn);
 
 /// The server's own account of a statement.
 pub(crate) struct Ledger(serde_json::Value);
+
+/// Stands for rows that are too many to keep. Their order counts.
+#[derive(PartialEq)]
+pub(crate) struct Fingerprint {
+    pub(crate) rows: u64,
+    hash: u64,
+}
+
+/// The error that the server sent. Any other is passed on.
+pub(crate) fn server_error(error: anyhow::Error) -> Result<MySqlError> {
+    match error.downcast_ref() {
+        Some(mysql::Error::MySqlError(sent)) => Ok(sent.clone()),
+        _ => Err(error),
+    }
+}
 
 impl Client {
     pub(crate) fn connect(port: u16) -> Result<Self> {
@@ -17,7 +34,27 @@ impl Client {
     }
 
     pub(crate) fn run(&mut self, sql: &str) -> Result<()> {
-        self.0.query_drop(sql).with_context(|| sql.to_owned())
+        self.fingerprint(sql).map(drop)
+    }
+
+    /// Of the results of one statement or several, none of which may fail.
+    pub(crate) fn fingerprint(&mut self, sql: &str) -> Result<Fingerprint> {
+        let (mut rows, mut hasher) = (0, DefaultHasher::new());
+        let mut read = || -> mysql::Result<()> {
+            let mut results = self.0.query_iter(sql)?;
+            while let Some(result) = results.iter() {
+                for row in result {
+                    rows += 1;
+                    for cell in row?.unwrap() {
+                        let text = if let Value::Bytes(text) = cell { Some(text) } else { None };
+                        text.hash(&mut hasher);
+                    }
+                }
+            }
+            Ok(())
+        };
+        read().with_context(|| format!("{sql:.500}"))?;
+        Ok(Fingerprint { rows, hash: hasher.finish() })
     }
 
     pub(crate) fn count_rows(&mut self, sql: &str) -> Result<usize> {

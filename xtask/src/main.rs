@@ -23,6 +23,8 @@ enum Bench {
     Overhead(bench::overhead::Options),
     /// ANALYZE of the many-regions table, by batch size
     Analyze(bench::analyze::Options),
+    /// Quotas, spilling, the server's limit and KILL, as seen from outside the process
+    Memory(bench::memory::Options),
 }
 
 fn main() -> Result<()> {
@@ -30,5 +32,6 @@ fn main() -> Result<()> {
         Command::Bench(Bench::ManyRegions(options)) => bench::many_regions::run(&options),
         Command::Bench(Bench::Overhead(options)) => bench::overhead::run(&options),
         Command::Bench(Bench::Analyze(options)) => bench::analyze::run(&options),
+        Command::Bench(Bench::Memory(options)) => bench::memory::run(&options),
     }
 }

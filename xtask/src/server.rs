@@ -9,6 +9,8 @@ use tempfile::TempDir;
 
 use crate::client::Client;
 
+/// Names a server to measure instead of a new build, such as an earlier one.
+const BINARY: &str = "RECKON_BENCH_BINARY";
 /// Linux reports CPU time in these, whatever the kernel's own tick is.
 const TICKS_PER_SECOND: f64 = 100.0;
 
@@ -20,11 +22,16 @@ pub(crate) struct Server {
 
 impl Server {
     pub(crate) fn start() -> Result<Self> {
-        let binary = build()?;
+        Self::start_with(&[])
+    }
+
+    pub(crate) fn start_with(flags: &[&str]) -> Result<Self> {
+        let binary = std::env::var_os(BINARY).map_or_else(build, |path| Ok(path.into()))?;
         // Beside the binary, because the system's temporary folder may be in memory.
         let folder = TempDir::new_in(binary.parent().context("the binary has no folder")?)?;
         let mut command = Command::new(binary);
-        command.args(["serve", "--port=0", "--status-port=0", "--log-level=warn", "--data-dir"]);
+        command.arg("serve").args(flags);
+        command.args(["--port=0", "--status-port=0", "--log-level=warn", "--data-dir"]);
         let mut process = command.arg(folder.path()).stdout(Stdio::piped()).spawn()?;
         let banner = BufReader::new(process.stdout.take().context("no output")?).lines();
         let port = banner

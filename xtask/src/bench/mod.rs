@@ -2,6 +2,7 @@
 
 pub(crate) mod analyze;
 pub(crate) mod many_regions;
+pub(crate) mod memory;
 pub(crate) mod overhead;
 mod table;
 
