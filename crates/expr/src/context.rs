@@ -10,8 +10,8 @@ use reckon_types::convert::Clock;
 use reckon_types::{DataType, SqlMode, TimeZone, Value};
 
 use crate::eval::ListIndex;
-use crate::functions::SeededRandom;
-use crate::{Spilling, SubqueryLink};
+use crate::functions::{Compiled, SeededRandom};
+use crate::{CipherMode, Spilling, SubqueryLink};
 
 /// The state of one statement. Pool threads share it.
 pub struct Context {
@@ -26,6 +26,9 @@ pub struct Context {
     pub batch_rows: usize,
     /// `None` keeps all rows in memory.
     pub spilling: Option<Spilling>,
+    /// `max_allowed_packet`, beyond which no string is built.
+    pub max_string_bytes: usize,
+    pub cipher_mode: CipherMode,
     pub user_variables: UserVariables,
     pub warnings: Warnings,
     pub memo: Memo,
@@ -43,6 +46,8 @@ impl Context {
             strict: false,
             batch_rows: 1024,
             spilling: None,
+            max_string_bytes: 64 << 20,
+            cipher_mode: CipherMode::DEFAULT,
             user_variables: UserVariables::default(),
             warnings: Warnings::default(),
             memo: Memo::default(),
@@ -95,6 +100,8 @@ pub struct Memo {
     pub(crate) lists: Mutex<HashMap<u64, Arc<ListIndex>>>,
     /// Keyed by the address of the call and its seed.
     pub(crate) generators: Mutex<HashMap<(usize, u32), SeededRandom>>,
+    /// Keyed by the address of the call.
+    pub(crate) patterns: Mutex<HashMap<usize, Compiled>>,
 }
 
 /// The first conditions that a statement raised, and how many there were in all.
@@ -138,12 +145,13 @@ pub struct UserVariables(Arc<Variables>);
 struct Variables {
     owner: Option<Arc<Ledger>>,
     values: Mutex<HashMap<String, (Value, DataType)>>,
+    insert_id: Mutex<Option<u64>>,
 }
 
 impl UserVariables {
     /// Variables outlive the statement that sets them, so their memory is charged to `owner`.
     pub fn owned_by(owner: Arc<Ledger>) -> Self {
-        Self(Arc::new(Variables { owner: Some(owner), values: Mutex::default() }))
+        Self(Arc::new(Variables { owner: Some(owner), ..Variables::default() }))
     }
 
     pub fn get(&self, name: &str) -> Option<(Value, DataType)> {
@@ -160,6 +168,15 @@ impl UserVariables {
         };
         let data_type = crate::build::variable_type(data_type);
         self.0.values.lock().insert(name.to_lowercase(), (value, data_type));
+    }
+
+    pub(crate) fn set_insert_id(&self, id: u64) {
+        *self.0.insert_id.lock() = Some(id);
+    }
+
+    /// What `LAST_INSERT_ID(expr)` last gave, if it has run since this was last called.
+    pub fn take_insert_id(&self) -> Option<u64> {
+        self.0.insert_id.lock().take()
     }
 
     pub fn clear(&self) {

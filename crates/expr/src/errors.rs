@@ -3,6 +3,9 @@ use reckon_error::sql_errors;
 sql_errors! {
     pub(crate) integer_wrapped(target, source, complement) = 1105, "HY000", "Cast to {target} converted {source} integer to its {complement} complement";
     pub(crate) collation_mismatch(collation, charset) = 1253, "42000", "COLLATION '{collation}' is not valid for CHARACTER SET '{charset}'";
+    pub(crate) uncompressed_too_long(limit) = 1256, "HY000", "Uncompressed data size too large; the maximum size is {limit} (probably, length of uncompressed data was corrupted)";
+    pub(crate) uncompressed_length_wrong() = 1258, "HY000", "ZLIB: Not enough room in the output buffer (probably, length of uncompressed data was corrupted)";
+    pub(crate) corrupt_compression() = 1259, "HY000", "ZLIB: Input data corrupted";
     pub(crate) cast_out_of_range(cast) = 1264, "22003", "Out of range value for column '{cast}' at row 1";
     pub(crate) mix_of_two_collations(left, right, operation) = 1267, "HY000", "Illegal mix of collations {left} and {right} for operation '{operation}'";
     pub(crate) mix_of_three_collations(first, second, third, operation) = 1270, "HY000", "Illegal mix of collations {first}, {second}, {third} for operation '{operation}'";
@@ -22,12 +25,33 @@ sql_errors! {
     pub(crate) wrong_value(kind, value) = 1525, "HY000", "Incorrect {kind} value: '{value}'";
     pub(crate) wrong_argument_count(name) = 1582, "42000", "Incorrect parameter count in the call to native function '{name}'";
     pub(crate) wrong_parameters(name) = 1583, "42000", "Incorrect parameters in the call to native function '{name}'";
+    pub(crate) option_ignored(option) = 1618, "HY000", "<{option}> option ignored";
+    pub(crate) unknown_locale(name) = 1649, "HY000", "Unknown locale: '{name}'";
     pub(crate) out_of_range(kind, expression) = 1690, "22003", "{kind} value is out of range in '{expression}'";
+    pub(crate) short_initialization_vector(function, bytes) = 1882, "HY000", "The initialization vector supplied to {function} is too short. Must be at least {bytes} bytes long";
     pub(crate) invalid_logarithm() = 3020, "2201E", "Invalid argument for logarithm";
     pub(crate) invalid_json_text(argument, function, reason, position) = 3141, "22032", "Invalid JSON text in argument {argument} to function {function}: \"{reason}\" at position {position}.";
     pub(crate) strings_too_long(limit) = 3170, "HY000", "Memory capacity of {limit} bytes for 'the strings of one batch' exceeded.";
+    pub unequal_bit_operands() = 3513, "HY000", "Binary operands of bitwise operators must be of equal length";
+    pub(crate) regexp_illegal_argument() = 3685, "HY000", "Illegal argument to a regular expression.";
+    pub(crate) regexp_index_out_of_bounds() = 3686, "HY000", "Index out of bounds in regular expression search.";
+    pub(crate) regexp_too_big() = 3687, "HY000", "Internal error in the regular expression library: the pattern is too big.";
+    pub(crate) regexp_syntax(position) = 3688, "HY000", "Syntax error in regular expression on line 1, character {position}.";
+    pub(crate) regexp_bad_escape() = 3689, "HY000", "Unrecognized escape sequence in regular expression.";
+    pub(crate) regexp_mismatched_parenthesis() = 3691, "HY000", "Mismatched parenthesis in regular expression.";
+    pub(crate) regexp_bad_interval() = 3692, "HY000", "Incorrect description of a {{min,max}} interval.";
+    pub(crate) regexp_reversed_interval() = 3693, "HY000", "The maximum is less than the minumum in a {{min,max}} interval.";
+    pub(crate) regexp_invalid_back_reference() = 3694, "HY000", "Invalid back-reference in regular expression.";
+    pub(crate) regexp_endless_look_behind() = 3695, "HY000", "The look-behind assertion exceeds the limit in regular expression.";
+    pub(crate) regexp_unclosed_bracket() = 3696, "HY000", "The regular expression contains an unclosed bracket expression.";
+    pub(crate) regexp_invalid_range() = 3697, "HY000", "The regular expression contains an [x-y] character range where x comes after y.";
+    pub(crate) regexp_stack_overflow() = 3698, "HY000", "Overflow in the regular expression backtrack stack.";
+    pub(crate) regexp_timeout() = 3699, "HY000", "Timeout exceeded in regular expression match.";
     pub(crate) cannot_convert_string(text, charset) = 3854, "HY000", "Cannot convert string '{text}' from binary to {charset}";
+    pub(crate) regexp_invalid_group_name() = 3887, "HY000", "A capture group has an invalid name.";
     pub(crate) impossible_conversion(from, to) = 3988, "HY000", "Conversion from collation {from} into {to} impossible for parameter";
+    pub(crate) character_set_mismatch(first, second, function) = 3995, "HY000", "Character set '{first}' cannot be used in conjunction with '{second}' in call to {function}.";
+    pub(crate) regexp_number_too_big() = 4007, "HY000", "Decimal number in regular expression is too large.";
 }
 
 /// As much of a string as a message quotes.

@@ -39,8 +39,9 @@ mod subquery;
 
 pub use build::{BindOptions, CastTarget, Coercibility, common_type};
 pub use context::{Context, Memo, UserVariables, Warnings};
+pub use errors::unequal_bit_operands;
 pub use expr::{CastMode, CompareOp, Expr, ExprKind, ListId};
 pub use function::Function;
-pub use functions::{function_names, is_builtin};
+pub use functions::{CipherMode, function_names, function_reference, is_builtin};
 pub use spilling::Spilling;
 pub use subquery::{AnswersSubqueries, SubqueryLink};

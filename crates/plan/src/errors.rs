@@ -37,6 +37,7 @@ reckon_error::sql_errors! {
         "Expression #{number} of ORDER BY clause is not in SELECT list, references column '{column}' which is not in SELECT list; this is incompatible with DISTINCT";
     pub(crate) unknown_locked_table(name) = 3568, "HY000", "Unresolved table name `{name}` in locking clause.";
     pub(crate) unknown_window(name) = 3579, "HY000", "Window name '{name}' is not defined.";
+    pub(crate) interval_of_rows() = 3596, "HY000", "Window '<unnamed window>': INTERVAL can only be used with RANGE frames.";
     pub(crate) window_cycle() = 3580, "HY000", "There is a circularity in the window dependency graph.";
     pub(crate) window_repartitioned() = 3581, "HY000",
         "A window which depends on another cannot define partitioning.";

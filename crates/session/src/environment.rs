@@ -68,6 +68,7 @@ impl Environment for Planning<'_> {
                 sql_mode: variables.sql_mode,
                 connection_collation: variables.collation_connection,
                 div_precision_increment: variables.div_precision_increment.0 as u8,
+                default_week_format: variables.default_week_format.0 as u8,
             },
             client_charset: variables.character_set_client,
             group_concat_max_len: variables.group_concat_max_len.0 as u64,

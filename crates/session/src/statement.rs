@@ -169,6 +169,9 @@ impl Session {
                 (cx.warnings.take(), conditions);
         }
         running.set_warnings(conditions);
+        if let Some(id) = cx.user_variables.take_insert_id() {
+            self.previous.last_insert_id = id;
+        }
         drop(cx);
         let sent = match &mut outcome {
             Ok(completion) => {
@@ -214,6 +217,8 @@ impl Variables {
     pub(crate) fn configure(&self, cx: &mut Context) {
         (cx.time_zone, cx.sql_mode) = (self.time_zone.clone(), self.sql_mode);
         cx.batch_rows = self.tidb_max_chunk_size.count();
+        cx.max_string_bytes = self.max_allowed_packet.count();
+        cx.cipher_mode = self.block_encryption_mode;
     }
 }
 

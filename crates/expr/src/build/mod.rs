@@ -27,6 +27,7 @@ pub struct BindOptions {
     pub sql_mode: SqlMode,
     pub connection_collation: Collation,
     pub div_precision_increment: u8,
+    pub default_week_format: u8,
 }
 
 impl Default for BindOptions {
@@ -35,12 +36,15 @@ impl Default for BindOptions {
             sql_mode: SqlMode::DEFAULT,
             connection_collation: Collation::DEFAULT,
             div_precision_increment: 4,
+            default_week_format: 0,
         }
     }
 }
 
 /// A longer result is computed when it is needed, so that cached plans stay small.
 const MAX_FOLDED_BYTES: usize = 64 << 10;
+/// A fold must hold under every `max_allowed_packet`.
+const LEAST_PACKET_BYTES: usize = 1024;
 
 impl Expr {
     pub(crate) fn new(kind: ExprKind, data_type: DataType, nullable: bool) -> Self {
@@ -186,6 +190,7 @@ impl Expr {
         // What the default mode accepts in silence means the same in every other, except for how
         // fractions of a second are cut and for strings that name a time zone.
         let mut cx = Context::new(Ledger::server().clone());
+        cx.max_string_bytes = LEAST_PACKET_BYTES;
         let Ok(value) = self.eval_row(&[], &cx) else { return self };
         if self.children().any(has_zone_offset) {
             return self;

@@ -3,7 +3,7 @@
 use reckon_collation::Collation;
 use reckon_error::Result;
 use reckon_types::{
-    BlobSize, Class, DataType, DateTime, Decimal, IntSize, StringKind, Value, convert,
+    BlobSize, Class, DataType, DateTime, Decimal, IntSize, StringKind, Time, Value, convert,
 };
 
 use super::{Coercibility, Derivation};
@@ -121,6 +121,14 @@ impl Expr {
         match self.numeric_class() {
             Class::Double => self.format.decimals,
             _ => Some(self.data_type.scale()),
+        }
+    }
+
+    /// How many digits of a second it has when it is read as a time.
+    pub(crate) fn time_fraction_digits(&self) -> u8 {
+        match self.as_constant() {
+            Some(Value::Bytes(text)) => Time::parse(text).map_or(6, |parsed| parsed.fsp),
+            _ => self.fraction_digits(),
         }
     }
 

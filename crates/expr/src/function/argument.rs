@@ -97,6 +97,17 @@ impl<'a, T: Argument> Rest<'a, T> {
         let call = self.call;
         (self.first..call.args.len()).filter_map(move |position| T::read(call, position))
     }
+
+    /// For a list that must have a first item.
+    pub(crate) fn after(
+        &self,
+        first: T::Item<'a>,
+    ) -> impl Iterator<Item = T::Item<'a>> + Clone + use<'a, T>
+    where
+        T::Item<'a>: Clone,
+    {
+        std::iter::once(first).chain(self.iter())
+    }
 }
 
 /// A type that a body can have as a parameter.
@@ -216,7 +227,7 @@ pub(crate) trait Signature<Marker>: Send + Sync + 'static {
 // called, with arguments that borrow from the batch.
 macro_rules! signature {
     ($($type:ident $value:ident),*) => {
-        #[allow(unused_variables, unused_mut, unused_assignments)]
+        #[allow(unused_variables, unused_mut, unused_assignments, clippy::too_many_arguments)]
         impl<F, R: Output, $($type: Argument),*> Signature<fn($($type),*) -> R> for F
         where
             F: Send + Sync + 'static,
@@ -249,3 +260,6 @@ signature!(A a);
 signature!(A a, B b);
 signature!(A a, B b, C c);
 signature!(A a, B b, C c, D d);
+signature!(A a, B b, C c, D d, E e);
+signature!(A a, B b, C c, D d, E e, G g);
+signature!(A a, B b, C c, D d, E e, G g, H h);

@@ -1,14 +1,11 @@
 //! What a body knows of the call that it serves, and the conditions that it can raise.
 
 use reckon_error::{Error, Result};
-use reckon_types::{DataType, DateTime, SqlMode};
+use reckon_types::{DataType, DateTime, Decimal, Rounding, SqlMode, convert};
 
 use crate::display::literal_text;
 use crate::eval::{Cast, Cell, Operand};
 use crate::{CastMode, Context, Expr, errors};
-
-/// The default `max_allowed_packet`, beyond which no string is built.
-const MAX_STRING_BYTES: usize = 64 << 20;
 
 /// One call on one row. A body may take it as an extra parameter.
 pub(crate) struct Call<'a> {
@@ -30,6 +27,25 @@ impl<'a> Call<'a> {
     pub(crate) fn datetime(&self, position: usize, cell: Cell) -> Result<Option<DateTime>> {
         let (from, to) = (&self.args[position].data_type, &DataType::DateTime { fsp: 6 });
         Cast { from, to, mode: CastMode::Implicit, cx: self.cx }.datetime(&cell.into())
+    }
+
+    /// Whether an argument that reads as a date was written with a time of day.
+    pub(crate) fn has_time(&self, position: usize, cell: Cell) -> bool {
+        let data_type = &self.args[position].data_type;
+        match cell {
+            Cell::Bytes(text) => DateTime::parse(text).is_some_and(|parsed| parsed.has_time),
+            Cell::DateTime(_) => *data_type != DataType::Date,
+            number => convert::to_double(&number.into(), data_type).0 >= 100_000_000.0,
+        }
+    }
+
+    /// Seconds as microseconds, with the digits that the result has. It saturates.
+    pub(crate) fn micros(&self, seconds: Decimal) -> i64 {
+        let truncates = self.cx.sql_mode.contains(SqlMode::TIME_TRUNCATE_FRACTIONAL);
+        let rounding = if truncates { Rounding::TowardZero } else { Rounding::HalfUp };
+        let exact = seconds.round(self.data_type.scale().into(), rounding).rescale(6);
+        let micros = exact.and_then(|exact| exact.mantissa().to_i128()?.try_into().ok());
+        micros.unwrap_or(if seconds.is_negative() { -i64::MAX } else { i64::MAX })
     }
 
     /// NULL with a warning for a date with a zero month or day, on which no arithmetic is possible.
@@ -55,6 +71,15 @@ impl<'a> Call<'a> {
             return self.raise(errors::division_by_zero());
         }
         Ok(None)
+    }
+
+    pub(crate) fn wrong_string(&self, text: &[u8]) -> Error {
+        let quoted = format!("'{}'", errors::excerpt(text));
+        errors::wrong_value_for_function("string", quoted, self.name.to_ascii_lowercase())
+    }
+
+    pub(crate) fn has_room_for(&self, bytes: usize) -> Result<bool> {
+        has_room(bytes, self.name, self.cx)
     }
 
     /// Builds a string of about `bytes` bytes, or refuses to if that is too many.
@@ -89,10 +114,17 @@ impl<'a> Call<'a> {
     }
 }
 
+/// Whether a string result may be so long. If not, it warns.
+fn has_room(bytes: usize, name: &str, cx: &Context) -> Result<bool> {
+    if bytes > cx.max_string_bytes {
+        cx.raise(errors::result_too_long(name.to_ascii_lowercase(), cx.max_string_bytes))?;
+    }
+    Ok(bytes <= cx.max_string_bytes)
+}
+
 /// Room for a string result, or `None` and a warning if it would be too long.
 pub(crate) fn allocate_string(bytes: usize, name: &str, cx: &Context) -> Result<Option<Vec<u8>>> {
-    if bytes > MAX_STRING_BYTES {
-        cx.raise(errors::result_too_long(name.to_ascii_lowercase(), MAX_STRING_BYTES))?;
+    if !has_room(bytes, name, cx)? {
         return Ok(None);
     }
     cx.reserve(bytes)?;

@@ -47,6 +47,12 @@ impl Site<'_> {
         self.args.iter().try_fold(0, |most, arg| Some(arg.fixed_decimals()?.max(most)))
     }
 
+    /// Fails unless the text arguments have a collation in which to compare.
+    pub(crate) fn check_comparable(&self) -> Result<()> {
+        let operation = self.name.to_ascii_lowercase();
+        Derivation::of_comparison(&Vec::from_iter(&self.args), &operation).map(drop)
+    }
+
     pub(crate) fn convert(&mut self, position: usize, convert: impl FnOnce(Expr) -> Expr) {
         let arg = std::mem::replace(&mut self.args[position], Expr::literal(Value::Null));
         self.args[position] = convert(arg);
@@ -54,11 +60,15 @@ impl Site<'_> {
 }
 
 impl Function {
-    pub(crate) fn fits(&self, args: &[Expr]) -> bool {
+    /// The least and the most arguments.
+    pub(crate) fn arity(&self) -> (usize, usize) {
         let with = |count| self.parameters.iter().filter(|each| each.count == count).count();
-        args.len() >= with(Count::One)
-            && (args.len() <= self.parameters.len() || with(Count::Rest) > 0)
-            && (self.guard)(args)
+        (with(Count::One), if with(Count::Rest) > 0 { usize::MAX } else { self.parameters.len() })
+    }
+
+    pub(crate) fn fits(&self, args: &[Expr]) -> bool {
+        let (least, most) = self.arity();
+        (least..=most).contains(&args.len()) && (self.guard)(args)
     }
 
     fn parameter(&self, position: usize) -> Parameter {

@@ -1,7 +1,7 @@
 //! The statement's clock, and Unix time.
 
 use reckon_error::{Result, wrong_arguments};
-use reckon_types::{DataType, DateTime, Decimal, Rounding, SqlMode, TimeZone};
+use reckon_types::{DataType, DateTime, Decimal, TimeZone};
 
 use super::{Registry, exactly};
 use crate::build::{Digits, checked_fsp};
@@ -52,6 +52,18 @@ pub(super) fn register(registry: &mut Registry) {
         let moment = Expr::call("FROM_UNIXTIME", vec![seconds], options)?;
         Expr::call("DATE_FORMAT", vec![moment, format], options)
     }));
+    add(Function::strict("CONVERT_TZ", convert_zone)
+        .returns(|site| DataType::DateTime { fsp: site.args[0].fraction_digits() }));
+
+    let real_time = |call: &Call, _: Omittable<i64>| {
+        call.cx.time_zone.to_local(jiff::Timestamp::now()).truncate(call.data_type.scale())
+    };
+    registry.add(
+        Function::strict("SYSDATE", real_time)
+            .prepare(check_fsp)
+            .returns(|site| DataType::DateTime { fsp: requested_fsp(site) })
+            .volatility(Volatility::Random),
+    );
 }
 
 fn check_fsp(site: &mut Site) -> Result<()> {
@@ -76,15 +88,27 @@ fn unix_time_type(site: &Site) -> DataType {
 /// Zero, and not NULL, for whatever is not a moment in range.
 fn unix_timestamp(call: &Call, moment: Cell) -> Result<Decimal> {
     let micros = call.datetime(0, moment)?.and_then(|at| call.cx.time_zone.to_unix_micros(at));
-    let micros = micros.filter(|micros| (1_000_000..=LAST_UNIX_MICROS).contains(micros));
+    let micros = micros.filter(is_unix_time);
     Ok(Decimal::from_i128(micros.unwrap_or(0).into(), 6))
 }
 
+/// NULL for an unknown zone. A moment that has no Unix time is left as it is.
+fn convert_zone(call: &Call, moment: Cell, from: &[u8], to: &[u8]) -> Result<Option<DateTime>> {
+    let zone = |name| TimeZone::parse(str::from_utf8(name).ok()?).ok();
+    let (Some(from), Some(to)) = (zone(from), zone(to)) else { return Ok(None) };
+    let Some(moment) = call.datetime(0, moment)? else { return Ok(None) };
+    Ok(call.in_calendar(moment)?.map(|moment| {
+        let micros = from.to_unix_micros(moment).filter(is_unix_time);
+        micros.and_then(|micros| to.from_unix_micros(micros)).unwrap_or(moment)
+    }))
+}
+
+fn is_unix_time(micros: &i64) -> bool {
+    (1_000_000..=LAST_UNIX_MICROS).contains(micros)
+}
+
 fn from_unixtime(call: &Call, seconds: Decimal) -> Option<DateTime> {
-    let truncates = call.cx.sql_mode.contains(SqlMode::TIME_TRUNCATE_FRACTIONAL);
-    let rounding = if truncates { Rounding::TowardZero } else { Rounding::HalfUp };
-    let micros = seconds.round(call.data_type.scale().into(), rounding).rescale(6)?.mantissa();
-    let micros = i64::try_from(micros.to_i128()?).ok()?;
+    let micros = call.micros(seconds);
     let is_in_range = !seconds.is_negative() && micros <= LAST_UNIX_MICROS;
     is_in_range.then(|| call.cx.time_zone.from_unix_micros(micros))?
 }

@@ -3,8 +3,8 @@
 use reckon_error::Result;
 use reckon_types::{Class, DataType, DateTime, IntSize, Time, Value, convert};
 
-use super::date_format::{Weekday, week_of_year};
 use super::units::{Field, Unit};
+use super::weeks::WeekMode;
 use super::{Registry, exactly};
 use crate::eval::Cell;
 use crate::function::{Call, Parameter};
@@ -18,6 +18,8 @@ pub(super) fn register(registry: &mut Registry) {
         Function::strict("YEAR", |date: DateTime| u64::from(date.year()))
             .returns(|_| DataType::Int { size: IntSize::Small, unsigned: true }),
     );
+    let quarter = |date: DateTime| i64::from(date.month().div_ceil(3));
+    registry.add(Function::strict("QUARTER", quarter));
     registry.add(Function::strict("MONTH", |date: DateTime| i64::from(date.month())));
     registry
         .add(Function::strict("DAY", |date: DateTime| i64::from(date.day())).also(&["DAYOFMONTH"]));
@@ -65,7 +67,7 @@ fn join_fields(unit: Unit, date: DateTime, time: Time) -> i64 {
             Field::Year => date.year(),
             Field::Quarter => date.month().div_ceil(3),
             Field::Month => date.month(),
-            Field::Week => week_of_year(date, Weekday::Sunday),
+            Field::Week => WeekMode::SUNDAY.week(date) as u32,
             Field::Day => date.day(),
             Field::Hour => time.hour(),
             Field::Minute => time.minute(),

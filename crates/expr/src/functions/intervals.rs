@@ -103,18 +103,11 @@ fn shift(call: &Call, start: Cell, amount: Cell, unit: Unit, sign: i128) -> Resu
     }
     // A string or number gives a string, with only as much in it as is needed.
     let shown_as = match end.microsecond() {
-        _ if unit.is_of_date() && !has_time(start, &call.args[0].data_type) => DataType::Date,
+        _ if unit.is_of_date() && !call.has_time(0, start) => DataType::Date,
         0 => DataType::DateTime { fsp: 0 },
         _ => DataType::DateTime { fsp: 6 },
     };
     Ok(Some(convert::to_text(&end.into(), &shown_as).into_owned().into()))
-}
-
-fn has_time(written: Cell, data_type: &DataType) -> bool {
-    match written {
-        Cell::Bytes(text) => DateTime::parse(text).is_some_and(|parsed| parsed.has_time),
-        number => convert::to_double(&number.into(), data_type).0 >= 100_000_000.0,
-    }
 }
 
 /// In months or microseconds, as the unit counts. `None` if it is malformed or far too large.

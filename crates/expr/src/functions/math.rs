@@ -1,5 +1,7 @@
 //! Powers, logarithms and trigonometry.
 
+use std::f64::consts::PI;
+
 use super::Registry;
 use crate::function::Call;
 use crate::{Function, errors};
@@ -25,8 +27,15 @@ pub(super) fn register(registry: &mut Registry) {
         Ok(Some(x.ln() / base.ln()))
     }));
 
-    registry.add(Function::strict("PI", || std::f64::consts::PI).prints(|_| Some(6)));
+    registry.add(Function::strict("PI", || PI).prints(|_| Some(6)));
     registry.add(Function::strict("SIN", f64::sin));
     registry.add(Function::strict("COS", f64::cos));
     registry.add(Function::strict("TAN", f64::tan));
+    registry.add(Function::strict("COT", |x: f64| 1.0 / x.tan()));
+    registry.add(Function::strict("ASIN", |x: f64| (x.abs() <= 1.0).then(|| x.asin())));
+    registry.add(Function::strict("ACOS", |x: f64| (x.abs() <= 1.0).then(|| x.acos())));
+    registry.add(Function::strict("ATAN", f64::atan).also(&["ATAN2"]));
+    registry.add(Function::strict("ATAN", f64::atan2).also(&["ATAN2"]));
+    registry.add(Function::strict("DEGREES", |x: f64| x * (180.0 / PI) + 0.0));
+    registry.add(Function::strict("RADIANS", |x: f64| x * (PI / 180.0) + 0.0));
 }

@@ -1,34 +1,71 @@
 //! The built-in functions, a file for each family.
 
+mod addresses;
 mod arithmetic;
 mod bits;
+mod calendar;
+mod characters;
+mod ciphers;
 mod clock;
 mod control;
 mod date_format;
+mod date_parse;
 mod date_parts;
 mod digests;
+mod encodings;
 mod hashes;
+mod information;
 mod intervals;
+mod lists;
+mod locales;
 mod math;
+mod numerals;
+mod reference;
+mod regexp;
 mod rounding;
 mod search;
 mod strings;
+mod times;
 mod unbuilt;
 mod units;
+mod uuids;
 mod volatile;
+mod weeks;
 
 use std::sync::LazyLock;
 
 use hashbrown::HashMap;
 use reckon_error::{Result, unsupported};
 
-pub(crate) use self::hashes::hex;
+pub use self::ciphers::CipherMode;
+pub(crate) use self::encodings::hex;
+pub use self::reference::{function_names, function_reference};
+pub(crate) use self::regexp::Compiled;
 pub(crate) use self::volatile::SeededRandom;
 use crate::{BindOptions, Expr, Function, errors};
+
+type Register = fn(&mut Registry);
+
+/// The sections of the reference page, and the files that fill them.
+const FAMILIES: &[(&str, &[Register])] = &[
+    ("Control", &[control::register]),
+    ("Numbers", &[arithmetic::register, bits::register, math::register, rounding::register]),
+    ("Strings", &[characters::register, lists::register, search::register, strings::register]),
+    ("Regular expressions", &[regexp::register]),
+    ("Formats and encodings", &[encodings::register, numerals::register]),
+    ("Hashes and encryption", &[ciphers::register, digests::register, hashes::register]),
+    ("The clock and time zones", &[clock::register]),
+    ("Parts of dates", &[calendar::register, date_parts::register, weeks::register]),
+    ("Arithmetic on dates and times", &[intervals::register, times::register]),
+    ("Dates as text", &[date_format::register, date_parse::register]),
+    ("Addresses and identifiers", &[addresses::register, uuids::register]),
+    ("Others", &[information::register, volatile::register]),
+];
 
 #[derive(Default)]
 struct Registry {
     overloads: HashMap<&'static str, Vec<&'static Function>>,
+    families: HashMap<&'static str, &'static str>,
 }
 
 impl Registry {
@@ -43,23 +80,11 @@ impl Registry {
 static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
     let _outlives_the_statement = reckon_meter::MemoryScope::server();
     let mut registry = Registry::default();
-    for register in [
-        arithmetic::register,
-        bits::register,
-        clock::register,
-        control::register,
-        date_format::register,
-        date_parts::register,
-        digests::register,
-        hashes::register,
-        intervals::register,
-        math::register,
-        rounding::register,
-        search::register,
-        strings::register,
-        volatile::register,
-    ] {
-        register(&mut registry);
+    for (family, files) in FAMILIES {
+        files.iter().for_each(|register| register(&mut registry));
+        for name in registry.overloads.keys() {
+            registry.families.entry(name).or_insert(family);
+        }
     }
     registry
 });
@@ -85,18 +110,6 @@ impl Expr {
 pub fn is_builtin(name: &str) -> bool {
     let key = name.to_ascii_uppercase();
     REGISTRY.overloads.contains_key(key.as_str()) || unbuilt::is_unbuilt(&key)
-}
-
-/// The implemented functions with their synonyms, in order. Operators are left out.
-pub fn function_names() -> Vec<&'static str> {
-    let is_operator = |name: &str| {
-        !name.starts_with(char::is_alphabetic)
-            || matches!(name, "DIV" | "XOR" | "LIKE" | "IS TRUE" | "IS FALSE")
-    };
-    let mut names: Vec<_> =
-        REGISTRY.overloads.keys().copied().filter(|name| !is_operator(name)).collect();
-    names.sort_unstable();
-    names
 }
 
 /// The arguments of a rewrite, whose number its parameters have already checked.

@@ -1,13 +1,12 @@
 //! `CEIL`, `FLOOR`, `ROUND` and `TRUNCATE`.
 
-use reckon_error::Result;
-use reckon_types::{DataType, Decimal, Rounding};
+use reckon_types::{DataType, Decimal, Rounding, Value};
 
 use super::Registry;
 use super::arithmetic::{first_is_exact, first_is_integer};
 use crate::build::Digits;
-use crate::function::{Omittable, Site};
-use crate::{Function, errors};
+use crate::function::{Parameter, Site};
+use crate::{Expr, Function};
 
 pub(super) fn register(registry: &mut Registry) {
     let mut to_whole = |name, synonyms, rounding, double: fn(f64) -> f64| {
@@ -25,37 +24,30 @@ pub(super) fn register(registry: &mut Registry) {
     to_whole("FLOOR", &[], Rounding::Floor, f64::floor);
 
     let mut to_places = |name, rounding, double: fn(f64) -> f64| {
-        let integer = move |n: i128, places: Omittable<i64>| match clamped(places) {
+        let integer = move |n: i128, places: i64| match clamped(places) {
             0.. => n,
             places => Decimal::from_i128(n, 0).round(places, rounding).to_i128(),
         };
-        let decimal = move |n: Decimal, places: Omittable<i64>| n.round(clamped(places), rounding);
-        let double = move |n: f64, places: Omittable<i64>| round_double(n, clamped(places), double);
-        for overload in [
-            Function::strict(name, integer).when(first_is_integer),
-            Function::strict(name, decimal).when(first_is_exact).returns(rounded_type),
-            Function::strict(name, double),
-        ] {
-            registry.add(overload.prepare(require_places));
-        }
+        let decimal = move |n: Decimal, places: i64| n.round(clamped(places), rounding);
+        let double = move |n: f64, places: i64| round_double(n, clamped(places), double);
+        registry.add(Function::strict(name, integer).when(first_is_integer));
+        registry.add(Function::strict(name, decimal).when(first_is_exact).returns(rounded_type));
+        registry.add(Function::strict(name, double));
     };
     to_places("ROUND", Rounding::HalfUp, f64::round_ties_even);
     to_places("TRUNCATE", Rounding::TowardZero, f64::trunc);
-}
-
-fn require_places(site: &mut Site) -> Result<()> {
-    match (site.name, site.args.len()) {
-        ("TRUNCATE", 1) => Err(errors::wrong_argument_count(site.name)),
-        _ => Ok(()),
-    }
+    registry.add(Function::rewrite("ROUND", &[Parameter::ANY], |mut args, options| {
+        args.push(Expr::literal(Value::Int(0)));
+        Expr::call("ROUND", args, options)
+    }));
 }
 
 /// Beyond the range of any number, more places change nothing.
-fn clamped(Omittable(places): Omittable<i64>) -> i32 {
-    places.unwrap_or(0).clamp(-400, 400) as i32
+fn clamped(places: i64) -> i32 {
+    places.clamp(-400, 400) as i32
 }
 
-fn round_double(number: f64, places: i32, to_whole: fn(f64) -> f64) -> f64 {
+pub(super) fn round_double(number: f64, places: i32, to_whole: fn(f64) -> f64) -> f64 {
     let unit = 10f64.powf(places.abs().into());
     match places {
         ..0 if unit.is_infinite() => 0.0,
@@ -76,9 +68,9 @@ fn whole_type(site: &Site) -> DataType {
 /// The scale shrinks only if the number of places is known when the call is bound.
 fn rounded_type(site: &Site) -> DataType {
     let Digits { whole, scale } = site.args[0].digits();
-    let places = match site.args.get(1) {
-        Some(places) if places.as_constant().is_none() => scale.into(),
-        _ => site.constant_integer(1).unwrap_or(0),
+    let places = match site.args[1].as_constant() {
+        Some(_) => site.constant_integer(1).unwrap_or(0),
+        None => scale.into(),
     };
     let carry = u8::from(site.name == "ROUND" && places < scale.into());
     Digits { whole: whole + carry, scale: places.clamp(0, scale.into()) as u8 }.into()

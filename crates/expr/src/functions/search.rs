@@ -13,7 +13,7 @@ use crate::{Expr, Function};
 pub(super) fn register(registry: &mut Registry) {
     registry.add(
         Function::strict("STRCMP", |a: Text, b: Text| a.collation.compare(&a, &b) as i64)
-            .prepare(|site| check_comparable(site, "strcmp")),
+            .prepare(|site| site.check_comparable()),
     );
     registry.add(Function::strict("LIKE", like).prepare(prepare_like));
     registry.add(Function::strict("LOCATE", locate).collated_by(1));
@@ -29,12 +29,8 @@ pub(super) fn register(registry: &mut Registry) {
     );
 }
 
-fn check_comparable(site: &Site, operation: &str) -> Result<()> {
-    Derivation::of_comparison(&[&site.args[0], &site.args[1]], operation).map(drop)
-}
-
 fn prepare_like(site: &mut Site) -> Result<()> {
-    check_comparable(site, "like")?;
+    Derivation::of_comparison(&[&site.args[0], &site.args[1]], "like")?;
     match site.args.get(2) {
         Some(escape) if !escape.is_row_independent() => return Err(wrong_arguments("ESCAPE")),
         Some(_) => site.convert(2, |escape| escape.into_text(Collation::DEFAULT)),

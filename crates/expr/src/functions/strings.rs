@@ -19,7 +19,7 @@ pub(super) fn register(registry: &mut Registry) {
         Function::strict("CHAR_LENGTH", |text: Text| text.char_count() as i64)
             .also(&["CHARACTER_LENGTH"]),
     );
-    registry.add(Function::strict("ASCII", |b: &[u8]| b.first().map_or(0, |&b| i64::from(b))));
+    registry.add(Function::strict("BIT_LENGTH", |b: &[u8]| b.len() as i64 * 8));
 
     registry.add(Function::strict("UPPER", upper).also(&["UCASE"]));
     registry.add(Function::strict("LOWER", lower).also(&["LCASE"]));
@@ -32,6 +32,12 @@ pub(super) fn register(registry: &mut Registry) {
     registry.add(Function::strict("RIGHT", right).returns(cut_to::<1>));
     registry.add(
         Function::strict("SUBSTRING", substring).also(&["SUBSTR", "MID"]).returns(cut_to::<2>),
+    );
+
+    registry.add(
+        Function::strict("INSERT", insert)
+            .collated_by(0)
+            .returns(|site| site.text(site.chars(0) + site.chars(3))),
     );
 
     registry.add(Function::strict("LTRIM", |text: Text| strip_start(&text, b" ").to_vec()));
@@ -55,7 +61,7 @@ pub(super) fn register(registry: &mut Registry) {
     }
 }
 
-fn total_chars(site: &Site) -> u64 {
+pub(super) fn total_chars(site: &Site) -> u64 {
     (0..site.args.len()).map(|position| site.chars(position)).sum()
 }
 
@@ -65,7 +71,7 @@ fn cut_to<const COUNT: usize>(site: &Site) -> DataType {
 }
 
 fn concat(call: &Call, first: Text, rest: Rest<Text>) -> Result<Option<Vec<u8>>> {
-    join(call, b"", [first].into_iter().chain(rest.iter()))
+    join(call, b"", rest.after(first))
 }
 
 fn concat_ws(
@@ -74,10 +80,10 @@ fn concat_ws(
     first: Option<Text>,
     rest: Rest<Option<Text>>,
 ) -> Result<Option<Vec<u8>>> {
-    join(call, &separator, first.into_iter().chain(rest.iter().flatten()))
+    join(call, &separator, rest.after(first).flatten())
 }
 
-fn join<'a>(
+pub(super) fn join<'a>(
     call: &Call,
     separator: &[u8],
     parts: impl Iterator<Item = Text<'a>> + Clone,
@@ -133,6 +139,22 @@ fn substring(text: Text, position: i64, Omittable(chars): Omittable<i64>) -> Vec
         return Vec::new();
     }
     text.split(skipped).1.split(chars.unwrap_or(i64::MAX)).0.to_vec()
+}
+
+fn insert(
+    call: &Call,
+    text: Text,
+    position: i64,
+    chars: i64,
+    new: Text,
+) -> Result<Option<Vec<u8>>> {
+    // MySQL holds the position against the length in bytes, so some strings can be appended to.
+    if !(1..=text.len().min(text.char_count() + 1) as i64).contains(&position) {
+        return Ok(Some(text.to_vec()));
+    }
+    let (head, rest) = text.split(position - 1);
+    let tail = rest.split(if chars < 0 { i64::MAX } else { chars }).1;
+    join(call, b"", [head, new, tail].into_iter())
 }
 
 fn trim(text: Text, Omittable(what): Omittable<Text>, side: Omittable<&[u8]>) -> Vec<u8> {

@@ -2,7 +2,7 @@
 
 use reckon_error::{Result, unsupported};
 use reckon_expr::{BindOptions, Expr, common_type};
-use reckon_types::{BlobSize, Class, Collation, DataType, Decimal, StringKind, Value};
+use reckon_types::{BlobSize, Class, DataType, Decimal, StringKind, Value};
 use smallvec::{SmallVec, smallvec};
 
 use crate::step::{Show, list};
@@ -76,6 +76,7 @@ const NAMES: &[&str] = &[
 
 /// The digits that MySQL's `SUM` adds to the precision of its argument.
 const SUM_EXTRA_DIGITS: u8 = 22;
+const MAX_BYTEWISE_LENGTH: u32 = 511;
 /// The default of `group_concat_max_len`.
 const DEFAULT_CONCAT_BYTES: u64 = 1024;
 /// A `GROUP_CONCAT` that may be longer is a TEXT or BLOB.
@@ -192,12 +193,19 @@ impl AggregateCall {
     }
 
     fn bits(operation: BitOperation, arg: Expr, options: &BindOptions) -> Result<Self> {
-        let is_binary = arg.data_type.collation() == Collation::Binary && !arg.is_bit_literal;
+        if arg.is_bytewise() {
+            let length = arg.data_type.display_length();
+            if length > MAX_BYTEWISE_LENGTH {
+                return Err(errors::bit_operand_too_long(MAX_BYTEWISE_LENGTH));
+            }
+            return Ok(Self::plain(
+                Function::Bits(operation),
+                vec![arg],
+                DataType::varbinary(length),
+            ));
+        }
         let arg = match arg.data_type.class() {
             Class::Int | Class::UInt => arg,
-            Class::Bytes if is_binary => {
-                return Err(unsupported("bit aggregates on binary strings"));
-            }
             // Converts as the bit operators do, which no cast does.
             _ => Expr::call("|", vec![arg, Expr::literal(Value::Int(0))], options)?,
         };

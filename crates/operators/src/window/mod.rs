@@ -1,6 +1,7 @@
 //! Window functions.
 
 mod call;
+mod distance;
 mod evaluate;
 mod frame;
 mod positions;

@@ -192,13 +192,12 @@ impl Binder<'_> {
                 }
                 Ok(args.remove(0))
             }
-            ("LAST_INSERT_ID", _, 1) => Err(unsupported("LAST_INSERT_ID(expr)")),
             (_, Some(value), 0) => Ok(self.session_value(value)),
-            ("ANY_VALUE", ..) | (_, Some(_), _) => Err(errors::wrong_argument_count(name)),
             _ if reckon_expr::is_builtin(name) => {
                 Expr::call(name, args, &self.settings.expressions)
                     .map(|call| self.note_volatility(call))
             }
+            ("ANY_VALUE", ..) | (_, Some(_), _) => Err(errors::wrong_argument_count(name)),
             _ if name.contains('.') => Err(errors::unknown_function(name.to_lowercase())),
             _ => {
                 let database = reckon_catalog::database_name(None, self.env.database())?;

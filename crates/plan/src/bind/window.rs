@@ -88,9 +88,8 @@ impl Binder<'_> {
     }
 
     fn frame(&mut self, frame: &ast::Frame) -> Result<Frame> {
-        let mut offset = |offset: &ast::FrameOffset| match offset.unit {
-            Some(_) => Err(unsupported("INTERVAL in a window frame")),
-            None => self.expr(&mut Block::default(), Clause::Value, &offset.amount),
+        let mut offset = |offset: &ast::FrameOffset| {
+            self.expr(&mut Block::default(), Clause::Value, &offset.amount)
         };
         let mut bound = |bound: &ast::FrameBound| -> Result<Bound> {
             Ok(match bound {
@@ -101,7 +100,16 @@ impl Binder<'_> {
                 ast::FrameBound::UnboundedFollowing => Bound::UnboundedFollowing,
             })
         };
-        let units = if frame.units == ast::FrameUnits::Rows { Units::Rows } else { Units::Range };
+        let interval_units = [&frame.start, &frame.end].map(|bound| match bound {
+            ast::FrameBound::Preceding(offset) | ast::FrameBound::Following(offset) => offset.unit,
+            _ => None,
+        });
+        let units = match (frame.units, interval_units) {
+            (ast::FrameUnits::Rows, [None, None]) => Units::Rows,
+            (ast::FrameUnits::Rows, _) => return Err(errors::interval_of_rows()),
+            (ast::FrameUnits::Range, [None, None]) => Units::Range,
+            (ast::FrameUnits::Range, units) => Units::Intervals(units),
+        };
         Ok(Frame { units, start: bound(&frame.start)?, end: bound(&frame.end)? })
     }
 }

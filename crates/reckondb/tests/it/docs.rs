@@ -28,7 +28,5 @@ fn the_variable_table_is_current() {
 
 #[test]
 fn the_function_list_is_current() {
-    let names = reckon_expr::function_names();
-    let lines: String = names.chunks(8).map(|names| format!("`{}`\n", names.join("` `"))).collect();
-    check_generated("functions.md", &lines);
+    check_generated("functions.md", &reckon_expr::function_reference());
 }

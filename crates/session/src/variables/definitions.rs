@@ -1,6 +1,7 @@
 //! Every system variable. SET, `@@name`, SHOW VARIABLES, the typed fields and the reference page all
 //! come from this list.
 
+use reckon_expr::CipherMode;
 use reckon_govern::MemorySize;
 use reckon_sql::ast::Isolation;
 use reckon_types::{Charset, Collation, SqlMode, TimeZone};
@@ -44,6 +45,8 @@ system_variables! {
     auto_increment_offset: Int<1, 65535> = Int(1), Fixed;
     /// Whether a statement outside `BEGIN` commits by itself.
     autocommit: bool = true, GlobalAndSession;
+    /// The key length and the mode of `AES_ENCRYPT`: `ecb`, `cbc`, `cfb8`, `cfb128` or `ofb`.
+    block_encryption_mode: CipherMode = CipherMode::DEFAULT, GlobalAndSession;
     /// The character set of the statements that the client sends.
     character_set_client: Charset = Charset::DEFAULT, GlobalAndSession;
     /// The character set of `collation_connection`.
@@ -64,6 +67,8 @@ system_variables! {
     collation_server: Collation = Collation::DEFAULT, GlobalAndSession;
     /// The only engine name that a table may give.
     default_storage_engine: String = "InnoDB".into(), Fixed;
+    /// The mode of a `WEEK` that names none.
+    default_week_format: Int<0, 7> = Int(0), GlobalAndSession;
     /// The digits that a division adds after the point.
     div_precision_increment: Int<0, 30> = Int(4), GlobalAndSession;
     /// A TIMESTAMP column gets no implicit default.
@@ -78,6 +83,8 @@ system_variables! {
     innodb_lock_wait_timeout: Int<1, { 1 << 30 }> = Int(50), GlobalAndSession;
     /// The `wait_timeout` that an interactive client starts with.
     interactive_timeout: Int<1, YEAR_SECONDS> = Int(28_800), GlobalAndSession;
+    /// The language of the names of days and months.
+    lc_time_names: String = "en_US".into(), Fixed;
     /// The server's licence.
     license: String = env!("CARGO_PKG_LICENSE").into(), ReadOnly;
     /// Seconds that a statement waits for a table's metadata lock.

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use reckon_catalog::resolve_collation;
 use reckon_error::{Error, Result, unsupported};
+use reckon_expr::CipherMode;
 use reckon_sql::ast::Isolation;
 use reckon_types::{Charset, Collation, SqlMode, TimeZone, Value};
 
@@ -164,6 +165,16 @@ impl Kind for SqlMode {
             return Err(unsupported("sql_mode PAD_CHAR_TO_FULL_LENGTH"));
         }
         Ok(mode)
+    }
+
+    fn value(&self) -> Value {
+        self.to_string().into()
+    }
+}
+
+impl Kind for CipherMode {
+    fn parse(given: &mut Given) -> Result<Self> {
+        Self::from_name(&given.text()?).ok_or_else(|| given.refused())
     }
 
     fn value(&self) -> Value {

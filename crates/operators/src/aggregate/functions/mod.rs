@@ -23,6 +23,10 @@ impl AggregateCall {
             Function::Avg { class, scale_increment } => sum::of(*class, Some(*scale_increment)),
             Function::Min => extreme::of(self.data_type(), Ordering::Less),
             Function::Max => extreme::of(self.data_type(), Ordering::Greater),
+            Function::Bits(operation) if !self.data_type().is_numeric() => {
+                let length = self.data_type().display_length() as usize;
+                accumulator(bits::Bytewise { operation: *operation, length })
+            }
             Function::Bits(operation) => accumulator(*operation),
             Function::Spread(spread) => accumulator(*spread),
             Function::GroupConcat { separator, max_bytes } => {

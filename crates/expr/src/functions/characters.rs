@@ -1,0 +1,69 @@
+//! Characters as numbers, and strings spelled in other ways.
+
+use reckon_collation::Charset;
+use reckon_error::Result;
+
+use super::Registry;
+use crate::Function;
+use crate::build::binary_type;
+use crate::function::{Call, Rest, Text};
+
+pub(super) fn register(registry: &mut Registry) {
+    registry.add(Function::strict("ASCII", |b: &[u8]| b.first().map_or(0, |&b| i64::from(b))));
+    registry.add(Function::strict("ORD", |text: Text| {
+        let bytes = text.charset().encode(text.split(1).0.bytes);
+        bytes.iter().fold(0, |code, &byte| code << 8 | i64::from(byte))
+    }));
+    registry.add(
+        Function::strict("CHAR", from_codes)
+            .returns(|site| binary_type(4 * site.args.len() as u64)),
+    );
+    registry.add(Function::strict("QUOTE", quote).returns(|s| s.text(s.chars(0).max(1) * 2 + 2)));
+    registry.add(Function::strict("SOUNDEX", soundex).returns(|s| s.text(s.chars(0).max(4))));
+}
+
+fn from_codes(first: Option<u64>, rest: Rest<Option<u64>>) -> Vec<u8> {
+    let bytes =
+        |code: u32| code.to_be_bytes().into_iter().skip((code | 1).leading_zeros() as usize / 8);
+    rest.after(first).flatten().flat_map(|code| bytes(code as u32)).collect()
+}
+
+fn quote(call: &Call, text: Option<Text>) -> Result<Option<Vec<u8>>> {
+    let Some(text) = text else { return Ok(Some(b"NULL".to_vec())) };
+    let escaped = |byte: u8| match byte {
+        b'\\' | b'\'' => Some(byte),
+        0 => Some(b'0'),
+        0x1A => Some(b'Z'),
+        _ => None,
+    };
+    let escapes = text.iter().filter_map(|&byte| escaped(byte)).count();
+    call.build_string(text.len() + escapes + 2, |out| {
+        out.push(b'\'');
+        for &byte in text.iter() {
+            match escaped(byte) {
+                Some(letter) => out.extend([b'\\', letter]),
+                None => out.push(byte),
+            }
+        }
+        out.push(b'\'');
+    })
+}
+
+/// The original algorithm: vowels go first and repeats after, and the code may be of any length.
+fn soundex(text: Text) -> Vec<u8> {
+    const CODES: &[u8; 26] = b"01230120022455012623010202";
+    let code = |letter: char| match letter.to_ascii_uppercase() {
+        upper @ 'A'..='Z' => CODES[usize::from(upper as u8 - b'A')],
+        _ => b'0',
+    };
+    let has_letters_beyond_ascii = text.charset() != Charset::Binary;
+    let is_letter = |c: &char| c.is_ascii_alphabetic() || (has_letters_beyond_ascii && *c >= 'À');
+    let text = String::from_utf8_lossy(&text);
+    let mut letters = text.chars().filter(is_letter);
+    let Some(first) = letters.next() else { return Vec::new() };
+    let mut codes: Vec<u8> = letters.map(code).filter(|code| *code != b'0').collect();
+    codes.insert(0, code(first));
+    codes.dedup();
+    codes.resize(codes.len().max(4), b'0');
+    [first.to_ascii_uppercase().to_string().as_bytes(), &codes[1..]].concat()
+}

@@ -1,0 +1,134 @@
+//! Bytes as hexadecimal or Base64, and compressed.
+
+use base64::Engine;
+use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
+use miniz_oxide::inflate::{TINFLStatus, decompress_to_vec_zlib_with_limit};
+use reckon_error::Result;
+
+use super::Registry;
+use crate::build::binary_type;
+use crate::function::{Call, Volatility};
+use crate::{Function, errors};
+
+pub(super) fn register(registry: &mut Registry) {
+    registry.add(
+        Function::strict("HEX", |number: u64| format!("{number:X}"))
+            .when(|args| args[0].is_number())
+            .returns(|site| site.text(16)),
+    );
+    registry.add(
+        Function::strict("HEX", |call: &Call, bytes: &[u8]| {
+            call.build_string(bytes.len() * 2, |out| out.extend(hex_digits(bytes, UPPER)))
+        })
+        .returns(|site| site.text(site.args[0].max_bytes() * 2)),
+    );
+    let unhex = |call: &Call, digits: &[u8]| match from_hex(digits) {
+        None => call.raise(call.wrong_string(digits)),
+        bytes => Ok(bytes),
+    };
+    registry.add(Function::strict("UNHEX", unhex).returns(|s| binary_type(s.chars(0).div_ceil(2))));
+
+    registry.add(
+        Function::strict("TO_BASE64", to_base64)
+            .returns(|site| site.text(base64_length(site.args[0].max_bytes()))),
+    );
+    registry.add(
+        Function::strict("FROM_BASE64", from_base64)
+            .returns(|site| binary_type(site.args[0].max_bytes() * 3 / 4)),
+    );
+
+    registry.add(
+        Function::strict("COMPRESS", compress)
+            .returns(|site| binary_type(site.args[0].max_bytes() * 6 / 5 + 17)),
+    );
+    registry.add(
+        Function::strict("UNCOMPRESS", uncompress)
+            .returns(|_| binary_type(u32::MAX.into()))
+            .volatility(Volatility::Statement),
+    );
+    registry.add(Function::strict("UNCOMPRESSED_LENGTH", |call: &Call, packed: &[u8]| {
+        stated_length(call, packed).map(|length| length.unwrap_or(0) as i64)
+    }));
+}
+
+const UPPER: &[u8; 16] = b"0123456789ABCDEF";
+const LOWER: &[u8; 16] = b"0123456789abcdef";
+
+fn hex_digits(bytes: &[u8], digits: &[u8; 16]) -> impl Iterator<Item = u8> {
+    bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]).map(|half| digits[usize::from(half)])
+}
+
+pub(crate) fn hex(bytes: &[u8]) -> String {
+    hex_digits(bytes, UPPER).map(char::from).collect()
+}
+
+pub(super) fn lower_hex(bytes: &[u8]) -> Vec<u8> {
+    hex_digits(bytes, LOWER).collect()
+}
+
+/// An odd digit stands alone at the front.
+pub(super) fn from_hex(digits: &[u8]) -> Option<Vec<u8>> {
+    let push = |byte: u8, &half: &u8| Some(byte << 4 | char::from(half).to_digit(16)? as u8);
+    digits.rchunks(2).rev().map(|pair| pair.iter().try_fold(0, push)).collect()
+}
+
+const BASE64: GeneralPurpose = GeneralPurpose::new(
+    &base64::alphabet::STANDARD,
+    GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true),
+);
+/// What one line of 76 characters holds.
+const LINE_BYTES: usize = 57;
+
+fn base64_length(bytes: u64) -> u64 {
+    bytes.div_ceil(3) * 4 + bytes.saturating_sub(1) / LINE_BYTES as u64
+}
+
+fn to_base64(call: &Call, bytes: &[u8]) -> Result<Option<Vec<u8>>> {
+    call.build_string(base64_length(bytes.len() as u64) as usize, |out| {
+        for line in bytes.chunks(LINE_BYTES) {
+            out.extend((!out.is_empty()).then_some(b'\n'));
+            out.extend(BASE64.encode(line).bytes());
+        }
+    })
+}
+
+fn from_base64(text: &[u8]) -> Option<Vec<u8>> {
+    let dense: Vec<u8> = text.iter().copied().filter(|b| !b.is_ascii_whitespace()).collect();
+    BASE64.decode(dense).ok()
+}
+
+/// The length in four bytes, and then a zlib stream.
+fn compress(bytes: &[u8]) -> Vec<u8> {
+    const ZLIB_DEFAULT_LEVEL: u8 = 6;
+    if bytes.is_empty() {
+        return Vec::new();
+    }
+    let mut packed = (bytes.len() as u32).to_le_bytes().to_vec();
+    packed.extend(miniz_oxide::deflate::compress_to_vec_zlib(bytes, ZLIB_DEFAULT_LEVEL));
+    // A CHAR column would lose a trailing space.
+    packed.extend(packed.ends_with(b" ").then_some(b'.'));
+    packed
+}
+
+fn stated_length(call: &Call, packed: &[u8]) -> Result<Option<usize>> {
+    match packed.split_first_chunk() {
+        Some((length, [_, ..])) => Ok(Some(u32::from_le_bytes(*length) as usize & 0x3FFF_FFFF)),
+        _ if packed.is_empty() => Ok(Some(0)),
+        _ => call.raise(errors::corrupt_compression()),
+    }
+}
+
+fn uncompress(call: &Call, packed: &[u8]) -> Result<Option<Vec<u8>>> {
+    let Some(length) = stated_length(call, packed)? else { return Ok(None) };
+    let Some(stream) = packed.get(4..) else { return Ok(Some(Vec::new())) };
+    if length > call.cx.max_string_bytes {
+        return call.raise(errors::uncompressed_too_long(call.cx.max_string_bytes));
+    }
+    match decompress_to_vec_zlib_with_limit(stream, length) {
+        Ok(bytes) => Ok(Some(bytes)),
+        Err(error) if error.status == TINFLStatus::HasMoreOutput => {
+            call.raise(errors::uncompressed_length_wrong())
+        }
+        Err(_) => call.raise(errors::corrupt_compression()),
+    }
+}

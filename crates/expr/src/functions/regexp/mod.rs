@@ -1,0 +1,225 @@
+//! The `REGEXP_` functions, with the syntax and the matching order of ICU, which MySQL uses.
+//!
+//! The matcher is our own because no crate's can be stopped in the middle of a match.
+
+mod classes;
+mod compile;
+mod matcher;
+mod scanner;
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::Arc;
+
+use reckon_collation::{Charset, Collation};
+use reckon_error::{Result, wrong_arguments};
+use reckon_types::Class;
+
+use self::compile::{Flags, Program};
+use self::matcher::Matcher;
+use super::Registry;
+use crate::function::{Call, Omittable, Site, Text};
+use crate::{Expr, Function, errors};
+
+pub(super) fn register(registry: &mut Registry) {
+    for function in [
+        Function::strict("REGEXP_LIKE", like),
+        Function::strict("REGEXP_INSTR", position),
+        Function::strict("REGEXP_SUBSTR", substring),
+        Function::strict("REGEXP_REPLACE", replace).returns(|site| site.text(u32::MAX.into())),
+    ] {
+        registry.add(function.prepare(check_operands));
+    }
+}
+
+fn check_operands(site: &mut Site) -> Result<()> {
+    let name = site.name.to_ascii_lowercase();
+    let texts = &site.args[..if site.name == "REGEXP_REPLACE" { 3 } else { 2 }];
+    let strings = || texts.iter().filter(|arg| arg.data_type.class() == Class::Bytes);
+    let collation = |arg: &Expr| arg.data_type.collation();
+    let mut pairs = strings().map(collation).zip(strings().skip(1).map(collation));
+    match pairs.find(|(a, b)| (*a == Collation::Binary) != (*b == Collation::Binary)) {
+        Some((a, b)) => Err(errors::character_set_mismatch(a, b, name)),
+        None => crate::build::Derivation::of_comparison(&[&texts[0], &texts[1]], &name).map(drop),
+    }
+}
+
+/// The pattern that a call compiled last, which is all that it ever needs if that is a constant.
+pub(crate) struct Compiled {
+    pattern: Vec<u8>,
+    flags: Flags,
+    program: Arc<Program>,
+}
+
+fn program(
+    call: &Call,
+    pattern: Text,
+    Omittable(letters): Omittable<&[u8]>,
+) -> Result<Arc<Program>> {
+    let ignores_case = pattern.collation.name().ends_with("_ci");
+    let mut flags = Flags { ignores_case, ..Flags::default() };
+    for letter in letters.unwrap_or_default() {
+        match letter {
+            b'c' | b'i' => flags.ignores_case = *letter == b'i',
+            b'm' => flags.multiline = true,
+            b'n' => flags.dot_matches_all = true,
+            b'u' => flags.unix_lines = true,
+            _ => return Err(wrong_arguments(call.name.to_ascii_lowercase())),
+        }
+    }
+    let key = call.args.as_ptr().addr();
+    if let Some(last) = call.cx.memo.patterns.lock().get(&key)
+        && (last.flags, &last.pattern[..]) == (flags, pattern.bytes)
+    {
+        return Ok(last.program.clone());
+    }
+    let program = Arc::new(Program::compile(&as_str(pattern), flags)?);
+    let compiled = Compiled { pattern: pattern.to_vec(), flags, program: program.clone() };
+    call.cx.memo.patterns.lock().insert(key, compiled);
+    Ok(program)
+}
+
+/// Each byte of a binary string is a character.
+fn as_str(text: Text<'_>) -> Cow<'_, str> {
+    match (text.collation, Charset::Latin1.decode(text.bytes)) {
+        (Collation::Binary, Ok(Cow::Owned(decoded))) => {
+            String::from_utf8_lossy(&decoded).into_owned().into()
+        }
+        _ => String::from_utf8_lossy(text.bytes),
+    }
+}
+
+fn as_bytes(text: &str, collation: Collation) -> Vec<u8> {
+    let charset = if collation == Collation::Binary { Charset::Latin1 } else { Charset::Utf8mb4 };
+    charset.encode(text.as_bytes()).into_owned()
+}
+
+/// The offset of the character at `position`, which counts from 1 and may be one past the end.
+fn start_offset(call: &Call, text: &str, Omittable(position): Omittable<i64>) -> Result<usize> {
+    let skipped = match position.unwrap_or(1) {
+        ..1 if call.name == "REGEXP_INSTR" => return Err(errors::regexp_index_out_of_bounds()),
+        ..1 => return Err(errors::wrong_parameters(call.name.to_ascii_lowercase())),
+        position => position as usize - 1,
+    };
+    let may_be_at_end = skipped == 0 || call.name != "REGEXP_INSTR";
+    let mut offsets =
+        text.char_indices().map(|(at, _)| at).chain(may_be_at_end.then_some(text.len()));
+    offsets.nth(skipped).ok_or_else(errors::regexp_index_out_of_bounds)
+}
+
+/// Occurrences count from 1.
+fn nth_match(matcher: &mut Matcher, occurrence: Option<i64>) -> Result<Option<Range<usize>>> {
+    for _ in 1..occurrence.unwrap_or(1) {
+        if matcher.next_match()?.is_none() {
+            return Ok(None);
+        }
+    }
+    matcher.next_match()
+}
+
+fn like(
+    call: &Call,
+    text: Option<Text>,
+    pattern: Text,
+    flags: Omittable<&[u8]>,
+) -> Result<Option<bool>> {
+    let program = program(call, pattern, flags)?;
+    let Some(text) = text.map(as_str) else { return Ok(None) };
+    Ok(Some(Matcher::new(&program, &text, 0, call.cx).next_match()?.is_some()))
+}
+
+fn position(
+    call: &Call,
+    text: Text,
+    pattern: Text,
+    from: Omittable<i64>,
+    Omittable(occurrence): Omittable<i64>,
+    Omittable(gives_end): Omittable<u64>,
+    flags: Omittable<&[u8]>,
+) -> Result<i64> {
+    if gives_end > Some(1) {
+        return Err(wrong_arguments("regexp_instr: return_option must be 1 or 0."));
+    }
+    let (program, text) = (program(call, pattern, flags)?, as_str(text));
+    // Unlike its neighbours, it lets `^` match where the search starts.
+    let start = start_offset(call, &text, from)?;
+    let found = nth_match(&mut Matcher::new(&program, &text[start..], 0, call.cx), occurrence)?;
+    let offset =
+        found.map(|found| start + if gives_end == Some(1) { found.end } else { found.start });
+    Ok(offset.map_or(0, |offset| text[..offset].chars().count() as i64 + 1))
+}
+
+fn substring(
+    call: &Call,
+    text: Text,
+    pattern: Text,
+    from: Omittable<i64>,
+    Omittable(occurrence): Omittable<i64>,
+    flags: Omittable<&[u8]>,
+) -> Result<Option<Vec<u8>>> {
+    let (program, text) = (program(call, pattern, flags)?, as_str(text));
+    let mut matcher = Matcher::new(&program, &text, start_offset(call, &text, from)?, call.cx);
+    Ok(nth_match(&mut matcher, occurrence)?.map(|found| as_bytes(&text[found], pattern.collation)))
+}
+
+/// Occurrence 0 is every one.
+fn replace(
+    call: &Call,
+    text: Text,
+    pattern: Text,
+    replacement: Text,
+    from: Omittable<i64>,
+    Omittable(occurrence): Omittable<i64>,
+    flags: Omittable<&[u8]>,
+) -> Result<Option<Vec<u8>>> {
+    let (program, text, replacement) =
+        (program(call, pattern, flags)?, as_str(text), as_str(replacement));
+    let mut matcher = Matcher::new(&program, &text, start_offset(call, &text, from)?, call.cx);
+    let (mut out, mut copied) = (String::new(), 0);
+    let mut next = nth_match(&mut matcher, occurrence)?.filter(|_| !text.is_empty());
+    while let Some(found) = next {
+        out += &text[copied..found.start];
+        copied = found.end;
+        let mut rest = &*replacement;
+        while let Some(piece) = next_piece(&mut rest, &program, &matcher)? {
+            if !call.has_room_for(out.len() + piece.len())? {
+                return Ok(None);
+            }
+            out += piece;
+        }
+        next = if occurrence.unwrap_or(0) == 0 { matcher.next_match()? } else { None };
+    }
+    out += &text[copied..];
+    Ok(call.has_room_for(out.len())?.then(|| as_bytes(&out, pattern.collation)))
+}
+
+/// Takes plain text, `\c`, `$1` or `${name}` from the start of a replacement.
+fn next_piece<'a>(
+    rest: &mut &'a str,
+    program: &Program,
+    matcher: &Matcher<'a>,
+) -> Result<Option<&'a str>> {
+    let Some(reference) = rest.strip_prefix('$') else {
+        let text = rest.strip_prefix('\\').unwrap_or(rest);
+        let Some(first) = text.chars().next().map(char::len_utf8) else { return Ok(None) };
+        let plain;
+        (plain, *rest) =
+            text.split_at(text[first..].find(['\\', '$']).map_or(text.len(), |at| first + at));
+        return Ok(Some(plain));
+    };
+    let (group, after) = match reference.strip_prefix('{').and_then(|named| named.split_once('}')) {
+        Some((name, after)) => (program.group_named(name)?, after),
+        None if reference.starts_with(|c: char| c.is_ascii_digit()) => {
+            // It takes as many digits as still name a group.
+            let numbers = (1..=reference.len()).map_while(|digits| {
+                let number =
+                    reference.get(..digits)?.parse().ok().filter(|n| *n < program.groups)?;
+                Some((number, &reference[digits..]))
+            });
+            numbers.take(4).last().ok_or_else(errors::regexp_index_out_of_bounds)?
+        }
+        None => return Err(errors::regexp_invalid_group_name()),
+    };
+    *rest = after;
+    Ok(Some(matcher.group(group).unwrap_or_default()))
+}
