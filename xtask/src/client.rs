@@ -26,11 +26,15 @@ pub(crate) fn server_error(error: anyhow::Error) -> Result<MySqlError> {
 
 impl Client {
     pub(crate) fn connect(port: u16) -> Result<Self> {
+        Self::connect_to(port, Some("test"))
+    }
+
+    pub(crate) fn connect_to(port: u16, database: Option<&str>) -> Result<Self> {
         let options = OptsBuilder::new()
             .ip_or_hostname(Some("127.0.0.1"))
             .tcp_port(port)
             .prefer_socket(false);
-        Ok(Self(Conn::new(options.user(Some("root")).db_name(Some("test")))?))
+        Ok(Self(Conn::new(options.user(Some("root")).db_name(database))?))
     }
 
     pub(crate) fn run(&mut self, sql: &str) -> Result<()> {

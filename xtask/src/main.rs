@@ -2,6 +2,7 @@
 
 mod bench;
 mod client;
+mod diff;
 mod server;
 
 use anyhow::Result;
@@ -13,6 +14,8 @@ enum Command {
     /// Build the server for release, and measure it. Run nothing else meanwhile
     #[command(subcommand)]
     Bench(Bench),
+    /// Send random statements to ReckonDB and to MySQL, and compare the answers
+    Diff(diff::Options),
 }
 
 #[derive(Subcommand)]
@@ -33,5 +36,6 @@ fn main() -> Result<()> {
         Command::Bench(Bench::Overhead(options)) => bench::overhead::run(&options),
         Command::Bench(Bench::Analyze(options)) => bench::analyze::run(&options),
         Command::Bench(Bench::Memory(options)) => bench::memory::run(&options),
+        Command::Diff(options) => diff::run(&options),
     }
 }

@@ -16,7 +16,7 @@ const TICKS_PER_SECOND: f64 = 100.0;
 
 pub(crate) struct Server {
     process: Child,
-    port: u16,
+    pub(crate) port: u16,
     _folder: TempDir,
 }
 
