@@ -32,6 +32,7 @@ sql_errors! {
     pub(crate) invalid_logarithm() = 3020, "2201E", "Invalid argument for logarithm";
     pub(crate) invalid_json_text(argument, function, reason, position) = 3141, "22032", "Invalid JSON text in argument {argument} to function {function}: \"{reason}\" at position {position}.";
     pub(crate) strings_too_long(limit) = 3170, "HY000", "Memory capacity of {limit} bytes for 'the strings of one batch' exceeded.";
+    pub(crate) folded_key(bytes) = 3237, "HY000", "AES key size should be {bytes} bytes length, please provide exact AES key size for better security.";
     pub unequal_bit_operands() = 3513, "HY000", "Binary operands of bitwise operators must be of equal length";
     pub(crate) regexp_illegal_argument() = 3685, "HY000", "Illegal argument to a regular expression.";
     pub(crate) regexp_index_out_of_bounds() = 3686, "HY000", "Index out of bounds in regular expression search.";

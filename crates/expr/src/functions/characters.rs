@@ -18,7 +18,17 @@ pub(super) fn register(registry: &mut Registry) {
         Function::strict("CHAR", from_codes)
             .returns(|site| binary_type(4 * site.args.len() as u64)),
     );
-    registry.add(Function::strict("QUOTE", quote).returns(|s| s.text(s.chars(0).max(1) * 2 + 2)));
+    registry.add(
+        Function::strict("QUOTE", quote)
+            .prepare(|site| {
+                let connection = site.options.connection_collation;
+                if site.args[0].data_type.collation().charset() == Charset::Binary {
+                    site.convert(0, |bytes| bytes.into_text(connection));
+                }
+                Ok(())
+            })
+            .returns(|site| site.text(site.chars(0).max(1) * 2 + 2)),
+    );
     registry.add(Function::strict("SOUNDEX", soundex).returns(|s| s.text(s.chars(0).max(4))));
 }
 

@@ -97,7 +97,9 @@ fn crypt(
             .and_then(<[u8]>::first_chunk)
             .ok_or_else(|| errors::short_initialization_vector(name, BLOCK))?,
     };
-    // A longer password is folded over the key.
+    if password.len() > key_bits / 8 {
+        call.cx.warn(errors::folded_key(key_bits / 8));
+    }
     let mut key = vec![0; key_bits / 8];
     for (position, byte) in password.iter().enumerate() {
         key[position % (key_bits / 8)] ^= byte;

@@ -82,7 +82,7 @@ macro_rules! case_files {
     };
 }
 
-case_files!(casts, control, dates, math, operators, strings);
+case_files!(casts, control, dates, encodings, math, operators, regexps, strings);
 
 #[test]
 fn every_function_has_a_case() {

@@ -228,9 +228,9 @@ fn random_expressions_give_the_same_over_a_batch_as_row_by_row() {
     let mut random = fastrand::Rng::with_seed(seed);
     let (types, samples): (Vec<_>, Vec<_>) = samples().into_iter().unzip();
     let mut names = reckon_expr::function_names();
-    // The first three are volatile. The others can make strings of many megabytes.
-    let left_out = ["RAND", "SLEEP", "BENCHMARK", "REPEAT", "SPACE", "LPAD", "RPAD"];
-    names.retain(|name| !left_out.contains(name));
+    let volatile = ["RAND", "RANDOM_BYTES", "SLEEP", "BENCHMARK", "SYSDATE", "UUID", "UUID_SHORT"];
+    let can_be_huge = ["REPEAT", "SPACE", "LPAD", "RPAD"];
+    names.retain(|name| !volatile.contains(name) && !can_be_huge.contains(name));
     let mut compared = 0;
     for _ in 0..4000 {
         let sql = random_sql(&mut random, &names, 3);
