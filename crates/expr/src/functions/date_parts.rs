@@ -1,7 +1,7 @@
 //! Taking dates and times apart.
 
 use reckon_error::Result;
-use reckon_types::{Class, DataType, DateTime, Time, Value, convert};
+use reckon_types::{Class, DataType, DateTime, IntSize, Time, Value, convert};
 
 use super::units::{Field, Unit};
 use super::weeks::WeekMode;
@@ -16,7 +16,7 @@ pub(super) fn register(registry: &mut Registry) {
     }));
     registry.add(
         Function::strict("YEAR", |date: DateTime| u64::from(date.year()))
-            .returns(|_| DataType::Year),
+            .returns(|_| DataType::Int { size: IntSize::Small, unsigned: true }),
     );
     let quarter = |date: DateTime| i64::from(date.month().div_ceil(3));
     registry.add(Function::strict("QUARTER", quarter));

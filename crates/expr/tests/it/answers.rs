@@ -35,7 +35,6 @@ fn describe(Expr { data_type, .. }: &Expr, value: &Value) -> String {
     let kind = match data_type.class() {
         Class::Null => "null".to_owned(),
         Class::Int => "int".to_owned(),
-        Class::UInt if *data_type == DataType::Year => "year".to_owned(),
         Class::UInt => "uint".to_owned(),
         Class::Bytes if data_type.collation() == Collation::Binary => "binary".to_owned(),
         Class::Bytes => "text".to_owned(),

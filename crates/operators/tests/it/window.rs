@@ -102,7 +102,7 @@ fn functions_over_frames() {
                 let place = |row: usize| match units {
                     Units::Rows => row as i64,
                     // NULL is further from any number than a bounded frame reaches.
-                    Units::Range => {
+                    _ => {
                         let key = rows[row][INT].as_integer().unwrap_or(-1000) as i64;
                         if descending { -key } else { key }
                     }
