@@ -14,5 +14,5 @@ reckon_error::sql_errors! {
     pub(crate) invalid_json_for_column(reason, position, table, column) = 3140, "22032", "Invalid JSON text: \"{reason}\" at position {position} in value for column '{table}.{column}'.";
     pub binary_json() = 3144, "22032", "Cannot create a JSON value from a string with CHARACTER SET 'binary'.";
     pub(crate) invalid_json_for_cast(kind) = 3156, "22018", "Invalid JSON value for CAST to {kind} from column ? at row 1";
-    pub(crate) json_too_deep() = 3157, "22032", "The JSON document exceeds the maximum depth.";
+    pub json_too_deep() = 3157, "22032", "The JSON document exceeds the maximum depth.";
 }

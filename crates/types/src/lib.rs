@@ -30,7 +30,7 @@ pub use column::{Column, ColumnBuilder, DecimalArray};
 pub use convert::{Assign, Problem};
 pub use data_type::{BlobSize, Class, DataType, IntSize, StringKind};
 pub use decimal::{Decimal, Rounding};
-pub use errors::binary_json;
+pub use errors::{binary_json, json_too_deep};
 pub use labels::Labels;
 pub use number_format::NumberFormat;
 pub use result::{Completion, KeyFlags, ResultColumn, ResultSink, SessionStatus};

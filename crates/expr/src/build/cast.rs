@@ -136,7 +136,9 @@ impl Expr {
             (Class::Bytes, Class::Bytes) => input.data_type.collation() == Collation::Binary,
             (from, to) => from != to && data_type.is_temporal(),
         };
-        let (nullable, coercibility) = (input.nullable || can_fail, input.coercibility);
+        let nullable = input.nullable || can_fail;
+        let coercibility =
+            if data_type == DataType::Json { Coercibility::Implicit } else { input.coercibility };
         Self::new(ExprKind::Cast { input: Box::new(input), mode }, data_type, nullable)
             .derived(coercibility)
     }

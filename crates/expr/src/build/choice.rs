@@ -9,7 +9,7 @@ use reckon_error::Result;
 use reckon_types::{Class, DataType, Value};
 
 use super::text_type;
-use super::typing::derive_common_type;
+use super::typing::{common_format, derive_common_type};
 use crate::{CastMode, CompareOp, Expr, ExprKind};
 
 impl Expr {
@@ -20,6 +20,8 @@ impl Expr {
         otherwise: Option<Expr>,
     ) -> Result<Self> {
         let Some(operand) = operand else { return Self::choice(branches, otherwise, "case") };
+        // MySQL compares JSON here as text.
+        let operand = if operand.is_json() { operand.spelled_out() } else { operand };
         operand.shared(|operand| {
             let test =
                 |(when, then)| Ok((Self::compare(CompareOp::Eq, operand.clone(), when)?, then));
@@ -36,6 +38,7 @@ impl Expr {
         let arms: Vec<&Expr> = branches.iter().map(|(_, arm)| arm).chain([&otherwise]).collect();
         let nullable = arms.iter().any(|arm| arm.nullable);
         let (data_type, coercibility) = derive_common_type(&arms, operation)?;
+        let format = common_format(&arms, &data_type);
         // Folding would forget the arm's own type.
         let convert = |arm: Expr| match changes_form(&arm.data_type, &data_type) {
             true => arm.cast_node(data_type.clone(), CastMode::Implicit),
@@ -47,7 +50,7 @@ impl Expr {
             branches: branches.collect(),
             otherwise: Box::new(convert(otherwise)),
         };
-        Ok(Self::new(kind, data_type, nullable).derived(coercibility).fold())
+        Ok(Self { format, ..Self::new(kind, data_type, nullable) }.derived(coercibility).fold())
     }
 
     /// The text that a client gets for a DECIMAL, if that is not simply the digits of its type.

@@ -55,7 +55,7 @@ impl Expr {
 
     /// A binary string that compares with its like as JSON values do.
     pub(super) fn into_json_key(self) -> Result<Self> {
-        Ok(self.into_json()?.compared_as(KEY))
+        Ok(self.into_json()?.compared_as(KEY).derived(Coercibility::Implicit))
     }
 
     /// A constant beside a YEAR column is a year: `y = 24` finds 2024.

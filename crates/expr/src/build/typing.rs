@@ -3,7 +3,8 @@
 use reckon_collation::Collation;
 use reckon_error::Result;
 use reckon_types::{
-    BlobSize, Class, DataType, DateTime, Decimal, IntSize, StringKind, Time, Value, convert,
+    BlobSize, Class, DataType, DateTime, Decimal, IntSize, NumberFormat, StringKind, Time, Value,
+    convert,
 };
 
 use super::{Coercibility, Derivation};
@@ -175,6 +176,14 @@ impl Expr {
 /// The type of a `CASE`, `COALESCE` or `UNION` of these expressions.
 pub fn common_type(exprs: &[&Expr]) -> Result<DataType> {
     derive_common_type(exprs, "UNION").map(|(data_type, _)| data_type)
+}
+
+/// How their common type prints: a DOUBLE has fixed decimals if they all have.
+pub fn common_format(exprs: &[&Expr], common: &DataType) -> NumberFormat {
+    let mut typed = exprs.iter().filter(|expr| expr.data_type != DataType::Null);
+    let decimals = typed.try_fold(0, |most, expr| Some(expr.fixed_decimals()?.max(most)));
+    let decimals = decimals.filter(|_| common.class() == Class::Double);
+    NumberFormat { decimals, ..NumberFormat::default() }
 }
 
 /// Converts expressions to their common type.

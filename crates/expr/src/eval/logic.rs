@@ -172,7 +172,7 @@ impl<'a> Evaluator<'a> {
             Cell::DateTime(moment) => Some(!moment.is_zero()),
             Cell::Time(time) => Some(time.micros() != 0),
             Cell::Bytes(document) if *data_type == DataType::Json => {
-                Some(Json::read(document).key() != Json::Int(0).key())
+                Some(Json::read(document) != Json::Int(0))
             }
             Cell::Bytes(text) => {
                 let (number, problem) = convert::text_to_double(text);

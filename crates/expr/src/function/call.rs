@@ -93,6 +93,11 @@ impl<'a> Call<'a> {
         Ok(Some(string))
     }
 
+    /// NULL with a warning if a result of so many bytes is too long.
+    pub(crate) fn admit(&self, bytes: usize) -> Result<Option<()>> {
+        Ok(has_room(bytes, self.name, self.cx)?.then_some(()))
+    }
+
     /// The result does not fit its type. The message shows the values of the arguments.
     #[cold]
     pub(crate) fn out_of_range(&self) -> Error {

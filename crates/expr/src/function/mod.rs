@@ -6,10 +6,12 @@ mod output;
 mod site;
 
 use std::fmt;
+use std::ops::RangeInclusive;
 
 use reckon_error::Result;
 use reckon_types::{Column, DataType, Value};
 
+use self::argument::Count;
 pub(crate) use self::argument::{Kind, Omittable, Parameter, Rest, Signature, Text};
 pub(crate) use self::call::{Call, allocate_string};
 pub(crate) use self::output::Output;
@@ -148,6 +150,17 @@ impl Function {
     /// Sets the decimals of [`Expr::format`]. It sees the arguments before they are converted.
     pub(crate) fn prints(self, fixed_decimals: fn(&Site) -> Option<u8>) -> Self {
         Self { fixed_decimals, ..self }
+    }
+
+    /// For a body that reads its arguments from the [`Call`], as they are. `usize::MAX` is no limit.
+    pub(crate) fn taking(self, count: RangeInclusive<usize>) -> Self {
+        let (least, most) = count.into_inner();
+        let mut parameters = vec![Parameter::ANY; least];
+        match most {
+            usize::MAX => parameters.push(Parameter::REST),
+            _ => parameters.resize(most, Parameter { count: Count::Omittable, ..Parameter::ANY }),
+        }
+        Self { parameters, ..self }
     }
 
     /// Its arguments are not [spelled out](Expr::spelled_out): it may meet JSON, an ENUM or a SET.

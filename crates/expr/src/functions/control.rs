@@ -6,7 +6,7 @@ use reckon_error::{Result, unsupported};
 use reckon_types::{Class, DataType, Value};
 
 use super::{Registry, exactly};
-use crate::build::{Derivation, unify};
+use crate::build::{Derivation, common_format, unify};
 use crate::eval::Cell;
 use crate::function::{Call, Parameter, Rest, Site};
 use crate::{BindOptions, CompareOp, Expr, ExprKind, Function};
@@ -71,8 +71,12 @@ pub(super) fn register(registry: &mut Registry) {
 
 fn coalesce(args: Vec<Expr>, operation: &str) -> Result<Expr> {
     let nullable = args.iter().all(|arg| arg.nullable);
+    let format = common_format(&Vec::from_iter(&args), &DataType::Double);
     let (args, data_type, coercibility) = unify(args, operation)?;
-    Ok(Expr::new(ExprKind::Coalesce(args), data_type, nullable).derived(coercibility).fold())
+    let format = if data_type.class() == Class::Double { format } else { Default::default() };
+    Ok(Expr { format, ..Expr::new(ExprKind::Coalesce(args), data_type, nullable) }
+        .derived(coercibility)
+        .fold())
 }
 
 fn unify_args(site: &mut Site) -> Result<()> {

@@ -16,6 +16,7 @@ mod encodings;
 mod hashes;
 mod information;
 mod intervals;
+mod json;
 mod lists;
 mod locales;
 mod math;
@@ -39,6 +40,7 @@ use reckon_error::{Result, unsupported};
 
 pub use self::ciphers::CipherMode;
 pub(crate) use self::encodings::hex;
+pub use self::json::null_json_key;
 pub use self::reference::{function_names, function_reference};
 pub(crate) use self::regexp::Compiled;
 pub(crate) use self::volatile::SeededRandom;
@@ -58,6 +60,7 @@ const FAMILIES: &[(&str, &[Register])] = &[
     ("Parts of dates", &[calendar::register, date_parts::register, weeks::register]),
     ("Arithmetic on dates and times", &[intervals::register, times::register]),
     ("Dates as text", &[date_format::register, date_parse::register]),
+    ("JSON", &[json::register]),
     ("Addresses and identifiers", &[addresses::register, uuids::register]),
     ("Others", &[information::register, volatile::register]),
 ];

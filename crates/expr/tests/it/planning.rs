@@ -109,6 +109,6 @@ fn columns_whose_collations_tie_can_be_joined_but_not_compared() {
 #[test]
 fn unbuilt_functions_are_told_from_unknown_ones() {
     let code = |name| Expr::call(name, Vec::new(), &BindOptions::default()).unwrap_err().code();
-    assert_eq!(["json_extract", "no_such", "abs"].map(code), [1235, 1305, 1582]);
-    assert_eq!(["json_extract", "no_such", "abs"].map(is_builtin), [true, false, true]);
+    assert_eq!(["st_area", "no_such", "abs"].map(code), [1235, 1305, 1582]);
+    assert_eq!(["st_area", "no_such", "abs"].map(is_builtin), [true, false, true]);
 }

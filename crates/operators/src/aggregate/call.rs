@@ -1,8 +1,10 @@
 //! The aggregate functions' names, argument conversions and result types.
 
-use reckon_error::{Result, unsupported};
+use reckon_error::Result;
 use reckon_expr::{BindOptions, Expr, common_type};
-use reckon_types::{BlobSize, Class, DataType, Decimal, StringKind, Value};
+use reckon_types::{
+    BlobSize, Class, Collation, DataType, Decimal, NumberFormat, StringKind, Value, binary_json,
+};
 use smallvec::{SmallVec, smallvec};
 
 use crate::step::{Show, list};
@@ -35,6 +37,9 @@ pub(super) enum Function {
     GroupConcat {
         separator: Vec<u8>,
         max_bytes: usize,
+    },
+    Json {
+        has_keys: bool,
     },
     AnyValue,
 }
@@ -92,7 +97,7 @@ impl AggregateCall {
     pub fn new(name: &str, args: Vec<Expr>, distinct: bool, options: &BindOptions) -> Result<Self> {
         let name = &*name.to_ascii_lowercase();
         match name {
-            "json_arrayagg" | "json_objectagg" => Err(unsupported(name.to_ascii_uppercase())),
+            "json_arrayagg" | "json_objectagg" => Self::json(args),
             "group_concat" => {
                 Self::group_concat(args, distinct, Vec::new(), ",", DEFAULT_CONCAT_BYTES, options)
             }
@@ -183,6 +188,21 @@ impl AggregateCall {
         Ok(Self { function, args, distinct, order_by, data_type })
     }
 
+    /// Of a value, or of a key and a value.
+    fn json(mut args: Vec<Expr>) -> Result<Self> {
+        let value = args.pop().ok_or_else(|| errors::syntax(")"))?.into_json()?;
+        let key = match args.pop() {
+            Some(key)
+                if key.data_type.is_textual() && key.data_type.collation() == Collation::Binary =>
+            {
+                return Err(binary_json());
+            }
+            key => key.map(|key| Expr::convert(key, &DataType::JSON_TEXT)),
+        };
+        let function = Function::Json { has_keys: key.is_some() };
+        Ok(Self::plain(function, key.into_iter().chain([value]).collect(), DataType::Json))
+    }
+
     fn plain(function: Function, args: Vec<Expr>, data_type: DataType) -> Self {
         Self { function, args, distinct: false, order_by: Vec::new(), data_type }
     }
@@ -216,6 +236,20 @@ impl AggregateCall {
         &self.data_type
     }
 
+    /// A result from `FLOAT(M,D)` has fixed decimals too.
+    pub fn format(&self) -> NumberFormat {
+        let more = match self.function {
+            Function::Avg { scale_increment, .. } => Some(scale_increment),
+            Function::Sum(_) | Function::Min | Function::Max | Function::AnyValue => Some(0),
+            _ => None,
+        };
+        let decimals = more.and_then(|more| Some(self.args[0].format.decimals? + more));
+        NumberFormat {
+            decimals: decimals.filter(|all| *all <= Decimal::MAX_SCALE),
+            ..NumberFormat::default()
+        }
+    }
+
     pub fn nullable(&self) -> bool {
         !matches!(self.function, Function::Count | Function::Bits(_))
     }
@@ -236,6 +270,8 @@ impl AggregateCall {
             Function::Spread(Spread { of_sample: false, root: true }) => "stddev_pop",
             Function::Spread(Spread { of_sample: true, root: true }) => "stddev_samp",
             Function::GroupConcat { .. } => "group_concat",
+            Function::Json { has_keys: false } => "json_arrayagg",
+            Function::Json { has_keys: true } => "json_objectagg",
             Function::AnyValue => "any_value",
         }
     }
@@ -258,7 +294,8 @@ impl AggregateCall {
     }
 
     pub(super) fn can_split(&self) -> bool {
-        !self.distinct && !matches!(self.function, Function::GroupConcat { .. })
+        !self.distinct
+            && !matches!(self.function, Function::GroupConcat { .. } | Function::Json { .. })
     }
 
     pub(super) fn with_args(&self, args: Vec<Expr>) -> Self {

@@ -78,14 +78,6 @@ fn aggregates() {
 }
 
 #[test]
-fn json_aggregates_are_refused() {
-    for name in ["JSON_ARRAYAGG", "JSON_OBJECTAGG"] {
-        let call = AggregateCall::new(name, vec![int(1)], false, &BindOptions::default());
-        assert_eq!(call.unwrap_err().code(), 1235);
-    }
-}
-
-#[test]
 fn group_concat_orders_ties_and_warns_of_a_cut() {
     let table = sample();
     let concat = |column, order: &[(usize, bool)], max_bytes| {

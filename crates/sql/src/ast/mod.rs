@@ -8,12 +8,14 @@ mod admin;
 mod ddl;
 mod dml;
 mod expr;
+mod json;
 mod query;
 
 pub use admin::*;
 pub use ddl::*;
 pub use dml::*;
 pub use expr::*;
+pub use json::*;
 pub use query::*;
 
 #[derive(Clone, Debug, PartialEq)]

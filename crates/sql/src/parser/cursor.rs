@@ -30,6 +30,10 @@ impl<'a> Parser<'a> {
         self.kind().is_word() && self.text().eq_ignore_ascii_case(word.as_bytes())
     }
 
+    pub(super) fn eat_word(&mut self, word: &str) -> bool {
+        self.at_word(word) && self.eat(self.kind())
+    }
+
     /// The kind of the token after this one.
     pub(super) fn peek(&self) -> Kind {
         self.lexer.clone().next_token().kind

@@ -13,12 +13,10 @@ impl Parser<'_> {
     /// The arguments of a function whose name is no keyword.
     pub(super) fn plain_call(&mut self, mut name: String) -> Result<Expr> {
         name.make_ascii_uppercase();
-        let args = self.parenthesized(|p| {
-            let args = if p.at(Close) { Vec::new() } else { p.exprs()? };
-            if name == "JSON_VALUE" && !p.at(Close) {
-                return Err(unsupported("JSON_VALUE with RETURNING, ON EMPTY or ON ERROR"));
-            }
-            Ok(args)
+        let args = self.parenthesized(|p| match p.kind() {
+            _ if name == "JSON_VALUE" => p.json_value_arguments(),
+            Close => Ok(Vec::new()),
+            _ => p.exprs(),
         })?;
         Ok(Expr::call(name, args))
     }

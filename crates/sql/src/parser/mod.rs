@@ -10,6 +10,7 @@ mod ddl;
 mod dml;
 mod functions;
 mod hints;
+mod json;
 mod operands;
 mod operators;
 mod query;

@@ -14,6 +14,11 @@ pub struct Elements<'a> {
 pub struct Members<'a>(pub(super) Elements<'a>);
 
 impl<'a> Elements<'a> {
+    /// Where the next element lies in memory, which tells it from all others in its document.
+    pub fn address(&self) -> usize {
+        self.bytes.as_ptr().addr()
+    }
+
     pub(super) fn read(body: &'a [u8]) -> Option<Self> {
         body.split_first().map(|(nesting, bytes)| Self { bytes, nesting: *nesting })
     }
@@ -33,6 +38,11 @@ impl<'a> Iterator for Elements<'a> {
 }
 
 impl<'a> Members<'a> {
+    /// As [`Elements::address`].
+    pub fn address(&self) -> usize {
+        self.0.address()
+    }
+
     pub fn get(mut self, wanted: &[u8]) -> Option<Json<'a>> {
         self.find(|(key, _)| *key == wanted).map(|(_, value)| value)
     }
@@ -71,8 +81,9 @@ impl Builder {
         self.bytes.extend_from_slice(&later.bytes);
     }
 
-    pub fn heap_bytes(&self) -> usize {
-        self.bytes.capacity()
+    /// In bytes.
+    pub fn size(&self) -> usize {
+        self.bytes.len()
     }
 
     pub fn array(&self) -> Json<'_> {

@@ -25,6 +25,16 @@ enum Rank {
     Blob,
 }
 
+impl PartialEq for Json<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        match (*self, *other) {
+            (Self::Int(a), Self::Int(b)) => a == b,
+            (Self::String(a), Self::String(b)) => a == b,
+            (a, b) => a.is_scalar() == b.is_scalar() && a.key() == b.key(),
+        }
+    }
+}
+
 impl Json<'_> {
     pub fn key(self) -> Vec<u8> {
         let mut key = Vec::new();

@@ -5,6 +5,7 @@ mod bits;
 mod count;
 mod extreme;
 mod group_concat;
+mod json;
 mod spread;
 mod sum;
 
@@ -31,6 +32,9 @@ impl AggregateCall {
             Function::Spread(spread) => accumulator(*spread),
             Function::GroupConcat { separator, max_bytes } => {
                 accumulator(group_concat::GroupConcat::new(self, separator, *max_bytes))
+            }
+            Function::Json { has_keys } => {
+                accumulator(json::Gather { has_keys: *has_keys, owned_bytes: 0 })
             }
             Function::AnyValue => accumulator(any_value::AnyValue::default()),
         }

@@ -1,0 +1,95 @@
+//! How the JSON functions read their arguments. `None` is NULL.
+
+use std::borrow::Cow;
+
+use reckon_error::Result;
+use reckon_types::json::{self, Json};
+use reckon_types::{Collation, DataType, binary_json, convert};
+
+use super::path::Path;
+use super::{errors, or_null};
+use crate::errors::invalid_json_text;
+use crate::eval::Cell;
+use crate::function::Call;
+
+/// The document that an argument of `function` is, or that its text spells.
+pub(super) fn document_in<'a>(
+    cell: Cell<'a>,
+    from: &DataType,
+    function: &str,
+    position: usize,
+) -> Result<Option<Cow<'a, [u8]>>> {
+    let name = || function.to_ascii_lowercase();
+    match (cell, from) {
+        (Cell::Null, _) => Ok(None),
+        (Cell::Bytes(document), DataType::Json) => Ok(Some(document.into())),
+        _ if !from.is_textual() => Err(errors::no_document(position + 1, name())),
+        _ => {
+            let invalid = |reason: &str, at| invalid_json_text(position + 1, name(), reason, at);
+            let parsed = json::parse(&or_null!(text_in(cell, from)));
+            parsed.map(|document| Some(document.into())).map_err(|why| why.into_error(invalid))
+        }
+    }
+}
+
+fn text_in<'a>(cell: Cell<'a>, from: &DataType) -> Result<Option<Cow<'a, [u8]>>> {
+    match (cell, from) {
+        (Cell::Null, _) => Ok(None),
+        _ if from.is_textual() && from.collation() == Collation::Binary => Err(binary_json()),
+        (Cell::Bytes(text), DataType::String { .. }) => Ok(Some(text.into())),
+        _ => Ok(Some(convert::to_text(&cell.into(), from).into_owned().into())),
+    }
+}
+
+impl<'a> Call<'a> {
+    pub(super) fn document(&self, position: usize) -> Result<Option<Cow<'a, [u8]>>> {
+        document_in(self.cell(position), &self.args[position].data_type, self.name, position)
+    }
+
+    /// One of the arguments that [`values`](super::values) has converted. NULL is `null`.
+    pub(super) fn json_value(&self, position: usize) -> Json<'a> {
+        match self.cell(position) {
+            Cell::Bytes(document) => Json::read(document),
+            _ => Json::Null,
+        }
+    }
+
+    /// The text of an argument of any type, but not binary data.
+    pub(super) fn json_text(&self, position: usize) -> Result<Option<Cow<'a, [u8]>>> {
+        text_in(self.cell(position), &self.args[position].data_type)
+    }
+
+    pub(super) fn string_only(&self, position: usize) -> Result<Option<Cow<'a, [u8]>>> {
+        let arg = &self.args[position];
+        if !self.cell(position).is_null() && (arg.is_json() || !arg.data_type.is_textual()) {
+            return Err(errors::wrong_type(position + 1, self.name.to_ascii_lowercase()));
+        }
+        self.json_text(position)
+    }
+
+    /// `$` if the call has no such argument.
+    pub(super) fn path(&self, position: usize) -> Result<Option<Path>> {
+        if position >= self.args.len() {
+            return Ok(Some(Path::default()));
+        }
+        self.cx.check()?;
+        self.json_text(position)?.map(|text| Path::parse(&text)).transpose()
+    }
+
+    /// A path that leads to one value at most.
+    pub(super) fn exact_path(&self, position: usize) -> Result<Option<Path>> {
+        match self.path(position)? {
+            Some(path) if path.may_find_many() => Err(errors::wildcard_in_path()),
+            exact => Ok(exact),
+        }
+    }
+
+    /// Whether it says `all`, and not `one`.
+    pub(super) fn wants_all(&self, position: usize) -> Result<Option<bool>> {
+        match &or_null!(self.json_text(position)).to_ascii_lowercase()[..] {
+            b"one" => Ok(Some(false)),
+            b"all" => Ok(Some(true)),
+            _ => Err(errors::neither_one_nor_all(self.name.to_ascii_lowercase())),
+        }
+    }
+}

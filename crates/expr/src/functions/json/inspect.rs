@@ -1,0 +1,163 @@
+//! Functions that read a document: its parts, its shape, and what it contains.
+
+use hashbrown::HashSet;
+use reckon_error::Result;
+use reckon_types::DataType;
+use reckon_types::json::{self, Invalid, Json};
+
+use super::find::Node;
+use super::storage_size::storage_size;
+use super::{Document, MANY, Registry, function, or_null, text, values};
+use crate::Context;
+use crate::eval::Cell;
+use crate::function::Call;
+
+pub(super) fn register(registry: &mut Registry) {
+    let of_document = [
+        function("JSON_VALID", is_valid),
+        function("JSON_TYPE", |call| read(call, |json| json.type_name().to_owned()))
+            .returns(|_| text(17)),
+        function("JSON_DEPTH", |call| read(call, depth)),
+        function("JSON_PRETTY", |call| read(call, |json| json.to_pretty_text()))
+            .returns(|_| DataType::JSON_TEXT),
+        function("JSON_STORAGE_SIZE", |call| read(call, |json| storage_size(json) as i64)),
+        // A document is never changed in place, so nothing in it is ever free.
+        function("JSON_STORAGE_FREE", |call| read(call, |_| 0_i64)),
+    ];
+    of_document.into_iter().for_each(|function| registry.add(function.taking(1..=1)));
+    registry.add(function("JSON_EXTRACT", extract).taking(2..=MANY));
+    registry.add(function("JSON_KEYS", keys).taking(1..=2));
+    registry.add(function("JSON_LENGTH", length).taking(1..=2));
+    registry.add(function("JSON_CONTAINS", json_contains).taking(2..=3));
+    registry.add(function("JSON_CONTAINS_PATH", contains_path).taking(3..=MANY));
+    registry.add(function("JSON_OVERLAPS", overlaps).taking(2..=2));
+    registry.add(function("MEMBER OF", member_of).taking(2..=2).prepare(values::<0, 2>));
+}
+
+fn read<R>(call: &Call, read: fn(Json) -> R) -> Result<Option<R>> {
+    Ok(call.document(0)?.map(|document| read(Json::read(&document))))
+}
+
+fn is_valid(call: &Call) -> Result<Option<bool>> {
+    let arg = &call.args[0];
+    match (call.cell(0), call.json_text(0)) {
+        (Cell::Null, _) => Ok(None),
+        (_, Ok(Some(text))) if arg.data_type.is_textual() => match json::parse(&text) {
+            Err(Invalid::TooDeep) => call.document(0).map(|_| None),
+            parsed => Ok(Some(parsed.is_ok())),
+        },
+        _ => Ok(Some(false)),
+    }
+}
+
+fn depth(json: Json) -> i64 {
+    1 + Node::root(json).children().map(|(_, child)| depth(child.value)).max().unwrap_or(0)
+}
+
+fn extract(call: &Call) -> Result<Option<Document>> {
+    let document = or_null!(call.document(0));
+    let root = Json::read(&document);
+    let mut paths = Vec::new();
+    let first = or_null!(call.path(1));
+    if call.args.len() == 2 && !first.may_find_many() {
+        return first.find(root).next().map_or(Ok(None), Document::of);
+    }
+    for position in 2..call.args.len() {
+        paths.push(or_null!(call.path(position)));
+    }
+    let mut found = [&first].into_iter().chain(&paths).flat_map(|path| path.find(root)).peekable();
+    if found.peek().is_none() { Ok(None) } else { Document::array(call, found) }
+}
+
+fn keys(call: &Call) -> Result<Option<Document>> {
+    let document = or_null!(call.document(0));
+    match or_null!(call.exact_path(1)).find(Json::read(&document)).next() {
+        Some(Json::Object(members)) => {
+            Document::array(call, members.map(|(key, _)| Json::String(key)))
+        }
+        _ => Ok(None),
+    }
+}
+
+fn length(call: &Call) -> Result<Option<i64>> {
+    let document = or_null!(call.document(0));
+    let path = or_null!(call.path(1));
+    let mut found = path.find(Json::read(&document));
+    Ok(found.next().map(|first| match first {
+        _ if path.may_find_many() => 1 + found.count() as i64,
+        _ if first.is_scalar() => 1,
+        _ => Node::root(first).children().count() as i64,
+    }))
+}
+
+fn json_contains(call: &Call) -> Result<Option<bool>> {
+    let (document, candidate) = (or_null!(call.document(0)), or_null!(call.document(1)));
+    let target = or_null!(call.exact_path(2)).find(Json::read(&document)).next();
+    target.map(|target| contains(target, Json::read(&candidate), call.cx)).transpose()
+}
+
+fn contains(target: Json, candidate: Json, cx: &Context) -> Result<bool> {
+    cx.check()?;
+    match (target, candidate) {
+        (Json::Object(members), Json::Object(wanted)) => {
+            for (key, wanted) in wanted {
+                if !members.get(key).map_or(Ok(false), |member| contains(member, wanted, cx))? {
+                    return Ok(false);
+                }
+            }
+            Ok(true)
+        }
+        (Json::Array(elements), _) => {
+            'wanted: for wanted in as_elements(candidate) {
+                // An array or an object must lie in one of its kind.
+                let may_hold =
+                    |it: &Json| wanted.is_scalar() || it.type_name() == wanted.type_name();
+                for element in elements.filter(may_hold) {
+                    if contains(element, wanted, cx)? {
+                        continue 'wanted;
+                    }
+                }
+                return Ok(false);
+            }
+            Ok(true)
+        }
+        _ => Ok(target.is_scalar() && target == candidate),
+    }
+}
+
+/// What is no array counts as an array that holds just that.
+pub(super) fn as_elements(json: Json<'_>) -> impl Iterator<Item = Json<'_>> {
+    let elements = if let Json::Array(elements) = json { Some(elements) } else { None };
+    elements.into_iter().flatten().chain(elements.is_none().then_some(json))
+}
+
+fn contains_path(call: &Call) -> Result<Option<bool>> {
+    let document = or_null!(call.document(0));
+    let wants_all = or_null!(call.wants_all(1));
+    for position in 2..call.args.len() {
+        let is_found = or_null!(call.path(position)).find(Json::read(&document)).next().is_some();
+        if is_found != wants_all {
+            return Ok(Some(is_found));
+        }
+    }
+    Ok(Some(wants_all))
+}
+
+fn overlaps(call: &Call) -> Result<Option<bool>> {
+    let (left, right) = (or_null!(call.document(0)), or_null!(call.document(1)));
+    Ok(Some(match (Json::read(&left), Json::read(&right)) {
+        (Json::Object(left), Json::Object(mut right)) => {
+            let members: HashSet<_> = left.map(|(key, value)| (key, value.key())).collect();
+            right.any(|(key, value)| members.contains(&(key, value.key())))
+        }
+        (left, right) => {
+            let elements: HashSet<_> = as_elements(left).map(Json::key).collect();
+            as_elements(right).any(|element| elements.contains(&element.key()))
+        }
+    }))
+}
+
+fn member_of(call: &Call) -> Result<Option<bool>> {
+    let (value, array) = (or_null!(call.document(0)), or_null!(call.document(1)));
+    Ok(Some(as_elements(Json::read(&array)).any(|element| element == Json::read(&value))))
+}
