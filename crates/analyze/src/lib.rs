@@ -15,5 +15,5 @@ mod stored;
 
 pub use counts::RowChanges;
 pub use options::Settings;
-pub use statement::Analyze;
+pub use statement::{Analyze, reply};
 pub use statistics::Statistics;

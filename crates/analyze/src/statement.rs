@@ -168,7 +168,8 @@ fn in_reply_order(names: &[String]) -> Result<Vec<&str>> {
     }
 }
 
-fn reply(operation: &'static str, rows: Vec<(String, Message)>) -> Arc<SystemTable> {
+/// The result of a statement that reports on each of its tables.
+pub fn reply(operation: &'static str, rows: Vec<(String, Message)>) -> Arc<SystemTable> {
     SystemTable::of(rows)
         .column("Table", |(table, _)| table.clone())
         .column("Op", move |_| operation)

@@ -39,11 +39,7 @@ impl Catalog {
     pub fn open(store: Arc<dyn Store>) -> Result<Arc<Self>> {
         let snapshot = store.snapshot()?;
         let format_key = Space::Server.key(&[b"format"]);
-        let format =
-            snapshot.get(&format_key)?.map(|bytes| from_json::<u32>(&bytes)).transpose()?;
-        if let Some(found) = format.filter(|found| *found > FORMAT_VERSION) {
-            return Err(newer_format(found, FORMAT_VERSION));
-        }
+        let format = stored_format(&*snapshot)?;
         let catalog = Self {
             schema: ArcSwap::from_pointee(load(&*snapshot)?),
             editing: Mutex::new(()),
@@ -60,6 +56,11 @@ impl Catalog {
             })?;
         }
         Ok(Arc::new(catalog))
+    }
+
+    /// The schema in a store that no server has open.
+    pub fn stored_schema(snapshot: &dyn Snapshot) -> Result<Schema> {
+        stored_format(snapshot).and_then(|_| load(snapshot))
     }
 
     pub fn schema(&self) -> Arc<Schema> {
@@ -131,6 +132,14 @@ impl Catalog {
     pub fn give_back_unused_numbers(&self) -> Result<()> {
         self.counters.read().values().try_for_each(|counter| counter.give_back())?;
         self.ids.give_back()
+    }
+}
+
+fn stored_format(snapshot: &dyn Snapshot) -> Result<Option<u32>> {
+    let stored = snapshot.get(&Space::Server.key(&[b"format"]))?;
+    match stored.map(|bytes| from_json(&bytes)).transpose()? {
+        Some(found) if found > FORMAT_VERSION => Err(newer_format(found, FORMAT_VERSION)),
+        format => Ok(format),
     }
 }
 

@@ -10,7 +10,6 @@ mod duplicate;
 mod edit;
 pub mod keys;
 mod names;
-mod pages;
 mod reclaim;
 mod schema;
 mod system_table;
@@ -22,7 +21,7 @@ pub use constraints::{Check, ForeignKey, ReferenceAction};
 pub use counter::{Counter, TableCounter};
 pub use edit::Edit;
 pub use names::{SYSTEM_DATABASES, database_name, resolve_collation, system_database};
-pub use pages::for_each_page;
+pub use reckon_store::for_each_page;
 pub use schema::{Database, Schema};
 pub use system_table::{Batches, Cell, SystemTable, SystemTableBuilder};
 pub use table::{

@@ -4,7 +4,7 @@ sql_errors! {
     pub(crate) null_not_allowed(column) = 1048, "23000", "Column '{column}' cannot be null";
     pub(crate) subquery_rows() = 1242, "21000", "Subquery returns more than 1 row";
     pub(crate) no_default(column) = 1364, "HY000", "Field '{column}' doesn't have a default value";
-    pub(crate) definition_changed() = 1412, "HY000", "Table definition has changed, please retry transaction";
+    pub definition_changed() = 1412, "HY000", "Table definition has changed, please retry transaction";
     pub(crate) lock_not_free() = 3572, "HY000",
         "Statement aborted because lock(s) could not be acquired immediately and NOWAIT is set.";
     pub(crate) stale_read() = 8005, "HY000", "A row changed between being read and being locked";

@@ -9,7 +9,7 @@ mod runtime_stats;
 mod subqueries;
 mod write;
 
-pub use errors::is_stale_read;
+pub use errors::{definition_changed, is_stale_read};
 pub use execution::{Execution, Tuning};
 pub use explain::explain;
 pub use runtime_stats::RuntimeStats;

@@ -11,7 +11,7 @@ use reckon_types::{DataType, SqlMode, TimeZone, Value};
 
 use crate::eval::ListIndex;
 use crate::functions::{Compiled, SeededRandom};
-use crate::{CipherMode, Spilling, SubqueryLink};
+use crate::{CipherMode, NamedLocks, Spilling, SubqueryLink};
 
 /// The state of one statement. Pool threads share it.
 pub struct Context {
@@ -30,6 +30,7 @@ pub struct Context {
     pub max_string_bytes: usize,
     pub cipher_mode: CipherMode,
     pub user_variables: UserVariables,
+    pub named_locks: Option<Arc<dyn NamedLocks>>,
     pub warnings: Warnings,
     pub memo: Memo,
     pub subqueries: SubqueryLink,
@@ -49,6 +50,7 @@ impl Context {
             max_string_bytes: 64 << 20,
             cipher_mode: CipherMode::DEFAULT,
             user_variables: UserVariables::default(),
+            named_locks: None,
             warnings: Warnings::default(),
             memo: Memo::default(),
             subqueries: SubqueryLink::default(),
@@ -62,6 +64,7 @@ impl Context {
             parameters,
             time_zone: self.time_zone.clone(),
             user_variables: self.user_variables.clone(),
+            named_locks: self.named_locks.clone(),
             warnings: self.warnings.clone(),
             memo: Memo::default(),
             subqueries: self.subqueries.clone(),

@@ -42,6 +42,8 @@ pub use context::{Context, Memo, UserVariables, Warnings};
 pub use errors::unequal_bit_operands;
 pub use expr::{CastMode, CompareOp, Expr, ExprKind, ListId};
 pub use function::Function;
-pub use functions::{CipherMode, function_names, function_reference, is_builtin, null_json_key};
+pub use functions::{
+    CipherMode, NamedLocks, function_names, function_reference, is_builtin, null_json_key,
+};
 pub use spilling::Spilling;
 pub use subquery::{AnswersSubqueries, SubqueryLink};

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use reckon_meter::{Interrupt, Ledger, Totals};
+use reckon_sql::Digest;
 
 use crate::clock::Moment;
 use crate::identity::{Client, PlanInfo, SqlInfo};
@@ -25,6 +26,16 @@ pub(crate) struct Activity {
     /// Whether the registry lists the connection for the collector.
     pub(crate) is_watched: bool,
     pub(crate) is_killed: bool,
+    /// Of the last statement that ended.
+    pub(crate) last_digest: Option<Digest>,
+}
+
+/// The statement that a connection is running, or else the one that it ran last.
+pub struct LatestStatement {
+    pub user: String,
+    pub digest: Option<Digest>,
+    /// Normalized. It is known only while the statement runs.
+    pub text: Option<String>,
 }
 
 pub(crate) struct Statement {
@@ -65,6 +76,16 @@ impl Activity {
             since: Instant::now(),
             is_watched: false,
             is_killed: false,
+            last_digest: None,
+        }
+    }
+
+    pub(crate) fn latest_statement(&self) -> LatestStatement {
+        let running = self.statement.as_ref().and_then(|statement| statement.sql.as_deref());
+        LatestStatement {
+            user: self.client.user.clone(),
+            digest: running.map(|sql| sql.digest).or(self.last_digest),
+            text: running.map(|sql| sql.normalized.clone()),
         }
     }
 

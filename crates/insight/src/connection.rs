@@ -246,6 +246,7 @@ impl Running {
         if entry.is_full() {
             entry.hand_over(&mut shared.tally.lock());
         }
+        activity.last_digest = sql.map(|sql| sql.digest);
         let slow_client = is_slow.then(|| activity.client.clone());
         drop(guard);
 

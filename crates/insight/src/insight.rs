@@ -182,6 +182,11 @@ impl Insight {
         true
     }
 
+    pub fn latest_statement(&self, connection: u32) -> Option<crate::LatestStatement> {
+        let process = self.shared.registry.lock().all.get(&connection).cloned()?;
+        Some(process.activity.lock().latest_statement())
+    }
+
     /// Cancels every running statement.
     pub fn interrupt_all(&self) {
         for process in self.shared.watched_processes() {

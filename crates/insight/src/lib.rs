@@ -35,6 +35,7 @@ mod tests;
 mod top_sql;
 mod views;
 
+pub use activity::LatestStatement;
 pub use connection::{Connection, Outcome, Report, Running};
 pub use counters::{Counters, KindTotals, LATENCY_BOUNDS_NS};
 pub use identity::{PlanInfo, SqlInfo};

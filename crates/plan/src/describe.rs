@@ -198,7 +198,11 @@ impl Describer<'_> {
             },
             Operation::Lock { lock, input, .. } => {
                 let mode = if lock.exclusive { "for update" } else { "for share" };
-                let info = format!("{mode}{}", if lock.waits { "" } else { " nowait" });
+                let info = match lock.wait {
+                    reckon_sql::ast::LockWait::Wait => mode.into(),
+                    reckon_sql::ast::LockWait::NoWait => format!("{mode} nowait"),
+                    reckon_sql::ast::LockWait::SkipLocked => format!("{mode} skip locked"),
+                };
                 Description { info, children: vec![self.node(input)], ..of("SelectLock") }
             }
         }

@@ -42,6 +42,8 @@ pub struct TableUse {
     pub table: Arc<Table>,
     /// The statement changes or locks rows of the table.
     pub locks_rows: bool,
+    /// It only locks them `FOR SHARE`, which counts as reading.
+    pub only_shares: bool,
 }
 
 pub struct Insert {
@@ -148,7 +150,8 @@ pub enum Answer {
 #[derive(Clone, Copy)]
 pub struct RowLock {
     pub exclusive: bool,
-    pub waits: bool,
+    /// What to do about a row that another transaction holds.
+    pub wait: reckon_sql::ast::LockWait,
 }
 
 /// Reads rows by whole unique keys, without the coprocessor.

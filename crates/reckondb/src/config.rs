@@ -19,6 +19,10 @@ pub(crate) struct Options {
     #[arg(long, env = "RECKONDB_DATA_DIR", value_name = "DIR")]
     #[serde(alias = "data_dir")]
     data_dir: Option<PathBuf>,
+    /// The folder that BACKUP writes into. Made if it is missing [default: BACKUP is refused]
+    #[arg(long, env = "RECKONDB_BACKUP_DIR", value_name = "DIR")]
+    #[serde(alias = "backup_dir")]
+    backup_dir: Option<PathBuf>,
     /// The address to listen on [default: 127.0.0.1]
     #[arg(long, env = "RECKONDB_HOST")]
     host: Option<String>,
@@ -46,6 +50,7 @@ pub(crate) struct Options {
 
 pub(crate) struct Config {
     pub(crate) data_dir: PathBuf,
+    pub(crate) backup_dir: Option<PathBuf>,
     pub(crate) host: String,
     pub(crate) port: u16,
     pub(crate) status_port: u16,
@@ -64,6 +69,7 @@ impl Options {
         };
         Ok(Config {
             data_dir: self.data_dir.or(file.data_dir).unwrap_or_else(|| "reckondb-data".into()),
+            backup_dir: self.backup_dir.or(file.backup_dir),
             host: self.host.or(file.host).unwrap_or_else(|| "127.0.0.1".into()),
             port: self.port.or(file.port).unwrap_or(4000),
             status_port: self.status_port.or(file.status_port).unwrap_or(10080),

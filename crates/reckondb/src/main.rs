@@ -1,6 +1,7 @@
 //! The `reckondb` command.
 
 mod backend;
+mod check;
 mod config;
 mod serve;
 mod storage;
@@ -23,11 +24,22 @@ struct Arguments {
 enum Command {
     /// Serve a data folder over the MySQL protocol, until SIGTERM or Ctrl-C
     Serve(config::Options),
+    /// Verify a stopped data folder or a backup, without changing it: checksums, and every index
+    Check {
+        #[arg(
+            long,
+            env = "RECKONDB_DATA_DIR",
+            value_name = "DIR",
+            default_value = "reckondb-data"
+        )]
+        data_dir: std::path::PathBuf,
+    },
 }
 
 fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Serve(options) => options.resolve().and_then(serve::serve),
+        Command::Check { data_dir } => check::check(&data_dir),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -1,7 +1,10 @@
 //! Starts the parts of the server in order, and stops them in reverse.
 
+use std::fs::DirBuilder;
 use std::io::Write;
 use std::net::{Ipv4Addr, SocketAddr};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -21,7 +24,8 @@ use crate::storage;
 const GRACE: Duration = Duration::from_secs(10);
 
 pub(crate) fn serve(config: Config) -> Result<()> {
-    let Config { data_dir, host, port, status_port, cache_bytes, temp_dir, log_level } = config;
+    let Config { data_dir, backup_dir, host, port, status_port, cache_bytes, temp_dir, log_level } =
+        config;
     tracing_subscriber::fmt().with_max_level(log_level).with_writer(std::io::stderr).init();
     let mut stop_requests = Signals::new([SIGTERM, SIGINT])?;
 
@@ -45,6 +49,7 @@ pub(crate) fn serve(config: Config) -> Result<()> {
         pool_threads: std::thread::available_parallelism().map_or(1, usize::from),
         slow_log: data_dir.join("slow.log"),
         temp_dir,
+        backup_dir: backup_dir.as_deref().map(make_backup_dir).transpose()?,
         port: address.port(),
     };
     let server = Server::open(options).map_err(plainly)?;
@@ -69,7 +74,13 @@ pub(crate) fn serve(config: Config) -> Result<()> {
     server.stop().map_err(plainly)
 }
 
+fn make_backup_dir(path: &Path) -> Result<PathBuf> {
+    let made = DirBuilder::new().recursive(true).mode(0o700).create(path);
+    made.and_then(|()| path.canonicalize())
+        .with_context(|| format!("cannot use {} for --backup-dir", path.display()))
+}
+
 /// An operator has no use for the number that a client would get.
-fn plainly(error: reckon_error::Error) -> anyhow::Error {
+pub(crate) fn plainly(error: reckon_error::Error) -> anyhow::Error {
     anyhow!("{}", error.message())
 }

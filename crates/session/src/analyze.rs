@@ -51,7 +51,7 @@ impl Session {
     }
 
     /// Keeps DDL off a table, and lets go of the one before, so that no deadlock can involve it.
-    fn lock_alone(
+    pub(crate) fn lock_alone(
         &mut self,
         database: &str,
         name: &str,
@@ -61,7 +61,7 @@ impl Session {
         loop {
             self.transaction = None;
             let Some(table) = find(self) else { return Ok(None) };
-            self.lock_table(table.id, false, ledger)?;
+            self.lock_table(&table, false, ledger)?;
             if find(self).is_some_and(|current| Arc::ptr_eq(&current, &table)) {
                 return Ok(Some(table));
             }
@@ -70,7 +70,7 @@ impl Session {
 }
 
 /// What a transaction has done to each table. Statements that fail count for nothing.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct PendingChanges {
     /// A statement writes to one table.
     pub(crate) statement: Option<(TableId, RowChanges)>,

@@ -10,13 +10,12 @@ impl Session {
     /// DDL commits the open transaction first, and is atomic by itself.
     pub(crate) fn run_ddl(&mut self, statement: &Statement, ddl: &ast::Ddl) -> Result<Completion> {
         let cx = &statement.cx;
-        self.check_writable()?;
-        self.commit(&cx.ledger)?;
+        let _schema_lock = self.begin_ddl(ddl, &cx.ledger)?;
         let (server, regions) = (&self.server, &self.server.coprocessor.regions);
         let runner = Ddl {
             catalog: &server.catalog,
             store: &*server.store,
-            transactions: &server.transactions,
+            transactions: &self.transactions,
             observer: &**regions,
             cx,
             database: self.database.as_deref(),
@@ -37,6 +36,7 @@ impl Session {
             self.database.take_if(|current| current == name);
         }
         self.follow_database();
+        self.follow_locked_tables(&cx.ledger)?;
         Ok(Completion {
             affected_rows: done.affected_rows,
             info: done.info,

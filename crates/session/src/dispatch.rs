@@ -31,6 +31,7 @@ impl Session {
             S::Deallocate(name) => self.prepared.deallocate(name),
             S::Explain(explain) => self.explain(statement, explain, bound),
             S::Transaction(command) => self.control_transaction(command, &statement.cx.ledger),
+            S::Maintenance(command) => self.maintain(statement, command, bound),
             S::SetTransaction { scope, isolation, read_only } => {
                 self.set_transaction(statement, *scope, *isolation, *read_only)
             }
@@ -97,6 +98,14 @@ pub(crate) fn kind(statement: &S) -> &'static str {
             "Rollback"
         }
         S::Transaction(_) => "Savepoint",
+        S::Maintenance(command) => match command {
+            ast::Maintenance::LockTables(_) => "LockTables",
+            ast::Maintenance::UnlockTables => "UnlockTables",
+            ast::Maintenance::FlushTables { .. } => "Flush",
+            ast::Maintenance::CheckTables(_) => "CheckTable",
+            ast::Maintenance::ChecksumTables { .. } => "ChecksumTable",
+            ast::Maintenance::Backup(_) => "Backup",
+        },
         S::Set(_) | S::SetTransaction { .. } => "Set",
         S::Use(_) => "Use",
         S::Do(_) => "Do",

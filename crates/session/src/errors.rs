@@ -6,6 +6,7 @@ reckon_error::sql_errors! {
         "You have an error in your SQL syntax; check the manual that corresponds to your MySQL server version for the right syntax to use near '{near}' at line 1";
     pub(crate) unknown_thread(id) = 1094, "HY000", "Unknown thread id: {id}";
     pub(crate) bad_split(reason) = 1105, "HY000", "{reason}";
+    pub(crate) released() = 1152, "08S01", "The connection was released";
     pub(crate) too_many_rows() = 1172, "42000", "Result consisted of more than one row";
     pub(crate) no_such_key(key, table) = 1176, "42000", "Key '{key}' doesn't exist in table '{table}'";
     pub(crate) unknown_variable(name) = 1193, "HY000", "Unknown system variable '{name}'";

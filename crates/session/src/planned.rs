@@ -90,7 +90,8 @@ impl Session {
         let planned = loop {
             let planned = self.plan(statement, tree, bound)?;
             for used in &planned.plan.tables {
-                self.lock_table(used.table.id, used.locks_rows, &statement.cx.ledger)?;
+                let to_write = used.locks_rows && !used.only_shares;
+                self.lock_table(&used.table, to_write, &statement.cx.ledger)?;
             }
             // DDL may have got in between the planning and the locks.
             if planned.generation == self.server.catalog.schema().generation() {
@@ -194,7 +195,7 @@ impl Session {
 
     /// For a plan that reads no stored table, and so must not open the session's transaction.
     pub(crate) fn no_transaction(&self) -> Arc<Mutex<Transaction>> {
-        Arc::new(self.server.transactions.begin().into())
+        Arc::new(self.transactions.begin().into())
     }
 
     pub(crate) fn execution(

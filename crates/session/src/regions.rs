@@ -115,7 +115,7 @@ impl Session {
             |session: &Self| session.planning(bound).binder(&statement.cx).stored_table(name);
         loop {
             let table = find(self)?;
-            self.lock_table(table.id, false, &statement.cx.ledger)?;
+            self.lock_table(&table, false, &statement.cx.ledger)?;
             if Arc::ptr_eq(&table, &find(self)?) {
                 return Ok(table);
             }

@@ -31,6 +31,8 @@ pub struct ServerOptions {
     pub slow_log: PathBuf,
     /// Where statements spill. It must exist.
     pub temp_dir: PathBuf,
+    /// The canonical path of the folder that BACKUP may write into.
+    pub backup_dir: Option<PathBuf>,
     /// For `@@port`.
     pub port: u16,
 }
@@ -39,6 +41,7 @@ pub struct Server {
     pub(crate) store: Arc<dyn Store>,
     pub(crate) catalog: Arc<Catalog>,
     pub(crate) transactions: Arc<Transactions>,
+    pub(crate) backup_dir: Option<PathBuf>,
     pub(crate) coprocessor: Coprocessor,
     pub(crate) statistics: Arc<Statistics>,
     pub(crate) auto_analyze: AutoAnalyze,
@@ -63,7 +66,8 @@ pub fn stored_memory_limit(store: Arc<dyn Store>) -> Result<Option<u64>> {
 
 impl Server {
     pub fn open(options: ServerOptions) -> Result<Arc<Self>> {
-        let ServerOptions { store, profiler, pool_threads, slow_log, temp_dir, port } = options;
+        let ServerOptions { store, profiler, pool_threads, slow_log, temp_dir, backup_dir, port } =
+            options;
         let catalog = Catalog::open(store.clone())?;
         let regions = Regions::open(store.clone(), catalog.clone())?;
         let pool = Pool::start(pool_threads, profiler.as_ref()).map_err(reckon_error::internal)?;
@@ -74,6 +78,7 @@ impl Server {
         let insight = Insight::start(InsightOptions { store: store.clone(), profiler, slow_log })?;
         let server = Self {
             transactions: Transactions::new(store.clone(), regions),
+            backup_dir,
             coprocessor,
             statistics: statistics.clone(),
             auto_analyze: AutoAnalyze::default(),
@@ -95,11 +100,17 @@ impl Server {
             catalog,
             store,
         };
+        let lock_waits = crate::lock_waits::table(
+            server.transactions.clone(),
+            server.catalog.clone(),
+            server.insight.clone(),
+        );
         let schema_tables = server
             .metadata
             .information_schema()
             .into_iter()
             .chain(server.memory.tables())
+            .chain([lock_waits])
             .map(|table| ("information_schema", table));
         server.system_tables.get_or_init(|| schema_tables.chain(server.insight.tables()).collect());
         server.apply(&server.globals.get());

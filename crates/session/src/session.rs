@@ -6,14 +6,17 @@ use std::time::Duration;
 
 use reckon_catalog::system_database;
 use reckon_error::Result;
-use reckon_expr::UserVariables;
+use reckon_expr::{NamedLocks as _, UserVariables};
 use reckon_insight::Connection;
 use reckon_sql::quote_identifier;
+use reckon_txn::Transactions;
 use reckon_types::{Charset, Collation, ResultColumn, SessionStatus, SqlMode};
 
+use crate::named_locks::NamedLocks;
 use crate::plan_cache::RecentTexts;
 use crate::prepared::PreparedStatements;
 use crate::previous::Previous;
+use crate::table_locks::TableLocks;
 use crate::transaction::{Characteristics, OpenTransaction};
 use crate::variables::Variables;
 use crate::{Server, errors};
@@ -43,7 +46,12 @@ pub struct Session {
     pub(crate) database: Option<String>,
     pub(crate) variables: Variables,
     pub(crate) user_variables: UserVariables,
+    pub(crate) transactions: Arc<Transactions>,
     pub(crate) transaction: Option<OpenTransaction>,
+    pub(crate) table_locks: TableLocks,
+    pub(crate) named_locks: Arc<NamedLocks>,
+    /// COMMIT or ROLLBACK has asked for the connection to end.
+    pub(crate) is_released: bool,
     /// From `SET TRANSACTION`, for the next transaction only.
     pub(crate) next_transaction: Characteristics,
     pub(crate) prepared: PreparedStatements,
@@ -76,6 +84,7 @@ impl Session {
     }
 
     fn new(server: &Arc<Server>, address: SocketAddr, connection: Connection) -> Self {
+        let transactions = server.transactions.for_connection(connection.id());
         Self {
             server: server.clone(),
             address,
@@ -83,7 +92,11 @@ impl Session {
             database: None,
             variables: Variables::clone(&server.globals.get()),
             user_variables: UserVariables::owned_by(connection.ledger().clone()),
+            named_locks: Arc::new(NamedLocks::new(&transactions, connection.ledger())),
+            transactions,
             transaction: None,
+            table_locks: TableLocks::default(),
+            is_released: false,
             next_transaction: Characteristics::default(),
             prepared: PreparedStatements::default(),
             recent_texts: RecentTexts::default(),
@@ -108,6 +121,8 @@ impl Session {
     /// Returns to the state just after login, in the same database.
     pub fn reset(&mut self) {
         self.transaction = None;
+        self.table_locks = TableLocks::default();
+        self.named_locks.release_all();
         self.next_transaction = Characteristics::default();
         self.prepared = PreparedStatements::default();
         self.recent_texts = RecentTexts::default();

@@ -154,7 +154,8 @@ impl Session {
         if let Some(variables) = statement.saved_variables.take() {
             self.variables = *variables;
         }
-        self.conclude(statement, outcome)
+        let goes_on = self.conclude(statement, outcome)?;
+        if self.is_released { Err(errors::released()) } else { Ok(goes_on) }
     }
 
     fn conclude(&mut self, statement: Statement, mut outcome: Result<Completion>) -> Result<bool> {
@@ -206,6 +207,7 @@ impl Session {
             parameters,
             user_variables: self.user_variables.clone(),
             spilling: self.spilling(),
+            named_locks: Some(self.named_locks.clone()),
             ..Context::new(ledger)
         };
         self.variables.configure(&mut cx);

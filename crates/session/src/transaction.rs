@@ -3,17 +3,16 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use reckon_catalog::{TableId, keys};
-use reckon_error::{Result, unsupported};
+use reckon_catalog::{Table, keys};
+use reckon_error::Result;
 use reckon_meter::Ledger;
 use reckon_sql::ast::{self, Isolation};
-use reckon_txn::{LockMode, LockWait, Transaction};
+use reckon_txn::{DEADLOCK, LockMode, Transaction};
 use reckon_types::Completion;
 
 use crate::analyze::PendingChanges;
+use crate::savepoints::Savepoint;
 use crate::{Session, errors};
-
-const DEADLOCK: u16 = 1213;
 
 /// What is `None` follows the session's variables.
 #[derive(Clone, Copy, Default)]
@@ -28,6 +27,8 @@ pub(crate) struct OpenTransaction {
     /// It began with BEGIN, or with autocommit off.
     pub(crate) outlasts_statement: bool,
     pub(crate) changes: PendingChanges,
+    /// Oldest first.
+    pub(crate) savepoints: Vec<Savepoint>,
     isolation: Isolation,
     read_only: bool,
 }
@@ -38,24 +39,24 @@ impl Session {
         command: &ast::Transaction,
         ledger: &Ledger,
     ) -> Result<()> {
-        let (commits, chain) = match *command {
+        let (commits, chain, release) = match *command {
             ast::Transaction::Begin { consistent_snapshot, read_only } => {
                 self.commit(ledger)?;
                 self.next_transaction.read_only = read_only.or(self.next_transaction.read_only);
-                let open = self.transaction();
-                open.outlasts_statement = true;
-                return if consistent_snapshot {
-                    open.inner.lock().consistent_view().map(drop)
-                } else {
-                    Ok(())
-                };
+                let open = self.begin();
+                if consistent_snapshot {
+                    open.inner.lock().consistent_view()?;
+                }
+                return Ok(());
             }
-            ast::Transaction::Commit { chain, release: false } => (true, chain),
-            ast::Transaction::Rollback { chain, release: false } => (false, chain),
-            ast::Transaction::Commit { .. } | ast::Transaction::Rollback { .. } => {
-                return Err(unsupported("RELEASE"));
+            ast::Transaction::Commit { chain, release } => (true, chain, release),
+            ast::Transaction::Rollback { chain, release } => (false, chain, release),
+            ast::Transaction::Savepoint(ref name) => {
+                self.set_savepoint(name);
+                return Ok(());
             }
-            _ => return Err(unsupported("savepoints")),
+            ast::Transaction::RollbackTo(ref name) => return self.rollback_to_savepoint(name),
+            ast::Transaction::Release(ref name) => return self.release_savepoint(name),
         };
         if let Some(open) = self.transaction.as_ref().filter(|_| chain) {
             self.next_transaction = Characteristics {
@@ -68,9 +69,18 @@ impl Session {
         }
         self.transaction = None;
         if chain {
-            self.transaction().outlasts_statement = true;
+            self.begin();
         }
+        self.is_released = release;
         Ok(())
+    }
+
+    /// As in MySQL, that ends LOCK TABLES.
+    fn begin(&mut self) -> &mut OpenTransaction {
+        self.table_locks.unlock_tables();
+        let open = self.transaction();
+        open.outlasts_statement = true;
+        open
     }
 
     /// The open transaction, which begins now if there is none.
@@ -78,9 +88,10 @@ impl Session {
         self.transaction.get_or_insert_with(|| {
             let next = std::mem::take(&mut self.next_transaction);
             OpenTransaction {
-                inner: Arc::new(Mutex::new(self.server.transactions.begin())),
+                inner: Arc::new(Mutex::new(self.transactions.begin())),
                 outlasts_statement: !self.variables.autocommit,
                 changes: PendingChanges::default(),
+                savepoints: Vec::new(),
                 isolation: next.isolation.unwrap_or(self.variables.transaction_isolation),
                 read_only: next.read_only.unwrap_or(self.variables.transaction_read_only),
             }
@@ -90,17 +101,18 @@ impl Session {
     /// Keeps DDL off a table until the transaction ends.
     pub(crate) fn lock_table(
         &mut self,
-        table: TableId,
+        table: &Table,
         to_write: bool,
         ledger: &Ledger,
     ) -> Result<()> {
-        let wait = LockWait { timeout: self.variables.lock_wait_timeout.seconds(), ledger };
         let mode = if to_write {
             self.check_writable().map(|()| LockMode::IntentionExclusive)?
         } else {
             LockMode::IntentionShared
         };
-        self.transaction().inner.lock().lock(&[&keys::table_range(table).start], mode, &wait)
+        self.table_locks.admit(&table.database, &table.name, to_write)?;
+        let wait = self.metadata_wait(ledger);
+        self.transaction().inner.lock().lock(&[&keys::table_range(table.id).start], mode, &wait)
     }
 
     pub(crate) fn check_writable(&self) -> Result<()> {
@@ -114,6 +126,8 @@ impl Session {
     /// The transaction is over afterwards, whether or not its writes were stored.
     pub(crate) fn commit(&mut self, ledger: &Ledger) -> Result<()> {
         let Some(mut open) = self.transaction.take() else { return Ok(()) };
+        // They share the writes, which would have to be copied to be merged.
+        open.savepoints.clear();
         let inner =
             Arc::into_inner(open.inner).expect("a statement's operators end before it does");
         if let Some(version) = inner.into_inner().commit(ledger)? {

@@ -121,6 +121,7 @@ fn with_table(test: impl FnOnce(&Trap, &mut Session, &mut Session)) {
         // If a panic took this one thread, the next scan would never end.
         pool_threads: 1,
         temp_dir: std::env::temp_dir(),
+        backup_dir: None,
         slow_log: folder.path().join("slow.log"),
         port: 0,
     })

@@ -6,6 +6,8 @@ reckon_error::sql_errors! {
 
     pub(crate) cannot_open(folder, reason) = 1016, "HY000", "Can't open the data folder '{folder}': {reason}";
     pub(crate) folder_in_use(folder) = 1015, "HY000", "Can't lock the data folder '{folder}': another server is using it";
+    pub(crate) backup_exists(folder) = 1086, "HY000", "File '{folder}' already exists";
+    pub(crate) backup_failed(folder, reason) = 1026, "HY000", "Error writing the backup '{folder}': {reason}";
     pub(crate) read_failed(reason) = 1024, "HY000", "Error reading the data folder: {reason}";
     pub(crate) write_failed(reason) = 1026, "HY000", "Error writing the data folder: {reason}. Nothing was committed";
     pub(crate) writes_stopped(reason) = 1026, "HY000", "Error writing the data folder: {reason}. Nothing was committed. Reads go on; to write again, remove the cause and restart the server";

@@ -15,11 +15,13 @@ mod entries;
 mod errors;
 mod key;
 mod memory;
+mod pages;
 mod sort;
 
 pub use batch::{MAX_KEY_BYTES, MAX_VALUE_BYTES, Write, WriteBatch};
 pub use boundary::{CommitError, Direction, ReadLimit, Scanned, Snapshot, Store, Version};
-pub use embedded::{EmbeddedOptions, EmbeddedStore};
+pub use embedded::{EmbeddedOptions, EmbeddedStore, StoppedStore, write_backup};
 pub use entries::Entries;
 pub use key::{Key, KeyRange};
 pub use memory::MemoryStore;
+pub use pages::for_each_page;

@@ -52,6 +52,11 @@ impl WriteBuffer {
         }
     }
 
+    /// Goes back to what [`layers`](Self::layers) gave earlier.
+    pub(crate) fn restore(&mut self, layers: &Layers) {
+        *self = Self { statement: WriteBatch::new(), layers: layers.clone() };
+    }
+
     /// Takes all writes out as one batch, if there are any.
     pub(crate) fn take(&mut self) -> Option<Arc<WriteBatch>> {
         self.commit_statement();

@@ -1,3 +1,6 @@
+pub const LOCK_WAIT_TIMEOUT: u16 = 1205;
+pub const DEADLOCK: u16 = 1213;
+
 reckon_error::sql_errors! {
     pub(crate) lock_wait_timeout() = 1205, "HY000", "Lock wait timeout exceeded; try restarting transaction";
     pub(crate) deadlock() = 1213, "40001", "Deadlock found when trying to get lock; try restarting transaction";

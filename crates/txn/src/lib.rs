@@ -8,7 +8,10 @@ mod buffer;
 mod errors;
 mod lock;
 mod transaction;
+mod transactions;
 mod view;
 
-pub use lock::{LockMode, LockWait};
-pub use transaction::{CommitObserver, Transaction, Transactions};
+pub use errors::{DEADLOCK, LOCK_WAIT_TIMEOUT};
+pub use lock::{Blocked, LockMode, LockWait};
+pub use transaction::{Savepoint, Transaction};
+pub use transactions::{CommitObserver, Transactions};

@@ -1,60 +1,25 @@
 //! A transaction from begin to commit.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use reckon_error::Result;
 use reckon_meter::{Counts, Ledger, Usage};
-use reckon_store::{Entries, Snapshot, Store, Version, WriteBatch};
+use reckon_store::{Entries, Snapshot, Version};
 
-use crate::buffer::WriteBuffer;
-use crate::lock::{HeldLocks, LockManager, LockMode, LockWait};
+use crate::Transactions;
+use crate::buffer::{Layers, WriteBuffer};
+use crate::lock::{HeldLocks, LockMode, LockWait, Owner};
 use crate::view::{get_many_over, overlay};
 
 /// Bounds the rows that [`Transaction::changed_since`] holds at a time.
 const COMPARED_KEYS: usize = 256;
 
-/// Hears of every commit that wrote something, on the committing thread, while its locks are held.
-/// Commits of different threads may be reported out of order.
-pub trait CommitObserver: Send + Sync {
-    fn committed(&self, writes: &WriteBatch, version: Version);
-}
-
-/// Observes nothing.
-impl CommitObserver for () {
-    fn committed(&self, _: &WriteBatch, _: Version) {}
-}
-
-/// What the transactions on one store share.
-pub struct Transactions {
-    store: Arc<dyn Store>,
-    observer: Arc<dyn CommitObserver>,
-    locks: LockManager,
-}
-
-impl Transactions {
-    pub fn new(store: Arc<dyn Store>, observer: Arc<dyn CommitObserver>) -> Arc<Self> {
-        Arc::new(Self { store, observer, locks: LockManager::default() })
-    }
-
-    /// Allocates nothing, and takes no snapshot yet.
-    pub fn begin(self: &Arc<Self>) -> Transaction {
-        Transaction {
-            shared: self.clone(),
-            snapshot: None,
-            caught_up: WriteBuffer::default(),
-            writes: WriteBuffer::default(),
-            locks: self.locks.new_owner(),
-        }
-    }
-
-    pub fn store(&self) -> &Arc<dyn Store> {
-        &self.store
-    }
-
-    /// How many transactions are waiting for a lock.
-    pub fn lock_waits(&self) -> usize {
-        self.locks.waiting()
-    }
+/// A point between two statements, to which a transaction can go back. It shares the writes so far.
+pub struct Savepoint {
+    caught_up: Layers,
+    writes: Layers,
+    locks: usize,
 }
 
 /// Dropping a transaction rolls it back and frees its locks.
@@ -65,9 +30,22 @@ pub struct Transaction {
     caught_up: WriteBuffer,
     writes: WriteBuffer,
     locks: HeldLocks,
+    /// Every lock that it asked for was `IntentionShared`.
+    only_reads: bool,
 }
 
 impl Transaction {
+    pub(crate) fn new(shared: Arc<Transactions>, owner: Owner) -> Self {
+        Self {
+            shared,
+            snapshot: None,
+            caught_up: WriteBuffer::default(),
+            writes: WriteBuffer::default(),
+            locks: HeldLocks::new(owner),
+            only_reads: true,
+        }
+    }
+
     /// For plain reads: the snapshot pinned at the first call, with the writes of earlier
     /// statements.
     pub fn consistent_view(&mut self) -> Result<Arc<dyn Snapshot>> {
@@ -97,10 +75,35 @@ impl Transaction {
     /// when waiting would deadlock. The locks taken so far stay held, so after 1213 the caller must
     /// roll the transaction back for the others to go on.
     pub fn lock(&mut self, keys: &[&[u8]], mode: LockMode, wait: &LockWait) -> Result<()> {
+        self.only_reads &= mode == LockMode::IntentionShared;
         let before = self.locks.bytes();
         let outcome = self.shared.locks.lock(&mut self.locks, keys, mode, wait);
         wait.ledger.add_held_elsewhere((self.locks.bytes() - before) as u64);
         outcome
+    }
+
+    /// From now on, when its wait would close a cycle, another transaction in the cycle gets the
+    /// 1213. It is for work that is costly to repeat, such as DDL.
+    pub fn insist(&mut self) {
+        self.locks.insists = true;
+    }
+
+    /// For SKIP LOCKED: locks a key that was read from `view`, unless another transaction holds it
+    /// or has changed it since. One that changed it held it meanwhile, so both count as locked.
+    pub fn lock_if_free(
+        &mut self,
+        view: &dyn Snapshot,
+        key: &[u8],
+        mode: LockMode,
+        ledger: &Ledger,
+    ) -> Result<bool> {
+        let (before, wait) = (self.locks.count(), LockWait { timeout: Duration::ZERO, ledger });
+        // With no time to wait, a busy lock is the only way to fail.
+        let taken = self.lock(&[key], mode, &wait).is_ok() && !self.changed_since(view, &[key])?;
+        if !taken {
+            self.shared.locks.release(&mut self.locks, before);
+        }
+        Ok(taken)
     }
 
     /// For uniqueness checks: adds the entries of `keys` as of the latest commit, with all of the
@@ -202,6 +205,24 @@ impl Transaction {
         self.writes.rollback_statement();
     }
 
+    pub fn savepoint(&self) -> Savepoint {
+        Savepoint {
+            caught_up: self.caught_up.layers().clone(),
+            writes: self.writes.layers().clone(),
+            locks: self.locks.count(),
+        }
+    }
+
+    /// Forgets the writes since `savepoint`. As in InnoDB, the locks since then are freed only if
+    /// the transaction has done nothing but plain reads. A dump lets go of each table that way.
+    pub fn rollback_to(&mut self, savepoint: &Savepoint) {
+        self.caught_up.restore(&savepoint.caught_up);
+        self.writes.restore(&savepoint.writes);
+        if self.only_reads {
+            self.shared.locks.release(&mut self.locks, savepoint.locks);
+        }
+    }
+
     /// Commits all writes, the running statement's too, and charges them to `ledger`. Returns
     /// `None` if there were none.
     ///
@@ -224,6 +245,6 @@ impl Transaction {
 
 impl Drop for Transaction {
     fn drop(&mut self) {
-        self.shared.locks.release(&mut self.locks);
+        self.shared.locks.release(&mut self.locks, 0);
     }
 }

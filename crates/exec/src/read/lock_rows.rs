@@ -7,20 +7,21 @@ use reckon_error::Result;
 use reckon_expr::Context;
 use reckon_operators::Operator;
 use reckon_plan::RowLock;
+use reckon_sql::ast;
 use reckon_store::Snapshot;
-use reckon_txn::{LockMode, LockWait, Transaction};
+use reckon_txn::{LOCK_WAIT_TIMEOUT, LockMode, LockWait, Transaction};
 use reckon_types::Batch;
 
 use super::row_keys;
 use crate::{Execution, errors};
-
-const LOCK_WAIT_TIMEOUT: u16 = 1205;
 
 /// Locks every row of its input before it lets any go on.
 ///
 /// A row may have changed between the read and the lock. Judging that row again would not be enough
 /// under a sort or a limit, so the whole statement runs again, and nothing may have reached the
 /// client by then. All rows are locked even so, which keeps the next run from failing the same way.
+///
+/// SKIP LOCKED is the exception. It passes over a changed row too, and so never has to run again.
 pub(crate) struct LockRows {
     input: Option<Box<dyn Operator>>,
     key_column: usize,
@@ -28,7 +29,7 @@ pub(crate) struct LockRows {
     timeout: Duration,
     transaction: Arc<Mutex<Transaction>>,
     view: Arc<dyn Snapshot>,
-    locked: VecDeque<Batch>,
+    rows: VecDeque<Batch>,
     held_bytes: usize,
 }
 
@@ -43,28 +44,58 @@ impl LockRows {
             input: Some(input),
             key_column,
             lock,
-            timeout: if lock.waits { run.tuning.lock_wait_timeout } else { Duration::ZERO },
+            timeout: match lock.wait {
+                ast::LockWait::Wait => run.tuning.lock_wait_timeout,
+                _ => Duration::ZERO,
+            },
             transaction: run.transaction.clone(),
             view: run.view.clone(),
-            locked: VecDeque::new(),
+            rows: VecDeque::new(),
             held_bytes: 0,
         }
     }
 
+    fn mode(&self) -> LockMode {
+        if self.lock.exclusive { LockMode::Exclusive } else { LockMode::Shared }
+    }
+
+    /// One row at a time, so that a limit above leaves the rest to others.
+    fn next_free(&mut self, cx: &Context) -> Result<Option<Batch>> {
+        loop {
+            cx.check()?;
+            let Some(batch) = self.rows.pop_front() else {
+                match self.input.as_mut().map(|input| input.next(cx)).transpose()?.flatten() {
+                    Some(batch) => {
+                        self.rows.extend((0..batch.len()).map(|row| batch.slice(row, 1)))
+                    }
+                    None => return Ok(None),
+                }
+                continue;
+            };
+            let mut transaction = self.transaction.lock();
+            let is_free = match row_keys(&batch, self.key_column).next() {
+                Some(key) => transaction.lock_if_free(&*self.view, key, self.mode(), &cx.ledger)?,
+                None => true,
+            };
+            if is_free {
+                return Ok(Some(batch));
+            }
+        }
+    }
+
     fn lock_all(&mut self, mut input: Box<dyn Operator>, cx: &Context) -> Result<()> {
-        let mode = if self.lock.exclusive { LockMode::Exclusive } else { LockMode::Shared };
         let wait = LockWait { timeout: self.timeout, ledger: &cx.ledger };
         let mut stale = false;
         while let Some(batch) = input.next(cx)? {
             let keys: Vec<&[u8]> = row_keys(&batch, self.key_column).collect();
             let mut transaction = self.transaction.lock();
-            transaction.lock(&keys, mode, &wait).map_err(|error| match error.code() {
-                LOCK_WAIT_TIMEOUT if !self.lock.waits => errors::lock_not_free(),
+            transaction.lock(&keys, self.mode(), &wait).map_err(|error| match error.code() {
+                LOCK_WAIT_TIMEOUT if self.timeout.is_zero() => errors::lock_not_free(),
                 _ => error,
             })?;
             stale = stale || transaction.changed_since(&*self.view, &keys)?;
             self.held_bytes += batch.heap_bytes();
-            self.locked.push_back(batch);
+            self.rows.push_back(batch);
         }
         if stale { Err(errors::stale_read()) } else { Ok(()) }
     }
@@ -72,10 +103,13 @@ impl LockRows {
 
 impl Operator for LockRows {
     fn next(&mut self, cx: &Context) -> Result<Option<Batch>> {
+        if self.lock.wait == ast::LockWait::SkipLocked {
+            return self.next_free(cx);
+        }
         if let Some(input) = self.input.take() {
             self.lock_all(input, cx)?;
         }
-        Ok(self.locked.pop_front())
+        Ok(self.rows.pop_front())
     }
 
     fn held_bytes(&self) -> usize {

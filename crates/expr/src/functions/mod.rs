@@ -20,6 +20,7 @@ mod json;
 mod lists;
 mod locales;
 mod math;
+mod named_locks;
 mod numerals;
 mod reference;
 mod regexp;
@@ -41,6 +42,7 @@ use reckon_error::{Result, unsupported};
 pub use self::ciphers::CipherMode;
 pub(crate) use self::encodings::hex;
 pub use self::json::null_json_key;
+pub use self::named_locks::NamedLocks;
 pub use self::reference::{function_names, function_reference};
 pub(crate) use self::regexp::Compiled;
 pub(crate) use self::volatile::SeededRandom;
@@ -62,6 +64,7 @@ const FAMILIES: &[(&str, &[Register])] = &[
     ("Dates as text", &[date_format::register, date_parse::register]),
     ("JSON", &[json::register]),
     ("Addresses and identifiers", &[addresses::register, uuids::register]),
+    ("Named locks", &[named_locks::register]),
     ("Others", &[information::register, volatile::register]),
 ];
 

@@ -143,7 +143,7 @@ impl Binder<'_> {
             .try_for_each(|key| block.item_at(&key.expr, Clause::RowOrder).map(drop))?;
         let order = self.sort_keys(block, Clause::RowOrder, choice.order_by)?;
         let limit = choice.limit.map(|count| self.limit(count, None)).transpose()?;
-        let lock = RowLock { exclusive: true, waits: true };
+        let lock = RowLock { exclusive: true, wait: ast::LockWait::Wait };
         let plan = plan.sort(order).limit(limit).lock(Some((lock, key)));
         Ok((table, self.optimize(plan, outputs.into_iter().chain([key]))))
     }

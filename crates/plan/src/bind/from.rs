@@ -67,7 +67,7 @@ impl Binder<'_> {
     pub(super) fn scan(&mut self, table: Arc<Table>, alias: &str, block: &mut Block) -> Scan {
         let ids = self.add_relation(&table, alias, block);
         let fields = ids.iter().enumerate().map(|(at, id)| (*id, Field::Column(at))).collect();
-        self.tables.push(TableUse { table: table.clone(), locks_rows: false });
+        self.tables.push(TableUse { table: table.clone(), locks_rows: false, only_shares: false });
         let visible = (0..table.indexes.len()).filter(|at| !table.indexes[*at].invisible);
         let paths = [None].into_iter().chain(visible.map(Some)).collect();
         Scan { table, alias: alias.into(), fields, filters: Vec::new(), paths }

@@ -68,6 +68,8 @@ impl Binder<'_> {
             plan = self.distinct(plan, block, &mut order)?;
         }
         plan = plan.compute(block.take_pending(order.iter().map(|key| &key.expr))).sort(order);
+        // Rows that are skipped must not count towards the limit.
+        plan = plan.lock(lock.take_if(|(lock, _)| lock.wait == ast::LockWait::SkipLocked));
         let limit =
             query.limit.as_ref().map(|limit| self.limit(&limit.count, limit.offset.as_ref()));
         plan = plan.limit(limit.transpose()?).lock(lock).compute(block.take_all_pending());
@@ -203,11 +205,10 @@ impl Binder<'_> {
         if !self.enclosing.is_empty() {
             return Err(unsupported("a locking read in a subquery"));
         }
-        if clause.wait == ast::LockWait::SkipLocked {
-            return Err(unsupported("SKIP LOCKED"));
+        for used in self.tables.iter_mut().filter(|used| used.table.id == scan.table.id) {
+            used.only_shares = !clause.exclusive && (used.only_shares || !used.locks_rows);
         }
-        let lock =
-            RowLock { exclusive: clause.exclusive, waits: clause.wait == ast::LockWait::Wait };
+        let lock = RowLock { exclusive: clause.exclusive, wait: clause.wait };
         Ok(Some((lock, self.add_row_key(scan))))
     }
 }

@@ -6,6 +6,7 @@ mod fixtures;
 mod harness;
 mod kill;
 mod ledger;
+mod locks;
 mod plan_cache;
 mod profiles;
 mod serve;

@@ -7,9 +7,9 @@ use mysql::prelude::Queryable;
 use crate::fixtures::{in_parallel, outcome};
 use crate::harness::{Client, Server, eventually};
 
-const BALANCES: &str = "SELECT balance FROM account ORDER BY id";
+pub(crate) const BALANCES: &str = "SELECT balance FROM account ORDER BY id";
 
-fn bank() -> (Server, Client, Client) {
+pub(crate) fn bank() -> (Server, Client, Client) {
     let server = Server::start();
     let (mut first, second) = (server.connect(), server.connect());
     first.run("CREATE TABLE account (id INT PRIMARY KEY, balance INT, tag INT, KEY (balance), UNIQUE (tag))");
@@ -17,7 +17,7 @@ fn bank() -> (Server, Client, Client) {
     (server, first, second)
 }
 
-fn seed() -> u64 {
+pub(crate) fn seed() -> u64 {
     let seed = fastrand::u64(..u64::MAX / 2);
     println!("seed {seed}");
     seed

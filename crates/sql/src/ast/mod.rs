@@ -9,6 +9,7 @@ mod ddl;
 mod dml;
 mod expr;
 mod json;
+mod maintenance;
 mod query;
 
 pub use admin::*;
@@ -16,6 +17,7 @@ pub use ddl::*;
 pub use dml::*;
 pub use expr::*;
 pub use json::*;
+pub use maintenance::*;
 pub use query::*;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -28,6 +30,7 @@ pub enum Statement {
     Delete(Box<Delete>),
     Ddl(Box<Ddl>),
     Transaction(Transaction),
+    Maintenance(Maintenance),
     Set(Vec<SetItem>),
     /// Without a scope it applies to the next transaction only.
     SetTransaction {

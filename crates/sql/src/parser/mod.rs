@@ -11,6 +11,7 @@ mod dml;
 mod functions;
 mod hints;
 mod json;
+mod maintenance;
 mod operands;
 mod operators;
 mod query;

@@ -14,6 +14,9 @@ impl Parser<'_> {
         if self.at_transaction() {
             return self.transaction().map(Statement::Transaction);
         }
+        if self.at_maintenance() {
+            return self.maintenance().map(Statement::Maintenance);
+        }
         self.refuse_unsupported_statement()?;
         match self.kind() {
             DEALLOCATE | DROP if self.at(DEALLOCATE) || self.peek() == PREPARE => self.deallocate(),

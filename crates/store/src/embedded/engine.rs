@@ -1,6 +1,7 @@
 //! How fjall is configured and written to.
 
 use std::error::Error as _;
+use std::panic::catch_unwind;
 use std::path::Path;
 use std::time::Duration;
 use std::{io, sync::Arc, thread};
@@ -16,15 +17,17 @@ use fjall::{AbstractTree, Database, Keyspace, KeyspaceCreateOptions, PersistMode
 use super::EmbeddedOptions;
 use crate::{Version, WriteBatch};
 
-/// Every commit writes its version here, after all keys of callers.
+/// Every commit writes its version here, after all keys of callers. In the journal, the least sequence
+/// number that the commit can get follows it.
 ///
 /// The write has a second purpose. On opening, fjall replays the journal from the highest sequence
 /// number that it finds in a table. If compaction could drop all of a large commit, as it would one
 /// that only deletes, older writes would be replayed and come back to life.
-const VERSION_KEY: &[u8] = b"\xFFversion";
+pub(super) const VERSION_KEY: &[u8] = b"\xFFversion";
 
 /// fjall halts journal writes at 30 runs, but does not hold back large commits itself.
 const MAX_LEVEL_0_RUNS: usize = 26;
+const READING_CACHE_BYTES: u64 = 128 << 20;
 
 #[derive(Clone)]
 pub(super) struct Engine {
@@ -39,21 +42,43 @@ impl<F: FnOnce(Version) -> fjall::Result<()>> Tables for F {}
 
 impl Engine {
     pub(super) fn open(path: &Path, options: &EmbeddedOptions) -> fjall::Result<Self> {
-        let database = Database::builder(path)
-            .cache_size(options.cache_bytes)
-            .manual_journal_persist(true)
-            // The first worker only flushes. It spins for as long as a request to compact finds
-            // all the others busy, so have more of them than compactions run at once.
-            .worker_threads(5)
-            .open()?;
-        let keyspace = database.keyspace("data", || tuning(options))?;
-        Ok(Self { database, keyspace })
+        // The first worker only flushes. It spins for as long as a request to compact finds all the
+        // others busy, so have more of them than compactions run at once.
+        Self::with_workers(path, options, 5)
+    }
+
+    /// Nothing is flushed or compacted.
+    pub(super) fn open_to_read(path: &Path) -> fjall::Result<Self> {
+        let options = EmbeddedOptions { cache_bytes: READING_CACHE_BYTES, ..Default::default() };
+        Self::with_workers(path, &options, 0)
+    }
+
+    /// Its workers do not run, so it suits only a single large commit.
+    pub(super) fn create(path: &Path, options: &EmbeddedOptions) -> fjall::Result<Self> {
+        let engine = Self::with_workers(path, options, 0)?;
+        // With a first write, no snapshot has sequence number 0, which fjall fails to protect.
+        engine.append(&WriteBatch::new(), 0)?;
+        engine.sync().map(|()| engine)
+    }
+
+    fn with_workers(path: &Path, options: &EmbeddedOptions, workers: usize) -> fjall::Result<Self> {
+        let open = || {
+            let database = Database::builder(path)
+                .cache_size(options.cache_bytes)
+                .manual_journal_persist(true)
+                .worker_threads_unchecked(workers)
+                .open()?;
+            let keyspace = database.keyspace("data", || tuning(options))?;
+            Ok(Self { database, keyspace })
+        };
+        // fjall panics on some kinds of damage.
+        catch_unwind(open).unwrap_or(Err(fjall::Error::Unrecoverable))
     }
 
     /// The version of the last commit, or `None` if it does not decode.
     pub(super) fn stored_version(&self) -> fjall::Result<Option<Version>> {
         Ok(match self.keyspace.get(VERSION_KEY)? {
-            Some(bytes) => (*bytes).try_into().ok().map(Version::from_be_bytes),
+            Some(bytes) => bytes.first_chunk().copied().map(Version::from_be_bytes),
             None => Some(0),
         })
     }
@@ -68,7 +93,8 @@ impl Engine {
                 None => writes.remove(&self.keyspace, key),
             }
         }
-        writes.insert(&self.keyspace, VERSION_KEY, version.to_be_bytes());
+        let stamp = [version, self.database.seqno()].map(u64::to_be_bytes);
+        writes.insert(&self.keyspace, VERSION_KEY, stamp.as_flattened());
         writes.commit()
     }
 
@@ -97,6 +123,11 @@ impl Engine {
             ingestion.finish()
         })
     }
+}
+
+/// From a value of [`VERSION_KEY`].
+pub(super) fn least_sequence(stamp: &[u8]) -> Option<u64> {
+    stamp.get(size_of::<Version>()..)?.try_into().ok().map(u64::from_be_bytes)
 }
 
 /// fjall stores these with the keyspace, so a change applies to new folders only. A list gives a

@@ -1,24 +1,25 @@
 //! The data folder: its lock, its format version and its recovery.
 
-use std::fs::{self, DirBuilder, File, TryLockError};
+use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::DirBuilderExt;
-use std::panic::catch_unwind;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use reckon_error::Result;
 
 use super::EmbeddedOptions;
+use super::audit::{self, Ending};
 use super::engine::{Engine, describe};
-use super::mark::{self, CommitMark, SealedJournals};
+use super::mark::{self, CommitMark};
+use super::shadow::Shadow;
 use crate::{Version, errors};
 
 const FORMAT_VERSION: u32 = 1;
 const FORMAT_PREFIX: &str = "ReckonDB data folder, format ";
 const FORMAT_FILE: &str = "format";
 const NEW_FORMAT_FILE: &str = "format.new";
-const ENGINE_FOLDER: &str = "engine";
-const NEW_ENGINE_FOLDER: &str = "engine.new";
+pub(super) const ENGINE_FOLDER: &str = "engine";
+const SCRATCH_FOLDER: &str = "engine.new";
 
 /// A folder in our format, which no other store has open.
 pub(super) struct Folder {
@@ -28,9 +29,24 @@ pub(super) struct Folder {
 }
 
 impl Folder {
+    /// Makes the folder if it is missing, and takes it over if it is empty.
     pub(super) fn lock(path: &Path) -> Result<Self> {
         let cannot_open = |error: io::Error| errors::cannot_open(path.display(), error);
         DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(cannot_open)?;
+        let folder = Self::lock_with(path, claim)?;
+        // The folder of a container's volume may belong to someone else.
+        if let Err(error) = folder.make_private() {
+            tracing::warn!(%error, "others may be able to read {}", path.display());
+        }
+        Ok(folder)
+    }
+
+    pub(super) fn lock_existing(path: &Path) -> Result<Self> {
+        Self::lock_with(path, |_| Err(io::Error::other("it is not a ReckonDB data folder")))
+    }
+
+    fn lock_with(path: &Path, without_format: fn(&Path) -> io::Result<()>) -> Result<Self> {
+        let cannot_open = |error: io::Error| errors::cannot_open(path.display(), error);
         let handle = File::open(path).map_err(cannot_open)?;
         handle.try_lock().map_err(|error| match error {
             TryLockError::WouldBlock => errors::folder_in_use(path.display()),
@@ -39,11 +55,15 @@ impl Folder {
         let folder = Self { path: path.into(), handle };
         match fs::read(path.join(FORMAT_FILE)) {
             Ok(text) => check_format(&text),
-            Err(error) if error.kind() == ErrorKind::NotFound => folder.claim(),
+            Err(error) if error.kind() == ErrorKind::NotFound => without_format(path),
             Err(error) => Err(error),
         }
         .map_err(cannot_open)?;
         Ok(folder)
+    }
+
+    pub(super) fn engine_path(&self) -> PathBuf {
+        self.path.join(ENGINE_FOLDER)
     }
 
     /// Opens the engine, and checks that it still has every acknowledged commit.
@@ -51,64 +71,45 @@ impl Folder {
         &self,
         options: &EmbeddedOptions,
     ) -> io::Result<(Engine, Version, CommitMark)> {
-        let engine_path = self.path.join(ENGINE_FOLDER);
         let (mut mark, acknowledged) = CommitMark::open(&self.path)?;
-        if !engine_path.try_exists()? {
+        let scratch = self.path.join(SCRATCH_FOLDER);
+        if scratch.try_exists()? {
+            fs::remove_dir_all(&scratch)?;
+        }
+        if !self.engine_path().try_exists()? {
             if acknowledged > 0 {
                 return Err(io::Error::other(format!("its '{ENGINE_FOLDER}' folder is missing")));
             }
-            self.create_engine(options)?;
+            // fjall cannot open what a crash left half created, so it gets its name when whole.
+            Engine::create(&scratch, options).map_err(engine_error)?;
+            fs::rename(&scratch, self.engine_path())?;
         }
         self.handle.sync_all()?;
 
-        let sealed = SealedJournals::measure(&engine_path)?;
-        // fjall panics on some kinds of damage.
-        let engine = catch_unwind(|| Engine::open(&engine_path, options))
-            .unwrap_or(Err(fjall::Error::Unrecoverable));
-        let was_cut = sealed.were_cut()?;
-        if was_cut {
-            mark.record_loss()?;
+        if audit::check_engine(&self.engine_path())? == Ending::Torn {
+            // What opening cuts off may be all that is left of acknowledged commits.
+            let (_shadow, engine, _) = self.try_copy(scratch)?;
+            drop(engine);
         }
-        let engine = engine.map_err(engine_error)?;
-        let version = engine.stored_version().map_err(engine_error)?;
-        let version = version.ok_or_else(|| io::Error::other("its commit version is damaged"))?;
-        if was_cut || version < acknowledged {
-            return Err(mark::commits_lost());
-        }
+        let engine = Engine::open(&self.engine_path(), options).map_err(engine_error)?;
+        let version = recovered_version(&engine, acknowledged)?;
         mark.advance(version)?;
         Ok((engine, version, mark))
     }
 
-    /// Writes the format file, if the folder holds nothing of anyone else's.
-    fn claim(&self) -> io::Result<()> {
-        for entry in fs::read_dir(&self.path)? {
-            let name = entry?.file_name();
-            // The root of a fresh file system has a `lost+found`.
-            if name != NEW_FORMAT_FILE && name != "lost+found" {
-                return Err(io::Error::other("it is not empty, and not a ReckonDB data folder"));
-            }
-        }
-        let mut file = File::create(self.path.join(NEW_FORMAT_FILE))?;
-        writeln!(file, "{FORMAT_PREFIX}{FORMAT_VERSION}")?;
-        file.sync_all()?;
-        fs::rename(self.path.join(NEW_FORMAT_FILE), self.path.join(FORMAT_FILE))?;
-        self.handle.sync_all()?;
-        // The folder's own name must be durable too. Its parent need not be readable.
-        File::open(self.path.join("..")).map_or(Ok(()), |parent| parent.sync_all())
+    /// Recovers a copy of the engine in `scratch`.
+    pub(super) fn try_copy(&self, scratch: PathBuf) -> io::Result<(Shadow, Engine, Version)> {
+        let shadow = Shadow::of(&self.engine_path(), scratch)?;
+        let engine = Engine::open_to_read(shadow.path()).map_err(engine_error)?;
+        let version = recovered_version(&engine, CommitMark::read(&self.path)?)?;
+        Ok((shadow, engine, version))
     }
 
-    /// fjall cannot open what a crash left half created, so the folder gets its name when whole.
-    fn create_engine(&self, options: &EmbeddedOptions) -> io::Result<()> {
-        let new = self.path.join(NEW_ENGINE_FOLDER);
-        if new.try_exists()? {
-            fs::remove_dir_all(&new)?;
+    fn make_private(&self) -> io::Result<()> {
+        match self.handle.metadata()?.permissions().mode() {
+            mode if mode & 0o077 == 0 => Ok(()),
+            mode => self.handle.set_permissions(Permissions::from_mode(mode & !0o077)),
         }
-        let engine = Engine::open(&new, options).map_err(engine_error)?;
-        // With a first write, no snapshot has sequence number 0, which fjall fails to protect.
-        let first = engine.append(&crate::WriteBatch::new(), 0);
-        first.and_then(|()| engine.sync()).map_err(engine_error)?;
-        drop(engine);
-        fs::rename(new, self.path.join(ENGINE_FOLDER))
     }
 }
 
@@ -116,6 +117,36 @@ impl Drop for Folder {
     fn drop(&mut self) {
         // Closing is not enough while a child that is being spawned shares the descriptor.
         let _ = self.handle.unlock();
+    }
+}
+
+/// Takes the folder over, if it holds nothing of anyone else's.
+fn claim(path: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(path)? {
+        let name = entry?.file_name();
+        // The root of a fresh file system has a `lost+found`.
+        if name != NEW_FORMAT_FILE && name != "lost+found" {
+            return Err(io::Error::other("it is not empty, and not a ReckonDB data folder"));
+        }
+    }
+    write_format(path)
+}
+
+pub(super) fn write_format(path: &Path) -> io::Result<()> {
+    let mut file = File::create(path.join(NEW_FORMAT_FILE))?;
+    writeln!(file, "{FORMAT_PREFIX}{FORMAT_VERSION}")?;
+    file.sync_all()?;
+    fs::rename(path.join(NEW_FORMAT_FILE), path.join(FORMAT_FILE))?;
+    File::open(path)?.sync_all()?;
+    // The folder's own name must be durable too. Its parent need not be readable.
+    File::open(path.join("..")).map_or(Ok(()), |parent| parent.sync_all())
+}
+
+fn recovered_version(engine: &Engine, acknowledged: Version) -> io::Result<Version> {
+    match engine.stored_version().map_err(engine_error)? {
+        None => Err(io::Error::other("its commit version is damaged")),
+        Some(version) if version < acknowledged => Err(mark::commits_lost()),
+        Some(version) => Ok(version),
     }
 }
 

@@ -4,13 +4,17 @@
 //! commit is written straight into sorted tables by its own thread. Either way the
 //! [`Committer`] applies it and publishes the next snapshot.
 
+mod audit;
+mod backup;
 mod committer;
 mod direct;
 mod engine;
 mod folder;
 mod journal;
 mod mark;
+mod shadow;
 mod snapshot;
+mod stopped;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -19,10 +23,12 @@ use parking_lot::Mutex;
 use reckon_error::Result;
 use reckon_meter::MemoryScope;
 
+pub use self::backup::write_backup;
 use self::committer::{Committer, Published};
 use self::engine::Engine;
 use self::folder::Folder;
 use self::journal::Journal;
+pub use self::stopped::StoppedStore;
 use crate::{CommitError, Snapshot, Store, Version, WriteBatch, errors};
 
 #[derive(Clone, Debug)]

@@ -1,20 +1,22 @@
 //! Locks on keys, held until a transaction ends.
 
 mod mode;
+mod owner;
 mod queue;
 mod table;
 
 use std::hash::{BuildHasher, RandomState};
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 use reckon_error::Result;
 use reckon_meter::{Ledger, MemoryScope};
+use reckon_store::Key;
 
 pub use self::mode::LockMode;
-use self::queue::{Grant, Request, UPGRADE};
+pub(crate) use self::owner::Owner;
+use self::queue::{Grant, Request};
 use self::table::{Attempt, LockTable};
 use crate::errors;
 
@@ -24,8 +26,6 @@ const CANCEL_CHECK_INTERVAL: Duration = Duration::from_millis(50);
 const LOCKS_PER_TURN: usize = 256;
 /// About what a lock takes, in the table and in its owner's list.
 const BYTES_PER_LOCK: usize = 48;
-
-type Owner = u64;
 
 /// A key's hash under a secret seed, which stands in for the key: a lock then takes the same few
 /// bytes however long its key is. If two keys ever collide they share a lock, which can cause a
@@ -40,10 +40,32 @@ pub struct LockWait<'a> {
     pub ledger: &'a Ledger,
 }
 
+/// One connection waits for another.
+#[derive(Clone, Debug)]
+pub struct Blocked {
+    pub connection: u32,
+    pub blocking_connection: u32,
+    pub key: Key,
+    pub mode: LockMode,
+    pub waited: Duration,
+}
+
 /// One transaction's locks. It must hand them to [`LockManager::release`].
 pub(crate) struct HeldLocks {
     owner: Owner,
+    /// In the order in which they were first taken.
     ids: Vec<LockId>,
+    pub(crate) insists: bool,
+}
+
+impl HeldLocks {
+    pub(crate) fn new(owner: Owner) -> Self {
+        Self { owner, ids: Vec::new(), insists: false }
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.ids.len()
+    }
 }
 
 impl HeldLocks {
@@ -58,12 +80,15 @@ impl HeldLocks {
 pub(crate) struct LockManager {
     table: Mutex<LockTable>,
     hasher: RandomState,
-    next_owner: AtomicU64,
 }
 
 impl LockManager {
-    pub(crate) fn new_owner(&self) -> HeldLocks {
-        HeldLocks { owner: self.next_owner.fetch_add(1, Ordering::Relaxed), ids: Vec::new() }
+    pub(crate) fn blocked(&self) -> Vec<Blocked> {
+        self.table.lock().blocked()
+    }
+
+    pub(crate) fn first_holder(&self, key: &[u8]) -> Option<Owner> {
+        self.table.lock().first_holder(self.hasher.hash_one(key))
     }
 
     pub(crate) fn waiting(&self) -> usize {
@@ -85,21 +110,26 @@ impl LockManager {
         })
     }
 
-    pub(crate) fn release(&self, held: &mut HeldLocks) {
-        if held.ids.is_empty() {
+    /// Frees all but the `kept` oldest locks.
+    pub(crate) fn release(&self, held: &mut HeldLocks, kept: usize) {
+        if held.ids.len() <= kept {
             return;
         }
         let _scope = MemoryScope::server();
-        let ids = std::mem::take(&mut held.ids);
         let mut table = self.table.lock();
         // Newest first: a table's lock is then freed after those of its rows.
-        for turn in ids.rchunks(LOCKS_PER_TURN) {
+        for turn in held.ids[kept..].rchunks(LOCKS_PER_TURN) {
             turn.iter().rev().for_each(|&id| table.unlock(id, held.owner));
             if turn.len() == LOCKS_PER_TURN {
                 MutexGuard::bump(&mut table);
             }
         }
         table.shrink();
+        drop(table);
+        held.ids.truncate(kept);
+        if kept == 0 {
+            held.ids = Vec::new();
+        }
     }
 
     fn lock_all(
@@ -115,13 +145,13 @@ impl LockManager {
             // Hashed first, to hold the mutex for less time and let the table's cache misses overlap.
             ids.iter_mut().zip(turn).for_each(|(id, key)| *id = self.hasher.hash_one(key));
             let mut table = self.table.lock();
-            for &id in &ids[..turn.len()] {
+            for (&id, key) in ids.iter().zip(turn) {
                 let is_new = match table.try_lock(id, held.owner, mode) {
                     Attempt::Acquired => true,
                     Attempt::Kept => false,
                     Attempt::Blocked(request) => {
-                        wait_for(&mut table, id, request, wait)?;
-                        request.ticket != UPGRADE
+                        wait_for(&mut table, id, key, request, held.insists, wait)?;
+                        request.is_new
                     }
                 };
                 if is_new {
@@ -142,25 +172,27 @@ enum Failure {
 fn wait_for(
     table: &mut MutexGuard<LockTable>,
     id: LockId,
+    key: &[u8],
     request: Request,
+    insists: bool,
     wait: &LockWait,
 ) -> Result<(), Failure> {
     if wait.timeout.is_zero() {
         return Err(Failure::Timeout);
     }
-    let grant = table.enqueue(id, request).ok_or(Failure::Deadlock)?;
-    let outcome = MutexGuard::unlocked(table, || sleep_until_granted(&grant, wait));
-    // The grant may have come between giving up and getting the table back.
-    if grant.is_given() {
-        return Ok(());
+    let grant = table.enqueue(id, key, request, insists).ok_or(Failure::Deadlock)?;
+    let outcome = MutexGuard::unlocked(table, || sleep_until_decided(&grant, wait));
+    // The decision may have come between giving up and getting the table back.
+    if let Some(is_given) = grant.is_given() {
+        return if is_given { Ok(()) } else { Err(Failure::Deadlock) };
     }
-    table.stop_waiting(request.owner);
+    table.stop_waiting(request.owner.party());
     outcome
 }
 
-fn sleep_until_granted(grant: &Grant, wait: &LockWait) -> Result<(), Failure> {
+fn sleep_until_decided(grant: &Grant, wait: &LockWait) -> Result<(), Failure> {
     let started = Instant::now();
-    while !grant.is_given() {
+    while grant.is_given().is_none() {
         wait.ledger.check().map_err(Failure::Interrupted)?;
         let left = wait.timeout.checked_sub(started.elapsed()).ok_or(Failure::Timeout)?;
         thread::park_timeout(left.min(CANCEL_CHECK_INTERVAL));

@@ -1,12 +1,11 @@
 //! One lock that several transactions hold or want.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::thread::{self, Thread};
 
-use super::Owner;
 use super::mode::{Excluded, LockMode};
+use super::owner::{Owner, Party};
 
 /// The ticket of a holder that wants a stronger mode. It goes before all waiters, because they may
 /// be waiting for it, and queueing behind them would be a deadlock of our own making.
@@ -18,17 +17,25 @@ pub(super) struct Request {
     pub(super) mode: LockMode,
     /// The order of arrival, or [`UPGRADE`].
     pub(super) ticket: u64,
+    /// The owner does not hold the lock yet, in any mode.
+    pub(super) is_new: bool,
 }
 
-/// Tells a waiting thread that the lock is now its own.
+/// Tells a waiting thread that the lock is now its own, or that it must give way in a deadlock.
 pub(super) struct Grant {
-    given: AtomicBool,
+    given: OnceLock<bool>,
     thread: Thread,
 }
 
 impl Grant {
-    pub(super) fn is_given(&self) -> bool {
-        self.given.load(Ordering::Acquire)
+    /// `None` until it is decided.
+    pub(super) fn is_given(&self) -> Option<bool> {
+        self.given.get().copied()
+    }
+
+    pub(super) fn decide(&self, given: bool) {
+        self.given.get_or_init(|| given);
+        self.thread.unpark();
     }
 }
 
@@ -49,13 +56,13 @@ impl Queue {
         self.holders.is_empty() && self.waiters.is_empty()
     }
 
-    pub(super) fn is_held_by(&self, owner: Owner) -> bool {
-        self.holders.iter().any(|holder| holder.0 == owner)
+    pub(super) fn holders(&self) -> impl Iterator<Item = Owner> {
+        self.holders.iter().map(|holder| holder.0)
     }
 
     pub(super) fn blocking_holders(&self, request: Request) -> impl Iterator<Item = Owner> {
         let blocks = move |&&(owner, excluded): &&(Owner, Excluded)| {
-            owner != request.owner && excluded.contains(request.mode)
+            excluded.contains(request.mode) && owner.party() != request.owner.party()
         };
         self.holders.iter().filter(blocks).map(|holder| holder.0)
     }
@@ -87,7 +94,7 @@ impl Queue {
 
     /// Queues `request` for the current thread.
     pub(super) fn enqueue(&mut self, request: Request) -> Arc<Grant> {
-        let grant = Arc::new(Grant { given: AtomicBool::new(false), thread: thread::current() });
+        let grant = Arc::new(Grant { given: OnceLock::new(), thread: thread::current() });
         let place = self.waiters.partition_point(|(waiter, _)| waiter.ticket <= request.ticket);
         self.waiters.insert(place, (request, grant.clone()));
         grant
@@ -97,8 +104,8 @@ impl Queue {
         self.holders.retain(|holder| holder.0 != owner);
     }
 
-    pub(super) fn remove_waiter(&mut self, owner: Owner) {
-        self.waiters.retain(|(waiter, _)| waiter.owner != owner);
+    pub(super) fn remove_waiter(&mut self, party: Party) {
+        self.waiters.retain(|(waiter, _)| waiter.owner.party() != party);
     }
 
     /// Hands the lock to every waiter that can have it now, and reports each to `granted`.
@@ -109,8 +116,7 @@ impl Queue {
                 index += 1;
             } else if let Some((_, grant)) = self.waiters.remove(index) {
                 granted(request.owner);
-                grant.given.store(true, Ordering::Release);
-                grant.thread.unpark();
+                grant.decide(true);
             }
         }
     }

@@ -1,13 +1,16 @@
 //! Who holds each lock and who waits for whom. Nothing here blocks.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use hashbrown::hash_map::Entry;
 use hashbrown::{HashMap, HashSet};
+use reckon_store::Key;
 
 use super::mode::{Excluded, LockMode};
+use super::owner::{Owner, Party};
 use super::queue::{Grant, Queue, Request, UPGRADE};
-use super::{LockId, Owner};
+use super::{Blocked, LockId};
 
 /// The table keeps room for this many locks, so that ordinary transactions never resize it.
 const KEPT_CAPACITY: usize = 4096;
@@ -26,17 +29,55 @@ pub(super) enum Attempt {
     Blocked(Request),
 }
 
+struct Waiter {
+    id: LockId,
+    request: Request,
+    key: Key,
+    since: Instant,
+    grant: Arc<Grant>,
+    insists: bool,
+}
+
 #[derive(Default)]
 pub(super) struct LockTable {
     locks: HashMap<LockId, Lock>,
-    /// A transaction waits for one lock at a time.
-    waiting: HashMap<Owner, (LockId, Request)>,
+    /// A party waits for one lock at a time.
+    waiting: HashMap<Party, Waiter>,
     last_ticket: u64,
 }
 
 impl LockTable {
     pub(super) fn waiting(&self) -> usize {
         self.waiting.len()
+    }
+
+    /// Each waiter with every holder in its way, or else with the first waiter that it queues behind.
+    pub(super) fn blocked(&self) -> Vec<Blocked> {
+        let mut all = Vec::new();
+        for &Waiter { id, request, ref key, since, .. } in self.waiting.values() {
+            let Some(Lock::Crowded(queue)) = self.locks.get(&id) else { continue };
+            let mut blockers: Vec<_> = queue.blocking_holders(request).collect();
+            if blockers.is_empty() {
+                blockers.extend(queue.blocking_waiters(request, 0).next());
+            }
+            blockers.sort_by_key(|blocker| blocker.connection);
+            blockers.dedup_by_key(|blocker| blocker.party());
+            all.extend(blockers.into_iter().map(|blocker| Blocked {
+                connection: request.owner.connection,
+                blocking_connection: blocker.connection,
+                key: key.clone(),
+                mode: request.mode,
+                waited: since.elapsed(),
+            }));
+        }
+        all
+    }
+
+    pub(super) fn first_holder(&self, id: LockId) -> Option<Owner> {
+        match self.locks.get(&id)? {
+            Lock::Sole(owner, _) => Some(*owner),
+            Lock::Crowded(queue) => queue.holders().next(),
+        }
     }
 
     pub(super) fn try_lock(&mut self, id: LockId, owner: Owner, mode: LockMode) -> Attempt {
@@ -55,12 +96,14 @@ impl LockTable {
         }
         let queue = lock.queue();
         self.last_ticket += 1;
-        let is_holder = queue.is_held_by(owner);
-        let request =
-            Request { owner, mode, ticket: if is_holder { UPGRADE } else { self.last_ticket } };
-        match (queue.try_grant(request), is_holder) {
-            (true, true) => Attempt::Kept,
-            (true, false) => Attempt::Acquired,
+        let mut request = Request { owner, mode, ticket: self.last_ticket, is_new: true };
+        for holder in queue.holders().filter(|holder| holder.party() == owner.party()) {
+            request.ticket = UPGRADE;
+            request.is_new &= holder != owner;
+        }
+        match (queue.try_grant(request), request.is_new) {
+            (true, false) => Attempt::Kept,
+            (true, true) => Attempt::Acquired,
             (false, _) => Attempt::Blocked(request),
         }
     }
@@ -68,20 +111,36 @@ impl LockTable {
     /// Queues a request that was just blocked, unless waiting would deadlock.
     ///
     /// Only a new wait can close a cycle, and the cycle then runs through it. So checking here
-    /// finds every deadlock at once, and refusing this request breaks it.
-    pub(super) fn enqueue(&mut self, id: LockId, request: Request) -> Option<Arc<Grant>> {
+    /// finds every deadlock at once, and refusing this request breaks it. For one that `insists`,
+    /// those who wait for it in a cycle are refused instead, unless they insist too.
+    pub(super) fn enqueue(
+        &mut self,
+        id: LockId,
+        key: &[u8],
+        request: Request,
+        insists: bool,
+    ) -> Option<Arc<Grant>> {
         let grant = self.locks.get_mut(&id)?.queue().enqueue(request);
-        self.waiting.insert(request.owner, (id, request));
-        if self.waits_for_itself(request.owner) {
-            self.stop_waiting(request.owner);
-            return None;
+        let party = request.owner.party();
+        let (key, since) = (key.into(), Instant::now());
+        self.waiting
+            .insert(party, Waiter { id, request, key, since, grant: grant.clone(), insists });
+        while let Some(other) = self.last_in_cycle(party) {
+            match self.waiting.get(&other) {
+                Some(waiter) if insists && !waiter.insists => waiter.grant.decide(false),
+                _ => {
+                    self.stop_waiting(party);
+                    return None;
+                }
+            }
+            self.stop_waiting(other);
         }
         Some(grant)
     }
 
-    pub(super) fn stop_waiting(&mut self, owner: Owner) {
-        if let Some((id, _)) = self.waiting.remove(&owner) {
-            self.leave(id, |queue| queue.remove_waiter(owner));
+    pub(super) fn stop_waiting(&mut self, party: Party) {
+        if let Some(waiter) = self.waiting.remove(&party) {
+            self.leave(waiter.id, |queue| queue.remove_waiter(party));
         }
     }
 
@@ -102,7 +161,7 @@ impl LockTable {
         let Entry::Occupied(mut entry) = self.locks.entry(id) else { return };
         if let Lock::Crowded(queue) = entry.get_mut() {
             remove(queue);
-            queue.wake(|owner| _ = self.waiting.remove(&owner));
+            queue.wake(|owner| _ = self.waiting.remove(&owner.party()));
             if !queue.is_unused() {
                 return;
             }
@@ -110,16 +169,17 @@ impl LockTable {
         entry.remove();
     }
 
-    fn waits_for_itself(&self, start: Owner) -> bool {
+    /// A party that waits for `start`, and for which `start` waits, directly or not.
+    fn last_in_cycle(&self, start: Party) -> Option<Party> {
         let mut visited = HashSet::new();
         // Waiters for one lock in one mode share their blockers, up to their places in the queue.
         // Following each only once keeps the search linear when thousands wait for one row.
         let mut followed_up_to: HashMap<(LockId, LockMode), u64> = HashMap::new();
         let mut pending = vec![start];
-        while let Some(owner) = pending.pop() {
-            let Some(&(id, request)) = self.waiting.get(&owner) else { continue };
+        while let Some(party) = pending.pop() {
+            let Some(&Waiter { id, request, .. }) = self.waiting.get(&party) else { continue };
             let Some(Lock::Crowded(queue)) = self.locks.get(&id) else { continue };
-            if !visited.insert(owner) {
+            if !visited.insert(party) {
                 continue;
             }
             let first_new = pending.len();
@@ -130,15 +190,15 @@ impl LockTable {
                 _ => followed_up_to.entry((id, request.mode)).or_default(),
             };
             if *followed == 0 {
-                pending.extend(queue.blocking_holders(request));
+                pending.extend(queue.blocking_holders(request).map(Owner::party));
             }
-            pending.extend(queue.blocking_waiters(request, *followed));
+            pending.extend(queue.blocking_waiters(request, *followed).map(Owner::party));
             *followed = request.ticket.max(*followed);
             if pending[first_new..].contains(&start) {
-                return true;
+                return Some(party);
             }
         }
-        false
+        None
     }
 }
 
@@ -161,12 +221,13 @@ mod tests {
     #[test]
     fn the_table_shrinks_after_a_huge_transaction_and_keeps_the_locks_of_others() {
         let mut table = LockTable::default();
-        table.try_lock(0, 1, LockMode::Exclusive);
-        (1..200_000).for_each(|id| _ = table.try_lock(id, 2, LockMode::Exclusive));
+        let [small, huge] = [1, 2].map(|connection| Owner { connection, serial: 0 });
+        table.try_lock(0, small, LockMode::Exclusive);
+        (1..200_000).for_each(|id| _ = table.try_lock(id, huge, LockMode::Exclusive));
         assert!(table.locks.allocation_size() > 4 << 20);
-        (1..200_000).for_each(|id| table.unlock(id, 2));
+        (1..200_000).for_each(|id| table.unlock(id, huge));
         table.shrink();
         assert!(table.locks.allocation_size() < 256 << 10);
-        assert!(matches!(table.try_lock(0, 2, LockMode::Shared), Attempt::Blocked(_)));
+        assert!(matches!(table.try_lock(0, huge, LockMode::Shared), Attempt::Blocked(_)));
     }
 }

@@ -217,3 +217,27 @@ fn racing_increments_are_not_lost() {
     let tallies = everything(&*all.store().snapshot().unwrap());
     assert_eq!(tallies.iter().map(|(_, tally)| tally.len()).sum::<usize>(), THREADS * COMMITS * 3);
 }
+
+#[test]
+fn one_that_insists_makes_the_other_side_of_a_deadlock_give_way() {
+    let all = in_memory();
+    let (mut rebuild, reader) = (holding(&all, "t", Shared), holding(&all, "t", IntentionShared));
+    let writing = queue_up(&all, reader, "t", IntentionExclusive);
+    let gives_way = thread::spawn(move || writing.join().unwrap().1);
+    rebuild.insist();
+    assert_eq!(lock(&mut rebuild, "t", Exclusive, patiently()), Ok(()));
+    assert_eq!(gives_way.join().unwrap(), Err(1213));
+}
+
+#[test]
+fn the_transactions_of_a_connection_share_their_locks_and_their_deadlocks() {
+    let all = in_memory();
+    let (first, second) = (all.for_connection(1), all.for_connection(2));
+    let (table, row) = (holding(&first, "table", Exclusive), holding(&second, "row", Exclusive));
+    let waiter = queue_up(&all, second.begin(), "table", Shared);
+    drop(holding(&first, "table", IntentionExclusive));
+    assert_eq!(all.holder(b"table"), Some(1));
+    assert_eq!(lock(&mut first.begin(), "row", Shared, patiently()), Err(1213));
+    drop((table, row));
+    assert_eq!(waiter.join().unwrap().1, Ok(()));
+}

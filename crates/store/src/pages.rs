@@ -1,5 +1,6 @@
 use reckon_error::Result;
-use reckon_store::{Direction, Entries, KeyRange, ReadLimit, Scanned, Snapshot};
+
+use crate::{Direction, Entries, KeyRange, ReadLimit, Scanned, Snapshot};
 
 const PAGE: ReadLimit = ReadLimit { keys: 16 * 1024, bytes: 1 << 20 };
 

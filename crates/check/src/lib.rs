@@ -1,0 +1,144 @@
+//! Checks a table's indexes against its rows, and sums its contents. Both read a page at a time, so
+//! memory does not grow with the table.
+
+use reckon_catalog::{Decoder, Encoder, Field, Index, Table, describe_key, keys};
+use reckon_error::Result;
+use reckon_store::{Entries, Snapshot, for_each_page};
+use reckon_types::{Batch, TimeZone};
+
+pub struct Checker<'a> {
+    pub snapshot: &'a dyn Snapshot,
+    pub table: &'a Table,
+    /// Sees whatever is read, and may stop the work.
+    pub on_read: &'a dyn Fn(&Entries) -> Result<()>,
+}
+
+pub struct Report {
+    pub rows: u64,
+    /// At most two lines for each key. Empty if the table is sound.
+    pub faults: Vec<String>,
+}
+
+/// How many rows have one kind of fault, and the key of the first.
+#[derive(Clone, Default)]
+struct Tally {
+    rows: u64,
+    first: Vec<u8>,
+}
+
+impl Tally {
+    fn add(&mut self, row_key: &[u8]) {
+        if self.rows == 0 {
+            self.first = row_key.to_vec();
+        }
+        self.rows += 1;
+    }
+}
+
+impl Checker<'_> {
+    /// Looks up the entry that each row should have in each index. Every entry names its row, so an
+    /// index that has them all, and no more entries than there are rows, is exact.
+    ///
+    /// Bytes that cannot be read or decoded fail it with 1877.
+    pub fn check(&self) -> Result<Report> {
+        let (table, encoder) = (self.table, Encoder::new(self.table));
+        let (mut rows, mut misplaced, mut key) = (0, Tally::default(), Vec::new());
+        let mut missing = vec![Tally::default(); table.indexes.len()];
+        self.for_each_batch(|page, batch| {
+            rows += page.len() as u64;
+            for (row, (row_key, _)) in page.iter().enumerate() {
+                encoder.row_key(batch, row, &mut key);
+                if !table.primary_key.is_empty() && key != row_key {
+                    misplaced.add(row_key);
+                }
+            }
+            let mut indexes = table.indexes.iter().zip(&mut missing);
+            indexes.try_for_each(|(index, missing)| self.look_up(index, page, batch, missing))
+        })?;
+
+        let describe = |what: String, Tally { rows, first }: &Tally| {
+            (*rows > 0).then(|| format!("{what}: {rows}, first {}", describe_key(table, first)))
+        };
+        let mut faults = Vec::from_iter(describe("Rows under a wrong key".into(), &misplaced));
+        for (index, missing) in table.indexes.iter().zip(&missing) {
+            let name = &index.name;
+            faults.extend(describe(format!("Rows missing from index '{name}'"), missing));
+            match self.count(index)?.saturating_sub(rows - missing.rows) {
+                0 => {}
+                stray => {
+                    faults.push(format!("Entries of index '{name}' that match no row: {stray}"))
+                }
+            }
+        }
+        Ok(Report { rows, faults })
+    }
+
+    /// The sum of the rows' CRC-32s. It depends on their values alone, not on their order, the
+    /// indexes or the stored format.
+    pub fn checksum(&self) -> Result<u32> {
+        let (mut sum, mut text) = (0_u32, Vec::new());
+        self.for_each_batch(|_, batch| {
+            for row in 0..batch.len() {
+                let mut crc = crc32fast::Hasher::new();
+                for (cells, column) in batch.columns().iter().zip(&self.table.columns) {
+                    text.clear();
+                    cells.write_text(row, &column.data_type, &mut text);
+                    let length = if cells.is_null(row) { u32::MAX } else { text.len() as u32 };
+                    crc.update(&length.to_le_bytes());
+                    crc.update(&text);
+                }
+                sum = sum.wrapping_add(crc.finalize());
+            }
+            Ok(())
+        })?;
+        Ok(sum)
+    }
+
+    fn for_each_batch(&self, mut visit: impl FnMut(&Entries, &Batch) -> Result<()>) -> Result<()> {
+        let fields: Vec<_> = (0..self.table.columns.len()).map(Field::Utc).collect();
+        let decoder = Decoder::new(self.table, None, &fields);
+        for_each_page(self.snapshot, &keys::range(self.table.id, None), |page| {
+            (self.on_read)(page)?;
+            visit(page, &decoder.decode(page, 0..page.len(), &TimeZone::UTC)?)
+        })
+    }
+
+    fn look_up(
+        &self,
+        index: &Index,
+        page: &Entries,
+        rows: &Batch,
+        missing: &mut Tally,
+    ) -> Result<()> {
+        let (encoder, mut expected) = (Encoder::new(self.table), Entries::new());
+        let (mut key, mut value) = (Vec::new(), Vec::new());
+        for (row, (row_key, _)) in page.iter().enumerate() {
+            encoder.index_key(index, rows, row, row_key, &mut key);
+            encoder.index_value(index, rows, row, row_key, &mut value);
+            expected.push(&key, &value);
+        }
+        let mut order: Vec<usize> = (0..page.len()).collect();
+        order.sort_unstable_by_key(|&row| expected.get(row).0);
+        let keys: Vec<&[u8]> = order.iter().map(|&row| expected.get(row).0).collect();
+        let mut found = Entries::new();
+        self.snapshot.get_many(&keys, usize::MAX, &mut found)?;
+        (self.on_read)(&found)?;
+        let mut found = found.iter().peekable();
+        for row in order {
+            let entry = expected.get(row);
+            if found.next_if(|(key, _)| *key == entry.0) != Some(entry) {
+                missing.add(page.get(row).0);
+            }
+        }
+        Ok(())
+    }
+
+    fn count(&self, index: &Index) -> Result<u64> {
+        let mut entries = 0;
+        for_each_page(self.snapshot, &keys::range(self.table.id, Some(index)), |page| {
+            entries += page.len() as u64;
+            (self.on_read)(page)
+        })?;
+        Ok(entries)
+    }
+}

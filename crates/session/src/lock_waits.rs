@@ -1,0 +1,72 @@
+//! `information_schema.DATA_LOCK_WAITS`
+
+use std::sync::Arc;
+
+use reckon_catalog::{Catalog, Schema, SystemTable, Table, describe_key, keys};
+use reckon_insight::{Insight, LatestStatement};
+use reckon_txn::{Blocked, LockMode, Transactions};
+use reckon_types::DataType;
+
+use crate::named_locks::NAMED_LOCK_PREFIX;
+
+struct Row {
+    wait: Blocked,
+    waiter: Option<LatestStatement>,
+    blocker: Option<LatestStatement>,
+    table: Option<Arc<Table>>,
+    kind: &'static str,
+    key: Option<String>,
+}
+
+pub(crate) fn table(
+    transactions: Arc<Transactions>,
+    catalog: Arc<Catalog>,
+    insight: Arc<Insight>,
+) -> Arc<SystemTable> {
+    let rows = move || {
+        let (mut waits, schema) = (transactions.blocked(), catalog.schema());
+        waits.sort_by_key(|wait| (wait.connection, wait.blocking_connection));
+        Ok(waits.into_iter().map(|wait| row(wait, &schema, &insight)).collect::<Vec<_>>())
+    };
+    let digest = |of: &Option<LatestStatement>| Some(of.as_ref()?.digest?.to_string());
+    SystemTable::build("DATA_LOCK_WAITS", rows)
+        .column("SESSION_ID", |row| u64::from(row.wait.connection))
+        .column("USER", |row| Some(row.waiter.as_ref()?.user.clone()))
+        .typed_column("SQL_DIGEST", DataType::varchar(64), move |row| digest(&row.waiter))
+        .typed_column("SQL_DIGEST_TEXT", DataType::TEXT, |row| row.waiter.as_ref()?.text.clone())
+        .column("WAIT_NS", |row| row.wait.waited.as_nanos() as u64)
+        .column("LOCK_TYPE", |row| row.kind)
+        .column("LOCK_MODE", |row| match row.wait.mode {
+            LockMode::IntentionShared => "IS",
+            LockMode::IntentionExclusive => "IX",
+            LockMode::Shared => "S",
+            LockMode::Exclusive => "X",
+        })
+        .column("TABLE_SCHEMA", |row| Some(row.table.as_ref()?.database.clone()))
+        .column("TABLE_NAME", |row| Some(row.table.as_ref()?.name.clone()))
+        .typed_column("LOCK_KEY", DataType::TEXT, |row| row.key.clone())
+        .column("BLOCKING_SESSION_ID", |row| u64::from(row.wait.blocking_connection))
+        .typed_column("BLOCKING_SQL_DIGEST", DataType::varchar(64), move |row| digest(&row.blocker))
+        .finish()
+}
+
+fn row(wait: Blocked, schema: &Schema, insight: &Insight) -> Row {
+    let table =
+        keys::table_of(&wait.key).and_then(|id| schema.tables().find(|table| table.id == id));
+    let (kind, key) = match (table, wait.key.strip_prefix(NAMED_LOCK_PREFIX)) {
+        (_, Some(name)) => ("USER LEVEL LOCK", Some(String::from_utf8_lossy(name).into_owned())),
+        (Some(table), _) if wait.key.len() > keys::PREFIX_BYTES => {
+            ("RECORD", Some(describe_key(table, &wait.key)))
+        }
+        (Some(_), _) => ("TABLE", None),
+        (None, None) => ("GLOBAL", None),
+    };
+    Row {
+        waiter: insight.latest_statement(wait.connection),
+        blocker: insight.latest_statement(wait.blocking_connection),
+        table: table.cloned(),
+        kind,
+        key,
+        wait,
+    }
+}

@@ -1,0 +1,20 @@
+//! Who holds a lock.
+
+/// One transaction.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Owner {
+    /// Zero if it belongs to no connection.
+    pub(crate) connection: u32,
+    pub(crate) serial: u32,
+}
+
+/// Those who wait as one: the transactions of a connection, which has one thread for them all. They
+/// never block each other, and a deadlock can run through the locks of any of them.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Party(Owner);
+
+impl Owner {
+    pub(super) fn party(self) -> Party {
+        Party(if self.connection == 0 { self } else { Self { serial: 0, ..self } })
+    }
+}
