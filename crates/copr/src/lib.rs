@@ -6,8 +6,11 @@
 //! An [`AnalyzeScan`] is a second client of the same boundary, whose pages hold collectors.
 
 mod analyze;
+mod blocks;
 mod errors;
 mod mailbox;
+mod page_batches;
+mod page_reader;
 mod plan;
 mod pool;
 mod protocol;
@@ -20,8 +23,9 @@ mod tasks;
 use std::sync::Arc;
 
 pub use analyze::{AnalyzeFigures, AnalyzeScan, BatchShape, ChildReport, Collected, Sampling};
+pub use blocks::ColumnCache;
 pub use mailbox::ReplyTo;
-pub use plan::PushedPlan;
+pub use plan::{PushedPlan, Source};
 pub use pool::Pool;
 pub use protocol::{Endpoint, Entry, Keys, Outcome, Page, Reply, Request, Scope, Task, Work};
 pub use regions::{RegionInfo, RegionVersion, Regions, interpolate};
@@ -38,7 +42,7 @@ pub struct Coprocessor {
 
 impl Coprocessor {
     /// Serves every region from this process.
-    pub fn local(regions: Arc<Regions>, pool: Arc<Pool>) -> Self {
-        Self { endpoint: Arc::new(Service::new(regions.clone(), pool)), regions }
+    pub fn local(regions: Arc<Regions>, pool: Arc<Pool>, cache: Arc<ColumnCache>) -> Self {
+        Self { endpoint: Arc::new(Service::new(regions.clone(), pool, cache)), regions }
     }
 }

@@ -2,31 +2,36 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use reckon_error::Result;
 use reckon_meter::{Counts, Job, Usage};
 use reckon_operators::Source;
-use reckon_store::{Direction, Entries, Key, KeyRange, ReadLimit, Scanned};
+use reckon_store::{KeyRange, ReadLimit};
 use reckon_types::Batch;
 
+use crate::page_reader::{KEYS_PER_MISS, PageReader};
 use crate::regions::{Region, RegionMap};
 use crate::{
-    Endpoint, Entry, Keys, Outcome, Page, Pool, PushedPlan, Regions, Reply, ReplyTo, Request, Work,
-    analyze,
+    ColumnCache, Endpoint, Entry, Keys, Outcome, Page, Pool, PushedPlan, Regions, Reply, ReplyTo,
+    Request, Work, analyze, page_batches,
 };
 
 /// Bounds a page of wide rows.
 const PAGE_BYTES: usize = 1 << 20;
+/// A region gets a block once it has earned this many keys, and then owes the rest.
+const CREDIT_FOR_A_BLOCK: i64 = 256;
 
 pub struct Service {
     regions: Arc<Regions>,
     pool: Arc<Pool>,
+    cache: Arc<ColumnCache>,
 }
 
 impl Service {
-    pub fn new(regions: Arc<Regions>, pool: Arc<Pool>) -> Self {
-        Self { regions, pool }
+    pub fn new(regions: Arc<Regions>, pool: Arc<Pool>, cache: Arc<ColumnCache>) -> Self {
+        Self { regions, pool, cache }
     }
 }
 
@@ -39,13 +44,14 @@ impl Endpoint for Service {
         }
         if request.small {
             // The statement's own clock is running on this thread, so the usage carries no CPU.
-            let (counts, page) = serve(&request, &map);
+            let (counts, page) = serve(&request, &map, &self.cache);
             return reply_to.send(Reply { usage: Usage::new(counts), page });
         }
+        let cache = self.cache.clone();
         self.pool.spawn(move || {
             let job = Job::start(&request.scope.cx.ledger);
             reckon_profiler::set_label(request.scope.cx.ledger.label());
-            let (counts, page) = serve(&request, &map);
+            let (counts, page) = serve(&request, &map, &cache);
             drop(request);
             reckon_profiler::set_label(0);
             let mut usage = job.finish();
@@ -59,25 +65,28 @@ impl Endpoint for Service {
     }
 }
 
-fn serve(request: &Request, map: &RegionMap) -> (Counts, Result<Page>) {
-    let mut read = Entries::default();
-    let page = catch_unwind(AssertUnwindSafe(|| run_page(request, map, &mut read)))
+fn serve(request: &Request, map: &RegionMap, cache: &ColumnCache) -> (Counts, Result<Page>) {
+    let Work::Rows(plan) = &request.work else { unreachable!("ANALYZE has its own service") };
+    let limit = ReadLimit { keys: request.page_keys, bytes: PAGE_BYTES };
+    let mut reader = PageReader::new(plan, &*request.scope.snapshot, cache, limit);
+    let page = catch_unwind(AssertUnwindSafe(|| run_page(request, plan, map, &mut reader)))
         .unwrap_or_else(|_| Err(reckon_error::internal("a coprocessor task panicked")));
     // A failed page is paid for, but its keys were not processed.
-    let processed_keys = if page.is_ok() { read.len() as u64 } else { 0 };
-    (Counts { processed_keys, read_bytes: read.bytes() as u64, ..Counts::default() }, page)
+    let processed_keys = if page.is_ok() { reader.read.keys as u64 } else { 0 };
+    (Counts { processed_keys, read_bytes: reader.read.bytes as u64, ..Counts::default() }, page)
 }
 
-fn run_page(request: &Request, map: &RegionMap, read: &mut Entries) -> Result<Page> {
+fn run_page(
+    request: &Request,
+    plan: &PushedPlan,
+    map: &RegionMap,
+    reader: &mut PageReader,
+) -> Result<Page> {
     let (cx, started) = (&request.scope.cx, Instant::now());
-    let Work::Rows(plan) = &request.work else { unreachable!("ANALYZE has its own service") };
     cx.check()?;
-    let mut page = Page { entries: read_tasks(request, plan, map, read)?, ..Page::default() };
-    page.step_rows.push(read.len() as u64);
-    for first in (0..read.len()).step_by(cx.batch_rows) {
-        let rows = first..read.len().min(first + cx.batch_rows);
-        page.batches.push(plan.decoder.decode(read, rows, &cx.time_zone)?);
-    }
+    let mut page = Page { entries: read_tasks(request, map, reader)?, ..Page::default() };
+    page.step_rows.push(reader.read.keys as u64);
+    page.batches = page_batches::batches(&plan.source, &reader.pieces, &reader.stored, cx)?;
     for step in &plan.steps {
         let input = Source::new(std::mem::take(&mut page.batches));
         let mut operator = step.build(Box::new(input), cx)?;
@@ -91,34 +100,31 @@ fn run_page(request: &Request, map: &RegionMap, read: &mut Entries) -> Result<Pa
 }
 
 /// Reads the tasks in order until the page is full, and says how far each one got.
-fn read_tasks(
-    request: &Request,
-    plan: &PushedPlan,
-    map: &RegionMap,
-    read: &mut Entries,
-) -> Result<Vec<Entry>> {
+fn read_tasks(request: &Request, map: &RegionMap, reader: &mut PageReader) -> Result<Vec<Entry>> {
     let regions: Vec<Option<&Region>> =
         request.tasks.iter().map(|task| map.current(task.region)).collect();
-    let mut points_read = read_points(request, &regions, read)?;
+    let misses = read_points(request, &regions, reader)?;
+    let (mut misses, mut credits) = (&misses[..], Vec::new());
     let mut entries = Vec::with_capacity(regions.len());
     let mut full = false;
     for (id, (task, region)) in request.tasks.iter().zip(&regions).enumerate() {
-        let outcome = match &task.keys {
-            _ if region.is_none() => Outcome::StaleEpoch,
-            _ if full => Outcome::Waiting,
+        let (outcome, credit) = match &task.keys {
+            _ if region.is_none() => (Outcome::StaleEpoch, 0),
+            _ if full => (Outcome::Waiting, 0),
             Keys::Points(keys) => {
-                let taken = keys.len().min(points_read);
-                points_read -= taken;
-                outcome_with(Keys::Points(keys[taken..].iter().cloned().collect()))
+                let taken;
+                (taken, misses) = misses.split_at(keys.len().min(misses.len()));
+                let rest = Keys::Points(keys[taken.len()..].iter().cloned().collect());
+                (outcome_with(rest), KEYS_PER_MISS * taken.iter().filter(|it| **it).count())
             }
-            Keys::Ranges(ranges) => {
-                outcome_with(Keys::Ranges(read_ranges(request, plan.direction, ranges, read)?))
-            }
+            Keys::Ranges(ranges) => read_ranges(ranges, reader)?,
         };
         full |= matches!(outcome, Outcome::Paused(_));
         entries.push(Entry::new(id, outcome));
+        credits.extend(region.filter(|_| credit > 0).map(|region| (region, credit)));
     }
-    note_reads(&entries, &regions, read.bytes() as u64);
+    note_reads(&entries, &regions, reader.read.bytes as u64);
+    spend_credits(&credits, reader)?;
     Ok(entries)
 }
 
@@ -126,48 +132,48 @@ fn outcome_with(rest: Keys) -> Outcome {
     if rest.is_empty() { Outcome::Done } else { Outcome::Paused(Box::new(rest)) }
 }
 
-/// Looks up the points of all current tasks in one call, and returns how many it got to.
+/// Looks up the points of all current tasks in one call.
 fn read_points(
     request: &Request,
     regions: &[Option<&Region>],
-    read: &mut Entries,
-) -> Result<usize> {
+    reader: &mut PageReader,
+) -> Result<Vec<bool>> {
     let current = request.tasks.iter().zip(regions).filter(|(_, region)| region.is_some());
     let points = current.flat_map(|(task, _)| match &task.keys {
         Keys::Points(keys) => keys.as_slice(),
         Keys::Ranges(_) => &[],
     });
     let keys: Vec<&[u8]> = points.take(request.page_keys).map(|key| &**key).collect();
-    if keys.is_empty() { Ok(0) } else { request.scope.snapshot.get_many(&keys, PAGE_BYTES, read) }
+    reader.points(&keys)
 }
 
-/// Scans until the page is full, and returns the ranges that are left.
-fn read_ranges(
-    request: &Request,
-    direction: Direction,
-    ranges: &[KeyRange],
-    read: &mut Entries,
-) -> Result<Vec<KeyRange>> {
+/// Also returns the credit that they earned.
+fn read_ranges(ranges: &[KeyRange], reader: &mut PageReader) -> Result<(Outcome, usize)> {
+    let mut credit = 0;
     for (position, range) in ranges.iter().enumerate() {
-        let limit = ReadLimit {
-            keys: request.page_keys.saturating_sub(read.len()),
-            bytes: PAGE_BYTES.saturating_sub(read.bytes()),
-        };
-        if limit.keys == 0 || limit.bytes == 0 {
-            return Ok(ranges[position..].to_vec());
-        }
-        if request.scope.snapshot.scan(range, direction, limit, read)? == Scanned::Paused {
-            let mut rest = ranges[position..].to_vec();
-            let last = Key::from(read.get(read.len() - 1).0);
-            match direction {
-                Direction::Forward => rest[0].start = last.successor(),
-                Direction::Backward => rest[0].end = last,
-            }
-            rest.retain(|range| !range.is_empty());
-            return Ok(rest);
+        let mut rest = range.clone();
+        credit += reader.range(&mut rest)?;
+        if !rest.is_empty() {
+            let rest = [&[rest], &ranges[position + 1..]].concat();
+            return Ok((outcome_with(Keys::Ranges(rest)), credit));
         }
     }
-    Ok(Vec::new())
+    Ok((Outcome::Done, credit))
+}
+
+/// Fills the cache in the regions that have earned it. A page spends about what it earned, so
+/// that it stays short.
+fn spend_credits(credits: &[(&Region, usize)], reader: &PageReader) -> Result<()> {
+    let mut unspent: usize = credits.iter().map(|(_, earned)| earned).sum();
+    for &(region, earned) in credits {
+        let credit = &region.activity.cache_credit;
+        if credit.fetch_add(earned as i64, Relaxed) >= CREDIT_FOR_A_BLOCK && unspent > 0 {
+            let spent = reader.fill(region)?.max(CREDIT_FOR_A_BLOCK as usize);
+            credit.fetch_sub(spent as i64, Relaxed);
+            unspent = unspent.saturating_sub(spent);
+        }
+    }
+    Ok(())
 }
 
 /// The regions that a page reached share its bytes evenly.

@@ -38,6 +38,7 @@ pub struct Tuning {
     pub index_lookup_size: usize,
     pub index_lookup_concurrency: usize,
     pub store_batch_size: usize,
+    pub uses_column_cache: bool,
     pub lock_wait_timeout: Duration,
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use reckon_catalog::{Decoder, Field, Index, SystemTable, Table};
+use reckon_catalog::{Decoder, Index, SystemTable, Table};
 use reckon_copr::PushedPlan;
 use reckon_expr::Expr;
 use reckon_operators::{JoinKey, Limit, Step};
@@ -172,7 +172,6 @@ pub struct Reader {
     pub(crate) index: Option<usize>,
     pub access: KeyAccess,
     pub pushed: PushedPlan,
-    pub(crate) fields: Vec<Field>,
     /// The scan, then each of the pushed steps.
     pub stages: Vec<Stage>,
     /// Set when only this many keys can be needed.

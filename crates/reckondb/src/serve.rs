@@ -29,7 +29,8 @@ pub(crate) fn serve(config: Config) -> Result<()> {
     tracing_subscriber::fmt().with_max_level(log_level).with_writer(std::io::stderr).init();
     let mut stop_requests = Signals::new([SIGTERM, SIGINT])?;
 
-    let store = storage::open_store(&data_dir, cache_bytes).map_err(plainly)?;
+    let (store, column_cache_bytes) =
+        storage::open_store(&data_dir, cache_bytes).map_err(plainly)?;
     let temp_dir = temp_dir.unwrap_or_else(|| data_dir.clone());
     storage::prepare_temp_dir(&temp_dir)?;
     let listener = Listener::bind((host.as_str(), port)).with_context(|| {
@@ -48,6 +49,7 @@ pub(crate) fn serve(config: Config) -> Result<()> {
         profiler: profiler.clone(),
         pool_threads: std::thread::available_parallelism().map_or(1, usize::from),
         slow_log: data_dir.join("slow.log"),
+        column_cache_bytes,
         temp_dir,
         backup_dir: backup_dir.as_deref().map(make_backup_dir).transpose()?,
         port: address.port(),

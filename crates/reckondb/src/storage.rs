@@ -10,11 +10,17 @@ use reckon_store::{EmbeddedOptions, EmbeddedStore};
 
 const LARGEST_DEFAULT_CACHE_BYTES: u64 = 8 << 30;
 
+/// Also returns the size of the column cache: it and the engine's cache get half each.
+///
 /// The engine's cache has its size for good, and the limit that it follows lies in the store. So
 /// the store is opened a second time if that limit is not the default.
-pub(crate) fn open_store(dir: &Path, cache_bytes: Option<u64>) -> Result<Arc<EmbeddedStore>> {
-    let open = |cache_bytes| {
-        EmbeddedStore::open(dir, EmbeddedOptions { cache_bytes, ..<_>::default() }).map(Arc::new)
+pub(crate) fn open_store(
+    dir: &Path,
+    cache_bytes: Option<u64>,
+) -> Result<(Arc<EmbeddedStore>, u64)> {
+    let open = |all_bytes: u64| {
+        let options = EmbeddedOptions { cache_bytes: all_bytes / 2, ..<_>::default() };
+        Ok((Arc::new(EmbeddedStore::open(dir, options)?), all_bytes / 2))
     };
     if let Some(given) = cache_bytes {
         return open(given);
@@ -23,12 +29,12 @@ pub(crate) fn open_store(dir: &Path, cache_bytes: Option<u64>) -> Result<Arc<Emb
         (limit.unwrap_or_else(machine_memory_bytes) / 4).min(LARGEST_DEFAULT_CACHE_BYTES)
     };
     let usual = cache_under(reckon_govern::MemorySize::DEFAULT_LIMIT.bytes());
-    let store = open(usual)?;
-    let wanted = cache_under(reckon_session::stored_memory_limit(store.clone())?);
+    let opened = open(usual)?;
+    let wanted = cache_under(reckon_session::stored_memory_limit(opened.0.clone())?);
     if wanted == usual {
-        return Ok(store);
+        return Ok(opened);
     }
-    drop(store);
+    drop(opened);
     open(wanted)
 }
 

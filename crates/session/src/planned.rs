@@ -213,6 +213,7 @@ impl Session {
                 0 => variables.tidb_executor_concurrency.count(),
                 own => own,
             },
+            uses_column_cache: variables.reckon_enable_column_cache,
             store_batch_size: variables.tidb_store_batch_size.count(),
             lock_wait_timeout: variables.innodb_lock_wait_timeout.seconds(),
         };

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use reckon_analyze::Statistics;
 use reckon_catalog::{Catalog, SystemTable, system_database};
-use reckon_copr::{Coprocessor, Pool, Regions};
+use reckon_copr::{ColumnCache, Coprocessor, Pool, Regions};
 use reckon_ddl::Metadata;
 use reckon_error::Result;
 use reckon_govern::MemoryGuard;
@@ -28,6 +28,8 @@ pub struct ServerOptions {
     pub store: Arc<dyn Store>,
     pub profiler: Option<Arc<Profiler>>,
     pub pool_threads: usize,
+    /// Zero if another process may write to the store.
+    pub column_cache_bytes: u64,
     pub slow_log: PathBuf,
     /// Where statements spill. It must exist.
     pub temp_dir: PathBuf,
@@ -66,12 +68,22 @@ pub fn stored_memory_limit(store: Arc<dyn Store>) -> Result<Option<u64>> {
 
 impl Server {
     pub fn open(options: ServerOptions) -> Result<Arc<Self>> {
-        let ServerOptions { store, profiler, pool_threads, slow_log, temp_dir, backup_dir, port } =
-            options;
+        let ServerOptions {
+            store,
+            profiler,
+            pool_threads,
+            slow_log,
+            temp_dir,
+            backup_dir,
+            port,
+            ..
+        } = options;
+        let cache = ColumnCache::new(options.column_cache_bytes);
+        let store = cache.guard(store);
         let catalog = Catalog::open(store.clone())?;
         let regions = Regions::open(store.clone(), catalog.clone())?;
         let pool = Pool::start(pool_threads, profiler.as_ref()).map_err(reckon_error::internal)?;
-        let coprocessor = Coprocessor::local(regions.clone(), pool);
+        let coprocessor = Coprocessor::local(regions.clone(), pool, cache);
         let statistics = Statistics::open(store.clone(), catalog.clone(), coprocessor.clone())?;
         let system_tables = Arc::new(OnceLock::<SystemTables>::new());
         let listed = Arc::downgrade(&system_tables);

@@ -81,6 +81,12 @@ pub trait Snapshot: Send + Sync {
         out: &mut Entries,
     ) -> Result<Scanned>;
 
+    /// Whether `range` shows just what [`version`](Self::version) left there, with no transaction's
+    /// own writes. Only such reads may be shared with others.
+    fn is_committed(&self, _range: &KeyRange) -> bool {
+        false
+    }
+
     fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>> {
         let mut found = Entries::new();
         self.get_many(&[key], usize::MAX, &mut found)?;
@@ -107,6 +113,9 @@ pub trait Store: Send + Sync {
     fn memory(&self) -> Vec<(&'static str, u64)> {
         Vec::new()
     }
+
+    /// Gives up what memory it can, because the server is short of it.
+    fn shrink_caches(&self) {}
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

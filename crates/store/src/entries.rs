@@ -1,6 +1,7 @@
 //! The buffer that reads fill.
 
 use std::fmt;
+use std::ops::Range;
 
 /// Key-value pairs in one flat buffer. Clear and reuse it, and reads allocate nothing.
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -29,6 +30,12 @@ impl Entries {
     #[inline]
     pub fn bytes(&self) -> usize {
         self.bytes.len()
+    }
+
+    /// The length of the keys and values of some entries.
+    #[inline]
+    pub fn bytes_of(&self, indexes: &Range<usize>) -> usize {
+        self.start_of(indexes.end) - self.start_of(indexes.start)
     }
 
     /// The key and value at `index`, which must be less than [`len`](Self::len).

@@ -60,6 +60,10 @@ impl Snapshot for State {
         self.version
     }
 
+    fn is_committed(&self, _: &KeyRange) -> bool {
+        true
+    }
+
     fn get_many(&self, keys: &[&[u8]], max_bytes: usize, out: &mut Entries) -> Result<usize> {
         let mut limit = ReadLimit { bytes: max_bytes, ..ReadLimit::NONE };
         for (index, &key) in keys.iter().enumerate() {

@@ -26,6 +26,11 @@ impl Snapshot for View {
         self.base.version()
     }
 
+    fn is_committed(&self, range: &KeyRange) -> bool {
+        self.layers.iter().all(|layer| layer.range(range).next().is_none())
+            && self.base.is_committed(range)
+    }
+
     fn get_many(&self, keys: &[&[u8]], max_bytes: usize, out: &mut Entries) -> Result<usize> {
         get_many_over(&*self.base, |key| newest_write(&self.layers, key), keys, max_bytes, out)
     }

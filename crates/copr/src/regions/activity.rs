@@ -1,7 +1,7 @@
 //! How large and how busy a region is. None of this is stored: a region is measured again when it
 //! matters.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicI64, AtomicU64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
@@ -30,6 +30,8 @@ impl Size {
 #[derive(Default)]
 pub(crate) struct Activity {
     read_bytes: AtomicU64,
+    /// How many keys small reads have earned the column cache here, less those that it has read.
+    pub(crate) cache_credit: AtomicI64,
     writes: Mutex<Writes>,
 }
 

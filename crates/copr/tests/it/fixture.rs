@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use reckon_catalog::{Catalog, Column, Encoder, KeyPart, Table};
 use reckon_copr::{
-    AnalyzeFigures, AnalyzeScan, BatchShape, Coprocessor, Endpoint, Pool, Regions, ReplyTo,
-    Request, Scope,
+    AnalyzeFigures, AnalyzeScan, BatchShape, ColumnCache, Coprocessor, Endpoint, Pool, Regions,
+    ReplyTo, Request, Scope,
 };
 use reckon_error::Result;
 use reckon_expr::Context;
@@ -37,7 +37,8 @@ impl Fixture {
         let store: Arc<dyn Store> = Arc::new(MemoryStore::new());
         let catalog = Catalog::open(store.clone()).unwrap();
         let regions = Regions::open(store.clone(), catalog.clone()).unwrap();
-        let coprocessor = Coprocessor::local(regions, Pool::start(threads, None).unwrap());
+        let coprocessor =
+            Coprocessor::local(regions, Pool::start(threads, None).unwrap(), ColumnCache::new(0));
         let table = table(catalog.allocate_ids(1).unwrap().start);
         let fixture = Self { store, catalog, table, coprocessor };
 

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use reckon_catalog::{Decoder, Field};
-use reckon_copr::{Keys, PushedPlan, Reply, Scan, ScanOptions};
+use reckon_catalog::Field;
+use reckon_copr::{Keys, PushedPlan, Reply, Scan, ScanOptions, Source};
 use reckon_meter::{Details, Totals};
 use reckon_store::{Direction, KeyRange};
 
@@ -75,8 +75,8 @@ fn check(rng: &mut fastrand::Rng, mut most_batches: usize) -> (Totals, Details, 
         store.send(request, reply_to.through(filter));
     });
 
-    let decoder = Arc::new(Decoder::new(&fixture.table, None, &[Field::Column(0)]));
-    let plan = Arc::new(PushedPlan { decoder, direction, steps: Vec::new() });
+    let source = Source::new(&Arc::new(fixture.table.clone()), None, vec![Field::Column(0)]);
+    let plan = Arc::new(PushedPlan::new(source, direction));
     let scope = Arc::new(fixture.scope());
     let mut scan = Scan::new(coprocessor, scope.clone(), plan, options, Arc::default());
     let mut groups = Vec::new();

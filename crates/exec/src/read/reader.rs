@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use reckon_catalog::keys;
-use reckon_copr::{Keys, Scan, ScanOptions, Scope};
+use reckon_copr::{Keys, PushedPlan, Scan, ScanOptions, Scope};
 use reckon_error::Result;
 use reckon_expr::Context;
 use reckon_operators::Operator;
@@ -47,13 +47,9 @@ impl Execution {
             cx: self.cx.clone(),
         });
         let stats = self.stats.scan(plan.stages[0].id);
-        Ok(Scan::new(
-            self.coprocessor.clone(),
-            scope,
-            Arc::new(plan.pushed.clone()),
-            options,
-            stats,
-        ))
+        let uses_column_cache = self.tuning.uses_column_cache;
+        let pushed = PushedPlan { uses_column_cache, ..plan.pushed.clone() };
+        Ok(Scan::new(self.coprocessor.clone(), scope, Arc::new(pushed), options, stats))
     }
 
     pub(super) fn keys_wanted(&self, plan: &reckon_plan::Reader) -> Result<usize> {

@@ -143,6 +143,7 @@ impl MemoryGuard {
         let Some(largest) = largest.filter(|largest| size(largest) >= SMALL_STATEMENT_BYTES) else {
             return false;
         };
+        self.store.shrink_caches();
         // Memory that was freed stays resident until it is given back.
         release_free_memory();
         let resident = self.measure();

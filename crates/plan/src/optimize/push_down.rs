@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use reckon_catalog::Decoder;
+use reckon_copr::Source;
 use reckon_operators::{Limit, Step};
 
 use super::{Optimizer, to_positions};
@@ -78,8 +78,9 @@ impl Optimizer<'_> {
 
 /// The key is the last column, so no other column moves.
 fn drop_row_key(reader: &mut Reader) {
-    reader.fields.pop();
-    reader.pushed.decoder = Arc::new(Decoder::new(&reader.table, None, &reader.fields));
+    let mut fields = reader.pushed.source.fields().to_vec();
+    fields.pop();
+    reader.pushed.source = Source::new(&reader.table, None, fields);
     for stage in &mut reader.stages {
         stage.layout.pop();
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use reckon_catalog::{Decoder, Field};
-use reckon_copr::PushedPlan;
+use reckon_copr::{PushedPlan, Source};
 use reckon_expr::Expr;
 use reckon_operators::Step;
 use reckon_store::Direction;
@@ -107,18 +107,14 @@ impl Optimizer<'_> {
         filters: Filters,
     ) -> Reader {
         columns::collect(&filters.terms, &mut layout);
-        let fields: Vec<Field> = layout.iter().map(|id| scan.field(*id)).collect();
+        let fields = layout.iter().map(|id| scan.field(*id)).collect();
+        let source = Source::new(&scan.table, path.index, fields);
         let mut reader = Reader {
             table: scan.table.clone(),
             alias: scan.alias.clone(),
             index: path.index,
             access: path.access,
-            pushed: PushedPlan {
-                decoder: decoder(scan, path.index, &fields),
-                direction: path.order.unwrap_or(Direction::Forward),
-                steps: Vec::new(),
-            },
-            fields,
+            pushed: PushedPlan::new(source, path.order.unwrap_or(Direction::Forward)),
             stages: vec![self.stage(rows, layout.clone())],
             keys_wanted: None,
             keeps_order: false,

@@ -1,5 +1,6 @@
 mod access_paths;
 mod analyze;
+mod column_cache;
 mod docs;
 mod faults;
 mod fixtures;

@@ -109,6 +109,8 @@ system_variables! {
     protocol_version: Int<10, 10> = Int(10), ReadOnly;
     /// The server always takes writes.
     read_only: bool = false, ReadOnly;
+    /// Whether scans and look-ups use the cache of decoded columns.
+    reckon_enable_column_cache: bool = true, GlobalAndSession;
     /// Whether filters, projections, aggregates and limits run in the coprocessor.
     reckon_enable_push_down: bool = true, GlobalAndSession;
     /// For tests: operators spill to disk however much memory there is.

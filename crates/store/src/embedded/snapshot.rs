@@ -129,6 +129,10 @@ impl Snapshot for EmbeddedSnapshot {
         self.version
     }
 
+    fn is_committed(&self, _: &KeyRange) -> bool {
+        true
+    }
+
     fn get_many(&self, keys: &[&[u8]], max_bytes: usize, out: &mut Entries) -> Result<usize> {
         let limit = ReadLimit { bytes: max_bytes, ..ReadLimit::NONE };
         self.get_into(keys, Output::new(out, limit)).map_err(|error| read_error(&error))

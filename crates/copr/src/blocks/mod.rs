@@ -1,0 +1,117 @@
+//! A bounded cache of decoded columns over ranges of keys. It holds data, never results.
+//!
+//! A block is in the cache only while no commit has touched its range since it was read, so it is
+//! right for every snapshot from then on. A commit removes its blocks before it writes. While it is
+//! under way, and for snapshots from before it, no block of the same index is let in.
+
+mod block;
+mod guarded;
+
+use std::collections::BTreeMap;
+use std::ops::Bound::{Excluded, Included, Unbounded};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicU32, AtomicU64};
+
+pub(crate) use block::{BLOCK_LIMIT, Block};
+use parking_lot::{RwLock, RwLockReadGuard};
+use reckon_catalog::keys::PREFIX_BYTES;
+use reckon_meter::{Ledger, MemoryScope};
+use reckon_store::{Key, KeyRange, Version};
+
+/// Indexes share this many records of their writes. Sharing one only keeps some blocks out.
+const WRITE_RECORDS: usize = 1021;
+/// A full cache drops one block in this many.
+const EVICTION_ODDS: u32 = 16;
+
+pub struct ColumnCache {
+    /// By the start of their ranges, which do not overlap.
+    blocks: RwLock<BTreeMap<Key, Arc<Block>>>,
+    /// Of every block that lives, in here or in a reader.
+    bytes: Arc<AtomicU64>,
+    capacity_bytes: u64,
+    writes: Box<[Writes]>,
+}
+
+#[derive(Default)]
+struct Writes {
+    under_way: AtomicU32,
+    latest: AtomicU64,
+}
+
+/// The blocks at one moment. Commits wait while it is held.
+pub(crate) struct Blocks<'a>(RwLockReadGuard<'a, BTreeMap<Key, Arc<Block>>>);
+
+impl Blocks<'_> {
+    #[inline]
+    pub(crate) fn holding(&self, key: &[u8]) -> Option<&Arc<Block>> {
+        let (_, block) = self.0.range::<[u8], _>((Unbounded, Included(key))).next_back()?;
+        (*key < *block.range.end).then_some(block)
+    }
+
+    pub(crate) fn start_after(&self, key: &[u8]) -> Option<&Key> {
+        self.0.range::<[u8], _>((Excluded(key), Unbounded)).next().map(|(start, _)| start)
+    }
+}
+
+impl ColumnCache {
+    /// It is right only for a store that is written through [`guard`](Self::guard) alone.
+    pub fn new(capacity_bytes: u64) -> Arc<Self> {
+        let writes = (0..WRITE_RECORDS).map(|_| Writes::default()).collect();
+        Arc::new(Self { blocks: RwLock::default(), bytes: Arc::default(), capacity_bytes, writes })
+    }
+
+    pub(crate) fn blocks(&self) -> Blocks<'_> {
+        Blocks(self.blocks.read())
+    }
+
+    /// The oldest version for which a block read at `version` would be right, if it would be let in.
+    pub(crate) fn admits(&self, key: &[u8], version: Version) -> Option<Version> {
+        let writes = self.writes_to(key);
+        let is_quiet = self.capacity_bytes > 0 && writes.under_way.load(SeqCst) == 0;
+        is_quiet.then(|| writes.latest.load(SeqCst)).filter(|latest| *latest <= version)
+    }
+
+    /// Replaces the blocks that it overlaps.
+    pub(crate) fn insert(&self, block: &Arc<Block>) {
+        let _server = MemoryScope::server();
+        let mut blocks = self.blocks.write();
+        // A commit that begins after this finds the block, because it has to wait for the lock.
+        if self.admits(&block.range.start, block.valid_from).is_none() {
+            return;
+        }
+        let KeyRange { start, end } = &block.range;
+        while let Some((overlapping, _)) =
+            blocks.range::<Key, _>(..end).next_back().filter(|(_, other)| other.range.end > *start)
+        {
+            let overlapping = overlapping.clone();
+            blocks.remove(&overlapping);
+        }
+        blocks.insert(start.clone(), block.clone());
+        drop(blocks);
+        self.stay_within_capacity();
+    }
+
+    /// Drops blocks at random: by age, a scan larger than the cache would never find one.
+    pub(crate) fn stay_within_capacity(&self) {
+        let capacity = self.capacity_bytes.min(Ledger::server().quota_bytes() / 4);
+        if self.bytes.load(Relaxed) > capacity {
+            let _server = MemoryScope::server();
+            let mut blocks = self.blocks.write();
+            while self.bytes.load(Relaxed) > capacity && !blocks.is_empty() {
+                blocks.retain(|_, _| fastrand::u32(..EVICTION_ODDS) != 0);
+            }
+        }
+    }
+
+    fn clear(&self) {
+        let _server = MemoryScope::server();
+        drop(std::mem::take(&mut *self.blocks.write()));
+    }
+
+    fn writes_to(&self, key: &[u8]) -> &Writes {
+        let prefix = key.iter().take(PREFIX_BYTES);
+        let slot = prefix.fold(0, |slot, byte| (slot * 257 + usize::from(*byte)) % WRITE_RECORDS);
+        &self.writes[slot]
+    }
+}

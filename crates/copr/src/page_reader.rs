@@ -1,0 +1,249 @@
+//! Reads the entries of one page, from cached blocks where it can and from the store where not.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use reckon_error::Result;
+use reckon_store::{Direction, Entries, Key, KeyRange, ReadLimit, Scanned, Snapshot};
+
+use crate::blocks::{BLOCK_LIMIT, Block, ColumnCache};
+use crate::regions::Region;
+use crate::{PushedPlan, Source};
+
+/// A read of this much becomes a block. Smaller ones earn credit towards one instead.
+const WORTH_A_BLOCK: ReadLimit = ReadLimit { keys: 256, bytes: 64 << 10 };
+/// A small read that misses earns the scan of this many keys, which costs about half as much. So
+/// filling the cache pays soon where reads come back, and costs little where they do not.
+pub(crate) const KEYS_PER_MISS: usize = 4;
+/// Commits wait for no more look-ups in the cache than this.
+const POINTS_PER_LOCK: usize = 256;
+
+/// Some rows of the page: of a block, or of the entries that were read from the store.
+pub(crate) struct Piece {
+    pub(crate) block: Option<Arc<Block>>,
+    pub(crate) rows: Range<usize>,
+}
+
+pub(crate) struct PageReader<'a> {
+    plan: &'a PushedPlan,
+    snapshot: &'a dyn Snapshot,
+    /// Unless the scan runs backward, or its transaction has written to the same index.
+    cache: Option<(&'a ColumnCache, &'a Source)>,
+    limit: ReadLimit,
+    pub(crate) stored: Entries,
+    pub(crate) pieces: Vec<Piece>,
+    /// The entries so far, and their stored size.
+    pub(crate) read: ReadLimit,
+}
+
+enum Point {
+    Cached(Arc<Block>, usize),
+    Absent,
+    Missed,
+}
+
+impl<'a> PageReader<'a> {
+    pub(crate) fn new(
+        plan: &'a PushedPlan,
+        snapshot: &'a dyn Snapshot,
+        cache: &'a ColumnCache,
+        limit: ReadLimit,
+    ) -> Self {
+        let is_cached = plan.uses_column_cache
+            && plan.direction == Direction::Forward
+            && snapshot.is_committed(&plan.source.range());
+        Self {
+            plan,
+            snapshot,
+            cache: is_cached.then_some((cache, &plan.source)),
+            limit,
+            stored: Entries::new(),
+            pieces: Vec::new(),
+            read: ReadLimit { keys: 0, bytes: 0 },
+        }
+    }
+
+    /// Looks up keys in order until the page is full. Says of each that it got to whether the cache
+    /// had no block for it.
+    pub(crate) fn points(&mut self, keys: &[&[u8]]) -> Result<Vec<bool>> {
+        let points = self.find_cached(keys);
+        let is_missed = |point: &Point| matches!(point, Point::Missed);
+        let missed = keys.iter().zip(&points).filter(|(_, point)| is_missed(point));
+        let missed: Vec<&[u8]> = missed.map(|(key, _)| *key).collect();
+        let mut next_stored = self.stored.len();
+        let mut looked_up = match missed.len() {
+            0 => 0,
+            _ => self.snapshot.get_many(&missed, self.limit.bytes, &mut self.stored)?,
+        };
+        let mut misses = Vec::with_capacity(keys.len());
+        for (key, point) in keys.iter().zip(points) {
+            if self.read.bytes >= self.limit.bytes || is_missed(&point) && looked_up == 0 {
+                break;
+            }
+            misses.push(is_missed(&point));
+            match point {
+                Point::Cached(block, row) => self.add_cached(block, row..row + 1)?,
+                Point::Absent => {}
+                Point::Missed => {
+                    looked_up -= 1;
+                    if next_stored < self.stored.len() && self.stored.get(next_stored).0 == *key {
+                        self.add_stored(next_stored..next_stored + 1);
+                        next_stored += 1;
+                    }
+                }
+            }
+        }
+        Ok(misses)
+    }
+
+    fn find_cached(&self, keys: &[&[u8]]) -> Vec<Point> {
+        let mut points = Vec::with_capacity(keys.len());
+        let Some((cache, source)) = self.cache else {
+            points.resize_with(keys.len(), || Point::Missed);
+            return points;
+        };
+        let version = self.snapshot.version();
+        for keys in keys.chunks(POINTS_PER_LOCK) {
+            let (blocks, mut last) = (cache.blocks(), None::<&Arc<Block>>);
+            points.extend(keys.iter().map(|key| {
+                last =
+                    last.filter(|block| block.range.contains(key)).or_else(|| blocks.holding(key));
+                let Some(block) = last.filter(|it| it.serves(source, version)) else {
+                    return Point::Missed;
+                };
+                block.row_of(key).map_or(Point::Absent, |row| Point::Cached(block.clone(), row))
+            }));
+        }
+        points
+    }
+
+    /// Reads until the page is full, and leaves in `range` what is still to be read. Returns the
+    /// credit that it earned.
+    pub(crate) fn range(&mut self, range: &mut KeyRange) -> Result<usize> {
+        let (mut credit, mut follows_block) = (0, false);
+        while !range.is_empty() && self.room().keys > 0 && self.room().bytes > 0 {
+            let Some((cache, source)) = self.cache else {
+                self.scan(range, self.room())?;
+                continue;
+            };
+            let blocks = cache.blocks();
+            let found = blocks.holding(&range.start).cloned();
+            let next_start = blocks.start_after(&range.start).cloned();
+            drop(blocks);
+            if let Some(block) = found.filter(|it| it.serves(source, self.snapshot.version())) {
+                self.take_from(block, range)?;
+                follows_block = true;
+                continue;
+            }
+            let end = next_start.filter(|next| *next < range.end).unwrap_or(range.end.clone());
+            let mut gap = KeyRange { start: range.start.clone(), end };
+            let Some(valid_from) = cache.admits(&gap.start, self.snapshot.version()) else {
+                self.scan(&mut gap, self.room())?;
+                range.start = gap.start;
+                continue;
+            };
+            let room = self.room();
+            let limit = ReadLimit { keys: room.keys.min(BLOCK_LIMIT.keys), ..BLOCK_LIMIT };
+            let (entries, covered) = self.scan_apart(gap, limit)?;
+            let is_large =
+                entries.len() >= WORTH_A_BLOCK.keys || entries.bytes() >= WORTH_A_BLOCK.bytes;
+            follows_block |= is_large;
+            if follows_block {
+                let block = Block::new(cache, source, &covered, valid_from, &entries)?;
+                cache.insert(&block);
+                self.add_cached(block, 0..entries.len())?;
+            } else {
+                let first = self.stored.len();
+                entries.iter().for_each(|(key, value)| self.stored.push(key, value));
+                self.add_stored(first..self.stored.len());
+                credit += KEYS_PER_MISS + entries.len() / KEYS_PER_MISS;
+            }
+            range.start = covered.end;
+        }
+        Ok(credit)
+    }
+
+    /// Caches the first stretch of the region that has no block yet. Returns the keys that it read.
+    pub(crate) fn fill(&self, region: &Region) -> Result<usize> {
+        let (Some((cache, source)), version) = (self.cache, self.snapshot.version()) else {
+            return Ok(0);
+        };
+        let mut gap = region.range.intersect(&source.range());
+        let Some(valid_from) = cache.admits(&gap.start, version) else { return Ok(0) };
+        let blocks = cache.blocks();
+        while let Some(block) = blocks.holding(&gap.start).filter(|it| it.serves(source, version)) {
+            gap.start = block.range.end.clone();
+        }
+        gap.end =
+            blocks.start_after(&gap.start).map_or(&gap.end, |next| next.min(&gap.end)).clone();
+        drop(blocks);
+        if gap.is_empty() {
+            return Ok(0);
+        }
+        let (entries, covered) = self.scan_apart(gap, BLOCK_LIMIT)?;
+        cache.insert(&Block::new(cache, source, &covered, valid_from, &entries)?);
+        Ok(entries.len())
+    }
+
+    fn room(&self) -> ReadLimit {
+        ReadLimit {
+            keys: self.limit.keys.saturating_sub(self.read.keys),
+            bytes: self.limit.bytes.saturating_sub(self.read.bytes),
+        }
+    }
+
+    /// Adds entries from the store, and leaves in `range` what is still to be read.
+    fn scan(&mut self, range: &mut KeyRange, limit: ReadLimit) -> Result<()> {
+        let (first, direction) = (self.stored.len(), self.plan.direction);
+        match (self.snapshot.scan(range, direction, limit, &mut self.stored)?, self.stored.last()) {
+            (Scanned::Paused, Some((last, _))) => range.resume_after(last, direction),
+            _ => range.start = range.end.clone(),
+        }
+        self.add_stored(first..self.stored.len());
+        Ok(())
+    }
+
+    /// The first entries of `range`, and the part of it that they are all of.
+    fn scan_apart(&self, mut range: KeyRange, limit: ReadLimit) -> Result<(Entries, KeyRange)> {
+        let mut entries = Entries::new();
+        let scanned = self.snapshot.scan(&range, Direction::Forward, limit, &mut entries)?;
+        if let (Scanned::Paused, Some((last, _))) = (scanned, entries.last()) {
+            range.end = Key::from(last).successor();
+        }
+        Ok((entries, range))
+    }
+
+    fn take_from(&mut self, block: Arc<Block>, range: &mut KeyRange) -> Result<()> {
+        let mut rows = block.rows_in(range);
+        if rows.len() > self.room().keys {
+            rows.end = rows.start + self.room().keys;
+            range.start = block.key(rows.end);
+        } else {
+            range.start = block.range.end.clone();
+        }
+        self.add_cached(block, rows)
+    }
+
+    #[inline]
+    fn add_cached(&mut self, block: Arc<Block>, rows: Range<usize>) -> Result<()> {
+        let Some((cache, source)) = self.cache.filter(|_| !rows.is_empty()) else { return Ok(()) };
+        if !block.has_columns(source) {
+            block.add_columns(source, self.snapshot)?;
+            cache.stay_within_capacity();
+        }
+        self.read.keys += rows.len();
+        self.read.bytes += block.stored_bytes(&rows);
+        self.pieces.push(Piece { block: Some(block), rows });
+        Ok(())
+    }
+
+    fn add_stored(&mut self, rows: Range<usize>) {
+        self.read.keys += rows.len();
+        self.read.bytes += self.stored.bytes_of(&rows);
+        match self.pieces.last_mut() {
+            Some(Piece { block: None, rows: before }) => before.end = rows.end,
+            _ if rows.is_empty() => {}
+            _ => self.pieces.push(Piece { block: None, rows }),
+        }
+    }
+}
