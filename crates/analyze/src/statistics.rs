@@ -12,7 +12,7 @@ use reckon_catalog::{Catalog, Table, TableId};
 use reckon_copr::Coprocessor;
 use reckon_error::Result;
 use reckon_meter::MemoryScope;
-use reckon_stats::TableStats;
+use reckon_stats::{Subject, TableStats};
 use reckon_store::{Store, Version, WriteBatch};
 
 use crate::counts::{Counter, Counts, RowChanges};
@@ -94,6 +94,29 @@ impl Statistics {
     /// `None` for a table that was never written to or analyzed.
     pub fn row_count(&self, table: &Table) -> Option<u64> {
         self.inspect(table.id, |state| state.counter.counts.rows())
+    }
+
+    /// When a commit last changed its rows, or ANALYZE counted them.
+    pub fn updated_at(&self, table: &Table) -> Option<Timestamp> {
+        let at = self.inspect(table.id, |state| state.counter.counts.updated_at);
+        at.filter(|at| *at != Timestamp::default())
+    }
+
+    /// For a table that was just filled with the rows of `old`, under the same ids of columns and
+    /// indexes. Every row counts as modified, so it is soon analyzed again.
+    pub fn inherit(&self, old: &Table, new: &Table, rows: u64) -> Result<()> {
+        let version = self.store.snapshot()?.version();
+        self.committed(version, &[(new.id, RowChanges { added: rows, ..RowChanges::default() })]);
+        let Some(known) = self.of(old) else { return Ok(()) };
+        let mut stats = TableStats::default();
+        stats.inherit(&known, new);
+        let columns = |it: &Table| {
+            Vec::from_iter(it.primary_key.iter().map(|part| it.columns[part.column].id))
+        };
+        if columns(old) != columns(new) {
+            stats.remove(Subject::PrimaryKey);
+        }
+        self.replace(new.id, stats, None)
     }
 
     pub fn of(&self, table: &Table) -> Option<Arc<TableStats>> {

@@ -1,7 +1,7 @@
 //! The stored schema, and the copy of it that statements read.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arc_swap::ArcSwap;
 use hashbrown::HashMap;
@@ -14,7 +14,9 @@ use serde::de::DeserializeOwned;
 
 use crate::keys::{self, Space};
 use crate::reclaim::{self, Reclaimer};
-use crate::{Counter, Database, Edit, Index, Schema, Table, TableCounter, TableId};
+use crate::{
+    Counter, Database, Edit, Index, Schema, Table, TableCounter, TableId, TemporaryTables, View,
+};
 
 /// Of keys, rows and definitions. The store has a version of its own, for its files.
 const FORMAT_VERSION: u32 = 1;
@@ -26,12 +28,13 @@ sql_errors! {
 }
 
 pub struct Catalog {
-    store: Arc<dyn Store>,
+    pub(crate) store: Arc<dyn Store>,
     schema: ArcSwap<Schema>,
     editing: Mutex<()>,
     ids: Counter,
     counters: RwLock<HashMap<(TableId, TableCounter), Arc<Counter>>>,
-    reclaimer: Reclaimer,
+    pub(crate) reclaimer: Reclaimer,
+    forget: OnceLock<Box<dyn Fn(TableId) + Send + Sync>>,
 }
 
 impl Catalog {
@@ -46,6 +49,7 @@ impl Catalog {
             ids: Counter::open(store.clone(), Space::Server.key(&[b"ids"]), u32::MAX.into())?,
             counters: RwLock::default(),
             reclaimer: Reclaimer::start(&store)?,
+            forget: OnceLock::new(),
             store,
         };
         if format.is_none() {
@@ -70,16 +74,27 @@ impl Catalog {
     /// Runs `make` alone, then commits and publishes what it did. Keep it short: it holds up every
     /// other change.
     pub fn change<T>(&self, make: impl FnOnce(&mut Edit) -> Result<T>) -> Result<T> {
+        self.change_with(&mut TemporaryTables::default(), make)
+    }
+
+    /// Like [`Self::change`], for a session that sees and may change temporary tables.
+    pub fn change_with<T>(
+        &self,
+        temporary: &mut TemporaryTables,
+        make: impl FnOnce(&mut Edit) -> Result<T>,
+    ) -> Result<T> {
         let _alone = self.editing.lock();
         let _server = MemoryScope::server();
         let mut edit = Edit {
-            schema: Schema::clone(&self.schema()),
+            schema: Schema { temporary: temporary.clone(), ..Schema::clone(&self.schema()) },
             batch: WriteBatch::new(),
             garbage: Vec::new(),
+            dropped: Vec::new(),
             stale_counters: Vec::new(),
             version: self.store.snapshot()?.version() + 1,
         };
         let made = make(&mut edit)?;
+        let changed = std::mem::take(&mut edit.schema.temporary);
         if !edit.batch.is_empty() {
             self.store.commit(edit.batch)?;
             edit.schema.generation += 1;
@@ -87,9 +102,24 @@ impl Catalog {
                 self.counters.write().remove(stale);
             }
             self.schema.store(Arc::new(edit.schema));
+            edit.dropped.into_iter().for_each(|table| self.forget(table));
             edit.garbage.into_iter().for_each(|range| self.reclaimer.enqueue(range));
         }
+        *temporary = changed;
         Ok(made)
+    }
+
+    /// Sets who hears of each id that will never name a table again. Only the first call counts.
+    pub fn on_dropped_table(&self, forget: impl Fn(TableId) + Send + Sync + 'static) {
+        self.forget.get_or_init(|| Box::new(forget));
+    }
+
+    pub(crate) fn forget(&self, table: TableId) {
+        let _server = MemoryScope::server();
+        for which in TableCounter::ALL {
+            self.counters.write().remove(&(table, which));
+        }
+        self.forget.get().inspect(|forget| forget(table));
     }
 
     pub fn allocate_ids(&self, count: usize) -> Result<Range<u32>> {
@@ -145,18 +175,23 @@ fn stored_format(snapshot: &dyn Snapshot) -> Result<Option<u32>> {
 
 fn load(snapshot: &dyn Snapshot) -> Result<Schema> {
     let mut schema = Schema::default();
+    let orphan = || reckon_error::corrupt("a table or view without a database");
     Space::Databases.for_each(snapshot, |_, json| {
         let database: Database = from_json(json)?;
-        schema.databases.insert(database.name.clone(), Arc::new(database));
+        Arc::make_mut(&mut schema.databases).insert(database.name.clone(), Arc::new(database));
         Ok(())
     })?;
     Space::Tables.for_each(snapshot, |_, json| {
         let table = Arc::new(from_json::<Table>(json)?);
         schema.add_references(&table);
-        let database = schema.databases.get_mut(&table.database);
-        let database =
-            database.ok_or_else(|| reckon_error::corrupt("a table without a database"))?;
-        Arc::make_mut(database).tables.insert(table.name.clone(), table);
+        let database = schema.database_mut(&table.database).ok_or_else(orphan)?;
+        database.tables.insert(table.name.clone(), table);
+        Ok(())
+    })?;
+    Space::Views.for_each(snapshot, |_, json| {
+        let view: View = from_json(json)?;
+        let database = schema.database_mut(&view.database).ok_or_else(orphan)?;
+        database.views.insert(view.name.clone(), Arc::new(view));
         Ok(())
     })?;
     Ok(schema)

@@ -104,7 +104,7 @@ impl Table {
 
 impl Schema {
     pub fn parent_of(&self, key: &ForeignKey) -> Option<&Arc<Table>> {
-        self.table(&key.parent_database, &key.parent_table)
+        self.stored_table(&key.parent_database, &key.parent_table)
     }
 
     /// The foreign keys that refer to a table by its name, with their tables.
@@ -112,15 +112,21 @@ impl Schema {
         &'a self,
         parent: &'a Table,
     ) -> impl Iterator<Item = (&'a Arc<Table>, &'a ForeignKey)> {
-        self.children.get(&parent.name).into_iter().flatten().flat_map(move |child| {
-            let keys = child.foreign_keys.iter().filter(|key| key.refers_to(parent));
-            keys.map(move |key| (child, key))
-        })
+        self.children
+            .get(&parent.name)
+            .filter(|_| !parent.temporary)
+            .into_iter()
+            .flatten()
+            .flat_map(move |child| {
+                let keys = child.foreign_keys.iter().filter(|key| key.refers_to(parent));
+                keys.map(move |key| (child, key))
+            })
     }
 
     pub(crate) fn add_references(&mut self, child: &Arc<Table>) {
         for key in &child.foreign_keys {
-            let known = self.children.entry(key.parent_table.clone()).or_default();
+            let known =
+                Arc::make_mut(&mut self.children).entry(key.parent_table.clone()).or_default();
             let by_name = |other: &Arc<Table>| {
                 (&other.database, &other.name).cmp(&(&child.database, &child.name))
             };
@@ -132,10 +138,11 @@ impl Schema {
 
     pub(crate) fn remove_references(&mut self, child: &Table) {
         for key in &child.foreign_keys {
-            let Some(known) = self.children.get_mut(&key.parent_table) else { continue };
+            let children = Arc::make_mut(&mut self.children);
+            let Some(known) = children.get_mut(&key.parent_table) else { continue };
             known.retain(|other| other.id != child.id);
             if known.is_empty() {
-                self.children.remove(&key.parent_table);
+                children.remove(&key.parent_table);
             }
         }
     }

@@ -1,11 +1,11 @@
 use std::sync::Arc;
 
-use reckon_store::{KeyRange, Version, WriteBatch};
+use reckon_store::{Key, KeyRange, Version, WriteBatch};
 use reckon_types::Collation;
 use serde::Serialize;
 
 use crate::keys::{self, Space};
-use crate::{Database, Schema, Table, TableCounter, TableId, reclaim};
+use crate::{Database, Schema, Table, TableCounter, TableId, View, reclaim};
 
 /// A change to the schema in the making. [`Catalog::change`](crate::Catalog::change) commits all of
 /// it or none.
@@ -13,6 +13,7 @@ pub struct Edit {
     pub(crate) schema: Schema,
     pub(crate) batch: WriteBatch,
     pub(crate) garbage: Vec<KeyRange>,
+    pub(crate) dropped: Vec<TableId>,
     /// Counters that are to be read from the store again.
     pub(crate) stale_counters: Vec<(TableId, TableCounter)>,
     /// Below or at the version that the commit will get.
@@ -27,23 +28,26 @@ impl Edit {
 
     /// Creates the database, or changes its collation.
     pub fn put_database(&mut self, name: &str, collation: Collation) {
-        let tables = self.schema.database(name).map(|old| old.tables.clone()).unwrap_or_default();
-        let database = Database { name: name.into(), collation, tables };
+        let old = self.schema.database(name).map(|old| (old.tables.clone(), old.views.clone()));
+        let (tables, views) = old.unwrap_or_default();
+        let database = Database { name: name.into(), collation, tables, views };
         self.batch.put(&Space::Databases.key(&[name.as_bytes()]), &to_json(&database));
-        self.schema.databases.insert(name.into(), Arc::new(database));
+        Arc::make_mut(&mut self.schema.databases).insert(name.into(), Arc::new(database));
     }
 
-    /// Drops the database with its tables.
+    /// Drops the database with its stored tables and views.
     pub fn drop_database(&mut self, name: &str) {
         let Some(database) = self.schema.database(name).cloned() else { return };
         database.tables().for_each(|table| self.drop_table(table));
+        database.views().for_each(|view| self.drop_view(view));
         self.batch.delete(&Space::Databases.key(&[name.as_bytes()]));
-        self.schema.databases.remove(name);
+        Arc::make_mut(&mut self.schema.databases).remove(name);
     }
 
     /// Adds a table under a name that is free, in a database that exists.
     pub fn create_table(&mut self, mut table: Table) {
-        table.readable_from = self.version;
+        // Only its own session writes to a temporary table, and may do so under an older snapshot.
+        table.readable_from = if table.temporary { 0 } else { self.version };
         self.store_table(table);
     }
 
@@ -57,7 +61,7 @@ impl Edit {
         }
         for index in &mut new.indexes {
             if old.indexes.iter().all(|existing| existing.id != index.id) {
-                index.readable_from = self.version;
+                index.readable_from = if old.temporary { 0 } else { self.version };
                 reclaim::erase_record(&keys::range(old.id, Some(index)), &mut self.batch);
             }
         }
@@ -65,44 +69,68 @@ impl Edit {
         self.store_table(new);
     }
 
+    /// A temporary table's rows stay for as long as its [`Unlisted`](crate::Unlisted).
     pub fn drop_table(&mut self, table: &Table) {
-        let id = table.id.to_be_bytes();
         self.unlink(table);
-        self.batch.delete(&Space::Tables.key(&[&id]));
-        self.discard(keys::table_range(table.id));
-        for space in Space::OWNED_BY_TABLES {
-            self.discard(KeyRange::prefix(&space.key(&[&id])));
+        if table.temporary {
+            return;
         }
-        self.stale_counters.extend(TableCounter::ALL.map(|which| (table.id, which)));
+        self.batch.delete(&Space::Tables.key(&[&table.id.to_be_bytes()]));
+        keys::owned_by(table.id).for_each(|range| self.discard(range));
+        self.dropped.push(table.id);
+    }
+
+    /// Creates or replaces a view, in a database that exists.
+    pub fn put_view(&mut self, view: View) {
+        self.batch.put(&view_key(&view), &to_json(&view));
+        self.database_mut(&view.database).views.insert(view.name.clone(), Arc::new(view));
+    }
+
+    pub fn drop_view(&mut self, view: &View) {
+        self.batch.delete(&view_key(view));
+        self.database_mut(&view.database).views.remove(&view.name);
     }
 
     /// Sets the next AUTO_INCREMENT value of a table that is new, or locked against writers.
-    pub fn start_auto_increment(&mut self, table: TableId, first: u64) {
-        let last_used = first.saturating_sub(1);
-        self.batch.put(&TableCounter::AutoIncrement.key(table), &last_used.to_be_bytes());
-        self.stale_counters.push((table, TableCounter::AutoIncrement));
+    pub fn start_auto_increment(&mut self, table: &Table, first: u64) {
+        if table.auto_increment_column().is_some() {
+            let last_used = first.saturating_sub(1);
+            self.batch.put(&TableCounter::AutoIncrement.key(table.id), &last_used.to_be_bytes());
+            self.stale_counters.push((table.id, TableCounter::AutoIncrement));
+        }
     }
 
     fn store_table(&mut self, table: Table) {
+        if table.temporary {
+            return self.schema.temporary.insert(&table.name.clone(), table);
+        }
         self.batch.put(&Space::Tables.key(&[&table.id.to_be_bytes()]), &to_json(&table));
         let table = Arc::new(table);
         self.schema.add_references(&table);
-        let database = self.schema.databases.get_mut(&table.database);
-        let database = database.expect("the caller checks that the database exists");
-        Arc::make_mut(database).tables.insert(table.name.clone(), table);
+        self.database_mut(&table.database).tables.insert(table.name.clone(), table);
+    }
+
+    fn database_mut(&mut self, name: &str) -> &mut Database {
+        self.schema.database_mut(name).expect("the caller checks that the database exists")
     }
 
     fn unlink(&mut self, table: &Table) {
-        self.schema.remove_references(table);
-        if let Some(database) = self.schema.databases.get_mut(&table.database) {
-            Arc::make_mut(database).tables.remove(&table.name);
+        if table.temporary {
+            return self.schema.temporary.remove(&table.database, &table.name);
         }
+        self.schema.remove_references(table);
+        self.database_mut(&table.database).tables.remove(&table.name);
     }
 
     fn discard(&mut self, range: KeyRange) {
         reclaim::record(&range, &mut self.batch);
         self.garbage.push(range);
     }
+}
+
+/// No name holds a zero byte.
+fn view_key(view: &View) -> Key {
+    Space::Views.key(&[view.database.as_bytes(), b"\0", view.name.as_bytes()])
 }
 
 fn to_json(definition: &impl Serialize) -> Vec<u8> {

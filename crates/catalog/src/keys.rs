@@ -21,6 +21,7 @@ pub enum Space {
     Server = b'0',
     Databases = b'd',
     Tables = b't',
+    Views = b'w',
     /// Key ranges that nothing refers to any more.
     Garbage = b'g',
     GlobalVariables = b'v',
@@ -32,7 +33,7 @@ pub enum Space {
 }
 
 impl Space {
-    pub(crate) const OWNED_BY_TABLES: [Self; 3] = [Self::Counters, Self::Regions, Self::Statistics];
+    const OWNED_BY_TABLES: [Self; 3] = [Self::Counters, Self::Regions, Self::Statistics];
 
     /// The key whose name is `parts`, joined.
     pub fn key(self, parts: &[&[u8]]) -> Key {
@@ -68,6 +69,12 @@ pub fn range(table: TableId, index: Option<&Index>) -> KeyRange {
 /// The keys of a table's indexes and rows. The start also names the table in the lock table.
 pub fn table_range(table: TableId) -> KeyRange {
     KeyRange::prefix(&prefix(table, None)[..5])
+}
+
+/// Everything that is stored under a table's id, apart from its definition.
+pub(crate) fn owned_by(table: TableId) -> impl Iterator<Item = KeyRange> {
+    let metadata = |space: Space| KeyRange::prefix(&space.key(&[&table.to_be_bytes()]));
+    [table_range(table)].into_iter().chain(Space::OWNED_BY_TABLES.map(metadata))
 }
 
 pub fn table_of(key: &[u8]) -> Option<TableId> {

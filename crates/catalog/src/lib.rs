@@ -14,6 +14,8 @@ mod reclaim;
 mod schema;
 mod system_table;
 mod table;
+mod unlisted;
+mod view;
 
 pub use catalog::Catalog;
 pub use codec::{Decoder, Encoder, Field, StoredValue, describe_key};
@@ -22,9 +24,11 @@ pub use counter::{Counter, TableCounter};
 pub use edit::Edit;
 pub use names::{SYSTEM_DATABASES, database_name, resolve_collation, system_database};
 pub use reckon_store::for_each_page;
-pub use schema::{Database, Schema};
+pub use schema::{Database, Schema, TemporaryTables};
 pub use system_table::{Batches, Cell, SystemTable, SystemTableBuilder};
 pub use table::{
     Column, ColumnDefault, Generated, Index, IndexId, KeyPart, Spelling, Table, TableId,
     Visibility, same_name,
 };
+pub use unlisted::Unlisted;
+pub use view::{CheckOption, Security, View};

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use reckon_error::{Result, sql_errors};
+use reckon_error::{Error, Result, sql_errors};
 use reckon_types::{Charset, Collation};
 
-use crate::{Database, Schema, Table};
+use crate::{Database, Schema, Table, View};
 
 sql_errors! {
     no_database() = 1046, "3D000", "No database selected";
@@ -16,6 +16,7 @@ sql_errors! {
     collation_of_other_charset(collation, charset) = 1253, "42000",
         "COLLATION '{collation}' is not valid for CHARACTER SET '{charset}'";
     unknown_collation(name) = 1273, "HY000", "Unknown collation: '{name}'";
+    wrong_object(database, name, kind) = 1347, "HY000", "'{database}.{name}' is not {kind}";
 }
 
 /// The databases that hold only system tables. They are not stored, and their names ignore case.
@@ -37,12 +38,26 @@ impl Schema {
     }
 
     pub fn require_table(&self, database: &str, name: &str) -> Result<&Arc<Table>> {
-        match (self.table(database, name), system_database(database)) {
-            (Some(table), _) => Ok(table),
-            (None, Some("information_schema")) => Err(unknown_system_table(name.to_uppercase())),
-            (None, Some(_)) => Err(no_such_table(database, name)),
-            (None, None) => self.require_database(database).and(Err(no_such_table(database, name))),
+        self.table(database, name).ok_or_else(|| self.missing_table(database, name))
+    }
+
+    /// The error for a name that leads to no table.
+    pub fn missing_table(&self, database: &str, name: &str) -> Error {
+        match system_database(database) {
+            Some("information_schema") => unknown_system_table(name.to_uppercase()),
+            None if self.database(database).is_none() => unknown_database(database),
+            None if self.view(database, name).is_some() => {
+                wrong_object(database, name, "BASE TABLE")
+            }
+            _ => no_such_table(database, name),
         }
+    }
+
+    pub fn require_view(&self, database: &str, name: &str) -> Result<&Arc<View>> {
+        self.stored_view(database, name).ok_or_else(|| match self.stored_table(database, name) {
+            Some(_) => wrong_object(database, name, "VIEW"),
+            None => self.missing_table(database, name),
+        })
     }
 }
 

@@ -4,15 +4,24 @@ use std::sync::Arc;
 use reckon_types::Collation;
 use serde::{Deserialize, Serialize};
 
-use crate::Table;
+use crate::{Table, View};
 
 /// Every database and table at one moment. A change makes a new one.
 #[derive(Clone, Default)]
 pub struct Schema {
     pub(crate) generation: u64,
-    pub(crate) databases: BTreeMap<String, Arc<Database>>,
+    pub(crate) databases: Arc<BTreeMap<String, Arc<Database>>>,
     /// The tables that have foreign keys, in order of name, under the bare names of their parents.
-    pub(crate) children: BTreeMap<String, Vec<Arc<Table>>>,
+    pub(crate) children: Arc<BTreeMap<String, Vec<Arc<Table>>>>,
+    pub(crate) temporary: TemporaryTables,
+}
+
+/// One session's. Each hides the stored table or view of its name.
+#[derive(Clone, Default)]
+pub struct TemporaryTables {
+    pub(crate) generation: u64,
+    /// By database and name.
+    tables: Arc<BTreeMap<(String, String), Arc<Table>>>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -21,12 +30,46 @@ pub struct Database {
     pub collation: Collation,
     #[serde(skip)]
     pub(crate) tables: BTreeMap<String, Arc<Table>>,
+    #[serde(skip)]
+    pub(crate) views: BTreeMap<String, Arc<View>>,
+}
+
+impl TemporaryTables {
+    /// The schema as their session sees it.
+    pub fn over(&self, stored: Arc<Schema>) -> Arc<Schema> {
+        match self.generation {
+            0 => stored,
+            _ => Arc::new(Schema { temporary: self.clone(), ..Schema::clone(&stored) }),
+        }
+    }
+
+    /// Ends them all, as a change that plans can see.
+    pub fn clear(&mut self) {
+        self.generation += u64::from(!self.tables.is_empty());
+        self.tables = Arc::default();
+    }
+
+    /// Lets statements name a table, which may bear another name, as they would a temporary one.
+    pub fn insert(&mut self, name: &str, table: Table) {
+        self.generation += 1;
+        Arc::make_mut(&mut self.tables)
+            .insert((table.database.clone(), name.into()), Arc::new(table));
+    }
+
+    pub fn remove(&mut self, database: &str, name: &str) {
+        self.generation += 1;
+        Arc::make_mut(&mut self.tables).remove(&(database.into(), name.into()));
+    }
 }
 
 impl Schema {
     /// Rises with every change, so a plan can tell whether it is out of date.
     pub fn generation(&self) -> u64 {
-        self.generation
+        self.generation + self.temporary.generation
+    }
+
+    pub(crate) fn database_mut(&mut self, name: &str) -> Option<&mut Database> {
+        Arc::make_mut(&mut self.databases).get_mut(name).map(Arc::make_mut)
     }
 
     pub fn database(&self, name: &str) -> Option<&Arc<Database>> {
@@ -38,10 +81,30 @@ impl Schema {
         self.databases.values()
     }
 
+    /// A temporary table, else a stored one.
     pub fn table(&self, database: &str, name: &str) -> Option<&Arc<Table>> {
+        self.temporary_table(database, name).or_else(|| self.stored_table(database, name))
+    }
+
+    pub fn temporary_table(&self, database: &str, name: &str) -> Option<&Arc<Table>> {
+        let tables = Some(&self.temporary.tables).filter(|tables| !tables.is_empty())?;
+        tables.get(&(database.into(), name.into()))
+    }
+
+    pub fn stored_table(&self, database: &str, name: &str) -> Option<&Arc<Table>> {
         self.database(database)?.tables.get(name)
     }
 
+    /// `None` also if a temporary table hides it.
+    pub fn view(&self, database: &str, name: &str) -> Option<&Arc<View>> {
+        self.stored_view(database, name).filter(|_| self.temporary_table(database, name).is_none())
+    }
+
+    pub fn stored_view(&self, database: &str, name: &str) -> Option<&Arc<View>> {
+        self.database(database)?.views.get(name)
+    }
+
+    /// The stored ones.
     pub fn tables(&self) -> impl Iterator<Item = &Arc<Table>> {
         self.databases().flat_map(|database| database.tables())
     }
@@ -51,5 +114,10 @@ impl Database {
     /// In order of name.
     pub fn tables(&self) -> impl Iterator<Item = &Arc<Table>> {
         self.tables.values()
+    }
+
+    /// In order of name.
+    pub fn views(&self) -> impl Iterator<Item = &Arc<View>> {
+        self.views.values()
     }
 }

@@ -1,5 +1,7 @@
 //! A table's definition, as it is stored.
 
+use std::collections::BTreeMap;
+
 use reckon_store::Version;
 use reckon_types::{Collation, DataType, NumberFormat};
 use serde::{Deserialize, Serialize};
@@ -18,6 +20,9 @@ pub struct Table {
     pub columns: Vec<Column>,
     /// Rows are stored in this order. Empty when they are stored by a hidden row id instead.
     pub primary_key: Vec<KeyPart>,
+    /// The primary key was written with `USING BTREE`, which is only printed back.
+    pub primary_names_btree: bool,
+    pub primary_comment: String,
     /// The secondary indexes.
     pub indexes: Vec<Index>,
     /// In order of name, as the foreign keys are.
@@ -25,8 +30,15 @@ pub struct Table {
     pub foreign_keys: Vec<ForeignKey>,
     pub collation: Collation,
     pub comment: String,
+    /// Those that tune MySQL's storage, such as `ROW_FORMAT`. They are only printed back.
+    pub options: BTreeMap<String, String>,
+    /// In seconds since 1970.
+    pub created: i64,
     /// Above every column id that was ever used, so a dropped column's cells are never misread.
     pub next_column_id: u32,
+    /// Only one session's schema has it.
+    #[serde(skip)]
+    pub temporary: bool,
     /// Snapshots older than this predate the table. None outlives the process, so it is not stored.
     #[serde(skip)]
     pub readable_from: Version,
@@ -48,6 +60,8 @@ pub struct Column {
     pub spelling: Spelling,
     pub generated: Option<Generated>,
     pub visibility: Visibility,
+    /// The value in rows that were stored before the column was added. `None` stands for NULL.
+    pub absent: Option<StoredValue>,
 }
 
 /// Rows hold the value of every generated column, so `stored` only decides which rules apply.
@@ -100,6 +114,8 @@ pub struct Index {
     pub invisible: bool,
     /// It was made for a foreign key, and goes when another index can serve that.
     pub implicit: bool,
+    /// It was written with `USING BTREE`, which is only printed back.
+    pub names_btree: bool,
     pub comment: String,
     /// Snapshots older than this predate the index's entries.
     #[serde(skip)]
@@ -131,6 +147,7 @@ impl Column {
             spelling: Spelling::Plain,
             generated: None,
             visibility: Visibility::Visible,
+            absent: None,
         }
     }
 
@@ -153,6 +170,7 @@ impl Index {
             unique,
             invisible: false,
             implicit: false,
+            names_btree: false,
             comment,
             readable_from: 0,
         }
@@ -175,17 +193,26 @@ impl Table {
             next_column_id: columns.len() as u32 + 1,
             columns,
             primary_key: Vec::new(),
+            primary_names_btree: false,
+            primary_comment: String::new(),
             indexes: Vec::new(),
             checks: Vec::new(),
             foreign_keys: Vec::new(),
             collation: Collation::DEFAULT,
             comment: String::new(),
+            options: BTreeMap::new(),
+            created: 0,
+            temporary: false,
             readable_from: 0,
         }
     }
 
     pub fn column_position(&self, name: &str) -> Option<usize> {
         self.columns.iter().position(|column| same_name(&column.name, name))
+    }
+
+    pub fn position_of(&self, column_id: u32) -> Option<usize> {
+        self.columns.iter().position(|column| column.id == column_id)
     }
 
     pub fn index_position(&self, name: &str) -> Option<usize> {

@@ -48,15 +48,16 @@ impl Ddl<'_> {
         let tables = |schema: &Schema| -> Option<Vec<_>> {
             Some(schema.database(name)?.tables().cloned().collect())
         };
-        let dropped = self.change_locked(
+        let (dropped, views) = self.change_locked(
             |schema| tables(schema).unwrap_or_default(),
             |edit| {
                 let dropped = tables(edit.schema());
+                let views = edit.schema().database(name).map_or(0, |it| it.views().count());
                 edit.drop_database(name);
                 for table in dropped.iter().flatten() {
                     self.check_unreferenced(edit.schema(), table)?;
                 }
-                Ok(dropped)
+                Ok((dropped, views))
             },
         )?;
         match (&dropped, if_exists) {
@@ -65,6 +66,6 @@ impl Ddl<'_> {
             (Some(_), _) => {}
         }
         let dropped: Vec<_> = dropped.iter().flatten().map(|table| table.id).collect();
-        Ok(Done { affected_rows: dropped.len() as u64, dropped, ..Done::default() })
+        Ok(Done { affected_rows: (dropped.len() + views) as u64, dropped, ..Done::default() })
     }
 }

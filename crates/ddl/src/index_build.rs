@@ -1,7 +1,7 @@
-//! Stores the entries of new indexes.
+//! Stores the entries of new indexes, and the rows of a rebuilt table.
 //!
 //! Writers are locked out, so one snapshot has every row. Entries gather in a chunk of bounded size,
-//! which is committed in key order. No statement reads them until the index is in the schema.
+//! which is committed in key order. No statement reads them until they are in the schema.
 
 use std::sync::Arc;
 
@@ -9,6 +9,7 @@ use reckon_catalog::{
     Catalog, Decoder, Encoder, Field, Index, Table, TableId, for_each_page, keys,
 };
 use reckon_error::{Error, Result};
+use reckon_expr::Context;
 use reckon_meter::{Counts, Usage};
 use reckon_store::{Entries, Key, WriteBatch};
 use reckon_types::{Batch, Column};
@@ -25,7 +26,7 @@ const PROBED_KEYS: usize = 4096;
 pub(crate) struct Unpublished<'a> {
     catalog: &'a Catalog,
     table: TableId,
-    indexes: Vec<&'a Index>,
+    indexes: Vec<Index>,
 }
 
 impl Unpublished<'_> {
@@ -44,47 +45,27 @@ impl<'a> Ddl<'a> {
     pub(crate) fn build_indexes(
         &self,
         table: &Table,
-        indexes: &[&'a Index],
+        indexes: &[&Index],
     ) -> Result<Unpublished<'a>> {
         let mut built = Unpublished { catalog: self.catalog, table: table.id, indexes: Vec::new() };
         for &index in indexes {
             self.catalog.begin_index(table.id, index)?;
-            built.indexes.push(index);
-            Build { ddl: self, table, index, chunk: WriteBatch::new(), greatest: None }.run()?;
+            built.indexes.push(index.clone());
+            self.fill_index(table, index)?;
         }
         Ok(built)
     }
 
-    pub(crate) fn charge_read(&self, entries: &Entries) {
-        self.cx.ledger.charge(Usage::new(Counts {
-            processed_keys: entries.len() as u64,
-            read_bytes: entries.bytes() as u64,
-            storage_requests: 1,
-            ..Counts::default()
-        }));
-    }
-}
-
-struct Build<'a> {
-    ddl: &'a Ddl<'a>,
-    table: &'a Table,
-    index: &'a Index,
-    chunk: WriteBatch,
-    /// The greatest key committed so far.
-    greatest: Option<Key>,
-}
-
-impl Build<'_> {
-    fn run(mut self) -> Result<()> {
-        let Self { ddl, table, index, .. } = self;
+    pub(crate) fn fill_index(&self, table: &Table, index: &Index) -> Result<()> {
+        let mut loader = Loader::new(self, table, Some(index));
         let needed: Vec<usize> = table.columns_in(index).collect();
         let fields = needed.iter().map(|at| Field::Utc(*at)).collect::<Vec<_>>();
         let (decoder, encoder) = (Decoder::new(table, None, &fields), Encoder::new(table));
         let (mut key, mut value) = (Vec::new(), Vec::new());
-        for_each_page(&*ddl.store.snapshot()?, &keys::range(table.id, None), |page| {
-            ddl.charge_read(page);
-            ddl.cx.check()?;
-            let decoded = decoder.decode(page, 0..page.len(), &ddl.cx.time_zone)?;
+        for_each_page(&*self.store.snapshot()?, &keys::range(table.id, None), |page| {
+            charge_read(page, self.cx);
+            self.cx.check()?;
+            let decoded = decoder.decode(page, 0..page.len(), &self.cx.time_zone)?;
             // The encoder finds columns by their place in the table.
             let mut columns = vec![Column::Null(page.len()); table.columns.len()];
             for (at, column) in needed.iter().zip(decoded.into_columns()) {
@@ -94,15 +75,44 @@ impl Build<'_> {
             for (row, (row_key, _)) in page.iter().enumerate() {
                 encoder.index_key(index, &rows, row, row_key, &mut key);
                 encoder.index_value(index, &rows, row, row_key, &mut value);
-                self.add(&key, &value)?;
+                loader.add(&key, &value)?;
             }
             Ok(())
         })?;
+        loader.finish()
+    }
+}
+
+pub(crate) fn charge_read(entries: &Entries, cx: &Context) {
+    cx.ledger.charge(Usage::new(Counts {
+        processed_keys: entries.len() as u64,
+        read_bytes: entries.bytes() as u64,
+        storage_requests: 1,
+        ..Counts::default()
+    }));
+}
+
+/// Stores the entries of one index, or the rows for `None`, in whatever order they come.
+pub(crate) struct Loader<'a> {
+    ddl: &'a Ddl<'a>,
+    table: &'a Table,
+    index: Option<&'a Index>,
+    chunk: WriteBatch,
+    /// The greatest key committed so far.
+    greatest: Option<Key>,
+}
+
+impl<'a> Loader<'a> {
+    pub(crate) fn new(ddl: &'a Ddl<'a>, table: &'a Table, index: Option<&'a Index>) -> Self {
+        Self { ddl, table, index, chunk: WriteBatch::new(), greatest: None }
+    }
+
+    pub(crate) fn finish(mut self) -> Result<()> {
         self.commit_chunk()
     }
 
     /// Keys that may repeat end in their row's handle, so any key that comes twice is a duplicate.
-    fn add(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
+    pub(crate) fn add(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
         let before = self.chunk.len();
         self.chunk.put(key, value);
         if self.chunk.len() == before {
@@ -118,7 +128,7 @@ impl Build<'_> {
     fn commit_chunk(&mut self) -> Result<()> {
         let chunk = Arc::new(std::mem::take(&mut self.chunk));
         let Some((last, _)) = chunk.iter().next_back() else { return Ok(()) };
-        if self.index.unique {
+        if self.index.is_none_or(|index| index.unique) {
             self.check_against_earlier(&chunk)?;
         }
         self.ddl.cx.check()?;
@@ -145,7 +155,7 @@ impl Build<'_> {
             let probed: Vec<&[u8]> = keys.by_ref().take(PROBED_KEYS).collect();
             // One byte: the first entry found ends the look-up.
             earlier.get_many(&probed, 1, &mut found)?;
-            self.ddl.charge_read(&found);
+            charge_read(&found, self.ddl.cx);
             if let Some((key, value)) = found.last() {
                 return Err(self.duplicate(key, value)?);
             }
@@ -157,9 +167,9 @@ impl Build<'_> {
         let Self { ddl, table, index, .. } = *self;
         let mut entry = Entries::new();
         entry.push(key, value);
-        let fields: Vec<_> = index.parts.iter().map(|part| Field::Column(part.column)).collect();
-        let row =
-            Decoder::new(table, Some(index), &fields).decode(&entry, 0..1, &ddl.cx.time_zone)?;
-        Ok(table.duplicate_error(Some(index), &row.row(0)))
+        let fields: Vec<_> =
+            table.key_parts(index).iter().map(|part| Field::Column(part.column)).collect();
+        let row = Decoder::new(table, index, &fields).decode(&entry, 0..1, &ddl.cx.time_zone)?;
+        Ok(table.duplicate_error(index, &row.row(0)))
     }
 }

@@ -1,10 +1,11 @@
 //! Statements that change the schema ([`Ddl`]), and tables that describe it ([`Metadata`]).
 //!
-//! A statement locks the tables that it names, works out their new definitions, stores the entries
-//! of any new index, and then makes one atomic [`Catalog::change`](reckon_catalog::Catalog::change).
+//! A statement locks the tables that it names, works out their new definitions, stores any new
+//! indexes or rebuilt rows, and then makes one atomic [`Catalog::change`](reckon_catalog::Catalog::change).
 
 mod alter;
 mod create;
+mod create_select;
 mod databases;
 mod define;
 mod errors;
@@ -13,6 +14,10 @@ mod locks;
 mod metadata;
 mod statement;
 mod tables;
+mod temporary;
+mod view;
 
-pub use metadata::Metadata;
-pub use statement::{Ddl, Done};
+pub use create_select::Filling;
+pub use metadata::{Asker, Figures, Metadata};
+pub use statement::{Ddl, Done, Follower};
+pub use temporary::Temporary;

@@ -2,7 +2,8 @@
 //!
 //! A table has two. Its *use* lock is the one that readers and writers hold in an intention mode.
 //! An index build holds that one shared, which would let a second build in, so every statement here
-//! first takes the table's *definition* lock, always exclusively.
+//! first takes the table's *definition* lock, always exclusively, and those of several tables in
+//! order of id. So two of these statements never deadlock with each other.
 //!
 //! Locks go by id, and a name may pass to another table during the wait. So the names are looked up
 //! again afterwards, and the statement starts over if they lead elsewhere.
@@ -12,26 +13,49 @@ use std::sync::Arc;
 
 use reckon_catalog::{Edit, Schema, Table, TableId, keys};
 use reckon_error::Result;
+use reckon_store::Key;
 use reckon_txn::{LockMode, LockWait, Transaction};
 
 use crate::Ddl;
 use crate::statement::Target;
 
 impl Ddl<'_> {
-    /// The definition stays current for as long as the transaction lives.
-    pub(crate) fn lock_table(
+    /// The definitions of the table, and of the `others` that it leads to, stay current for as long as
+    /// the transaction lives.
+    pub(crate) fn lock_definition(
         &self,
         target: Target,
-        mode: LockMode,
+        others: impl Fn(&Schema, &Table) -> Vec<Arc<Table>>,
     ) -> Result<(Transaction, Arc<Table>)> {
+        let find = || {
+            let schema = self.schema();
+            let table = target.require(&schema)?;
+            Ok::<_, reckon_error::Error>((
+                ids(others(&schema, &table).iter().chain([&table])),
+                table,
+            ))
+        };
         loop {
-            let id = target.require(&self.catalog.schema())?.id;
-            let locks = self.lock(&[id].into(), mode)?;
-            let table = target.require(&self.catalog.schema())?;
-            if table.id == id {
+            let locked = find()?.0;
+            let locks = self.lock_definitions(&locked)?;
+            let (needed, table) = find()?;
+            if needed.is_subset(&locked) {
                 return Ok((locks, table));
             }
         }
+    }
+
+    /// For tables whose definitions `locks` holds.
+    pub(crate) fn lock_uses<'t>(
+        &self,
+        locks: &mut Transaction,
+        tables: impl IntoIterator<Item = &'t Table>,
+        mode: LockMode,
+    ) -> Result<()> {
+        tables.into_iter().filter(|table| !table.temporary).try_for_each(|table| {
+            self.follower.make_way(table.id);
+            self.wait_for(locks, &keys::table_range(table.id).start, mode)
+        })
     }
 
     /// Makes a change while every table that `find` gives is locked exclusively.
@@ -40,12 +64,13 @@ impl Ddl<'_> {
         find: impl Fn(&Schema) -> Vec<Arc<Table>>,
         make: impl Fn(&mut Edit) -> Result<T>,
     ) -> Result<T> {
-        let ids = |schema: &Schema| find(schema).iter().map(|table| table.id).collect();
         loop {
-            let locked: BTreeSet<TableId> = ids(&self.catalog.schema());
-            let _locks = self.lock(&locked, LockMode::Exclusive)?;
-            let made = self.catalog.change(|edit| {
-                ids(edit.schema()).is_subset(&locked).then(|| make(edit)).transpose()
+            let tables = find(&self.schema());
+            let locked = ids(&tables);
+            let mut locks = self.lock_definitions(&locked)?;
+            self.lock_uses(&mut locks, tables.iter().map(|it| &**it), LockMode::Exclusive)?;
+            let made = self.change(|edit| {
+                ids(&find(edit.schema())).is_subset(&locked).then(|| make(edit)).transpose()
             })?;
             if let Some(made) = made {
                 return Ok(made);
@@ -53,16 +78,24 @@ impl Ddl<'_> {
         }
     }
 
-    /// In order of id, so that two of these statements never deadlock with each other.
-    fn lock(&self, tables: &BTreeSet<TableId>, mode: LockMode) -> Result<Transaction> {
+    fn lock_definitions(&self, tables: &BTreeSet<TableId>) -> Result<Transaction> {
         self.cx.check()?;
         let mut locks = self.transactions.begin();
-        let wait = LockWait { timeout: self.lock_timeout, ledger: &self.cx.ledger };
+        // A transaction that read the table and now waits to write would undo every rebuild.
+        locks.insist();
         for &table in tables {
-            let use_key = keys::table_range(table).start;
-            locks.lock(&[&use_key.successor()], LockMode::Exclusive, &wait)?;
-            locks.lock(&[&use_key], mode, &wait)?;
+            let key = keys::table_range(table).start.successor();
+            self.wait_for(&mut locks, &key, LockMode::Exclusive)?;
         }
         Ok(locks)
     }
+
+    fn wait_for(&self, locks: &mut Transaction, key: &Key, mode: LockMode) -> Result<()> {
+        locks.lock(&[key], mode, &LockWait { timeout: self.lock_timeout, ledger: &self.cx.ledger })
+    }
+}
+
+/// No other session sees a temporary table.
+fn ids<'t>(tables: impl IntoIterator<Item = &'t Arc<Table>>) -> BTreeSet<TableId> {
+    tables.into_iter().filter(|table| !table.temporary).map(|table| table.id).collect()
 }

@@ -1,49 +1,70 @@
 //! What a statement is given, and what it gives back.
 
+use std::collections::HashSet;
+use std::fmt;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
 use reckon_catalog::{Catalog, Schema, Table, TableId, database_name, system_database};
-use reckon_error::{Error, Level, Result, unsupported};
+use reckon_error::{Error, Level, Result};
 use reckon_expr::{Context, Expr};
 use reckon_sql::ast;
 use reckon_store::Store;
 use reckon_txn::{CommitObserver, Transactions};
-use reckon_types::{Collation, DataType, Value};
+use reckon_types::{Charset, Collation, DataType, ResultColumn, Value};
 
 use crate::define::{NameOf, check_name, rename};
-use crate::errors;
+use crate::{Temporary, errors};
 
 /// Runs one statement. The session must commit its own transaction first, or wait for itself.
 pub struct Ddl<'a> {
-    pub catalog: &'a Catalog,
+    pub catalog: &'a Arc<Catalog>,
     pub store: &'a dyn Store,
     pub transactions: &'a Arc<Transactions>,
-    /// Hears of the commits of an index build.
+    /// Hears of the commits of an index build or a rebuild.
     pub observer: &'a dyn CommitObserver,
+    pub follower: &'a dyn Follower,
+    pub temporary: Rc<Temporary>,
     pub cx: &'a Context,
     /// The session's current database.
     pub database: Option<&'a str>,
+    /// The session's user and host.
+    pub account: (String, String),
+    pub client_charset: Charset,
+    pub connection_collation: Collation,
     pub server_collation: Collation,
     pub lock_timeout: Duration,
     /// Evaluates the literal of a default.
     pub evaluate: &'a dyn Fn(&ast::Expr) -> Result<(Value, DataType)>,
     /// Binds a stored expression over the table's columns, by position.
     pub bind_stored: &'a dyn Fn(&Table, &str) -> Result<Expr>,
+    /// Binds a query, and gives its columns.
+    pub describe: &'a dyn Fn(&ast::Query) -> Result<Vec<ResultColumn>>,
     pub foreign_key_checks: bool,
+}
+
+/// The parts of the server that work on tables in the background, or keep figures about them.
+pub trait Follower {
+    /// The statement is about to wait for the table, and background work must not keep it waiting.
+    fn make_way(&self, table: TableId);
+
+    /// `new`, which has no rows yet, is to take the place of `old`.
+    fn rebuilding(&self, old: &Table, new: &Table) -> Result<()>;
+
+    fn rebuilt(&self, old: &Table, new: &Table, rows: u64) -> Result<()>;
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Done {
     pub affected_rows: u64,
     pub info: String,
-    /// The ids that no longer name a table. TRUNCATE drops one too.
+    /// The ids that no longer name a table. TRUNCATE and a rebuild drop one too.
     pub dropped: Vec<TableId>,
-    /// The tables that got a new index.
-    pub indexed: Vec<TableId>,
 }
 
 impl Ddl<'_> {
+    /// CREATE TABLE ... SELECT goes through [`Self::start_filling`] instead.
     pub fn run(&self, statement: &ast::Ddl) -> Result<Done> {
         use ast::Ddl::*;
         match statement {
@@ -54,14 +75,15 @@ impl Ddl<'_> {
                 self.alter_database(database_name(name.as_deref(), self.database)?, encoding)
             }
             DropDatabase { name, if_exists } => self.drop_database(name, *if_exists),
-            CreateTableLike { temporary: true, .. } | DropTable { temporary: true, .. } => {
-                Err(unsupported("TEMPORARY tables"))
-            }
             CreateTable(definition) => self.create_table(definition),
-            CreateTableLike { name, if_not_exists, source, .. } => {
-                self.create_table_like(self.target(name)?, *if_not_exists, source)
+            CreateTableLike { name, temporary, if_not_exists, source } => {
+                self.create_table_like(self.target(name)?, *temporary, *if_not_exists, source)
             }
-            DropTable { names, if_exists, .. } => self.drop_tables(names, *if_exists),
+            DropTable { names, temporary, if_exists } => {
+                self.drop_tables(names, *temporary, *if_exists)
+            }
+            CreateView(definition) => self.create_view(definition),
+            DropView { names, if_exists } => self.drop_views(names, *if_exists),
             TruncateTable(name) => self.truncate_table(self.target(name)?),
             RenameTable(pairs) => self.rename_tables(pairs),
             AlterTable { name, actions } => self.alter_table(self.target(name)?, actions),
@@ -73,6 +95,18 @@ impl Ddl<'_> {
         check_changeable(database)?;
         check_name(NameOf::Table, &name.name)?;
         Ok(Target { database, name: &name.name })
+    }
+
+    pub(crate) fn distinct_targets<'n>(
+        &'n self,
+        names: &'n [ast::TableName],
+    ) -> Result<Vec<Target<'n>>> {
+        let targets = names.iter().map(|name| self.target(name)).collect::<Result<Vec<_>>>()?;
+        let mut seen = HashSet::new();
+        match targets.iter().find(|target| !seen.insert(**target)) {
+            Some(again) => Err(errors::table_named_twice(again.name)),
+            None => Ok(targets),
+        }
     }
 
     pub(crate) fn note(&self, condition: Error) {
@@ -101,7 +135,17 @@ pub(crate) struct Target<'a> {
     pub(crate) name: &'a str,
 }
 
-impl Target<'_> {
+impl fmt::Display for Target<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.database, self.name)
+    }
+}
+
+impl<'a> Target<'a> {
+    pub(crate) fn of(table: &'a Table) -> Self {
+        Self { database: &table.database, name: &table.name }
+    }
+
     pub(crate) fn find(self, schema: &Schema) -> Option<Arc<Table>> {
         schema.table(self.database, self.name).cloned()
     }
@@ -110,10 +154,18 @@ impl Target<'_> {
         schema.require_table(self.database, self.name).cloned()
     }
 
-    /// Fails unless a table can be given this name.
-    pub(crate) fn require_free(self, schema: &Schema) -> Result<()> {
-        schema.require_database(self.database)?;
-        self.find(schema).map_or(Ok(()), |_| Err(errors::table_exists(self.name)))
+    /// Fails unless a table can be given this name. Temporary tables have names of their own.
+    pub(crate) fn require_free(self, schema: &Schema, temporary: bool) -> Result<()> {
+        let Self { database, name } = self;
+        schema.require_database(database)?;
+        let is_taken = match temporary {
+            true => schema.temporary_table(database, name).is_some(),
+            false => {
+                schema.stored_table(database, name).is_some()
+                    || schema.stored_view(database, name).is_some()
+            }
+        };
+        if is_taken { Err(errors::table_exists(name)) } else { Ok(()) }
     }
 
     /// A copy of `table` under this name.

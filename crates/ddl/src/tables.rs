@@ -1,8 +1,6 @@
 //! DROP, TRUNCATE and RENAME TABLE.
 
-use std::collections::HashSet;
-
-use reckon_catalog::{Edit, Schema, Table};
+use reckon_catalog::{Edit, Schema, Table, View};
 use reckon_error::Result;
 use reckon_sql::ast::TableName;
 use reckon_txn::LockMode;
@@ -12,19 +10,21 @@ use crate::statement::Target;
 use crate::{Ddl, Done, errors};
 
 impl Ddl<'_> {
-    pub(crate) fn drop_tables(&self, names: &[TableName], if_exists: bool) -> Result<Done> {
-        let targets = names.iter().map(|name| self.target(name)).collect::<Result<Vec<_>>>()?;
-        let mut seen = HashSet::new();
-        if let Some(again) = targets.iter().find(|target| !seen.insert(**target)) {
-            return Err(errors::table_named_twice(again.name));
-        }
-        let find = |schema: &Schema| -> Vec<_> {
-            targets.iter().filter_map(|target| target.find(schema)).collect()
+    pub(crate) fn drop_tables(
+        &self,
+        names: &[TableName],
+        only_temporary: bool,
+        if_exists: bool,
+    ) -> Result<Done> {
+        let targets = self.distinct_targets(names)?;
+        let find_one = |target: &Target, schema: &Schema| {
+            target.find(schema).filter(|table| table.temporary || !only_temporary)
         };
+        let find =
+            |schema: &Schema| Vec::from_iter(targets.iter().filter_map(|it| find_one(it, schema)));
         let (dropped, missing) = self.change_locked(find, |edit| {
-            let missing = targets.iter().filter(|target| target.find(edit.schema()).is_none());
-            let missing: Vec<_> =
-                missing.map(|target| format!("{}.{}", target.database, target.name)).collect();
+            let missing = targets.iter().filter(|target| find_one(target, edit.schema()).is_none());
+            let missing: Vec<_> = missing.map(Target::to_string).collect();
             if !missing.is_empty() && !if_exists {
                 return Err(errors::unknown_tables(missing.join(",")));
             }
@@ -39,35 +39,46 @@ impl Ddl<'_> {
 
     /// Puts an empty table in the old one's place, so it takes no longer for many rows.
     pub(crate) fn truncate_table(&self, target: Target) -> Result<Done> {
-        if self.catalog.schema().database(target.database).is_none() {
+        if target.find(&self.schema()).is_none() {
             return Err(errors::no_such_table(target.database, target.name));
         }
-        let (_locks, old) = self.lock_table(target, LockMode::Exclusive)?;
+        let (mut locks, old) = self.lock_definition(target, |_, _| Vec::new())?;
+        self.lock_uses(&mut locks, [&*old], LockMode::Exclusive)?;
         let empty = self.with_new_ids(Table::clone(&old))?;
-        self.catalog.change(|edit| {
+        self.change(|edit| {
             self.check_truncatable(edit.schema(), &old)?;
             edit.drop_table(&old);
             edit.create_table(empty.clone());
-            Ok(())
+            self.adopt(edit, &empty, None)
         })?;
         Ok(Done { dropped: vec![old.id], ..Done::default() })
     }
 
-    /// Each pair sees the names that the pairs before it left, so two tables can swap.
+    /// Each pair sees the names that the pairs before it left, so two tables can swap. As in MySQL,
+    /// temporary tables are not seen.
     pub(crate) fn rename_tables(&self, pairs: &[(TableName, TableName)]) -> Result<Done> {
         let pairs = pairs.iter().map(|(from, to)| Ok((self.target(from)?, self.target(to)?)));
         let pairs = pairs.collect::<Result<Vec<_>>>()?;
+        let find = |target: &Target, schema: &Schema| {
+            schema.stored_table(target.database, target.name).cloned()
+        };
         self.change_locked(
             |schema| {
-                let renamed = pairs.iter().filter_map(|(from, _)| from.find(schema));
+                let renamed = pairs.iter().filter_map(|(from, _)| find(from, schema));
                 renamed
                     .flat_map(|table| [relatives(schema, &table), vec![table]].concat())
                     .collect()
             },
             |edit| {
                 for (from, to) in &pairs {
-                    let table = from.require(edit.schema())?;
-                    to.require_free(edit.schema())?;
+                    if let Some(view) = edit.schema().stored_view(from.database, from.name).cloned()
+                    {
+                        rename_view(edit, &view, *to)?;
+                        continue;
+                    }
+                    let missing = || edit.schema().missing_table(from.database, from.name);
+                    let table = find(from, edit.schema()).ok_or_else(missing)?;
+                    to.require_free(edit.schema(), false)?;
                     self.replace_table(edit, &table, to.naming(&table))?;
                 }
                 Ok(())
@@ -83,7 +94,22 @@ impl Ddl<'_> {
                 (key.parent_database, key.parent_table) = (new.database.clone(), new.name.clone());
             });
         }
-        edit.replace_table(old, new.clone());
+        if new.id == old.id {
+            edit.replace_table(old, new.clone());
+        } else {
+            edit.drop_table(old);
+            edit.create_table(new.clone());
+        }
         self.check_references(edit.schema(), &new, Some(old))
     }
+}
+
+fn rename_view(edit: &mut Edit, view: &View, to: Target) -> Result<()> {
+    to.require_free(edit.schema(), false)?;
+    if to.database != view.database {
+        return Err(errors::view_changes_database(&view.database, to.database));
+    }
+    edit.drop_view(view);
+    edit.put_view(View { name: to.name.into(), ..view.clone() });
+    Ok(())
 }

@@ -57,7 +57,7 @@ impl Session {
         name: &str,
         ledger: &Ledger,
     ) -> Result<Option<Arc<Table>>> {
-        let find = |session: &Self| session.server.catalog.schema().table(database, name).cloned();
+        let find = |session: &Self| session.schema().table(database, name).cloned();
         loop {
             self.transaction = None;
             let Some(table) = find(self) else { return Ok(None) };

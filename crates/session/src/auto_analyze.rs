@@ -9,7 +9,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use reckon_catalog::Table;
+use reckon_catalog::{Table, TableId};
 use reckon_error::{Error, Result};
 use reckon_insight::Insight;
 use reckon_sql::quote_identifier;
@@ -21,9 +21,19 @@ use crate::{Server, Session};
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 
-/// The thread ends when the sender is dropped.
 #[derive(Default)]
-pub(crate) struct AutoAnalyze(Mutex<Option<(Sender<()>, JoinHandle<()>)>>);
+pub(crate) struct AutoAnalyze {
+    /// It ends when the sender is dropped.
+    thread: Mutex<Option<(Sender<()>, JoinHandle<()>)>>,
+    claims: Mutex<Claims>,
+}
+
+/// Each is a connection and a table.
+#[derive(Default)]
+struct Claims {
+    analyzing: Option<(u32, TableId)>,
+    altering: Vec<(u32, TableId)>,
+}
 
 impl AutoAnalyze {
     pub(crate) fn start(server: &Arc<Server>) -> Result<()> {
@@ -31,13 +41,28 @@ impl AutoAnalyze {
         let thread = thread::Builder::new()
             .name("auto-analyze".into())
             .spawn(move || watch(&weak, &stopped));
-        *server.auto_analyze.0.lock() = Some((stop, thread.map_err(reckon_error::internal)?));
+        *server.auto_analyze.thread.lock() = Some((stop, thread.map_err(reckon_error::internal)?));
         Ok(())
+    }
+
+    /// Stops the run that has the table, and starts none until the connection calls [`Self::release`].
+    pub(crate) fn keep_off(&self, table: TableId, connection: u32, insight: &Insight) {
+        self.claims.lock().altering.push((connection, table));
+        let analyzing = || self.claims.lock().analyzing.filter(|(_, held)| *held == table);
+        // A KILL is lost if it comes just before the statement starts.
+        while let Some((analyzer, _)) = analyzing() {
+            insight.kill(analyzer, true);
+            thread::sleep(Duration::from_millis(1));
+        }
+    }
+
+    pub(crate) fn release(&self, connection: u32) {
+        self.claims.lock().altering.retain(|(owner, _)| *owner != connection);
     }
 
     /// Interrupts every statement, until the thread has ended.
     pub(crate) fn stop(&self, insight: &Insight) {
-        let Some((stop, thread)) = self.0.lock().take() else { return };
+        let Some((stop, thread)) = self.thread.lock().take() else { return };
         drop(stop);
         while !thread.is_finished() {
             insight.interrupt_all();
@@ -68,8 +93,16 @@ fn analyze(server: &Arc<Server>, table: &Table) -> bool {
         quote_identifier(&table.database),
         quote_identifier(&table.name)
     );
+    let mut claims = server.auto_analyze.claims.lock();
+    if claims.altering.iter().any(|(_, altered)| *altered == table.id) {
+        return false;
+    }
+    claims.analyzing = Some((session.id(), table.id));
+    drop(claims);
     // `SHOW ANALYZE STATUS` gives the reason for a failure.
-    session.query(sql.as_bytes(), &mut Discard).is_ok() && session.previous.error.is_none()
+    let answered = session.query(sql.as_bytes(), &mut Discard).is_ok();
+    server.auto_analyze.claims.lock().analyzing = None;
+    answered && session.previous.error.is_none()
 }
 
 struct Discard;

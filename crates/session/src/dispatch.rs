@@ -24,7 +24,7 @@ impl Session {
             S::Query(_) | S::Insert(_) | S::Update(_) | S::Delete(_) => {
                 return self.run_planned(statement, tree, bound);
             }
-            S::Ddl(ddl) => return self.run_ddl(statement, ddl),
+            S::Ddl(ddl) => return self.run_ddl(statement, ddl, bound),
             S::Execute { name, using } => return self.execute_named(statement, name, using),
             S::Prepare { name, text } => return self.prepare_named(statement, name, text),
             S::Empty => Ok(()),
@@ -45,6 +45,8 @@ impl Session {
             }
             S::Show(show) => self.show(statement, show, bound),
             S::SplitTable(split) => self.split_table(statement, split, bound),
+            S::OptimizeTable(names) => self.optimize_tables(statement, names, bound),
+            S::Flush => self.commit(&statement.cx.ledger),
             S::AnalyzeTable(analyze) => self.analyze(statement, analyze, bound),
         };
         done.map(|()| Completion::default())
@@ -91,6 +93,8 @@ pub(crate) fn kind(statement: &S) -> &'static str {
             Ddl::TruncateTable(_) => "TruncateTable",
             Ddl::RenameTable(_) => "RenameTable",
             Ddl::AlterTable { .. } => "AlterTable",
+            Ddl::CreateView(_) => "CreateView",
+            Ddl::DropView { .. } => "DropView",
         },
         S::Transaction(ast::Transaction::Begin { .. }) => "Begin",
         S::Transaction(ast::Transaction::Commit { .. }) => "Commit",
@@ -118,5 +122,7 @@ pub(crate) fn kind(statement: &S) -> &'static str {
         S::Show(_) => "Show",
         S::SplitTable(_) => "SplitRegion",
         S::AnalyzeTable(_) => "AnalyzeTable",
+        S::OptimizeTable(_) => "OptimizeTable",
+        S::Flush => "Flush",
     }
 }

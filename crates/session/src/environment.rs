@@ -12,7 +12,7 @@ use reckon_types::{DataType, Value};
 
 use crate::prepared::Bound;
 use crate::session::ROOT;
-use crate::variables::{Access, Definition};
+use crate::variables::{Access, Definition, Variables};
 use crate::{Session, VERSION, errors, previous};
 
 pub(crate) struct Planning<'a> {
@@ -28,11 +28,16 @@ impl Session {
     pub(crate) fn planning<'a>(&'a self, bound: Option<&'a Bound>) -> Planning<'a> {
         Planning {
             session: self,
-            schema: self.server.catalog.schema(),
+            schema: self.schema(),
             statistics_generation: self.server.statistics.generation(),
             database: bound.map_or(&self.database, |bound| &bound.template.database).as_deref(),
             parameter_types: bound.map_or(&[], |bound| &bound.types),
         }
+    }
+
+    /// With the session's temporary tables.
+    pub(crate) fn schema(&self) -> Arc<Schema> {
+        self.temporary.schema(&self.server.catalog)
     }
 
     /// Evaluates an expression that reads no table.
@@ -43,6 +48,22 @@ impl Session {
         bound: Option<&Bound>,
     ) -> Result<(Value, DataType)> {
         self.planning(bound).binder(cx).evaluate(expr)
+    }
+}
+
+impl Variables {
+    pub(crate) fn plan_settings(&self) -> Settings {
+        Settings {
+            expressions: BindOptions {
+                sql_mode: self.sql_mode,
+                connection_collation: self.collation_connection,
+                div_precision_increment: self.div_precision_increment.0 as u8,
+                default_week_format: self.default_week_format.0 as u8,
+            },
+            client_charset: self.character_set_client,
+            group_concat_max_len: self.group_concat_max_len.0 as u64,
+            push_down: self.reckon_enable_push_down,
+        }
     }
 }
 
@@ -62,18 +83,7 @@ impl Environment for Planning<'_> {
     }
 
     fn settings(&self) -> Settings {
-        let variables = &self.session.variables;
-        Settings {
-            expressions: BindOptions {
-                sql_mode: variables.sql_mode,
-                connection_collation: variables.collation_connection,
-                div_precision_increment: variables.div_precision_increment.0 as u8,
-                default_week_format: variables.default_week_format.0 as u8,
-            },
-            client_charset: variables.character_set_client,
-            group_concat_max_len: variables.group_concat_max_len.0 as u64,
-            push_down: variables.reckon_enable_push_down,
-        }
+        self.session.variables.plan_settings()
     }
 
     fn system_table(&self, database: &str, name: &str) -> Option<Arc<SystemTable>> {

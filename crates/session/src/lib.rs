@@ -5,9 +5,11 @@
 mod analyze;
 mod auto_analyze;
 mod ddl;
+mod detached;
 mod dispatch;
 mod environment;
 mod errors;
+mod follower;
 mod hints;
 mod lock_waits;
 mod maintenance;

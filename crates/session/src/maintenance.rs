@@ -75,7 +75,7 @@ impl Session {
     fn check_table(&mut self, database: &str, name: &str, cx: &Context) -> Result<Vec<Message>> {
         let sound = || vec![("status", "OK".into())];
         let Some(table) = self.lock_alone(database, name, &cx.ledger)? else {
-            return Ok(match self.server.catalog.schema().require_table(database, name) {
+            return Ok(match self.schema().require_table(database, name) {
                 Err(error) if self.server.system_table(database, name).is_none() => {
                     vec![("Error", error.message().into()), ("status", "Operation failed".into())]
                 }
@@ -126,7 +126,7 @@ impl Session {
         cx: &Context,
     ) -> Result<Option<Arc<Table>>> {
         loop {
-            let table = match self.server.catalog.schema().require_table(database, name) {
+            let table = match self.schema().require_table(database, name) {
                 Ok(table) => table.clone(),
                 Err(_) if system_database(database).is_some() => return Ok(None),
                 Err(missing) => {
@@ -135,7 +135,7 @@ impl Session {
                 }
             };
             self.lock_table(&table, false, &cx.ledger)?;
-            if self.server.catalog.schema().table(database, name) == Some(&table) {
+            if self.schema().table(database, name) == Some(&table) {
                 return Ok(Some(table));
             }
         }

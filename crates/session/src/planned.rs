@@ -94,7 +94,7 @@ impl Session {
                 self.lock_table(&used.table, to_write, &statement.cx.ledger)?;
             }
             // DDL may have got in between the planning and the locks.
-            if planned.generation == self.server.catalog.schema().generation() {
+            if planned.generation == self.schema().generation() {
                 break planned;
             }
             statement.cx.warnings.take();

@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
 use reckon_analyze::Statistics;
 use reckon_catalog::{Catalog, SystemTable, system_database};
 use reckon_copr::{ColumnCache, Coprocessor, Pool, Regions};
-use reckon_ddl::Metadata;
+use reckon_ddl::{Figures, Metadata};
 use reckon_error::Result;
 use reckon_govern::MemoryGuard;
 use reckon_insight::{Insight, InsightOptions};
@@ -88,6 +88,8 @@ impl Server {
         let system_tables = Arc::new(OnceLock::<SystemTables>::new());
         let listed = Arc::downgrade(&system_tables);
         let insight = Insight::start(InsightOptions { store: store.clone(), profiler, slow_log })?;
+        let itself = Arc::new(OnceLock::<Weak<Self>>::new());
+        let opened = itself.clone();
         let server = Self {
             transactions: Transactions::new(store.clone(), regions),
             backup_dir,
@@ -105,7 +107,15 @@ impl Server {
                 system_tables: Arc::new(move || {
                     listed.upgrade().and_then(|tables| tables.get().cloned()).unwrap_or_default()
                 }),
-                row_count: Arc::new(move |table| statistics.row_count(table)),
+                figures: Arc::new(move |table| Figures {
+                    rows: statistics.row_count(table).unwrap_or(0),
+                    updated_at: statistics.updated_at(table),
+                    stats: statistics.of(table),
+                }),
+                describe_view: Arc::new(move |view| {
+                    let server = opened.get().and_then(Weak::upgrade);
+                    server.ok_or_else(|| reckon_error::internal("no server"))?.describe_view(view)
+                }),
             },
             prepared_statements: AtomicUsize::new(0),
             system_tables,
@@ -127,6 +137,8 @@ impl Server {
         server.system_tables.get_or_init(|| schema_tables.chain(server.insight.tables()).collect());
         server.apply(&server.globals.get());
         let server = Arc::new(server);
+        itself.get_or_init(|| Arc::downgrade(&server));
+        server.follow_dropped_tables();
         AutoAnalyze::start(&server)?;
         Ok(server)
     }

@@ -1,10 +1,12 @@
 //! One connection's state, and the commands that are not statements.
 
 use std::net::{Ipv4Addr, SocketAddr};
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
 use reckon_catalog::system_database;
+use reckon_ddl::Temporary;
 use reckon_error::Result;
 use reckon_expr::{NamedLocks as _, UserVariables};
 use reckon_insight::Connection;
@@ -52,6 +54,8 @@ pub struct Session {
     pub(crate) named_locks: Arc<NamedLocks>,
     /// COMMIT or ROLLBACK has asked for the connection to end.
     pub(crate) is_released: bool,
+    /// After the transaction, which must end before they are reclaimed.
+    pub(crate) temporary: Rc<Temporary>,
     /// From `SET TRANSACTION`, for the next transaction only.
     pub(crate) next_transaction: Characteristics,
     pub(crate) prepared: PreparedStatements,
@@ -97,6 +101,7 @@ impl Session {
             transaction: None,
             table_locks: TableLocks::default(),
             is_released: false,
+            temporary: Rc::default(),
             next_transaction: Characteristics::default(),
             prepared: PreparedStatements::default(),
             recent_texts: RecentTexts::default(),
@@ -123,6 +128,7 @@ impl Session {
         self.transaction = None;
         self.table_locks = TableLocks::default();
         self.named_locks.release_all();
+        self.temporary.clear();
         self.next_transaction = Characteristics::default();
         self.prepared = PreparedStatements::default();
         self.recent_texts = RecentTexts::default();

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use reckon_catalog::SystemTable;
+use reckon_ddl::Asker;
 use reckon_error::{Error, Level, Result, internal};
 use reckon_plan::Action;
 use reckon_sql::ast::{self, Scope, ShowFilter, ShowKind};
@@ -43,11 +44,13 @@ impl Session {
                 table
             }
             _ => {
-                let table = self.server.metadata.show(
-                    show,
-                    self.database.as_deref(),
-                    &statement.cx.time_zone,
-                )?;
+                let asker = Asker {
+                    cx: &statement.cx,
+                    schema: &self.schema(),
+                    database: self.database.as_deref(),
+                    quotes_all_names: self.variables.sql_quote_show_create,
+                };
+                let table = self.server.metadata.show(show, &asker)?;
                 table.ok_or_else(|| internal("a kind of SHOW that nothing answers"))?
             }
         };

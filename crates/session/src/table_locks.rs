@@ -86,20 +86,23 @@ impl Session {
             self.check_definable()?;
         }
         let find = |schema: &Schema| -> Result<Vec<(Arc<Table>, bool)>> {
-            let found = wanted.iter().zip(&aliases).map(|(lock, (database, _))| {
-                Ok((schema.require_table(database, &lock.table.name)?.clone(), lock.write))
-            });
-            let mut found = found.collect::<Result<Vec<_>>>()?;
+            let mut found = Vec::new();
+            for (lock, (database, _)) in wanted.iter().zip(&aliases) {
+                let tables = schema.tables_under(database, &lock.table.name)?.into_iter();
+                found.extend(
+                    tables.filter(|table| !table.temporary).map(|table| (table, lock.write)),
+                );
+            }
             // The order that DDL locks in, with the stronger lock first.
             found.sort_by_key(|(table, write)| (table.id, !write));
             Ok(found)
         };
         loop {
-            let tables = find(&self.server.catalog.schema())?;
+            let tables = find(&self.schema())?;
             let locked = tables.iter().map(|(table, write)| self.lock_whole(table, *write, ledger));
             let locked = locked.collect::<Result<_>>()?;
             // DDL may have changed them during the wait.
-            if find(&self.server.catalog.schema())? == tables {
+            if find(&self.schema())? == tables {
                 self.table_locks.locked = Some(locked);
                 return Ok(());
             }
@@ -168,7 +171,9 @@ impl Session {
             };
             for table in changed {
                 let database = database_name(table.schema.as_deref(), self.database.as_deref())?;
-                self.table_locks.admit(database, &table.name, true)?;
+                if self.schema().temporary_table(database, &table.name).is_none() {
+                    self.table_locks.admit(database, &table.name, true)?;
+                }
             }
         }
         let mut holder = self.transactions.begin();

@@ -29,6 +29,8 @@ pub(crate) struct OpenTransaction {
     pub(crate) changes: PendingChanges,
     /// Oldest first.
     pub(crate) savepoints: Vec<Savepoint>,
+    /// Temporary tables that it dropped, and may have written to before.
+    pub(crate) dropped_tables: Vec<reckon_catalog::Unlisted>,
     isolation: Isolation,
     read_only: bool,
 }
@@ -92,6 +94,7 @@ impl Session {
                 outlasts_statement: !self.variables.autocommit,
                 changes: PendingChanges::default(),
                 savepoints: Vec::new(),
+                dropped_tables: Vec::new(),
                 isolation: next.isolation.unwrap_or(self.variables.transaction_isolation),
                 read_only: next.read_only.unwrap_or(self.variables.transaction_read_only),
             }
@@ -105,6 +108,9 @@ impl Session {
         to_write: bool,
         ledger: &Ledger,
     ) -> Result<()> {
+        if table.temporary {
+            return Ok(());
+        }
         let mode = if to_write {
             self.check_writable().map(|()| LockMode::IntentionExclusive)?
         } else {

@@ -1,4 +1,7 @@
 reckon_error::sql_errors! {
+    pub(crate) unknown_algorithm(name) = 1800, "HY000", "Unknown ALGORITHM '{name}'";
+    pub(crate) unknown_lock(name) = 1801, "HY000", "Unknown LOCK type '{name}'";
+    pub(crate) into_in_view() = 1350, "HY000", "View's SELECT contains a 'INTO' clause";
     pub(crate) syntax(near, line) = 1064, "42000", "You have an error in your SQL syntax; check the manual that corresponds to your MySQL server version for the right syntax to use near '{near}' at line {line}";
     pub(crate) empty_query() = 1065, "42000", "Query was empty";
     pub(crate) wrong_column_specifier(column) = 1063, "42000", "Incorrect column specifier for column '{column}'";

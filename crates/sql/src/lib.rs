@@ -33,8 +33,8 @@ pub use digest::Digest;
 pub use lexer::is_blank;
 pub use normalize::normalize;
 pub use parser::{
-    MAX_CHAIN, MAX_NESTING, Parsed, misplaced_parameter, parse_expression, parse_first,
+    MAX_CHAIN, MAX_NESTING, Parsed, misplaced_parameter, parse_expression, parse_first, parse_query,
 };
 pub use passwords::mask_passwords;
-pub use print::{PrintHook, is_condition, print_expr, print_string};
-pub use quoting::quote_identifier;
+pub use print::{PrintHook, is_condition, print_expr, print_query, print_string};
+pub use quoting::{quote_identifier, requote_names};

@@ -1,6 +1,8 @@
 //! From the text of a token to its value, and back for names.
 
 use crate::Dialect;
+use crate::lexer::Lexer;
+use crate::token::Kind;
 
 /// The character sets that MySQL knows, and so may introduce a string.
 const CHARSETS: &str = "binary utf8mb4 utf8mb3 utf8 latin1 ascii armscii8 big5 cp1250 cp1251 cp1256 \
@@ -11,6 +13,32 @@ const CHARSETS: &str = "binary utf8mb4 utf8mb3 utf8 latin1 ascii armscii8 big5 c
 /// The name in backquotes, safe to paste into a statement.
 pub fn quote_identifier(name: &str) -> String {
     format!("`{}`", name.replace('`', "``"))
+}
+
+/// Text in the default dialect, with its quoted names in `quote` instead. Unless `always`, a name
+/// that needs no quotes loses them.
+pub fn requote_names(sql: &str, quote: char, always: bool) -> String {
+    let dialect = Dialect::default();
+    let (mut lexer, mut text, mut copied) =
+        (Lexer::new(sql.as_bytes(), &dialect), String::new(), 0);
+    let tokens =
+        std::iter::repeat_with(|| lexer.next_token()).take_while(|it| it.kind != Kind::Eof);
+    for token in tokens {
+        // The host of an account reads as a user variable.
+        let start = token.start + usize::from(token.kind == Kind::UserVar);
+        let Some(name) = sql.get(start..token.end - 1).and_then(|it| it.strip_prefix('`')) else {
+            continue;
+        };
+        let name = name.replace("``", "`");
+        let bare = Lexer::new(name.as_bytes(), &dialect).next_token();
+        text += &sql[copied..start];
+        text += &match (always, bare.kind, bare.end - bare.start == name.len()) {
+            (false, Kind::Word, true) => name,
+            _ => format!("{quote}{}{quote}", name.replace(quote, &format!("{quote}{quote}"))),
+        };
+        copied = token.end;
+    }
+    text + &sql[copied..]
 }
 
 /// The character set that a word such as `_latin1` introduces.

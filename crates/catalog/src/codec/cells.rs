@@ -150,9 +150,13 @@ impl StoredValue {
 
     pub fn value(&self, data_type: &DataType) -> Result<Value> {
         let mut builder = ColumnBuilder::new(data_type, 1);
-        read(&mut self.0.as_slice())
-            .and_then(|(_, cell)| cell.push_to(data_type.class(), &mut builder))
-            .ok_or_else(|| corrupt("a stored value"))?;
+        self.push_to(data_type.class(), &mut builder)?;
         Ok(builder.finish().value(0))
+    }
+
+    pub(super) fn push_to(&self, class: Class, builder: &mut ColumnBuilder) -> Result<()> {
+        read(&mut self.0.as_slice())
+            .and_then(|(_, cell)| cell.push_to(class, builder))
+            .ok_or_else(|| corrupt("a stored value"))
     }
 }

@@ -4,7 +4,7 @@ use reckon_error::{Result, corrupt};
 use reckon_store::Entries;
 use reckon_types::{Batch, Class, Column, ColumnBuilder, DataType, TimeZone};
 
-use super::cells::{self, Cell};
+use super::cells::{self, Cell, StoredValue};
 use super::{HANDLE_CELL, is_readable, words};
 use crate::keys::{self, PREFIX_BYTES};
 use crate::{Index, KeyPart, Table};
@@ -31,6 +31,8 @@ pub struct Decoder {
     from_handle: Vec<Word>,
     /// The slot in `classes` for each column id that is read from the value's cells.
     from_cells: Vec<Option<usize>>,
+    /// For each slot, what a row holds that has no cell for it.
+    absent: Vec<Option<StoredValue>>,
     row_key: Option<usize>,
     row_prefix: [u8; PREFIX_BYTES],
     handle: Handle,
@@ -114,6 +116,7 @@ impl Decoder {
             from_key,
             from_handle,
             from_cells,
+            absent: sources.iter().map(|at| table.columns[(*at)?].absent.clone()).collect(),
             row_key: sources.iter().position(Option::is_none),
             row_prefix: keys::prefix(table.id, None),
             handle: if readable || index.is_none() {
@@ -183,10 +186,12 @@ impl Decoder {
             });
         }
         // A row has no cell for a column that was added after it was written.
-        builders
-            .iter_mut()
-            .filter(|builder| builder.len() == done)
-            .for_each(ColumnBuilder::push_null);
+        for (slot, builder) in builders.iter_mut().enumerate().filter(|(_, it)| it.len() == done) {
+            match &self.absent[slot] {
+                Some(value) => value.push_to(self.classes[slot], builder)?,
+                None => builder.push_null(),
+            }
+        }
         Ok(())
     }
 }

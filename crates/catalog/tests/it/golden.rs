@@ -107,21 +107,29 @@ const TABLE_JSON: &str = concat!(
     r#"{"id":7,"database":"test","name":"t7","columns":["#,
     r#"{"id":1,"name":"c1","data_type":{"Int":{"size":"Int","unsigned":false}},"nullable":false,"#,
     r#""default":"none","on_update_now":false,"auto_increment":true,"comment":"","spelling":"plain","#,
-    r#""generated":null,"visibility":"invisible"},"#,
+    r#""generated":null,"visibility":"invisible","absent":null},"#,
     r#"{"id":2,"name":"c2","data_type":{"String":{"kind":"VarChar","length":9,"#,
     r#""collation":"utf8mb4_0900_ai_ci"}},"nullable":true,"default":{"value":[3,1,65]},"#,
     r#""on_update_now":false,"auto_increment":false,"comment":"","spelling":"with_collation","#,
-    r#""generated":{"expr":"1","stored":true},"visibility":"hidden"},"#,
+    r#""generated":{"expr":"1","stored":true},"visibility":"hidden","absent":[3,1,65]},"#,
     r#"{"id":3,"name":"c3","data_type":{"Timestamp":{"fsp":3}},"nullable":true,"default":"now","#,
     r#""on_update_now":true,"auto_increment":false,"comment":"","spelling":"plain","#,
-    r#""generated":null,"visibility":"visible"}],"#,
+    r#""generated":null,"visibility":"visible","absent":null}],"#,
     r#""primary_key":[{"column":0,"descending":false,"prefix":null}],"#,
+    r#""primary_names_btree":false,"primary_comment":"","#,
     r#""indexes":[{"id":8,"name":"i8","parts":[{"column":1,"descending":true,"prefix":4}],"#,
-    r#""unique":true,"invisible":false,"implicit":false,"comment":""}],"#,
+    r#""unique":true,"invisible":false,"implicit":false,"names_btree":false,"comment":""}],"#,
     r#""checks":[{"name":"c","expr":"true","enforced":true}],"#,
     r#""foreign_keys":[{"name":"f","columns":["c1"],"parent_database":"d","parent_table":"p","#,
     r#""parent_columns":["id"],"on_delete":"set_null","on_update":"no_action"}],"#,
-    r#""collation":"utf8mb4_0900_ai_ci","comment":"","next_column_id":4}"#,
+    r#""collation":"utf8mb4_0900_ai_ci","comment":"","options":{"ROW_FORMAT":"COMPACT"},"#,
+    r#""created":0,"next_column_id":4}"#,
+);
+const VIEW_JSON: &str = concat!(
+    r#"{"database":"test","name":"v","definition":"select 1 AS `a` from `test`.`t`","#,
+    r#""columns":["a"],"lists_columns":false,"reads":[["test","t"]],"algorithm":"MERGE","#,
+    r#""updatable":false,"check_option":"cascaded","definer":["u","%"],"security":"invoker","#,
+    r#""client_charset":"latin1","collation":"latin1_bin","created":5}"#,
 );
 
 #[test]
@@ -139,11 +147,13 @@ fn everything_that_a_catalog_stores() {
         on_delete: ReferenceAction::SetNull,
         on_update: ReferenceAction::NoAction,
     });
+    table.options.insert("ROW_FORMAT".into(), "COMPACT".into());
     let [id, name, changed] = &mut table.columns[..] else { unreachable!() };
     (id.nullable, id.auto_increment) = (false, true);
     name.default = ColumnDefault::Value(StoredValue::new(&"A".into(), &name.data_type));
     (id.visibility, name.visibility) = (Visibility::Invisible, Visibility::Hidden);
     name.generated = Some(Generated { expr: "1".into(), stored: true });
+    name.absent = Some(StoredValue::new(&"A".into(), &name.data_type));
     name.spelling = Spelling::WithCollation;
     (changed.default, changed.on_update_now) = (ColumnDefault::Now, true);
 
@@ -152,7 +162,8 @@ fn everything_that_a_catalog_stores() {
     catalog.allocate_ids(9).unwrap();
     let create = |edit: &mut reckon_catalog::Edit| {
         edit.create_table(table.clone());
-        edit.start_auto_increment(7, 257);
+        edit.start_auto_increment(&table, 257);
+        edit.put_view(serde_json::from_str(VIEW_JSON).unwrap());
         Ok(())
     };
     catalog.change(create).unwrap();
@@ -167,13 +178,14 @@ fn everything_that_a_catalog_stores() {
         Ok(())
     })
     .unwrap();
-    let expected: [(&[u8], &[u8]); 6] = [
+    let expected: [(&[u8], &[u8]); 7] = [
         (b"m0format", b"1"),
         (b"m0ids", &[0, 0, 0, 0, 0, 0, 0, 9]),
         (b"mc\0\0\0\x07a", &[0, 0, 0, 0, 0, 0, 1, 0]),
         (b"mdtest", br#"{"name":"test","collation":"utf8mb4_0900_ai_ci"}"#),
         (b"mgt\0\0\0\x07\0\0\0\x09", b"t\0\0\0\x07\0\0\0\x0a"),
         (b"mt\0\0\0\x07", TABLE_JSON.as_bytes()),
+        (b"mwtest\0v", VIEW_JSON.as_bytes()),
     ];
     assert_eq!(stored, expected.map(text));
     assert_eq!(serde_json::from_str::<Table>(TABLE_JSON).unwrap(), table);

@@ -172,7 +172,7 @@ fn a_counter_in_use_can_be_set_back() {
     let (table, catalog) = (create(&disk, 1, DataType::INT), open(&disk));
     let counter = || catalog.counter(&table, TableCounter::AutoIncrement).unwrap();
     counter().skip_past(500).unwrap();
-    change(&catalog, |edit| edit.start_auto_increment(table.id, 10)).unwrap();
+    change(&catalog, |edit| edit.start_auto_increment(&table, 10)).unwrap();
     assert_eq!(counter().take(1).unwrap(), 10);
 }
 

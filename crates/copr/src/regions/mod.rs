@@ -139,6 +139,13 @@ impl Regions {
         overlapping.map(describe).collect()
     }
 
+    /// Splits a table where the one that it replaces was split.
+    pub fn inherit(&self, old: TableId, new: TableId) -> Result<()> {
+        let prefix = keys::table_range(new).start;
+        let moved = |region: &Region| Key::concat(&prefix, &region.range.start[prefix.len()..]);
+        self.split(new, self.of(old).iter().map(moved).collect()).map(drop)
+    }
+
     /// Lets go of a dropped table's regions. The catalog reclaims their stored boundaries.
     pub fn forget(&self, table: TableId) {
         let _server = MemoryScope::server();

@@ -180,6 +180,7 @@ fn wanted_key(constraint: &Constraint) -> Option<Wanted<'_>> {
             name: key.name.clone().or_else(|| key.index_name.clone()),
             parts: key.columns.iter().cloned().map(ast::KeyPart::of_column).collect(),
             invisible: false,
+            names_btree: false,
             comment: None,
         })),
         Constraint::Check(_) => None,

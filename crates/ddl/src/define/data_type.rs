@@ -1,6 +1,6 @@
 //! A column's type.
 
-use reckon_catalog::Spelling;
+use reckon_catalog::{Column, Spelling, Table};
 use reckon_error::{Error, Result, sql_errors};
 use reckon_sql::ast::{Encoding, TypeKind, TypeName};
 use reckon_types::{BlobSize, Collation, DataType, Decimal, IntSize, NumberFormat, StringKind};
@@ -131,6 +131,30 @@ impl Ddl<'_> {
             self.cx.warn(warning());
         }
         Ok(format)
+    }
+
+    /// CONVERT TO CHARACTER SET. Every column keeps room for as many characters as it had.
+    pub(crate) fn convert_text(&self, table: &mut Table, encoding: &Encoding) -> Result<()> {
+        let default = || Ok(self.catalog.schema().require_database(&table.database)?.collation);
+        table.collation = self.collation(encoding)?.map_or_else(default, Ok::<_, Error>)?;
+        for Column { name, data_type, .. } in &mut table.columns {
+            let bytes_per_char = u64::from(data_type.collation().charset().max_bytes_per_char());
+            match data_type {
+                DataType::String { collation: Collation::Binary, .. } => {}
+                DataType::String { kind: StringKind::VarChar, length, .. } => {
+                    *data_type = self.varchar(name, (*length).into(), table.collation)?;
+                }
+                DataType::String { kind: StringKind::Text(_), length, .. } => {
+                    *data_type =
+                        text_holding(name, u64::from(*length) / bytes_per_char, table.collation)?;
+                }
+                DataType::String { collation, .. }
+                | DataType::Enum { collation, .. }
+                | DataType::Set { collation, .. } => *collation = table.collation,
+                _ => {}
+            }
+        }
+        Ok(())
     }
 
     /// Outside strict mode, one that is too long becomes TEXT.

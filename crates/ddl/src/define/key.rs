@@ -1,7 +1,7 @@
 //! Primary keys and indexes.
 
 use reckon_catalog::{Column, Generated, Index, KeyPart, Table, Visibility, same_name};
-use reckon_error::{Result, unsupported};
+use reckon_error::Result;
 use reckon_sql::ast::{self, IndexDef, IndexKind};
 use reckon_types::{BlobSize, DataType, StringKind};
 
@@ -35,12 +35,12 @@ impl Ddl<'_> {
             });
         let parts = self.key_parts(table, key, &name)?;
         let comment = key.comment.as_deref().unwrap_or_default();
+        let comment = self.comment(comment, MAX_COMMENT_CHARS, |most| {
+            errors::index_comment_too_long(&name, most)
+        })?;
         if key.kind == IndexKind::Primary {
             if !table.primary_key.is_empty() {
                 return Err(errors::second_primary_key());
-            }
-            if !comment.is_empty() {
-                return Err(unsupported("a comment on a primary key"));
             }
             if key.invisible {
                 return Err(constraint_errors::invisible_primary_key());
@@ -50,6 +50,7 @@ impl Ddl<'_> {
                 return Err(constraint_errors::unsupported_for_generated(what));
             }
             table.primary_key = parts;
+            (table.primary_comment, table.primary_names_btree) = (comment, key.names_btree);
             return Ok(());
         }
         check_name(NameOf::Index, &name)?;
@@ -60,11 +61,9 @@ impl Ddl<'_> {
         if table.indexes.iter().any(|other| other.parts == parts && other.unique == unique) {
             self.cx.warn(errors::redundant_index(&name, &table.database, &table.name));
         }
-        let comment = self.comment(comment, MAX_COMMENT_CHARS, |most| {
-            errors::index_comment_too_long(&name, most)
-        })?;
+        let IndexDef { invisible, names_btree, .. } = *key;
         let index = Index::new(0, name, parts, unique);
-        table.indexes.push(Index { comment, implicit, invisible: key.invisible, ..index });
+        table.indexes.push(Index { comment, implicit, invisible, names_btree, ..index });
         Ok(())
     }
 
@@ -89,10 +88,7 @@ impl Ddl<'_> {
             }
             parts.push(part);
         }
-        if parts.iter().map(|part| part_bytes(table, part)).sum::<u64>() > MAX_KEY_BYTES {
-            return Err(errors::key_too_long(MAX_KEY_BYTES));
-        }
-        Ok(parts)
+        within_limit(table, parts)
     }
 
     /// The column that holds an expression's values for an index. Returns its position.
@@ -167,6 +163,28 @@ fn key_part(table: &Table, part: &ast::KeyPart) -> Result<KeyPart> {
         (_, None) => None,
     };
     Ok(KeyPart { column, descending, prefix })
+}
+
+/// The parts of a key of `old`, in its new definition. Dropped columns leave the key, and a prefix
+/// goes if its column is no longer a string, or no longer than it.
+pub(crate) fn refit_parts(old: &Table, new: &Table, parts: &[KeyPart]) -> Result<Vec<KeyPart>> {
+    let refit = |part: &KeyPart| {
+        let column = &new.columns[new.position_of(old.columns[part.column].id)?];
+        let fits = |chars: &u32| matches!(column.data_type, DataType::String { length, .. } if *chars < length);
+        let (prefix, descending) = (part.prefix.filter(fits).map(u64::from), part.descending);
+        Some(key_part(
+            new,
+            &ast::KeyPart { prefix, descending, ..ast::KeyPart::of_column(column.name.clone()) },
+        ))
+    };
+    within_limit(new, parts.iter().filter_map(refit).collect::<Result<_>>()?)
+}
+
+fn within_limit(table: &Table, parts: Vec<KeyPart>) -> Result<Vec<KeyPart>> {
+    match parts.iter().map(|part| part_bytes(table, part)).sum::<u64>() {
+        ..=MAX_KEY_BYTES => Ok(parts),
+        _ => Err(errors::key_too_long(MAX_KEY_BYTES)),
+    }
 }
 
 fn part_bytes(table: &Table, part: &KeyPart) -> u64 {

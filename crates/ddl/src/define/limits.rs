@@ -73,13 +73,18 @@ pub(crate) fn check_table(table: &Table) -> Result<()> {
     {
         return Err(constraint_errors::invisible_primary_key());
     }
+    if table.temporary && !table.foreign_keys.is_empty() {
+        return Err(super::constraint_errors::cannot_add_foreign_key());
+    }
     if row_bytes(table) > MAX_ROW_BYTES {
         return Err(errors::row_too_large(MAX_ROW_BYTES));
     }
     Ok(())
 }
 
-fn first_repeated<'a>(mut names: impl Iterator<Item = &'a String>) -> Option<&'a String> {
+pub(crate) fn first_repeated<'a>(
+    mut names: impl Iterator<Item = &'a String>,
+) -> Option<&'a String> {
     let mut seen = HashSet::<String>::new();
     names.find(|name| !seen.insert(name.chars().flat_map(char::to_lowercase).collect()))
 }
@@ -96,7 +101,7 @@ fn row_bytes(table: &Table) -> u64 {
 }
 
 /// The most room that a value takes in one of MySQL's rows or keys.
-pub(super) fn value_bytes(data_type: &DataType) -> u64 {
+pub(crate) fn value_bytes(data_type: &DataType) -> u64 {
     let fraction = u64::from(data_type.scale()).div_ceil(2);
     // Nine digits pack into four bytes.
     let packed = |digits: u8| u64::from(digits / 9 * 4 + (digits % 9).div_ceil(2));

@@ -2,7 +2,7 @@
 
 mod column;
 mod constraint;
-mod constraint_errors;
+pub(crate) mod constraint_errors;
 mod data_type;
 mod expression;
 mod key;
@@ -13,7 +13,9 @@ mod references;
 
 pub(crate) use constraint::{copy_constraints, rename};
 pub(crate) use data_type::is_boolean;
-pub(crate) use key::{PRIMARY, is_unique_and_not_null, sort_indexes};
-pub(crate) use limits::{NameOf, check_column_count, check_name, check_table};
-pub(crate) use options::ENGINE;
+pub(crate) use key::{PRIMARY, is_unique_and_not_null, refit_parts, sort_indexes};
+pub(crate) use limits::{
+    NameOf, check_column_count, check_name, check_table, first_repeated, value_bytes,
+};
+pub(crate) use options::{ENGINE, PRINTED_OPTIONS};
 pub(crate) use references::{change_references, relatives};

@@ -3,7 +3,7 @@
 use reckon_catalog::{Table, resolve_collation};
 use reckon_error::{Error, Result, unsupported};
 use reckon_sql::ast::{Encoding, TableOptions};
-use reckon_types::{Charset, Collation};
+use reckon_types::{Charset, Collation, SqlMode};
 
 use crate::{Ddl, errors};
 
@@ -11,12 +11,34 @@ use crate::{Ddl, errors};
 pub(crate) const ENGINE: &str = "InnoDB";
 const OTHER_ENGINES: &str =
     "ARCHIVE BLACKHOLE CSV FEDERATED HEAP MEMORY MERGE MRG_MYISAM MYISAM NDB NDBCLUSTER";
+/// The options that SHOW CREATE TABLE prints back, in its order, each with the value that unsets it.
+pub(crate) const PRINTED_OPTIONS: [(&str, &str); 11] = [
+    ("MIN_ROWS", "0"),
+    ("MAX_ROWS", "0"),
+    ("AVG_ROW_LENGTH", "0"),
+    ("PACK_KEYS", ""),
+    ("STATS_PERSISTENT", ""),
+    ("STATS_AUTO_RECALC", ""),
+    ("STATS_SAMPLE_PAGES", ""),
+    ("CHECKSUM", "0"),
+    ("DELAY_KEY_WRITE", "0"),
+    ("ROW_FORMAT", ""),
+    ("KEY_BLOCK_SIZE", "0"),
+];
 const MAX_TABLE_COMMENT_CHARS: usize = 2048;
 
 impl Ddl<'_> {
     /// All but AUTO_INCREMENT, which is not part of the definition.
     pub(crate) fn apply_options(&self, table: &mut Table, options: &TableOptions) -> Result<()> {
-        options.engine.as_deref().map_or(Ok(()), check_engine)?;
+        options.engine.as_deref().map_or(Ok(()), |name| self.check_engine(name, &table.name))?;
+        for (name, value) in &options.tuning {
+            match PRINTED_OPTIONS.iter().find(|(printed, _)| printed == name) {
+                Some((_, unset)) if ![*unset, "DEFAULT"].contains(&value.as_str()) => {
+                    table.options.insert((*name).into(), value.clone())
+                }
+                _ => table.options.remove(*name),
+            };
+        }
         table.collation = self.collation(&options.encoding)?.unwrap_or(table.collation);
         if let Some(comment) = &options.comment {
             table.comment = self.comment(comment, MAX_TABLE_COMMENT_CHARS, |most| {
@@ -52,14 +74,20 @@ impl Ddl<'_> {
         self.raise(too_long(max_chars))?;
         Ok(text[..end].into())
     }
-}
 
-fn check_engine(name: &str) -> Result<()> {
-    if name.eq_ignore_ascii_case(ENGINE) {
-        Ok(())
-    } else if OTHER_ENGINES.split(' ').any(|other| other.eq_ignore_ascii_case(name)) {
-        Err(unsupported(format_args!("ENGINE={name}")))
-    } else {
-        Err(errors::unknown_engine(name))
+    /// Without NO_ENGINE_SUBSTITUTION, which is how a dump loads, the only engine stands in for any.
+    fn check_engine(&self, name: &str, table: &str) -> Result<()> {
+        if name.eq_ignore_ascii_case(ENGINE) {
+            return Ok(());
+        }
+        if !self.cx.sql_mode.contains(SqlMode::NO_ENGINE_SUBSTITUTION) {
+            self.cx.warn(errors::unknown_engine(name));
+            self.cx.warn(errors::engine_substituted(ENGINE, table));
+            return Ok(());
+        }
+        Err(match OTHER_ENGINES.split(' ').any(|other| other.eq_ignore_ascii_case(name)) {
+            true => unsupported(format_args!("ENGINE={name}")),
+            false => errors::unknown_engine(name),
+        })
     }
 }

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use reckon_catalog::{Cell, Column, ColumnDefault, KeyPart, SystemTable, Table};
+use reckon_catalog::{Cell, Column, ColumnDefault, KeyPart, SystemTable, Table, Visibility};
 use reckon_error::Result;
 use reckon_types::{DataType, IntSize, StringKind, TimeZone, Value};
 
-use super::definition::{column_type, current_timestamp, default_text, hex, text_collation};
+use super::definition::{
+    column_type, current_timestamp, default_text, escaped, hex, text_collation,
+};
 use super::listing::is_system;
-use super::{CATALOG, EXACT_NAME, Metadata};
+use super::{CATALOG, EXACT_NAME, LONG_TEXT, Metadata};
 use crate::define::is_unique_and_not_null;
 
 #[derive(Clone)]
@@ -20,7 +22,10 @@ struct Row {
 }
 
 pub(super) fn table(metadata: Metadata) -> Arc<SystemTable> {
-    let all = move || metadata.tables().iter().flat_map(rows).collect::<Result<Vec<_>>>();
+    let all = move || {
+        let valid = metadata.tables().into_iter().filter_map(|it| metadata.with_columns(&it).ok());
+        Vec::from_iter(valid).iter().flat_map(rows).collect::<Result<Vec<_>>>()
+    };
     SystemTable::build("COLUMNS", all)
         .column("TABLE_CATALOG", |_| CATALOG)
         .typed_column("TABLE_SCHEMA", EXACT_NAME, |row| row.table.database.clone())
@@ -49,12 +54,14 @@ pub(super) fn table(metadata: Metadata) -> Arc<SystemTable> {
             text_collation(row.data_type()).map(|collation| collation.charset().name())
         })
         .column("COLLATION_NAME", Row::collation)
-        .column("COLUMN_TYPE", |row| column_type(row.column()))
+        .typed_column("COLUMN_TYPE", LONG_TEXT, |row| column_type(row.column()))
         .column("COLUMN_KEY", Row::key)
         .column("EXTRA", Row::extra)
         .column("PRIVILEGES", Row::privileges)
         .typed_column("COLUMN_COMMENT", DataType::TEXT, |row| row.column().comment.clone())
-        .column("GENERATION_EXPRESSION", |_| "")
+        .typed_column("GENERATION_EXPRESSION", LONG_TEXT, |row| {
+            row.column().generated.as_ref().map(|it| escaped(&it.expr)).unwrap_or_default()
+        })
         .column("SRS_ID", |_| None::<u64>)
         .finish()
 }
@@ -62,7 +69,7 @@ pub(super) fn table(metadata: Metadata) -> Arc<SystemTable> {
 pub(super) fn show(table: &Arc<Table>, full: bool) -> Result<Arc<SystemTable>> {
     let mut shown = SystemTable::of(rows(table).collect::<Result<_>>()?)
         .column("Field", |row| row.column().name.clone())
-        .column("Type", |row| column_type(row.column()));
+        .typed_column("Type", LONG_TEXT, |row| column_type(row.column()));
     if full {
         shown = shown.column("Collation", Row::collation);
     }
@@ -82,7 +89,8 @@ pub(super) fn show(table: &Arc<Table>, full: bool) -> Result<Arc<SystemTable>> {
 }
 
 fn rows(table: &Arc<Table>) -> impl Iterator<Item = Result<Row>> {
-    table.columns.iter().enumerate().map(|(position, column)| {
+    let listed = table.columns.iter().take_while(|it| it.visibility != Visibility::Hidden);
+    listed.enumerate().map(|(position, column)| {
         let literal_default = match &column.default {
             ColumnDefault::Value(stored) => Some(stored.value(&column.data_type)?),
             ColumnDefault::None | ColumnDefault::Now | ColumnDefault::Expr(_) => None,
@@ -161,8 +169,13 @@ impl Row {
         let column = self.column();
         let extras = [
             column.auto_increment.then(|| "auto_increment".into()),
-            (column.default == ColumnDefault::Now).then(|| "DEFAULT_GENERATED".into()),
+            matches!(column.default, ColumnDefault::Now | ColumnDefault::Expr(_))
+                .then(|| "DEFAULT_GENERATED".into()),
             column.on_update_now.then(|| format!("on update {}", current_timestamp(column))),
+            column.generated.as_ref().map(|generated| {
+                format!("{} GENERATED", if generated.stored { "STORED" } else { "VIRTUAL" })
+            }),
+            (!column.is_visible()).then(|| "INVISIBLE".into()),
         ];
         extras.into_iter().flatten().collect::<Vec<_>>().join(" ")
     }
@@ -189,8 +202,11 @@ impl Cell for DefaultOf {
                 if bytes.is_empty() { String::new() } else { hex(shown) }.into()
             }
             Some(value) => Value::Bytes(default_text(value, column, zone)),
-            None if column.default == ColumnDefault::Now => current_timestamp(column).into(),
-            None => Value::Null,
+            None => match &column.default {
+                ColumnDefault::Now => current_timestamp(column).into(),
+                ColumnDefault::Expr(text) => escaped(text).into(),
+                _ => Value::Null,
+            },
         }
     }
 }

@@ -4,17 +4,18 @@ use std::sync::Arc;
 
 use reckon_catalog::{Column, ColumnDefault, KeyPart, Spelling, SystemTable, Table, Visibility};
 use reckon_error::Result;
+use reckon_expr::Context;
 use reckon_sql::quote_identifier;
-use reckon_types::{BlobSize, Charset, Collation, DataType, StringKind, TimeZone, Value, quote};
+use reckon_types::{Charset, Collation, DataType, SqlMode, StringKind, TimeZone, Value, quote};
 
+use super::LONG_TEXT;
 use super::listing::ListedDatabase;
-use crate::define::{ENGINE, is_boolean};
+use crate::define::{ENGINE, PRINTED_OPTIONS, is_boolean};
 
 pub(super) fn show(kind: &str, name: &str, text: String) -> Arc<SystemTable> {
-    let long_text = DataType::text(BlobSize::Medium, Collation::DEFAULT);
     SystemTable::of(vec![(name.to_owned(), text)])
         .column(kind, |(name, _)| name.clone())
-        .typed_column(format!("Create {kind}"), long_text, |(_, text)| text.clone())
+        .typed_column(format!("Create {kind}"), LONG_TEXT, |(_, text)| text.clone())
         .finish()
 }
 
@@ -29,22 +30,22 @@ pub(super) fn of_database(database: &ListedDatabase, if_not_exists: bool) -> Str
     text + " */ /*!80016 DEFAULT ENCRYPTION='N' */"
 }
 
-pub(super) fn of_table(
-    table: &Table,
-    auto_increment: Option<u64>,
-    zone: &TimeZone,
-) -> Result<String> {
+pub(super) fn of_table(table: &Table, auto_increment: Option<u64>, cx: &Context) -> Result<String> {
     let columns = table.columns.iter().filter(|column| column.visibility != Visibility::Hidden);
-    let lines = columns.map(|column| of_column(table, column, zone));
+    let lines = columns.map(|column| of_column(table, column, &cx.time_zone));
     let mut lines = lines.collect::<Result<Vec<_>>>()?;
     if !table.primary_key.is_empty() {
-        lines.push(format!("PRIMARY KEY ({})", of_parts(table, &table.primary_key)));
+        let options = key_options(table.primary_names_btree, &table.primary_comment);
+        lines.push(format!("PRIMARY KEY ({}){options}", of_parts(table, &table.primary_key)));
     }
     lines.extend(table.indexes.iter().map(|index| {
         let kind = if index.unique { "UNIQUE KEY" } else { "KEY" };
         let (name, parts) = (quote_identifier(&index.name), of_parts(table, &index.parts));
         let invisible = if index.invisible { " /*!80000 INVISIBLE */" } else { "" };
-        format!("{kind} {name} ({parts}){}{invisible}", comment(" COMMENT ", &index.comment))
+        format!(
+            "{kind} {name} ({parts}){}{invisible}",
+            key_options(index.names_btree, &index.comment)
+        )
     }));
     lines.extend(table.foreign_keys.iter().map(|key| key.definition(table, true)));
     lines.extend(table.checks.iter().map(|check| {
@@ -52,7 +53,12 @@ pub(super) fn of_table(
         format!("CONSTRAINT {} CHECK ({}){ignored}", quote_identifier(&check.name), check.expr)
     }));
     let (name, lines) = (quote_identifier(&table.name), lines.join(",\n  "));
-    let mut text = format!("CREATE TABLE {name} (\n  {lines}\n) ENGINE={ENGINE}");
+    let temporary = if table.temporary { "TEMPORARY " } else { "" };
+    let mut text = format!("CREATE {temporary}TABLE {name} (\n  {lines}\n)");
+    if cx.sql_mode.contains(SqlMode::ANSI) {
+        return Ok(text);
+    }
+    text += &format!(" ENGINE={ENGINE}");
     if let Some(next @ 2..) = auto_increment {
         text += &format!(" AUTO_INCREMENT={next}");
     }
@@ -60,7 +66,19 @@ pub(super) fn of_table(
     if needs_naming(table.collation) {
         text += &format!(" COLLATE={}", table.collation);
     }
+    for (name, _) in PRINTED_OPTIONS {
+        text.extend(table.options.get(name).map(|value| format!(" {name}={value}")));
+    }
     Ok(text + &comment(" COMMENT=", &table.comment))
+}
+
+fn key_options(names_btree: bool, text: &str) -> String {
+    format!("{}{}", if names_btree { " USING BTREE" } else { "" }, comment(" COMMENT ", text))
+}
+
+/// A stored expression as MySQL lists it outside SHOW CREATE TABLE.
+pub(super) fn escaped(expr: &str) -> String {
+    expr.replace('\\', "\\\\").replace('\'', "\\'")
 }
 
 fn of_column(table: &Table, column: &Column, zone: &TimeZone) -> Result<String> {

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
-use reckon_catalog::{Column, Index, KeyPart, SystemTable, SystemTableBuilder, Table};
+use reckon_catalog::{Column, Index, KeyPart, SystemTable, SystemTableBuilder, Table, Visibility};
+use reckon_stats::Subject;
 use reckon_types::DataType;
 
-use super::{CATALOG, EXACT_NAME, Form, Metadata};
+use super::definition::escaped;
+use super::{CATALOG, EXACT_NAME, Form, LONG_TEXT, Metadata};
 use crate::define::{PRIMARY, is_unique_and_not_null};
 
 #[derive(Clone)]
@@ -14,7 +16,7 @@ struct Part {
     /// A position in the table's indexes, or `None` for the primary key.
     index: Option<usize>,
     position: usize,
-    /// Known only where the columns so far tell all rows apart.
+    /// Known after ANALYZE, or where the columns so far tell all rows apart.
     cardinality: Option<i64>,
 }
 
@@ -33,6 +35,13 @@ impl Part {
 
     fn part(&self) -> KeyPart {
         self.table.key_parts(self.index())[self.position]
+    }
+
+    fn expression(&self) -> Option<String> {
+        let generated = self.column().generated.as_ref();
+        generated
+            .filter(|_| self.column().visibility == Visibility::Hidden)
+            .map(|it| escaped(&it.expr))
     }
 
     fn column(&self) -> &Column {
@@ -66,14 +75,21 @@ pub(super) fn show(metadata: &Metadata, table: &Arc<Table>) -> Arc<SystemTable> 
 }
 
 fn parts(metadata: &Metadata, table: &Arc<Table>) -> Vec<Part> {
-    let mut parts = Vec::new();
+    let (mut parts, figures) = (Vec::new(), (metadata.figures)(table));
     for at in [None].into_iter().chain((0..table.indexes.len()).map(Some)) {
         let index = at.map(|at| &table.indexes[at]);
         let count = table.key_parts(index).len();
         let identifies = index.is_none_or(|index| is_unique_and_not_null(&table.columns, index));
+        let subject = index.map_or(Subject::PrimaryKey, |index| Subject::Index(index.id));
+        let analyzed = figures.stats.as_ref().and_then(|stats| stats.get(table, subject));
         parts.extend((0..count).map(|position| {
-            let rows = (identifies && position + 1 == count).then(|| (metadata.row_count)(table));
-            let cardinality = rows.flatten().and_then(|rows| rows.try_into().ok());
+            let distinct = match figures.rows == 0 || identifies && position + 1 == count {
+                true => Some(figures.rows),
+                false => analyzed
+                    .and_then(|it| it.prefixes.get(position))
+                    .map(|it| it.distinct + it.nulls.min(1)),
+            };
+            let cardinality = distinct.and_then(|distinct| distinct.try_into().ok());
             Part { table: table.clone(), index: at, position, cardinality }
         }));
     }
@@ -84,7 +100,9 @@ fn with_details(names: SystemTableBuilder<Part>, form: Form) -> Arc<SystemTable>
     names
         .column(form.name("INDEX_NAME", "Key_name"), Part::key_name)
         .column(form.name("SEQ_IN_INDEX", "Seq_in_index"), |row| row.position as u64 + 1)
-        .column(form.name("COLUMN_NAME", "Column_name"), |row| row.column().name.clone())
+        .column(form.name("COLUMN_NAME", "Column_name"), |row| {
+            row.expression().is_none().then(|| row.column().name.clone())
+        })
         .column(
             form.name("COLLATION", "Collation"),
             |row| {
@@ -92,15 +110,17 @@ fn with_details(names: SystemTableBuilder<Part>, form: Form) -> Arc<SystemTable>
             },
         )
         .column(form.name("CARDINALITY", "Cardinality"), |row| row.cardinality)
-        .column(form.name("SUB_PART", "Sub_part"), |_| None::<i64>)
+        .column(form.name("SUB_PART", "Sub_part"), |row| row.part().prefix.map(i64::from))
         .column(form.name("PACKED", "Packed"), |_| None::<String>)
         .column(form.name("NULLABLE", "Null"), |row| if row.column().nullable { "YES" } else { "" })
         .column(form.name("INDEX_TYPE", "Index_type"), |_| "BTREE")
         .column(form.name("COMMENT", "Comment"), |_| "")
         .typed_column(form.name("INDEX_COMMENT", "Index_comment"), DataType::TEXT, |row| {
-            row.index().map(|index| index.comment.clone()).unwrap_or_default()
+            row.index().map_or(&row.table.primary_comment, |index| &index.comment).clone()
         })
-        .column(form.name("IS_VISIBLE", "Visible"), |_| "YES")
-        .column(form.name("EXPRESSION", "Expression"), |_| None::<String>)
+        .column(form.name("IS_VISIBLE", "Visible"), |row| {
+            if row.index().is_some_and(|index| index.invisible) { "NO" } else { "YES" }
+        })
+        .typed_column(form.name("EXPRESSION", "Expression"), LONG_TEXT, Part::expression)
         .finish()
 }

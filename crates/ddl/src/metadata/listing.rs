@@ -1,13 +1,17 @@
-//! Lists stored and system objects as one kind. A system table is given a [`Table`] of its own.
+//! Lists tables, views and system tables as one kind. Each is given a [`Table`] of its own.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use reckon_catalog::{Column, SYSTEM_DATABASES, SystemTable, Table, TableCounter, system_database};
+use reckon_catalog::{
+    Column, Database, SYSTEM_DATABASES, Schema, SystemTable, Table, TableCounter, View,
+    system_database,
+};
 use reckon_error::Result;
 use reckon_types::{Collation, DataType};
 
 use super::Metadata;
+use crate::create_select::column_for;
 
 const INFORMATION_SCHEMA: &str = "information_schema";
 
@@ -22,6 +26,35 @@ impl ListedDatabase {
         let is_old = name == INFORMATION_SCHEMA;
         let collation = if is_old { Collation::Utf8mb3GeneralCi } else { Collation::DEFAULT };
         Self { name: name.into(), collation }
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Listed {
+    /// For a view it has no columns, until [`Metadata::with_columns`] finds them.
+    pub(super) table: Arc<Table>,
+    pub(super) view: Option<Arc<View>>,
+}
+
+impl Listed {
+    fn table(table: &Arc<Table>) -> Self {
+        Self { table: table.clone(), view: None }
+    }
+
+    fn view(view: &Arc<View>) -> Self {
+        let table = Table {
+            created: view.created,
+            ..Table::new(0, &view.database, &view.name, Vec::new())
+        };
+        Self { table: Arc::new(table), view: Some(view.clone()) }
+    }
+
+    /// In order of name.
+    fn all_in(database: &Arc<Database>) -> Vec<Self> {
+        let views = database.views().map(Self::view);
+        let mut all = Vec::from_iter(database.tables().map(Self::table).chain(views));
+        all.sort_by(|a, b| a.table.name.cmp(&b.table.name));
+        all
     }
 }
 
@@ -50,26 +83,40 @@ impl Metadata {
     }
 
     /// In order of database and name.
-    pub(super) fn tables(&self) -> Vec<Arc<Table>> {
+    pub(super) fn tables(&self) -> Vec<Listed> {
         let mut tables = self.system_definitions();
-        tables.extend(self.catalog.schema().tables().cloned());
-        tables.sort_by(|a, b| a.database.cmp(&b.database));
+        tables.extend(self.catalog.schema().databases().flat_map(Listed::all_in));
+        tables.sort_by(|a, b| a.table.database.cmp(&b.table.database));
         tables
     }
 
-    pub(super) fn tables_in(&self, database: &str) -> Vec<Arc<Table>> {
+    pub(super) fn tables_in(&self, database: &str) -> Vec<Listed> {
         if let Some(stored) = self.catalog.schema().database(database) {
-            return stored.tables().cloned().collect();
+            return Listed::all_in(stored);
         }
-        self.system_definitions().into_iter().filter(|table| table.database == database).collect()
+        self.system_definitions().into_iter().filter(|it| it.table.database == database).collect()
     }
 
-    pub(super) fn table(&self, database: &str, name: &str) -> Result<Arc<Table>> {
+    pub(super) fn views(&self) -> Vec<Arc<View>> {
+        self.catalog.schema().databases().flat_map(|database| database.views()).cloned().collect()
+    }
+
+    pub(super) fn table(&self, schema: &Schema, database: &str, name: &str) -> Result<Listed> {
         let system = system_database(database).map(|system| self.tables_in(system));
-        match system.into_iter().flatten().find(|table| table.name.eq_ignore_ascii_case(name)) {
-            Some(table) => Ok(table),
-            None => self.catalog.schema().require_table(database, name).cloned(),
+        let system =
+            system.into_iter().flatten().find(|it| it.table.name.eq_ignore_ascii_case(name));
+        match system.or_else(|| schema.view(database, name).map(Listed::view)) {
+            Some(listed) => Ok(listed),
+            None => schema.require_table(database, name).map(Listed::table),
         }
+    }
+
+    /// Fails for a view that is no longer valid.
+    pub(super) fn with_columns(&self, listed: &Listed) -> Result<Arc<Table>> {
+        let Some(view) = &listed.view else { return Ok(listed.table.clone()) };
+        let (schema, results) = (self.catalog.schema(), (self.describe_view)(view)?);
+        let columns = results.iter().map(|result| column_for(result, &schema)).collect();
+        Ok(Arc::new(Table { columns, ..Table::clone(&listed.table) }))
     }
 
     /// `None` if the table has no such column.
@@ -78,13 +125,16 @@ impl Metadata {
         table.auto_increment_column().map(next).transpose()
     }
 
-    fn system_definitions(&self) -> Vec<Arc<Table>> {
+    fn system_definitions(&self) -> Vec<Listed> {
         let own = self.information_schema().into_iter().map(|table| (INFORMATION_SCHEMA, table));
         let by_name: BTreeMap<_, _> = own
             .chain((self.system_tables)())
             .map(|(database, table)| ((database, table.name().to_owned()), table))
             .collect();
-        by_name.iter().map(|((database, _), table)| Arc::new(define(database, table))).collect()
+        by_name
+            .iter()
+            .map(|((database, _), table)| Listed::table(&define(database, table).into()))
+            .collect()
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! A table and the SHOW statement that matches it are declared together, over the same rows.
 
+mod absent;
 mod columns;
 mod databases;
 mod definition;
@@ -9,30 +10,63 @@ mod indexes;
 mod listing;
 mod server;
 mod tables;
+mod views;
 
 use std::sync::Arc;
 
-use reckon_catalog::{Catalog, SystemTable, Table, database_name};
+use jiff::Timestamp;
+use reckon_catalog::{Catalog, Schema, SystemTable, Table, View, database_name};
 use reckon_error::Result;
+use reckon_expr::Context;
 use reckon_sql::ast::{Show, ShowFilter, ShowKind, TableName};
-use reckon_types::{Collation, DataType, StringKind, TimeZone};
+use reckon_sql::requote_names;
+use reckon_stats::TableStats;
+use reckon_types::{BlobSize, Collation, DataType, ResultColumn, SqlMode, StringKind};
 
 /// Every table belongs to the catalog of this name.
 const CATALOG: &str = "def";
 /// The name of a database or a table, in which case matters.
 const EXACT_NAME: DataType =
     DataType::String { kind: StringKind::VarChar, length: 64, collation: Collation::Utf8mb4Bin };
+const LONG_TEXT: DataType = DataType::text(BlobSize::Medium, Collation::DEFAULT);
 
 type SystemTables = dyn Fn() -> Vec<(&'static str, Arc<SystemTable>)> + Send + Sync;
-type RowCount = dyn Fn(&Table) -> Option<u64> + Send + Sync;
+type FiguresOf = dyn Fn(&Table) -> Figures + Send + Sync;
+type DescribeView = dyn Fn(&View) -> Result<Vec<ResultColumn>> + Send + Sync;
 
 #[derive(Clone)]
 pub struct Metadata {
     pub catalog: Arc<Catalog>,
     /// Each with its database. Those of [`Self::information_schema`] may be left out.
     pub system_tables: Arc<SystemTables>,
-    /// An estimate, where there is one.
-    pub row_count: Arc<RowCount>,
+    pub figures: Arc<FiguresOf>,
+    /// Binds the view as it is now, since its tables may have changed.
+    pub describe_view: Arc<DescribeView>,
+}
+
+/// What the statistics know of a table.
+#[derive(Clone, Default)]
+pub struct Figures {
+    pub rows: u64,
+    pub updated_at: Option<Timestamp>,
+    pub stats: Option<Arc<TableStats>>,
+}
+
+/// The session that sends a SHOW statement.
+pub struct Asker<'a> {
+    pub cx: &'a Context,
+    /// With its temporary tables.
+    pub schema: &'a Schema,
+    pub database: Option<&'a str>,
+    /// `sql_quote_show_create`
+    pub quotes_all_names: bool,
+}
+
+impl Asker<'_> {
+    fn requote(&self, text: &str) -> String {
+        let quote = if self.cx.sql_mode.contains(SqlMode::ANSI_QUOTES) { '"' } else { '`' };
+        requote_names(text, quote, self.quotes_all_names)
+    }
 }
 
 /// Which of its two names a column goes by.
@@ -51,7 +85,8 @@ impl Form {
 impl Metadata {
     /// Each read of one sees the schema of that moment.
     pub fn information_schema(&self) -> Vec<Arc<SystemTable>> {
-        vec![
+        let mut all = vec![
+            server::applicability(),
             server::character_sets(Form::Table),
             server::collations(Form::Table),
             columns::table(self.clone()),
@@ -59,21 +94,22 @@ impl Metadata {
             databases::table(self.clone()),
             indexes::table(self.clone()),
             tables::table(self.clone()),
-        ]
+            tables::partitions(self.clone()),
+            views::table(self.clone()),
+            views::table_usage(self.clone()),
+        ];
+        all.extend(absent::tables());
+        all
     }
 
     /// `None` for a statement that is not about the schema. The caller applies the filter: WHERE, or
     /// LIKE on the first column.
-    pub fn show(
-        &self,
-        show: &Show,
-        database: Option<&str>,
-        zone: &TimeZone,
-    ) -> Result<Option<Arc<SystemTable>>> {
+    pub fn show(&self, show: &Show, asker: &Asker) -> Result<Option<Arc<SystemTable>>> {
+        let Asker { schema, database, .. } = *asker;
         let database_of =
             |named: &Option<String>| self.database(database_name(named.as_deref(), database)?);
         let table_of =
-            |table: &TableName| self.table(&database_of(&table.schema)?.name, &table.name);
+            |table: &TableName| self.table(schema, &database_of(&table.schema)?.name, &table.name);
         let heading = |title: &str| match &show.filter {
             Some(ShowFilter::Like(pattern)) => {
                 format!("{title} ({})", String::from_utf8_lossy(pattern))
@@ -89,30 +125,47 @@ impl Metadata {
             ShowKind::TableStatus { schema } => {
                 tables::show_status(self, self.tables_in(&database_of(schema)?.name))?
             }
-            ShowKind::Columns { table, full } => columns::show(&table_of(table)?, *full)?,
-            ShowKind::Indexes { table } => indexes::show(self, &table_of(table)?),
-            ShowKind::CreateTable(table) => {
-                let table = table_of(table)?;
-                let text = definition::of_table(&table, self.next_auto_increment(&table)?, zone)?;
-                definition::show("Table", &table.name, text)
+            ShowKind::Columns { table, full } => {
+                columns::show(&self.with_columns(&table_of(table)?)?, *full)?
             }
+            ShowKind::Indexes { table } => indexes::show(self, &table_of(table)?.table),
+            ShowKind::CreateTable(table) => {
+                let listing::Listed { table, view } = table_of(table)?;
+                if let Some(view) = view {
+                    return self.show_view(&view, asker).map(Some);
+                }
+                let text =
+                    definition::of_table(&table, self.next_auto_increment(&table)?, asker.cx)?;
+                definition::show("Table", &table.name, asker.requote(&text))
+            }
+            ShowKind::CreateView(name) => self.show_view(
+                schema.require_view(&database_of(&name.schema)?.name, &name.name)?,
+                asker,
+            )?,
             ShowKind::CreateDatabase { name, if_not_exists } => {
                 let database = self.database(name)?;
                 let text = definition::of_database(&database, *if_not_exists);
-                definition::show("Database", &database.name, text)
+                definition::show("Database", &database.name, asker.requote(&text))
             }
             ShowKind::CharacterSets => server::character_sets(Form::Show),
             ShowKind::Collations => server::collations(Form::Show),
             ShowKind::Engines => server::engines(Form::Show),
-            ShowKind::Plugins => server::none_of(server::PLUGINS),
-            ShowKind::RoutineStatus => server::none_of(server::ROUTINES),
+            ShowKind::Plugins => absent::show(absent::PLUGINS),
+            ShowKind::RoutineStatus => absent::show(absent::ROUTINES),
             ShowKind::Triggers { schema } => {
-                database_of(schema).map(|_| server::none_of(server::TRIGGERS))?
+                database_of(schema).map(|_| absent::show(absent::TRIGGERS))?
             }
             ShowKind::Events { schema } => {
-                database_of(schema).map(|_| server::none_of(server::EVENTS))?
+                database_of(schema).map(|_| absent::show(absent::EVENTS))?
             }
             _ => return Ok(None),
         }))
+    }
+
+    fn show_view(&self, view: &Arc<View>, asker: &Asker) -> Result<Arc<SystemTable>> {
+        if let Err(invalid) = (self.describe_view)(view) {
+            asker.cx.warn(invalid);
+        }
+        Ok(views::show(view, asker.requote(&views::definition(view, asker.database)?)))
     }
 }

@@ -8,21 +8,6 @@ use reckon_types::{Charset, Collation};
 use super::Form;
 use crate::define::ENGINE;
 
-// The columns of the lists of what cannot be created. Dump tools ask for them.
-pub(super) const PLUGINS: &str = "Name,Status,Type,Library,License";
-pub(super) const TRIGGERS: &str = "Trigger,Event,Table,Statement,Timing,Created,sql_mode,Definer,\
-    character_set_client,collation_connection,Database Collation";
-pub(super) const EVENTS: &str = "Db,Name,Definer,Time zone,Type,Execute at,Interval value,\
-    Interval field,Starts,Ends,Status,Originator,character_set_client,collation_connection,\
-    Database Collation";
-pub(super) const ROUTINES: &str = "Db,Name,Type,Language,Definer,Modified,Created,Security_type,\
-    Comment,character_set_client,collation_connection,Database Collation";
-
-pub(super) fn none_of(columns: &str) -> Arc<SystemTable> {
-    let no_rows = SystemTable::of(Vec::<String>::new());
-    columns.split(',').fold(no_rows, |table, name| table.column(name, String::clone)).finish()
-}
-
 pub(super) fn character_sets(form: Form) -> Arc<SystemTable> {
     let default_collation = |row: &&Charset| row.default_collation().name();
     let names = SystemTable::build("CHARACTER_SETS", || Ok(Charset::ALL))
@@ -58,6 +43,15 @@ pub(super) fn collations(form: Form) -> Arc<SystemTable> {
             if row.pads() { "PAD SPACE" } else { "NO PAD" }
         })
         .finish()
+}
+
+pub(super) fn applicability() -> Arc<SystemTable> {
+    SystemTable::build("COLLATION_CHARACTER_SET_APPLICABILITY", || {
+        Ok(Collation::ALL.iter().copied())
+    })
+    .column("COLLATION_NAME", |row| row.name())
+    .column("CHARACTER_SET_NAME", |row| row.charset().name())
+    .finish()
 }
 
 pub(super) fn engines(form: Form) -> Arc<SystemTable> {

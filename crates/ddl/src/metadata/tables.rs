@@ -1,88 +1,176 @@
-//! `TABLES`, SHOW TABLES and SHOW TABLE STATUS. Sizes and times are not recorded, so they are NULL.
+//! `TABLES`, `PARTITIONS`, SHOW TABLES and SHOW TABLE STATUS.
 
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use reckon_catalog::{SystemTable, SystemTableBuilder, Table};
 use reckon_error::Result;
+use reckon_stats::Subject;
 use reckon_types::DataType;
 
-use super::listing::is_system;
-use super::{CATALOG, EXACT_NAME, Form, Metadata};
-use crate::define::ENGINE;
+use super::listing::{Listed, is_system};
+use super::{CATALOG, EXACT_NAME, Figures, Form, Metadata};
+use crate::define::{ENGINE, value_bytes};
 
 /// What MySQL 8 reports for every table.
 const DEFINITION_VERSION: i64 = 10;
+/// The most that a value of a column that was never analyzed is taken to need.
+const GUESSED_BYTES: u64 = 32;
 
 #[derive(Clone)]
 struct Status {
-    table: Arc<Table>,
-    rows: Option<u64>,
+    listed: Listed,
+    /// `None` for a view.
+    figures: Option<Figures>,
     auto_increment: Option<u64>,
+    metadata: Metadata,
 }
 
 impl Status {
-    fn if_stored(&self, text: &'static str) -> Option<&'static str> {
-        (!is_system(&self.table)).then_some(text)
+    fn table(&self) -> &Table {
+        &self.listed.table
+    }
+
+    fn stored(&self) -> Option<&Table> {
+        Some(self.table()).filter(|table| self.listed.view.is_none() && !is_system(table))
+    }
+
+    fn rows(&self) -> Option<u64> {
+        self.figures.as_ref().map(|figures| figures.rows)
+    }
+
+    /// The mean size of these columns' values together, before compression.
+    fn width(&self, columns: impl Iterator<Item = usize>) -> u64 {
+        let (table, stats) = (self.table(), self.figures.as_ref().and_then(|it| it.stats.as_ref()));
+        let width = |column: &reckon_catalog::Column| {
+            let known = stats.and_then(|stats| stats.get(table, Subject::Column(column.id)));
+            let guess = value_bytes(&column.data_type).min(GUESSED_BYTES);
+            known.map_or(guess, |known| known.measures().bytes.div_ceil(known.rows.max(1)))
+        };
+        columns.map(|at| width(&table.columns[at])).sum()
+    }
+
+    fn data_bytes(&self) -> Option<u64> {
+        Some(self.rows()? * self.width(0..self.table().columns.len()))
+    }
+
+    fn index_bytes(&self) -> Option<u64> {
+        let table = self.table();
+        Some(self.rows()? * self.width(table.indexes.iter().flat_map(|it| table.columns_in(it))))
+    }
+
+    fn comment(&self) -> String {
+        match (&self.listed.view, self.metadata.with_columns(&self.listed)) {
+            (_, Err(invalid)) => invalid.message().into(),
+            (Some(_), _) => "VIEW".into(),
+            (None, _) => self.table().comment.clone(),
+        }
     }
 }
 
 pub(super) fn table(metadata: Metadata) -> Arc<SystemTable> {
-    let names = SystemTable::build("TABLES", move || statuses(&metadata, metadata.tables()))
-        .column("TABLE_CATALOG", |_| CATALOG)
-        .typed_column("TABLE_SCHEMA", EXACT_NAME, |row| row.table.database.clone())
-        .typed_column("TABLE_NAME", EXACT_NAME, |row| row.table.name.clone())
-        .column("TABLE_TYPE", |row| table_type(&row.table));
+    let names = named("TABLES", metadata).column("TABLE_TYPE", |row| table_type(&row.listed));
     with_status(names, Form::Table)
 }
 
-pub(super) fn show(tables: Vec<Arc<Table>>, heading: String, full: bool) -> Arc<SystemTable> {
-    let names = SystemTable::of(tables).typed_column(heading, EXACT_NAME, |row| row.name.clone());
-    if full { names.column("Table_type", |row| table_type(row)) } else { names }.finish()
+/// As in MySQL, a table without partitions has one row.
+pub(super) fn partitions(metadata: Metadata) -> Arc<SystemTable> {
+    let none = "PARTITION_NAME SUBPARTITION_NAME PARTITION_ORDINAL_POSITION \
+        SUBPARTITION_ORDINAL_POSITION PARTITION_METHOD SUBPARTITION_METHOD PARTITION_EXPRESSION \
+        SUBPARTITION_EXPRESSION PARTITION_DESCRIPTION";
+    let names = named("PARTITIONS", metadata);
+    let names = none.split(' ').fold(names, |table, name| table.column(name, |_| None::<String>));
+    with_times(with_sizes(names, Form::Table), Form::Table)
+        .column("CHECKSUM", |_| None::<i64>)
+        .column("PARTITION_COMMENT", |_| "")
+        .column("NODEGROUP", |_| "")
+        .column("TABLESPACE_NAME", |_| None::<String>)
+        .finish()
 }
 
-pub(super) fn show_status(
-    metadata: &Metadata,
-    tables: Vec<Arc<Table>>,
-) -> Result<Arc<SystemTable>> {
+pub(super) fn show(tables: Vec<Listed>, heading: String, full: bool) -> Arc<SystemTable> {
+    let names =
+        SystemTable::of(tables).typed_column(heading, EXACT_NAME, |it| it.table.name.clone());
+    if full { names.column("Table_type", table_type) } else { names }.finish()
+}
+
+pub(super) fn show_status(metadata: &Metadata, tables: Vec<Listed>) -> Result<Arc<SystemTable>> {
     let rows = SystemTable::of(statuses(metadata, tables)?);
-    Ok(with_status(rows.typed_column("Name", EXACT_NAME, |row| row.table.name.clone()), Form::Show))
+    Ok(with_status(
+        rows.typed_column("Name", EXACT_NAME, |row| row.table().name.clone()),
+        Form::Show,
+    ))
 }
 
-fn statuses(metadata: &Metadata, tables: Vec<Arc<Table>>) -> Result<Vec<Status>> {
-    let status = |table: Arc<Table>| {
-        let rows = if is_system(&table) { None } else { (metadata.row_count)(&table) };
-        Ok(Status { rows, auto_increment: metadata.next_auto_increment(&table)?, table })
+fn named(name: &str, metadata: Metadata) -> SystemTableBuilder<Status> {
+    SystemTable::build(name, move || statuses(&metadata, metadata.tables()))
+        .column("TABLE_CATALOG", |_| CATALOG)
+        .typed_column("TABLE_SCHEMA", EXACT_NAME, |row| row.table().database.clone())
+        .typed_column("TABLE_NAME", EXACT_NAME, |row| row.table().name.clone())
+}
+
+fn statuses(metadata: &Metadata, tables: Vec<Listed>) -> Result<Vec<Status>> {
+    let status = |listed: Listed| {
+        Ok(Status {
+            figures: listed.view.is_none().then(|| (metadata.figures)(&listed.table)),
+            auto_increment: metadata.next_auto_increment(&listed.table)?,
+            metadata: metadata.clone(),
+            listed,
+        })
     };
     tables.into_iter().map(status).collect()
 }
 
-fn table_type(table: &Table) -> &'static str {
-    if is_system(table) { "SYSTEM VIEW" } else { "BASE TABLE" }
+fn table_type(listed: &Listed) -> &'static str {
+    match &listed.view {
+        Some(_) => "VIEW",
+        None if is_system(&listed.table) => "SYSTEM VIEW",
+        None => "BASE TABLE",
+    }
 }
 
 fn with_status(names: SystemTableBuilder<Status>, form: Form) -> Arc<SystemTable> {
-    names
-        .column(form.name("ENGINE", "Engine"), |row| row.if_stored(ENGINE))
-        .column(form.name("VERSION", "Version"), |_| DEFINITION_VERSION)
-        .column(form.name("ROW_FORMAT", "Row_format"), |row| row.if_stored("Dynamic"))
-        .column(form.name("TABLE_ROWS", "Rows"), |row| row.rows)
-        .column(form.name("AVG_ROW_LENGTH", "Avg_row_length"), |_| None::<u64>)
-        .column(form.name("DATA_LENGTH", "Data_length"), |_| None::<u64>)
-        .column(form.name("MAX_DATA_LENGTH", "Max_data_length"), |_| None::<u64>)
-        .column(form.name("INDEX_LENGTH", "Index_length"), |_| None::<u64>)
-        .column(form.name("DATA_FREE", "Data_free"), |_| None::<u64>)
-        .column(form.name("AUTO_INCREMENT", "Auto_increment"), |row| row.auto_increment)
-        .column(form.name("CREATE_TIME", "Create_time"), |_| None::<Timestamp>)
-        .column(form.name("UPDATE_TIME", "Update_time"), |_| None::<Timestamp>)
-        .column(form.name("CHECK_TIME", "Check_time"), |_| None::<Timestamp>)
+    let kinds = names
+        .column(form.name("ENGINE", "Engine"), |row| row.stored().map(|_| ENGINE))
+        .column(form.name("VERSION", "Version"), |row| row.rows().map(|_| DEFINITION_VERSION))
+        .column(form.name("ROW_FORMAT", "Row_format"), |row| {
+            let name = row.stored()?.options.get("ROW_FORMAT").map_or("DYNAMIC", String::as_str);
+            Some(format!("{name:.1}{}", name.get(1..)?.to_lowercase()))
+        });
+    let sizes = with_sizes(kinds, form)
+        .column(form.name("AUTO_INCREMENT", "Auto_increment"), |row| row.auto_increment);
+    with_times(sizes, form)
         .column(form.name("TABLE_COLLATION", "Collation"), |row| {
-            row.if_stored(row.table.collation.name())
+            row.stored().map(|table| table.collation.name())
         })
         .column(form.name("CHECKSUM", "Checksum"), |_| None::<i64>)
-        .column(form.name("CREATE_OPTIONS", "Create_options"), |_| "")
-        .typed_column(form.name("TABLE_COMMENT", "Comment"), DataType::TEXT, |row| {
-            row.table.comment.clone()
+        .column(form.name("CREATE_OPTIONS", "Create_options"), |row| {
+            let options = row.table().options.iter();
+            let options = options.map(|(name, value)| format!("{}={value}", name.to_lowercase()));
+            row.rows().map(|_| Vec::from_iter(options).join(" "))
         })
+        .typed_column(form.name("TABLE_COMMENT", "Comment"), DataType::TEXT, Status::comment)
         .finish()
+}
+
+fn with_sizes(table: SystemTableBuilder<Status>, form: Form) -> SystemTableBuilder<Status> {
+    let zero = |row: &Status| row.rows().map(|_| 0_u64);
+    table
+        .column(form.name("TABLE_ROWS", "Rows"), Status::rows)
+        .column(form.name("AVG_ROW_LENGTH", "Avg_row_length"), |row| {
+            Some(row.data_bytes()? / row.rows()?.max(1))
+        })
+        .column(form.name("DATA_LENGTH", "Data_length"), Status::data_bytes)
+        .column(form.name("MAX_DATA_LENGTH", "Max_data_length"), zero)
+        .column(form.name("INDEX_LENGTH", "Index_length"), Status::index_bytes)
+        .column(form.name("DATA_FREE", "Data_free"), zero)
+}
+
+fn with_times(table: SystemTableBuilder<Status>, form: Form) -> SystemTableBuilder<Status> {
+    table
+        .column(form.name("CREATE_TIME", "Create_time"), |row| {
+            Timestamp::from_second(row.table().created).ok().filter(|_| !is_system(row.table()))
+        })
+        .column(form.name("UPDATE_TIME", "Update_time"), |row| row.figures.as_ref()?.updated_at)
+        .column(form.name("CHECK_TIME", "Check_time"), |_| None::<Timestamp>)
 }

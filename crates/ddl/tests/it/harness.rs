@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use reckon_catalog::{Catalog, Encoder, SystemTable, Table};
-use reckon_ddl::{Ddl, Done, Metadata};
+use reckon_catalog::{Catalog, Encoder, SystemTable, Table, TableId};
+use reckon_ddl::{Ddl, Done, Figures, Follower, Metadata};
 use reckon_error::Result;
 use reckon_expr::Context;
 use reckon_meter::Ledger;
@@ -14,7 +14,7 @@ use reckon_sql::{Dialect, parse_first};
 use reckon_store::{MemoryStore, Store, Version, WriteBatch};
 use reckon_txn::{CommitObserver, Transactions};
 use reckon_types::convert::{to_decimal, to_text};
-use reckon_types::{Batch, Collation, DataType, TimeZone, Value};
+use reckon_types::{Batch, Charset, Collation, DataType, TimeZone, Value};
 
 const PATIENT: Duration = Duration::from_secs(60);
 
@@ -31,8 +31,20 @@ impl CommitObserver for Server {
     }
 }
 
+impl Follower for Server {
+    fn make_way(&self, _: TableId) {}
+
+    fn rebuilding(&self, _: &Table, _: &Table) -> Result<()> {
+        Ok(())
+    }
+
+    fn rebuilt(&self, _: &Table, _: &Table, _: u64) -> Result<()> {
+        Ok(())
+    }
+}
+
 pub(crate) fn context() -> Context {
-    Context::new(Ledger::child_of(Ledger::server()))
+    Context { now: jiff::Timestamp::UNIX_EPOCH, ..Context::new(Ledger::child_of(Ledger::server())) }
 }
 
 /// Polls for what another thread is about to do.
@@ -67,6 +79,12 @@ impl Server {
             store: &*self.store,
             transactions: &self.transactions,
             observer: self,
+            follower: self,
+            temporary: Default::default(),
+            account: ("root".into(), "localhost".into()),
+            client_charset: Charset::DEFAULT,
+            connection_collation: Collation::DEFAULT,
+            describe: &|_| panic!("no test has a query"),
             cx,
             database: Some("test"),
             server_collation: Collation::DEFAULT,
@@ -111,7 +129,8 @@ impl Server {
         Metadata {
             catalog: self.catalog.clone(),
             system_tables: Arc::new(move || vec![("performance_schema", threads.clone())]),
-            row_count: Arc::new(|_| Some(42)),
+            figures: Arc::new(|_| Figures { rows: 42, ..Figures::default() }),
+            describe_view: Arc::new(|_| panic!("no test has a view")),
         }
     }
 }

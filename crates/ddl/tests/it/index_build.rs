@@ -1,10 +1,11 @@
 //! Statements that read a table's rows.
 
+use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use reckon_catalog::{TableCounter, for_each_page, keys};
-use reckon_ddl::Ddl;
+use reckon_catalog::{Catalog, TableCounter, for_each_page, keys};
+use reckon_ddl::{Ddl, Temporary};
 use reckon_meter::{Interrupt, Ledger};
 use reckon_store::{KeyRange, Version, WriteBatch};
 use reckon_txn::CommitObserver;
@@ -66,7 +67,7 @@ fn a_built_index_equals_one_that_was_there_from_the_start() {
         cx.time_zone = TimeZone::parse("+02:00").unwrap();
         let done = run(server.ddl(&cx), &format!("alter table t add {}", indexes.join(", add ")));
         let [early, built] = ["early", "t"].map(|name| server.table(name));
-        assert_eq!(done.unwrap().indexed, [built.id]);
+        assert_eq!((done.unwrap().dropped, built.indexes.len()), (Vec::new(), 4));
         for (expected, index) in early.indexes.iter().zip(&built.indexes) {
             let stored = entries(&server, &keys::range(built.id, Some(index)));
             assert_eq!(stored, entries(&server, &keys::range(early.id, Some(expected))));
@@ -152,4 +153,37 @@ fn truncate_gives_a_new_id_and_the_old_rows_go() {
     let new = server.table("t");
     assert!(new.id > old.indexes[0].id && new.indexes[0].id > new.id);
     wait_until(|| entries(&server, &keys::table_range(old.id)).is_empty());
+}
+
+#[test]
+fn a_rebuild_works_in_chunks_and_leaves_one_copy() {
+    let server = with_wide_rows(|id| if id == WIDE_ROWS - 1 { 17 } else { id });
+    let (old, tables) = (server.table("t"), KeyRange::prefix(b"t"));
+    let others = || entries(&server, &tables).len() - WIDE_ROWS as usize;
+    let rekey = |parts| format!("alter table t drop primary key, add primary key ({parts})");
+    let cx = context();
+    assert_eq!(run(server.ddl(&cx), &rekey("name")).unwrap_err().code(), 1062);
+    assert_eq!((cx.ledger.totals().commits, server.table("t")), (1, old.clone()));
+    wait_until(|| others() == 0);
+
+    assert_eq!(server.run(&rekey("name, id")).unwrap().dropped, [old.id]);
+    wait_until(|| others() == 0);
+    assert_eq!(entries(&server, &keys::table_range(old.id)), []);
+}
+
+#[test]
+fn a_temporary_table_is_reclaimed_when_it_ends_or_after_a_crash() {
+    for crashes in [false, true] {
+        let (server, cx) = (Server::new(), context());
+        let temporary = Rc::<Temporary>::default();
+        let ddl = Ddl { temporary: temporary.clone(), ..server.ddl(&cx) };
+        run(ddl, "create temporary table t (a int)").unwrap();
+        let id = temporary.schema(&server.catalog).table("test", "t").unwrap().id;
+        let mut batch = WriteBatch::new();
+        batch.put(&keys::prefix(id, None), b"a row");
+        server.store.commit(batch).unwrap();
+        let _restarted = crashes.then(|| Catalog::open(server.store.clone()).unwrap());
+        let _kept = crashes.then_some(temporary);
+        wait_until(|| entries(&server, &keys::table_range(id)).is_empty());
+    }
 }

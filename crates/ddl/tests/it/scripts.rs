@@ -1,7 +1,9 @@
 //! Replays the files in `tests/scripts`. A line that starts with `> ` is a statement, and what
 //! follows is its answer. The answers are MySQL 8.4's, except in `differences.txt`.
 
+use reckon_ddl::Asker;
 use reckon_error::Result;
+use reckon_expr::Context;
 use reckon_sql::ast::Statement;
 use reckon_types::{SqlMode, TimeZone};
 
@@ -21,7 +23,9 @@ impl Session {
         } else if let Some(zone) = setting("set time_zone = ") {
             self.time_zone = TimeZone::parse(zone)?;
         } else if let Statement::Show(show) = parse(sql)? {
-            let table = self.server.metadata().show(&show, Some("test"), &self.time_zone)?;
+            let (cx, schema) = (&self.context(), &self.server.catalog.schema());
+            let asker = Asker { cx, schema, database: Some("test"), quotes_all_names: true };
+            let table = self.server.metadata().show(&show, &asker)?;
             return Ok(lines(&table.unwrap(), &self.time_zone));
         } else if let Some(rest) = sql.strip_prefix("select * from information_schema.") {
             return Ok(self.select(rest));
@@ -45,9 +49,12 @@ impl Session {
         [vec![heading], rows].concat()
     }
 
+    fn context(&self) -> Context {
+        Context { sql_mode: self.sql_mode, time_zone: self.time_zone.clone(), ..context() }
+    }
+
     fn change(&self, sql: &str) -> Result<Vec<String>> {
-        let mut cx = context();
-        (cx.sql_mode, cx.time_zone) = (self.sql_mode, self.time_zone.clone());
+        let cx = self.context();
         let done = run(self.server.ddl(&cx), sql)?;
         let status = format!("ok {} {}", done.affected_rows, done.info).trim_end().to_owned();
         let warnings = cx.warnings.take().into_iter().map(|(level, warning)| {

@@ -109,6 +109,11 @@ impl Expr {
         Digits { whole, scale: self.data_type.scale() }
     }
 
+    /// Whether a table that is made from a query gives it an INT column, and not a BIGINT.
+    pub fn is_short_integer(&self) -> bool {
+        self.data_type == DataType::BIGINT && self.digits().whole < 9
+    }
+
     /// How many digits of a second it has when it is read as a date or time.
     pub(crate) fn fraction_digits(&self) -> u8 {
         match self.as_constant() {

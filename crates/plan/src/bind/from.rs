@@ -35,6 +35,12 @@ impl Binder<'_> {
                         block,
                     ));
                 }
+                if let Some(view) = self.find_view(name)? {
+                    return match index_hints.iter().flat_map(|hint| &hint.indexes).next() {
+                        Some(index) => Err(errors::no_such_key(index, alias)),
+                        None => self.view(&view, alias, block),
+                    };
+                }
                 let mut scan = self.scan(self.stored_table(name)?, alias, block);
                 self.apply_index_hints(&mut scan, index_hints, hints)?;
                 Ok(Logical::Scan(scan))

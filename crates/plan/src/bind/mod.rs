@@ -17,6 +17,7 @@ mod select;
 mod set_operation;
 mod stored;
 mod subquery;
+mod view;
 mod window;
 
 use std::sync::Arc;
@@ -30,6 +31,7 @@ use reckon_types::{DataType, Value};
 use query::{BoundQuery, CommonTable};
 use scope::{Block, Clause};
 use subquery::Enclosing;
+use view::Views;
 
 use crate::columns::{ColumnId, Columns};
 use crate::logical::Logical;
@@ -50,6 +52,7 @@ pub struct Binder<'a> {
     /// Those in scope, innermost last.
     common_tables: Vec<CommonTable>,
     common_table_uses: usize,
+    views: Views,
     last_operator_id: usize,
     reusable: bool,
     /// The statement is known to hold `@name := value`.
@@ -72,6 +75,7 @@ impl<'a> Binder<'a> {
             enclosing: Vec::new(),
             common_tables: Vec::new(),
             common_table_uses: 0,
+            views: Views::default(),
             last_operator_id: WRITER_ID,
             reusable: true,
             assigns_variables: false,
@@ -138,7 +142,12 @@ impl<'a> Binder<'a> {
     }
 
     pub fn stored_table(&self, name: &ast::TableName) -> Result<Arc<Table>> {
-        self.env.schema().require_table(self.database_of(name)?, &name.name).cloned()
+        let (schema, database) = (self.env.schema(), self.database_of(name)?);
+        let table = match self.views.open.is_empty() {
+            true => schema.table(database, &name.name),
+            false => schema.stored_table(database, &name.name),
+        };
+        table.cloned().ok_or_else(|| schema.missing_table(database, &name.name))
     }
 
     fn refuse_subqueries(&self) -> Result<()> {

@@ -10,6 +10,7 @@ mod ledger;
 mod locks;
 mod plan_cache;
 mod profiles;
+mod schema_changes;
 mod serve;
 mod slt;
 mod top_sql;

@@ -110,6 +110,10 @@ fn fits(expected: &str, actual: &str) -> bool {
 
 /// Starts a region at each committed key of a table and of its indexes. Returns how many it made.
 fn split_at_every_key(client: &mut Client, table: &str) -> usize {
+    // A view has no regions, and another session's temporary table cannot be seen.
+    if !client.text(&format!("SHOW FULL TABLES LIKE '{table}'")).contains("BASE TABLE") {
+        return 0;
+    }
     let keys = client.rows(&format!(
         "SELECT index_name, GROUP_CONCAT(column_name ORDER BY seq_in_index) FROM information_schema.statistics \
          WHERE table_schema = DATABASE() AND table_name = '{table}' GROUP BY index_name"

@@ -121,6 +121,8 @@ system_variables! {
     sql_auto_is_null: bool = false, Fixed;
     /// MySQL's modes, except `PAD_CHAR_TO_FULL_LENGTH`.
     sql_mode: SqlMode = SqlMode::DEFAULT, GlobalAndSession;
+    /// Whether `SHOW CREATE` quotes every name, or only those that need it.
+    sql_quote_show_create: bool = true, GlobalAndSession;
     /// The machine's time zone.
     system_time_zone: String = TimeZone::system_abbreviation(), ReadOnly;
     /// The most regions that ANALYZE scans at once.

@@ -1,7 +1,4 @@
 //! Definitions of databases, tables and indexes.
-//!
-//! Options that only tune MySQL's own storage (`ROW_FORMAT`, `KEY_BLOCK_SIZE`, `USING BTREE`,
-//! `ALGORITHM`, `LOCK`, `STATS_*` and the like) are accepted and dropped.
 
 use super::{Expr, Query, TableName};
 
@@ -41,6 +38,49 @@ pub enum Ddl {
         name: TableName,
         actions: Vec<AlterAction>,
     },
+    /// Also ALTER VIEW.
+    CreateView(Box<CreateView>),
+    DropView {
+        names: Vec<TableName>,
+        if_exists: bool,
+    },
+}
+
+impl Ddl {
+    /// Whether it says TEMPORARY, and so commits nothing.
+    pub fn is_temporary(&self) -> bool {
+        match self {
+            Self::CreateTable(table) => table.temporary,
+            Self::CreateTableLike { temporary, .. } | Self::DropTable { temporary, .. } => {
+                *temporary
+            }
+            _ => false,
+        }
+    }
+}
+
+/// What is `None` was not written.
+#[derive(Clone, Debug, PartialEq)]
+pub struct CreateView {
+    pub name: TableName,
+    pub existing: Existing,
+    /// In upper case.
+    pub algorithm: Option<&'static str>,
+    /// A user and a host. `None` also for CURRENT_USER.
+    pub definer: Option<(String, String)>,
+    pub runs_as_invoker: Option<bool>,
+    pub columns: Vec<String>,
+    pub query: Box<Query>,
+    /// `WITH CHECK OPTION`, which is false if it is `LOCAL`.
+    pub check_cascades: Option<bool>,
+}
+
+/// What a statement makes of a view that already has the name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Existing {
+    Refused,
+    Replaced,
+    Required,
 }
 
 /// `CHARACTER SET` and `COLLATE`, in lower case.
@@ -75,6 +115,8 @@ pub struct TableOptions {
     pub engine: Option<String>,
     pub encoding: Encoding,
     pub auto_increment: Option<u64>,
+    /// The names and values, in upper case, of those that tune MySQL's own storage.
+    pub tuning: Vec<(&'static str, String)>,
     pub comment: Option<String>,
 }
 
@@ -205,6 +247,7 @@ pub struct IndexDef {
     pub name: Option<String>,
     pub parts: Vec<KeyPart>,
     pub invisible: bool,
+    pub names_btree: bool,
     pub comment: Option<String>,
 }
 
@@ -298,6 +341,13 @@ pub enum AlterAction {
     RenameTable(TableName),
     ConvertTo(Encoding),
     Options(TableOptions),
+    /// Columns, each with whether it descends.
+    OrderBy(Vec<(String, bool)>),
+    Force,
+    /// `ENABLE KEYS` or `DISABLE KEYS`
+    SwitchKeys,
+    /// In upper case.
+    Algorithm(&'static str),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

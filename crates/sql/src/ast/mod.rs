@@ -11,6 +11,7 @@ mod expr;
 mod json;
 mod maintenance;
 mod query;
+mod walk;
 
 pub use admin::*;
 pub use ddl::*;
@@ -60,6 +61,9 @@ pub enum Statement {
     Show(Box<Show>),
     SplitTable(Box<SplitTable>),
     AnalyzeTable(Box<AnalyzeTable>),
+    OptimizeTable(Vec<TableName>),
+    /// Of anything but tables.
+    Flush,
 }
 
 impl Statement {

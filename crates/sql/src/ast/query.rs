@@ -13,6 +13,23 @@ pub struct Query {
     pub into: Vec<String>,
 }
 
+impl Query {
+    /// `SELECT * FROM name`
+    pub fn of_table(name: TableName) -> Self {
+        let from = Some(TableRef::Table { name, alias: None, index_hints: Vec::new() });
+        let select = Select { items: vec![SelectItem::Wildcard(None)], from, ..Select::default() };
+        let (order_by, locks, into) = Default::default();
+        Self {
+            with: None,
+            body: QueryBody::Select(select.into()),
+            order_by,
+            limit: None,
+            locks,
+            into,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum QueryBody {
     /// Also `TABLE t`, which is `SELECT * FROM t`.

@@ -4,6 +4,7 @@ use reckon_error::{Result, unsupported};
 
 use super::Parser;
 use crate::ast::{AlterAction, ColumnPosition, Ddl, Encoding, TableOptions};
+use crate::errors;
 use crate::token::Kind::*;
 
 impl Parser<'_> {
@@ -32,16 +33,17 @@ impl Parser<'_> {
             ALTER => self.alter_alter()?,
             RENAME => self.alter_rename()?,
             CONVERT => self.alter_convert()?,
-            ORDER => return Err(unsupported("ALTER TABLE ... ORDER BY")),
-            DISCARD | IMPORT => return Err(unsupported("transportable tablespaces")),
-            // These change nothing in InnoDB either.
-            DISABLE | ENABLE | WITH | WITHOUT => {
-                let object =
-                    if matches!(self.kind(), DISABLE | ENABLE) { KEYS } else { VALIDATION };
-                self.advance();
-                return self.expect(object);
+            ORDER => {
+                self.expect_all(&[ORDER, BY])?;
+                AlterAction::OrderBy(self.list(|p| Ok((p.column_name()?.name, p.descending())))?)
             }
-            _ if self.eat(FORCE) || self.eat_alter_method()? => return Ok(()),
+            DISCARD | IMPORT => return Err(unsupported("transportable tablespaces")),
+            _ if self.eat_any(&[DISABLE, ENABLE]) => {
+                self.expect(KEYS).map(|()| AlterAction::SwitchKeys)?
+            }
+            _ if self.eat_any(&[WITH, WITHOUT]) => return self.expect(VALIDATION),
+            _ if self.eat(FORCE) => AlterAction::Force,
+            _ if self.alter_method(actions)? => return Ok(()),
             _ => {
                 let mut options = TableOptions::default();
                 if !self.table_option(&mut options)? {
@@ -55,9 +57,21 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// `ALGORITHM = x` or `LOCK = x`
-    pub(super) fn eat_alter_method(&mut self) -> Result<bool> {
-        Ok(self.eat_any(&[ALGORITHM, LOCK]) && self.skip_option_value().map(|()| true)?)
+    /// `ALGORITHM = x` or `LOCK = x`. False if neither is here.
+    pub(super) fn alter_method(&mut self, actions: &mut Vec<AlterAction>) -> Result<bool> {
+        let Some(option) = self.choice(&[(ALGORITHM, ALGORITHM), (LOCK, LOCK)]) else {
+            return Ok(false);
+        };
+        self.eat(Equal);
+        if option == ALGORITHM {
+            match self.one_of(&["DEFAULT", "INSTANT", "INPLACE", "COPY"]) {
+                Some(algorithm) => actions.push(AlterAction::Algorithm(algorithm)),
+                None => return Err(errors::unknown_algorithm(self.name()?)),
+            }
+        } else if self.one_of(&["DEFAULT", "NONE", "SHARED", "EXCLUSIVE"]).is_none() {
+            return Err(errors::unknown_lock(self.name()?));
+        }
+        Ok(true)
     }
 
     fn alter_add(&mut self, actions: &mut Vec<AlterAction>) -> Result<()> {

@@ -164,8 +164,8 @@ impl Parser<'_> {
 
     fn index_def(&mut self, kind: IndexKind, constraint: Option<String>) -> Result<Constraint> {
         let name = self.optional_name()?.or(constraint);
-        self.eat_index_type()?;
-        self.index_body(kind, name)
+        let names_btree = self.index_type()?;
+        self.index_body(kind, name, names_btree)
     }
 
     /// The key parts, and the options after them.
@@ -173,8 +173,10 @@ impl Parser<'_> {
         &mut self,
         kind: IndexKind,
         name: Option<String>,
+        names_btree: Option<bool>,
     ) -> Result<Constraint> {
         let mut index = index(kind, name, self.parenthesized(|p| p.list(Self::key_part))?);
+        index.names_btree = names_btree == Some(true);
         loop {
             if self.eat(COMMENT) {
                 index.comment = Some(self.text_string()?);
@@ -183,18 +185,18 @@ impl Parser<'_> {
             } else if self.eat_any(&[KEY_BLOCK_SIZE, ENGINE_ATTRIBUTE, SECONDARY_ENGINE_ATTRIBUTE])
             {
                 self.skip_option_value()?;
-            } else if !self.eat_index_type()? {
+            } else if let Some(names_btree) = self.index_type()? {
+                index.names_btree = names_btree;
+            } else {
                 return Ok(Constraint::Index(index));
             }
         }
     }
 
-    pub(super) fn eat_index_type(&mut self) -> Result<bool> {
+    /// `USING BTREE`, which is true, or `USING HASH`.
+    pub(super) fn index_type(&mut self) -> Result<Option<bool>> {
         let found = self.eat_any(&[USING, TYPE]);
-        if found {
-            self.expect_any(&[BTREE, HASH])?;
-        }
-        Ok(found)
+        found.then(|| self.expect_choice(&[(BTREE, true), (HASH, false)])).transpose()
     }
 
     fn key_part(&mut self) -> Result<KeyPart> {
@@ -246,5 +248,5 @@ impl Parser<'_> {
 }
 
 fn index(kind: IndexKind, name: Option<String>, parts: Vec<KeyPart>) -> IndexDef {
-    IndexDef { kind, name, parts, invisible: false, comment: None }
+    IndexDef { kind, name, parts, invisible: false, names_btree: false, comment: None }
 }

@@ -34,6 +34,15 @@ impl<'a> Parser<'a> {
         self.at_word(word) && self.eat(self.kind())
     }
 
+    /// Consumes one of the words, and returns it.
+    pub(super) fn one_of(&mut self, words: &[&'static str]) -> Option<&'static str> {
+        words.iter().copied().find(|word| self.eat_word(word))
+    }
+
+    pub(super) fn expect_one_of(&mut self, words: &[&'static str]) -> Result<&'static str> {
+        self.one_of(words).ok_or_else(|| self.unexpected())
+    }
+
     /// The kind of the token after this one.
     pub(super) fn peek(&self) -> Kind {
         self.lexer.clone().next_token().kind

@@ -3,7 +3,10 @@
 use reckon_error::{Result, unsupported};
 
 use super::Parser;
-use crate::ast::{AlterAction, CreateTable, Ddl, Encoding, IndexKind, OnDuplicate, TableOptions};
+use super::cursor::lossy;
+use crate::ast::{
+    AlterAction, CreateTable, Ddl, Encoding, IndexKind, OnDuplicate, TableName, TableOptions,
+};
 use crate::token::Kind::*;
 
 impl Parser<'_> {
@@ -13,6 +16,9 @@ impl Parser<'_> {
         match (verb, self.kind()) {
             (CREATE, DATABASE | SCHEMA) => self.create_database(),
             (CREATE, INDEX | UNIQUE) => self.create_index(),
+            (CREATE | ALTER, OR | ALGORITHM | DEFINER | SQL | VIEW) => {
+                self.create_view(verb == ALTER)
+            }
             (CREATE, _) => self.create_table(),
             (ALTER, DATABASE | SCHEMA) => {
                 self.advance();
@@ -30,6 +36,7 @@ impl Parser<'_> {
                 Ok(Ddl::DropDatabase { name: self.name()?, if_exists })
             }
             (DROP, INDEX) => self.drop_index(),
+            (DROP, VIEW) => self.drop_view(),
             (DROP, _) => self.drop_table(),
             (TRUNCATE, _) => {
                 self.eat(TABLE);
@@ -109,6 +116,8 @@ impl Parser<'_> {
             | STORAGE
             | TABLESPACE => {
                 self.advance();
+                self.eat(Equal);
+                options.tuning.push((option.spelling(), lossy(self.text()).to_uppercase()));
                 self.skip_option_value()?;
             }
             DATA | INDEX if self.peek() == DIRECTORY => {
@@ -192,12 +201,11 @@ impl Parser<'_> {
         let kind = if self.eat(UNIQUE) { IndexKind::Unique } else { IndexKind::Plain };
         self.expect(INDEX)?;
         let index_name = self.name()?;
-        self.eat_index_type()?;
+        let names_btree = self.index_type()?;
         self.expect(ON)?;
         let name = self.table_name()?;
-        let index = self.index_body(kind, Some(index_name))?;
-        while self.eat_alter_method()? {}
-        Ok(Ddl::AlterTable { name, actions: vec![AlterAction::AddConstraint(index)] })
+        let index = self.index_body(kind, Some(index_name), names_btree)?;
+        self.index_statement(name, AlterAction::AddConstraint(index))
     }
 
     fn drop_index(&mut self) -> Result<Ddl> {
@@ -205,7 +213,12 @@ impl Parser<'_> {
         let index = self.name()?;
         self.expect(ON)?;
         let name = self.table_name()?;
-        while self.eat_alter_method()? {}
-        Ok(Ddl::AlterTable { name, actions: vec![AlterAction::DropIndex(index)] })
+        self.index_statement(name, AlterAction::DropIndex(index))
+    }
+
+    fn index_statement(&mut self, name: TableName, action: AlterAction) -> Result<Ddl> {
+        let mut actions = vec![action];
+        while self.alter_method(&mut actions)? {}
+        Ok(Ddl::AlterTable { name, actions })
     }
 }

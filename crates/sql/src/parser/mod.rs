@@ -8,6 +8,7 @@ mod cursor;
 mod data_type;
 mod ddl;
 mod dml;
+mod flush;
 mod functions;
 mod hints;
 mod json;
@@ -20,6 +21,7 @@ mod show;
 mod statement;
 mod tables;
 mod unsupported;
+mod view;
 mod windows;
 
 use std::mem;
@@ -27,7 +29,7 @@ use std::ops::Range;
 
 use reckon_error::{Error, Result};
 
-use crate::ast::{Expr, Statement};
+use crate::ast::{Expr, Query, Statement};
 use crate::lexer::{Lexer, is_blank};
 use crate::token::{Kind, Token};
 use crate::{Dialect, errors};
@@ -85,6 +87,15 @@ pub fn parse_expression(sql: &[u8], dialect: &Dialect) -> Result<Expr> {
     Ok(expr)
 }
 
+/// Parses the stored definition of a view. Also returns how much stack the tree needs, in links of a
+/// chain, since the heights of views add up.
+pub fn parse_query(sql: &str) -> Result<(Box<Query>, usize)> {
+    let mut parser = Parser::new(sql.as_bytes(), &Dialect::default());
+    let query = parser.query()?;
+    parser.expect(Kind::Eof)?;
+    Ok((query, (parser.deepest + 1) * (MAX_CHAIN / MAX_NESTING) + parser.chain))
+}
+
 struct Parser<'a> {
     sql: &'a [u8],
     dialect: Dialect,
@@ -97,6 +108,7 @@ struct Parser<'a> {
     nesting: usize,
     /// Where the statement was last checked for cancellation.
     checked_at: usize,
+    deepest: usize,
     /// The most links on any path through what the innermost `subtree` has built so far.
     chain: usize,
     /// An operand that was read to settle an ambiguity. It counts as standing before `token`.
@@ -118,6 +130,7 @@ impl<'a> Parser<'a> {
             parameters: 0,
             nesting: 0,
             checked_at: 0,
+            deepest: 0,
             chain: 0,
             held_operand: None,
             into: None,
@@ -139,6 +152,7 @@ impl<'a> Parser<'a> {
             return Err(errors::nested_too_deeply(MAX_NESTING));
         }
         self.nesting += 1;
+        self.deepest = self.deepest.max(self.nesting);
         let parsed = parse(self);
         self.nesting -= 1;
         parsed

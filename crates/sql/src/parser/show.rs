@@ -12,6 +12,7 @@ impl Parser<'_> {
         let kind = self.show_kind()?;
         let (takes_like, takes_where) = match kind {
             ShowKind::CreateTable(_)
+            | ShowKind::CreateView(_)
             | ShowKind::CreateDatabase { .. }
             | ShowKind::Warnings { .. }
             | ShowKind::WarningCount { .. }
@@ -107,6 +108,9 @@ impl Parser<'_> {
     fn show_create(&mut self) -> Result<ShowKind> {
         if self.eat(TABLE) {
             return self.table_name().map(ShowKind::CreateTable);
+        }
+        if self.eat(VIEW) {
+            return self.table_name().map(ShowKind::CreateView);
         }
         self.expect_any(&[DATABASE, SCHEMA])?;
         let if_not_exists = self.eat_phrase(&[IF, NOT, EXISTS])?;

@@ -26,6 +26,8 @@ impl Parser<'_> {
             EXPLAIN | DESCRIBE | DESC => self.explain(),
             PREPARE => self.prepare(),
             EXECUTE => self.execute(),
+            FLUSH => self.flush(),
+            OPTIMIZE => self.optimize_table(),
             KILL => self.kill(),
             SPLIT => Ok(Statement::SplitTable(Box::new(self.split_table()?))),
             ANALYZE => Ok(Statement::AnalyzeTable(Box::new(self.analyze_table()?))),

@@ -8,19 +8,18 @@ use crate::token::Kind::*;
 
 /// A first word, and the phrases that may follow it. `-` stands for anything.
 const STATEMENTS: &[(&str, &str)] = &[
-    ("ALTER", "USER, VIEW, EVENT, FUNCTION, PROCEDURE, INSTANCE, SERVER, RESOURCE GROUP"),
+    ("ALTER", "USER, EVENT, FUNCTION, PROCEDURE, INSTANCE, SERVER, RESOURCE GROUP"),
     ("ALTER", "TABLESPACE, UNDO TABLESPACE, LOGFILE GROUP"),
     ("BINLOG", "-"),
     ("CACHE", "INDEX"),
     ("CALL", "-"),
     ("CHANGE", "REPLICATION SOURCE, REPLICATION FILTER"),
     ("CLONE", "-"),
-    ("CREATE", "USER, ROLE, VIEW, TRIGGER, EVENT, FUNCTION, AGGREGATE FUNCTION, PROCEDURE"),
+    ("CREATE", "USER, ROLE, TRIGGER, EVENT, FUNCTION, AGGREGATE FUNCTION, PROCEDURE"),
     ("CREATE", "SERVER, RESOURCE GROUP, TABLESPACE, UNDO TABLESPACE, LOGFILE GROUP"),
     ("CREATE", "FULLTEXT INDEX, SPATIAL INDEX, SPATIAL REFERENCE SYSTEM"),
-    ("DROP", "USER, ROLE, VIEW, TRIGGER, EVENT, FUNCTION, PROCEDURE, SERVER, RESOURCE GROUP"),
+    ("DROP", "USER, ROLE, TRIGGER, EVENT, FUNCTION, PROCEDURE, SERVER, RESOURCE GROUP"),
     ("DROP", "TABLESPACE, UNDO TABLESPACE, LOGFILE GROUP, SPATIAL REFERENCE SYSTEM"),
-    ("FLUSH", "PRIVILEGES, TABLES, STATUS, LOGS, -"),
     ("GET", "DIAGNOSTICS, CURRENT DIAGNOSTICS, STACKED DIAGNOSTICS"),
     ("GRANT", "-"),
     ("HANDLER", "-"),
@@ -29,7 +28,6 @@ const STATEMENTS: &[(&str, &str)] = &[
     ("INSTALL", "PLUGIN, COMPONENT"),
     ("LOAD", "DATA, XML, INDEX"),
     ("LOCK", "INSTANCE"),
-    ("OPTIMIZE", "TABLE, -"),
     ("PURGE", "BINARY LOGS"),
     ("RENAME", "USER"),
     ("REPAIR", "TABLE, -"),
@@ -40,7 +38,7 @@ const STATEMENTS: &[(&str, &str)] = &[
     ("REVOKE", "-"),
     ("SET", "PASSWORD, ROLE, DEFAULT ROLE, RESOURCE GROUP, PERSIST_ONLY"),
     ("SHOW", "GRANTS, PRIVILEGES, ENGINE, OPEN TABLES, PROFILE, PROFILES, PARSE_TREE"),
-    ("SHOW", "CREATE USER, CREATE VIEW, CREATE TRIGGER, CREATE EVENT, CREATE FUNCTION"),
+    ("SHOW", "CREATE USER, CREATE TRIGGER, CREATE EVENT, CREATE FUNCTION"),
     ("SHOW", "CREATE PROCEDURE, FUNCTION CODE, PROCEDURE CODE, BINARY LOGS, BINARY LOG STATUS"),
     ("SHOW", "BINLOG EVENTS, RELAYLOG EVENTS, REPLICAS, REPLICA STATUS"),
     ("SHUTDOWN", "-"),
@@ -75,7 +73,7 @@ impl Parser<'_> {
         })
     }
 
-    /// `CREATE OR REPLACE ALGORITHM = MERGE DEFINER = u SQL SECURITY INVOKER VIEW` and the like.
+    /// `CREATE DEFINER = u TRIGGER` and the like.
     fn refuse_stored_object(&self) -> Result<()> {
         let mut ahead = self.lexer.clone();
         if !matches!(self.kind(), CREATE | ALTER)
@@ -85,9 +83,9 @@ impl Parser<'_> {
         }
         loop {
             let object = match ahead.next_token().kind {
-                object @ (VIEW | TRIGGER | EVENT | FUNCTION | PROCEDURE) => object.spelling(),
+                object @ (TRIGGER | EVENT | FUNCTION | PROCEDURE) => object.spelling(),
                 SPATIAL => "SPATIAL REFERENCE SYSTEM",
-                TABLE | Semicolon | Eof => return Ok(()),
+                TABLE | VIEW | Semicolon | Eof => return Ok(()),
                 _ => continue,
             };
             return Err(unsupported(format_args!("{} {object}", self.kind().spelling())));

@@ -104,7 +104,7 @@ impl Printer<'_, '_> {
         Ok(text)
     }
 
-    fn order(&mut self, keys: &[OrderItem], up: &str, down: &str) -> Result<String> {
+    pub(super) fn order(&mut self, keys: &[OrderItem], up: &str, down: &str) -> Result<String> {
         let key =
             |key: &OrderItem| Ok(self.expr(&key.expr)? + if key.descending { down } else { up });
         Ok(keys.iter().map(key).collect::<Result<Vec<_>>>()?.join(","))

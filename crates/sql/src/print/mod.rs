@@ -5,10 +5,12 @@
 
 mod call;
 mod literal;
+mod query;
 
 use reckon_error::{Result, unsupported};
 
 pub use literal::print_string;
+pub use query::print_query;
 
 use crate::ast::{ColumnName, CompareOp, Expr, Literal, Scope};
 use crate::quote_identifier;

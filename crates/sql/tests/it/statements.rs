@@ -38,8 +38,8 @@ fn what_is_missing_is_named() {
     let cases = [
         ("create resource group g", "'CREATE RESOURCE GROUP'"),
         (
-            "/*!50001 CREATE ALGORITHM=MERGE */ /*!50013 DEFINER=`u`@`%` */ /*!50001 VIEW v AS SELECT 1 */",
-            "'CREATE VIEW'",
+            "/*!50003 CREATE*/ /*!50017 DEFINER=`u`@`%`*/ /*!50003 TRIGGER g BEFORE INSERT ON t */",
+            "'CREATE TRIGGER'",
         ),
         ("CALL p()", "'CALL'"),
     ];

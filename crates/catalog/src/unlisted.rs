@@ -1,0 +1,42 @@
+//! Tables that hold rows and are not in the stored schema: temporary ones, and ones being filled.
+
+use std::sync::Arc;
+
+use reckon_error::Result;
+use reckon_store::WriteBatch;
+
+use crate::{Catalog, Edit, TableId, keys, reclaim};
+
+/// Everything stored under the table's id is reclaimed when this is dropped, or else after a crash.
+pub struct Unlisted {
+    catalog: Arc<Catalog>,
+    table: Option<TableId>,
+}
+
+impl Catalog {
+    /// Call before anything is stored under a new table's id.
+    pub fn unlisted(self: &Arc<Self>, table: TableId) -> Result<Unlisted> {
+        let mut batch = WriteBatch::new();
+        keys::owned_by(table).for_each(|range| reclaim::record(&range, &mut batch));
+        self.store.commit(batch)?;
+        Ok(Unlisted { catalog: self.clone(), table: Some(table) })
+    }
+}
+
+impl Unlisted {
+    /// Call within the change that adds the table. A commit that reports failure may yet prove
+    /// durable, so from here on only the next start may reclaim it.
+    pub fn keep(mut self, edit: &mut Edit) {
+        for range in self.table.take().into_iter().flat_map(keys::owned_by) {
+            reclaim::erase_record(&range, &mut edit.batch);
+        }
+    }
+}
+
+impl Drop for Unlisted {
+    fn drop(&mut self) {
+        let Some(table) = self.table else { return };
+        self.catalog.forget(table);
+        keys::owned_by(table).for_each(|range| self.catalog.reclaimer.enqueue(range));
+    }
+}

@@ -1,0 +1,134 @@
+//! Whether a new definition can read the rows that the old one stored.
+
+use reckon_catalog::{Column, ColumnDefault, KeyPart, Table};
+use reckon_error::Result;
+use reckon_sql::ast::AlterAction;
+use reckon_types::{Charset, DataType, StringKind};
+
+use super::Alteration;
+use crate::{Ddl, errors};
+
+impl Ddl<'_> {
+    pub(super) fn needs_rebuild(&self, old: &Table, new: &Table) -> bool {
+        let computes =
+            new.columns.iter().any(|it| it.generated.is_some()) || !new.checks.is_empty();
+        let is_keyed = |at: usize| {
+            let parts = new.indexes.iter().flat_map(|index| &index.parts).chain(&new.primary_key);
+            parts.into_iter().any(|part| part.column == at)
+        };
+        let needs_writing = |(at, column): (usize, &Column)| {
+            let Some(before) = old.position_of(column.id).map(|at| &old.columns[at]) else {
+                return column.auto_increment
+                    || column.generated.is_some()
+                    || matches!(column.default, ColumnDefault::Expr(_))
+                    || self.is_forbidden_date(column);
+            };
+            let (from, to) = (&before.data_type, &column.data_type);
+            changes_type(before, column)
+                && (computes || column.format.limits_values() || !widens(from, to))
+                || from.collation() != to.collation() && is_keyed(at)
+                || before.nullable && !column.nullable
+                || !before.auto_increment && column.auto_increment
+                || column.generated.is_some() && column.generated != before.generated
+        };
+        !same_parts((old, &old.primary_key), (new, &new.primary_key))
+            || new.columns.iter().enumerate().any(needs_writing)
+    }
+}
+
+impl Alteration<'_> {
+    /// Whether the statement asks for a rebuild, whatever else it changes.
+    pub(super) fn is_forced(&self) -> bool {
+        self.actions.iter().any(|action| match action {
+            AlterAction::Options(options) => options.engine.is_some(),
+            AlterAction::Force | AlterAction::OrderBy(_) | AlterAction::Algorithm("COPY") => true,
+            _ => false,
+        })
+    }
+
+    /// Whether MySQL would copy the table, and so count its rows as affected.
+    pub(super) fn mysql_copies(&self) -> bool {
+        let Self { old, new, .. } = self;
+        let changes = |column: &Column| match old.position_of(column.id).map(|at| &old.columns[at])
+        {
+            Some(before) => {
+                changes_type(before, column)
+                    || before.generated != column.generated
+                    || !before.auto_increment && column.auto_increment
+            }
+            None => column.generated.as_ref().is_some_and(|generated| generated.stored),
+        };
+        new.columns.iter().any(changes)
+            || new.primary_key.is_empty() && !old.primary_key.is_empty()
+            || !self.order().is_empty()
+            || self.says(&AlterAction::Algorithm("COPY"))
+    }
+
+    /// For `ALGORITHM = INSTANT`, which promises that no row is read.
+    pub(super) fn check_instant(&self, rebuilds: bool) -> Result<()> {
+        match (rebuilds, self.added_indexes().is_empty()) {
+            (false, true) => Ok(()),
+            (true, _) if self.mysql_copies() => Err(errors::copy_is_not_instant()),
+            _ => Err(errors::not_instant()),
+        }
+    }
+}
+
+/// Whether the column may hold other values than it did.
+pub(super) fn changes_type(before: &Column, after: &Column) -> bool {
+    let limits = |column: &Column| Some(column.format).filter(|format| format.limits_values());
+    before.data_type != after.data_type || limits(before) != limits(after)
+}
+
+/// Of two definitions of one table, in which the columns may have moved.
+pub(super) fn same_parts(old: (&Table, &[KeyPart]), new: (&Table, &[KeyPart])) -> bool {
+    let by_id = |(table, parts): (&Table, &[KeyPart])| -> Vec<_> {
+        parts
+            .iter()
+            .map(|part| (table.columns[part.column].id, part.descending, part.prefix))
+            .collect()
+    };
+    by_id(old) == by_id(new)
+}
+
+/// Whether every value of `from` is one of `to`, and is stored in a row in the same way.
+fn widens(from: &DataType, to: &DataType) -> bool {
+    use DataType::{DateTime, Decimal, Enum, Int, Set, String, Time, Timestamp};
+    match (from, to) {
+        (Int { size, unsigned }, Int { size: wider, unsigned: same }) => {
+            size <= wider && unsigned == same
+        }
+        (Decimal { precision, scale }, Decimal { precision: wider, scale: same }) => {
+            precision <= wider && scale == same
+        }
+        (DateTime { fsp }, DateTime { fsp: wider })
+        | (Timestamp { fsp }, Timestamp { fsp: wider })
+        | (Time { fsp }, Time { fsp: wider }) => fsp <= wider,
+        (String { kind, length, collation }, String { kind: to_kind, length: wider, .. }) => {
+            // Text is UTF-8 in every character set.
+            let (charset, to_charset) = (collation.charset(), to.collation().charset());
+            let holds = charset == to_charset
+                || to_charset == Charset::Utf8mb4 && charset != Charset::Binary;
+            let bytes_per_char = u64::from(to_charset.max_bytes_per_char());
+            holds
+                && match (kind, to_kind) {
+                    (StringKind::Text(_), StringKind::Text(_)) if charset == to_charset => {
+                        length <= wider
+                    }
+                    (_, StringKind::Text(_)) => {
+                        u64::from(*length) * bytes_per_char <= (*wider).into()
+                    }
+                    (_, StringKind::VarChar) => length <= wider,
+                    // BINARY is padded to its length.
+                    (StringKind::Char, _) if charset == Charset::Binary => length == wider,
+                    _ => *kind == StringKind::Char && length <= wider,
+                }
+        }
+        // A cell holds a member's position, so members may only be appended.
+        (Enum { labels, .. }, Enum { labels: more, .. })
+        | (Set { labels, .. }, Set { labels: more, .. }) => {
+            labels.iter().eq(more.iter().take(labels.iter().len()))
+        }
+        _ => from == to,
+    }
+}

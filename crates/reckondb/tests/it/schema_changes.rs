@@ -1,0 +1,126 @@
+//! DDL beside other sessions, and across a crash.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::thread;
+
+use crate::fixtures::outcome;
+use crate::harness::{Client, Server, eventually};
+
+const REBUILD: &str = "ALTER TABLE t MODIFY b VARCHAR(20)";
+
+#[test]
+fn a_change_that_keeps_the_stored_values_reads_no_row() {
+    let server = Server::start();
+    let mut client = server.connect();
+    client.create_numbers(1);
+    for change in [
+        "ADD s VARCHAR(3) NOT NULL DEFAULT 'old' FIRST, ADD e ENUM('x', 'y') DEFAULT 'y'",
+        "MODIFY s TEXT AFTER n, CHANGE a n BIGINT, MODIFY e ENUM('x', 'y', 'z')",
+        "DROP b, ALTER INDEX idx INVISIBLE",
+    ] {
+        assert_eq!(client.figure(&format!("ALTER TABLE t {change}"), "processed_keys"), 0.0);
+    }
+    assert_eq!(client.text("SELECT * FROM t WHERE n = 7"), "7 7 old y");
+}
+
+#[test]
+fn statistics_regions_and_counters_follow_a_rebuild() {
+    let mut server = Server::start();
+    let mut client = server.connect();
+    client.create_numbers(3);
+    client
+        .run("ALTER TABLE t MODIFY id INT AUTO_INCREMENT, AUTO_INCREMENT = 9000; ANALYZE TABLE t");
+    let regions = client.rows("SHOW TABLE t REGIONS").len();
+    client.run(REBUILD);
+    server.stop_and_restart();
+    let mut client = server.connect();
+    assert_eq!(client.rows("SHOW TABLE t REGIONS").len(), regions);
+    let status = "SELECT TABLE_ROWS, AUTO_INCREMENT FROM information_schema.TABLES";
+    assert_eq!(client.text(&format!("{status} WHERE TABLE_NAME = 't'")), "3000 9000");
+    let distinct = "SELECT CARDINALITY FROM information_schema.STATISTICS WHERE INDEX_NAME = 'idx'";
+    assert!((950.0..1050.0).contains(&client.number(distinct)));
+}
+
+/// Leaves the table locked by a reader, and the rebuild waiting to publish its finished copy.
+fn stalled_rebuild(server: &Server) -> (Client, crate::fixtures::Underway) {
+    let mut reader = server.connect();
+    reader.run("BEGIN; SELECT * FROM t LIMIT 1");
+    let rebuild = server.begin(server.connect(), REBUILD);
+    let mut prober = server.connect();
+    prober.run("SET lock_wait_timeout = 1");
+    eventually("it waits", || outcome(&mut prober, "SELECT b FROM t LIMIT 1") == "error 1205");
+    (reader, rebuild)
+}
+
+#[test]
+fn a_rebuild_that_is_killed_or_crashes_changes_nothing() {
+    let mut server = Server::start();
+    server.connect().create_numbers(1);
+    let before = server.connect().text("SHOW CREATE TABLE t");
+    let (mut reader, rebuild) = stalled_rebuild(&server);
+    reader.run(&format!("KILL QUERY {}; COMMIT", rebuild.id));
+    assert_eq!(rebuild.end().1, "error 1317");
+    let _stalled = stalled_rebuild(&server);
+    server.crash_and_restart();
+    let mut client = server.connect();
+    assert_eq!(client.text("SHOW CREATE TABLE t"), before);
+    assert_eq!(client.text("SELECT COUNT(*), SUM(a) FROM t"), "1000 499500");
+}
+
+#[test]
+fn a_temporary_table_is_its_sessions_alone() {
+    let mut server = Server::start();
+    let (mut owner, mut other) = (server.connect(), server.connect());
+    owner.run("CREATE VIEW v AS SELECT 'stored'; CREATE TEMPORARY TABLE v SELECT 'own'");
+    other.run("CREATE TEMPORARY TABLE t SELECT 1");
+    assert_eq!([&mut owner, &mut other].map(|it| it.text("TABLE v")), ["own", "stored"]);
+    assert_eq!(owner.error("TABLE t"), 1146);
+    owner.0.reset().unwrap();
+    assert_eq!(owner.text("TABLE v"), "stored");
+    server.crash_and_restart();
+    assert_eq!(server.connect().text("SHOW FULL TABLES; TABLE v"), "v VIEW; stored");
+}
+
+#[test]
+fn transfers_stay_whole_while_the_table_changes() {
+    const CHANGES: [&str; 6] = [
+        "ADD note CHAR(3) DEFAULT 'n' FIRST",
+        "MODIFY b DECIMAL(12, 0), ADD KEY by_b (b)",
+        "DROP PRIMARY KEY, ADD UNIQUE by_id (id)",
+        "DROP note, DROP KEY by_b",
+        "MODIFY b INT, DROP KEY by_id, ADD PRIMARY KEY (id)",
+        "FORCE",
+    ];
+    let server = Server::start();
+    let mut client = server.connect();
+    client.create_numbers(1);
+    let stop = AtomicBool::new(false);
+    let transfer = |from: u32| {
+        let (mut client, mut committed) = (server.connect(), 0);
+        while !stop.load(Relaxed) {
+            let sql = format!(
+                "BEGIN; SELECT SUM(b) FROM t WHERE id < 9; UPDATE t SET b = b - 1 WHERE id = {from}; \
+                 UPDATE t SET b = b + 1 WHERE id = 0; COMMIT"
+            );
+            match outcome(&mut client, &sql).as_str() {
+                "0" => committed += 1,
+                "error 1213" | "error 1412" => client.run("ROLLBACK"),
+                other => panic!("a transfer gave {other}"),
+            }
+        }
+        committed
+    };
+    let (failures, committed) = thread::scope(|threads| {
+        let writers = [1, 2].map(|from| threads.spawn(move || transfer(from)));
+        let changes = CHANGES.iter().cycle().take(2 * CHANGES.len());
+        let outcomes =
+            changes.map(|change| outcome(&mut client, &format!("ALTER TABLE t {change}")));
+        let failures = Vec::from_iter(outcomes.filter(|outcome| !outcome.is_empty()));
+        stop.store(true, Relaxed);
+        (failures, writers.map(|writer| writer.join().unwrap()))
+    });
+    assert_eq!(failures, [""; 0]);
+    let [first, second]: [i32; 2] = committed;
+    let expected = format!("{}; {}; {}", first + second, -first, -second);
+    assert_eq!(client.text("SELECT b FROM t FORCE INDEX (idx) WHERE a < 3"), expected);
+}
