@@ -8,15 +8,16 @@ use reckon_catalog::{Batches, Catalog, Index, Table};
 use reckon_copr::Coprocessor;
 use reckon_error::Result;
 use reckon_expr::Context;
-use reckon_operators::{HashedRows, Join, Measured, Operator, Partners, Source, Union};
-use reckon_plan::{JoinMethod, Node, Operation};
+use reckon_operators::{Measured, Operator, Source, Union};
+use reckon_plan::{Node, Operation};
 use reckon_store::Snapshot;
 use reckon_txn::Transaction;
 use reckon_types::{Batch, Value};
 
-use crate::index_join::IndexedRows;
+use crate::common_table::{CommonRows, RecursiveRows, SpooledRows};
+use crate::found_rows::CountingLimit;
 use crate::read::{LockRows, LookUp, PointGet, Reader};
-use crate::{RuntimeStats, errors};
+use crate::{RunState, RuntimeStats, errors};
 
 /// Everything that a plan needs in order to run once.
 #[derive(Clone)]
@@ -29,6 +30,7 @@ pub struct Execution {
     pub view: Arc<dyn Snapshot>,
     pub tuning: Tuning,
     pub stats: Arc<RuntimeStats>,
+    pub state: RunState,
 }
 
 /// The session's variables that steer a run and leave its plan alone.
@@ -52,23 +54,14 @@ impl Execution {
             Operation::PointGet(get) => Box::new(PointGet::new(self, get)?),
             Operation::Read(reader) => Box::new(Reader::new(self, reader)?),
             Operation::LookUp(look_up) => Box::new(LookUp::new(self, look_up)?),
-            Operation::Join(join) => {
-                let partners: Box<dyn Partners> = match &join.method {
-                    JoinMethod::Hash(keys) => {
-                        Box::new(HashedRows::new(self.build(&join.right)?, keys.clone()))
-                    }
-                    JoinMethod::Index(arguments) => Box::new(IndexedRows::new(
-                        self.clone(),
-                        join.right.clone(),
-                        arguments.clone(),
-                    )),
-                };
-                Box::new(Join::new(
-                    self.build(&join.left)?,
-                    partners,
-                    join.condition.clone(),
-                    join.padding.clone(),
-                ))
+            Operation::Join(join) => Box::new(self.join(join)?),
+            Operation::Common { table, columns } => Box::new(CommonRows::new(self, table, columns)),
+            Operation::Recursion(recursion) => Box::new(RecursiveRows::new(self, recursion)?),
+            Operation::PreviousRound => {
+                Box::new(SpooledRows::new(self.state.previous_round.clone().unwrap_or_default()))
+            }
+            Operation::CountingLimit { limit, input } => {
+                Box::new(CountingLimit::new(self, limit, self.build(input)?)?)
             }
             Operation::Union(branches) => Box::new(Union(
                 branches.iter().map(|branch| self.build(branch)).collect::<Result<_>>()?,

@@ -1,10 +1,14 @@
 //! Runs a plan: builds its operators, reads through the coprocessor, and writes rows.
 
+mod candidates;
+mod common_table;
 mod errors;
 mod execution;
 mod explain;
-mod index_join;
+mod found_rows;
+mod join;
 mod read;
+mod run_state;
 mod runtime_stats;
 mod subqueries;
 mod write;
@@ -12,6 +16,7 @@ mod write;
 pub use errors::{definition_changed, is_stale_read};
 pub use execution::{Execution, Tuning};
 pub use explain::explain;
+pub use run_state::RunState;
 pub use runtime_stats::RuntimeStats;
 pub use subqueries::Subqueries;
 pub use write::Written;

@@ -1,33 +1,40 @@
 //! Runs a subquery when an expression asks for its value, so one that no row reaches never runs.
 //!
-//! What it reads from the rows around it arrives as further parameters. One that reads nothing runs
-//! once.
+//! What it reads from the rows around it arrives as further parameters. Its outcome is remembered
+//! for those values, so one that reads nothing runs once.
 
 use std::sync::Arc;
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 use parking_lot::Mutex;
-use reckon_error::Result;
-use reckon_expr::{Context, Expr};
-use reckon_operators::JoinKey;
+use reckon_error::{Result, internal};
 use reckon_plan::{Answer, Plan, Subquery};
-use reckon_types::{Batch, Column, DataType, Value};
+use reckon_types::{DataType, Value, key};
 
+use crate::candidates::Candidates;
 use crate::{Execution, errors};
+
+/// A correlated subquery forgets its outcomes once they take about this much.
+const REMEMBERED_BYTES: usize = 1 << 20;
 
 /// Answers for a plan's subqueries, for as long as it lives.
 pub struct Subqueries {
     run: Execution,
-    plans: Arc<[Subquery]>,
-    remembered: Mutex<HashMap<usize, Arc<Outcome>>>,
+    plans: Arc<[Option<Subquery>]>,
+    remembered: Vec<Mutex<Remembered>>,
+}
+
+/// One subquery's outcomes, by the values of its further parameters.
+#[derive(Default)]
+struct Remembered {
+    outcomes: HashMap<Vec<u8>, Arc<Outcome>>,
+    bytes: usize,
 }
 
 /// What is kept of a subquery's rows.
 enum Outcome {
-    Value(Value),
-    Rows(Vec<Batch>),
-    /// For `IN` with one column: the keys of its values, and whether any is NULL.
-    Keys(HashSet<Vec<u8>>, bool),
+    Row(Option<Vec<Value>>),
+    Candidates(Box<Candidates>),
 }
 
 impl Execution {
@@ -37,7 +44,7 @@ impl Execution {
             let subqueries = Arc::new(Subqueries {
                 run: self.clone(),
                 plans: plan.subqueries.clone(),
-                remembered: Mutex::default(),
+                remembered: plan.subqueries.iter().map(|_| Mutex::default()).collect(),
             });
             self.cx.subqueries.answer_with(Arc::downgrade(&subqueries) as _);
             subqueries
@@ -47,100 +54,81 @@ impl Execution {
 
 impl reckon_expr::AnswersSubqueries for Subqueries {
     fn answer(&self, id: usize, arguments: &[Value]) -> Result<Value> {
-        let (subquery, cx) = (&self.plans[id], &self.run.cx);
+        let subquery = self.plans[id].as_ref().ok_or_else(|| internal("an unplanned subquery"))?;
         let (correlated, operands) = arguments.split_at(subquery.correlated);
-        let remembered = self.remembered.lock().get(&id).cloned();
-        let outcome = match remembered {
-            Some(outcome) => outcome,
-            None => Arc::new(self.read(subquery, correlated)?),
-        };
-        if subquery.runs_once {
-            self.remembered.lock().entry(id).or_insert_with(|| outcome.clone());
-        }
-        match (&*outcome, &subquery.answer) {
-            (Outcome::Value(value), _) => Ok(value.clone()),
-            (Outcome::Rows(batches), Answer::Any { test, operand_types, .. }) => {
-                any(test, operands, operand_types, batches, cx)
+        match (&*self.outcome(id, subquery, correlated)?, &subquery.answer) {
+            (Outcome::Row(row), Answer::Exists) => Ok(row.is_some().into()),
+            (Outcome::Row(row), _) => {
+                let column = operands.first().and_then(Value::as_integer).unwrap_or(0);
+                Ok(row.as_ref().map_or(Value::Null, |row| row[column as usize].clone()))
             }
-            (Outcome::Keys(keys, has_null), Answer::Any { key: Some(key), .. }) => {
-                contains(key, operands, keys, *has_null, cx)
+            (Outcome::Candidates(rows), Answer::Any(test)) => {
+                rows.any(test, operands, &self.run.cx)
             }
-            _ => Err(reckon_error::internal("a subquery's rows do not fit its question")),
+            _ => Err(internal("a subquery's rows do not fit its question")),
         }
     }
 }
 
 impl Subqueries {
+    fn outcome(
+        &self,
+        id: usize,
+        subquery: &Subquery,
+        correlated: &[Value],
+    ) -> Result<Arc<Outcome>> {
+        if subquery.volatile {
+            return self.read(subquery, correlated).map(Arc::new);
+        }
+        let key = exact_key(correlated);
+        if let Some(outcome) = self.remembered[id].lock().outcomes.get(&key) {
+            return Ok(outcome.clone());
+        }
+        let outcome = Arc::new(self.read(subquery, correlated)?);
+        let mut remembered = self.remembered[id].lock();
+        if remembered.bytes > REMEMBERED_BYTES {
+            *remembered = Remembered::default();
+        }
+        remembered.bytes += key.capacity() + outcome.bytes();
+        remembered.outcomes.insert(key, outcome.clone());
+        Ok(outcome)
+    }
+
     fn read(&self, subquery: &Subquery, correlated: &[Value]) -> Result<Outcome> {
         let run = self.run.nested([&self.run.cx.parameters[..], correlated].concat());
         let (cx, mut rows) = (&*run.cx, run.build(&subquery.source)?);
-        let mut batches = std::iter::from_fn(|| rows.next(cx).transpose());
-        Ok(match &subquery.answer {
-            Answer::Exists => Outcome::Value(batches.next().transpose()?.is_some().into()),
-            Answer::Scalar => match batches.next().transpose()? {
-                None => Outcome::Value(Value::Null),
-                Some(only) if only.len() == 1 && batches.next().transpose()?.is_none() => {
-                    Outcome::Value(only.column(0).value(0))
-                }
-                Some(_) => return Err(errors::subquery_rows()),
-            },
-            Answer::Any { key: Some(key), .. } => {
-                let (mut keys, mut has_null) = (HashSet::new(), false);
-                for batch in batches {
-                    let values = key.right.eval(&batch?, cx)?;
-                    for row in 0..values.len() {
-                        let mut bytes = Vec::new();
-                        has_null |= !key.write(&values, row, &mut bytes);
-                        keys.insert(bytes);
-                    }
-                }
-                Outcome::Keys(keys, has_null)
-            }
-            Answer::Any { .. } => Outcome::Rows(batches.collect::<Result<_>>()?),
-        })
-    }
-}
-
-/// TRUE if `test` is for any row, else NULL if it is for any, else FALSE.
-fn any(
-    test: &Expr,
-    operands: &[Value],
-    types: &[DataType],
-    batches: &[Batch],
-    cx: &Context,
-) -> Result<Value> {
-    let mut unknown = false;
-    for batch in batches {
-        cx.check()?;
-        let repeated = operands
-            .iter()
-            .zip(types)
-            .map(|(value, data_type)| Column::repeat(value, data_type, batch.len()));
-        let truths = test.eval(
-            &Batch::new(repeated.chain(batch.columns().iter().cloned()).collect(), batch.len()),
-            cx,
-        )?;
-        if (0..truths.len()).any(|row| truths.value(row) == Value::Int(1)) {
-            return Ok(true.into());
+        if let Answer::Any(test) = &subquery.answer {
+            return Ok(Outcome::Candidates(Box::new(Candidates::read(&mut *rows, test, cx)?)));
         }
-        unknown |= truths.null_count() > 0;
+        let Some(first) = rows.next(cx)? else { return Ok(Outcome::Row(None)) };
+        if first.len() > 1 || rows.next(cx)?.is_some() {
+            return Err(errors::subquery_rows());
+        }
+        Ok(Outcome::Row(Some(first.row(0))))
     }
-    Ok((!unknown).then_some(false).into())
 }
 
-fn contains(
-    key: &JoinKey,
-    operands: &[Value],
-    keys: &HashSet<Vec<u8>>,
-    has_null: bool,
-    cx: &Context,
-) -> Result<Value> {
-    let (needle, mut bytes) =
-        (Column::repeat(&key.left.eval_row(operands, cx)?, &key.left.data_type, 1), Vec::new());
-    Ok(match key.write(&needle, 0, &mut bytes) {
-        _ if keys.is_empty() => false.into(),
-        true if keys.contains(&bytes) => true.into(),
-        true if !has_null => false.into(),
-        _ => Value::Null,
-    })
+impl Outcome {
+    fn bytes(&self) -> usize {
+        let of_value = |value: &Value| size_of::<Value>() + value.heap_bytes();
+        let held = match self {
+            Self::Row(row) => row.iter().flatten().map(of_value).sum(),
+            Self::Candidates(rows) => rows.held_bytes(),
+        };
+        size_of::<(Vec<u8>, Arc<Self>, Self)>() + held
+    }
+}
+
+/// Tells apart even values that compare as equal, such as `'a'` and `'A'`, or `1.0` and `1.00`.
+fn exact_key(values: &[Value]) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    for value in values {
+        key::write_value(value, &DataType::varbinary(0), false, &mut bytes);
+        match value {
+            Value::Decimal(number) => bytes.push(number.scale()),
+            Value::Double(number) => bytes.push(number.is_sign_negative().into()),
+            _ => {}
+        }
+    }
+    bytes
 }

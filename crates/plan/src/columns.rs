@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use reckon_catalog::Table;
-use reckon_expr::Expr;
+use reckon_expr::{Expr, ExprKind};
 use reckon_types::{DataType, NumberFormat};
 
 /// A position in [`Columns`]. Until a plan is physical, its expressions name columns this way.
@@ -12,6 +12,7 @@ pub(crate) type ColumnId = usize;
 #[derive(Default)]
 pub(crate) struct Columns(Vec<ColumnInfo>);
 
+#[derive(Clone)]
 struct ColumnInfo {
     data_type: DataType,
     nullable: bool,
@@ -19,11 +20,14 @@ struct ColumnInfo {
     origin: Origin,
 }
 
+#[derive(Clone)]
 pub(crate) enum Origin {
     /// A table's column, by position.
     Stored(Arc<Table>, usize),
     Named(String),
     Computed,
+    /// A value from an enclosing query. It becomes a parameter once the subquery is bound.
+    Outer,
 }
 
 impl Columns {
@@ -41,6 +45,23 @@ impl Columns {
         let id = self.add(expr.data_type.clone(), expr.nullable, Origin::Computed);
         self.0[id].format = expr.format;
         id
+    }
+
+    /// A new column like another.
+    pub(crate) fn add_copy(&mut self, id: ColumnId) -> ColumnId {
+        self.0.push(self.0[id].clone());
+        self.0.len() - 1
+    }
+
+    /// Stands for the value of an enclosing query's `expr`.
+    pub(crate) fn add_outer(&mut self, expr: &Expr) -> ColumnId {
+        let id = self.add_computed(expr);
+        (self.0[id].origin, self.0[id].nullable) = (Origin::Outer, true);
+        id
+    }
+
+    pub(crate) fn is_outer(&self, id: ColumnId) -> bool {
+        matches!(self.origin(id), Origin::Outer)
     }
 
     /// For the side of an outer join that is padded with NULLs.
@@ -71,7 +92,7 @@ impl Columns {
                 format!("{}.{}.{}", table.database, table.name, table.columns[*at].name)
             }
             Origin::Named(name) => name.clone(),
-            Origin::Computed => format!("Column#{id}"),
+            Origin::Computed | Origin::Outer => format!("Column#{id}"),
         }
     }
 }
@@ -81,6 +102,23 @@ pub(crate) fn reads_any(expr: &Expr, matches: impl Fn(ColumnId) -> bool) -> bool
     let mut found = false;
     expr.visit_columns(&mut |id| found |= matches(id));
     found
+}
+
+/// Whether `matches` holds for any part of `expr`.
+pub(crate) fn contains(expr: &Expr, matches: &impl Fn(&Expr) -> bool) -> bool {
+    matches(expr) || expr.children().any(|child| contains(child, matches))
+}
+
+pub(crate) fn has_subquery(expr: &Expr) -> bool {
+    contains(expr, &|part| matches!(part.kind, ExprKind::Subquery { .. }))
+}
+
+/// Replaces each outermost part of `expr` for which `replacement` gives another of the same type.
+pub(crate) fn replace(expr: &mut Expr, replacement: &mut impl FnMut(&Expr) -> Option<Expr>) {
+    match replacement(expr) {
+        Some(other) => *expr = other,
+        None => expr.children_mut().for_each(|child| replace(child, replacement)),
+    }
 }
 
 /// Adds the columns that `exprs` read to `set`, each once.

@@ -1,15 +1,17 @@
 //! A plan in words: the rows of EXPLAIN, and the text that the plan digest is taken over.
 
 use std::fmt::Write;
+use std::sync::Arc;
 
 use reckon_catalog::{Index, Table};
 use reckon_expr::{Context, Expr};
-use reckon_operators::{JoinKey, Step};
+use reckon_operators::{JoinKey, JoinKind, Limit, Step};
 use reckon_store::Direction;
 
 use crate::optimize::WRITER_ID;
 use crate::{
-    Action, Answer, InsertRows, Join, JoinMethod, KeyAccess, Node, Operation, Plan, Reader, Stage,
+    Action, Answer, CommonTable, InsertRows, Join, JoinMethod, KeyAccess, Node, Operation, Plan,
+    Reader, Stage,
 };
 
 /// One operator, with those that feed it.
@@ -52,7 +54,8 @@ impl Plan {
 
     /// The secondary indexes that it reads, as `table:index`.
     pub fn index_names(&self) -> Vec<String> {
-        let subqueries = self.subqueries.iter().map(|subquery| &subquery.source);
+        let subqueries = self.subqueries.iter().flatten().map(|subquery| &subquery.source);
+        let subqueries = subqueries.chain(self.common_tables.iter().map(|table| &table.source));
         let (mut names, mut pending) =
             (Vec::new(), Vec::from_iter(subqueries.chain(self.source())));
         while let Some(node) = pending.pop() {
@@ -121,27 +124,38 @@ struct Describer<'a> {
 }
 
 impl Describer<'_> {
-    /// Subqueries hang from the top operator, after its own inputs.
+    /// Subqueries and common tables hang from the top operator, after its own inputs.
     fn statement(&self) -> Description {
         let mut top = self.action();
-        top.children.extend(self.plan.subqueries.iter().enumerate().map(|(id, subquery)| {
-            let source = self.node(&subquery.source);
-            let (question, runs) = (
-                match subquery.answer {
-                    Answer::Scalar => "scalar",
-                    Answer::Exists => "exists",
-                    Answer::Any { .. } => "any",
-                },
-                if subquery.runs_once { "once" } else { "for each row" },
-            );
-            let info = format!("subquery#{id}, {question}, runs {runs}");
-            Description {
-                info,
-                children: vec![source],
-                ..Description::of("Apply", &subquery.source.stage)
-            }
-        }));
+        let above = |name, source: &Node, info| Description {
+            info,
+            children: vec![self.node(source)],
+            ..Description::of(name, &source.stage)
+        };
+        for (id, subquery) in self.plan.subqueries.iter().enumerate() {
+            let Some(subquery) = subquery else { continue };
+            let question = match subquery.answer {
+                Answer::Scalar => "scalar",
+                Answer::Exists => "exists",
+                Answer::Any(_) => "any",
+            };
+            let runs =
+                if subquery.correlated > 0 || subquery.volatile { "for each row" } else { "once" };
+            top.children.push(above(
+                "Apply",
+                &subquery.source,
+                format!("subquery#{id}, {question}, runs {runs}"),
+            ));
+        }
+        let tables = self.plan.common_tables.iter();
+        top.children
+            .extend(tables.map(|table| above("CTE", &table.source, self.common_name(table))));
         top
+    }
+
+    fn common_name(&self, table: &Arc<CommonTable>) -> String {
+        let before = self.plan.common_tables.iter().take_while(|it| !Arc::ptr_eq(it, table));
+        format!("cte#{}", before.count())
     }
 
     fn action(&self) -> Description {
@@ -165,7 +179,8 @@ impl Describer<'_> {
                 ..of("MemTableScan")
             },
             Operation::PointGet(get) => {
-                let single = get.access.conditions().all(|condition| condition.is_one_equality());
+                let single = !get.access.is_joined()
+                    && get.access.conditions().all(|condition| condition.is_one_equality());
                 let access_object = access_object(&get.alias, &get.table, get.index());
                 let info = format!("{}{}", self.range(&get.access), descending(get.direction));
                 Description {
@@ -196,6 +211,23 @@ impl Describer<'_> {
                 children: branches.iter().map(|branch| self.node(branch)).collect(),
                 ..of("Union")
             },
+            Operation::Common { table, .. } => {
+                Description { access_object: self.common_name(table), ..of("CTEFullScan") }
+            }
+            Operation::Recursion(recursion) => {
+                let role = |at| if at == 0 { "(Seed Part)" } else { "(Recursive Part)" };
+                let part = |(at, part)| Description { role: role(at), ..self.node(part) };
+                let children = node.inputs().into_iter().enumerate().map(part).collect();
+                let info = if recursion.distinct { "distinct" } else { "all" }.into();
+                Description { info, children, ..of("RecursiveUnion") }
+            }
+            Operation::PreviousRound => of("CTETable"),
+            Operation::CountingLimit { limit, input } => {
+                let step = Step::Limit(Limit::clone(limit));
+                let mut described = self.step(&step, &node.stage, &input.stage, self.node(input));
+                described.info += ", counts all rows";
+                described
+            }
             Operation::Lock { lock, input, .. } => {
                 let mode = if lock.exclusive { "for update" } else { "for share" };
                 let info = match lock.wait {
@@ -209,45 +241,46 @@ impl Describer<'_> {
     }
 
     fn join(&self, join: &Join, stage: &Stage) -> Description {
-        let (left, right) = (&join.left.stage, &join.right.stage);
-        let show = |expr: &Expr, input: &Stage| {
+        let (left, right) = (&join.left.stage.layout[..], &join.right.stage.layout[..]);
+        let show = |expr: &Expr, layout: &[usize]| {
             expr.display(
-                &|position| self.plan.columns.name(input.layout[position]),
+                &|position| self.plan.columns.name(layout[position]),
                 self.values.is_none(),
             )
         };
-        let (name, build, probe, label, keys): (_, &Node, &Node, _, Vec<String>) = match &join
-            .method
-        {
-            JoinMethod::Hash(keys) => {
-                let equality = |key: &JoinKey| {
-                    format!("eq({}, {})", show(&key.left, left), show(&key.right, right))
-                };
-                ("HashJoin", &join.right, &join.left, "equal", keys.iter().map(equality).collect())
+        let equality =
+            |key: &JoinKey| format!("eq({}, {})", show(&key.left, left), show(&key.right, right));
+        let (label, keys): (_, Vec<String>) = match &join.method {
+            JoinMethod::Hash(keys) | JoinMethod::Index(keys) => {
+                ("equal", keys.iter().map(equality).collect())
             }
-            JoinMethod::Index(arguments) => (
-                "IndexJoin",
-                &join.left,
-                &join.right,
-                "outer key",
-                arguments.iter().map(|it| show(it, left)).collect(),
-            ),
+            JoinMethod::Apply { arguments, .. } => {
+                ("passes", arguments.iter().map(|it| show(it, left)).collect())
+            }
         };
-        let mut info =
-            String::from(if join.padding.is_some() { "left outer join" } else { "inner join" });
+        let (build, probe) = match join.method {
+            JoinMethod::Hash(_) => (&*join.right, &join.left),
+            _ => (&join.left, &*join.right),
+        };
+        let mut info = String::from(match join.pairing.kind {
+            JoinKind::Inner => "inner join",
+            JoinKind::Left => "left outer join",
+            JoinKind::Semi => "semi join",
+            JoinKind::Anti => "anti semi join",
+        });
         if keys.is_empty() {
             info.insert_str(0, "CARTESIAN ");
         } else {
             let _ = write!(info, ", {label}:[{}]", keys.join(" "));
         }
-        if let Some(condition) = &join.condition {
-            let _ = write!(info, ", other cond:{}", show(condition, stage));
+        if let Some(condition) = &join.pairing.condition {
+            let _ = write!(info, ", other cond:{}", show(condition, &[left, right].concat()));
         }
         let side = |(role, node)| Description { role, ..self.node(node) };
         Description {
             info,
             children: [("(Build)", build), ("(Probe)", probe)].map(side).into(),
-            ..Description::of(name, stage)
+            ..Description::of(join.method.name(), stage)
         }
     }
 
@@ -288,6 +321,9 @@ impl Describer<'_> {
 
     fn range(&self, access: &KeyAccess) -> String {
         let shape = || access.conditions().map(ToString::to_string).collect::<Vec<_>>().join(" ");
+        if access.is_joined() {
+            return format!("range:decided by the join [{}]", shape());
+        }
         let ranges = self.values.and_then(|cx| access.describe(cx).ok());
         format!("range:{}", ranges.unwrap_or_else(shape))
     }

@@ -36,6 +36,9 @@ pub struct Settings {
     pub expressions: BindOptions,
     pub client_charset: Charset,
     pub group_concat_max_len: u64,
+    pub max_recursion_rounds: u64,
+    /// For a query that has no limit of its own.
+    pub select_limit: u64,
     /// Whether filters, aggregates and limits run in the coprocessor.
     pub push_down: bool,
 }

@@ -19,6 +19,11 @@ reckon_error::sql_errors! {
     pub(crate) no_such_key(key, table) = 1176, "42000", "Key '{key}' doesn't exist in table '{table}'";
     pub(crate) unknown_function(name) = 1305, "42000", "FUNCTION {name} does not exist";
     pub(crate) branch_columns() = 1222, "21000", "The used SELECT statements have a different number of columns";
+    pub(crate) misplaced_option(option) = 1234, "42000", "Incorrect usage/placement of '{option}'";
+    pub(crate) reference_to_aggregate(name) = 1247, "42S22", "Reference '{name}' not supported (reference to group function)";
+    pub(crate) table_in_global_order(table) = 1250, "42000", "Table '{table}' from one of the SELECTs cannot be used in global ORDER clause";
+    pub(crate) found_rows_deprecated() = 1287, "HY000",
+        "SQL_CALC_FOUND_ROWS is deprecated and will be removed in a future release. Consider using two separate queries instead.";
     pub(crate) operand_columns(count) = 1241, "21000", "Operand should contain {count} column(s)";
     pub(crate) not_updatable(table, statement) = 1288, "HY000",
         "The target table {table} of the {statement} is not updatable";
@@ -27,15 +32,28 @@ reckon_error::sql_errors! {
         "In definition of view, derived table or common table expression, SELECT list and column names list have different column counts";
     pub(crate) no_default(column) = 1364, "HY000", "Field '{column}' doesn't have a default value";
     pub(crate) default_is_expression() = 3775, "HY000", "DEFAULT function cannot be used with default value expressions";
+    pub(crate) nested_too_deeply() = 1473, "HY000", "Too high level of nesting for select";
     pub(crate) incorrect_literal(kind, text) = 1525, "HY000", "Incorrect {kind} value: '{text}'";
     pub(crate) wrong_argument_count(name) = 1582, "42000",
         "Incorrect parameter count in the call to native function '{name}'";
     pub(crate) unusable_hint(reason) = 1815, "HY000", "{reason}";
+    pub(crate) aggregate_in_global_order(number) = 3028, "HY000",
+        "Expression #{number} of ORDER BY contains aggregate function and applies to a UNION, EXCEPT or INTERSECT";
     pub(crate) aggregate_in_order_by(number) = 3029, "HY000",
         "Expression #{number} of ORDER BY contains aggregate function and applies to the result of a non-aggregated query";
     pub(crate) order_not_selected(number, column) = 3065, "HY000",
         "Expression #{number} of ORDER BY clause is not in SELECT list, references column '{column}' which is not in SELECT list; this is incompatible with DISTINCT";
     pub(crate) unknown_locked_table(name) = 3568, "HY000", "Unresolved table name `{name}` in locking clause.";
+    pub(crate) recursion_without_union(name) = 3573, "HY000", "Recursive Common Table Expression '{name}' should contain a UNION";
+    pub(crate) recursion_without_anchor(name) = 3574, "HY000",
+        "Recursive Common Table Expression '{name}' should have one or more non-recursive query blocks followed by one or more recursive ones";
+    pub(crate) recursion_aggregates(name) = 3575, "HY000",
+        "Recursive Common Table Expression '{name}' can contain neither aggregation nor window functions in recursive query block";
+    pub(crate) recursion_padded(name) = 3576, "HY000",
+        "In recursive query block of Recursive Common Table Expression '{name}', the recursive table must neither be in the right argument of a LEFT JOIN, nor be forced to be non-first with join order hints";
+    pub(crate) recursion_misplaced(name) = 3577, "HY000",
+        "In recursive query block of Recursive Common Table Expression '{name}', the recursive table must be referenced only once, and not in any subquery";
+    pub(crate) not_a_group_key(number) = 3602, "HY000", "Argument #{number} of GROUPING function is not in GROUP BY";
     pub(crate) unknown_window(name) = 3579, "HY000", "Window name '{name}' is not defined.";
     pub(crate) interval_of_rows() = 3596, "HY000", "Window '<unnamed window>': INTERVAL can only be used with RANGE frames.";
     pub(crate) window_cycle() = 3580, "HY000", "There is a circularity in the window dependency graph.";

@@ -1,7 +1,8 @@
 //! Turns a statement into an immutable, parameterised [`Plan`].
 //!
 //! Binding resolves names and types into a logical tree, whose expressions name columns by ids that
-//! are unique in the statement. Optimizing picks each table's access path, pushes what it can to the
+//! are unique in the statement. Rewriting turns subqueries into joins and moves filters down.
+//! Optimizing orders the joins, picks each table's access path, pushes what it can to the
 //! coprocessor, drops unused columns, and turns ids into positions.
 
 mod access;
@@ -11,14 +12,16 @@ mod describe;
 mod environment;
 mod errors;
 mod logical;
+mod nested;
 mod optimize;
 mod physical;
+mod rewrite;
 
 pub use access::KeyAccess;
 pub use bind::Binder;
 pub use describe::Description;
 pub use environment::{Environment, Settings};
 pub use physical::{
-    Action, Answer, Insert, InsertRows, Join, JoinMethod, LookUp, Node, Operation, Plan, PointGet,
-    Reader, RowLock, Stage, Subquery, TableUse, Update,
+    Action, Answer, AnyTest, CommonTable, Insert, InsertRows, Join, JoinMethod, LookUp, Node,
+    Operation, Plan, PointGet, Reader, Recursion, RowLock, Stage, Subquery, TableUse, Update,
 };

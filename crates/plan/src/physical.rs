@@ -5,7 +5,7 @@ use std::sync::Arc;
 use reckon_catalog::{Decoder, Index, SystemTable, Table};
 use reckon_copr::PushedPlan;
 use reckon_expr::Expr;
-use reckon_operators::{JoinKey, Limit, Step};
+use reckon_operators::{JoinKey, Limit, Pairing, Step};
 use reckon_store::Direction;
 use reckon_types::{DataType, ResultColumn};
 
@@ -14,8 +14,9 @@ use crate::columns::{ColumnId, Columns};
 
 pub struct Plan {
     pub action: Action,
-    /// By the ids that expressions give them.
-    pub subqueries: Arc<[Subquery]>,
+    /// By the ids that expressions give them. `None` for one that became a join.
+    pub subqueries: Arc<[Option<Subquery>]>,
+    pub(crate) common_tables: Vec<Arc<CommonTable>>,
     pub tables: Vec<TableUse>,
     /// Whether the plan is also right, and as good, for other values of its parameters.
     pub reusable: bool,
@@ -96,6 +97,19 @@ pub enum Operation {
     LookUp(Box<LookUp>),
     Join(Box<Join>),
     Union(Vec<Node>),
+    /// These columns of a common table.
+    Common {
+        table: Arc<CommonTable>,
+        columns: Vec<usize>,
+    },
+    Recursion(Arc<Recursion>),
+    /// The rows that the round before added to the recursion around it.
+    PreviousRound,
+    /// Reads all of its input, to count it for `FOUND_ROWS()`.
+    CountingLimit {
+        limit: Box<Limit>,
+        input: Box<Node>,
+    },
     Step {
         step: Arc<Step>,
         input: Box<Node>,
@@ -108,21 +122,40 @@ pub enum Operation {
     },
 }
 
-/// Yields the left side's columns, then the right side's.
 pub struct Join {
     pub left: Node,
     pub right: Arc<Node>,
     pub method: JoinMethod,
-    /// What the method leaves to check, over the columns of both sides.
-    pub condition: Option<Expr>,
-    /// For a left join: the types of the right side's columns.
-    pub padding: Option<Vec<DataType>>,
+    pub pairing: Arc<Pairing>,
+    /// With that of its inputs.
+    pub(crate) cost: f64,
 }
 
+/// The optimizer relies on `Index` and `Apply` to keep the order of the left rows, but not on `Hash`.
 pub enum JoinMethod {
     Hash(Arc<[JoinKey]>),
-    /// The right side runs for each left row, with these values of it as further parameters.
-    Index(Arc<[Expr]>),
+    /// The right side runs for each batch of left rows. Its joined access reads only their keys.
+    Index(Arc<[JoinKey]>),
+    /// The right side runs for each left row, with these values of it after `kept` parameters.
+    Apply {
+        kept: usize,
+        arguments: Arc<[Expr]>,
+    },
+}
+
+/// A common table that is computed once for all its uses.
+pub struct CommonTable {
+    pub source: Node,
+    /// How many parameters it runs with, wherever it is first used.
+    pub parameters: usize,
+}
+
+pub struct Recursion {
+    /// The anchor, then the parts that read the previous round, each with its columns' types.
+    pub parts: Vec<(Node, Vec<DataType>)>,
+    pub columns: Vec<(String, DataType)>,
+    pub distinct: bool,
+    pub max_rounds: u64,
 }
 
 pub struct Subquery {
@@ -130,21 +163,27 @@ pub struct Subquery {
     pub answer: Answer,
     /// How many of its arguments are further parameters of the source. The rest are operands.
     pub correlated: usize,
-    /// Its rows are the same whenever it runs.
-    pub runs_once: bool,
+    /// The same parameters may give other rows each time.
+    pub volatile: bool,
 }
 
 /// What an expression wants to know of a subquery's rows.
+#[derive(Clone)]
 pub enum Answer {
+    /// A value of the only row. Of several columns, an operand gives the position.
     Scalar,
     Exists,
-    /// Whether `test`, which reads the operands and then a row, holds for any row.
-    Any {
-        test: Box<Expr>,
-        operand_types: Vec<DataType>,
-        /// Set if the test is one equality. Its left side reads the operand, and its right the row.
-        key: Option<Box<JoinKey>>,
-    },
+    /// Whether the test holds for any row.
+    Any(Arc<AnyTest>),
+}
+
+pub struct AnyTest {
+    /// Reads the operands, then a row.
+    pub test: Expr,
+    pub operand_types: Vec<DataType>,
+    /// The comparisons that make up the test, with the operands on the left and a row on the right.
+    pub keys: Vec<JoinKey>,
+    pub is_equality: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -192,7 +231,10 @@ pub struct LookUp {
 impl Node {
     pub(crate) fn inputs(&self) -> Vec<&Self> {
         match &self.operation {
-            Operation::Step { input, .. } | Operation::Lock { input, .. } => vec![input],
+            Operation::Step { input, .. }
+            | Operation::Lock { input, .. }
+            | Operation::CountingLimit { input, .. } => vec![input],
+            Operation::Recursion(recursion) => recursion.parts.iter().map(|part| &part.0).collect(),
             Operation::Join(join) => vec![&join.left, &join.right],
             Operation::Union(branches) => branches.iter().collect(),
             _ => Vec::new(),
@@ -205,11 +247,22 @@ impl Operation {
     pub fn name(&self) -> &'static str {
         match self {
             Self::Step { step, .. } => step.name(),
-            Self::Join(join) if matches!(join.method, JoinMethod::Hash(_)) => "HashJoin",
-            Self::Join(_) => "IndexJoin",
+            Self::Join(join) => join.method.name(),
+            Self::Common { .. } => "CTEFullScan",
+            Self::Recursion(_) => "RecursiveUnion",
             Self::LookUp(_) => "IndexLookUp",
             Self::Lock { .. } => "SelectLock",
             _ => "TableReader",
+        }
+    }
+}
+
+impl JoinMethod {
+    pub(crate) fn name(&self) -> &'static str {
+        match self {
+            Self::Hash(_) => "HashJoin",
+            Self::Index(_) => "IndexJoin",
+            Self::Apply { .. } => "Apply",
         }
     }
 }

@@ -62,6 +62,8 @@ impl Variables {
             },
             client_charset: self.character_set_client,
             group_concat_max_len: self.group_concat_max_len.0 as u64,
+            max_recursion_rounds: self.cte_max_recursion_depth.0 as u64,
+            select_limit: self.sql_select_limit,
             push_down: self.reckon_enable_push_down,
         }
     }

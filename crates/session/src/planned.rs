@@ -183,6 +183,7 @@ impl Session {
                     }
                     Destination::Measured(_) => while rows.next(&cx)?.is_some() {},
                 }
+                statement.found_rows = run.state.found_rows();
                 return Ok(Completion::default());
             }
         };
@@ -225,6 +226,7 @@ impl Session {
             view,
             tuning,
             stats,
+            state: Default::default(),
         }
     }
 

@@ -25,6 +25,8 @@ pub(crate) struct Statement<'a> {
     more_results: bool,
     /// `None` unless it has a result set.
     result_rows: Option<u64>,
+    /// What `SQL_CALC_FOUND_ROWS` counted.
+    pub(crate) found_rows: Option<u64>,
     /// It shows the previous statement's conditions, so they stay.
     pub(crate) keeps_conditions: bool,
     /// False for PREPARE.
@@ -139,6 +141,7 @@ impl Session {
             sink,
             more_results: false,
             result_rows: None,
+            found_rows: None,
             keeps_conditions: false,
             is_execution: true,
             saved_variables: None,
@@ -197,7 +200,7 @@ impl Session {
         previous.plan_from_cache = statement.plan_from_cache;
         previous.row_count =
             if outcome.is_ok() && result_rows.is_none() { affected_rows as i64 } else { -1 };
-        previous.found_rows = result_rows.unwrap_or(previous.found_rows);
+        previous.found_rows = statement.found_rows.or(result_rows).unwrap_or(previous.found_rows);
         (previous.report, previous.error) = (Some(report), outcome.err());
         sent.map(|()| more_results && previous.error.is_none())
     }

@@ -30,7 +30,7 @@ struct Gets {
 impl PointGet {
     pub(crate) fn new(run: &Execution, plan: &reckon_plan::PointGet) -> Result<Self> {
         run.check_readable(&plan.table, plan.index())?;
-        let ranges = plan.access.ranges(&keys::prefix(plan.table.id, plan.index()), &run.cx)?;
+        let ranges = run.ranges(&plan.access, &keys::prefix(plan.table.id, plan.index()))?;
         let mut keys: Vec<Key> = ranges.into_iter().map(|range| range.start).collect();
         if plan.direction == Direction::Backward {
             keys.reverse();

@@ -15,7 +15,7 @@ pub(crate) struct Reader(Scan);
 
 impl Reader {
     pub(crate) fn new(run: &Execution, plan: &reckon_plan::Reader) -> Result<Self> {
-        let mut ranges = plan.access.ranges(&keys::prefix(plan.table.id, plan.index()), &run.cx)?;
+        let mut ranges = run.ranges(&plan.access, &keys::prefix(plan.table.id, plan.index()))?;
         if plan.pushed.direction == Direction::Backward {
             ranges.reverse();
         }

@@ -1,13 +1,41 @@
 //! Joins. [`Join`] pairs each left row with its [`Partners`], and keeps the left side's order.
 
+mod growing;
 mod hashed;
+mod key;
+mod table;
 
-pub use hashed::{HashedRows, JoinKey};
+use std::sync::Arc;
+
+pub use growing::GrowingBatches;
+pub use hashed::HashedRows;
+pub use key::JoinKey;
 use reckon_error::Result;
 use reckon_expr::{Context, Expr};
 use reckon_types::{Batch, Column, DataType, Value};
 
 use crate::Operator;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum JoinKind {
+    Inner,
+    /// A left row without a match is padded with NULLs.
+    Left,
+    /// The left rows that have a match, each once.
+    Semi,
+    /// The left rows that have none.
+    Anti,
+}
+
+/// What a join makes of the pairs that its partners give.
+pub struct Pairing {
+    pub kind: JoinKind,
+    /// Over the left columns, then the right ones. A pair matches only where it is TRUE.
+    pub condition: Option<Expr>,
+    /// The columns that it yields, by position in their side.
+    pub left_outputs: Vec<usize>,
+    pub right_outputs: Vec<(usize, DataType)>,
+}
 
 /// Finds the right rows that may match a left row.
 pub trait Partners: Send {
@@ -15,87 +43,124 @@ pub trait Partners: Send {
     fn start(&mut self, left: &Batch, cx: &Context) -> Result<()>;
 
     /// The next pairs for that batch: positions in it, which never fall, and a right row for each.
-    fn next_pairs(&mut self, left: &Batch, cx: &Context) -> Result<Option<(Vec<u32>, Batch)>>;
+    /// With `first_only`, one partner for a left row is enough.
+    fn next_pairs(&mut self, first_only: bool, cx: &Context) -> Result<Option<(Vec<u32>, Batch)>>;
+
+    /// The left rows before this one need no more partners.
+    fn skip_to(&mut self, left_row: usize);
+
+    /// Whether that holds for later batches too.
+    fn has_none_for_any_row(&self) -> bool {
+        false
+    }
 
     fn held_bytes(&self) -> usize {
         0
     }
 }
 
-/// Yields the left columns, then the right ones.
 pub struct Join {
     input: Box<dyn Operator>,
     partners: Box<dyn Partners>,
-    /// Over a pair's columns. A pair matches only where it is TRUE.
-    condition: Option<Expr>,
-    /// For an outer join, the types of the NULLs that a left row without a match gets.
-    padding: Option<Vec<DataType>>,
+    pairing: Arc<Pairing>,
     left: Option<Batch>,
-    /// The left rows before this one have matched or been padded.
+    /// The left rows before this one have matched, or are known not to.
     settled: u32,
+}
+
+impl JoinKind {
+    /// Whether it only asks if a left row has a match, and so yields no right column.
+    pub fn is_filter(self) -> bool {
+        matches!(self, Self::Semi | Self::Anti)
+    }
+
+    fn keeps_unmatched(self) -> bool {
+        matches!(self, Self::Left | Self::Anti)
+    }
 }
 
 impl Join {
     pub fn new(
         input: Box<dyn Operator>,
         partners: Box<dyn Partners>,
-        condition: Option<Expr>,
-        padding: Option<Vec<DataType>>,
+        pairing: Arc<Pairing>,
     ) -> Self {
-        Self { input, partners, condition, padding, left: None, settled: 0 }
+        Self { input, partners, pairing, left: None, settled: 0 }
     }
 
-    fn matches(&mut self, left: &Batch, rows: &[u32], right: Batch, cx: &Context) -> Result<Batch> {
-        let pairs = beside(left.take(rows), right.columns().iter().cloned());
-        let kept =
-            self.condition.as_ref().map(|condition| condition.true_rows(&pairs, cx)).transpose()?;
-        if self.padding.is_none() {
-            return Ok(kept.map(|kept| pairs.filter(&kept)).unwrap_or(pairs));
-        }
-        let (mut left_rows, mut right_rows) = (Vec::new(), Vec::new());
-        for (pair, &row) in rows
-            .iter()
-            .enumerate()
-            .filter(|(pair, _)| kept.as_ref().is_none_or(|kept| kept.value(*pair)))
-        {
-            left_rows.extend(self.settled..row);
-            right_rows.resize(left_rows.len(), None);
-            left_rows.push(row);
-            right_rows.push(Some(pair as u32));
+    /// The output for the next pairs, and for the unmatched left rows before them.
+    fn paired(&mut self, left: &Batch, rows: &[u32], right: &Batch, cx: &Context) -> Result<Batch> {
+        let Pairing { kind, condition, left_outputs, right_outputs } = &*self.pairing;
+        let matches: Vec<u32> = match condition {
+            Some(condition) => {
+                let pairs = beside(left.take(rows), right.columns().iter().cloned());
+                condition.true_rows(&pairs, cx)?.set_indices_u32().collect()
+            }
+            None => (0..rows.len() as u32).collect(),
+        };
+        let (mut left_rows, mut padded_matches) = (Vec::with_capacity(matches.len()), Vec::new());
+        for &pair in &matches {
+            let row = rows[pair as usize];
+            if kind.keeps_unmatched() {
+                left_rows.extend(self.settled..row);
+            }
+            match kind {
+                JoinKind::Inner => left_rows.push(row),
+                JoinKind::Left => {
+                    padded_matches.resize(left_rows.len(), None);
+                    padded_matches.push(Some(pair));
+                    left_rows.push(row);
+                }
+                JoinKind::Semi if row >= self.settled => left_rows.push(row),
+                JoinKind::Semi | JoinKind::Anti => {}
+            }
             self.settled = row + 1;
         }
-        Ok(beside(
-            left.take(&left_rows),
-            right.columns().iter().map(|column| column.take_or_null(&right_rows)),
-        ))
+        if kind.is_filter() {
+            self.partners.skip_to(self.settled as usize);
+        }
+        let right_column = |&(position, _): &(usize, DataType)| match right.column(position) {
+            column if left_rows.len() > matches.len() => column.take_or_null(&padded_matches),
+            column if matches.len() < rows.len() => column.take(&matches),
+            column => column.clone(),
+        };
+        let left = left.project(left_outputs).take(&left_rows);
+        Ok(beside(left, right_outputs.iter().map(right_column)))
     }
 
-    /// The left rows after the last match.
-    fn padded_rest(&self, left: &Batch) -> Option<Batch> {
-        let rest = left.slice(self.settled as usize, left.len() - self.settled as usize);
-        let rows = rest.len();
-        let nulls = |data_type| Column::repeat(&Value::Null, data_type, rows);
-        Some(beside(rest, self.padding.as_ref()?.iter().map(nulls)))
+    /// The output for the left rows after the last match.
+    fn unmatched_rest(&self, left: &Batch) -> Option<Batch> {
+        let Pairing { kind, left_outputs, right_outputs, .. } = &*self.pairing;
+        let (start, rows) = (self.settled as usize, left.len() - self.settled as usize);
+        let nulls = |(_, data_type): &(usize, _)| Column::repeat(&Value::Null, data_type, rows);
+        kind.keeps_unmatched().then(|| {
+            beside(left.project(left_outputs).slice(start, rows), right_outputs.iter().map(nulls))
+        })
     }
 }
 
 impl Operator for Join {
     fn next(&mut self, cx: &Context) -> Result<Option<Batch>> {
+        let kind = self.pairing.kind;
+        let first_only = kind.is_filter() && self.pairing.condition.is_none();
         loop {
             cx.check()?;
             let Some(left) = self.left.take() else {
+                if !kind.keeps_unmatched() && self.partners.has_none_for_any_row() {
+                    return Ok(None);
+                }
                 let Some(left) = self.input.next(cx)? else { return Ok(None) };
                 self.partners.start(&left, cx)?;
                 (self.left, self.settled) = (Some(left), 0);
                 continue;
             };
-            let output = match self.partners.next_pairs(&left, cx)? {
+            let output = match self.partners.next_pairs(first_only, cx)? {
                 Some((rows, right)) => {
-                    let matches = self.matches(&left, &rows, right, cx)?;
+                    let output = self.paired(&left, &rows, &right, cx)?;
                     self.left = Some(left);
-                    Some(matches)
+                    Some(output)
                 }
-                None => self.padded_rest(&left),
+                None => self.unmatched_rest(&left),
             };
             if let Some(output) = output.filter(|output| !output.is_empty()) {
                 return Ok(Some(output));

@@ -24,6 +24,8 @@ const MAX_COMBINATIONS: usize = 1 << 16;
 #[derive(Clone, Default)]
 pub struct KeyAccess {
     parts: Vec<Part>,
+    /// On the right side of an index join: about how many left rows it is evaluated for at once.
+    pub(crate) joined_keys: Option<f64>,
 }
 
 #[derive(Clone)]
@@ -65,7 +67,30 @@ impl KeyAccess {
                 break;
             }
         }
+        let used = &key[..access.parts.len()];
+        let joined = scan.joined.as_ref().filter(|joined| {
+            used.iter().any(|part| joined.columns.contains(&scan.column_id(part.column)))
+        });
+        access.joined_keys = joined.map(|joined| joined.count);
         (access, implied)
+    }
+
+    /// Whether it takes the key of an index join's left row as further parameters.
+    pub fn is_joined(&self) -> bool {
+        self.joined_keys.is_some()
+    }
+
+    /// The keys in any of `ranges`, ascending and disjoint. Ranges that only touch stay apart.
+    pub fn merge(mut ranges: Vec<KeyRange>) -> Vec<KeyRange> {
+        ranges.sort_unstable_by(|a, b| a.start.cmp(&b.start));
+        ranges.dedup_by(|next, kept| {
+            let overlaps = next.start < kept.end;
+            if overlaps && next.end > kept.end {
+                std::mem::swap(&mut kept.end, &mut next.end);
+            }
+            overlaps
+        });
+        ranges
     }
 
     /// Whether it selects every key.

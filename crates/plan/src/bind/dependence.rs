@@ -2,39 +2,80 @@
 
 use reckon_catalog::KeyPart;
 use reckon_expr::{CompareOp, Expr, ExprKind};
-use reckon_operators::Step;
+use reckon_operators::{JoinKind, Step};
 
 use crate::columns::{self, ColumnId, reads_any};
-use crate::logical::{Logical, Scan};
+use crate::logical::{JoinInput, Logical, Scan};
+use crate::nested::Nested;
+
+/// Common tables and outer joins are looked into only this deep, since each level repeats the work.
+const MAX_DEPTH: usize = 6;
 
 /// `known`, and every column of `plan` that they determine.
-pub(super) fn determined_by(mut known: Vec<ColumnId>, plan: &Logical) -> Vec<ColumnId> {
-    loop {
-        let before = known.len();
-        extend(&mut known, plan);
-        if known.len() == before {
-            return known;
-        }
-    }
+pub(super) fn determined_by(
+    known: Vec<ColumnId>,
+    plan: &Logical,
+    nested: &Nested,
+) -> Vec<ColumnId> {
+    closure(known, plan, Within { nested, depth: 0 })
 }
 
-fn extend(known: &mut Vec<ColumnId>, plan: &Logical) {
+#[derive(Clone, Copy)]
+struct Within<'a> {
+    nested: &'a Nested,
+    depth: usize,
+}
+
+fn closure(mut known: Vec<ColumnId>, plan: &Logical, within: Within) -> Vec<ColumnId> {
+    let mut before = None;
+    while within.depth < MAX_DEPTH && before.replace(known.len()) != Some(known.len()) {
+        extend(&mut known, plan, Within { depth: within.depth + 1, ..within });
+    }
+    known
+}
+
+fn extend_padded(known: &mut Vec<ColumnId>, input: &JoinInput, within: Within) {
+    // Whether a row is padded is settled once all that ON reads of the left side is.
+    let unsettled = |id| !input.plan.provides(id) && !known.contains(&id);
+    if !input.on.iter().chain(&input.arguments).any(|term| reads_any(term, unsettled)) {
+        input.on.iter().for_each(|term| add_equated(known, term));
+        return extend(known, &input.plan, within);
+    }
+    // Otherwise a constant is NULL in some rows, but a key still determines its row.
+    let constant = closure(Vec::new(), &input.plan, within);
+    let determined = closure(known.clone(), &input.plan, within);
+    determined
+        .into_iter()
+        .filter(|id| !constant.contains(id))
+        .for_each(|id| columns::insert(known, id));
+}
+
+fn extend(known: &mut Vec<ColumnId>, plan: &Logical, within: Within) {
     let input = match plan {
-        Logical::Dual | Logical::System { .. } | Logical::Union { .. } => return,
-        Logical::InnerJoin { inputs, conditions } => {
-            conditions.iter().for_each(|condition| add_equated(known, condition));
-            return inputs.iter().for_each(|input| extend(known, input));
-        }
-        Logical::LeftJoin { left, right, conditions } => {
-            // Whether a row is padded is settled once all that ON reads of the left side is.
-            let unsettled = |id| left.provides(id) && !known.contains(&id);
-            if !conditions.iter().any(|condition| reads_any(condition, unsettled)) {
-                conditions.iter().for_each(|condition| add_equated(known, condition));
-                extend(known, right);
-            } else if let Logical::Scan(scan) = &**right {
-                add_rest_of_row(known, scan);
+        Logical::Dual
+        | Logical::System { .. }
+        | Logical::Union { .. }
+        | Logical::Recursion { .. }
+        | Logical::PreviousRound(_) => return,
+        Logical::Join(joins) => {
+            joins.conditions.iter().for_each(|condition| add_equated(known, condition));
+            for input in &joins.inputs {
+                match input.kind {
+                    _ if input.arguments.iter().any(|it| !is_determined(known, it)) => {}
+                    JoinKind::Inner => extend(known, &input.plan, within),
+                    _ => extend_padded(known, input, within),
+                }
             }
-            left
+            return;
+        }
+        Logical::Common { id, columns } => {
+            let table = &within.nested.common_tables[*id];
+            let pairs = || columns.iter().zip(&table.outputs);
+            let inner = pairs().filter(|(own, _)| known.contains(own)).map(|(_, inner)| *inner);
+            let inner = closure(inner.collect(), &table.plan, within);
+            return pairs()
+                .filter(|it| inner.contains(it.1))
+                .for_each(|it| columns::insert(known, *it.0));
         }
         Logical::Scan(scan) => {
             scan.filters.iter().for_each(|filter| add_equated(known, filter));
@@ -61,9 +102,9 @@ fn extend(known: &mut Vec<ColumnId>, plan: &Logical) {
             }
             input
         }
-        Logical::Lock { input, .. } => input,
+        Logical::Lock { input, .. } | Logical::CountingLimit { input, .. } => input,
     };
-    extend(known, input);
+    extend(known, input, within);
 }
 
 fn is_determined(known: &[ColumnId], expr: &Expr) -> bool {

@@ -8,8 +8,6 @@ use reckon_types::{Collation, DataType, DateTime, StringKind, Value};
 
 use super::Binder;
 use super::scope::{Block, Clause, unknown_column};
-use super::subquery::Question;
-use crate::columns::Origin;
 use crate::errors;
 
 impl Binder<'_> {
@@ -81,8 +79,8 @@ impl Binder<'_> {
             E::Quantified { op, all, left, query } => {
                 self.quantified(block, clause, (*op, *all), left, query)
             }
-            E::Exists(query) => self.subquery(block, clause, query, Question::Exists),
-            E::Subquery(query) => self.subquery(block, clause, query, Question::Scalar),
+            E::Exists(query) => self.exists(block, clause, query),
+            E::Subquery(query) => self.scalar_subquery(block, clause, query),
             E::Row(_) => Err(errors::operand_columns(1)),
             E::DefaultOf(name) => self.default_of(block, clause, name),
             E::Default => Err(unsupported("DEFAULT in an expression")),
@@ -143,8 +141,10 @@ impl Binder<'_> {
         self.reusable = false;
         let (value, data_type) =
             self.cx.user_variables.get(name).unwrap_or((Value::Null, DataType::Null));
-        self.filters_by_variables |= clause == Clause::Where;
-        if clause != Clause::Where || self.assigns_variables {
+        self.filters_by_variables |= clause == Clause::Where || !self.enclosing.is_empty();
+        if self.assigns_variables {
+            return self.note_volatility(Expr::user_variable(name, data_type));
+        } else if clause != Clause::Where {
             return Expr::user_variable(name, data_type);
         }
         // As a constant it can choose keys, and go to the coprocessor.
@@ -178,6 +178,9 @@ impl Binder<'_> {
         if let Some(window) = &function.over {
             return self.window_call(block, clause, function, window);
         }
+        if name == "GROUPING" {
+            return self.grouping_call(block, clause, &function.args);
+        }
         if is_window_function(name) && !is_aggregate(name) {
             return Err(errors::misplaced_window_function(name.to_lowercase()));
         }
@@ -206,23 +209,15 @@ impl Binder<'_> {
         }
     }
 
-    /// The call joins the block's aggregation, and its result column stands in for it.
     fn aggregate_call(
         &mut self,
         block: &mut Block,
         clause: Clause,
         function: &ast::Function,
     ) -> Result<Expr> {
-        if !clause.allows_aggregates() {
-            return Err(errors::misplaced_aggregate());
-        }
-        let is_late = matches!(clause, Clause::Having | Clause::OrderBy);
-        let args = self.exprs(
-            block,
-            if is_late { Clause::LateArgument } else { Clause::Value },
-            &function.args,
-        )?;
-        self.refuse_outer_aggregate(&args)?;
+        let was_in_aggregate = std::mem::replace(&mut self.in_aggregate, true);
+        let args = self.exprs(block, clause.of_arguments(), &function.args)?;
+        self.in_aggregate = was_in_aggregate;
         let call = if function.name == "GROUP_CONCAT" {
             let mut order = self.sort_keys(block, Clause::RowOrder, &function.order_by)?;
             for (key, written) in order.iter_mut().zip(&function.order_by) {
@@ -247,13 +242,7 @@ impl Binder<'_> {
         } else {
             AggregateCall::new(&function.name, args, function.distinct, &self.settings.expressions)?
         };
-        let known = block.aggregates.iter().find(|(_, other)| *other == call).map(|(id, _)| *id);
-        let id = known.unwrap_or_else(|| {
-            let id = self.columns.add(call.data_type().clone(), call.nullable(), Origin::Computed);
-            block.aggregates.push((id, call));
-            id
-        });
-        Ok(self.columns.reference(id))
+        self.place_aggregate(block, clause, call).ok_or_else(errors::misplaced_aggregate)
     }
 
     /// A value from the session, which a later execution might not share.

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use reckon_catalog::{Field, SystemTable, Table, same_name};
-use reckon_error::{Result, unsupported};
+use reckon_catalog::{Field, SystemTable, Table};
+use reckon_error::Result;
 use reckon_sql::ast;
 use reckon_types::DataType;
 
@@ -45,7 +45,9 @@ impl Binder<'_> {
                 self.apply_index_hints(&mut scan, index_hints, hints)?;
                 Ok(Logical::Scan(scan))
             }
-            ast::TableRef::Derived { lateral: true, .. } => Err(unsupported("LATERAL")),
+            ast::TableRef::Derived { query, alias, columns, lateral: true } => {
+                self.laterally(|binder| binder.derived_table(query, alias, columns, block))
+            }
             ast::TableRef::Derived { query, alias, columns, .. } => {
                 self.derived_table(query, alias, columns, block)
             }
@@ -76,7 +78,7 @@ impl Binder<'_> {
         self.tables.push(TableUse { table: table.clone(), locks_rows: false, only_shares: false });
         let visible = (0..table.indexes.len()).filter(|at| !table.indexes[*at].invisible);
         let paths = [None].into_iter().chain(visible.map(Some)).collect();
-        Scan { table, alias: alias.into(), fields, filters: Vec::new(), paths }
+        Scan { table, alias: alias.into(), fields, filters: Vec::new(), paths, joined: None }
     }
 
     /// Makes the scan yield its rows' keys, so that they can be locked.
@@ -116,21 +118,6 @@ impl Binder<'_> {
         renamed: &[String],
         block: &mut Block,
     ) -> Result<Logical> {
-        let query = self.query(query)?;
-        let names: Vec<String> = match renamed.len() {
-            0 => query.outputs.iter().map(|output| output.name.clone()).collect(),
-            count if count == query.outputs.len() => renamed.to_vec(),
-            _ => return Err(errors::column_list_length()),
-        };
-        for (position, name) in names.iter().enumerate() {
-            if names[..position].iter().any(|earlier| same_name(earlier, name)) {
-                return Err(errors::duplicate_column(name));
-            }
-        }
-        block.add_derived(
-            alias,
-            names.into_iter().zip(query.outputs.iter().map(|output| output.id)),
-        );
-        Ok(query.plan)
+        self.query(query)?.into_table(alias, renamed, block)
     }
 }

@@ -16,6 +16,7 @@ use crate::logical::Logical;
 /// An aggregation in the making.
 struct Grouping<'a> {
     columns: &'a mut Columns,
+    /// Later expressions read these columns in the place of these expressions.
     keys: Vec<(ColumnId, Expr)>,
     calls: Vec<(ColumnId, AggregateCall)>,
     /// The input's columns that are not keys. Later expressions get any one value from each group.
@@ -28,7 +29,7 @@ struct Grouping<'a> {
 impl Binder<'_> {
     pub(super) fn aggregate(
         &mut self,
-        input: Logical,
+        mut input: Logical,
         block: &mut Block,
         group_by: Vec<Expr>,
         having: Option<&mut Expr>,
@@ -45,9 +46,16 @@ impl Binder<'_> {
             .flat_map(|relation| relation.ids.clone())
             .chain(exempt.clone())
             .collect();
-        let mut determined = determined_by(block.grouped.clone(), &input);
+        let known = block.grouped.iter().copied().chain(self.outer_columns()).collect();
+        // A total stands for many values of its keys, so they determine nothing.
+        let mut determined =
+            if block.has_rollup { known } else { determined_by(known, &input, &self.nested) };
         determined.extend(exempt);
+        let rollup =
+            block.has_rollup.then(|| self.rollup(&mut input, block, &group_by)).transpose()?;
         let mut grouping = self.grouping(group_by, loose, determined);
+        let rolled = rollup.iter().flat_map(|rollup| &rollup.keys);
+        grouping.keys.iter_mut().zip(rolled).for_each(|((id, _), (rolled, _))| *id = *rolled);
         grouping.calls = std::mem::take(&mut block.aggregates);
         let error = |number: usize, clause, column| match has_keys {
             true => errors::not_grouped(number, clause, column),
@@ -57,7 +65,12 @@ impl Binder<'_> {
         for (item, number) in block.items.iter_mut().zip(1..) {
             let error = |column| error(number, "SELECT list", column);
             match &mut item.pending {
-                Some(expr) => grouping.rewrite(expr, &error)?,
+                Some(expr) => {
+                    grouping.rewrite(expr, &error)?;
+                    if expr.nullable {
+                        grouping.columns.make_nullable(item.output.id);
+                    }
+                }
                 None => item.output.id = grouping.rewrite_column(item.output.id, &error)?,
             }
         }
@@ -74,7 +87,9 @@ impl Binder<'_> {
         for (key, number) in order.iter_mut().zip(1..) {
             grouping.rewrite(&mut key.expr, &|column| error(number, "ORDER BY clause", column))?;
         }
-        Ok(grouping.finish(input))
+        let Some(rollup) = rollup else { return Ok(grouping.finish(input)) };
+        grouping.keys = rollup.keys;
+        Ok(grouping.finish(input).sort(rollup.order))
     }
 
     pub(super) fn distinct(
@@ -88,9 +103,15 @@ impl Binder<'_> {
         block.items.iter().for_each(|item| columns::insert(&mut selected, item.output.id));
         let mut loose = Vec::new();
         for key in order.iter_mut() {
-            replace(&mut key.expr, &computed, &self.columns);
+            columns::replace(&mut key.expr, &mut |part| {
+                computed
+                    .iter()
+                    .find(|(_, expr)| expr == part)
+                    .map(|(id, _)| self.columns.reference(*id))
+            });
             columns::collect([&key.expr], &mut loose);
         }
+        loose.retain(|id| !self.columns.is_outer(*id));
         let keys = selected.iter().map(|id| self.columns.reference(*id)).collect();
         let mut grouping = self.grouping(keys, loose, selected);
         for (key, number) in order.iter_mut().zip(1..) {
@@ -124,7 +145,13 @@ impl Grouping<'_> {
             let id = self.rewrite_column(id, error)?;
             *expr = self.columns.reference(id);
         } else {
-            expr.children_mut().try_for_each(|child| self.rewrite(child, error))?;
+            let mut gains_null = false;
+            for child in expr.children_mut() {
+                let was_nullable = child.nullable;
+                self.rewrite(child, error)?;
+                gains_null |= child.nullable && !was_nullable;
+            }
+            expr.nullable |= gains_null;
         }
         Ok(())
     }
@@ -134,7 +161,9 @@ impl Grouping<'_> {
         id: ColumnId,
         error: &dyn Fn(String) -> Error,
     ) -> Result<ColumnId> {
-        if !self.loose.contains(&id) || self.keys.iter().any(|(key, _)| *key == id) {
+        if let Some((key, _)) = self.keys.iter().find(|(_, key)| key.as_column() == Some(id)) {
+            return Ok(*key);
+        } else if !self.loose.contains(&id) {
             return Ok(id);
         }
         if !self.readable.contains(&id) {
@@ -156,13 +185,5 @@ impl Grouping<'_> {
         defines.extend(results);
         input
             .step(Step::Aggregate(Aggregation { group_by, calls, phase: Phase::Complete }), defines)
-    }
-}
-
-/// Replaces each part of `expr` that is already computed by its column.
-fn replace(expr: &mut Expr, computed: &[(ColumnId, Expr)], columns: &Columns) {
-    match computed.iter().find(|(_, other)| other == expr) {
-        Some((id, _)) => *expr = columns.reference(*id),
-        None => expr.children_mut().for_each(|child| replace(child, computed, columns)),
     }
 }

@@ -52,7 +52,8 @@ impl Binder<'_> {
         Ok(())
     }
 
-    pub(super) fn warn_of_unusable_hints(&self, hints: &[Hint], block: &Block) {
+    /// Also takes in the hints about the block's joins.
+    pub(super) fn warn_of_unusable_hints(&mut self, hints: &[Hint], block: &Block) {
         let is_stored = |table: &str| {
             block.relations.iter().any(|relation| {
                 matches!(relation.names, Names::Stored(_))
@@ -63,6 +64,9 @@ impl Binder<'_> {
             let reason = match (hint, as_index_hint(hint)) {
                 (_, Some((_, table, _))) if is_stored(table) => continue,
                 (Hint::Call { name, .. }, _) if STATEMENT_HINTS.contains(&name.as_str()) => {
+                    continue;
+                }
+                (Hint::Call { name, args }, _) if self.apply_join_hint(name, args, block) => {
                     continue;
                 }
                 (Hint::Call { name, .. }, Some((_, table, _))) => {
@@ -89,7 +93,7 @@ fn as_index_hint(hint: &Hint) -> Option<(IndexHintKind, &str, &[String])> {
     Some((kind, table, indexes))
 }
 
-fn names_table(name: &str, database: &str, alias: &str) -> bool {
+pub(super) fn names_table(name: &str, database: &str, alias: &str) -> bool {
     name == alias || name.split_once('.') == Some((database, alias))
 }
 

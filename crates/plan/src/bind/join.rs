@@ -3,12 +3,13 @@
 use reckon_catalog::same_name;
 use reckon_error::Result;
 use reckon_expr::{CompareOp, Expr};
+use reckon_operators::JoinKind as Kind;
 use reckon_sql::ast::{self, JoinCondition, JoinKind};
 
 use super::Binder;
 use super::scope::{Block, Clause, Place, unknown_column};
 use crate::errors;
-use crate::logical::Logical;
+use crate::logical::{JoinInput, Logical};
 
 /// MySQL's limit.
 const MAX_TABLES: usize = 61;
@@ -23,7 +24,14 @@ impl Binder<'_> {
     ) -> Result<Logical> {
         let left = self.from(&join.left, hints, block)?;
         let mut other = Block::default();
-        let right = self.from(&join.right, hints, &mut other)?;
+        let mut bind_right = |binder: &mut Self| binder.from(&join.right, hints, &mut other);
+        let (right, arguments) = if join.kind != JoinKind::Right && is_lateral(&join.right) {
+            let (mut right, enclosing) = self.enclosed_by(block, Clause::From, bind_right)?;
+            let arguments = self.close_over(&mut right, &enclosing);
+            (right, arguments)
+        } else {
+            (bind_right(self)?, Vec::new())
+        };
         let (left_relations, left_columns) = (block.relations.len(), block.visible.len());
         for relation in &other.relations {
             if block
@@ -50,18 +58,17 @@ impl Binder<'_> {
             }
             JoinCondition::Natural => self.merge_columns(block, left_columns, None, join.kind)?,
         };
-        let (kept, padded, padded_relations) = match join.kind {
-            JoinKind::Inner | JoinKind::Straight => {
-                return Ok(conditions.into_iter().fold(left.inner_join(right), Logical::filter));
-            }
-            JoinKind::Left => (left, right, &block.relations[left_relations..]),
-            JoinKind::Right => (right, left, &block.relations[..left_relations]),
+        let (lefts, rights) = block.relations.split_at(left_relations);
+        let (first, second, kind, padded) = match join.kind {
+            JoinKind::Inner | JoinKind::Straight => (left, right, Kind::Inner, &[][..]),
+            JoinKind::Left => (left, right, Kind::Left, rights),
+            JoinKind::Right => (right, left, Kind::Left, lefts),
         };
-        padded_relations
-            .iter()
-            .flat_map(|relation| &relation.ids)
-            .for_each(|id| self.columns.make_nullable(*id));
-        Ok(kept.left_join(padded, conditions))
+        if join.kind == JoinKind::Straight {
+            self.read_in_order(lefts, rights);
+        }
+        padded.iter().flat_map(|it| &it.ids).for_each(|id| self.columns.make_nullable(*id));
+        Ok(first.join(JoinInput { arguments, ..JoinInput::new(second, kind, conditions) }))
     }
 
     /// Equates the columns of the same name, which are those listed or else all. Each pair becomes
@@ -113,5 +120,14 @@ impl Binder<'_> {
         block.visible = visible;
         let column = |place| self.columns.reference(block.id_at(place));
         pairs.into_iter().map(|(a, b)| Expr::compare(CompareOp::Eq, column(a), column(b))).collect()
+    }
+}
+
+/// Whether a table in it may read the tables to its left.
+fn is_lateral(from: &ast::TableRef) -> bool {
+    match from {
+        ast::TableRef::Table { .. } => false,
+        ast::TableRef::Derived { lateral, .. } => *lateral,
+        ast::TableRef::Join(join) => is_lateral(&join.left) || is_lateral(&join.right),
     }
 }

@@ -1,16 +1,21 @@
 //! Resolves names and types.
 
 mod cast;
+mod common_table;
 mod dependence;
 mod dml;
+mod enclosing;
 mod expr;
 mod from;
 mod grouping;
 mod hints;
 mod join;
+mod join_hints;
 mod literal;
 mod parameterize;
 mod query;
+mod recursion;
+mod rollup;
 mod rows;
 mod scope;
 mod select;
@@ -28,15 +33,18 @@ use reckon_expr::{Context, Expr};
 use reckon_sql::ast;
 use reckon_types::{DataType, Value};
 
-use query::{BoundQuery, CommonTable};
+use common_table::CommonTable;
+use enclosing::Enclosing;
+use query::{BoundQuery, Nesting};
 use scope::{Block, Clause};
-use subquery::Enclosing;
 use view::Views;
 
 use crate::columns::{ColumnId, Columns};
 use crate::logical::Logical;
-use crate::optimize::{Optimizer, WRITER_ID};
-use crate::{Action, Environment, Node, Plan, Settings, Subquery, TableUse};
+use crate::nested::Nested;
+use crate::optimize::{Effort, JoinHints, Optimizer};
+use crate::rewrite::Rewriter;
+use crate::{Action, Environment, Node, Plan, Settings, TableUse};
 
 /// Plans one statement.
 pub struct Binder<'a> {
@@ -46,14 +54,18 @@ pub struct Binder<'a> {
     settings: Settings,
     columns: Columns,
     tables: Vec<TableUse>,
-    subqueries: Vec<Subquery>,
+    nested: Nested,
     /// The queries around the one being bound, outermost first.
     enclosing: Vec<Enclosing>,
     /// Those in scope, innermost last.
     common_tables: Vec<CommonTable>,
-    common_table_uses: usize,
+    common_table_bindings: usize,
+    nesting: Nesting,
+    /// In an aggregate's arguments, which see all columns of an enclosing query's HAVING.
+    in_aggregate: bool,
+    join_hints: JoinHints,
+    effort: Effort,
     views: Views,
-    last_operator_id: usize,
     reusable: bool,
     /// The statement is known to hold `@name := value`.
     assigns_variables: bool,
@@ -71,12 +83,15 @@ impl<'a> Binder<'a> {
             settings,
             columns,
             tables: Vec::new(),
-            subqueries: Vec::new(),
+            nested: Nested::default(),
             enclosing: Vec::new(),
             common_tables: Vec::new(),
-            common_table_uses: 0,
+            common_table_bindings: 0,
+            nesting: Nesting::default(),
+            in_aggregate: false,
+            join_hints: JoinHints::default(),
+            effort: Effort::default(),
             views: Views::default(),
-            last_operator_id: WRITER_ID,
             reusable: true,
             assigns_variables: false,
             filters_by_variables: false,
@@ -88,7 +103,7 @@ impl<'a> Binder<'a> {
         let (warnings, knew_of_assignments) = (self.cx.warnings.count(), self.assigns_variables);
         let action = match statement {
             ast::Statement::Query(query) => {
-                self.query(query).map(|bound| self.answer(bound, query.into.is_empty()))
+                self.outermost_query(query).map(|bound| self.answer(bound, query.into.is_empty()))
             }
             ast::Statement::Insert(insert) => self.insert(insert),
             ast::Statement::Update(update) => {
@@ -104,9 +119,10 @@ impl<'a> Binder<'a> {
             let again = Self::new(self.env, self.cx, self.parameter_types);
             return Self { assigns_variables: true, ..again }.plan(statement);
         }
+        let (cx, mut plan) = (self.cx, self.finish(action));
         // A reused plan would not repeat the warnings.
-        self.reusable &= self.cx.warnings.count() == warnings;
-        Ok(self.finish(action))
+        plan.reusable &= cx.warnings.count() == warnings;
+        Ok(plan)
     }
 
     /// Plans the result of a SHOW statement: the rows of `table` that pass `filter`.
@@ -151,7 +167,7 @@ impl<'a> Binder<'a> {
     }
 
     fn refuse_subqueries(&self) -> Result<()> {
-        match self.subqueries.is_empty() {
+        match self.nested.subqueries.is_empty() {
             true => Ok(()),
             false => Err(unsupported("a subquery outside SELECT, INSERT, UPDATE and DELETE")),
         }
@@ -161,9 +177,24 @@ impl<'a> Binder<'a> {
         // Both protocols send a DECIMAL as text, so one whose digits vary by row can be text already.
         let ids =
             self.adapt_outputs(&mut query, |_, expr| expr.decimal_text().filter(|_| for_client));
-        let source = self.optimize(query.plan, ids.into_iter());
+        let locks_late = self.locks_late(&query.plan);
+        let mut source = self.optimize(query.plan, ids.into_iter());
+        if locks_late {
+            source = self.optimizer(0).held_back(source);
+        }
         let columns = query.outputs.into_iter().map(|output| output.describe(&self.columns));
         Action::Query { source, columns: columns.collect() }
+    }
+
+    /// Whether a lock may be taken after the first rows are out. One that finds a row changed runs
+    /// the statement again, and the client must have seen nothing by then.
+    fn locks_late(&self, plan: &Logical) -> bool {
+        let locks = |plan: &Logical| plan.any_node(&|node| matches!(node, Logical::Lock { .. }));
+        let in_branch = |node: &Logical| node.inputs().len() > 1 && locks(node);
+        self.tables.iter().any(|used| used.locks_rows)
+            && (plan.any_node(&in_branch)
+                || self.nested.subqueries.iter().any(|subquery| locks(&subquery.plan))
+                || self.nested.common_tables.iter().any(|table| locks(&table.plan)))
     }
 
     /// The query's columns, with those replaced that its last step computes and `adapt` changes.
@@ -196,24 +227,41 @@ impl<'a> Binder<'a> {
         outputs: impl Iterator<Item = ColumnId>,
         further: usize,
     ) -> Node {
-        let (push_down, parameters) =
-            (self.settings.push_down, self.parameter_types.len() + further);
-        let (columns, last_id) = (&mut self.columns, &mut self.last_operator_id);
-        let mut optimizer =
-            Optimizer::new(self.env, self.cx, columns, push_down, parameters, last_id);
-        let node = optimizer.plan_exactly(plan, &outputs.collect::<Vec<_>>());
-        self.reusable &= !optimizer.chose_by_values();
-        node
+        let (columns, nested, parameters) =
+            (&mut self.columns, &mut self.nested, self.parameter_types.len());
+        let plan = Rewriter { columns, nested, parameters }.rewrite(plan);
+        self.optimizer(further).plan_exactly(plan, &outputs.collect::<Vec<_>>())
     }
 
-    fn finish(self, action: Action) -> Plan {
-        let row_by_row = self.filters_by_variables && self.assigns_variables;
+    fn optimizer(&mut self, further: usize) -> Optimizer<'_> {
+        Optimizer {
+            env: self.env,
+            cx: self.cx,
+            settings: &self.settings,
+            columns: &mut self.columns,
+            nested: &mut self.nested,
+            join_hints: &mut self.join_hints,
+            effort: &mut self.effort,
+            statement_parameters: self.parameter_types.len(),
+            parameters: self.parameter_types.len() + further,
+        }
+    }
+
+    fn finish(mut self, action: Action) -> Plan {
+        let subqueries = self.plan_subqueries().into();
+        self.warn_of_unfollowed_hints();
         Plan {
             action,
-            subqueries: self.subqueries.into(),
+            subqueries,
+            common_tables: self
+                .nested
+                .common_tables
+                .into_iter()
+                .filter_map(|it| it.planned)
+                .collect(),
             tables: self.tables,
-            reusable: self.reusable,
-            row_by_row,
+            reusable: self.reusable && !self.effort.chose_by_values,
+            row_by_row: self.filters_by_variables && self.assigns_variables,
             columns: self.columns,
         }
     }

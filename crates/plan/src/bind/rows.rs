@@ -1,4 +1,4 @@
-//! Comparisons, where either side may be a row such as `(a, b)`, and the right side a subquery.
+//! Comparisons, where either side may be a row such as `(a, b)`, or a subquery.
 
 use reckon_error::{Result, unsupported};
 use reckon_expr::{CompareOp, Expr};
@@ -6,7 +6,6 @@ use reckon_sql::ast;
 
 use super::Binder;
 use super::scope::{Block, Clause};
-use super::subquery::Question;
 use crate::errors;
 
 /// Ordering rows nests one level for each column.
@@ -21,16 +20,9 @@ impl Binder<'_> {
         left: &ast::Expr,
         right: &ast::Expr,
     ) -> Result<Expr> {
-        if let (ast::Expr::Row(_), ast::Expr::Subquery(_))
-        | (ast::Expr::Subquery(_), ast::Expr::Row(_)) = (left, right)
-        {
-            return Err(unsupported("comparing a row with a subquery"));
-        }
-        compare(
-            compare_op(op),
-            self.operands(block, clause, left)?,
-            self.operands(block, clause, right)?,
-        )
+        let (left, right) =
+            (self.operand(block, clause, left)?, self.operand(block, clause, right)?);
+        left.compare(compare_op(op), right)
     }
 
     pub(super) fn in_list(
@@ -40,12 +32,13 @@ impl Binder<'_> {
         needle: &ast::Expr,
         list: &[ast::Expr],
     ) -> Result<Expr> {
-        let mut operands = self.operands(block, clause, needle)?;
-        if operands.len() == 1 {
-            return Expr::in_list(operands.remove(0), self.exprs(block, clause, list)?);
-        }
-        let equals =
-            |item| compare(CompareOp::Eq, operands.clone(), self.operands(block, clause, item)?);
+        let row = match self.operand(block, clause, needle)? {
+            Operand::Value(needle) => {
+                return Expr::in_list(needle, self.exprs(block, clause, list)?);
+            }
+            row => row,
+        };
+        let equals = |item| row.clone().compare(CompareOp::Eq, self.operand(block, clause, item)?);
         list.iter().map(equals).collect::<Result<_>>().map(Expr::or)
     }
 
@@ -68,26 +61,63 @@ impl Binder<'_> {
             (CompareOp::Ge, true) => CompareOp::Lt,
             (CompareOp::NullSafeEq, true) => return Err(unsupported("<=> ALL")),
         };
-        let operands = self.operands(block, clause, left)?;
-        if operands.len() > 1 && op != CompareOp::Eq {
-            return Err(errors::operand_columns(1));
-        }
-        let any = self.subquery(block, clause, query, Question::Any(op, operands))?;
+        let operands = match self.operand(block, clause, left)? {
+            Operand::Value(only) => vec![only],
+            Operand::Row(items) if op == CompareOp::Eq => {
+                items.into_iter().map(Operand::into_value).collect::<Result<_>>()?
+            }
+            Operand::Row(_) => return Err(errors::operand_columns(1)),
+        };
+        let any = self.any_row(block, clause, (op, operands), query)?;
         Ok(if all { Expr::not(any) } else { any })
     }
 
-    fn operands(
-        &mut self,
-        block: &mut Block,
-        clause: Clause,
-        side: &ast::Expr,
-    ) -> Result<Vec<Expr>> {
-        match side {
-            ast::Expr::Row(items) if items.iter().any(|item| matches!(item, ast::Expr::Row(_))) => {
-                Err(unsupported("nested rows"))
+    fn operand(&mut self, block: &mut Block, clause: Clause, side: &ast::Expr) -> Result<Operand> {
+        let mut items: Vec<Operand> = match side {
+            ast::Expr::Row(items) => {
+                items.iter().map(|item| self.operand(block, clause, item)).collect::<Result<_>>()?
             }
-            ast::Expr::Row(items) => self.exprs(block, clause, items),
-            single => Ok(vec![self.expr(block, clause, single)?]),
+            ast::Expr::Subquery(query) => {
+                self.row_subquery(block, clause, query)?.into_iter().map(Operand::Value).collect()
+            }
+            single => return self.expr(block, clause, single).map(Operand::Value),
+        };
+        Ok(if items.len() == 1 { items.remove(0) } else { Operand::Row(items) })
+    }
+}
+
+#[derive(Clone)]
+enum Operand {
+    Value(Expr),
+    Row(Vec<Operand>),
+}
+
+impl Operand {
+    fn into_value(self) -> Result<Expr> {
+        if let Self::Value(value) = self { Ok(value) } else { Err(errors::operand_columns(1)) }
+    }
+
+    /// Rows of one shape compare as the lists of their values do.
+    fn compare(self, op: CompareOp, other: Self) -> Result<Expr> {
+        if let Self::Value(value) = self {
+            return Expr::compare(op, value, other.into_value()?);
+        }
+        let mut sides = (Vec::new(), Vec::new());
+        self.pair_up(other, &mut sides)?;
+        compare(op, sides.0, sides.1)
+    }
+
+    fn pair_up(self, other: Self, sides: &mut (Vec<Expr>, Vec<Expr>)) -> Result<()> {
+        match (self, other) {
+            (Self::Value(value), other) => {
+                sides.extend([(value, other.into_value()?)]);
+                Ok(())
+            }
+            (Self::Row(items), Self::Row(others)) if items.len() == others.len() => items
+                .into_iter()
+                .zip(others)
+                .try_for_each(|(item, other)| item.pair_up(other, sides)),
+            (Self::Row(items), _) => Err(errors::operand_columns(items.len())),
         }
     }
 }

@@ -25,6 +25,9 @@ pub(super) struct Block {
     pub(super) named_windows: Vec<(String, ast::WindowSpec)>,
     /// The plain columns of GROUP BY.
     pub(super) grouped: Vec<ColumnId>,
+    pub(super) has_rollup: bool,
+    /// The arguments of each call of GROUPING.
+    pub(super) groupings: Vec<(ColumnId, Vec<Expr>)>,
     /// Copies of the columns inside `ANY_VALUE`.
     pub(super) any_value: Vec<(ColumnId, Expr)>,
 }
@@ -95,6 +98,11 @@ impl Clause {
 
     pub(super) fn allows_aggregates(self) -> bool {
         matches!(self, Self::Select | Self::Having | Self::Window | Self::OrderBy)
+    }
+
+    /// For the arguments of an aggregate that stands here.
+    pub(super) fn of_arguments(self) -> Self {
+        if matches!(self, Self::Having | Self::OrderBy) { Self::LateArgument } else { Self::Value }
     }
 
     pub(super) fn allows_windows(self) -> bool {
@@ -200,7 +208,10 @@ impl Block {
     }
 
     pub(super) fn depends_on_aggregate(&self, id: ColumnId) -> bool {
-        self.depends_on(id, &|id| self.aggregates.iter().any(|(result, _)| *result == id))
+        self.depends_on(id, &|id| {
+            self.aggregates.iter().any(|(result, _)| *result == id)
+                || self.groupings.iter().any(|(result, _)| *result == id)
+        })
     }
 
     fn depends_on(&self, id: ColumnId, matches: &dyn Fn(ColumnId) -> bool) -> bool {

@@ -21,15 +21,19 @@ impl Binder<'_> {
         select: &ast::Select,
         query: &ast::Query,
     ) -> Result<BoundQuery> {
-        if select.rollup || select.calc_found_rows {
-            return Err(unsupported(if select.rollup { "ROLLUP" } else { "SQL_CALC_FOUND_ROWS" }));
+        if select.calc_found_rows {
+            return Err(errors::misplaced_option("SQL_CALC_FOUND_ROWS"));
         }
-        let block = &mut Block { named_windows: select.windows.clone(), ..Block::default() };
+        let (named_windows, has_rollup) = (select.windows.clone(), select.rollup);
+        let block = &mut Block { named_windows, has_rollup, ..Block::default() };
         let mut plan = match &select.from {
             Some(from) => self.from(from, &select.hints, block)?,
             None => Logical::Dual,
         };
         self.warn_of_unusable_hints(&select.hints, block);
+        if select.straight_join {
+            block.relations.windows(2).for_each(|pair| self.read_in_order(&pair[..1], &pair[1..]));
+        }
         let mut lock = self.row_lock(block, &query.locks, &mut plan)?;
 
         for item in &select.items {
@@ -70,9 +74,7 @@ impl Binder<'_> {
         plan = plan.compute(block.take_pending(order.iter().map(|key| &key.expr))).sort(order);
         // Rows that are skipped must not count towards the limit.
         plan = plan.lock(lock.take_if(|(lock, _)| lock.wait == ast::LockWait::SkipLocked));
-        let limit =
-            query.limit.as_ref().map(|limit| self.limit(&limit.count, limit.offset.as_ref()));
-        plan = plan.limit(limit.transpose()?).lock(lock).compute(block.take_all_pending());
+        plan = plan.limit(self.query_limit(query)?).lock(lock).compute(block.take_all_pending());
         Ok(BoundQuery { plan, outputs: block.outputs() })
     }
 
@@ -82,7 +84,7 @@ impl Binder<'_> {
             ast::SelectItem::Expr { expr, alias, text } => (expr, alias.as_ref().unwrap_or(text)),
         };
         let expr = self.expr(block, Clause::Select, expr)?;
-        let (id, pending) = match expr.as_column() {
+        let (id, pending) = match expr.as_column().filter(|id| !self.columns.is_outer(*id)) {
             Some(id) => (id, None),
             None => (self.columns.add_computed(&expr), Some(expr)),
         };
@@ -201,7 +203,8 @@ impl Binder<'_> {
         if !clauses.is_empty() && block.relations.len() > 1 {
             return Err(unsupported("a locking read of a join"));
         }
-        let (Some(clause), Logical::Scan(scan)) = (clauses.first(), from) else { return Ok(None) };
+        let scan = block.relations.first().and_then(|relation| from.scan_of(relation.ids[0]));
+        let (Some(clause), Some(scan)) = (clauses.first(), scan) else { return Ok(None) };
         if !self.enclosing.is_empty() {
             return Err(unsupported("a locking read in a subquery"));
         }

@@ -1,10 +1,10 @@
 //! UNION, INTERSECT, EXCEPT and VALUES.
 
-use reckon_error::{Result, unsupported};
+use reckon_error::Result;
 use reckon_expr::{CompareOp, Expr, common_type};
-use reckon_operators::{AggregateCall, Aggregation, Phase, Step};
+use reckon_operators::{AggregateCall, Aggregation, Phase, SortKey, Step, Window, WindowCall};
 use reckon_sql::ast::{self, QueryBody, SetOp};
-use reckon_types::Value;
+use reckon_types::{DataType, Value};
 
 use super::Binder;
 use super::query::BoundQuery;
@@ -21,9 +21,6 @@ impl Binder<'_> {
         mut left: &QueryBody,
         right: &QueryBody,
     ) -> Result<BoundQuery> {
-        if all && op != SetOp::Union {
-            return Err(unsupported("INTERSECT ALL and EXCEPT ALL"));
-        }
         // A chain of unions is one, unless an earlier part removes duplicates and this does not.
         let mut bodies = vec![right];
         while let (
@@ -39,9 +36,12 @@ impl Binder<'_> {
         let branches =
             bodies.into_iter().rev().map(|body| self.query_body(body)).collect::<Result<_>>()?;
         let mut union = self.union(branches)?;
-        if !all {
-            union.plan = self.without_duplicates(union.plan, &union.outputs, op)?;
-        }
+        let keys = union.outputs.iter().map(|output| output.id).collect();
+        union.plan = match (op, all) {
+            (SetOp::Union, true) => union.plan,
+            (SetOp::Union, false) => self.grouped_by(union.plan, keys, Vec::new()),
+            _ => self.by_sides(union.plan, keys, op, all)?,
+        };
         Ok(union)
     }
 
@@ -97,44 +97,60 @@ impl Binder<'_> {
         })
     }
 
-    /// Groups equal rows. For INTERSECT and EXCEPT, each row is marked with its side, and a group is
-    /// kept by the least and the greatest of its marks.
-    fn without_duplicates(
+    /// INTERSECT or EXCEPT over the union of their two sides. Each row is marked with its side, and a
+    /// group of equal rows is kept by the least and the greatest of its marks. For ALL, a side's equal
+    /// rows are numbered first, so that each meets only the one with its number.
+    fn by_sides(
         &mut self,
-        mut union: Logical,
-        outputs: &[Output],
+        mut rows: Logical,
+        mut keys: Vec<ColumnId>,
         op: SetOp,
+        all: bool,
     ) -> Result<Logical> {
-        let mut defines: Vec<ColumnId> = outputs.iter().map(|output| output.id).collect();
-        let group_by = defines.iter().map(|id| self.columns.reference(*id)).collect();
-        let (mut calls, mut filter) = (Vec::new(), None);
-        if let (SetOp::Intersect | SetOp::Except, Logical::Union { inputs, defines: columns }) =
-            (op, &mut union)
-        {
-            let mark = |side: i64| Expr::literal(Value::Int(side));
-            inputs.iter_mut().zip(0..).for_each(|((_, exprs), side)| exprs.push(mark(side)));
-            let side = self.columns.add_computed(&mark(0));
-            columns.push(side);
-            let mut extreme = |name| -> Result<Expr> {
-                let call = AggregateCall::new(
-                    name,
-                    vec![self.columns.reference(side)],
-                    false,
-                    &self.settings.expressions,
-                )?;
-                defines.push(self.columns.add(call.data_type().clone(), true, Origin::Computed));
-                calls.push(call);
-                Ok(self.columns.reference(defines[defines.len() - 1]))
-            };
-            filter = Some(match op {
-                SetOp::Intersect => Expr::compare(CompareOp::Lt, extreme("MIN")?, extreme("MAX")?)?,
-                _ => Expr::compare(CompareOp::Eq, extreme("MAX")?, mark(0))?,
-            });
+        let mark = |side: i64| Expr::literal(Value::Int(side));
+        let (side, options) = (self.columns.add_computed(&mark(0)), self.settings.expressions);
+        if let Logical::Union { inputs, defines } = &mut rows {
+            inputs.iter_mut().zip(0..).for_each(|((_, values), side)| values.push(mark(side)));
+            defines.push(side);
         }
-        let grouped = union.step(
-            Step::Aggregate(Aggregation { group_by, calls, phase: Phase::Complete }),
-            defines,
-        );
-        Ok(filter.into_iter().fold(grouped, Logical::filter))
+        if all {
+            let partition_by: Vec<Expr> =
+                keys.iter().chain([&side]).map(|id| self.columns.reference(*id)).collect();
+            let order = partition_by
+                .iter()
+                .map(|key| SortKey { expr: key.clone(), descending: false })
+                .collect();
+            let call = WindowCall::new("ROW_NUMBER", Vec::new(), None, &[], &options)?;
+            let number = self.columns.add(call.data_type().clone(), false, Origin::Computed);
+            let window = Window { partition_by, order_by: Vec::new(), calls: vec![call] };
+            rows = rows.sort(order).step(Step::Window(window), vec![number]);
+            keys.push(number);
+        }
+        let mut calls = Vec::new();
+        let mut extreme = |name| -> Result<Expr> {
+            let id = self.columns.add(DataType::BIGINT, true, Origin::Computed);
+            calls.push((
+                id,
+                AggregateCall::new(name, vec![self.columns.reference(side)], false, &options)?,
+            ));
+            Ok(self.columns.reference(id))
+        };
+        let is_kept = match op {
+            SetOp::Intersect => Expr::compare(CompareOp::Lt, extreme("MIN")?, extreme("MAX")?)?,
+            _ => Expr::compare(CompareOp::Eq, extreme("MAX")?, mark(0))?,
+        };
+        Ok(self.grouped_by(rows, keys, calls).filter(is_kept))
+    }
+
+    fn grouped_by(
+        &self,
+        rows: Logical,
+        keys: Vec<ColumnId>,
+        calls: Vec<(ColumnId, AggregateCall)>,
+    ) -> Logical {
+        let group_by = keys.iter().map(|id| self.columns.reference(*id)).collect();
+        let (results, calls): (Vec<_>, _) = calls.into_iter().unzip();
+        let aggregation = Aggregation { group_by, calls, phase: Phase::Complete };
+        rows.step(Step::Aggregate(aggregation), [keys, results].concat())
     }
 }

@@ -1,9 +1,8 @@
-//! Subqueries in expressions.
-//!
-//! Each gets a plan of its own. A name that it cannot resolve is looked up in the queries around it,
-//! and becomes a further parameter of that plan, so an index serves it as it would serve a constant.
+//! Subqueries in expressions. Each that does not become a join gets a plan of its own.
 
-use reckon_error::{Result, unsupported};
+use std::sync::Arc;
+
+use reckon_error::Result;
 use reckon_expr::{CompareOp, Expr};
 use reckon_operators::{JoinKey, Limit};
 use reckon_sql::ast;
@@ -11,144 +10,135 @@ use reckon_types::{DataType, Value};
 
 use super::Binder;
 use super::scope::{Block, Clause};
-use crate::{Answer, Subquery, errors};
-
-/// A query around the one being bound.
-pub(super) struct Enclosing {
-    block: Block,
-    /// Where the subquery stands in it.
-    clause: Clause,
-    /// What the subquery reads from it, in the order of its further parameters.
-    captured: Vec<Expr>,
-    /// Something in the subquery may give another value each time.
-    volatile: bool,
-}
-
-pub(super) enum Question {
-    Scalar,
-    Exists,
-    /// Whether `operands op row` holds for any row.
-    Any(CompareOp, Vec<Expr>),
-}
+use crate::columns::ColumnId;
+use crate::logical::conjuncts;
+use crate::nested::BoundSubquery;
+use crate::{Answer, AnyTest, Subquery, errors};
 
 impl Binder<'_> {
-    pub(super) fn subquery(
+    pub(super) fn exists(
         &mut self,
         block: &mut Block,
         clause: Clause,
         query: &ast::Query,
-        question: Question,
     ) -> Result<Expr> {
-        self.enclosing.push(Enclosing {
-            block: std::mem::take(block),
-            clause,
-            captured: Vec::new(),
-            volatile: false,
-        });
-        let bound = self.query(query);
-        let Enclosing { block: around, captured: mut args, volatile, .. } =
-            self.enclosing.pop().expect("pushed above");
-        *block = around;
-        let (bound, correlated) = (bound?, args.len());
-        let mut ids: Vec<_> = bound.outputs.iter().map(|output| output.id).collect();
-        let first_rows = |count: u64| {
-            let number = |number| Expr::constant(Value::UInt(number), DataType::BIGINT_UNSIGNED);
-            Some(Limit { offset: number(0), count: number(count) })
-        };
-        let (plan, answer, data_type, nullable) = match question {
-            Question::Exists => {
-                ids.clear();
-                (bound.plan.limit(first_rows(1)), Answer::Exists, DataType::BIGINT, false)
-            }
-            Question::Scalar if ids.len() == 1 => (
-                bound.plan.limit(first_rows(2)),
-                Answer::Scalar,
-                self.columns.data_type(ids[0]).clone(),
-                true,
-            ),
-            Question::Any(op, operands) if ids.len() == operands.len() => {
-                let columns = ids.iter().map(|id| self.columns.reference(*id)).collect();
-                let answer = any(op, &operands, columns)?;
-                args.extend(operands);
-                (bound.plan, answer, DataType::BIGINT, true)
-            }
-            Question::Scalar => return Err(errors::operand_columns(1)),
-            Question::Any(_, operands) => return Err(errors::operand_columns(operands.len())),
-        };
-        let source = self.optimize_with(plan, ids.into_iter(), correlated);
-        self.subqueries.push(Subquery {
-            source,
-            answer,
-            correlated,
-            runs_once: correlated == 0 && !volatile,
-        });
-        Ok(Expr::subquery(self.subqueries.len() - 1, args, volatile, data_type, nullable))
+        let (id, args) = self.subquery(block, clause, query)?;
+        let subquery = &mut self.nested.subqueries[id];
+        (subquery.answer, subquery.outputs) = (Answer::Exists, Vec::new());
+        Ok(Expr::subquery(id, args, subquery.volatile, DataType::BIGINT, false))
     }
 
-    /// The parameter that carries a column of an enclosing query into the one `depth` levels down.
-    pub(super) fn outer_column(
+    pub(super) fn scalar_subquery(
         &mut self,
-        depth: usize,
-        name: &ast::ColumnName,
-    ) -> Result<Option<Expr>> {
-        let Some(level) = depth.checked_sub(1) else { return Ok(None) };
-        let Enclosing { block, clause, .. } = &self.enclosing[level];
-        let found = match self.own_column(block, *clause, name)? {
-            Some(expr) => expr,
-            None => match self.outer_column(level, name)? {
-                Some(parameter) => parameter,
-                None => return Ok(None),
-            },
+        block: &mut Block,
+        clause: Clause,
+        query: &ast::Query,
+    ) -> Result<Expr> {
+        let [only] = self
+            .row_subquery(block, clause, query)?
+            .try_into()
+            .map_err(|_| errors::operand_columns(1))?;
+        Ok(only)
+    }
+
+    /// An expression for each column of the query's only row.
+    pub(super) fn row_subquery(
+        &mut self,
+        block: &mut Block,
+        clause: Clause,
+        query: &ast::Query,
+    ) -> Result<Vec<Expr>> {
+        let (id, args) = self.subquery(block, clause, query)?;
+        let BoundSubquery { outputs, volatile, .. } = &self.nested.subqueries[id];
+        let column = |(output, position): (&ColumnId, i64)| {
+            let Expr { data_type, format, .. } = self.columns.reference(*output);
+            let position = (outputs.len() > 1).then(|| Expr::literal(Value::Int(position)));
+            let args = args.iter().cloned().chain(position).collect();
+            Expr { format, ..Expr::subquery(id, args, *volatile, data_type, true) }
         };
-        let captured = &mut self.enclosing[level].captured;
-        let position = captured.iter().position(|known| *known == found).unwrap_or(captured.len());
-        let parameter =
-            Expr::parameter(self.parameter_types.len() + position, found.data_type.clone());
-        let parameter = Expr { coercibility: found.coercibility, ..parameter };
-        if position == captured.len() {
-            captured.push(found);
-        }
-        Ok(Some(parameter))
+        Ok(outputs.iter().zip(0..).map(column).collect())
     }
 
-    /// Keeps the subqueries around `expr` from being run only once, unless it is deterministic.
-    pub(super) fn note_volatility(&mut self, expr: Expr) -> Expr {
-        if !self.enclosing.is_empty() && !expr.is_deterministic() {
-            self.enclosing.iter_mut().for_each(|enclosing| enclosing.volatile = true);
-        }
-        expr
+    /// Whether `operands op row` holds for any row of the query.
+    pub(super) fn any_row(
+        &mut self,
+        block: &mut Block,
+        clause: Clause,
+        (op, operands): (CompareOp, Vec<Expr>),
+        query: &ast::Query,
+    ) -> Result<Expr> {
+        let (id, mut args) = self.subquery(block, clause, query)?;
+        let subquery = &mut self.nested.subqueries[id];
+        let row: Vec<Expr> =
+            subquery.outputs.iter().map(|id| self.columns.reference(*id)).collect();
+        subquery.answer = Answer::Any(Arc::new(any_test(op, &operands, &row)?));
+        args.extend(operands);
+        Ok(Expr::subquery(id, args, subquery.volatile, DataType::BIGINT, true))
     }
 
-    /// In MySQL such an aggregate belongs to the enclosing query.
-    pub(super) fn refuse_outer_aggregate(&self, args: &[Expr]) -> Result<()> {
-        fn reads_parameter_from(expr: &Expr, first: usize) -> bool {
-            matches!(expr.kind, reckon_expr::ExprKind::Parameter(index) if index >= first)
-                || expr.children().any(|child| reads_parameter_from(child, first))
-        }
-        let reads_outer =
-            args.iter().any(|arg| reads_parameter_from(arg, self.parameter_types.len()));
-        if reads_outer && !args.iter().any(|arg| crate::columns::reads_any(arg, |_| true)) {
-            return Err(unsupported("an aggregate of only an enclosing query's columns"));
-        }
-        Ok(())
+    /// Returns its id, and the values that it takes from around it.
+    fn subquery(
+        &mut self,
+        block: &mut Block,
+        clause: Clause,
+        query: &ast::Query,
+    ) -> Result<(usize, Vec<Expr>)> {
+        let (mut bound, enclosing) =
+            self.enclosed_by(block, clause, |binder| binder.query(query))?;
+        let arguments = self.close_over(&mut bound.plan, &enclosing);
+        self.nested.subqueries.push(BoundSubquery {
+            plan: bound.plan,
+            outputs: bound.outputs.iter().map(|output| output.id).collect(),
+            answer: Answer::Scalar,
+            correlated: arguments.len(),
+            volatile: enclosing.volatile,
+            is_joined: false,
+            is_asked: false,
+        });
+        Ok((self.nested.subqueries.len() - 1, arguments))
+    }
+
+    /// From the outside in, since planning one may turn those inside it into joins.
+    pub(super) fn plan_subqueries(&mut self) -> Vec<Option<Subquery>> {
+        let count = self.nested.subqueries.len();
+        let plan = |id: usize| {
+            let bound = &mut self.nested.subqueries[id];
+            if std::mem::replace(&mut bound.is_joined, true) && !bound.is_asked {
+                return None;
+            }
+            let (answer, correlated, volatile) =
+                (bound.answer.clone(), bound.correlated, bound.volatile);
+            let enough = match answer {
+                Answer::Exists => Some(Limit::new(0, 1)),
+                Answer::Scalar => Some(Limit::new(0, 2)),
+                Answer::Any(_) => None,
+            };
+            let (plan, outputs) =
+                (std::mem::take(&mut bound.plan).limit(enough), bound.outputs.clone());
+            let source = self.optimize_with(plan, outputs.into_iter(), correlated);
+            Some(Subquery { source, answer, correlated, volatile })
+        };
+        let mut planned: Vec<_> = (0..count).rev().map(plan).collect();
+        planned.reverse();
+        planned
     }
 }
 
-/// The test reads the operands, then the subquery's columns.
-fn any(op: CompareOp, operands: &[Expr], columns: Vec<Expr>) -> Result<Answer> {
+fn any_test(op: CompareOp, operands: &[Expr], row: &[Expr]) -> Result<AnyTest> {
     let at = |(position, like): (usize, &Expr)| Expr {
         coercibility: like.coercibility,
+        is_bit_literal: like.is_bit_literal,
         ..Expr::column(position, like.data_type.clone(), true)
     };
-    let left: Vec<Expr> = operands.iter().enumerate().map(at).collect();
-    let test = super::rows::compare(op, left, (operands.len()..).zip(&columns).map(at).collect())?;
-    let key = JoinKey::of(&test).map(|mut key| {
-        key.right.map_columns(&mut |_| 0);
-        Box::new(key)
-    });
-    Ok(Answer::Any {
-        test: Box::new(test),
-        key,
-        operand_types: operands.iter().map(|operand| operand.data_type.clone()).collect(),
-    })
+    let left = operands.iter().enumerate().map(at).collect();
+    let test = super::rows::compare(op, left, (operands.len()..).zip(row).map(at).collect())?;
+    let key = |comparison| {
+        let mut key = JoinKey::of_comparison(&comparison)?;
+        key.right.map_columns(&mut |position| position - operands.len());
+        Some(key)
+    };
+    let keys: Vec<JoinKey> =
+        conjuncts(test.clone()).into_iter().map(key).collect::<Option<_>>().unwrap_or_default();
+    let operand_types = operands.iter().map(|operand| operand.data_type.clone()).collect();
+    Ok(AnyTest { test, operand_types, is_equality: op == CompareOp::Eq && !keys.is_empty(), keys })
 }

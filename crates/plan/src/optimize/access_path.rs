@@ -5,15 +5,11 @@ use reckon_expr::Expr;
 use reckon_operators::SortKey;
 use reckon_store::Direction;
 
+use super::cost;
 use super::estimate::Estimator;
 use crate::KeyAccess;
 use crate::columns::{ColumnId, reads_any};
 use crate::logical::Scan;
-
-/// Costs, in units of scanning one row.
-const INDEX_ENTRY_COST: f64 = 0.8;
-pub(super) const LOOK_UP_COST: f64 = 10.0;
-const SORT_COST: f64 = 2.0;
 
 /// What the steps above a scan would like from it.
 #[derive(Clone, Copy, Default)]
@@ -52,8 +48,7 @@ pub(super) fn choose(
     wanted: Wanted,
     estimator: &Estimator,
 ) -> (AccessPath, bool) {
-    let mut paths: Vec<AccessPath> =
-        scan.paths.iter().map(|index| path(scan, *index, needed, wanted, estimator)).collect();
+    let mut paths = paths(scan, needed, wanted, estimator);
     if let Some(position) =
         paths.iter().position(|path| path.method == Method::Get && path.reads_one_row())
     {
@@ -75,6 +70,33 @@ pub(super) fn choose(
     let cost = |path: &AccessPath| path.cost(kept, wanted, estimator.rows());
     let cheapest = paths.into_iter().min_by(|a, b| cost(a).total_cmp(&cost(b)));
     (cheapest.expect("the hints leave at least one path"), by_values)
+}
+
+/// For a narrowed scan: the cost of reading the rows for one key, and their fraction of all rows.
+/// `None` if no index serves the key.
+pub(super) fn probe_cost(
+    scan: &Scan,
+    needed: &[ColumnId],
+    estimator: &Estimator,
+) -> Option<(f64, f64)> {
+    let of_path = |path: AccessPath| {
+        let ranges: usize = path.access.conditions().map(|it| it.alternatives()).product();
+        let start = if path.method == Method::Get { cost::LOOK_UP } else { cost::SEEK };
+        (ranges as f64 * start + path.fraction * estimator.rows() * path.row_cost(), path.fraction)
+    };
+    let paths = paths(scan, needed, Wanted::default(), estimator);
+    paths.into_iter().map(of_path).min_by(|a, b| a.0.total_cmp(&b.0))
+}
+
+/// A narrowed scan has only those that use its keys.
+fn paths(
+    scan: &Scan,
+    needed: &[ColumnId],
+    wanted: Wanted,
+    estimator: &Estimator,
+) -> Vec<AccessPath> {
+    let all = scan.paths.iter().map(|index| path(scan, *index, needed, wanted, estimator));
+    all.filter(|path| path.access.is_joined() == scan.joined.is_some()).collect()
 }
 
 fn path(
@@ -149,15 +171,19 @@ impl AccessPath {
         self.access.conditions().all(|condition| condition.is_one_equality())
     }
 
+    fn row_cost(&self) -> f64 {
+        match (self.index, self.method) {
+            (None, _) => 1.0,
+            (Some(_), Method::Scan) => cost::INDEX_ENTRY,
+            (Some(_), Method::Get | Method::LookUp) => cost::INDEX_ENTRY + cost::LOOK_UP,
+        }
+    }
+
     /// For each row of the table. `kept` is the fraction that passes every filter.
     fn cost(&self, kept: f64, wanted: Wanted, table_rows: f64) -> f64 {
-        let each = match (self.index, self.method) {
-            (None, _) => 1.0,
-            (Some(_), Method::Scan) => INDEX_ENTRY_COST,
-            (Some(_), Method::Get | Method::LookUp) => INDEX_ENTRY_COST + LOOK_UP_COST,
-        };
+        let each = self.row_cost();
         match (self.order, wanted.rows) {
-            (None, _) => self.fraction * each + kept * SORT_COST,
+            (None, _) => self.fraction * each + kept * cost::SORT,
             (Some(_), None) => self.fraction * each,
             (Some(_), Some(rows)) => self.fraction * each * (rows / (kept * table_rows)).min(1.0),
         }

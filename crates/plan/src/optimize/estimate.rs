@@ -3,18 +3,20 @@
 use std::cell::OnceCell;
 use std::sync::Arc;
 
+use reckon_catalog::Table;
 use reckon_expr::{CompareOp, Context, Expr, ExprKind};
 use reckon_stats::{Distribution, Subject, TableStats};
 use reckon_store::{Key, KeyRange};
 
 use crate::access::{Condition, Edge, Interval};
 use crate::columns::{self, Columns, Origin};
-use crate::logical::Scan;
+use crate::logical::{JoinedKeys, Scan};
 use crate::{Environment, KeyAccess};
 
 /// For a table whose size is not known.
 const GUESSED_ROWS: f64 = 10_000.0;
 const GUESSED_EQUAL: f64 = 0.001;
+const GUESSED_ROWS_PER_KEY: f64 = 10.0;
 /// A list of values is taken to be selective however long it is.
 const GUESSED_LIST_AT_MOST: f64 = 0.05;
 const GUESSED_BETWEEN: f64 = 0.025;
@@ -32,7 +34,7 @@ pub(super) struct Estimator<'a> {
 
 impl<'a> Estimator<'a> {
     pub(super) fn new(env: &dyn Environment, statement: &'a Context, scan: &'a Scan) -> Self {
-        let rows = env.row_count(&scan.table).map_or(GUESSED_ROWS, |rows| rows.max(1) as f64);
+        let rows = table_rows(env, &scan.table);
         Self { scan, rows, stats: env.statistics(&scan.table), statement, quiet: OnceCell::new() }
     }
 
@@ -116,7 +118,23 @@ impl<'a> Estimator<'a> {
     fn column(&self, position: usize, condition: &Condition) -> f64 {
         let known =
             self.of_column(position).and_then(|it| self.column_fraction(it, position, condition));
-        known.unwrap_or_else(|| guess(condition))
+        known.unwrap_or_else(|| self.for_unknown_values(position, condition))
+    }
+
+    /// A key from another table is taken to be an ordinary value.
+    fn for_unknown_values(&self, position: usize, condition: &Condition) -> f64 {
+        let values = condition.alternatives() as f64;
+        let is_joined =
+            |joined: &JoinedKeys| joined.columns.contains(&self.scan.column_id(position));
+        match self.of_column(position) {
+            Some(column) if condition.selects_values() => {
+                self.bounded(values / column.measures().distinct.max(1) as f64)
+            }
+            _ if self.scan.joined.as_ref().is_some_and(is_joined) => {
+                self.bounded(GUESSED_EQUAL.min(GUESSED_ROWS_PER_KEY / self.rows))
+            }
+            _ => guess(condition),
+        }
     }
 
     /// `None` if a value fails to evaluate, which is for the execution to report.
@@ -210,17 +228,43 @@ impl<'a> Estimator<'a> {
     }
 }
 
-/// How many groups `keys` make of `rows` rows.
-pub(super) fn groups(env: &dyn Environment, columns: &Columns, rows: f64, keys: &[Expr]) -> f64 {
-    let distinct = |key: &Expr| {
-        let Origin::Stored(table, position) = columns.origin(key.as_column()?) else { return None };
+/// What is known of the values of an expression.
+pub(super) struct Values {
+    pub(super) distinct: Option<f64>,
+    /// Of the table that they come from, before any filter.
+    pub(super) rows: f64,
+}
+
+/// `rows` stands in for the table's, if the values are not a table's column.
+pub(super) fn values(env: &dyn Environment, columns: &Columns, rows: f64, expr: &Expr) -> Values {
+    let column = if let ExprKind::Cast { input, .. } = &expr.kind { input } else { expr };
+    let Some(Origin::Stored(table, position)) = column.as_column().map(|id| columns.origin(id))
+    else {
+        return Values { distinct: None, rows };
+    };
+    let rows = table_rows(env, table);
+    let unique = table.indexes.iter().filter(|index| index.unique).map(|index| &index.parts);
+    let is_key = unique
+        .chain([&table.primary_key])
+        .any(|parts| matches!(&parts[..], [only] if only.column == *position));
+    let analyzed = || {
         let subject = Subject::Column(table.columns[*position].id);
         let measures =
             env.statistics(table)?.get(table, subject).filter(|it| it.rows > 0)?.measures();
         Some((measures.distinct + measures.nulls.min(1)) as f64)
     };
-    let known: Option<f64> = keys.iter().map(distinct).product();
+    Values { distinct: is_key.then_some(rows).or_else(analyzed), rows }
+}
+
+/// How many groups `keys` make of `rows` rows.
+pub(super) fn groups(env: &dyn Environment, columns: &Columns, rows: f64, keys: &[Expr]) -> f64 {
+    let known: Option<f64> =
+        keys.iter().map(|key| values(env, columns, rows, key).distinct).product();
     known.map_or(rows * GUESSED_FILTER, |groups| groups.min(rows.max(1.0)))
+}
+
+fn table_rows(env: &dyn Environment, table: &Table) -> f64 {
+    env.row_count(table).map_or(GUESSED_ROWS, |rows| rows.max(1) as f64)
 }
 
 fn guess(condition: &Condition) -> f64 {

@@ -2,7 +2,10 @@
 //! it needs, so nothing else is read or carried.
 
 mod access_path;
+mod common_table;
+mod cost;
 mod estimate;
+mod extremes;
 mod join;
 mod push_down;
 mod scan;
@@ -10,50 +13,65 @@ mod scan;
 use std::sync::Arc;
 
 use access_path::Wanted;
+pub(crate) use join::{JoinHints, MethodHint};
 use reckon_expr::{Context, Expr};
 use reckon_operators::{Aggregation, Limit, SortKey, Step};
 
-use crate::columns::{self, ColumnId, Columns, Origin};
+use crate::columns::{self, ColumnId, Columns, Origin, reads_any};
 use crate::logical::Logical;
-use crate::{Environment, Node, Operation, Stage};
+use crate::nested::Nested;
+use crate::{Environment, Node, Operation, Settings, Stage};
 
 /// The id of an INSERT, UPDATE or DELETE, above the nodes that feed it.
 pub(crate) const WRITER_ID: usize = 1;
 const GUESSED_SYSTEM_ROWS: f64 = 100.0;
 
 pub(crate) struct Optimizer<'a> {
-    env: &'a dyn Environment,
-    cx: &'a Context,
-    columns: &'a mut Columns,
-    push_down: bool,
-    /// How many parameters the plan runs with. An index join adds its own after them.
-    parameters: usize,
-    last_id: &'a mut usize,
-    chose_by_values: bool,
+    pub(crate) env: &'a dyn Environment,
+    pub(crate) cx: &'a Context,
+    pub(crate) settings: &'a Settings,
+    pub(crate) columns: &'a mut Columns,
+    pub(crate) nested: &'a mut Nested,
+    pub(crate) join_hints: &'a mut JoinHints,
+    pub(crate) effort: &'a mut Effort,
+    pub(crate) statement_parameters: usize,
+    /// How many parameters this part of the plan runs with. A join adds its own after them.
+    pub(crate) parameters: usize,
 }
 
-impl<'a> Optimizer<'a> {
-    pub(crate) fn new(
-        env: &'a dyn Environment,
-        cx: &'a Context,
-        columns: &'a mut Columns,
-        push_down: bool,
-        parameters: usize,
-        last_id: &'a mut usize,
-    ) -> Self {
-        Self { env, cx, columns, push_down, parameters, last_id, chose_by_values: false }
-    }
+/// What the optimizer keeps track of over all parts of a statement.
+pub(crate) struct Effort {
+    last_id: usize,
+    /// How many more times an input of a join that is no plain table may be planned another way.
+    replans_left: usize,
+    /// An estimate could have changed with the values of the parameters.
+    used_values: bool,
+    /// Other values of the parameters might have led to another plan.
+    pub(crate) chose_by_values: bool,
+}
 
-    /// Whether other values of the parameters might have led to another plan.
-    pub(crate) fn chose_by_values(&self) -> bool {
-        self.chose_by_values
+impl Default for Effort {
+    fn default() -> Self {
+        Self { last_id: WRITER_ID, replans_left: 128, used_values: false, chose_by_values: false }
     }
+}
 
+impl Optimizer<'_> {
     /// A plan whose columns are `outputs`, in that order.
     pub(crate) fn plan_exactly(&mut self, logical: Logical, outputs: &[ColumnId]) -> Node {
         let mut needed = Vec::with_capacity(outputs.len());
         outputs.iter().for_each(|id| columns::insert(&mut needed, *id));
         let node = self.plan(logical, &needed);
+        self.exactly(node, outputs)
+    }
+
+    /// The same rows, of which none leaves before all are there. A sort by nothing does that.
+    pub(crate) fn held_back(&mut self, node: Node) -> Node {
+        let (rows, layout) = (node.stage.estimated_rows, node.stage.layout.clone());
+        self.on_top(node, Step::Sort(Vec::new()), rows, layout)
+    }
+
+    fn exactly(&mut self, node: Node, outputs: &[ColumnId]) -> Node {
         if node.stage.layout == outputs {
             return node;
         }
@@ -62,26 +80,48 @@ impl<'a> Optimizer<'a> {
         self.on_top(node, Step::Project(exprs), rows, outputs.to_vec())
     }
 
+    fn with_parameters<T>(&mut self, parameters: usize, plan: impl FnOnce(&mut Self) -> T) -> T {
+        let before = std::mem::replace(&mut self.parameters, parameters);
+        let planned = plan(self);
+        self.parameters = before;
+        planned
+    }
+
     /// A plan whose columns include `needed`.
     fn plan(&mut self, logical: Logical, needed: &[ColumnId]) -> Node {
-        match logical {
+        self.plan_for(logical, needed, Wanted::default()).0
+    }
+
+    /// Also tells whether the rows come in the wanted order.
+    fn plan_for(&mut self, logical: Logical, needed: &[ColumnId], wanted: Wanted) -> (Node, bool) {
+        let node = match logical {
+            Logical::Scan(scan) => return self.scan(scan, needed, wanted),
+            Logical::Join(joins) => return self.joins(joins, needed, wanted),
+            Logical::Compute { columns, input } => {
+                return self.compute(columns, *input, needed, wanted);
+            }
             Logical::Dual => {
                 Node { stage: self.stage(1.0, Vec::new()), operation: Operation::Dual }
             }
-            Logical::Scan(scan) => self.scan(scan, needed, Wanted::default()).0,
             Logical::System { table, columns } => {
                 let columns = needed.iter().map(|id| position(&columns, *id)).collect();
                 let stage = self.stage(GUESSED_SYSTEM_ROWS, needed.to_vec());
                 Node { stage, operation: Operation::System { table, columns } }
             }
-            Logical::Compute { columns, input } => self.compute(columns, *input, needed),
-            Logical::InnerJoin { inputs, conditions } => {
-                self.inner_join(inputs, conditions, needed)
-            }
-            Logical::LeftJoin { left, right, conditions } => {
-                self.left_join(*left, *right, conditions, needed)
-            }
             Logical::Union { inputs, defines } => self.union(inputs, &defines, needed),
+            Logical::Common { id, columns } => self.common_table(id, &columns, needed),
+            Logical::Recursion { parts, defines, distinct } => {
+                self.recursion(parts, defines, distinct)
+            }
+            Logical::PreviousRound(columns) => {
+                let stage = self.stage(common_table::GUESSED_ROUND_ROWS, columns);
+                Node { stage, operation: Operation::PreviousRound }
+            }
+            Logical::CountingLimit { limit, input } => {
+                let (limit, input) = (Box::new(limit), Box::new(self.plan(*input, needed)));
+                let stage = self.stage(input.stage.estimated_rows, input.stage.layout.clone());
+                Node { stage, operation: Operation::CountingLimit { limit, input } }
+            }
             Logical::Lock { lock, key, input } => {
                 let mut needed = needed.to_vec();
                 columns::insert(&mut needed, key);
@@ -97,7 +137,8 @@ impl<'a> Optimizer<'a> {
                 Step::Limit(limit) => self.ordered(*input, needed, Vec::new(), Some(limit)),
                 step => self.keeping_columns(step, &defines, *input, needed),
             },
-        }
+        };
+        (node, wanted.order.is_empty())
     }
 
     fn compute(
@@ -105,23 +146,28 @@ impl<'a> Optimizer<'a> {
         mut computed: Vec<(ColumnId, Expr)>,
         input: Logical,
         needed: &[ColumnId],
-    ) -> Node {
-        if !computed.iter().any(|(id, _)| needed.contains(id)) {
-            return self.plan(input, needed);
+        wanted: Wanted,
+    ) -> (Node, bool) {
+        let is_computed = |id| computed.iter().any(|(own, _)| *own == id);
+        if !needed.iter().copied().any(is_computed) {
+            return self.plan_for(input, needed, wanted);
         }
+        let orders_by_own = wanted.order.iter().any(|key| reads_any(&key.expr, is_computed));
         let mut take = |id: &ColumnId| match computed.iter().position(|(defined, _)| defined == id)
         {
             Some(position) => computed.swap_remove(position).1,
             None => self.columns.reference(*id),
         };
         let step = Step::Project(needed.iter().map(&mut take).collect());
-        let mut node = self.plan(input, &read_by(&step));
+        let below = if orders_by_own { Wanted::default() } else { wanted };
+        let (mut node, in_order) = self.plan_for(input, &read_by(&step), below);
         let rows = node.stage.estimated_rows;
         if matches!(node.operation, Operation::Read(_)) && self.can_push(&node, &step) {
             self.push_into(&mut node, step, rows, needed.to_vec());
-            return node;
+        } else {
+            node = self.on_top(node, step, rows, needed.to_vec());
         }
-        self.on_top(node, step, rows, needed.to_vec())
+        (node, in_order && !orders_by_own)
     }
 
     fn union(
@@ -163,9 +209,22 @@ impl<'a> Optimizer<'a> {
         defines: Vec<ColumnId>,
         input: Logical,
     ) -> Node {
+        let mut read = Vec::new();
+        let arguments = aggregation.calls.iter().flat_map(|call| call.exprs());
+        columns::collect(aggregation.group_by.iter().chain(arguments), &mut read);
+        let extremes = self.extreme_rows(&aggregation, &input, &read);
+        let node = extremes.unwrap_or_else(|| self.plan(input, &read));
+        self.aggregate_over(node, aggregation, defines)
+    }
+
+    fn aggregate_over(
+        &mut self,
+        mut node: Node,
+        aggregation: Aggregation,
+        defines: Vec<ColumnId>,
+    ) -> Node {
         let (halves, keys) = (aggregation.split(), aggregation.group_by.clone());
         let step = Step::Aggregate(aggregation);
-        let mut node = self.plan(input, &read_by(&step));
         let rows = estimate::groups(self.env, self.columns, node.stage.estimated_rows, &keys);
         let Some((partial, merge)) = halves.filter(|_| self.can_push(&node, &step)) else {
             return self.on_top(node, step, rows, defines);
@@ -196,21 +255,15 @@ impl<'a> Optimizer<'a> {
         let bounds = limit.as_ref().and_then(|limit| limit.resolve(self.cx).ok());
         let (offset, count) =
             bounds.map_or((0.0, f64::MAX), |(offset, count)| (offset as f64, count as f64));
-        let (mut node, in_order) = match input {
-            Logical::Scan(scan) => self.scan(
-                scan,
-                &needed,
-                Wanted { order: &keys, rows: bounds.map(|_| offset + count) },
-            ),
-            other => (self.plan(other, &needed), keys.is_empty()),
-        };
+        let wanted = Wanted { order: &keys, rows: bounds.map(|_| offset + count) };
+        let (mut node, in_order) = self.plan_for(input, &needed, wanted);
         let (rows, layout) = (node.stage.estimated_rows, node.stage.layout.clone());
         let Some(limit) = limit else {
             return if in_order { node } else { self.on_top(node, Step::Sort(keys), rows, layout) };
         };
         let (all_rows, with_offset) = (rows.min(offset + count), limit.without_offset());
         let step = if in_order {
-            if self.push_down {
+            if self.settings.push_down {
                 self.push_limit(&mut node, with_offset, all_rows);
             }
             Step::Limit(limit)
@@ -231,8 +284,8 @@ impl<'a> Optimizer<'a> {
     }
 
     fn stage(&mut self, estimated_rows: f64, layout: Vec<ColumnId>) -> Stage {
-        *self.last_id += 1;
-        Stage { id: *self.last_id, estimated_rows, layout }
+        self.effort.last_id += 1;
+        Stage { id: self.effort.last_id, estimated_rows, layout }
     }
 }
 

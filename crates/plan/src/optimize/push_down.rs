@@ -14,7 +14,7 @@ use crate::{Node, Operation, Reader};
 
 impl Optimizer<'_> {
     pub(super) fn can_push(&self, node: &Node, step: &Step) -> bool {
-        self.push_down
+        self.settings.push_down
             && matches!(node.operation, Operation::Read(_) | Operation::LookUp(_))
             && step.exprs().into_iter().all(|expr| expr.can_push_down())
     }

@@ -32,15 +32,19 @@ impl Optimizer<'_> {
     ) -> (Node, bool) {
         let estimator = Estimator::new(self.env, self.cx, &scan);
         let (path, by_values) = access_path::choose(&scan, needed, wanted, &estimator);
-        self.chose_by_values |= by_values;
+        let reads_one_row = path.method == Method::Get && path.reads_one_row();
+        self.effort.chose_by_values |= by_values;
+        self.effort.used_values |=
+            estimator.depends_on_values() && !reads_one_row && self.statement_parameters > 0;
 
-        let rows = estimator.rows() * path.fraction;
-        let rows = if path.method == Method::Get && path.reads_one_row() { 1.0 } else { rows };
+        let rows = if reads_one_row { 1.0 } else { estimator.rows() * path.fraction };
+        let rows = (rows * path.access.joined_keys.unwrap_or(1.0)).min(estimator.rows());
         let mut places: [Vec<&Expr>; 3] = Default::default();
         for (_, filter) in
-            scan.filters.iter().enumerate().filter(|(at, _)| !path.implied.contains(at))
+            scan.own_filters().iter().enumerate().filter(|(at, _)| !path.implied.contains(at))
         {
-            let pushed = self.push_down && path.method != Method::Get && filter.can_push_down();
+            let pushed =
+                self.settings.push_down && path.method != Method::Get && filter.can_push_down();
             let needs_row = reads_any(filter, |id| !access_path::holds(&scan, path.index, id));
             places[if pushed { usize::from(needs_row) } else { 2 }].push(filter);
         }

@@ -65,6 +65,8 @@ system_variables! {
     collation_database: Collation = Collation::DEFAULT, ReadOnly;
     /// The collation of a new database that names none.
     collation_server: Collation = Collation::DEFAULT, GlobalAndSession;
+    /// The most rounds that a recursive common table expression may take.
+    cte_max_recursion_depth: Int<0, U32> = Int(1000), GlobalAndSession;
     /// The only engine name that a table may give.
     default_storage_engine: String = "InnoDB".into(), Fixed;
     /// The mode of a `WEEK` that names none.
@@ -123,6 +125,8 @@ system_variables! {
     sql_mode: SqlMode = SqlMode::DEFAULT, GlobalAndSession;
     /// Whether `SHOW CREATE` quotes every name, or only those that need it.
     sql_quote_show_create: bool = true, GlobalAndSession;
+    /// The most rows that a SELECT without a LIMIT returns.
+    sql_select_limit: u64 = u64::MAX, GlobalAndSession;
     /// The machine's time zone.
     system_time_zone: String = TimeZone::system_abbreviation(), ReadOnly;
     /// The most regions that ANALYZE scans at once.

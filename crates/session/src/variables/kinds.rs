@@ -51,6 +51,17 @@ impl Given<'_> {
         position.ok_or_else(|| self.refused())
     }
 
+    fn integer(&mut self, least: i128, greatest: i128) -> Result<i128> {
+        let digits = || str::from_utf8(self.value.as_bytes()?).ok()?.parse().ok();
+        let number = self.value.as_integer().or_else(digits);
+        let number = number.ok_or_else(|| errors::wrong_type(self.name))?;
+        let held = number.clamp(least, greatest);
+        if held != number {
+            self.warning = Some(errors::value_adjusted(self.name, number));
+        }
+        Ok(held)
+    }
+
     pub(super) fn refused(&self) -> Error {
         let shown = if self.value.is_null() { "NULL".into() } else { text_of(self.value) };
         errors::wrong_value(self.name, shown)
@@ -87,23 +98,23 @@ impl Kind for bool {
     }
 }
 
+impl Kind for u64 {
+    fn parse(given: &mut Given) -> Result<Self> {
+        given.integer(0, Self::MAX.into()).map(|number| number as Self)
+    }
+
+    fn value(&self) -> Value {
+        (*self).into()
+    }
+}
+
 /// An integer. One beyond the range becomes the nearest bound, with a warning.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Int<const MIN: i64, const MAX: i64>(pub(crate) i64);
 
 impl<const MIN: i64, const MAX: i64> Kind for Int<MIN, MAX> {
     fn parse(given: &mut Given) -> Result<Self> {
-        let digits = || str::from_utf8(given.value.as_bytes()?).ok()?.parse().ok();
-        let number: i128 = given
-            .value
-            .as_integer()
-            .or_else(digits)
-            .ok_or_else(|| errors::wrong_type(given.name))?;
-        let held = number.clamp(MIN.into(), MAX.into());
-        if held != number {
-            given.warning = Some(errors::value_adjusted(given.name, number));
-        }
-        Ok(Self(held as i64))
+        given.integer(MIN.into(), MAX.into()).map(|number| Self(number as i64))
     }
 
     fn value(&self) -> Value {

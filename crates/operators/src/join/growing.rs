@@ -1,0 +1,50 @@
+use reckon_error::Result;
+use reckon_expr::Context;
+use reckon_types::Batch;
+
+use crate::Operator;
+use crate::queue::BatchQueue;
+
+const FIRST_BATCH_ROWS: usize = 16;
+/// Wide rows are not gathered beyond this.
+const GATHERED_BYTES: usize = 1 << 20;
+
+/// The left side of an index join, in batches that double in size. Each batch costs a round of
+/// requests, so they should be full, but a query that stops early should look up few keys.
+pub struct GrowingBatches {
+    input: Option<Box<dyn Operator>>,
+    waiting: BatchQueue,
+    waiting_rows: usize,
+    batch_rows: usize,
+}
+
+impl GrowingBatches {
+    pub fn new(input: Box<dyn Operator>) -> Self {
+        let waiting = BatchQueue::default();
+        Self { input: Some(input), waiting, waiting_rows: 0, batch_rows: FIRST_BATCH_ROWS }
+    }
+}
+
+impl Operator for GrowingBatches {
+    fn next(&mut self, cx: &Context) -> Result<Option<Batch>> {
+        let rows = self.batch_rows.min(cx.batch_rows);
+        self.batch_rows = 2 * rows;
+        while (self.waiting_rows == 0
+            || self.waiting_rows < rows && self.waiting.held_bytes() < GATHERED_BYTES)
+            && let Some(input) = &mut self.input
+        {
+            match input.next(cx)? {
+                Some(batch) => {
+                    self.waiting_rows += batch.len();
+                    self.waiting.push(batch);
+                }
+                None => self.input = None,
+            }
+        }
+        Ok(self.waiting.pop_full(rows).inspect(|batch| self.waiting_rows -= batch.len()))
+    }
+
+    fn held_bytes(&self) -> usize {
+        self.waiting.held_bytes()
+    }
+}

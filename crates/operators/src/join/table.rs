@@ -1,0 +1,88 @@
+//! The storage of a hash join's build side.
+
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use hashbrown::{DefaultHashBuilder, HashTable};
+use reckon_error::{Result, unsupported};
+use reckon_expr::Context;
+use reckon_types::Batch;
+
+use super::JoinKey;
+use crate::Operator;
+
+const END_OF_CHAIN: u32 = u32::MAX;
+
+/// Rows by key. Those with one key form a chain, in the order in which they came.
+#[derive(Default)]
+pub(super) struct JoinTable {
+    rows: Batch,
+    /// Each distinct key once, end to end.
+    key_bytes: Vec<u8>,
+    chains: HashTable<Chain>,
+    hasher: DefaultHashBuilder,
+    next_in_chain: Vec<u32>,
+}
+
+struct Chain {
+    key: Range<usize>,
+    first: u32,
+    last: u32,
+}
+
+impl JoinTable {
+    /// Reads all of `input`, whose keys are the right sides of `keys`.
+    pub(super) fn read(input: &mut dyn Operator, keys: &[JoinKey], cx: &Context) -> Result<Self> {
+        let (mut table, mut batches) = (Self::default(), Vec::new());
+        while let Some(batch) = input.next(cx)? {
+            if table.next_in_chain.len() + batch.len() >= END_OF_CHAIN as usize {
+                return Err(unsupported("2^32 rows on the build side of a join"));
+            }
+            JoinKey::for_each_row(keys, |key| &key.right, &batch, cx, |key| table.link(key))?;
+            batches.push(batch);
+        }
+        table.rows = Batch::concat(&batches);
+        Ok(table)
+    }
+
+    /// Adds the next row to its key's chain.
+    fn link(&mut self, key: Option<&[u8]>) {
+        let Self { chains, hasher, key_bytes, next_in_chain, .. } = self;
+        let row = next_in_chain.len() as u32;
+        next_in_chain.push(END_OF_CHAIN);
+        let Some(key) = key else { return };
+        let hash = hasher.hash_one(key);
+        if let Some(chain) = chains.find_mut(hash, |chain| key_bytes[chain.key.clone()] == *key) {
+            next_in_chain[std::mem::replace(&mut chain.last, row) as usize] = row;
+            return;
+        }
+        let chain =
+            Chain { key: key_bytes.len()..key_bytes.len() + key.len(), first: row, last: row };
+        key_bytes.extend_from_slice(key);
+        chains.insert_unique(hash, chain, |chain| hasher.hash_one(&key_bytes[chain.key.clone()]));
+    }
+
+    /// Whether no key can find a row.
+    pub(super) fn is_empty(&self) -> bool {
+        self.chains.is_empty()
+    }
+
+    pub(super) fn first_with(&self, key: &[u8]) -> Option<u32> {
+        let is_same = |chain: &Chain| self.key_bytes[chain.key.clone()] == *key;
+        self.chains.find(self.hasher.hash_one(key), is_same).map(|chain| chain.first)
+    }
+
+    /// The next row with the same key.
+    pub(super) fn after(&self, row: u32) -> Option<u32> {
+        Some(self.next_in_chain[row as usize]).filter(|next| *next != END_OF_CHAIN)
+    }
+
+    pub(super) fn take(&self, rows: &[u32]) -> Batch {
+        self.rows.take(rows)
+    }
+
+    pub(super) fn held_bytes(&self) -> usize {
+        let links = self.next_in_chain.capacity() * size_of::<u32>();
+        self.rows.heap_bytes() + self.key_bytes.capacity() + self.chains.allocation_size() + links
+    }
+}

@@ -1,0 +1,188 @@
+//! Names that a subquery or a lateral table takes from the queries around it.
+//!
+//! Each becomes a further parameter of the inner plan, so an index serves it as it would serve a
+//! constant. Until that plan is bound it is a column, so that it is typed as one.
+
+use reckon_error::Result;
+use reckon_expr::{Expr, ExprKind};
+use reckon_operators::AggregateCall;
+use reckon_sql::ast;
+
+use super::Binder;
+use super::scope::{Block, Clause};
+use crate::columns::{self, ColumnId, Origin, reads_any};
+use crate::errors;
+use crate::logical::Logical;
+
+/// A query around the one being bound, or the tables to the left of it in a join.
+pub(super) struct Enclosing {
+    block: Block,
+    /// Where the inner query stands in it. For the left side of a join, `From`.
+    clause: Clause,
+    /// Whether names are looked up in it now. Values from further out pass through either way.
+    is_visible: bool,
+    /// What is read from it, with the columns that stand for that.
+    captured: Vec<(ColumnId, Expr)>,
+    /// Something inside may give another value each time.
+    pub(super) volatile: bool,
+}
+
+impl Binder<'_> {
+    /// Runs `bind` inside `block`. The result is for [`Self::close_over`].
+    pub(super) fn enclosed_by<T>(
+        &mut self,
+        block: &mut Block,
+        clause: Clause,
+        bind: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<(T, Enclosing)> {
+        self.enclosing.push(Enclosing {
+            block: std::mem::take(block),
+            clause,
+            is_visible: clause != Clause::From,
+            captured: Vec::new(),
+            volatile: false,
+        });
+        let bound = bind(self);
+        let mut enclosing = self.enclosing.pop().expect("pushed above");
+        *block = std::mem::take(&mut enclosing.block);
+        Ok((bound?, enclosing))
+    }
+
+    /// Makes parameters of what `plan` reads from `enclosing`. Returns the values to pass for them.
+    pub(super) fn close_over(&self, plan: &mut Logical, enclosing: &Enclosing) -> Vec<Expr> {
+        let (mut arguments, first) = (Vec::new(), self.parameter_types.len());
+        let mut as_parameter = |part: &Expr| {
+            let value = enclosing.value_of(part)?;
+            let position = arguments.iter().position(|known| known == value).unwrap_or_else(|| {
+                arguments.push(value.clone());
+                arguments.len() - 1
+            });
+            Some(Expr { kind: ExprKind::Parameter(first + position), ..part.clone() })
+        };
+        if !enclosing.captured.is_empty() {
+            plan.visit_exprs(&mut |expr| columns::replace(expr, &mut as_parameter));
+        }
+        arguments
+    }
+
+    /// Runs `bind` with the tables to the left in view, as in a lateral table.
+    pub(super) fn laterally<T>(&mut self, bind: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let is_join = |it: &&Enclosing| it.clause == Clause::From && !it.is_visible;
+        let first = self.enclosing.len() - self.enclosing.iter().rev().take_while(is_join).count();
+        self.with_visibility(first, true, bind)
+    }
+
+    /// Runs `bind` with the enclosing queries from the `first` on in view, or out of it.
+    pub(super) fn with_visibility<T>(
+        &mut self,
+        first: usize,
+        is_visible: bool,
+        bind: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        let change = |it: &mut Enclosing| std::mem::replace(&mut it.is_visible, is_visible);
+        let before: Vec<bool> = self.enclosing[first..].iter_mut().map(change).collect();
+        let bound = bind(self);
+        self.enclosing[first..].iter_mut().zip(before).for_each(|(it, was)| it.is_visible = was);
+        bound
+    }
+
+    /// What stands for a column of an enclosing query in the one `depth` levels down.
+    pub(super) fn outer_column(
+        &mut self,
+        depth: usize,
+        name: &ast::ColumnName,
+    ) -> Result<Option<Expr>> {
+        let Some(level) = depth.checked_sub(1) else { return Ok(None) };
+        let Enclosing { block, clause, is_visible, .. } = &self.enclosing[level];
+        let seen_from = if self.in_aggregate && *clause == Clause::Having {
+            Clause::LateArgument
+        } else {
+            *clause
+        };
+        let mut found = if *is_visible { self.own_column(block, seen_from, name)? } else { None };
+        if found.is_none() && *clause == Clause::Select && *is_visible {
+            found = self.earlier_item(block, name)?;
+        }
+        if found.is_none() {
+            found = self.outer_column(level, name)?;
+        }
+        Ok(found.map(|value| self.capture(level, value)))
+    }
+
+    /// A subquery in the select list sees the entries before it.
+    fn earlier_item(&self, block: &Block, name: &ast::ColumnName) -> Result<Option<Expr>> {
+        let value =
+            block.item_named(name, Clause::Select)?.map(|item| self.grouping_key(block, item));
+        value.transpose().map_err(|_| errors::reference_to_aggregate(&name.name))
+    }
+
+    fn capture(&mut self, level: usize, value: Expr) -> Expr {
+        let (captured, coercibility) = (&mut self.enclosing[level].captured, value.coercibility);
+        let known = captured.iter().find(|(_, known)| *known == value).map(|(id, _)| *id);
+        let id = known.unwrap_or_else(|| {
+            captured.push((self.columns.add_outer(&value), value));
+            captured[captured.len() - 1].0
+        });
+        Expr { coercibility, ..self.columns.reference(id) }
+    }
+
+    /// The columns that have one value throughout a run of the query being bound.
+    pub(super) fn outer_columns(&self) -> impl Iterator<Item = ColumnId> {
+        self.enclosing.last().into_iter().flat_map(|it| it.captured.iter().map(|(id, _)| *id))
+    }
+
+    /// The call joins the aggregation of a block, and its result column stands in for it. A call that
+    /// reads only enclosing queries belongs to the outermost that has its columns and can take it.
+    pub(super) fn place_aggregate(
+        &mut self,
+        block: &mut Block,
+        clause: Clause,
+        call: AggregateCall,
+    ) -> Option<Expr> {
+        let reads = |is_outer| {
+            call.exprs().any(|it| reads_any(it, |id| self.columns.is_outer(id) == is_outer))
+        };
+        if reads(true)
+            && !reads(false)
+            && let Some(mut around) = self.enclosing.pop()
+        {
+            let mut moved = call.clone();
+            moved
+                .exprs_mut()
+                .for_each(|it| columns::replace(it, &mut |part| around.value_of(part).cloned()));
+            let is_late = |id| around.block.relation_of(id).is_none() && !self.columns.is_outer(id);
+            let is_movable = !moved.exprs().any(|expr| reads_any(expr, is_late));
+            let placed =
+                is_movable.then(|| self.place_aggregate(&mut around.block, around.clause, moved));
+            self.enclosing.push(around);
+            if let Some(result) = placed.flatten() {
+                return Some(self.capture(self.enclosing.len() - 1, result));
+            }
+        }
+        if !clause.allows_aggregates() {
+            return None;
+        }
+        let known = block.aggregates.iter().find(|(_, other)| *other == call).map(|(id, _)| *id);
+        let id = known.unwrap_or_else(|| {
+            let id = self.columns.add(call.data_type().clone(), call.nullable(), Origin::Computed);
+            block.aggregates.push((id, call));
+            id
+        });
+        Some(self.columns.reference(id))
+    }
+
+    /// Keeps the subqueries around `expr` from being run only once, unless it is deterministic.
+    pub(super) fn note_volatility(&mut self, expr: Expr) -> Expr {
+        if !self.enclosing.is_empty() && !expr.is_deterministic() {
+            self.enclosing.iter_mut().for_each(|enclosing| enclosing.volatile = true);
+        }
+        expr
+    }
+}
+
+impl Enclosing {
+    fn value_of(&self, stand_in: &Expr) -> Option<&Expr> {
+        let id = stand_in.as_column()?;
+        self.captured.iter().find(|(own, _)| *own == id).map(|(_, value)| value)
+    }
+}

@@ -1,0 +1,47 @@
+//! What plans cost, in units of scanning one row.
+
+use reckon_operators::Step;
+
+use crate::{Node, Operation, Reader};
+
+pub(super) const INDEX_ENTRY: f64 = 0.8;
+/// Reading one row by its key.
+pub(super) const LOOK_UP: f64 = 10.0;
+/// Starting on a range of keys.
+pub(super) const SEEK: f64 = 15.0;
+/// Building a plan's operators, to run it for one row.
+pub(super) const RUN: f64 = 60.0;
+/// For each row.
+pub(super) const SORT: f64 = 2.0;
+pub(super) const HASH: f64 = 1.0;
+pub(super) const PROBE: f64 = 0.3;
+/// For each pair that a join tries or yields.
+pub(super) const PAIR: f64 = 0.2;
+const PASS: f64 = 0.1;
+
+/// Of one run to the end.
+pub(super) fn of(node: &Node) -> f64 {
+    let rows = node.stage.estimated_rows;
+    match &node.operation {
+        Operation::Read(reader) => of_reader(reader),
+        Operation::LookUp(look_up) => {
+            of_reader(&look_up.index) + look_up.rows.stages[0].estimated_rows * LOOK_UP
+        }
+        Operation::PointGet(get) => rows * LOOK_UP * if get.index.is_some() { 2.0 } else { 1.0 },
+        Operation::Join(join) => join.cost,
+        Operation::Step { step, input } => {
+            let each = match **step {
+                Step::Aggregate(_) => HASH,
+                Step::Sort(_) => SORT,
+                _ => PASS,
+            };
+            of(input) + input.stage.estimated_rows * each
+        }
+        _ => node.inputs().into_iter().map(of).sum::<f64>() + rows * PASS,
+    }
+}
+
+fn of_reader(reader: &Reader) -> f64 {
+    let each = if reader.index.is_some() { INDEX_ENTRY } else { 1.0 };
+    reader.stages[0].estimated_rows * each + reader.access.joined_keys.unwrap_or(0.0) * SEEK
+}
