@@ -22,9 +22,10 @@ impl Session {
         ddl: &ast::Ddl,
         bound: Option<&Bound>,
     ) -> Result<Completion> {
-        self.check_writable()?;
-        let begin = || self.begin_ddl(ddl, &statement.cx.ledger);
-        let _schema_lock = (!ddl.is_temporary()).then(begin).transpose()?;
+        let _schema_lock = match ddl.is_temporary() {
+            true => self.check_writable().map(|()| None)?,
+            false => Some(self.begin_ddl(ddl, &statement.cx.ledger)?),
+        };
         if let ast::Ddl::CreateTable(definition) = ddl
             && let Some(query) = &definition.query
         {
@@ -46,8 +47,8 @@ impl Session {
         names: &[ast::TableName],
         bound: Option<&Bound>,
     ) -> Result<()> {
-        self.check_writable()?;
         self.commit(&statement.cx.ledger)?;
+        self.check_writable()?;
         let mut rows = Vec::new();
         for name in names {
             let database = self.planning(bound).binder(&statement.cx).database_of(name)?.to_owned();

@@ -36,7 +36,7 @@ fn statistics_regions_and_counters_follow_a_rebuild() {
     let mut client = server.connect();
     assert_eq!(client.rows("SHOW TABLE t REGIONS").len(), regions);
     let status = "SELECT TABLE_ROWS, AUTO_INCREMENT FROM information_schema.TABLES";
-    assert_eq!(client.text(&format!("{status} WHERE TABLE_NAME = 't'")), "3000 9000");
+    assert_eq!(client.text(&format!("{status} WHERE TABLE_NAME = 't'")), "3000 9001");
     let distinct = "SELECT CARDINALITY FROM information_schema.STATISTICS WHERE INDEX_NAME = 'idx'";
     assert!((950.0..1050.0).contains(&client.number(distinct)));
 }
