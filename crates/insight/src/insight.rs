@@ -187,6 +187,15 @@ impl Insight {
         Some(process.activity.lock().latest_statement())
     }
 
+    /// The connections whose statement has been running for at least `duration`.
+    pub fn running_for(&self, duration: std::time::Duration) -> Vec<u32> {
+        let slow = self.shared.watched_processes().into_iter().filter(|process| {
+            let activity = process.activity.lock();
+            activity.statement.is_some() && activity.since.elapsed() >= duration
+        });
+        slow.map(|process| process.id).collect()
+    }
+
     /// Cancels every running statement.
     pub fn interrupt_all(&self) {
         for process in self.shared.watched_processes() {

@@ -8,9 +8,17 @@ use reckon_session::{Client, Server, Session, VERSION};
 use reckon_types::{Collation, DataType, ResultColumn, ResultSink, SessionStatus, Value};
 use reckon_wire::{Charsets, Login, Peer, Prepared};
 
-pub(crate) struct Backend(pub(crate) Arc<Server>);
+use crate::hang_ups::Sockets;
 
-struct Connection(Session);
+pub(crate) struct Backend(pub(crate) Arc<Server>, pub(crate) Sockets);
+
+struct Connection(Session, Sockets);
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        self.1.remove(self.0.id());
+    }
+}
 
 impl reckon_wire::Backend for Backend {
     fn server_version(&self) -> &str {
@@ -18,9 +26,11 @@ impl reckon_wire::Backend for Backend {
     }
 
     fn connect(&self, peer: Peer) -> Result<Box<dyn reckon_wire::Session>> {
+        let socket = peer.closer.clone();
         let session =
             Session::connect(&self.0, peer.address, Box::new(move || peer.closer.close()))?;
-        Ok(Box::new(Connection(session)))
+        self.1.add(session.id(), socket);
+        Ok(Box::new(Connection(session, self.1.clone())))
     }
 
     fn interrupt_all(&self) {

@@ -3,6 +3,7 @@
 mod backend;
 mod check;
 mod config;
+mod hang_ups;
 mod serve;
 mod storage;
 

@@ -18,6 +18,7 @@ use signal_hook::iterator::Signals;
 
 use crate::backend::Backend;
 use crate::config::Config;
+use crate::hang_ups::{Sockets, Watcher};
 use crate::storage;
 
 /// How long running statements may go on after a request to stop.
@@ -27,6 +28,7 @@ pub(crate) fn serve(config: Config) -> Result<()> {
     let Config { data_dir, backup_dir, host, port, status_port, cache_bytes, temp_dir, log_level } =
         config;
     tracing_subscriber::fmt().with_max_level(log_level).with_writer(std::io::stderr).init();
+    reckon_wire::raise_open_file_limit();
     let mut stop_requests = Signals::new([SIGTERM, SIGINT])?;
 
     let (store, column_cache_bytes) =
@@ -56,7 +58,9 @@ pub(crate) fn serve(config: Config) -> Result<()> {
     };
     let server = Server::open(options).map_err(plainly)?;
     let status = status.serve(server.insight().clone(), profiler, VERSION);
-    let connections = listener.serve(Arc::new(Backend(server.clone())));
+    let sockets = Sockets::default();
+    let hang_ups = Watcher::start(server.clone(), sockets.clone())?;
+    let connections = listener.serve(Arc::new(Backend(server.clone(), sockets)));
 
     let local =
         if address.ip().is_unspecified() { Ipv4Addr::LOCALHOST.into() } else { address.ip() };
@@ -71,6 +75,7 @@ pub(crate) fn serve(config: Config) -> Result<()> {
 
     stop_requests.forever().next();
     tracing::info!("stopping");
+    hang_ups.stop();
     connections.shut_down(GRACE);
     status.stop();
     server.stop().map_err(plainly)

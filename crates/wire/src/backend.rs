@@ -73,6 +73,11 @@ pub struct Peer {
 pub struct Closer(pub(crate) Weak<TcpStream>);
 
 impl Closer {
+    /// Whether the client has closed its end, or the connection has broken.
+    pub fn has_hung_up(&self) -> bool {
+        self.0.upgrade().is_some_and(crate::os::has_hung_up)
+    }
+
     /// Wakes the connection's thread if it waits for the client, and fails its later writes.
     pub fn close(&self) {
         if let Some(socket) = self.0.upgrade() {

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use reckon_error::{Error, Result, internal, unsupported};
 use reckon_types::{Collation, DataType, ResultSink, Value};
-use socket2::SockRef;
+use socket2::{SockRef, TcpKeepalive};
 
 use crate::backend::{Backend, Peer, Session};
 use crate::codec::{Fields, decode_name};
@@ -21,6 +21,9 @@ use crate::protocol::{capability, command};
 use crate::reply::{Answer, Reply};
 use crate::rows::RowFormat;
 use crate::statements::Statements;
+
+const KEEPALIVE_IDLE: Duration = Duration::from_secs(30);
+const KEEPALIVE_INTERVAL: Duration = Duration::from_secs(10);
 
 /// Runs on the connection's thread until the connection ends.
 pub(crate) fn serve(
@@ -61,7 +64,8 @@ fn configure(socket: &TcpStream, write_timeout: Duration) -> io::Result<()> {
     socket.set_nodelay(true)?;
     socket.set_write_timeout(Some(write_timeout))?;
     // A client whose machine has vanished would otherwise keep its locks until the idle timeout.
-    SockRef::from(socket).set_keepalive(true)
+    let probes = TcpKeepalive::new().with_time(KEEPALIVE_IDLE).with_interval(KEEPALIVE_INTERVAL);
+    SockRef::from(socket).set_tcp_keepalive(&probes)
 }
 
 struct Connection<'s> {

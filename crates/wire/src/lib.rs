@@ -17,6 +17,7 @@ mod handshake;
 mod inbox;
 mod listener;
 mod metadata;
+mod os;
 mod outbox;
 mod parameters;
 mod protocol;
@@ -27,3 +28,4 @@ mod threads;
 
 pub use backend::{Backend, Charsets, Closer, Login, Peer, Prepared, Session};
 pub use listener::{Listener, Running, Timeouts};
+pub use os::raise_open_file_limit;
