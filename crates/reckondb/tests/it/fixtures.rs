@@ -69,6 +69,10 @@ impl Server {
 }
 
 impl Underway {
+    pub(crate) fn is_finished(&self) -> bool {
+        self.thread.is_finished()
+    }
+
     /// Waits for its [`outcome`].
     #[track_caller]
     pub(crate) fn end(self) -> (Client, String) {

@@ -13,6 +13,7 @@ use tempfile::TempDir;
 pub(crate) struct Server {
     process: Child,
     folder: TempDir,
+    variables: Vec<(String, String)>,
     pub(crate) port: u16,
     pub(crate) status_port: u16,
 }
@@ -27,9 +28,16 @@ pub(crate) fn serve_command(data_dir: &Path) -> Command {
 
 impl Server {
     pub(crate) fn start() -> Self {
+        Self::start_with(&[])
+    }
+
+    /// With these environment variables, also after a restart.
+    pub(crate) fn start_with(variables: &[(&str, &str)]) -> Self {
         let folder = TempDir::new().unwrap();
-        let (process, port, status_port) = spawn(folder.path());
-        Self { process, folder, port, status_port }
+        let variables: Vec<_> =
+            variables.iter().map(|&(name, value)| (name.into(), value.into())).collect();
+        let (process, port, status_port) = spawn(folder.path(), &variables);
+        Self { process, folder, variables, port, status_port }
     }
 
     pub(crate) fn data_dir(&self) -> &Path {
@@ -40,9 +48,14 @@ impl Server {
         self.process.id()
     }
 
-    /// `kill -9`, then a new start on the same folder.
-    pub(crate) fn crash_and_restart(&mut self) {
+    /// `kill -9`
+    pub(crate) fn crash(&mut self) {
         self.process.kill().unwrap();
+        self.process.wait().unwrap();
+    }
+
+    pub(crate) fn crash_and_restart(&mut self) {
+        self.crash();
         self.restart();
     }
 
@@ -58,9 +71,10 @@ impl Server {
         assert!(self.restart().success());
     }
 
-    fn restart(&mut self) -> ExitStatus {
+    /// Waits for the process to end, and starts a new one on the same folder.
+    pub(crate) fn restart(&mut self) -> ExitStatus {
         let status = self.process.wait().unwrap();
-        (self.process, self.port, self.status_port) = spawn(self.folder.path());
+        (self.process, self.port, self.status_port) = spawn(self.folder.path(), &self.variables);
         status
     }
 
@@ -83,8 +97,10 @@ impl Drop for Server {
 }
 
 /// The server prints its ports once it is ready.
-fn spawn(data_dir: &Path) -> (Child, u16, u16) {
-    let mut process = serve_command(data_dir).stdout(Stdio::piped()).spawn().unwrap();
+fn spawn(data_dir: &Path, variables: &[(String, String)]) -> (Child, u16, u16) {
+    let mut command = serve_command(data_dir);
+    let mut process =
+        command.envs(variables.iter().cloned()).stdout(Stdio::piped()).spawn().unwrap();
     let banner: Vec<String> = BufReader::new(process.stdout.take().unwrap())
         .lines()
         .take(3)

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use crate::harness::{Server, eventually, serve_command};
 
-fn refusal(command: &mut Command) -> String {
+pub(crate) fn refusal(command: &mut Command) -> String {
     let output = command.output().unwrap();
     assert!(!output.status.success());
     String::from_utf8(output.stderr).unwrap()

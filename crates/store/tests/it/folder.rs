@@ -8,6 +8,7 @@ use reckon_error::Error;
 use reckon_store::conformance::{Model, everything, seeded_rng};
 use reckon_store::{
     Direction, EmbeddedOptions, EmbeddedStore, Entries, KeyRange, ReadLimit, Store, WriteBatch,
+    write_backup,
 };
 
 use crate::tiny_options;
@@ -133,48 +134,77 @@ fn a_journal_cut_short_is_refused_until_the_mark_is_deleted() {
 }
 
 #[test]
-fn a_flipped_byte_in_mid_journal_never_loses_a_commit_in_silence() {
+fn any_flipped_byte_in_mid_journal_is_refused_and_nothing_is_cut() {
     let folder = tempfile::tempdir().unwrap();
     let journal = fill_journal(folder.path());
     let content = fs::read(&journal).unwrap();
-    let expected = everything(&*open(folder.path()).snapshot().unwrap());
-    let mut refusals = 0;
-    // Spans more than one commit's record.
-    for position in (content.len() / 2..).take(110).step_by(3) {
+    // Spans more than one commit's record, with its sequence number.
+    for position in (content.len() / 2..).take(110) {
         let mut damaged = content.clone();
-        damaged[position] ^= 0x10;
-        fs::write(&journal, damaged).unwrap();
-        match EmbeddedStore::open(folder.path(), tiny_options()) {
-            Ok(store) => {
-                assert_eq!(everything(&*store.snapshot().unwrap()), expected, "{position}")
-            }
-            Err(error) => refusals += usize::from(error.message().contains("damaged")),
-        }
+        damaged[position] ^= 1 << (position % 8);
+        fs::write(&journal, &damaged).unwrap();
+        assert!(refusal(folder.path()).message().contains("damaged"), "{position}");
+        assert_eq!(fs::read(&journal).unwrap(), damaged);
     }
-    assert!(refusals > 25, "{refusals}");
+    fs::write(&journal, content).unwrap();
+    assert_eq!(everything(&*open(folder.path()).snapshot().unwrap()).len(), 20);
 }
 
 #[test]
-fn damage_in_an_older_journal_is_noticed_without_the_mark() {
-    for damaged in [false, true] {
-        let folder = tempfile::tempdir().unwrap();
-        let journal = fill_journal(folder.path());
-        let mut content = fs::read(&journal).unwrap();
-        if damaged {
-            *content.last_mut().unwrap() ^= 0x10;
+fn damage_in_an_older_journal_is_refused_until_it_is_cut_off() {
+    let folder = tempfile::tempdir().unwrap();
+    let journal = fill_journal(folder.path());
+    let mut content = fs::read(&journal).unwrap();
+    *content.last_mut().unwrap() ^= 0x10;
+    content.resize(100_000, 0);
+    fs::write(&journal, &content).unwrap();
+    fs::write(folder.path().join("engine/1.jnl"), "").unwrap();
+    fs::remove_file(folder.path().join("commit-mark")).unwrap();
+    let refused = refusal(folder.path());
+    let advice = refused.message().split_once("cut the file to ").unwrap().1;
+    fs::write(&journal, &content[..advice.split(' ').next().unwrap().parse().unwrap()]).unwrap();
+    assert_eq!(everything(&*open(folder.path()).snapshot().unwrap()).len(), 19);
+}
+
+#[test]
+fn any_flipped_byte_in_the_manifest_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    open(folder.path()).commit(numbered(0..200, Some(b"value"))).unwrap();
+    let keyspace = folder.path().join("engine/keyspaces/1");
+    let current = fs::read(keyspace.join("current")).unwrap();
+    let manifest = format!("v{}", u64::from_le_bytes(*current.first_chunk().unwrap()));
+    for path in [keyspace.join("current"), keyspace.join(manifest)] {
+        let content = fs::read(&path).unwrap();
+        for position in 0..content.len() {
+            let mut damaged = content.clone();
+            damaged[position] ^= 1;
+            fs::write(&path, damaged).unwrap();
+            assert!(refusal(folder.path()).message().contains("is damaged"), "{position}");
         }
-        content.resize(100_000, 0);
-        fs::write(&journal, content).unwrap();
-        fs::write(folder.path().join("engine/1.jnl"), "").unwrap();
-        fs::remove_file(folder.path().join("commit-mark")).unwrap();
-        for _ in 0..2 {
-            if damaged {
-                assert!(refusal(folder.path()).message().contains("commits are missing"));
-            } else {
-                assert_eq!(everything(&*open(folder.path()).snapshot().unwrap()).len(), 20);
-            }
-        }
+        fs::write(&path, content).unwrap();
     }
+}
+
+#[test]
+fn a_backup_does_not_open_until_it_is_whole_and_a_failed_one_is_deleted() {
+    let folder = tempfile::tempdir().unwrap();
+    let (store, backup) = (open(&folder.path().join("data")), folder.path().join("backup"));
+    store.commit(numbered(0..200, Some(&[7; 20_000]))).unwrap();
+    let (snapshot, mut pages) = (store.snapshot().unwrap(), 0);
+    let stopped = write_backup(&*snapshot, &backup, |_| {
+        assert!(refusal(&backup).message().contains("not a ReckonDB data folder"));
+        pages += 1;
+        if pages < 3 { Ok(()) } else { Err(reckon_error::internal("stop")) }
+    });
+    assert!(stopped.is_err() && !backup.exists());
+
+    write_backup(&*snapshot, &backup, |_| Ok(())).unwrap();
+    let restored = open(&backup);
+    let restored = restored.snapshot().unwrap();
+    assert!(
+        restored.version() == snapshot.version()
+            && everything(&*restored) == everything(&*snapshot)
+    );
 }
 
 #[test]
