@@ -5,9 +5,16 @@
 
 use std::sync::Arc;
 
+use reckon_error::{Error, sql_errors};
 use serde::{Deserialize, Serialize};
 
 use crate::{Index, KeyPart, Schema, Table, same_name};
+
+sql_errors! {
+    row_is_referenced(key) = 1451, "23000", "Cannot delete or update a parent row: a foreign key constraint fails ({key:.192})";
+    no_referenced_row(key) = 1452, "23000", "Cannot add or update a child row: a foreign key constraint fails ({key:.192})";
+    check_violated(check) = 3819, "HY000", "Check constraint '{check}' is violated.";
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Check {
@@ -38,7 +45,17 @@ pub enum ReferenceAction {
     SetDefault,
 }
 
+impl Check {
+    pub fn violation(&self) -> Error {
+        check_violated(&self.name)
+    }
+}
+
 impl ReferenceAction {
+    pub fn changes_children(self) -> bool {
+        matches!(self, Self::Cascade | Self::SetNull)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::NoAction => "NO ACTION",
@@ -53,6 +70,18 @@ impl ReferenceAction {
 impl ForeignKey {
     pub fn refers_to(&self, table: &Table) -> bool {
         self.parent_table == table.name && self.parent_database == table.database
+    }
+
+    pub fn missing_parent(&self, child: &Table) -> Error {
+        no_referenced_row(self.in_message(child))
+    }
+
+    pub fn remaining_child(&self, child: &Table) -> Error {
+        row_is_referenced(self.in_message(child))
+    }
+
+    fn in_message(&self, child: &Table) -> String {
+        format!("`{}`.`{}`, {}", child.database, child.name, self.definition(child, false))
     }
 
     /// As SHOW CREATE TABLE prints it. Messages leave out `SET DEFAULT`, which InnoDB does not know.

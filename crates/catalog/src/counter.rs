@@ -68,11 +68,21 @@ impl Counter {
 
     /// The first of `count` consecutive unused numbers. They may lie above the ceiling.
     pub fn take(&self, count: u64) -> Result<u64> {
+        self.take_series(count, 1, 1)
+    }
+
+    /// The same for numbers that lie `step` apart, in the series that starts at `offset`.
+    pub fn take_series(&self, count: u64, step: u64, offset: u64) -> Result<u64> {
         let mut state = self.state.lock();
-        let (first, last) =
-            (state.last_used.saturating_add(1), state.last_used.saturating_add(count));
-        self.advance(&mut state, last)?;
+        let first = Self::next_in_series(state.last_used, step, offset);
+        self.advance(&mut state, (first - 1).saturating_add(count * step))?;
         Ok(first)
+    }
+
+    /// The least number above `number` of those that `step` leads to from `offset`.
+    pub fn next_in_series(number: u64, step: u64, offset: u64) -> u64 {
+        let Some(beyond) = number.checked_sub(offset) else { return offset };
+        number.saturating_add(step - beyond % step)
     }
 
     /// Makes sure that `number`, which a user chose, is never handed out.

@@ -155,6 +155,10 @@ impl Column {
         self.visibility == Visibility::Visible
     }
 
+    pub fn is_hidden(&self) -> bool {
+        self.visibility == Visibility::Hidden
+    }
+
     pub fn is_virtual(&self) -> bool {
         self.generated.as_ref().is_some_and(|generated| !generated.stored)
     }

@@ -1,9 +1,7 @@
 use reckon_error::{Error, sql_errors};
 
 sql_errors! {
-    pub(crate) null_not_allowed(column) = 1048, "23000", "Column '{column}' cannot be null";
     pub(crate) subquery_rows() = 1242, "21000", "Subquery returns more than 1 row";
-    pub(crate) no_default(column) = 1364, "HY000", "Field '{column}' doesn't have a default value";
     pub definition_changed() = 1412, "HY000", "Table definition has changed, please retry transaction";
     pub(crate) lock_not_free() = 3572, "HY000",
         "Statement aborted because lock(s) could not be acquired immediately and NOWAIT is set.";

@@ -10,8 +10,7 @@ use reckon_store::Direction;
 
 use crate::optimize::WRITER_ID;
 use crate::{
-    Action, Answer, CommonTable, InsertRows, Join, JoinMethod, KeyAccess, Node, Operation, Plan,
-    Reader, Stage,
+    Action, Answer, CommonTable, Join, JoinMethod, KeyAccess, Node, Operation, Plan, Reader, Stage,
 };
 
 /// One operator, with those that feed it.
@@ -75,12 +74,8 @@ impl Plan {
 
     fn source(&self) -> Option<&Node> {
         match &self.action {
-            Action::Query { source, .. } | Action::Delete { source, .. } => Some(source),
-            Action::Update(update) => Some(&update.source),
-            Action::Insert(insert) => match &insert.rows {
-                InsertRows::Query { source, .. } => Some(&**source),
-                InsertRows::Values(_) => None,
-            },
+            Action::Query { source, .. } => Some(source),
+            Action::Write(write) => write.source(),
         }
     }
 }
@@ -159,14 +154,12 @@ impl Describer<'_> {
     }
 
     fn action(&self) -> Description {
-        let (name, table) = match &self.plan.action {
+        let (name, tables) = match &self.plan.action {
             Action::Query { source, .. } => return self.node(source),
-            Action::Insert(insert) => ("Insert", &insert.table),
-            Action::Update(update) => ("Update", &update.table),
-            Action::Delete { table, .. } => ("Delete", table),
+            Action::Write(write) => write.describe(),
         };
         let children = self.plan.source().map(|source| self.node(source)).into_iter().collect();
-        let access_object = format!("table:{}", table.name);
+        let access_object = format!("table:{tables}");
         Description { name, id: WRITER_ID, access_object, children, ..Description::default() }
     }
 

@@ -41,4 +41,6 @@ pub struct Settings {
     pub select_limit: u64,
     /// Whether filters, aggregates and limits run in the coprocessor.
     pub push_down: bool,
+    /// An UPDATE or DELETE needs a key or a LIMIT.
+    pub safe_updates: bool,
 }

@@ -31,7 +31,7 @@ reckon_error::sql_errors! {
     pub(crate) column_list_length() = 1353, "HY000",
         "In definition of view, derived table or common table expression, SELECT list and column names list have different column counts";
     pub(crate) no_default(column) = 1364, "HY000", "Field '{column}' doesn't have a default value";
-    pub(crate) default_is_expression() = 3775, "HY000", "DEFAULT function cannot be used with default value expressions";
+    pub(crate) default_is_expression() = 3773, "HY000", "DEFAULT function cannot be used with default value expressions";
     pub(crate) nested_too_deeply() = 1473, "HY000", "Too high level of nesting for select";
     pub(crate) incorrect_literal(kind, text) = 1525, "HY000", "Incorrect {kind} value: '{text}'";
     pub(crate) wrong_argument_count(name) = 1582, "42000",

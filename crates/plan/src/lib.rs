@@ -16,12 +16,17 @@ mod nested;
 mod optimize;
 mod physical;
 mod rewrite;
+mod write;
 
 pub use access::KeyAccess;
 pub use bind::Binder;
 pub use describe::Description;
 pub use environment::{Environment, Settings};
 pub use physical::{
-    Action, Answer, AnyTest, CommonTable, Insert, InsertRows, Join, JoinMethod, LookUp, Node,
-    Operation, Plan, PointGet, Reader, Recursion, RowLock, Stage, Subquery, TableUse, Update,
+    Action, Answer, AnyTest, CommonTable, Join, JoinMethod, LookUp, Node, Operation, Plan,
+    PointGet, Reader, Recursion, RowLock, Stage, Subquery, TableUse,
+};
+pub use write::{
+    Assignments, Chosen, Insert, InsertRows, KeyOf, Link, OnDuplicate, Target, TargetId, Write,
+    WriteKind,
 };

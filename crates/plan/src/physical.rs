@@ -9,8 +9,8 @@ use reckon_operators::{JoinKey, Limit, Pairing, Step};
 use reckon_store::Direction;
 use reckon_types::{DataType, ResultColumn};
 
-use crate::KeyAccess;
 use crate::columns::{ColumnId, Columns};
+use crate::{KeyAccess, Write};
 
 pub struct Plan {
     pub action: Action,
@@ -26,17 +26,8 @@ pub struct Plan {
 }
 
 pub enum Action {
-    Query {
-        source: Node,
-        columns: Vec<ResultColumn>,
-    },
-    Insert(Insert),
-    Update(Update),
-    /// The source yields the table's columns as they are stored, then the row's key.
-    Delete {
-        table: Arc<Table>,
-        source: Node,
-    },
+    Query { source: Node, columns: Vec<ResultColumn> },
+    Write(Write),
 }
 
 pub struct TableUse {
@@ -45,30 +36,6 @@ pub struct TableUse {
     pub locks_rows: bool,
     /// It only locks them `FOR SHARE`, which counts as reading.
     pub only_shares: bool,
-}
-
-pub struct Insert {
-    pub table: Arc<Table>,
-    /// The positions of the columns that get values.
-    pub columns: Vec<usize>,
-    pub rows: InsertRows,
-}
-
-pub enum InsertRows {
-    /// `None` is `DEFAULT`. An expression may read the row's columns, as filled so far.
-    Values(Vec<Vec<Option<Expr>>>),
-    Query {
-        source: Box<Node>,
-        types: Vec<DataType>,
-    },
-}
-
-pub struct Update {
-    pub table: Arc<Table>,
-    /// Yields the table's columns as they are stored, then the row's key.
-    pub source: Node,
-    /// A column's position and its new value, `None` for `DEFAULT`. Each sees those before it.
-    pub assignments: Vec<(usize, Option<Expr>)>,
 }
 
 pub struct Node {

@@ -72,15 +72,14 @@ impl Session {
 /// What a transaction has done to each table. Statements that fail count for nothing.
 #[derive(Clone, Default)]
 pub(crate) struct PendingChanges {
-    /// A statement writes to one table.
-    pub(crate) statement: Option<(TableId, RowChanges)>,
+    pub(crate) statement: Vec<(TableId, RowChanges)>,
     earlier: Vec<(TableId, RowChanges)>,
 }
 
 impl PendingChanges {
     /// Adds the statement's changes to the transaction's, and returns those.
     pub(crate) fn keep_statement(&mut self) -> &[(TableId, RowChanges)] {
-        if let Some((table, changes)) = self.statement.take() {
+        for (table, changes) in self.statement.drain(..) {
             match self.earlier.iter_mut().find(|(known, _)| *known == table) {
                 Some((_, sum)) => *sum += changes,
                 None => self.earlier.push((table, changes)),

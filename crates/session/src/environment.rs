@@ -65,6 +65,7 @@ impl Variables {
             max_recursion_rounds: self.cte_max_recursion_depth.0 as u64,
             select_limit: self.sql_select_limit,
             push_down: self.reckon_enable_push_down,
+            safe_updates: self.sql_safe_updates,
         }
     }
 }

@@ -53,7 +53,7 @@ impl Session {
         statement.configure(|cx| {
             cx.spilling = self.spilling();
             self.variables.configure(cx);
-            cx.strict = !is_query && cx.sql_mode.is_strict();
+            cx.strict = !is_query && !ignores_errors(tree) && cx.sql_mode.is_strict();
         });
     }
 
@@ -88,5 +88,14 @@ fn hints_of(tree: &ast::Statement) -> &[ast::Hint] {
         ast::Statement::Update(update) => &update.hints,
         ast::Statement::Delete(delete) => &delete.hints,
         _ => &[],
+    }
+}
+
+fn ignores_errors(tree: &ast::Statement) -> bool {
+    match tree {
+        ast::Statement::Insert(insert) => insert.ignore,
+        ast::Statement::Update(update) => update.ignore,
+        ast::Statement::Delete(delete) => delete.ignore,
+        _ => false,
     }
 }

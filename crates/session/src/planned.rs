@@ -7,11 +7,11 @@ use std::time::Instant;
 use parking_lot::Mutex;
 use reckon_analyze::RowChanges;
 use reckon_error::Result;
-use reckon_exec::{Execution, RuntimeStats, Tuning, Written};
+use reckon_exec::{Changes, Execution, RuntimeStats, Tuning, WriteOptions, Written};
 use reckon_expr::Context;
 use reckon_insight::PlanInfo;
 use reckon_operators::{Operator, Source};
-use reckon_plan::{Action, InsertRows, Plan};
+use reckon_plan::{Action, Plan, Write};
 use reckon_sql::{Digest, ast};
 use reckon_store::Snapshot;
 use reckon_txn::Transaction;
@@ -93,6 +93,9 @@ impl Session {
                 let to_write = used.locks_rows && !used.only_shares;
                 self.lock_table(&used.table, to_write, &statement.cx.ledger)?;
             }
+            for (table, to_write) in planned.plan.related_tables() {
+                self.keep_ddl_off(table, to_write, &statement.cx.ledger)?;
+            }
             // DDL may have got in between the planning and the locks.
             if planned.generation == self.schema().generation() {
                 break planned;
@@ -167,31 +170,20 @@ impl Session {
         }?;
         let run = self.execution(&cx, transaction, view, stats);
         let _subqueries = run.answer_subqueries(plan);
-        let (table, written) = match &plan.action {
-            Action::Insert(insert) => (insert.table.id, run.insert(insert)?),
-            Action::Update(update) => (update.table.id, run.update(update)?),
-            Action::Delete { table, source } => (table.id, run.delete(table, source)?),
-            Action::Query { source, columns } => {
-                let mut rows = run.build(source)?;
-                match destination {
-                    Destination::Client => statement.send(self, columns, &mut *rows)?,
-                    Destination::Sleeper => {
-                        statement.send(self, columns, &mut sleep(&mut *rows, &cx)?)?
-                    }
-                    Destination::Variables(names) => {
-                        return select_into(statement, names, columns, &mut *rows);
-                    }
-                    Destination::Measured(_) => while rows.next(&cx)?.is_some() {},
-                }
-                statement.found_rows = run.state.found_rows();
-                return Ok(Completion::default());
-            }
+        let (mut rows, columns) = match &plan.action {
+            Action::Write(write) => return self.write(&run, write),
+            Action::Query { source, columns } => (run.build(source)?, columns),
         };
-        let Written { added, removed, updated, .. } = written;
-        self.transaction().changes.statement =
-            Some((table, RowChanges { added, removed, updated }));
-        self.previous.last_insert_id = written.generated_id.unwrap_or(self.previous.last_insert_id);
-        Ok(self.completion(&plan.action, written, cx.warnings.count()))
+        match destination {
+            Destination::Client => statement.send(self, columns, &mut *rows)?,
+            Destination::Sleeper => statement.send(self, columns, &mut sleep(&mut *rows, &cx)?)?,
+            Destination::Variables(names) => {
+                return select_into(statement, names, columns, &mut *rows);
+            }
+            Destination::Measured(_) => while rows.next(&cx)?.is_some() {},
+        }
+        statement.found_rows = run.state.found_rows();
+        Ok(Completion::default())
     }
 
     /// For a plan that reads no stored table, and so must not open the session's transaction.
@@ -230,20 +222,22 @@ impl Session {
         }
     }
 
-    fn completion(&self, action: &Action, written: Written, warnings: u64) -> Completion {
-        let Written { added, removed, updated, matched, .. } = written;
-        let (affected_rows, info) = match action {
-            Action::Update(_) => (
-                if self.client.found_rows { matched } else { updated },
-                format!("Rows matched: {matched}  Changed: {updated}  Warnings: {warnings}"),
-            ),
-            Action::Insert(insert) if !matches!(&insert.rows, InsertRows::Values(rows) if rows.len() == 1) => {
-                (added, format!("Records: {added}  Duplicates: 0  Warnings: {warnings}"))
-            }
-            _ => (added + removed, String::new()),
+    fn write(&mut self, run: &Execution, plan: &Write) -> Result<Completion> {
+        let options = WriteOptions {
+            foreign_key_checks: self.variables.foreign_key_checks,
+            auto_increment_step: self.variables.auto_increment_increment.0 as u64,
+            auto_increment_offset: self.variables.auto_increment_offset.0 as u64,
+            found_rows: self.client.found_rows,
         };
-        let last_insert_id = written.generated_id.or(written.given_id).unwrap_or(0);
-        Completion { affected_rows, last_insert_id, info, ..Completion::default() }
+        let Written { tables, generated_id, mut completion } = run.write(plan, options)?;
+        let changes = tables.into_iter().map(|(table, Changes { added, removed, updated })| {
+            (table, RowChanges { added, removed, updated })
+        });
+        self.transaction().changes.statement = changes.collect();
+        if let Some(id) = generated_id.or(run.cx.user_variables.take_insert_id()) {
+            (self.previous.last_insert_id, completion.last_insert_id) = (id, id);
+        }
+        Ok(completion)
     }
 }
 

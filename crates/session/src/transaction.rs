@@ -110,13 +110,21 @@ impl Session {
     ) -> Result<()> {
         if table.temporary {
             return Ok(());
+        } else if to_write {
+            self.check_writable()?;
         }
-        let mode = if to_write {
-            self.check_writable().map(|()| LockMode::IntentionExclusive)?
-        } else {
-            LockMode::IntentionShared
-        };
         self.table_locks.admit(&table.database, &table.name, to_write)?;
+        self.keep_ddl_off(table, to_write, ledger)
+    }
+
+    /// The lock alone, for a table that LOCK TABLES need not have named.
+    pub(crate) fn keep_ddl_off(
+        &mut self,
+        table: &Table,
+        to_write: bool,
+        ledger: &Ledger,
+    ) -> Result<()> {
+        let mode = if to_write { LockMode::IntentionExclusive } else { LockMode::IntentionShared };
         let wait = self.metadata_wait(ledger);
         self.transaction().inner.lock().lock(&[&keys::table_range(table.id).start], mode, &wait)
     }
@@ -155,7 +163,7 @@ impl Session {
                 self.transaction = None
             }
             _ => {
-                open.changes.statement.take_if(|_| outcome.is_err());
+                open.changes.statement.retain(|_| outcome.is_ok());
                 open.changes.keep_statement();
                 let mut inner = open.inner.lock();
                 if outcome.is_ok() {

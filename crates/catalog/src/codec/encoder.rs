@@ -80,7 +80,7 @@ impl<'a> Encoder<'a> {
                 let id = self.table.columns[at].id;
                 let cut =
                     index.parts.iter().chain(&self.table.primary_key).find(|it| it.column == at);
-                match cut.and_then(|part| self.prefix(part, rows, row)) {
+                match cut.and_then(|part| self.prefix(part, rows.column(at), row)) {
                     Some(prefix) if !self.table.covers(index, at) => {
                         cells::write_bytes(id, prefix, value);
                     }
@@ -92,29 +92,46 @@ impl<'a> Encoder<'a> {
         }
     }
 
+    /// What the keys of an index, or of the rows for `None`, begin with if their leading parts have the
+    /// values in `columns`. The batch may be another table's, if its types have the same keys.
+    pub fn search_key(
+        &self,
+        index: Option<&Index>,
+        rows: &Batch,
+        columns: &[usize],
+        row: usize,
+        key: &mut Vec<u8>,
+    ) {
+        self.start_key(index, key);
+        for (part, &column) in self.table.key_parts(index).iter().zip(columns) {
+            self.write_part(part, rows.column(column), row, key);
+        }
+    }
+
     fn start_key(&self, index: Option<&Index>, key: &mut Vec<u8>) {
         key.clear();
         key.extend_from_slice(&keys::prefix(self.table.id, index));
     }
 
     fn write_parts(&self, parts: &[KeyPart], rows: &Batch, row: usize, key: &mut Vec<u8>) {
-        for part in parts {
-            let data_type = &self.table.columns[part.column].data_type;
-            match self.prefix(part, rows, row) {
-                None => {
-                    key::write_cell(rows.column(part.column), row, data_type, part.descending, key)
-                }
-                Some(prefix) => {
-                    key::write_value(&Value::Bytes(prefix.into()), data_type, part.descending, key);
-                }
+        parts.iter().for_each(|part| self.write_part(part, rows.column(part.column), row, key));
+    }
+
+    #[inline]
+    fn write_part(&self, part: &KeyPart, values: &Column, row: usize, key: &mut Vec<u8>) {
+        let data_type = &self.table.columns[part.column].data_type;
+        match self.prefix(part, values, row) {
+            None => key::write_cell(values, row, data_type, part.descending, key),
+            Some(cut) => {
+                key::write_value(&Value::Bytes(cut.into()), data_type, part.descending, key)
             }
         }
     }
 
     /// What the part keeps of a string, if it is a prefix.
     #[inline]
-    fn prefix<'r>(&self, part: &KeyPart, rows: &'r Batch, row: usize) -> Option<&'r [u8]> {
-        let (chars, Column::Bytes(texts)) = (part.prefix?, rows.column(part.column)) else {
+    fn prefix<'r>(&self, part: &KeyPart, values: &'r Column, row: usize) -> Option<&'r [u8]> {
+        let (chars, Column::Bytes(texts)) = (part.prefix?, values) else {
             return None;
         };
         let charset = self.table.columns[part.column].data_type.collation().charset();

@@ -34,7 +34,10 @@ impl Ddl<'_> {
             }
         }
         for (child, key) in schema.references_to(table) {
-            check_parent(child, key, table, old)?;
+            let fits = check_parent(child, key, table, old);
+            fits.map_err(
+                |error| if old.is_some() { error } else { errors::cannot_add_foreign_key() },
+            )?;
         }
         check_names_are_free(schema, table)
     }

@@ -1,23 +1,31 @@
 //! Makes values fit the columns that they are stored in.
 
-use reckon_catalog::{ColumnDefault, Table};
-use reckon_error::{Level, Result};
-use reckon_expr::Context;
-use reckon_types::convert;
-use reckon_types::{Assign, Column, ColumnBuilder, DataType, Value};
+use std::cell::RefCell;
 
-use crate::errors;
+use reckon_catalog::{ColumnDefault, Table};
+use reckon_error::{Error, Level, Result};
+use reckon_expr::{Context, Expr};
+use reckon_types::convert;
+use reckon_types::{Assign, Batch, Column, ColumnBuilder, DataType, Value};
+
+use super::errors;
 
 pub(super) struct Assigner<'a> {
     pub(super) table: &'a Table,
     pub(super) cx: &'a Context,
-    /// NULL in an AUTO_INCREMENT column asks for a generated value.
-    pub(super) generates_ids: bool,
-    /// NULL in a NOT NULL column is an error in every mode, as it is for an INSERT of one row.
+    /// NULL in an AUTO_INCREMENT column then asks for a generated value, and NULL in a NOT NULL column
+    /// is reported only once.
+    pub(super) inserts: bool,
+    /// NULL in a NOT NULL column is an error in every mode.
     pub(super) refuses_null: bool,
+    reported_null: RefCell<Vec<usize>>,
 }
 
-impl Assigner<'_> {
+impl<'a> Assigner<'a> {
+    pub(super) fn new(table: &'a Table, cx: &'a Context) -> Self {
+        Self { table, cx, inserts: false, refuses_null: false, reported_null: RefCell::default() }
+    }
+
     /// `row` counts from 1, for messages.
     pub(super) fn value(
         &self,
@@ -28,15 +36,7 @@ impl Assigner<'_> {
     ) -> Result<Value> {
         let (column, cx) = (&self.table.columns[position], self.cx);
         if value.is_null() && !self.takes_null(position) {
-            let error = errors::null_not_allowed(&column.name);
-            return if self.refuses_null {
-                Err(error)
-            } else {
-                // Here an ENUM gets its error value, where a missing value gets its first member.
-                let is_enum = matches!(column.data_type, DataType::Enum { .. });
-                cx.raise(error)
-                    .map(|()| if is_enum { Value::UInt(0) } else { column.data_type.zero() })
-            };
+            return self.instead_of_null(position);
         }
         let clock = cx.clock();
         let cell = Assign {
@@ -56,6 +56,21 @@ impl Assigner<'_> {
             None => {}
         }
         Ok(value)
+    }
+
+    fn instead_of_null(&self, position: usize) -> Result<Value> {
+        let (column, mut reported) =
+            (&self.table.columns[position], self.reported_null.borrow_mut());
+        if self.refuses_null {
+            return Err(errors::null_not_allowed(&column.name));
+        }
+        if !reported.contains(&position) {
+            self.cx.raise(errors::null_not_allowed(&column.name))?;
+            reported.extend(self.inserts.then_some(position));
+        }
+        // Here an ENUM gets its error value, where a missing value gets its first member.
+        let is_enum = matches!(column.data_type, DataType::Enum { .. });
+        Ok(if is_enum { Value::UInt(0) } else { column.data_type.zero() })
     }
 
     pub(super) fn column(
@@ -96,13 +111,12 @@ impl Assigner<'_> {
     pub(super) fn declared_default(&self, position: usize) -> Result<Option<Value>> {
         let column = &self.table.columns[position];
         Ok(match (&column.default, &column.data_type) {
+            _ if column.generated.is_some() => Some(self.placeholder(position)),
             (ColumnDefault::None, DataType::Enum { .. }) if !column.nullable => {
                 Some(column.data_type.zero())
             }
             (ColumnDefault::None, _) => self.takes_null(position).then_some(Value::Null),
-            (ColumnDefault::Expr(_), _) => {
-                return Err(reckon_error::unsupported("writes with expressions as defaults"));
-            }
+            (ColumnDefault::Expr(_), _) => Some(self.placeholder(position)),
             (ColumnDefault::Now, _) => Some(self.now(position)),
             (ColumnDefault::Value(stored), data_type @ DataType::Timestamp { .. }) => {
                 Some(stored.value(data_type)?.from_utc(&self.cx.time_zone))
@@ -124,8 +138,65 @@ impl Assigner<'_> {
         }
     }
 
+    /// Turns stored columns into those that a statement sees. Any after the table's stay as they are.
+    pub(super) fn localize(&self, columns: &mut [Column]) {
+        for (values, column) in columns.iter_mut().zip(&self.table.columns) {
+            if let DataType::Timestamp { .. } = column.data_type {
+                *values = values.from_utc(&self.cx.time_zone);
+            }
+        }
+    }
+
+    pub(super) fn repeat(&self, position: usize, value: &Value, rows: usize) -> Column {
+        Column::repeat(value, &self.table.columns[position].data_type, rows)
+    }
+
+    /// Fills stored columns from their expressions, each of which sees those before it.
+    pub(super) fn compute<'e>(
+        &self,
+        exprs: impl IntoIterator<Item = &'e (usize, Expr)>,
+        stored: &mut [Column],
+        first_row: u64,
+    ) -> Result<()> {
+        for (position, expr) in exprs {
+            let values = expr.eval(&self.seen(stored), self.cx)?;
+            let values = self.column(*position, values, &expr.data_type, first_row)?;
+            stored[*position] = self.stored(*position, values);
+        }
+        Ok(())
+    }
+
+    /// The first of the stored rows, or of those listed, that fails a check, with its error.
+    pub(super) fn first_violation(
+        &self,
+        checks: &[(Expr, Error)],
+        stored: &Batch,
+        only: Option<&[usize]>,
+    ) -> Result<Option<(usize, Error)>> {
+        let mut first: Option<(usize, &Error)> = None;
+        for (fails, error) in checks {
+            let failing = fails.true_rows(&self.seen(stored.columns()), self.cx)?;
+            let is_listed = |row: &usize| only.is_none_or(|rows| rows.binary_search(row).is_ok());
+            let own = failing.set_indices().find(is_listed).map(|row| (row, error));
+            first = first.into_iter().chain(own).min_by_key(|(row, _)| *row);
+        }
+        Ok(first.map(|(row, error)| (row, error.clone())))
+    }
+
+    fn seen(&self, stored: &[Column]) -> Batch {
+        let mut columns = stored.to_vec();
+        self.localize(&mut columns);
+        Batch::new(columns, stored[0].len())
+    }
+
+    /// What a column holds until it is computed.
+    fn placeholder(&self, position: usize) -> Value {
+        let column = &self.table.columns[position];
+        if column.nullable { Value::Null } else { column.data_type.zero() }
+    }
+
     fn takes_null(&self, position: usize) -> bool {
         let column = &self.table.columns[position];
-        column.nullable || column.auto_increment && self.generates_ids
+        column.nullable || column.auto_increment && self.inserts
     }
 }

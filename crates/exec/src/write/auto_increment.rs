@@ -1,51 +1,102 @@
+//! Generates ids as InnoDB does, so that the gaps between them are the same too.
+//!
+//! A statement reserves ids when it first needs one: as many as it has rows, or 1, 2, 4 and so on if
+//! it cannot tell. What it does not use is lost.
+
 use std::sync::Arc;
 
 use reckon_catalog::{Counter, Table, TableCounter};
 use reckon_error::Result;
 use reckon_types::{Column, ColumnBuilder, SqlMode};
 
-use super::Written;
-use crate::Execution;
+use super::Writer;
+
+const GREATEST_RESERVATION: u64 = 65_535;
 
 /// A table's AUTO_INCREMENT column, for one statement.
 pub(super) struct AutoIncrement {
     pub(super) position: usize,
     counter: Arc<Counter>,
     zero_generates: bool,
+    step: u64,
+    offset: u64,
+    /// The reserved ids lie from `next` to before `end`. Both start at 0.
+    next: u64,
+    end: u64,
+    /// The size of the next reservation, and how many rows the last one still has to cover.
+    wanted: u64,
+    rows_left: u64,
+    /// Where `next` goes back to if the last rows are not inserted.
+    resumes_at: u64,
 }
 
 impl AutoIncrement {
-    pub(super) fn of(table: &Table, run: &Execution) -> Result<Option<Self>> {
+    pub(super) fn of(table: &Table, writer: &Writer, expected_rows: u64) -> Result<Option<Self>> {
         let Some(position) = table.auto_increment_column() else { return Ok(None) };
-        let counter = run.catalog.counter(table, TableCounter::AutoIncrement)?;
-        let zero_generates = !run.cx.sql_mode.contains(SqlMode::NO_AUTO_VALUE_ON_ZERO);
-        Ok(Some(Self { position, counter, zero_generates }))
+        Ok(Some(Self {
+            position,
+            counter: writer.run.catalog.counter(table, TableCounter::AutoIncrement)?,
+            zero_generates: !writer.run.cx.sql_mode.contains(SqlMode::NO_AUTO_VALUE_ON_ZERO),
+            step: writer.options.auto_increment_step,
+            offset: writer.options.auto_increment_offset,
+            next: 0,
+            end: 0,
+            wanted: expected_rows,
+            rows_left: 0,
+            resumes_at: 0,
+        }))
     }
 
-    /// Gives each NULL or zero the next number. A run of them gets consecutive ones.
-    pub(super) fn fill(&self, given: &Column, written: &mut Written) -> Result<Column> {
-        let given_id =
-            |row| given.value(row).as_integer().filter(|id| *id != 0 || !self.zero_generates);
-        let ids: Vec<Option<i128>> = (0..given.len()).map(given_id).collect();
-        let mut filled = ColumnBuilder::of_class(given.class(), ids.len());
-        for run in ids.chunk_by(|a, b| a.is_some() == b.is_some()) {
-            if let Some(Some(last)) = run.last() {
-                self.skip_past(run.iter().flatten().copied())?;
-                run.iter().flatten().for_each(|id| filled.push_int(*id as i64));
-                written.given_id = Some(*last as u64);
-                continue;
+    /// Gives each NULL or zero the next number. Returns the first that it generated.
+    pub(super) fn fill(&mut self, ids: &mut Column) -> Result<Option<u64>> {
+        let mut filled = ColumnBuilder::of_class(ids.class(), ids.len());
+        let (before, mut first, mut greatest) = (self.next, None, 0);
+        for row in 0..ids.len() {
+            match ids.value(row).as_integer().filter(|id| *id != 0 || !self.zero_generates) {
+                Some(given) => {
+                    filled.push_int(given as i64);
+                    greatest = greatest.max(given.max(0) as u64);
+                    if (1..=greatest).contains(&self.next) {
+                        self.next = Counter::next_in_series(greatest, self.step, self.offset);
+                    }
+                }
+                None => {
+                    let id = self.generate(greatest)?;
+                    // As in MySQL, a counter that has run out repeats its highest value.
+                    filled.push_int(id.min(self.counter.ceiling()) as i64);
+                    first.get_or_insert(id);
+                }
             }
-            // As in MySQL, a counter that has run out repeats its highest value, which is a duplicate.
-            let first = self.counter.take(run.len() as u64)?;
-            let id = |offset: u64| first.saturating_add(offset).min(self.counter.ceiling());
-            (0..run.len() as u64).for_each(|offset| filled.push_int(id(offset) as i64));
-            written.generated_id.get_or_insert(id(0));
+            self.rows_left = self.rows_left.saturating_sub(1);
         }
-        Ok(filled.finish())
+        self.resumes_at = if before > 0 { before } else { first.unwrap_or(0) };
+        *ids = filled.finish();
+        Ok(first.map(|id| id.min(self.counter.ceiling())))
     }
 
-    /// Later generated values will be above these.
-    pub(super) fn skip_past(&self, ids: impl Iterator<Item = i128>) -> Result<()> {
-        self.counter.skip_past(ids.max().unwrap_or(0).max(0) as u64)
+    /// The rows of the last [`fill`](Self::fill) were not inserted, so the next can have their ids.
+    pub(super) fn take_back(&mut self) {
+        self.next = self.resumes_at;
+    }
+
+    /// Later statements will generate values above these, which are now in the table.
+    pub(super) fn skip_past(&self, ids: &Column) -> Result<()> {
+        let greatest = (0..ids.len()).filter_map(|row| ids.value(row).as_integer()).max();
+        self.counter.skip_past(greatest.unwrap_or(0).max(0) as u64)
+    }
+
+    fn generate(&mut self, above: u64) -> Result<u64> {
+        if self.next >= self.end {
+            if self.rows_left == 0 {
+                self.rows_left = self.wanted;
+            }
+            self.wanted = GREATEST_RESERVATION.min(2 * self.wanted);
+            self.counter.skip_past(above)?;
+            self.next = self.counter.take_series(self.rows_left, self.step, self.offset)?;
+            self.end = self.next.saturating_add(self.rows_left * self.step);
+        }
+        let id = self.next;
+        self.next = id.saturating_add(self.step);
+        Ok(id)
     }
 }

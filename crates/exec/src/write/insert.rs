@@ -1,60 +1,108 @@
 use reckon_error::Result;
 use reckon_expr::Expr;
-use reckon_plan::{Insert, InsertRows};
-use reckon_types::{Batch, Column, ColumnBuilder, DataType, Value};
+use reckon_plan::{Insert, InsertRows, OnDuplicate, Target};
+use reckon_types::{Batch, Column, ColumnBuilder, Completion, DataType, Value};
 
-use super::Written;
+use super::Writer;
 use super::assign::Assigner;
 use super::auto_increment::AutoIncrement;
-use super::writer::Writer;
-use crate::Execution;
+use super::update::Updater;
 
-struct Inserter<'a> {
+/// Takes a stream of rows into the statement's first target.
+pub(super) struct Inserter<'w, 'a> {
+    pub(super) writer: &'w mut Writer<'a>,
     plan: &'a Insert,
-    assigner: Assigner<'a>,
+    target: &'a Target,
+    pub(super) assigner: Assigner<'a>,
+    /// For ON DUPLICATE KEY UPDATE.
+    updater: Option<&'w Updater<'a>>,
     /// A row before the statement's values go in. It is empty until there is a row to insert.
     defaults: Vec<Value>,
+    /// The generated columns, and those left out whose defaults are expressions.
+    computed: Vec<&'a (usize, Expr)>,
     auto_increment: Option<AutoIncrement>,
-    writer: Writer<'a>,
-    written: Written,
+    pub(super) counts: Counts,
+    generated_id: Option<u64>,
+    /// Of the last row, however it came by it.
+    last_id: u64,
 }
 
-impl Execution {
-    pub fn insert(&self, plan: &Insert) -> Result<Written> {
-        let table = &*plan.table;
-        let refuses_null = matches!(&plan.rows, InsertRows::Values(rows) if rows.len() == 1);
-        let assigner = Assigner { table, cx: &self.cx, generates_ids: true, refuses_null };
-        let (auto_increment, writer) = (AutoIncrement::of(table, self)?, Writer::new(self, table));
-        let mut inserter = Inserter {
-            plan,
-            assigner,
-            defaults: Vec::new(),
-            auto_increment,
-            writer,
-            written: Written::default(),
-        };
-        match &plan.rows {
-            InsertRows::Values(rows) => {
-                for rows in rows.chunks(self.cx.batch_rows) {
-                    self.cx.check()?;
-                    inserter.insert_values(rows)?;
-                }
-            }
-            InsertRows::Query { source, types } => {
-                let mut source = self.build(source)?;
-                while let Some(batch) = source.next(&self.cx)? {
-                    inserter.insert_batch(batch, types)?;
+#[derive(Default)]
+pub(super) struct Counts {
+    /// The rows that came in, but for those that IGNORE skipped over a CHECK.
+    pub(super) records: u64,
+    inserted: u64,
+    pub(super) replaced: u64,
+    /// The rows that ON DUPLICATE KEY UPDATE found, and those of them that it changed.
+    pub(super) found: u64,
+    pub(super) updated: u64,
+}
+
+/// Also returns the first id that was generated.
+pub(super) fn run<'a>(
+    writer: &mut Writer<'a>,
+    plan: &'a Insert,
+) -> Result<(Completion, Option<u64>)> {
+    let run = writer.run;
+    // The fate of a row that may be skipped, or meet an earlier one, must be known before the next.
+    let by_row = writer.plan.ignore || !matches!(plan.on_duplicate, OnDuplicate::Fail);
+    let step = if by_row { 1 } else { run.cx.batch_rows };
+    let updater = match &plan.on_duplicate {
+        OnDuplicate::Update(assignments) => Some(Updater::new(writer, 0, assignments, 0)?),
+        _ => None,
+    };
+    let mut inserter = Inserter::new(writer, plan, updater.as_ref())?;
+    match &plan.rows {
+        InsertRows::Values(rows) => {
+            rows.chunks(step).try_for_each(|rows| inserter.insert_values(rows))?
+        }
+        InsertRows::Query { source, types } => {
+            let mut source = run.build(source)?;
+            while let Some(batch) = source.next(&run.cx)? {
+                for first in (0..batch.len()).step_by(step) {
+                    inserter
+                        .insert_batch(&batch.slice(first, step.min(batch.len() - first)), types)?;
                 }
             }
         }
-        Ok(inserter.written)
     }
+    Ok((inserter.completion(), inserter.generated_id))
 }
 
-impl Inserter<'_> {
+impl<'w, 'a> Inserter<'w, 'a> {
+    fn new(
+        writer: &'w mut Writer<'a>,
+        plan: &'a Insert,
+        updater: Option<&'w Updater<'a>>,
+    ) -> Result<Self> {
+        let target = &writer.plan.targets[0];
+        let (table, listed_rows) = (&*target.table, plan.listed_rows());
+        let mut assigner = Assigner::new(table, &writer.run.cx);
+        (assigner.inserts, assigner.refuses_null) = (true, writer.plan.refuses_null());
+        let mut computed = Vec::from_iter(&target.generated);
+        for default in target.defaults.iter().filter(|(at, _)| !plan.columns.contains(at)) {
+            let is_later =
+                |it: &&(usize, Expr)| it.0 > default.0 || table.columns[it.0].is_hidden();
+            computed.insert(computed.iter().position(is_later).unwrap_or(computed.len()), default);
+        }
+        Ok(Self {
+            plan,
+            target,
+            assigner,
+            updater,
+            defaults: Vec::new(),
+            computed,
+            auto_increment: AutoIncrement::of(table, writer, listed_rows.unwrap_or(1) as u64)?,
+            counts: Counts::default(),
+            generated_id: None,
+            last_id: 0,
+            writer,
+        })
+    }
+
     /// A column that has no default is an error, or one warning, only if a row lacks it.
     fn find_defaults(&mut self) -> Result<()> {
-        let (Self { plan, assigner, .. }, columns) = (&*self, &self.plan.table.columns);
+        let (Self { plan, assigner, .. }, columns) = (&*self, &self.target.table.columns);
         let default = |position| match plan.columns.contains(&position) {
             true => Ok(assigner
                 .declared_default(position)?
@@ -72,10 +120,10 @@ impl Inserter<'_> {
         let builder =
             |column: &reckon_catalog::Column| ColumnBuilder::new(&column.data_type, rows.len());
         let mut builders: Vec<ColumnBuilder> =
-            self.plan.table.columns.iter().map(builder).collect();
+            self.target.table.columns.iter().map(builder).collect();
         let mut good_rows = 0;
         let evaluated =
-            rows.iter().zip(self.written.added + 1..).try_for_each(|(exprs, number)| {
+            rows.iter().zip(self.counts.records + 1..).try_for_each(|(exprs, number)| {
                 let row = self.evaluate(exprs, number)?;
                 builders.iter_mut().zip(&row).for_each(|(builder, value)| builder.push(value));
                 good_rows += 1;
@@ -83,7 +131,7 @@ impl Inserter<'_> {
             });
         // A repeated key in an earlier row is the error that MySQL meets first.
         if good_rows > 0 {
-            self.store(builders.into_iter().map(ColumnBuilder::finish).collect(), good_rows)?;
+            self.complete(builders.into_iter().map(ColumnBuilder::finish).collect(), &[])?;
         }
         evaluated
     }
@@ -102,38 +150,90 @@ impl Inserter<'_> {
         Ok(row)
     }
 
-    fn insert_batch(&mut self, batch: Batch, types: &[DataType]) -> Result<()> {
+    fn insert_batch(&mut self, batch: &Batch, types: &[DataType]) -> Result<()> {
         self.find_defaults()?;
-        let column = |(position, column): (usize, &reckon_catalog::Column)| match self
-            .plan
-            .columns
-            .iter()
-            .position(|target| *target == position)
-        {
-            Some(given) => self.assigner.column(
-                position,
-                batch.column(given).clone(),
-                &types[given],
-                self.written.added + 1,
-            ),
-            None => Ok(Column::repeat(&self.defaults[position], &column.data_type, batch.len())),
+        let (given, first_row) = (&self.plan.columns, self.counts.records + 1);
+        let column = |(position, default)| match given.iter().position(|at| *at == position) {
+            Some(at) => {
+                self.assigner.column(position, batch.column(at).clone(), &types[at], first_row)
+            }
+            None => Ok(self.assigner.repeat(position, default, batch.len())),
         };
-        let columns =
-            self.plan.table.columns.iter().enumerate().map(column).collect::<Result<_>>()?;
-        self.store(columns, batch.len())
+        let columns = self.defaults.iter().enumerate().map(column).collect::<Result<_>>()?;
+        self.complete(columns, &batch.columns()[given.len()..])
     }
 
-    fn store(&mut self, mut columns: Vec<Column>, rows: usize) -> Result<()> {
-        if let Some(auto_increment) = &self.auto_increment {
-            let ids = &mut columns[auto_increment.position];
-            *ids = auto_increment.fill(ids, &mut self.written)?;
+    /// Computes the rest of the rows, and stores those that come before any that fails a check.
+    fn complete(&mut self, given: Vec<Column>, further: &[Column]) -> Result<()> {
+        let (assigner, count) = (&self.assigner, given[0].len());
+        assigner.cx.check()?;
+        let mut columns =
+            Vec::from_iter(given.into_iter().enumerate().map(|(at, it)| assigner.stored(at, it)));
+        assigner.compute(self.computed.iter().copied(), &mut columns, self.counts.records + 1)?;
+        let rows = Batch::new(columns, count);
+        let Some((bad_row, error)) = assigner.first_violation(&self.target.checks, &rows, None)?
+        else {
+            return self.store(rows, further);
+        };
+        if bad_row > 0 {
+            self.store(rows.slice(0, bad_row), further)?;
         }
-        let stored = columns
-            .into_iter()
-            .enumerate()
-            .map(|(position, column)| self.assigner.stored(position, column));
-        self.writer.insert(&Batch::new(stored.collect(), rows))?;
-        self.written.added += rows as u64;
-        Ok(())
+        self.writer.skip(error)
+    }
+
+    fn store(&mut self, rows: Batch, further: &[Column]) -> Result<()> {
+        let (count, mut columns) = (rows.len(), rows.into_columns());
+        let generated =
+            self.auto_increment.as_mut().map(|ids| ids.fill(&mut columns[ids.position]));
+        let (generated, rows) = (generated.transpose()?.flatten(), Batch::new(columns, count));
+        self.counts.records += count as u64;
+        self.note_last_id(rows.columns());
+        if let Some(refusal) = self.writer.insert(0, &rows)? {
+            if let (Some(index), OnDuplicate::Replace) = (refusal.repeats, &self.plan.on_duplicate)
+            {
+                self.replace(&rows, index)?;
+            } else {
+                if let Some(ids) = &mut self.auto_increment {
+                    ids.skip_past(&rows.column(ids.position).slice(0, refusal.row))?;
+                    ids.take_back();
+                }
+                return match refusal.repeats.zip(self.updater) {
+                    Some((index, updater)) => self.update_holder(updater, (&rows, index), further),
+                    None => self.writer.skip(refusal.error),
+                };
+            }
+        }
+        self.counts.inserted += count as u64;
+        self.generated_id = self.generated_id.or(generated);
+        self.auto_increment.as_ref().map_or(Ok(()), |ids| ids.skip_past(rows.column(ids.position)))
+    }
+
+    pub(super) fn note_last_id(&mut self, rows: &[Column]) {
+        if let Some(ids) = self.auto_increment.as_ref().map(|ids| &rows[ids.position]) {
+            self.last_id = ids.value(ids.len() - 1).as_integer().unwrap_or(0) as u64;
+        }
+    }
+
+    /// A row that ON DUPLICATE KEY UPDATE changes counts twice.
+    fn completion(&self) -> Completion {
+        let Counts { records, inserted, replaced, found, updated } = self.counts;
+        let (written, met) =
+            (inserted + updated, if self.writer.options.found_rows { found } else { updated });
+        let duplicates = if self.writer.plan.ignore { records - written } else { replaced + met };
+        let warnings = self.assigner.cx.warnings.count();
+        let (info, reports_id) = match self.plan.listed_rows() {
+            Some(1) => (String::new(), written > 0),
+            listed => (
+                format!("Records: {records}  Duplicates: {duplicates}  Warnings: {warnings}"),
+                inserted > 0 || listed.is_some() && written > 0,
+            ),
+        };
+        let last_insert_id = self.generated_id.unwrap_or(if reports_id { self.last_id } else { 0 });
+        Completion {
+            affected_rows: written + replaced + met,
+            last_insert_id,
+            info,
+            ..Completion::default()
+        }
     }
 }

@@ -1,90 +1,179 @@
+use hashbrown::HashSet;
 use reckon_error::Result;
 use reckon_expr::Expr;
-use reckon_plan::Update;
-use reckon_types::{Batch, Column, DataType};
+use reckon_plan::{Assignments, Chosen, Target, TargetId};
+use reckon_txn::LockMode;
+use reckon_types::{Batch, Column, Completion};
 
-use super::Written;
 use super::assign::Assigner;
 use super::auto_increment::AutoIncrement;
-use super::writer::Writer;
-use crate::Execution;
-use crate::read::row_keys;
+use super::{Writer, row_key};
 
-impl Execution {
-    pub fn update(&self, plan: &Update) -> Result<Written> {
-        let table = &*plan.table;
-        let assigner = Assigner { table, cx: &self.cx, generates_ids: false, refuses_null: false };
-        let is_assigned =
-            |position: usize| plan.assignments.iter().any(|(target, _)| *target == position);
-        let assigned: Vec<usize> = (0..table.columns.len()).filter(|at| is_assigned(*at)).collect();
-        let stamped: Vec<usize> = (0..table.columns.len())
-            .filter(|at| table.columns[*at].on_update_now && !is_assigned(*at))
-            .collect();
-        let touched = [&assigned[..], &stamped].concat();
-        let auto_increment =
-            AutoIncrement::of(table, self)?.filter(|ids| is_assigned(ids.position));
-        // `@n := @n + 1` must see the rows one after another.
-        let by_row =
-            plan.assignments.iter().flat_map(|(_, expr)| expr).any(Expr::assigns_variables);
+pub(super) fn run(writer: &mut Writer, chosen: &Chosen, all: &[Assignments]) -> Result<Completion> {
+    let cx = &writer.run.cx;
+    let updater = |(&(id, first), assignments)| {
+        Ok((Updater::new(writer, id, assignments, first)?, HashSet::new()))
+    };
+    let mut updaters = chosen.tables.iter().zip(all).map(updater).collect::<Result<Vec<_>>>()?;
+    // `@n := @n + 1` must see the rows one after another, and IGNORE must warn of them in order.
+    let mut values = all.iter().flat_map(|it| &it.values).flat_map(|(_, value)| value);
+    let by_row = chosen.is_join || writer.plan.ignore || values.any(Expr::assigns_variables);
 
-        let (mut source, mut writer, mut written) =
-            (self.build(&plan.source)?, Writer::new(self, table), Written::default());
-        while let Some(batch) = source.next(&self.cx)? {
-            let step = if by_row { 1 } else { batch.len() };
-            for old in (0..batch.len()).step_by(step).map(|first| batch.slice(first, step)) {
-                let mut new = assign(plan, &assigner, &old, written.matched + 1)?;
-                for &position in &stamped {
-                    let now = Column::repeat(
-                        &assigner.now(position),
-                        &table.columns[position].data_type,
-                        old.len(),
-                    );
-                    new[position] = assigner.stored(position, now);
-                }
-                if let Some(ids) = &auto_increment {
-                    ids.skip_past(
-                        (0..old.len()).filter_map(|row| new[ids.position].value(row).as_integer()),
-                    )?;
-                }
-                let new = Batch::new(new, old.len());
-                for (row, key) in row_keys(&old, table.columns.len()).enumerate() {
-                    if assigned
-                        .iter()
-                        .any(|at| old.column(*at).value(row) != new.column(*at).value(row))
-                    {
-                        writer.update(&old, &new, row, key, &touched)?;
-                        written.updated += 1;
-                    }
-                }
-                written.matched += old.len() as u64;
+    let (mut source, mut matched, mut changed) = (writer.run.build(&chosen.source)?, 0, 0);
+    while let Some(batch) = source.next(cx)? {
+        let step = if by_row { 1 } else { batch.len() };
+        for rows in (0..batch.len()).step_by(step).map(|first| batch.slice(first, step)) {
+            cx.check()?;
+            let mut seen = rows.columns().to_vec();
+            updaters
+                .iter()
+                .for_each(|(updater, _)| updater.assigner.localize(&mut seen[updater.first..]));
+            for (updater, done) in &mut updaters {
+                let current;
+                let old = if chosen.is_join {
+                    current = updater.first_visit(writer, &rows, done, &mut seen)?;
+                    let Some(current) = &current else { continue };
+                    current
+                } else {
+                    &rows
+                };
+                let written =
+                    writer.attempt(|writer| updater.apply(writer, old, &mut seen, matched + 1))?;
+                changed += written.unwrap_or(0);
+                matched += old.len() as u64;
             }
         }
-        Ok(written)
     }
+    Ok(Completion {
+        affected_rows: if writer.options.found_rows { matched } else { changed },
+        info: format!(
+            "Rows matched: {matched}  Changed: {changed}  Warnings: {}",
+            cx.warnings.count()
+        ),
+        ..Completion::default()
+    })
 }
 
-/// The stored columns after the assignments, each of which sees those before it.
-fn assign(plan: &Update, assigner: &Assigner, old: &Batch, first_row: u64) -> Result<Vec<Column>> {
-    let columns = &plan.table.columns;
-    let mut stored = old.columns()[..columns.len()].to_vec();
-    let as_seen = |(values, column): (&Column, &reckon_catalog::Column)| match column.data_type {
-        DataType::Timestamp { .. } => values.from_utc(&assigner.cx.time_zone),
-        _ => values.clone(),
-    };
-    let mut seen: Vec<Column> = stored.iter().zip(columns).map(as_seen).collect();
-    for (position, expr) in &plan.assignments {
-        seen[*position] = match expr {
-            Some(expr) => {
-                let values = expr.eval(&Batch::new(seen.clone(), old.len()), assigner.cx)?;
-                assigner.column(*position, values, &expr.data_type, first_row)?
-            }
-            None => Column::repeat(
-                &assigner.default(*position)?,
-                &columns[*position].data_type,
-                old.len(),
-            ),
+/// Gives the rows of one table new values.
+pub(super) struct Updater<'a> {
+    id: TargetId,
+    target: &'a Target,
+    assignments: &'a Assignments,
+    /// Where the table's columns start among those that the values read.
+    first: usize,
+    assigner: Assigner<'a>,
+    /// The columns that may change: the first `assigned` by the statement, the rest in their wake.
+    touched: Vec<usize>,
+    assigned: usize,
+    auto_increment: Option<AutoIncrement>,
+}
+
+impl<'a> Updater<'a> {
+    pub(super) fn new(
+        writer: &Writer<'a>,
+        id: TargetId,
+        assignments: &'a Assignments,
+        first: usize,
+    ) -> Result<Self> {
+        let target = &writer.plan.targets[id];
+        let columns = &target.table.columns;
+        let is_assigned = |at: &usize| {
+            columns[*at].generated.is_none() && assignments.values.iter().any(|it| it.0 == *at)
         };
-        stored[*position] = assigner.stored(*position, seen[*position].clone());
+        let mut touched: Vec<usize> = (0..columns.len()).filter(is_assigned).collect();
+        let assigned = touched.len();
+        let follows = |at: &usize| columns[*at].on_update_now || columns[*at].generated.is_some();
+        touched.extend((0..columns.len()).filter(|at| follows(at) && !is_assigned(at)));
+        let auto_increment = match target.table.auto_increment_column().filter(is_assigned) {
+            Some(_) => AutoIncrement::of(&target.table, writer, 0)?,
+            None => None,
+        };
+        let mut assigner = Assigner::new(&target.table, &writer.run.cx);
+        assigner.refuses_null = writer.plan.refuses_null();
+        Ok(Self { id, target, assignments, first, assigner, touched, assigned, auto_increment })
     }
-    Ok(stored)
+
+    /// Writes those of the rows `old` that change, and returns how many. The values read `seen`.
+    pub(super) fn apply(
+        &self,
+        writer: &mut Writer,
+        old: &Batch,
+        seen: &mut [Column],
+        first_row: u64,
+    ) -> Result<u64> {
+        let mut new = self.assign(old, seen, first_row)?;
+        let (assigned, following) = self.touched.split_at(self.assigned);
+        let differs = |row: usize| {
+            assigned.iter().any(|at| old.column(*at).value(row) != new[*at].value(row))
+        };
+        let changed: Vec<usize> = (0..old.len()).filter(|row| differs(*row)).collect();
+        for &at in following.iter().filter(|at| self.target.table.columns[**at].on_update_now) {
+            new[at] = self
+                .assigner
+                .stored(at, self.assigner.repeat(at, &self.assigner.now(at), old.len()));
+        }
+        self.assigner.compute(&self.target.generated, &mut new, first_row)?;
+        let new = Batch::new(new, old.len());
+        let mut violation =
+            self.assigner.first_violation(&self.target.checks, &new, Some(&changed))?;
+        for &row in &changed {
+            violation.take_if(|(at, _)| *at == row).map_or(Ok(()), |(_, error)| Err(error))?;
+            writer.update(self.id, (old, &new), row, &self.touched)?;
+            if let Some(ids) = &self.auto_increment {
+                ids.skip_past(&new.column(ids.position).slice(row, 1))?;
+            }
+        }
+        Ok(changed.len() as u64)
+    }
+
+    /// The stored columns after the assignments.
+    fn assign(&self, old: &Batch, seen: &mut [Column], first_row: u64) -> Result<Vec<Column>> {
+        let (assigner, columns) = (&self.assigner, &self.target.table.columns);
+        let mut stored = old.columns()[..columns.len()].to_vec();
+        for (at, expr) in
+            self.assignments.values.iter().filter(|it| columns[it.0].generated.is_none())
+        {
+            let values = match expr {
+                Some(expr) => {
+                    let values = expr.eval(&Batch::new(seen.to_vec(), old.len()), assigner.cx)?;
+                    assigner.column(*at, values, &expr.data_type, first_row)?
+                }
+                None => {
+                    // A column that has no default is reported for each row.
+                    (1..old.len()).try_for_each(|_| assigner.default(*at).map(drop))?;
+                    assigner.repeat(*at, &assigner.default(*at)?, old.len())
+                }
+            };
+            if self.assignments.in_turn {
+                seen[self.first + at] = values.clone();
+            }
+            stored[*at] = assigner.stored(*at, values);
+        }
+        Ok(stored)
+    }
+
+    /// This table's part of a joined row as it is now, unless the statement has been to it before.
+    fn first_visit(
+        &self,
+        writer: &Writer,
+        joined: &Batch,
+        done: &mut HashSet<Vec<u8>>,
+        seen: &mut [Column],
+    ) -> Result<Option<Batch>> {
+        let key_at = self.first + self.target.table.columns.len();
+        let Some(key) = row_key(joined, key_at, 0) else {
+            return Ok(None);
+        };
+        let current = || writer.tables[self.id].current(key, LockMode::Exclusive);
+        if done.insert(key.to_vec()) {
+            return current();
+        }
+        if self.assignments.in_turn
+            && let Some(row) = current()?
+        {
+            seen[self.first..=key_at].clone_from_slice(row.columns());
+            self.assigner.localize(&mut seen[self.first..]);
+        }
+        Ok(None)
+    }
 }

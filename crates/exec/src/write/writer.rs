@@ -1,183 +1,126 @@
-//! Keeps a table's rows and index entries in step, in the transaction's write buffer.
-//!
-//! A key that must be unique is locked before it is checked, written or deleted. Of two transactions
-//! that want the same one, the second therefore waits and then sees what the first did.
+//! One statement's writes to all of its tables.
 
-use hashbrown::HashSet;
-use reckon_catalog::{Encoder, Index, KeyPart, Table, TableCounter};
+use reckon_catalog::TableId;
 use reckon_error::{Error, Result};
-use reckon_store::Entries;
-use reckon_txn::{LockMode, LockWait};
-use reckon_types::{Batch, DataType};
+use reckon_plan::{Link, Target, TargetId, Write};
+use reckon_types::Batch;
 
+use super::table::TableWriter;
+use super::{Changes, WriteOptions, errors};
 use crate::Execution;
 
-/// Its batches have the table's columns, as they are stored.
+/// Its batches have a table's columns as they are stored. Those of rows that exist are followed by
+/// the row's key, and those rows are locked.
 pub(super) struct Writer<'a> {
-    run: &'a Execution,
-    table: &'a Table,
-    encoder: Encoder<'a>,
-    key: Vec<u8>,
-    value: Vec<u8>,
+    pub(super) run: &'a Execution,
+    pub(super) plan: &'a Write,
+    pub(super) options: WriteOptions,
+    /// One for each of the plan's targets.
+    pub(super) tables: Vec<TableWriter<'a>>,
+    /// The changes that the running cascade comes from: each one's table, and whether it deletes.
+    pub(super) cascade: Vec<(TargetId, bool)>,
+}
+
+/// Why rows were not inserted: the first that breaks a key.
+pub(super) struct Refusal {
+    pub(super) row: usize,
+    pub(super) error: Error,
+    /// The key that it repeats, if that is its fault: an index by position, or the primary key.
+    pub(super) repeats: Option<Option<usize>>,
 }
 
 impl<'a> Writer<'a> {
-    pub(super) fn new(run: &'a Execution, table: &'a Table) -> Self {
-        Self { run, table, encoder: Encoder::new(table), key: Vec::new(), value: Vec::new() }
+    pub(super) fn new(run: &'a Execution, plan: &'a Write, options: WriteOptions) -> Self {
+        let table = |target: &'a Target| TableWriter::new(run, &target.table);
+        let mut tables: Vec<_> = plan.targets.iter().map(table).collect();
+        for link in plan.targets.iter().flat_map(|target| &target.children) {
+            tables[link.child.target].watch(link.child.index);
+        }
+        Self { run, plan, options, tables, cascade: Vec::new() }
     }
 
-    pub(super) fn insert(&mut self, rows: &Batch) -> Result<()> {
-        let records = self.encode_rows(rows)?;
-        // The first row that repeats a key, and that key's index.
-        let mut duplicate: Option<(usize, Option<&Index>)> = None;
-        if !self.table.primary_key.is_empty() {
-            let keys: Vec<&[u8]> = records.iter().map(|(key, _)| key).collect();
-            duplicate = self.claim(&keys)?.map(|row| (row, None));
-            self.run.catch_up(self.table, &keys)?;
+    /// Inserts all of the rows or none.
+    pub(super) fn insert(&mut self, target: TargetId, rows: &Batch) -> Result<Option<Refusal>> {
+        let (encoded, duplicate) = self.tables[target].claim_rows(rows)?;
+        // InnoDB goes through a row's keys in order, and for each looks at its foreign keys first.
+        let mut faults: Vec<(usize, Option<usize>, Option<&Link>)> = Vec::new();
+        for link in self.parents(target) {
+            faults.extend(
+                self.first_orphan(link, rows)?.map(|row| (row, link.child.index, Some(link))),
+            );
         }
-        let mut entries = Entries::new();
-        for index in &self.table.indexes {
-            let (first, mut distinct) = (entries.len(), Vec::new());
-            for (row, (row_key, _)) in records.iter().enumerate() {
-                if self.encoder.index_key(index, rows, row, row_key, &mut self.key) {
-                    distinct.push(row);
-                }
-                self.encoder.index_value(index, rows, row, row_key, &mut self.value);
-                entries.push(&self.key, &self.value);
+        faults.extend(duplicate.map(|(row, index)| (row, index, None)));
+        Ok(match faults.into_iter().min_by_key(|(row, index, _)| (*row, *index)) {
+            None => self.tables[target].insert(&encoded).map(|()| None)?,
+            Some((row, _, Some(link))) => {
+                Some(Refusal { row, error: self.orphan(link), repeats: None })
             }
-            let keys: Vec<&[u8]> = distinct.iter().map(|row| entries.get(first + row).0).collect();
-            let taken = self.claim(&keys)?.map(|position| (distinct[position], Some(index)));
-            duplicate = duplicate.into_iter().chain(taken).min_by_key(|(row, _)| *row);
-        }
-        if let Some((row, index)) = duplicate {
-            return Err(self.duplicate(rows, row, index));
-        }
-        let mut transaction = self.run.transaction.lock();
-        records.iter().chain(entries.iter()).for_each(|(key, value)| transaction.put(key, value));
-        Ok(())
+            Some((row, index, None)) => {
+                let error = self.tables[target].duplicate(rows, row, index);
+                Some(Refusal { row, error, repeats: Some(index) })
+            }
+        })
     }
 
-    /// Rows change one at a time, as in MySQL: `SET id = id + 1` meets the next row's key. `touched`
-    /// are the columns that may differ.
+    /// Changes one row. `touched` are the columns that may differ.
     pub(super) fn update(
         &mut self,
-        old: &Batch,
-        new: &Batch,
+        target: TargetId,
+        (old, new): (&Batch, &Batch),
         row: usize,
-        old_key: &[u8],
         touched: &[usize],
     ) -> Result<()> {
-        let mut new_key = old_key.to_vec();
-        if self.table.primary_key.iter().any(|part| touched.contains(&part.column)) {
-            self.encoder.row_key(new, row, &mut new_key);
+        if self.parents(target).is_empty() && self.children(target).is_empty() {
+            return self.tables[target].update(old, new, row, touched);
         }
-        self.run.catch_up(self.table, &[old_key])?;
-        if new_key != old_key {
-            self.run.transaction.lock().delete(old_key);
-            self.claim(&[&new_key])?.map_or(Ok(()), |_| Err(self.duplicate(new, row, None)))?;
-            self.run.catch_up(self.table, &[&new_key])?;
-        }
-        self.encoder.row_value(new, row, &mut self.value);
-        self.run.transaction.lock().put(&new_key, &self.value);
-
-        let mut old_entry = Vec::new();
-        for index in &self.table.indexes {
-            if !self.table.columns_in(index).any(|position| touched.contains(&position)) {
-                continue;
-            }
-            let was_distinct = self.encoder.index_key(index, old, row, old_key, &mut old_entry);
-            let distinct = self.encoder.index_key(index, new, row, &new_key, &mut self.key);
-            if old_entry != self.key {
-                self.delete_entry(&old_entry, was_distinct)?;
-                if distinct && self.claim(&[&self.key])?.is_some() {
-                    return Err(self.duplicate(new, row, Some(index)));
-                }
-            }
-            self.encoder.index_value(index, new, row, &new_key, &mut self.value);
-            self.run.transaction.lock().put(&self.key, &self.value);
-        }
-        Ok(())
+        self.update_with_relatives(target, &old.slice(row, 1), &new.slice(row, 1), touched)
     }
 
-    /// The rows are locked already.
-    pub(super) fn delete<'k>(
+    pub(super) fn delete(&mut self, target: TargetId, rows: &Batch) -> Result<()> {
+        if self.children(target).is_empty() {
+            return self.tables[target].delete(rows);
+        }
+        (0..rows.len()).try_for_each(|row| self.delete_with_children(target, &rows.slice(row, 1)))
+    }
+
+    /// Makes the changes for one row. Under IGNORE they are taken back if they break a constraint.
+    pub(super) fn attempt<T>(
         &mut self,
-        rows: &Batch,
-        keys: impl Iterator<Item = &'k [u8]>,
-    ) -> Result<()> {
-        let keys: Vec<&[u8]> = keys.collect();
-        self.run.catch_up(self.table, &keys)?;
-        for (row, row_key) in keys.into_iter().enumerate() {
-            for index in &self.table.indexes {
-                let distinct = self.encoder.index_key(index, rows, row, row_key, &mut self.key);
-                self.delete_entry(&self.key, distinct)?;
-            }
-            self.run.transaction.lock().delete(row_key);
+        change: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<Option<T>> {
+        if !self.plan.ignore {
+            return change(self).map(Some);
         }
+        self.tables.iter_mut().for_each(TableWriter::mark);
+        let outcome = change(self);
+        let error = match outcome {
+            Ok(made) => return Ok(Some(made)),
+            Err(error) => error,
+        };
+        self.tables.iter_mut().for_each(TableWriter::return_to_mark);
+        self.skip(error).map(|()| None)
+    }
+
+    /// Under IGNORE a broken constraint is only a warning.
+    pub(super) fn skip(&self, error: Error) -> Result<()> {
+        if !(self.plan.ignore && errors::is_violation(&error)) {
+            return Err(error);
+        }
+        self.run.cx.warn(error);
         Ok(())
     }
 
-    fn encode_rows(&mut self, rows: &Batch) -> Result<Entries> {
-        // A hidden row id is new, and nobody else knows it, so it needs neither lock nor check.
-        let first_row_id = match self.table.primary_key.is_empty() {
-            true => Some(
-                self.run
-                    .catalog
-                    .counter(self.table, TableCounter::RowId)?
-                    .take(rows.len() as u64)?,
-            ),
-            false => None,
-        };
-        let mut records = Entries::new();
-        for row in 0..rows.len() {
-            match first_row_id {
-                Some(first) => self.encoder.hidden_row_key(first + row as u64, &mut self.key),
-                None => self.encoder.row_key(rows, row, &mut self.key),
-            }
-            self.encoder.row_value(rows, row, &mut self.value);
-            records.push(&self.key, &self.value);
-        }
-        Ok(records)
+    pub(super) fn changes(&self) -> Vec<(TableId, Changes)> {
+        let all =
+            self.plan.targets.iter().zip(&self.tables).map(|(it, of)| (it.table.id, of.changes));
+        all.filter(|(_, changes)| *changes != Changes::default()).collect()
     }
 
-    fn delete_entry(&self, key: &[u8], distinct: bool) -> Result<()> {
-        if distinct {
-            self.lock(&[key])?;
-        }
-        self.run.transaction.lock().delete(key);
-        Ok(())
+    pub(super) fn parents(&self, target: TargetId) -> &'a [Link] {
+        if self.options.foreign_key_checks { &self.plan.targets[target].parents } else { &[] }
     }
 
-    /// Locks the keys, and returns the position of the first that exists or repeats.
-    fn claim(&self, keys: &[&[u8]]) -> Result<Option<usize>> {
-        if keys.is_empty() {
-            return Ok(None);
-        }
-        self.lock(keys)?;
-        let mut existing = Entries::new();
-        self.run.transaction.lock().read_current(keys, &mut existing)?;
-        if existing.is_empty() && keys.is_sorted_by(|a, b| a < b) {
-            return Ok(None);
-        }
-        let mut taken: HashSet<&[u8]> = existing.iter().map(|(key, _)| key).collect();
-        Ok(keys.iter().position(|key| !taken.insert(key)))
-    }
-
-    fn lock(&self, keys: &[&[u8]]) -> Result<()> {
-        let wait =
-            LockWait { timeout: self.run.tuning.lock_wait_timeout, ledger: &self.run.cx.ledger };
-        self.run.transaction.lock().lock(keys, LockMode::Exclusive, &wait)
-    }
-
-    fn duplicate(&self, rows: &Batch, row: usize, index: Option<&Index>) -> Error {
-        let seen = |part: &KeyPart| match (
-            rows.column(part.column).value(row),
-            &self.table.columns[part.column].data_type,
-        ) {
-            (stored, DataType::Timestamp { .. }) => stored.from_utc(&self.run.cx.time_zone),
-            (value, _) => value,
-        };
-        let values: Vec<_> = self.table.key_parts(index).iter().map(seen).collect();
-        self.table.duplicate_error(index, &values)
+    pub(super) fn children(&self, target: TargetId) -> &'a [Link] {
+        if self.options.foreign_key_checks { &self.plan.targets[target].children } else { &[] }
     }
 }

@@ -84,7 +84,7 @@ impl Binder<'_> {
             E::Row(_) => Err(errors::operand_columns(1)),
             E::DefaultOf(name) => self.default_of(block, clause, name),
             E::Default => Err(unsupported("DEFAULT in an expression")),
-            E::InsertedValue(_) => Err(unsupported("VALUES()")),
+            E::InsertedValue(name) => self.inserted_value(block, clause, name),
         }
     }
 

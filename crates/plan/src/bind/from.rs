@@ -75,6 +75,9 @@ impl Binder<'_> {
     pub(super) fn scan(&mut self, table: Arc<Table>, alias: &str, block: &mut Block) -> Scan {
         let ids = self.add_relation(&table, alias, block);
         let fields = ids.iter().enumerate().map(|(at, id)| (*id, Field::Column(at))).collect();
+        if !self.enclosing.is_empty() {
+            self.read_by_subqueries.push(table.id);
+        }
         self.tables.push(TableUse { table: table.clone(), locks_rows: false, only_shares: false });
         let visible = (0..table.indexes.len()).filter(|at| !table.indexes[*at].invisible);
         let paths = [None].into_iter().chain(visible.map(Some)).collect();
@@ -118,6 +121,9 @@ impl Binder<'_> {
         renamed: &[String],
         block: &mut Block,
     ) -> Result<Logical> {
-        self.query(query)?.into_table(alias, renamed, block)
+        let read_before = self.read_by_subqueries.len();
+        let query = self.query(query)?;
+        self.read_by_subqueries.truncate(read_before);
+        query.into_table(alias, renamed, block)
     }
 }

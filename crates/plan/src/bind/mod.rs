@@ -27,7 +27,7 @@ mod window;
 
 use std::sync::Arc;
 
-use reckon_catalog::{SystemTable, Table};
+use reckon_catalog::{SystemTable, Table, TableId};
 use reckon_error::{Result, unsupported};
 use reckon_expr::{Context, Expr};
 use reckon_sql::ast;
@@ -66,6 +66,8 @@ pub struct Binder<'a> {
     join_hints: JoinHints,
     effort: Effort,
     views: Views,
+    /// The stored tables that subqueries read, but not through derived tables.
+    read_by_subqueries: Vec<TableId>,
     reusable: bool,
     /// The statement is known to hold `@name := value`.
     assigns_variables: bool,
@@ -92,6 +94,7 @@ impl<'a> Binder<'a> {
             join_hints: JoinHints::default(),
             effort: Effort::default(),
             views: Views::default(),
+            read_by_subqueries: Vec::new(),
             reusable: true,
             assigns_variables: false,
             filters_by_variables: false,

@@ -116,7 +116,8 @@ fn split_at_every_key(client: &mut Client, table: &str) -> usize {
     }
     let keys = client.rows(&format!(
         "SELECT index_name, GROUP_CONCAT(column_name ORDER BY seq_in_index) FROM information_schema.statistics \
-         WHERE table_schema = DATABASE() AND table_name = '{table}' GROUP BY index_name"
+         WHERE table_schema = DATABASE() AND table_name = '{table}' GROUP BY index_name \
+         HAVING SUM(column_name IS NULL OR column_name LIKE '!%') = 0"
     ));
     let mut splits = Vec::new();
     if keys.iter().all(|key| key[0] != "PRIMARY") {

@@ -40,9 +40,9 @@ macro_rules! system_variables {
 
 system_variables! {
     /// The step between generated ids.
-    auto_increment_increment: Int<1, 65535> = Int(1), Fixed;
+    auto_increment_increment: Int<1, 65535> = Int(1), GlobalAndSession;
     /// Where generated ids start.
-    auto_increment_offset: Int<1, 65535> = Int(1), Fixed;
+    auto_increment_offset: Int<1, 65535> = Int(1), GlobalAndSession;
     /// Whether a statement outside `BEGIN` commits by itself.
     autocommit: bool = true, GlobalAndSession;
     /// The key length and the mode of `AES_ENCRYPT`: `ecb`, `cbc`, `cfb8`, `cfb128` or `ofb`.
@@ -125,6 +125,8 @@ system_variables! {
     sql_mode: SqlMode = SqlMode::DEFAULT, GlobalAndSession;
     /// Whether `SHOW CREATE` quotes every name, or only those that need it.
     sql_quote_show_create: bool = true, GlobalAndSession;
+    /// Whether an UPDATE or DELETE is refused unless it uses a key or has a LIMIT.
+    sql_safe_updates: bool = false, GlobalAndSession;
     /// The most rows that a SELECT without a LIMIT returns.
     sql_select_limit: u64 = u64::MAX, GlobalAndSession;
     /// The machine's time zone.

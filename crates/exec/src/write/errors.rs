@@ -1,0 +1,12 @@
+use reckon_error::Error;
+
+reckon_error::sql_errors! {
+    pub(super) null_not_allowed(column) = 1048, "23000", "Column '{column}' cannot be null";
+    pub(super) no_default(column) = 1364, "HY000", "Field '{column}' doesn't have a default value";
+    pub(super) cascade_too_deep(most) = 3008, "HY000", "Foreign key cascade delete/update exceeds max depth of {most}.";
+}
+
+/// Whether IGNORE skips the row: for a duplicate, a view's CHECK OPTION, a foreign key or a CHECK.
+pub(super) fn is_violation(error: &Error) -> bool {
+    matches!(error.code(), 1062 | 1369 | 1451 | 1452 | 3819)
+}

@@ -1,0 +1,222 @@
+//! INSERT and REPLACE.
+
+use std::sync::Arc;
+
+use reckon_catalog::Table;
+use reckon_error::Result;
+use reckon_expr::Expr;
+use reckon_sql::ast;
+use reckon_types::Value;
+
+use super::targets::{Reach, Targets};
+use super::{Binder, check_assignable, errors, place};
+use crate::bind::scope::{Block, Clause, unknown_column};
+use crate::columns::{ColumnId, Origin};
+use crate::{Action, Assignments, Insert, InsertRows, OnDuplicate, TableUse, Write, WriteKind};
+
+/// The alias of the row that `VALUES()` reads. No statement can spell it.
+const REFUSED_ROW: &str = "\0";
+
+impl Binder<'_> {
+    pub(in crate::bind) fn insert(&mut self, insert: &ast::Insert) -> Result<Action> {
+        if self.env.system_table(self.database_of(&insert.table)?, &insert.table.name).is_some() {
+            return Err(crate::errors::not_updatable(&insert.table.name, "INSERT"));
+        }
+        let (table, block) = (self.stored_table(&insert.table)?, &mut Block::default());
+        self.warn_of_unusable_hints(&insert.hints, block);
+        let first = self.add_relation(&table, &table.name, block)[0];
+        self.tables.push(TableUse { table: table.clone(), locks_rows: true, only_shares: false });
+
+        let mut columns = Vec::with_capacity(table.columns.len());
+        for name in &insert.columns {
+            let position = target_column(block, name)? - first;
+            if columns.contains(&position) {
+                return Err(crate::errors::column_given_twice(&name.name));
+            }
+            columns.push(position);
+        }
+        let all_defaults =
+            matches!(&insert.source, ast::InsertSource::Values(rows) if rows[0].is_empty());
+        if columns.is_empty() && !all_defaults {
+            columns.extend((0..table.columns.len()).filter(|at| table.columns[*at].is_visible()));
+        }
+        let assigned =
+            insert.on_duplicate.iter().map(|it| Ok(target_column(block, &it.column)? - first));
+        let assigned = assigned.collect::<Result<Vec<_>>>()?;
+
+        let (rows, further) = match &insert.source {
+            ast::InsertSource::Values(rows) => {
+                (self.inserted_values(block, &table, &columns, rows)?, Vec::new())
+            }
+            ast::InsertSource::Query(query) => {
+                self.inserted_query(block, &table, &columns, query, &insert.on_duplicate)?
+            }
+        };
+        let on_duplicate = match (insert.replace, assigned.is_empty()) {
+            (true, _) => OnDuplicate::Replace,
+            (false, true) => OnDuplicate::Fail,
+            (false, false) => {
+                let refused =
+                    self.add_refused_row(block, &table, &columns, insert.row_alias.as_ref())?;
+                let mut layout =
+                    (first..first + table.columns.len()).chain(refused).chain(further).collect();
+                let mut values = Vec::new();
+                for (at, written) in assigned.into_iter().zip(&insert.on_duplicate) {
+                    let mut value =
+                        self.assigned_value(block, (&table, first), at, &written.value)?;
+                    value.iter_mut().for_each(|value| place(value, &mut layout));
+                    values.push((at, value));
+                }
+                OnDuplicate::Update(Assignments { values, in_turn: true })
+            }
+        };
+        self.check_not_read_by_subquery(&table, &table.name)?;
+        let mut targets = Targets::default();
+        let only_adds = matches!(on_duplicate, OnDuplicate::Fail);
+        targets.add(&table, if only_adds { Reach::Add } else { Reach::Change });
+        let kind = WriteKind::Insert(Insert { columns, rows, on_duplicate });
+        Ok(Action::Write(Write { targets: self.targets(targets)?, ignore: insert.ignore, kind }))
+    }
+
+    /// `VALUES(column)`, which is NULL outside ON DUPLICATE KEY UPDATE.
+    pub(in crate::bind) fn inserted_value(
+        &mut self,
+        block: &mut Block,
+        clause: Clause,
+        name: &ast::ColumnName,
+    ) -> Result<Expr> {
+        let mut bind = |name| self.expr(block, clause, &ast::Expr::Column(Box::new(name)));
+        let table = Some(REFUSED_ROW.into());
+        let (value, warning) =
+            match bind(ast::ColumnName { schema: None, table, name: name.name.clone() }) {
+                Ok(value) => (value, errors::values_is_deprecated()),
+                Err(_) => bind(name.clone())
+                    .map(|_| (Expr::literal(Value::Null), errors::values_is_null()))?,
+            };
+        self.cx.warn(warning);
+        Ok(value)
+    }
+
+    fn inserted_values(
+        &mut self,
+        block: &mut Block,
+        table: &Arc<Table>,
+        columns: &[usize],
+        rows: &[Vec<ast::Expr>],
+    ) -> Result<InsertRows> {
+        let first = block.relations[0].ids[0];
+        let bind_row = |(row, number): (&Vec<ast::Expr>, u64)| {
+            if row.len() != columns.len() {
+                return Err(crate::errors::value_count(number));
+            }
+            let bind = |(value, at): (&ast::Expr, &usize)| {
+                let mut value = self.assigned_value(block, (table, first), *at, value)?;
+                value.iter_mut().for_each(|value| value.map_columns(&mut |id| id - first));
+                Ok(value)
+            };
+            row.iter().zip(columns).map(bind).collect()
+        };
+        Ok(InsertRows::Values(rows.iter().zip(1..).map(bind_row).collect::<Result<_>>()?))
+    }
+
+    /// Also gives the columns of the query's tables that `on_duplicate` reads, and lets `block` see them.
+    fn inserted_query(
+        &mut self,
+        block: &mut Block,
+        table: &Table,
+        columns: &[usize],
+        query: &ast::Query,
+        on_duplicate: &[ast::Assignment],
+    ) -> Result<(InsertRows, Vec<ColumnId>)> {
+        let read = self.source_columns_read(query, on_duplicate)?;
+        let mut query = query.clone();
+        if let ast::QueryBody::Select(select) = &mut query.body {
+            select.items.extend(read.iter().map(|name| ast::SelectItem::Expr {
+                expr: ast::Expr::Column(Box::new(name.clone())),
+                alias: None,
+                text: String::new(),
+            }));
+        }
+        let mut query = self.query(&query)?;
+        self.read_by_subqueries.clear();
+        if query.outputs.len() != columns.len() + read.len() {
+            return Err(crate::errors::value_count(1));
+        }
+        columns.iter().try_for_each(|at| check_assignable(table, *at))?;
+        let ids = self.adapt_outputs(&mut query, |at, expr| {
+            expr.for_column(&table.columns[*columns.get(at)?].data_type)
+        });
+        let types: Vec<_> = ids.iter().map(|id| self.columns.data_type(*id).clone()).collect();
+        let mut further = Vec::new();
+        for (name, data_type) in read.into_iter().zip(&types[columns.len()..]) {
+            let id = self.columns.add(data_type.clone(), true, Origin::Named(name.name.clone()));
+            block.add_derived(&name.table.unwrap_or_default(), [(name.name, id)].into_iter());
+            further.push(id);
+        }
+        let source = Box::new(self.optimize(query.plan, ids.into_iter()));
+        Ok((InsertRows::Query { source, types }, further))
+    }
+
+    /// The assignments can see the tables of a plain SELECT. Each name comes with its table's alias.
+    fn source_columns_read(
+        &self,
+        query: &ast::Query,
+        assignments: &[ast::Assignment],
+    ) -> Result<Vec<ast::ColumnName>> {
+        let (ast::QueryBody::Select(select), [_, ..]) = (&query.body, assignments) else {
+            return Ok(Vec::new());
+        };
+        let Some(from) = select.from.as_ref().filter(|_| select.group_by.is_empty()) else {
+            return Ok(Vec::new());
+        };
+        // A binder of its own finds the names, so that nothing of this reaches the plan.
+        let (mut scout, tables) =
+            (Self::new(self.env, self.cx, self.parameter_types), &mut Block::default());
+        scout.with(query.with.as_ref(), |scout| scout.from(from, &[], tables))?;
+        let mut read = Vec::new();
+        let mut visit = |expr: &ast::Expr| {
+            if let ast::Expr::Column(name) = expr
+                && let Some(id) = tables.table_column(name, Clause::Value)?
+            {
+                let table = tables.relation_of(id).map(|relation| relation.alias.clone());
+                let name = ast::ColumnName { schema: None, table, name: name.name.to_lowercase() };
+                if !read.contains(&name) {
+                    read.push(name);
+                }
+            }
+            Ok(matches!(expr, ast::Expr::Subquery(_)).then(String::new))
+        };
+        for assignment in assignments {
+            reckon_sql::print_expr(&assignment.value, &mut visit)?;
+        }
+        Ok(read)
+    }
+
+    /// Lets `block` see the row that could not be inserted. Returns the ids of its columns.
+    fn add_refused_row(
+        &mut self,
+        block: &mut Block,
+        table: &Arc<Table>,
+        given: &[usize],
+        alias: Option<&ast::RowAlias>,
+    ) -> Result<Vec<ColumnId>> {
+        let visible = block.visible.len();
+        let ids = self.add_relation(table, REFUSED_ROW, block);
+        block.visible.truncate(visible);
+        let Some(ast::RowAlias { name, columns }) = alias else { return Ok(ids) };
+        if *name == table.name {
+            return Err(crate::errors::alias_not_unique(name));
+        }
+        let names = match columns.len() {
+            0 => given.iter().map(|at| table.columns[*at].name.clone()).collect(),
+            count if count == given.len() => columns.clone(),
+            _ => return Err(crate::errors::column_list_length()),
+        };
+        block.add_derived(name, names.into_iter().zip(given.iter().map(|at| ids[*at])));
+        Ok(ids)
+    }
+}
+
+pub(super) fn target_column(block: &Block, name: &ast::ColumnName) -> Result<ColumnId> {
+    block.table_column(name, Clause::Value)?.ok_or_else(|| unknown_column(name, Clause::Value))
+}

@@ -1,0 +1,129 @@
+//! Gathers the tables that a write can reach, with their rules.
+
+use std::sync::Arc;
+
+use reckon_catalog::{ColumnDefault, ForeignKey, Index, Table};
+use reckon_error::{Result, corrupt};
+use reckon_expr::Expr;
+
+use super::Binder;
+use crate::{KeyOf, Link, Target, TargetId};
+
+/// The most that a statement may do to a table's rows.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Reach {
+    Search,
+    Add,
+    /// Update or delete, which concerns the rows' children.
+    Change,
+}
+
+#[derive(Default)]
+pub(super) struct Targets(Vec<(Arc<Table>, Reach)>);
+
+impl Targets {
+    pub(super) fn add(&mut self, table: &Arc<Table>, reach: Reach) -> TargetId {
+        let known = self.0.iter().position(|(known, _)| known.id == table.id);
+        let id = known.unwrap_or(self.0.len());
+        match self.0.get_mut(id) {
+            Some((_, known)) => *known = reach.max(*known),
+            None => self.0.push((table.clone(), reach)),
+        }
+        id
+    }
+
+    fn key_of(
+        &mut self,
+        table: &Arc<Table>,
+        key: Option<Option<&Index>>,
+        names: &[String],
+    ) -> Result<KeyOf> {
+        let key = key.ok_or_else(|| corrupt("a foreign key without an index"))?;
+        let columns = table.key_parts(key)[..names.len()].iter().map(|part| part.column).collect();
+        let index = key.and_then(|index| table.index_position(&index.name));
+        Ok(KeyOf { target: self.add(table, Reach::Search), index, columns })
+    }
+}
+
+impl Binder<'_> {
+    pub(super) fn targets(&mut self, mut targets: Targets) -> Result<Vec<Target>> {
+        // Until all are known, each table in the list is one whose rows may change.
+        let mut next = 0;
+        while let Some((table, Reach::Change)) = targets.0.get(next).cloned() {
+            for (child, key) in self.env.schema().references_to(&table) {
+                if key.on_delete.changes_children() || key.on_update.changes_children() {
+                    targets.add(child, Reach::Change);
+                }
+            }
+            next += 1;
+        }
+        let mut bound = Vec::new();
+        while let Some((table, reach)) = targets.0.get(bound.len()).cloned() {
+            let mut target = Target::bare(table, reach > Reach::Search);
+            if target.is_written {
+                self.bind_rules(&mut target)?;
+                self.bind_links(&mut target, reach, &mut targets)?;
+            }
+            bound.push(target);
+        }
+        Ok(bound)
+    }
+
+    fn bind_rules(&mut self, target: &mut Target) -> Result<()> {
+        let Target { table, generated, defaults, checks, .. } = target;
+        for (at, column) in table.columns.iter().enumerate() {
+            let (list, text) = match (&column.generated, &column.default) {
+                (Some(definition), _) => (&mut *generated, &definition.expr),
+                (None, ColumnDefault::Expr(text)) => (&mut *defaults, text),
+                _ => continue,
+            };
+            let expr = self.stored_expr(table, text)?;
+            list.push((at, expr.for_column(&column.data_type).unwrap_or(expr)));
+        }
+        // These may read any other column.
+        generated.sort_by_key(|(at, _)| table.columns[*at].is_hidden());
+        for check in table.checks.iter().filter(|check| check.enforced) {
+            checks.push((Expr::not(self.stored_expr(table, &check.expr)?), check.violation()));
+        }
+        Ok(())
+    }
+
+    /// In the order in which InnoDB follows them: by index, then by name.
+    fn bind_links(&self, target: &mut Target, reach: Reach, targets: &mut Targets) -> Result<()> {
+        let (Target { table, parents, children, .. }, schema) = (target, self.env.schema());
+        let mut link = |child: &Arc<Table>, key: &ForeignKey| -> Result<Link> {
+            let referred = &key.parent_columns;
+            let parent = schema
+                .parent_of(key)
+                .map(|it| targets.key_of(it, it.unique_key_of(referred), referred));
+            let parent = parent.transpose()?;
+            let child = targets.key_of(child, child.key_led_by(&key.columns), &key.columns)?;
+            Ok(Link { key: key.clone(), child, parent })
+        };
+        for key in &table.foreign_keys {
+            parents.push(link(table, key)?);
+        }
+        parents.sort_by_key(|link| link.child.index);
+        for (child, key) in schema.references_to(table).filter(|_| reach == Reach::Change) {
+            children.push(link(child, key)?);
+        }
+        children
+            .sort_by_key(|link| (link.parent.as_ref().map(|it| it.index), link.key.name.clone()));
+        Ok(())
+    }
+}
+
+impl Target {
+    fn bare(table: Arc<Table>, is_written: bool) -> Self {
+        let (generated, defaults, checks) = Default::default();
+        Self {
+            table,
+            is_written,
+            generated,
+            defaults,
+            checks,
+            parents: Vec::new(),
+            children: Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! The plans of INSERT, UPDATE and DELETE.
+
+use std::sync::Arc;
+
+use reckon_catalog::{ForeignKey, ReferenceAction, Table};
+use reckon_error::Error;
+use reckon_expr::Expr;
+use reckon_types::DataType;
+
+use crate::{Action, Node, Plan};
+
+pub struct Write {
+    /// The tables that the statement names, then those that their foreign keys lead to.
+    pub targets: Vec<Target>,
+    /// A row that breaks a constraint is skipped with a warning.
+    pub ignore: bool,
+    pub kind: WriteKind,
+}
+
+pub enum WriteKind {
+    /// Into the first target.
+    Insert(Insert),
+    Update(Chosen, Vec<Assignments>),
+    Delete(Chosen),
+}
+
+/// A position in [`Write::targets`].
+pub type TargetId = usize;
+
+/// A table with its rules. Expressions read its columns by position.
+pub struct Target {
+    pub table: Arc<Table>,
+    /// Otherwise it is only searched, for the sake of a foreign key.
+    pub is_written: bool,
+    /// In the order in which they are computed.
+    pub generated: Vec<(usize, Expr)>,
+    pub defaults: Vec<(usize, Expr)>,
+    /// What must not be true of a row, and the error if it is.
+    pub checks: Vec<(Expr, Error)>,
+    /// Its own foreign keys.
+    pub parents: Vec<Link>,
+    /// The foreign keys that refer to it, if the statement may change or delete its rows.
+    pub children: Vec<Link>,
+}
+
+/// A foreign key, with its tables and their keys found.
+pub struct Link {
+    pub key: ForeignKey,
+    pub child: KeyOf,
+    /// `None` if the table was dropped while `foreign_key_checks` was off.
+    pub parent: Option<KeyOf>,
+}
+
+/// The leading columns of a key.
+pub struct KeyOf {
+    pub target: TargetId,
+    /// An index by position, or the rows for `None`.
+    pub index: Option<usize>,
+    pub columns: Vec<usize>,
+}
+
+pub struct Insert {
+    /// The positions of the columns that get values.
+    pub columns: Vec<usize>,
+    pub rows: InsertRows,
+    pub on_duplicate: OnDuplicate,
+}
+
+pub enum InsertRows {
+    /// `None` is `DEFAULT`. An expression may read the row's columns, as filled so far.
+    Values(Vec<Vec<Option<Expr>>>),
+    /// After the values, the source yields what ON DUPLICATE KEY UPDATE reads from its tables.
+    Query { source: Box<Node>, types: Vec<DataType> },
+}
+
+pub enum OnDuplicate {
+    Fail,
+    Replace,
+    /// The values read the old row, then the refused one, then the source's further columns.
+    Update(Assignments),
+}
+
+/// The rows that an UPDATE or DELETE works on.
+pub struct Chosen {
+    /// It locks them.
+    pub source: Node,
+    /// Where the source yields a target's columns as they are stored, and then the row's key. The key
+    /// is NULL if an outer join found no row.
+    pub tables: Vec<(TargetId, usize)>,
+    /// The source is a join, so a row may come more than once.
+    pub is_join: bool,
+}
+
+/// New values for one of the chosen tables, over the source's columns.
+pub struct Assignments {
+    /// A column's position and its value, `None` for `DEFAULT`.
+    pub values: Vec<(usize, Option<Expr>)>,
+    /// Each value sees those before it. Otherwise all see the old row.
+    pub in_turn: bool,
+}
+
+impl Write {
+    /// NULL in a NOT NULL column is an error in every mode for an INSERT of one row.
+    pub fn refuses_null(&self) -> bool {
+        !self.ignore
+            && matches!(&self.kind, WriteKind::Insert(insert) if insert.listed_rows() == Some(1))
+    }
+
+    pub(crate) fn source(&self) -> Option<&Node> {
+        match &self.kind {
+            WriteKind::Insert(Insert { rows: InsertRows::Query { source, .. }, .. }) => {
+                Some(source)
+            }
+            WriteKind::Insert(_) => None,
+            WriteKind::Update(chosen, _) | WriteKind::Delete(chosen) => Some(&chosen.source),
+        }
+    }
+
+    /// The statement's kind and the names of its tables, for EXPLAIN.
+    pub(crate) fn describe(&self) -> (&'static str, String) {
+        let name = |target: TargetId| self.targets[target].table.name.as_str();
+        let names =
+            |chosen: &Chosen| Vec::from_iter(chosen.tables.iter().map(|it| name(it.0))).join(",");
+        match &self.kind {
+            WriteKind::Insert(_) => ("Insert", name(0).into()),
+            WriteKind::Update(chosen, _) => ("Update", names(chosen)),
+            WriteKind::Delete(chosen) => ("Delete", names(chosen)),
+        }
+    }
+}
+
+impl Plan {
+    /// The tables that foreign keys tie together in a write, and whether their rows may change.
+    pub fn related_tables(&self) -> impl Iterator<Item = (&Table, bool)> {
+        let targets = match &self.action {
+            Action::Write(write) if write.targets.len() > 1 => &write.targets[..],
+            _ => &[],
+        };
+        targets.iter().map(|target| (&*target.table, target.is_written))
+    }
+}
+
+impl Insert {
+    /// How many rows VALUES has.
+    pub fn listed_rows(&self) -> Option<usize> {
+        if let InsertRows::Values(rows) = &self.rows { Some(rows.len()) } else { None }
+    }
+}
+
+impl Link {
+    pub fn action(&self, deletes: bool) -> ReferenceAction {
+        if deletes { self.key.on_delete } else { self.key.on_update }
+    }
+}
