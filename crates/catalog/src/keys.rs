@@ -19,6 +19,7 @@ pub const PREFIX_BYTES: usize = 9;
 pub enum Space {
     /// The format version, and the counter of ids.
     Server = b'0',
+    Accounts = b'a',
     Databases = b'd',
     Tables = b't',
     Views = b'w',

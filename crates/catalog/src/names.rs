@@ -20,7 +20,7 @@ sql_errors! {
 }
 
 /// The databases that hold only system tables. They are not stored, and their names ignore case.
-pub const SYSTEM_DATABASES: [&str; 2] = ["information_schema", "performance_schema"];
+pub const SYSTEM_DATABASES: [&str; 3] = ["information_schema", "mysql", "performance_schema"];
 
 /// The system database of that name, in lower case.
 pub fn system_database(name: &str) -> Option<&'static str> {

@@ -11,7 +11,10 @@ const BATCH_ROWS: usize = 256;
 pub type Batches = Box<dyn Iterator<Item = Batch> + Send>;
 type Rows<Row> = Box<dyn Iterator<Item = Row> + Send>;
 type Getter<Row> = Arc<dyn Fn(&Row, &TimeZone) -> Value + Send + Sync>;
-type Read = dyn Fn(&[usize], &TimeZone) -> Result<Batches> + Send + Sync;
+type Keep = dyn Fn(&[Value]) -> bool + Send + Sync;
+/// Keeps the rows whose values in these columns pass.
+type Filter = Option<(Vec<usize>, Arc<Keep>)>;
+type Read = dyn Fn(&[usize], &TimeZone, Filter) -> Result<Batches> + Send + Sync;
 
 /// A table of `information_schema` and the like, or the result of a SHOW statement.
 ///
@@ -23,16 +26,21 @@ type Read = dyn Fn(&[usize], &TimeZone) -> Result<Batches> + Send + Sync;
 ///     .finish();
 /// assert_eq!(table.columns()[1].0, "SQUARE");
 /// ```
+#[derive(Clone)]
 pub struct SystemTable {
     name: String,
     columns: Vec<(String, DataType)>,
-    read: Box<Read>,
+    /// These come after the columns, and only [`Self::filtered`] reads them.
+    hidden: Vec<String>,
+    read: Arc<Read>,
+    filter: Filter,
 }
 
 pub struct SystemTableBuilder<Row> {
     name: String,
     rows: Box<dyn Fn() -> Result<Rows<Row>> + Send + Sync>,
     columns: Vec<(String, DataType, Getter<Row>)>,
+    hidden: Vec<(String, DataType, Getter<Row>)>,
 }
 
 impl SystemTable {
@@ -45,7 +53,7 @@ impl SystemTable {
         I: IntoIterator<IntoIter: Send + 'static>,
     {
         let rows = Box::new(move || Ok(Box::new(rows()?.into_iter()) as Rows<_>));
-        SystemTableBuilder { name: name.into(), rows, columns: Vec::new() }
+        SystemTableBuilder { name: name.into(), rows, columns: Vec::new(), hidden: Vec::new() }
     }
 
     /// A table of rows that are already at hand.
@@ -63,7 +71,20 @@ impl SystemTable {
 
     /// The given columns of every row, with times in `zone`.
     pub fn read(&self, columns: &[usize], zone: &TimeZone) -> Result<Batches> {
-        (self.read)(columns, zone)
+        (self.read)(columns, zone, self.filter.clone())
+    }
+
+    /// The table of those rows whose values in the named columns pass `keep`, whichever columns are
+    /// read. `None` if it lacks one of the columns.
+    pub fn filtered(
+        &self,
+        columns: &[&str],
+        keep: impl Fn(&[Value]) -> bool + Send + Sync + 'static,
+    ) -> Option<Arc<Self>> {
+        let names = self.columns.iter().map(|(name, _)| name).chain(&self.hidden);
+        let position = |wanted: &&str| names.clone().position(|it| it.eq_ignore_ascii_case(wanted));
+        let tested = columns.iter().map(position).collect::<Option<_>>()?;
+        Some(Arc::new(Self { filter: Some((tested, Arc::new(keep))), ..self.clone() }))
     }
 }
 
@@ -89,21 +110,42 @@ impl<Row: 'static> SystemTableBuilder<Row> {
         self
     }
 
+    /// A column that no statement can name. It says whose row this is, for [`SystemTable::filtered`].
+    pub fn hidden_column<C: Cell>(
+        self,
+        name: &str,
+        get: impl Fn(&Row) -> C + Send + Sync + 'static,
+    ) -> Self {
+        let mut table = self.column(name, get);
+        table.hidden.extend(table.columns.pop());
+        table
+    }
+
     pub fn finish(self) -> Arc<SystemTable> {
-        let Self { name, rows, columns } = self;
+        let Self { name, rows, mut columns, hidden } = self;
         let declared = columns.iter().map(|(name, data_type, _)| (name.clone(), data_type.clone()));
         let declared = declared.collect();
-        let read = move |wanted: &[usize], zone: &TimeZone| {
+        let hidden_names = hidden.iter().map(|(name, ..)| name.clone()).collect();
+        columns.extend(hidden);
+        let read = move |wanted: &[usize], zone: &TimeZone, filter: Filter| {
             let (types, getters): (Vec<_>, Vec<_>) =
                 wanted.iter().map(|&at| (columns[at].1.clone(), columns[at].2.clone())).unzip();
             let (mut rows, zone) = (rows()?, zone.clone());
+            if let Some((tested, keep)) = filter {
+                let getters: Vec<_> = tested.iter().map(|&at| columns[at].2.clone()).collect();
+                let zone = zone.clone();
+                rows = Box::new(rows.filter(move |row| {
+                    keep(&getters.iter().map(|get| get(row, &zone)).collect::<Vec<_>>())
+                }));
+            }
             Ok(Box::new(std::iter::from_fn(move || {
                 let values = |row: Row| getters.iter().map(|get| get(&row, &zone)).collect();
                 let chunk: Vec<Vec<Value>> = rows.by_ref().take(BATCH_ROWS).map(values).collect();
                 (!chunk.is_empty()).then(|| Batch::from_rows(&types, &chunk))
             })) as Batches)
         };
-        Arc::new(SystemTable { name, columns: declared, read: Box::new(read) })
+        let (hidden, read) = (hidden_names, Arc::new(read));
+        Arc::new(SystemTable { name, columns: declared, hidden, read, filter: None })
     }
 }
 

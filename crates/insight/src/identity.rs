@@ -1,5 +1,6 @@
 //! What a statement is, and whom it runs for.
 
+use std::borrow::Cow;
 use std::hash::{Hash, Hasher};
 
 use reckon_sql::{Dialect, Digest, mask_passwords, normalize};
@@ -25,8 +26,15 @@ pub struct SqlInfo {
 impl SqlInfo {
     /// The digest covers all of `sql`. The texts are cut to 4 KiB.
     pub fn new(sql: &[u8], dialect: &Dialect, kind: &'static str) -> SqlInfo {
-        let normalized = normalize(sql, dialect);
         let masked = mask_passwords(sql, dialect);
+        // A password that lacks its quotes would otherwise stay, as a name.
+        let normalized = match &masked {
+            Cow::Borrowed(_) => normalize(sql, dialect),
+            Cow::Owned(text) => normalize(
+                String::from_utf8_lossy(text).replace("<secret>", "?").as_bytes(),
+                dialect,
+            ),
+        };
         // A few bytes more than the bound, so that a character across it is not taken for damage.
         let sample = String::from_utf8_lossy(&masked[..masked.len().min(MAX_SQL_BYTES + 4)]);
         SqlInfo {

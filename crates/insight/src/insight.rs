@@ -196,6 +196,12 @@ impl Insight {
         slow.map(|process| process.id).collect()
     }
 
+    /// The user of a connection, if there is such a connection.
+    pub fn user_of(&self, id: u32) -> Option<String> {
+        let process = self.shared.registry.lock().all.get(&id).cloned()?;
+        Some(process.activity.lock().client.user.clone())
+    }
+
     /// Cancels every running statement.
     pub fn interrupt_all(&self) {
         for process in self.shared.watched_processes() {

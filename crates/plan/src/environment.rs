@@ -1,9 +1,9 @@
 use std::sync::Arc;
 
-use reckon_catalog::{Schema, SystemTable, Table};
+use reckon_catalog::{Schema, Security, SystemTable, Table, View};
 use reckon_error::Result;
 use reckon_expr::BindOptions;
-use reckon_sql::ast::Scope;
+use reckon_sql::ast::{Privileges, Scope};
 use reckon_stats::TableStats;
 use reckon_types::{Charset, Value};
 
@@ -15,6 +15,8 @@ pub trait Environment {
     fn database(&self) -> Option<&str>;
 
     fn settings(&self) -> Settings;
+
+    fn authorize(&self, need: Need) -> Result<()>;
 
     fn system_table(&self, database: &str, name: &str) -> Option<Arc<SystemTable>>;
 
@@ -30,6 +32,35 @@ pub trait Environment {
     fn statistics(&self, table: &Table) -> Option<Arc<TableStats>>;
 }
 
+/// Something that a statement wants of a table.
+pub struct Need<'a> {
+    pub database: &'a str,
+    pub table: &'a str,
+    pub purpose: Purpose<'a>,
+    /// Those whose definitions lead to the table, innermost last.
+    pub views: &'a [Arc<View>],
+}
+
+impl Need<'_> {
+    /// The user and host whose privileges count, if they are not the session's.
+    pub fn definer(&self) -> Option<&(String, String)> {
+        definer_of(self.views)
+    }
+}
+
+pub(crate) fn definer_of(views: &[Arc<View>]) -> Option<&(String, String)> {
+    views.iter().rfind(|view| view.security == Security::Definer).map(|view| &view.definer)
+}
+
+pub enum Purpose<'a> {
+    /// It takes all of these.
+    Use(Privileges),
+    /// Of the table that the statement writes.
+    ReadColumn(&'a str),
+    /// `FOR UPDATE`
+    LockRows,
+}
+
 /// The session's variables that a plan depends on.
 #[derive(Clone, PartialEq)]
 pub struct Settings {
@@ -43,4 +74,6 @@ pub struct Settings {
     pub push_down: bool,
     /// An UPDATE or DELETE needs a key or a LIMIT.
     pub safe_updates: bool,
+    /// Changes with any privilege, since a plan is checked only as it is made.
+    pub rights_version: u64,
 }

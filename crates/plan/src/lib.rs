@@ -21,7 +21,7 @@ mod write;
 pub use access::KeyAccess;
 pub use bind::Binder;
 pub use describe::Description;
-pub use environment::{Environment, Settings};
+pub use environment::{Environment, Need, Purpose, Settings};
 pub use physical::{
     Action, Answer, AnyTest, CommonTable, Join, JoinMethod, LookUp, Node, Operation, Plan,
     PointGet, Reader, Recursion, RowLock, Stage, Subquery, TableUse,

@@ -18,6 +18,7 @@ pub struct Plan {
     pub subqueries: Arc<[Option<Subquery>]>,
     pub(crate) common_tables: Vec<Arc<CommonTable>>,
     pub tables: Vec<TableUse>,
+    pub views: Vec<Arc<reckon_catalog::View>>,
     /// Whether the plan is also right, and as good, for other values of its parameters.
     pub reusable: bool,
     /// A filter must see the variables that earlier rows assigned, so a batch may hold only one row.

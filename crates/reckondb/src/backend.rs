@@ -3,14 +3,22 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use reckon_error::Result;
+use reckon_accounts::{Plugin, Prover};
+use reckon_error::{Result, internal};
 use reckon_session::{Client, Server, Session, VERSION};
 use reckon_types::{Collation, DataType, ResultColumn, ResultSink, SessionStatus, Value};
-use reckon_wire::{Charsets, Login, Peer, Prepared};
+use reckon_wire::{Challenge, Charsets, Login, Method, Peer, Prepared};
+use rustls::ServerConfig;
 
 use crate::hang_ups::Sockets;
+use crate::keys::RsaKey;
 
-pub(crate) struct Backend(pub(crate) Arc<Server>, pub(crate) Sockets);
+pub(crate) struct Backend {
+    pub(crate) server: Arc<Server>,
+    pub(crate) tls: Arc<ServerConfig>,
+    pub(crate) rsa_key: RsaKey,
+    pub(crate) sockets: Sockets,
+}
 
 struct Connection(Session, Sockets);
 
@@ -20,6 +28,8 @@ impl Drop for Connection {
     }
 }
 
+struct WireProver<'c, 'a, 's>(&'c mut Challenge<'a, 's>);
+
 impl reckon_wire::Backend for Backend {
     fn server_version(&self) -> &str {
         VERSION
@@ -28,13 +38,45 @@ impl reckon_wire::Backend for Backend {
     fn connect(&self, peer: Peer) -> Result<Box<dyn reckon_wire::Session>> {
         let socket = peer.closer.clone();
         let session =
-            Session::connect(&self.0, peer.address, Box::new(move || peer.closer.close()))?;
-        self.1.add(session.id(), socket);
-        Ok(Box::new(Connection(session, self.1.clone())))
+            Session::connect(&self.server, peer.address, Box::new(move || peer.closer.close()))?;
+        self.sockets.add(session.id(), socket);
+        Ok(Box::new(Connection(session, self.sockets.clone())))
+    }
+
+    fn tls(&self) -> Option<Arc<ServerConfig>> {
+        Some(self.tls.clone())
+    }
+
+    fn public_key(&self) -> Result<String> {
+        self.rsa_key.public_pem().map_err(unusable_key)
+    }
+
+    fn decrypt(&self, encrypted: &[u8]) -> Result<Option<Vec<u8>>> {
+        self.rsa_key.decrypt(encrypted).map_err(unusable_key)
     }
 
     fn interrupt_all(&self) {
-        self.0.insight().interrupt_all();
+        self.server.insight().interrupt_all();
+    }
+}
+
+/// The client has not logged in, so only the log gets the reason.
+fn unusable_key(error: anyhow::Error) -> reckon_error::Error {
+    tracing::error!("cannot use the RSA key in the data folder: {error:#}");
+    internal("the server has no RSA key; connect with TLS")
+}
+
+impl Prover for WireProver<'_, '_, '_> {
+    fn scramble(&mut self, plugin: Plugin) -> Result<Option<(Vec<u8>, Vec<u8>)>> {
+        let method = match plugin {
+            Plugin::CachingSha2 => Method::CachingSha2,
+            Plugin::Native => Method::Native,
+        };
+        self.0.scramble(method).map(Some)
+    }
+
+    fn password(&mut self) -> Result<Vec<u8>> {
+        self.0.password()
     }
 }
 
@@ -60,17 +102,18 @@ impl reckon_wire::Session for Connection {
         self.0.idle_timeout()
     }
 
-    fn login(&mut self, login: Login) -> Result<()> {
-        self.0.login(Client {
+    fn login(&mut self, login: Login, challenge: &mut Challenge) -> Result<()> {
+        let client = Client {
             user: login.user,
-            has_password: login.has_password,
+            tls: login.tls.map(|tls| (tls.version, tls.cipher)),
             database: login.database,
             collation: Collation::from_id(login.collation_id),
             found_rows: login.found_rows,
             multi_statements: login.multi_statements,
             interactive: login.interactive,
             ignore_space: login.ignore_space,
-        })
+        };
+        self.0.login(client, &mut WireProver(challenge))
     }
 
     fn query(&mut self, sql: &[u8], sink: &mut dyn ResultSink) -> Result<()> {

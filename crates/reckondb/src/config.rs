@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Deserializer, de};
 use tracing::level_filters::LevelFilter;
 
@@ -30,10 +30,29 @@ pub(crate) struct Options {
     #[arg(long, env = "RECKONDB_PORT")]
     #[serde(deserialize_with = "as_flag")]
     port: Option<u16>,
-    /// The HTTP port of profiles and metrics, on loopback. 0 picks a free one [default: 10080]
+    /// The HTTP port of profiles and metrics. 0 picks a free one [default: 10080]
     #[arg(long, env = "RECKONDB_STATUS_PORT", value_name = "PORT")]
     #[serde(alias = "status_port", deserialize_with = "as_flag")]
     status_port: Option<u16>,
+    /// The address of that port [default: 127.0.0.1]
+    #[arg(long, env = "RECKONDB_STATUS_HOST", value_name = "HOST")]
+    #[serde(alias = "status_host")]
+    status_host: Option<String>,
+    /// The name that clients reach this server by
+    #[arg(long, env = "RECKONDB_ADVERTISE_HOST", value_name = "HOST")]
+    #[serde(alias = "advertise_host")]
+    advertise_host: Option<String>,
+    /// A Unix socket to listen on as well
+    #[arg(long, env = "RECKONDB_SOCKET", value_name = "FILE")]
+    socket: Option<PathBuf>,
+    /// A certificate and its chain, in PEM [default: one that is made in the data folder]
+    #[arg(long, env = "RECKONDB_TLS_CERT", value_name = "FILE")]
+    #[serde(alias = "tls_cert")]
+    tls_cert: Option<PathBuf>,
+    /// That certificate's private key, in PEM
+    #[arg(long, env = "RECKONDB_TLS_KEY", value_name = "FILE")]
+    #[serde(alias = "tls_key")]
+    tls_key: Option<PathBuf>,
     /// The cache of stored data, such as 512MB or 4GB [default: a quarter of the memory limit, at most 8GB]
     #[arg(long, env = "RECKONDB_CACHE_SIZE", value_name = "SIZE")]
     #[serde(alias = "cache_size", deserialize_with = "as_flag")]
@@ -54,6 +73,11 @@ pub(crate) struct Config {
     pub(crate) host: String,
     pub(crate) port: u16,
     pub(crate) status_port: u16,
+    pub(crate) status_host: String,
+    pub(crate) advertise_host: Option<String>,
+    pub(crate) socket: Option<PathBuf>,
+    /// A certificate and its key.
+    pub(crate) tls_files: Option<(PathBuf, PathBuf)>,
     pub(crate) cache_bytes: Option<u64>,
     pub(crate) temp_dir: Option<PathBuf>,
     pub(crate) log_level: LevelFilter,
@@ -73,6 +97,17 @@ impl Options {
             host: self.host.or(file.host).unwrap_or_else(|| "127.0.0.1".into()),
             port: self.port.or(file.port).unwrap_or(4000),
             status_port: self.status_port.or(file.status_port).unwrap_or(10080),
+            status_host: self
+                .status_host
+                .or(file.status_host)
+                .unwrap_or_else(|| "127.0.0.1".into()),
+            advertise_host: self.advertise_host.or(file.advertise_host),
+            socket: self.socket.or(file.socket),
+            tls_files: match (self.tls_cert.or(file.tls_cert), self.tls_key.or(file.tls_key)) {
+                (Some(certificate), Some(key)) => Some((certificate, key)),
+                (None, None) => None,
+                _ => bail!("--tls-cert and --tls-key must be given together"),
+            },
             cache_bytes: self.cache_size.or(file.cache_size).map(|size| size.0),
             temp_dir: self.temp_dir.or(file.temp_dir),
             log_level: self.log_level.or(file.log_level).unwrap_or(LevelFilter::INFO),

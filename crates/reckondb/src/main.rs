@@ -4,9 +4,12 @@ mod backend;
 mod check;
 mod config;
 mod hang_ups;
+mod keys;
+mod root_password;
 mod serve;
 mod storage;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -24,7 +27,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Serve a data folder over the MySQL protocol, until SIGTERM or Ctrl-C
-    Serve(config::Options),
+    Serve(Box<config::Options>),
     /// Verify a stopped data folder or a backup, without changing it: checksums, and every index
     Check {
         #[arg(
@@ -33,7 +36,17 @@ enum Command {
             value_name = "DIR",
             default_value = "reckondb-data"
         )]
-        data_dir: std::path::PathBuf,
+        data_dir: PathBuf,
+    },
+    /// Set root's password in a stopped data folder, from RECKONDB_ROOT_PASSWORD or standard input
+    ResetPassword {
+        #[arg(
+            long,
+            env = "RECKONDB_DATA_DIR",
+            value_name = "DIR",
+            default_value = "reckondb-data"
+        )]
+        data_dir: PathBuf,
     },
 }
 
@@ -41,6 +54,7 @@ fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Serve(options) => options.resolve().and_then(serve::serve),
         Command::Check { data_dir } => check::check(&data_dir),
+        Command::ResetPassword { data_dir } => root_password::reset(&data_dir),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

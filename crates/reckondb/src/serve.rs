@@ -2,16 +2,17 @@
 
 use std::fs::DirBuilder;
 use std::io::Write;
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::Ipv4Addr;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
+use reckon_accounts::Accounts;
 use reckon_profiler::Profiler;
 use reckon_session::{Server, ServerOptions, VERSION};
-use reckon_status::StatusServer;
+use reckon_status::{StatusOptions, StatusServer};
 use reckon_wire::Listener;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
@@ -19,27 +20,24 @@ use signal_hook::iterator::Signals;
 use crate::backend::Backend;
 use crate::config::Config;
 use crate::hang_ups::{Sockets, Watcher};
-use crate::storage;
+use crate::keys::{self, RsaKey};
+use crate::{root_password, storage};
 
 /// How long running statements may go on after a request to stop.
 const GRACE: Duration = Duration::from_secs(10);
 
 pub(crate) fn serve(config: Config) -> Result<()> {
-    let Config { data_dir, backup_dir, host, port, status_port, cache_bytes, temp_dir, log_level } =
-        config;
-    tracing_subscriber::fmt().with_max_level(log_level).with_writer(std::io::stderr).init();
+    let data_dir = config.data_dir.clone();
+    tracing_subscriber::fmt().with_max_level(config.log_level).with_writer(std::io::stderr).init();
     reckon_wire::raise_open_file_limit();
     let mut stop_requests = Signals::new([SIGTERM, SIGINT])?;
 
     let (store, column_cache_bytes) =
-        storage::open_store(&data_dir, cache_bytes).map_err(plainly)?;
-    let temp_dir = temp_dir.unwrap_or_else(|| data_dir.clone());
+        storage::open_store(&data_dir, config.cache_bytes).map_err(plainly)?;
+    let temp_dir = config.temp_dir.clone().unwrap_or_else(|| data_dir.clone());
     storage::prepare_temp_dir(&temp_dir)?;
-    let listener = Listener::bind((host.as_str(), port)).with_context(|| {
-        format!("cannot listen on {host}:{port}; choose another address with --host or --port")
-    })?;
-    let status = StatusServer::bind(SocketAddr::from((Ipv4Addr::LOCALHOST, status_port)))
-        .map_err(|error| anyhow!("{error}; choose another with --status-port"))?;
+    let (listener, status) = listen(&config, &*Accounts::open(store.clone()).map_err(plainly)?)?;
+    let tls = keys::tls(config.tls_files, &data_dir, config.advertise_host.as_deref())?;
     let (address, status_address) = (listener.local_addr(), status.local_addr());
 
     reckon_meter::start_housekeeper();
@@ -53,24 +51,34 @@ pub(crate) fn serve(config: Config) -> Result<()> {
         slow_log: data_dir.join("slow.log"),
         column_cache_bytes,
         temp_dir,
-        backup_dir: backup_dir.as_deref().map(make_backup_dir).transpose()?,
+        backup_dir: config.backup_dir.as_deref().map(make_backup_dir).transpose()?,
         port: address.port(),
     };
     let server = Server::open(options).map_err(plainly)?;
-    let status = status.serve(server.insight().clone(), profiler, VERSION);
     let sockets = Sockets::default();
     let hang_ups = Watcher::start(server.clone(), sockets.clone())?;
-    let connections = listener.serve(Arc::new(Backend(server.clone(), sockets)));
+    let status = status.serve(StatusOptions {
+        insight: server.insight().clone(),
+        profiler,
+        version: VERSION.into(),
+        accounts: server.accounts().clone(),
+        tls: Some(tls.clone()),
+        advertised_host: config.advertise_host,
+    });
+    let rsa_key = RsaKey::new(data_dir.clone());
+    let connections =
+        listener.serve(Arc::new(Backend { server: server.clone(), tls, rsa_key, sockets }));
 
     let local =
         if address.ip().is_unspecified() { Ipv4Addr::LOCALHOST.into() } else { address.ip() };
     // A closed standard output is no reason to stop serving.
     let _ = write!(
         std::io::stdout(),
-        "ReckonDB {} is serving {}\n  connect: mysql -h{local} -P{} -uroot\n  status:  http://{status_address}\n",
+        "ReckonDB {} is serving {}\n  connect: mysql -h{local} -P{} -uroot{}\n  status:  http://{status_address}\n",
         env!("CARGO_PKG_VERSION"),
         data_dir.display(),
         address.port(),
+        if server.accounts().root_is_open() { "" } else { " -p" },
     );
 
     stop_requests.forever().next();
@@ -85,6 +93,25 @@ fn make_backup_dir(path: &Path) -> Result<PathBuf> {
     let made = DirBuilder::new().recursive(true).mode(0o700).create(path);
     made.and_then(|()| path.canonicalize())
         .with_context(|| format!("cannot use {} for --backup-dir", path.display()))
+}
+
+fn listen(config: &Config, accounts: &Accounts) -> Result<(Listener, StatusServer)> {
+    let Config { host, port, status_host, status_port, .. } = config;
+    root_password::apply_variable(accounts)?;
+    let addresses = root_password::allowed_addresses(accounts, host, *port)?;
+    let status_addresses = root_password::allowed_addresses(accounts, status_host, *status_port)?;
+    let mut listener = Listener::bind(&addresses[..]).with_context(|| {
+        format!("cannot listen on {host}:{port}; choose another address with --host or --port")
+    })?;
+    if let Some(path) = &config.socket {
+        listener = listener.with_unix_socket(path).with_context(|| {
+            format!("cannot listen on {}; choose another file with --socket", path.display())
+        })?;
+    }
+    let status =
+        StatusServer::bind(*status_addresses.first().context("--status-host has no address")?)
+            .map_err(|error| anyhow!("{error}; choose another with --status-port"))?;
+    Ok((listener, status))
 }
 
 /// An operator has no use for the number that a client would get.

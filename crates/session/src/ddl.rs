@@ -13,7 +13,6 @@ use crate::Session;
 use crate::follower::Following;
 use crate::prepared::Bound;
 use crate::statement::Statement;
-use crate::variables::text_of;
 
 impl Session {
     pub(crate) fn run_ddl(
@@ -110,8 +109,6 @@ impl Session {
         run: impl FnOnce(&Ddl) -> Result<T>,
     ) -> Result<T> {
         let (server, variables, planning) = (&self.server, &self.variables, self.planning(bound));
-        let account = planning.session_function("CURRENT_USER").as_ref().map(text_of);
-        let (user, host) = account.as_ref().and_then(|it| it.rsplit_once('@')).unwrap_or_default();
         run(&Ddl {
             catalog: &server.catalog,
             store: &*server.store,
@@ -121,7 +118,7 @@ impl Session {
             temporary: self.temporary.clone(),
             cx,
             database: planning.database(),
-            account: (user.into(), host.into()),
+            account: (self.rights.account.user.clone(), self.rights.account.host.clone()),
             client_charset: variables.character_set_client,
             connection_collation: variables.collation_connection,
             server_collation: variables.collation_server,

@@ -6,7 +6,7 @@ use reckon_catalog::{Schema, SystemTable, Table, View};
 use reckon_error::{Result, internal};
 use reckon_expr::Context;
 use reckon_meter::Ledger;
-use reckon_plan::{Binder, Environment, Settings};
+use reckon_plan::{Binder, Environment, Need, Settings};
 use reckon_sql::ast::{Query, Scope, TableName};
 use reckon_stats::TableStats;
 use reckon_types::{ResultColumn, Value};
@@ -41,6 +41,10 @@ impl Environment for Detached<'_> {
 
     fn settings(&self) -> Settings {
         self.server.globals.get().plan_settings()
+    }
+
+    fn authorize(&self, _: Need) -> Result<()> {
+        Ok(())
     }
 
     fn system_table(&self, database: &str, name: &str) -> Option<Arc<SystemTable>> {

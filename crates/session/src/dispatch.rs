@@ -20,6 +20,7 @@ impl Session {
             // Until it is told, the profiler holds samples back for the plan that they will go to.
             statement.running.set_plan(None, false);
         }
+        self.authorize(tree, bound, &statement.cx)?;
         let done = match tree {
             S::Query(_) | S::Insert(_) | S::Update(_) | S::Delete(_) => {
                 return self.run_planned(statement, tree, bound);
@@ -27,6 +28,7 @@ impl Session {
             S::Ddl(ddl) => return self.run_ddl(statement, ddl, bound),
             S::Execute { name, using } => return self.execute_named(statement, name, using),
             S::Prepare { name, text } => return self.prepare_named(statement, name, text),
+            S::Accounts(command) => self.run_accounts(statement, command),
             S::Empty => Ok(()),
             S::Deallocate(name) => self.prepared.deallocate(name),
             S::Explain(explain) => self.explain(statement, explain, bound),
@@ -46,7 +48,7 @@ impl Session {
             S::Show(show) => self.show(statement, show, bound),
             S::SplitTable(split) => self.split_table(statement, split, bound),
             S::OptimizeTable(names) => self.optimize_tables(statement, names, bound),
-            S::Flush => self.commit(&statement.cx.ledger),
+            S::Flush { privileges } => self.flush(statement, *privileges),
             S::AnalyzeTable(analyze) => self.analyze(statement, analyze, bound),
         };
         done.map(|()| Completion::default())
@@ -62,6 +64,7 @@ impl Session {
         let (value, data_type) = self.evaluate(&statement.cx, connection, bound)?;
         let id =
             if value.is_null() { 0 } else { reckon_types::convert::to_uint(&value, &data_type).0 };
+        u32::try_from(id).map_or(Ok(()), |id| self.authorize_kill(id))?;
         if !u32::try_from(id).is_ok_and(|id| self.server.insight.kill(id, query_only)) {
             return Err(errors::unknown_thread(id));
         }
@@ -111,6 +114,7 @@ pub(crate) fn kind(statement: &S) -> &'static str {
             ast::Maintenance::Backup(_) => "Backup",
         },
         S::Set(_) | S::SetTransaction { .. } => "Set",
+        S::Accounts(command) => crate::access::kind(command),
         S::Use(_) => "Use",
         S::Do(_) => "Do",
         S::Prepare { .. } => "Prepare",
@@ -123,6 +127,6 @@ pub(crate) fn kind(statement: &S) -> &'static str {
         S::SplitTable(_) => "SplitRegion",
         S::AnalyzeTable(_) => "AnalyzeTable",
         S::OptimizeTable(_) => "OptimizeTable",
-        S::Flush => "Flush",
+        S::Flush { .. } => "Flush",
     }
 }

@@ -5,13 +5,12 @@ use std::sync::Arc;
 use reckon_catalog::{Schema, SystemTable, Table};
 use reckon_error::Result;
 use reckon_expr::{BindOptions, Context};
-use reckon_plan::{Binder, Environment, Settings};
+use reckon_plan::{Binder, Environment, Need, Settings};
 use reckon_sql::ast::{self, Scope};
 use reckon_stats::TableStats;
 use reckon_types::{DataType, Value};
 
 use crate::prepared::Bound;
-use crate::session::ROOT;
 use crate::variables::{Access, Definition, Variables};
 use crate::{Session, VERSION, errors, previous};
 
@@ -66,6 +65,7 @@ impl Variables {
             select_limit: self.sql_select_limit,
             push_down: self.reckon_enable_push_down,
             safe_updates: self.sql_safe_updates,
+            rights_version: 0,
         }
     }
 }
@@ -86,11 +86,16 @@ impl Environment for Planning<'_> {
     }
 
     fn settings(&self) -> Settings {
-        self.session.variables.plan_settings()
+        let rights_version = self.session.rights_version;
+        Settings { rights_version, ..self.session.variables.plan_settings() }
+    }
+
+    fn authorize(&self, need: Need) -> Result<()> {
+        self.session.authorize_table(&self.schema, need)
     }
 
     fn system_table(&self, database: &str, name: &str) -> Option<Arc<SystemTable>> {
-        self.session.server.system_table(database, name)
+        self.session.visible_table(database, name)
     }
 
     fn system_variable(&self, scope: Option<Scope>, name: &str) -> Result<Value> {
@@ -118,14 +123,13 @@ impl Environment for Planning<'_> {
         let (session, previous) = (self.session, &self.session.previous);
         Some(match name {
             "CONNECTION_ID" => u64::from(session.id()).into(),
-            "CURRENT_USER" => format!("{ROOT}@localhost").into(),
+            "CURRENT_ROLE" => session.rights.current_role().into(),
+            "CURRENT_USER" => session.rights.account.to_string().into(),
             "DATABASE" | "SCHEMA" => self.database.into(),
             "FOUND_ROWS" => (previous.found_rows as i64).into(),
             "LAST_INSERT_ID" => previous.last_insert_id.into(),
             "ROW_COUNT" => previous.row_count.into(),
-            "USER" | "SESSION_USER" | "SYSTEM_USER" => {
-                format!("{}@{}", session.client.user, session.host()).into()
-            }
+            "USER" | "SESSION_USER" | "SYSTEM_USER" => session.rights.client.to_string().into(),
             "VERSION" => VERSION.into(),
             _ => return None,
         })

@@ -1,10 +1,9 @@
 reckon_error::sql_errors! {
     pub(crate) too_many_connections() = 1040, "08004", "Too many connections";
-    pub(crate) access_denied(user, host, password) = 1045, "28000",
-        "Access denied for user '{user}'@'{host}' (using password: {password})";
     pub(crate) second_statement(near) = 1064, "42000",
         "You have an error in your SQL syntax; check the manual that corresponds to your MySQL server version for the right syntax to use near '{near}' at line 1";
     pub(crate) unknown_thread(id) = 1094, "HY000", "Unknown thread id: {id}";
+    pub(crate) not_owner(id) = 1095, "HY000", "You are not owner of thread {id}";
     pub(crate) bad_split(reason) = 1105, "HY000", "{reason}";
     pub(crate) released() = 1152, "08S01", "The connection was released";
     pub(crate) too_many_rows() = 1172, "42000", "Result consisted of more than one row";
@@ -22,6 +21,8 @@ reckon_error::sql_errors! {
     pub(crate) not_preparable() = 1295, "HY000",
         "This command is not supported in the prepared statement protocol yet";
     pub(crate) no_data() = 1329, "02000", "No data - zero rows fetched, selected, or processed";
+    pub(crate) view_not_explained() = 1345, "HY000",
+        "EXPLAIN/SHOW can not be issued; lacking privileges for underlying table";
     pub(crate) too_many_parameters() = 1390, "HY000", "Prepared statement contains too many placeholders";
     pub(crate) too_many_prepared(limit) = 1461, "42000",
         "Can't create more than max_prepared_stmt_count statements (current value: {limit})";

@@ -2,6 +2,7 @@
 //! connection's state. Neither knows of sockets: results go to a
 //! [`ResultSink`](reckon_types::ResultSink).
 
+mod access;
 mod analyze;
 mod auto_analyze;
 mod ddl;

@@ -70,6 +70,7 @@ impl Session {
             self.apply_hints(statement, &explain.statement);
             self.plan(statement, &explain.statement, bound)?
         };
+        self.authorize_explanation(&planned.plan)?;
         let analyzed = explain.analyze.then(|| (&*stats, started.elapsed()));
         self.send_table(
             statement,

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock, Weak};
 
+use reckon_accounts::Accounts;
 use reckon_analyze::Statistics;
 use reckon_catalog::{Catalog, SystemTable, system_database};
 use reckon_copr::{ColumnCache, Coprocessor, Pool, Regions};
@@ -41,6 +42,7 @@ pub struct ServerOptions {
 
 pub struct Server {
     pub(crate) store: Arc<dyn Store>,
+    pub(crate) accounts: Arc<Accounts>,
     pub(crate) catalog: Arc<Catalog>,
     pub(crate) transactions: Arc<Transactions>,
     pub(crate) backup_dir: Option<PathBuf>,
@@ -91,6 +93,7 @@ impl Server {
         let itself = Arc::new(OnceLock::<Weak<Self>>::new());
         let opened = itself.clone();
         let server = Self {
+            accounts: Accounts::open(store.clone())?,
             transactions: Transactions::new(store.clone(), regions),
             backup_dir,
             coprocessor,
@@ -134,13 +137,19 @@ impl Server {
             .chain(server.memory.tables())
             .chain([lock_waits])
             .map(|table| ("information_schema", table));
-        server.system_tables.get_or_init(|| schema_tables.chain(server.insight.tables()).collect());
+        server.system_tables.get_or_init(|| {
+            schema_tables.chain(server.insight.tables()).chain(server.accounts.tables()).collect()
+        });
         server.apply(&server.globals.get());
         let server = Arc::new(server);
         itself.get_or_init(|| Arc::downgrade(&server));
         server.follow_dropped_tables();
         AutoAnalyze::start(&server)?;
         Ok(server)
+    }
+
+    pub fn accounts(&self) -> &Arc<Accounts> {
+        &self.accounts
     }
 
     pub fn insight(&self) -> &Arc<Insight> {
@@ -171,6 +180,7 @@ impl Server {
     pub(crate) fn apply(&self, globals: &Variables) {
         self.memory.set_limit(globals.tidb_server_memory_limit);
         self.temp_limit_bytes.store(globals.reckon_tmp_storage_limit.bytes(), Relaxed);
+        self.accounts.require_secure_transport(globals.require_secure_transport);
         self.insight.set_top_sql(globals.tidb_enable_top_sql);
         self.insight.set_top_sql_series(globals.tidb_top_sql_max_time_series_count.count());
     }

@@ -1,10 +1,11 @@
 //! One connection's state, and the commands that are not statements.
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, SocketAddr};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
+use reckon_accounts::{Origin, Prover, Rights};
 use reckon_catalog::system_database;
 use reckon_ddl::Temporary;
 use reckon_error::Result;
@@ -23,14 +24,12 @@ use crate::transaction::{Characteristics, OpenTransaction};
 use crate::variables::Variables;
 use crate::{Server, errors};
 
-/// The only account. It has no password, so it may connect only from this machine.
-pub(crate) const ROOT: &str = "root";
-
 /// What a client says about itself as it logs in.
 #[derive(Clone, Default)]
 pub struct Client {
     pub user: String,
-    pub has_password: bool,
+    /// The version of TLS and the cipher.
+    pub tls: Option<(&'static str, String)>,
     pub database: Option<String>,
     pub collation: Option<Collation>,
     /// Affected rows count the rows matched instead of the rows changed.
@@ -43,8 +42,11 @@ pub struct Client {
 /// Dropping it rolls back its transaction.
 pub struct Session {
     pub(crate) server: Arc<Server>,
-    pub(crate) address: SocketAddr,
+    address: Option<IpAddr>,
     pub(crate) client: Client,
+    pub(crate) rights: Arc<Rights>,
+    /// No other session, and no earlier state of this one, has the same.
+    pub(crate) rights_version: u64,
     pub(crate) database: Option<String>,
     pub(crate) variables: Variables,
     pub(crate) user_variables: UserVariables,
@@ -67,32 +69,36 @@ pub struct Session {
 }
 
 impl Session {
-    /// Call it on the connection's own thread. `close` ends the connection, for KILL.
+    /// Call it on the connection's own thread. `close` ends the connection, for KILL. A client
+    /// of the Unix socket has no address.
     pub fn connect(
         server: &Arc<Server>,
-        address: SocketAddr,
+        address: Option<SocketAddr>,
         close: Box<dyn Fn() + Send + Sync>,
     ) -> Result<Self> {
         let globals = server.globals.get();
-        let connection = server.insight.connect(address.to_string(), close);
+        let host = address.map_or("localhost".into(), |address| address.to_string());
+        let connection = server.insight.connect(host, close);
         if server.insight.connection_count() > globals.max_connections.count() {
             return Err(errors::too_many_connections());
         }
-        Ok(Self::new(server, address, connection))
+        Ok(Self::new(server, address.map(|address| address.ip()), connection))
     }
 
     /// Call it on the thread that will run the statements.
     pub(crate) fn internal(server: &Arc<Server>) -> Self {
-        let address = (Ipv4Addr::LOCALHOST, 0).into();
-        Self { is_internal: true, ..Self::new(server, address, server.insight.internal()) }
+        let rights = Arc::new(Rights::unlimited());
+        Self { is_internal: true, rights, ..Self::new(server, None, server.insight.internal()) }
     }
 
-    fn new(server: &Arc<Server>, address: SocketAddr, connection: Connection) -> Self {
+    fn new(server: &Arc<Server>, address: Option<IpAddr>, connection: Connection) -> Self {
         let transactions = server.transactions.for_connection(connection.id());
         Self {
             server: server.clone(),
             address,
             client: Client::default(),
+            rights: Arc::default(),
+            rights_version: 0,
             database: None,
             variables: Variables::clone(&server.globals.get()),
             user_variables: UserVariables::owned_by(connection.ledger().clone()),
@@ -111,12 +117,11 @@ impl Session {
         }
     }
 
-    pub fn login(&mut self, client: Client) -> Result<()> {
-        if client.user != ROOT || client.has_password || !self.is_local() {
-            let password = if client.has_password { "YES" } else { "NO" };
-            return Err(errors::access_denied(&client.user, self.host(), password));
-        }
-        self.connection.set_user(&client.user);
+    /// Also changes the user. After a failure the session must be dropped.
+    pub fn login(&mut self, client: Client, prover: &mut dyn Prover) -> Result<()> {
+        let origin = Origin { address: self.address, has_tls: client.tls.is_some() };
+        let rights = self.server.accounts.log_in(&client.user, origin, prover)?;
+        self.set_rights(rights);
         self.database = client.database.clone().filter(|name| !name.is_empty());
         self.client = client;
         self.reset();
@@ -149,6 +154,8 @@ impl Session {
     }
 
     pub fn use_database(&mut self, name: &str) -> Result<()> {
+        self.renew_rights();
+        self.rights.require_database(name)?;
         let name = match system_database(name) {
             Some(system) => system,
             None => self.server.catalog.schema().require_database(name).map(|_| name)?,
@@ -171,6 +178,7 @@ impl Session {
 
     /// The columns of a table in the current database.
     pub fn field_list(&mut self, table: &str) -> Result<Vec<ResultColumn>> {
+        self.renew_rights();
         let query = format!("SELECT * FROM {}", quote_identifier(table));
         Ok(self.parse_prepared(query.as_bytes())?.1)
     }
@@ -218,13 +226,5 @@ impl Session {
 
     pub fn idle_timeout(&self) -> Duration {
         self.variables.wait_timeout.seconds()
-    }
-
-    pub(crate) fn host(&self) -> String {
-        if self.is_local() { "localhost".into() } else { self.address.ip().to_string() }
-    }
-
-    fn is_local(&self) -> bool {
-        self.address.ip().to_canonical().is_loopback()
     }
 }

@@ -54,6 +54,7 @@ impl Session {
                 table.ok_or_else(|| internal("a kind of SHOW that nothing answers"))?
             }
         };
+        let table = self.visible_result(&show.kind, table);
         let like = |pattern: &Vec<u8>| {
             let column =
                 ast::ColumnName { schema: None, table: None, name: table.columns()[0].0.clone() };
@@ -110,14 +111,15 @@ impl Session {
 
     fn status_rows(&self) -> Vec<(&'static str, String)> {
         let counters = self.server.insight.counters();
+        let (tls_version, cipher) = self.client.tls.clone().unwrap_or_default();
         vec![
             ("Connections", counters.connections_total.to_string()),
             ("Prepared_stmt_count", self.server.prepared_statements.load(Relaxed).to_string()),
             ("Queries", counters.statements.to_string()),
             ("Questions", counters.statements.to_string()),
             ("Slow_queries", counters.slow.to_string()),
-            ("Ssl_cipher", String::new()),
-            ("Ssl_version", String::new()),
+            ("Ssl_cipher", cipher),
+            ("Ssl_version", tls_version.into()),
             ("Threads_connected", counters.connected.to_string()),
             ("Threads_running", counters.running.to_string()),
             ("Uptime", counters.uptime_seconds.to_string()),

@@ -17,8 +17,6 @@ use crate::Session;
 pub(crate) const SCHEMA_LOCK: &[u8] = b"schema";
 
 sql_errors! {
-    system_database_locked(user, host, database) = 1044, "42000",
-        "Access denied for user '{user}'@'{host}' to database '{database}'";
     pub(crate) named_twice(name) = 1066, "42000", "Not unique table/alias: '{name}'";
     locked_to_read(name) = 1099, "HY000", "Table '{name}' was locked with a READ lock and can't be updated";
     not_locked(name) = 1100, "HY000", "Table '{name}' was not locked with LOCK TABLES";
@@ -76,7 +74,7 @@ impl Session {
             if aliases.contains(&alias) {
                 return Err(named_twice(alias.1));
             } else if let Some(system) = system_database(database) {
-                return Err(system_database_locked(&self.client.user, self.host(), system));
+                return Err(self.rights.database_denied(system));
             }
             aliases.push(alias);
         }

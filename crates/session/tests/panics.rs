@@ -1,6 +1,5 @@
 //! A panic ends only its statement, and undoes it.
 
-use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::thread::{self, ThreadId};
 
@@ -128,16 +127,18 @@ fn with_table(test: impl FnOnce(&Trap, &mut Session, &mut Session)) {
     })
     .unwrap();
     let [mut session, mut other] = [(); 2].map(|()| {
-        let mut session =
-            Session::connect(&server, (Ipv4Addr::LOCALHOST, 0).into(), Box::new(|| ())).unwrap();
+        let mut session = Session::connect(&server, None, Box::new(|| ())).unwrap();
         let database = Some("test".into());
         session
-            .login(Client {
-                user: "root".into(),
-                database,
-                multi_statements: true,
-                ..Client::default()
-            })
+            .login(
+                Client {
+                    user: "root".into(),
+                    database,
+                    multi_statements: true,
+                    ..Client::default()
+                },
+                &mut &b""[..],
+            )
             .unwrap();
         run(&mut session, "SET innodb_lock_wait_timeout = 1, lock_wait_timeout = 1").unwrap();
         session

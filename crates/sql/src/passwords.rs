@@ -29,7 +29,7 @@ pub fn mask_passwords<'a>(sql: &'a [u8], dialect: &Dialect) -> Cow<'a, [u8]> {
             // The text of a statement to prepare.
             Str if matches!(leading, PREPARE | SET) && holds_password_statement(text) => true,
             Str | NationalStr | HexDigits | Invalid => {
-                let introduced = matches!(previous, BY | AS | REPLACE | Equal | PASSWORD);
+                let introduced = matches!(previous, BY | AS | REPLACE | Equal | Assign | PASSWORD);
                 previous_was_secret || (armed && introduced)
             }
             // A password that lacks its quotes, or has the wrong ones.

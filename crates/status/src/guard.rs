@@ -1,35 +1,61 @@
-//! Keeps other sites' pages out. A browser on this machine can reach a loopback port for them.
+//! Keeps out strangers, and other sites' pages: a browser on this machine can reach a loopback port
+//! for them.
 
 use std::net::IpAddr;
+use std::sync::Arc;
 
-use axum::extract::Request;
-use axum::http::header::{CACHE_CONTROL, HOST, ORIGIN, X_CONTENT_TYPE_OPTIONS};
-use axum::http::{HeaderMap, HeaderValue};
+use axum::extract::{ConnectInfo, Request, State};
+use axum::http::header::{
+    AUTHORIZATION, CACHE_CONTROL, HOST, ORIGIN, WWW_AUTHENTICATE, X_CONTENT_TYPE_OPTIONS,
+};
+use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
+use crate::connections::Peer;
+use crate::login::log_in;
 use crate::refusal::Refusal;
+use crate::routes::Server;
 
-pub(crate) async fn guard(request: Request, next: Next) -> Response {
-    let mut response = match check(request.headers()) {
-        Ok(()) => next.run(request).await,
+/// A request that passes carries its [`Rights`](reckon_accounts::Rights) as an extension.
+pub(crate) async fn guard(
+    State(server): State<Arc<Server>>,
+    ConnectInfo(Peer(origin)): ConnectInfo<Peer>,
+    mut request: Request,
+    next: Next,
+) -> Response {
+    let headers = request.headers();
+    let admitted = async {
+        check(&server, headers, if origin.has_tls { "https" } else { "http" })?;
+        log_in(&server, origin, headers.get(AUTHORIZATION)).await
+    };
+    let mut response = match admitted.await {
+        Ok(rights) => {
+            request.extensions_mut().insert(rights);
+            next.run(request).await
+        }
         Err(refusal) => refusal.into_response(),
     };
+    if response.status() == StatusCode::UNAUTHORIZED {
+        let challenge = HeaderValue::from_static(r#"Basic realm="ReckonDB", charset="UTF-8""#);
+        response.headers_mut().insert(WWW_AUTHENTICATE, challenge);
+    }
     let headers = response.headers_mut();
     headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
     response
 }
 
-fn check(headers: &HeaderMap) -> Result<(), Refusal> {
+fn check(server: &Server, headers: &HeaderMap, scheme: &str) -> Result<(), Refusal> {
     let hosts: Vec<_> = headers.get_all(HOST).iter().map(HeaderValue::to_str).collect();
     let [Ok(host)] = hosts[..] else {
         return Err(Refusal::bad_request("The request needs one Host header"));
     };
-    if !is_loopback(host) {
-        return Err(Refusal::forbidden("The Host header must be localhost or a loopback address"));
+    if !is_own_host(server, host) {
+        let reason = "The Host header must be localhost, this port's address or --advertise-host";
+        return Err(Refusal::forbidden(reason));
     }
-    let own_origin = format!("http://{host}");
+    let own_origin = format!("{scheme}://{host}");
     let is_own =
         |origin: &HeaderValue| origin.as_bytes().eq_ignore_ascii_case(own_origin.as_bytes());
     if !headers.get_all(ORIGIN).iter().all(is_own) {
@@ -39,12 +65,15 @@ fn check(headers: &HeaderMap) -> Result<(), Refusal> {
 }
 
 /// Any port will do, since a tunnel changes it. No other name will: its owner can point it here.
-fn is_loopback(host: &str) -> bool {
+fn is_own_host(server: &Server, host: &str) -> bool {
     let name = match host.rsplit_once(':') {
         Some((name, port)) if port.parse::<u16>().is_ok() => name,
         _ => host,
     };
     let address = name.strip_prefix('[').and_then(|name| name.strip_suffix(']')).unwrap_or(name);
+    let is_reachable =
+        |address: IpAddr| !server.is_loopback || address.to_canonical().is_loopback();
     name.eq_ignore_ascii_case("localhost")
-        || address.parse().is_ok_and(|address: IpAddr| address.to_canonical().is_loopback())
+        || server.advertised_host.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(address))
+        || address.parse().is_ok_and(is_reachable)
 }

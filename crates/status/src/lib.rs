@@ -3,11 +3,13 @@
 //! One thread serves every request. Whatever takes long, as rendering a profile does, runs on a
 //! small pool beside it.
 
+mod connections;
 mod guard;
+mod login;
 mod metrics;
 mod profiles;
 mod refusal;
 mod routes;
 mod server;
 
-pub use server::{Serving, StatusServer};
+pub use server::{Serving, StatusOptions, StatusServer};

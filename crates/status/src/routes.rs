@@ -8,6 +8,7 @@ use axum::http::header::CONTENT_TYPE;
 use axum::response::{Html, IntoResponse};
 use axum::routing::get;
 use axum::{Router, middleware};
+use reckon_accounts::Accounts;
 use reckon_insight::Insight;
 use reckon_profiler::Profiler;
 
@@ -19,9 +20,13 @@ pub(crate) struct Server {
     pub(crate) insight: Arc<Insight>,
     pub(crate) profiler: Option<Arc<Profiler>>,
     pub(crate) version: String,
+    pub(crate) accounts: Arc<Accounts>,
+    pub(crate) is_loopback: bool,
+    pub(crate) advertised_host: Option<String>,
 }
 
 pub(crate) fn router(server: Server) -> Router {
+    let server = Arc::new(server);
     Router::new()
         .route("/", get(Html(include_str!("index.html"))))
         .route("/debug/flamegraph", get(profiles::flamegraph))
@@ -29,8 +34,8 @@ pub(crate) fn router(server: Server) -> Router {
         .route("/metrics", get(metrics::metrics))
         .route("/status", get(status))
         .fallback(async || Refusal(StatusCode::NOT_FOUND, "No such page; / lists them".into()))
-        .layer(middleware::from_fn(guard::guard))
-        .with_state(Arc::new(server))
+        .layer(middleware::from_fn_with_state(server.clone(), guard::guard))
+        .with_state(server)
 }
 
 async fn status(State(server): State<Arc<Server>>) -> impl IntoResponse {

@@ -1,22 +1,36 @@
 //! The listening socket and its thread.
 
-use std::io::{self, ErrorKind};
+use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
+use reckon_accounts::Accounts;
 use reckon_insight::Insight;
 use reckon_profiler::Profiler;
 use tokio::net::TcpListener;
 use tokio::runtime::{self, Runtime};
 use tokio::sync::oneshot;
+use tokio_rustls::rustls::ServerConfig;
 
+use crate::connections::{Connections, Peer};
 use crate::routes::{self, Server};
 
 /// Top SQL's `status` row is the CPU time of the threads with this name.
 const THREAD_NAME: &str = "status";
-/// Further profiles wait their turn to be rendered.
+/// Further profiles wait their turn to be rendered, and further passwords to be hashed.
 const RENDERING_THREADS: usize = 2;
+
+pub struct StatusOptions {
+    pub insight: Arc<Insight>,
+    /// Without one, the routes for profiles answer 503.
+    pub profiler: Option<Arc<Profiler>>,
+    pub version: String,
+    pub accounts: Arc<Accounts>,
+    pub tls: Option<Arc<ServerConfig>>,
+    /// A name that a request's `Host` may give.
+    pub advertised_host: Option<String>,
+}
 
 /// A bound port that answers nothing yet. Binding comes first, so that start-up fails early.
 #[derive(Debug)]
@@ -27,18 +41,14 @@ pub struct StatusServer {
 }
 
 impl StatusServer {
-    /// Refuses an address that is not loopback. Each error's message names the address.
+    /// Each error's message names the address.
     pub fn bind(address: SocketAddr) -> io::Result<StatusServer> {
-        Self::bind_loopback(address).map_err(|error| {
+        Self::open(address).map_err(|error| {
             io::Error::new(error.kind(), format!("cannot open the status port {address}: {error}"))
         })
     }
 
-    fn bind_loopback(address: SocketAddr) -> io::Result<StatusServer> {
-        if !address.ip().to_canonical().is_loopback() {
-            let reason = "it asks for no login, so its address must be loopback, such as 127.0.0.1";
-            return Err(io::Error::new(ErrorKind::InvalidInput, reason));
-        }
+    fn open(address: SocketAddr) -> io::Result<StatusServer> {
         let listener = std::net::TcpListener::bind(address)?;
         listener.set_nonblocking(true)?;
         let runtime = runtime::Builder::new_current_thread()
@@ -58,21 +68,19 @@ impl StatusServer {
         self.address
     }
 
-    /// Starts answering. Without a profiler, the routes for profiles answer 503.
+    /// Starts answering.
     ///
     /// # Panics
     /// If the system refuses a thread.
-    pub fn serve(
-        self,
-        insight: Arc<Insight>,
-        profiler: Option<Arc<Profiler>>,
-        version: &str,
-    ) -> Serving {
-        let StatusServer { listener, runtime, .. } = self;
-        let router = routes::router(Server { insight, profiler, version: version.to_owned() });
+    pub fn serve(self, options: StatusOptions) -> Serving {
+        let StatusServer { listener, address, runtime } = self;
+        let StatusOptions { insight, profiler, version, accounts, tls, advertised_host } = options;
+        let is_loopback = address.ip().to_canonical().is_loopback();
+        let server = Server { insight, profiler, version, accounts, is_loopback, advertised_host };
+        let service = routes::router(server).into_make_service_with_connect_info::<Peer>();
         let (keep_going, until_stopped) = oneshot::channel();
         let thread = thread::Builder::new().name(THREAD_NAME.into()).spawn(move || {
-            runtime.spawn(axum::serve(listener, router).into_future());
+            runtime.spawn(async { axum::serve(Connections::new(listener, tls), service).await });
             // Dropping the runtime then drops every request, so no profile holds up the stop.
             let _ = runtime.block_on(until_stopped);
         });

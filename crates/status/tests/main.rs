@@ -9,10 +9,11 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use flate2::read::GzDecoder;
+use reckon_accounts::Accounts;
 use reckon_insight::{Insight, InsightOptions, Outcome, PlanInfo, SqlInfo};
 use reckon_profiler::{Options, Profiler};
 use reckon_sql::{Dialect, Digest};
-use reckon_status::{Serving, StatusServer};
+use reckon_status::{Serving, StatusOptions, StatusServer};
 use reckon_store::MemoryStore;
 use tempfile::TempDir;
 
@@ -40,7 +41,14 @@ impl Port {
         let insight = Insight::start(options).unwrap();
         let server = StatusServer::bind("127.0.0.1:0".parse().unwrap()).unwrap();
         let address = server.local_addr();
-        let serving = server.serve(Arc::clone(&insight), profiler, "1.2.3");
+        let serving = server.serve(StatusOptions {
+            insight: Arc::clone(&insight),
+            profiler,
+            version: "1.2.3".into(),
+            accounts: Accounts::open(Arc::new(MemoryStore::new())).unwrap(),
+            tls: None,
+            advertised_host: None,
+        });
         Port { serving, address, insight, _folder: folder }
     }
 
@@ -176,8 +184,6 @@ fn a_foreign_host_or_origin_is_rejected() {
 
 #[test]
 fn binding_says_why_it_fails() {
-    let error = StatusServer::bind("0.0.0.0:0".parse().unwrap()).unwrap_err();
-    assert!(error.to_string().contains("no login, so its address must be loopback"), "{error}");
     let port = Port::open(None);
     let error = StatusServer::bind(port.address).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::AddrInUse);

@@ -1,11 +1,15 @@
 //! What the protocol needs from the rest of the server.
 
-use std::net::{Shutdown, SocketAddr, TcpStream};
-use std::sync::Weak;
+use std::net::{Shutdown, SocketAddr};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use reckon_error::Result;
 use reckon_types::{Charset, DataType, ResultColumn, ResultSink, SessionStatus, Value};
+use rustls::ServerConfig;
+use socket2::Socket;
+
+use crate::Challenge;
 
 /// The server behind a [`Listener`](crate::Listener).
 pub trait Backend: Send + Sync + 'static {
@@ -15,6 +19,15 @@ pub trait Backend: Send + Sync + 'static {
     /// Runs on the connection's own thread, before the greeting. An error, such as "Too many
     /// connections", is sent in the greeting's place.
     fn connect(&self, peer: Peer) -> Result<Box<dyn Session>>;
+
+    /// `None` offers no TLS.
+    fn tls(&self) -> Option<Arc<ServerConfig>>;
+
+    /// In PEM. A client without TLS encrypts its password with this RSA key.
+    fn public_key(&self) -> Result<String>;
+
+    /// `None` if the bytes were not encrypted with [`public_key`](Self::public_key).
+    fn decrypt(&self, encrypted: &[u8]) -> Result<Option<Vec<u8>>>;
 
     /// Cancels every running statement. A shutdown whose grace has run out calls this repeatedly,
     /// until the last session is gone.
@@ -30,8 +43,9 @@ pub trait Session {
     /// How long the client may stay silent before it is disconnected.
     fn idle_timeout(&self) -> Duration;
 
-    /// An error is sent to the client, and the connection is closed.
-    fn login(&mut self, login: Login) -> Result<()>;
+    /// Also for a change of user, which ends all that the last one had. An error is sent to the
+    /// client, and the connection is closed.
+    fn login(&mut self, login: Login, challenge: &mut Challenge) -> Result<()>;
 
     /// A statement's errors go to the sink. Returning one closes the connection.
     fn query(&mut self, sql: &[u8], sink: &mut dyn ResultSink) -> Result<()>;
@@ -64,13 +78,14 @@ pub trait Session {
 /// The client's end of a connection.
 #[derive(Clone, Debug)]
 pub struct Peer {
-    pub address: SocketAddr,
+    /// `None` on the Unix socket.
+    pub address: Option<SocketAddr>,
     pub closer: Closer,
 }
 
 /// Ends a connection from any thread, as `KILL` must.
 #[derive(Clone, Debug)]
-pub struct Closer(pub(crate) Weak<TcpStream>);
+pub struct Closer(pub(crate) Weak<Socket>);
 
 impl Closer {
     /// Whether the client has closed its end, or the connection has broken.
@@ -91,16 +106,22 @@ impl Closer {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Login {
     pub user: String,
-    /// Only that a password was given. Nothing has verified it.
-    pub has_password: bool,
     pub database: Option<String>,
     pub collation_id: u16,
+    pub tls: Option<Tls>,
     /// Affected rows count the rows matched instead of the rows changed.
     pub found_rows: bool,
     pub multi_statements: bool,
     pub interactive: bool,
     /// The client asks for the SQL mode `IGNORE_SPACE`.
     pub ignore_space: bool,
+}
+
+/// What `Ssl_version` and `Ssl_cipher` show.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Tls {
+    pub version: &'static str,
+    pub cipher: String,
 }
 
 /// For text outside result sets: names in commands, error messages and column descriptions.

@@ -1,78 +1,98 @@
 //! A connection's life: the login, then one command after another.
 
 use std::io;
-use std::net::{Shutdown, TcpStream};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use reckon_error::{Error, Result, internal, unsupported};
 use reckon_types::{Collation, DataType, ResultSink, Value};
-use socket2::{SockRef, TcpKeepalive};
+use socket2::{Socket, TcpKeepalive};
 
 use crate::backend::{Backend, Peer, Session};
+use crate::challenge::{Challenge, Nonce, new_nonce};
 use crate::codec::{Fields, decode_name};
 use crate::errors::{idle_too_long, no_database_selected, shutting_down, unknown_command};
-use crate::handshake;
-use crate::inbox::{Inbox, Patience, Silence};
+use crate::handshake::{self, Request};
+use crate::inbox::{Inbox, Silence};
 use crate::listener::Timeouts;
 use crate::outbox::Outbox;
-use crate::protocol::{capability, command};
+use crate::protocol::command;
 use crate::reply::{Answer, Reply};
 use crate::rows::RowFormat;
 use crate::statements::Statements;
+use crate::transport::{Patience, Transport};
 
 const KEEPALIVE_IDLE: Duration = Duration::from_secs(30);
 const KEEPALIVE_INTERVAL: Duration = Duration::from_secs(10);
 
 /// Runs on the connection's thread until the connection ends.
 pub(crate) fn serve(
-    socket: &TcpStream,
+    socket: &Socket,
     peer: Peer,
     backend: &dyn Backend,
     timeouts: Timeouts,
     draining: &AtomicBool,
 ) {
     let address = peer.address;
-    if let Err(error) = configure(socket, timeouts.write) {
-        return tracing::debug!(%address, %error, "cannot configure a socket");
+    if let Err(error) = configure(socket, address.is_some(), timeouts.write) {
+        return tracing::debug!(?address, %error, "cannot configure a socket");
     }
-    let mut inbox = Inbox::new(socket, Patience::Until(Instant::now() + timeouts.login));
-    let mut outbox = Outbox::new(socket);
+    let transport = Transport::new(socket, Patience::Until(Instant::now() + timeouts.login));
+    let (mut inbox, mut outbox) = (Inbox::new(&transport), Outbox::new(&transport));
     let session = match backend.connect(peer) {
         Ok(session) => session,
         Err(error) => return handshake::refuse(&mut outbox, &error),
     };
-    let mut connection =
-        Connection { outbox, session, statements: Statements::default(), deprecate_eof: false };
+    let mut connection = Connection {
+        transport: &transport,
+        outbox,
+        backend,
+        session,
+        statements: Statements::default(),
+        is_unix: address.is_none(),
+        capabilities: 0,
+        collation_id: 0,
+        nonce: Nonce::default(),
+    };
 
     // Caught so that the session is not dropped while unwinding, where a second panic would abort
     // the whole process.
     let outcome = catch_unwind(AssertUnwindSafe(|| {
-        connection.log_in(&mut inbox, backend.server_version())?;
-        connection.serve_commands(&mut inbox, draining)
+        connection.greet(&mut inbox)?;
+        connection.serve_commands(&mut inbox, timeouts.login, draining)
     }));
     if let Err(error) = outcome.unwrap_or_else(|_| Err(internal("the session panicked"))) {
-        tracing::debug!(%address, %error, "connection aborted");
-        if connection.abort(&error).is_ok() && socket.shutdown(Shutdown::Write).is_ok() {
+        tracing::debug!(?address, %error, "connection aborted");
+        if connection.abort(&error).is_ok() && transport.finish().is_ok() {
             inbox.discard_rest();
         }
     }
 }
 
-fn configure(socket: &TcpStream, write_timeout: Duration) -> io::Result<()> {
-    socket.set_nodelay(true)?;
-    socket.set_write_timeout(Some(write_timeout))?;
-    // A client whose machine has vanished would otherwise keep its locks until the idle timeout.
-    let probes = TcpKeepalive::new().with_time(KEEPALIVE_IDLE).with_interval(KEEPALIVE_INTERVAL);
-    SockRef::from(socket).set_tcp_keepalive(&probes)
+fn configure(socket: &Socket, is_tcp: bool, write_timeout: Duration) -> io::Result<()> {
+    if is_tcp {
+        socket.set_tcp_nodelay(true)?;
+        // A client whose machine has vanished would otherwise keep its locks until the idle timeout.
+        let probes =
+            TcpKeepalive::new().with_time(KEEPALIVE_IDLE).with_interval(KEEPALIVE_INTERVAL);
+        socket.set_tcp_keepalive(&probes)?;
+    }
+    socket.set_write_timeout(Some(write_timeout))
 }
 
 struct Connection<'s> {
+    transport: &'s Transport<'s>,
     outbox: Outbox<'s>,
+    backend: &'s dyn Backend,
     session: Box<dyn Session>,
     statements: Statements,
-    deprecate_eof: bool,
+    is_unix: bool,
+    /// Those that both sides have.
+    capabilities: u32,
+    collation_id: u16,
+    /// The last that was sent.
+    nonce: Nonce,
 }
 
 /// What is left to do once a command has been understood.
@@ -80,19 +100,43 @@ enum Action<'p> {
     Query(&'p [u8]),
     Execute(u32, Vec<(Value, DataType)>),
     Answer(Answer),
+    ChangeUser(Request),
     Quit,
 }
 
-impl Connection<'_> {
-    fn log_in(&mut self, inbox: &mut Inbox, server_version: &str) -> Result<()> {
-        let capabilities =
-            handshake::log_in(inbox, &mut self.outbox, server_version, &mut *self.session)?;
-        self.deprecate_eof = capabilities & capability::DEPRECATE_EOF != 0;
+impl<'s> Connection<'s> {
+    fn greet(&mut self, inbox: &mut Inbox<'s>) -> Result<()> {
+        self.nonce = new_nonce()?;
+        let request =
+            handshake::greet(inbox, &mut self.outbox, self.backend, &*self.session, &self.nonce)?;
+        self.log_in(inbox, request)
+    }
+
+    fn log_in(&mut self, inbox: &mut Inbox<'s>, request: Request) -> Result<()> {
+        let Request { capabilities, mut login, offer } = request;
+        (self.capabilities, self.collation_id) = (capabilities, login.collation_id);
+        login.tls = self.transport.tls();
+        let mut challenge = Challenge {
+            inbox,
+            outbox: &mut self.outbox,
+            backend: self.backend,
+            nonce: &mut self.nonce,
+            offer,
+            is_private: self.is_unix || login.tls.is_some(),
+            awaits_verdict: false,
+        };
+        self.session.login(login, &mut challenge)?;
+        challenge.accept()?;
         self.answer(Answer::Ok)
     }
 
     /// An error from here ends the connection, and is the last thing that the client hears.
-    fn serve_commands(&mut self, inbox: &mut Inbox, draining: &AtomicBool) -> Result<()> {
+    fn serve_commands(
+        &mut self,
+        inbox: &mut Inbox<'s>,
+        login_time: Duration,
+        draining: &AtomicBool,
+    ) -> Result<()> {
         loop {
             self.outbox.restart_sequence();
             inbox.set_patience(Patience::PerRead(self.session.idle_timeout()));
@@ -113,6 +157,12 @@ impl Connection<'_> {
                     self.run(RowFormat::Binary, |session, sink| session.execute(id, values, sink))
                 }
                 Ok(Action::Answer(answer)) => self.answer(answer),
+                Ok(Action::ChangeUser(request)) => {
+                    self.statements = Statements::default();
+                    inbox.set_patience(Patience::Until(Instant::now() + login_time));
+                    self.log_in(inbox, request)?;
+                    continue;
+                }
                 Ok(Action::Quit) => return Ok(()),
                 Err(error) => self.answer(Answer::Error(error)),
             };
@@ -167,7 +217,10 @@ impl Connection<'_> {
                 Answer::Nothing
             }
             command::STMT_FETCH => return Err(unsupported("cursors")),
-            command::CHANGE_USER => return Err(unsupported("COM_CHANGE_USER")),
+            command::CHANGE_USER => {
+                let request = Request::from_change(fields, self.capabilities, self.collation_id);
+                return request.map(Action::ChangeUser);
+            }
             _ => return Err(unknown_command()),
         };
         Ok(Action::Answer(answer))
@@ -210,7 +263,7 @@ impl Connection<'_> {
         statement: impl FnOnce(&mut dyn Session, &mut dyn ResultSink) -> Result<()>,
     ) -> Result<()> {
         let results = self.session.charsets().results;
-        let mut reply = Reply::new(&mut self.outbox, format, self.deprecate_eof, results);
+        let mut reply = Reply::new(&mut self.outbox, format, self.capabilities, results);
         let outcome = statement(&mut *self.session, &mut reply);
         if !reply.is_finished() {
             let error = outcome.clone().err();
@@ -221,7 +274,7 @@ impl Connection<'_> {
 
     fn answer(&mut self, answer: Answer) -> Result<()> {
         let results = self.session.charsets().results;
-        Reply::new(&mut self.outbox, RowFormat::Text, self.deprecate_eof, results)
+        Reply::new(&mut self.outbox, RowFormat::Text, self.capabilities, results)
             .send(answer, self.session.status())?;
         self.session.command_finished();
         Ok(())
@@ -229,6 +282,6 @@ impl Connection<'_> {
 
     /// Asks nothing of the session, which may have panicked.
     fn abort(mut self, error: &Error) -> Result<()> {
-        Reply::new(&mut self.outbox, RowFormat::Text, self.deprecate_eof, None).fail(error)
+        Reply::new(&mut self.outbox, RowFormat::Text, self.capabilities, None).fail(error)
     }
 }

@@ -1,9 +1,10 @@
-//! From the greeting to the session's verdict on the login.
+//! The greeting, and the two packets that ask for a login: its answer, and COM_CHANGE_USER.
 
-use reckon_error::{Error, Result, internal};
-use reckon_types::Collation;
+use reckon_error::{Error, Result};
+use reckon_types::{Charset, Collation};
 
-use crate::backend::{Login, Session};
+use crate::backend::{Backend, Login, Session};
+use crate::challenge::{MAX_LOGIN_PACKET_BYTES, Method, Nonce, Offer};
 use crate::codec::{Fields, Put, decode_name};
 use crate::errors::{bad_handshake, client_too_old};
 use crate::inbox::Inbox;
@@ -12,47 +13,50 @@ use crate::protocol::{capability, marker};
 use crate::reply::status_flags;
 
 const PROTOCOL_VERSION: u8 = 10;
-/// A stranger gets little of the server's memory.
-const MAX_LOGIN_PACKET_BYTES: usize = 8 << 10;
-const CACHING_SHA2: &[u8] = b"caching_sha2_password";
-const NATIVE: &[u8] = b"mysql_native_password";
-const FAST_AUTH_SUCCESS: u8 = 3;
 
-type Nonce = [u8; 20];
+/// A client's request to log in.
+pub(crate) struct Request {
+    /// Those that both sides have.
+    pub(crate) capabilities: u32,
+    pub(crate) login: Login,
+    pub(crate) offer: Offer,
+}
 
-/// Returns the capabilities that both sides have. The final OK or error is the caller's to send.
-pub(crate) fn log_in(
+/// Greets the client, starts TLS if it asks for that, and reads its answer.
+pub(crate) fn greet(
     inbox: &mut Inbox,
     outbox: &mut Outbox,
-    server_version: &str,
-    session: &mut dyn Session,
-) -> Result<u32> {
-    let nonce = new_nonce()?;
-    outbox.packet(|out| put_greeting(out, server_version, session, &nonce))?;
+    backend: &dyn Backend,
+    session: &dyn Session,
+    nonce: &Nonce,
+) -> Result<Request> {
+    let tls = backend.tls();
+    let offered = capability::ADVERTISED | if tls.is_some() { capability::SSL } else { 0 };
+    outbox.packet(|out| {
+        out.push(PROTOCOL_VERSION);
+        out.put_terminated(backend.server_version().as_bytes());
+        out.put_u32(session.id());
+        out.put_terminated(&nonce[..8]);
+        out.put_u16(offered as u16);
+        out.push(Collation::DEFAULT.id() as u8);
+        out.put_u16(status_flags(session.status()));
+        out.put_u16((offered >> 16) as u16);
+        out.push(nonce.len() as u8 + 1);
+        out.extend([0; 10]);
+        out.put_terminated(&nonce[8..]);
+        out.put_terminated(Method::CachingSha2.name());
+    })?;
     outbox.flush()?;
-    let Response { capabilities, mut login, plugin } =
-        Response::parse(inbox.read(MAX_LOGIN_PACKET_BYTES, outbox)?)?;
-
-    // MySQL's client library sends an empty proof, password or not, when the greeting names
-    // another plugin than its own. Only asking again tells the two apart.
-    let chosen =
-        if plugin.as_deref().is_none_or(|own| own == NATIVE) { NATIVE } else { CACHING_SHA2 };
-    if plugin.is_some_and(|own| own != CACHING_SHA2) {
-        outbox.packet(|out| {
-            out.push(marker::AUTH_SWITCH);
-            out.put_terminated(chosen);
-            out.put_terminated(&nonce);
-        })?;
-        outbox.flush()?;
-        login.has_password = proves_password(inbox.read(MAX_LOGIN_PACKET_BYTES, outbox)?);
+    let mut answer = inbox.read(MAX_LOGIN_PACKET_BYTES, outbox)?;
+    let oldest_flags = u32::from(Fields::new(answer).u16().map_err(|_| bad_handshake())?);
+    if oldest_flags & capability::PROTOCOL_41 == 0 {
+        return Err(client_too_old());
     }
-
-    let awaits_verdict = login.has_password && chosen == CACHING_SHA2;
-    session.login(login)?;
-    if awaits_verdict {
-        outbox.packet(|out| out.extend([marker::AUTH_MORE_DATA, FAST_AUTH_SUCCESS]))?;
+    if let Some(config) = tls.filter(|_| oldest_flags & capability::SSL != 0) {
+        inbox.start_tls(config).map_err(|_| bad_handshake())?;
+        answer = inbox.read(MAX_LOGIN_PACKET_BYTES, outbox)?;
     }
-    Ok(capabilities)
+    Request::from_answer(Fields::new(answer)).map_err(|_| bad_handshake())
 }
 
 /// Sends `error` in place of a greeting. It has no SQL state, since the client has not yet said
@@ -67,84 +71,76 @@ pub(crate) fn refuse(outbox: &mut Outbox, error: &Error) {
     let _ = outbox.flush();
 }
 
-/// Printable, because some clients handle it as a C string.
-fn new_nonce() -> Result<Nonce> {
-    let mut nonce = Nonce::default();
-    getrandom::fill(&mut nonce).map_err(internal)?;
-    Ok(nonce.map(|byte| b'0' + byte % 64))
-}
-
-fn put_greeting(out: &mut Vec<u8>, server_version: &str, session: &dyn Session, nonce: &Nonce) {
-    out.push(PROTOCOL_VERSION);
-    out.put_terminated(server_version.as_bytes());
-    out.put_u32(session.id());
-    out.put_terminated(&nonce[..8]);
-    out.put_u16(capability::ADVERTISED as u16);
-    out.push(Collation::DEFAULT.id() as u8);
-    out.put_u16(status_flags(session.status()));
-    out.put_u16((capability::ADVERTISED >> 16) as u16);
-    out.push(nonce.len() as u8 + 1);
-    out.extend([0; 10]);
-    out.put_terminated(&nonce[8..]);
-    out.put_terminated(CACHING_SHA2);
-}
-
-/// Without a password, some plugins send nothing and others a lone NUL.
-fn proves_password(proof: &[u8]) -> bool {
-    !matches!(proof, [] | [0])
-}
-
-/// The client's answer to the greeting.
-struct Response {
-    capabilities: u32,
-    login: Login,
-    /// None from a client that predates plugins.
-    plugin: Option<Vec<u8>>,
-}
-
-impl Response {
-    fn parse(payload: &[u8]) -> Result<Self> {
-        let oldest_flags = Fields::new(payload).u16().map_err(|_| bad_handshake())?;
-        if u32::from(oldest_flags) & capability::PROTOCOL_41 == 0 {
-            return Err(client_too_old());
-        }
-        Self::parse_fields(Fields::new(payload)).map_err(|_| bad_handshake())
-    }
-
-    fn parse_fields(mut fields: Fields) -> Result<Self> {
+impl Request {
+    fn from_answer(mut fields: Fields) -> Result<Self> {
         let capabilities = fields.u32()? & capability::ADVERTISED;
         let has = |capability| capabilities & capability != 0;
         let _max_packet_bytes = fields.u32()?;
         let collation_id = fields.u8()?.into();
         let _reserved = fields.bytes(23)?;
-        let charset = Collation::from_id(collation_id).unwrap_or(Collation::DEFAULT).charset();
 
-        let user = decode_name(fields.terminated()?, charset)?;
+        let user = fields.terminated()?;
         let proof = if has(capability::PLUGIN_AUTH_LENENC_DATA) {
             fields.counted()?
-        } else if has(capability::SECURE_CONNECTION) {
-            fields.short_counted()?
         } else {
-            fields.terminated()?
+            short_proof(&mut fields, capabilities)?
         };
         // Clients leave out trailing fields that their flags promise.
         let mut optional = |capability| {
             let name = (has(capability) && !fields.is_empty()).then(|| fields.terminated());
-            Ok::<_, Error>(name.transpose()?.filter(|name| !name.is_empty()))
+            Ok::<_, Error>(name.transpose()?.unwrap_or_default())
         };
         let database = optional(capability::CONNECT_WITH_DB)?;
-        let plugin = optional(capability::PLUGIN_AUTH)?.map(<[u8]>::to_vec);
+        let offer = match optional(capability::PLUGIN_AUTH)? {
+            [] => Offer::OnlyNative(proof.into()),
+            plugin if plugin == Method::CachingSha2.name() => Offer::CachingSha2(proof.into()),
+            // MySQL's client library sends an empty proof, password or not, when the greeting names
+            // another plugin than its own. Only asking again tells the two apart.
+            _ => Offer::Nothing,
+        };
+        Self::new(capabilities, collation_id, user, database, offer)
+    }
 
+    /// `collation_id` holds if the packet names none.
+    pub(crate) fn from_change(
+        mut fields: Fields,
+        capabilities: u32,
+        collation_id: u16,
+    ) -> Result<Self> {
+        let user = fields.terminated()?;
+        let proof = short_proof(&mut fields, capabilities)?;
+        let database = fields.terminated()?;
+        let collation_id = if fields.is_empty() { collation_id } else { fields.u16()? };
+        // Clients disagree on the nonce that this proof is for, so they are asked with a new one.
+        let can_switch = capabilities & capability::PLUGIN_AUTH != 0;
+        let offer = if can_switch { Offer::Nothing } else { Offer::OnlyNative(proof.into()) };
+        Self::new(capabilities, collation_id, user, database, offer)
+    }
+
+    fn new(
+        capabilities: u32,
+        collation_id: u16,
+        user: &[u8],
+        database: &[u8],
+        offer: Offer,
+    ) -> Result<Self> {
+        let has = |capability| capabilities & capability != 0;
+        let charset = Collation::from_id(collation_id).map_or(Charset::DEFAULT, Collation::charset);
         let login = Login {
-            user,
-            has_password: proves_password(proof),
-            database: database.map(|name| decode_name(name, charset)).transpose()?,
+            user: decode_name(user, charset)?,
+            database: Some(decode_name(database, charset)?).filter(|name| !name.is_empty()),
             collation_id,
+            tls: None,
             found_rows: has(capability::FOUND_ROWS),
             multi_statements: has(capability::MULTI_STATEMENTS),
             interactive: has(capability::INTERACTIVE),
             ignore_space: has(capability::IGNORE_SPACE),
         };
-        Ok(Self { capabilities, login, plugin })
+        Ok(Self { capabilities, login, offer })
     }
+}
+
+fn short_proof<'a>(fields: &mut Fields<'a>, capabilities: u32) -> Result<&'a [u8]> {
+    let is_counted = capabilities & capability::SECURE_CONNECTION != 0;
+    if is_counted { fields.short_counted() } else { fields.terminated() }
 }

@@ -1,27 +1,21 @@
 //! Reads packets, joining the frames that carry them.
 
-use std::io::{self, BufRead, BufReader, ErrorKind, Read};
-use std::net::TcpStream;
+use std::io::{self, BufRead, BufReader, Read};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use reckon_error::{Error, Result};
+use rustls::ServerConfig;
 
 use crate::errors::{packet_too_large, packets_out_of_order, read_failed, read_timed_out};
 use crate::outbox::Outbox;
 use crate::protocol::MAX_FRAME_BYTES;
+use crate::transport::{Patience, Transport, is_timeout};
 
 /// What a connection keeps for reading while it waits for the client.
 const BUFFER_BYTES: usize = 16 << 10;
 /// How long input that has been refused is still read, only to be thrown away.
 const DISCARD_TIME: Duration = Duration::from_secs(2);
-
-/// How long to wait for the client.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Patience {
-    /// For all reads together, so that a trickle of bytes earns no more time.
-    Until(Instant),
-    PerRead(Duration),
-}
 
 /// Why no packet began.
 pub(crate) enum Silence {
@@ -30,18 +24,25 @@ pub(crate) enum Silence {
 }
 
 pub(crate) struct Inbox<'s> {
-    source: BufReader<TimedSocket<'s>>,
+    source: BufReader<&'s Transport<'s>>,
     payload: Vec<u8>,
 }
 
 impl<'s> Inbox<'s> {
-    pub(crate) fn new(socket: &'s TcpStream, patience: Patience) -> Self {
-        let socket = TimedSocket { socket, patience, timeout: None };
-        Self { source: BufReader::with_capacity(BUFFER_BYTES, socket), payload: Vec::new() }
+    pub(crate) fn new(transport: &'s Transport<'s>) -> Self {
+        Self { source: BufReader::with_capacity(BUFFER_BYTES, transport), payload: Vec::new() }
     }
 
-    pub(crate) fn set_patience(&mut self, patience: Patience) {
-        self.source.get_mut().patience = patience;
+    pub(crate) fn set_patience(&self, patience: Patience) {
+        self.source.get_ref().set_patience(patience);
+    }
+
+    /// What has been read ahead goes to TLS, so nothing sent in the clear can pass for encrypted.
+    pub(crate) fn start_tls(&mut self, config: Arc<ServerConfig>) -> io::Result<()> {
+        let early = self.source.buffer();
+        let started = self.source.get_ref().start_tls(config, early);
+        self.source.consume(early.len());
+        started
     }
 
     /// Gives up the last packet's memory, then blocks until the next packet begins.
@@ -104,40 +105,6 @@ impl<'s> Inbox<'s> {
     }
 }
 
-struct TimedSocket<'s> {
-    socket: &'s TcpStream,
-    patience: Patience,
-    /// What the socket is set to, remembered to save a system call per command.
-    timeout: Option<Duration>,
-}
-
-impl Read for TimedSocket<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        loop {
-            let timeout = match self.patience {
-                Patience::Until(deadline) => deadline.saturating_duration_since(Instant::now()),
-                Patience::PerRead(timeout) => timeout,
-            };
-            if timeout.is_zero() {
-                return Err(ErrorKind::TimedOut.into());
-            }
-            if self.timeout != Some(timeout) {
-                self.socket.set_read_timeout(Some(timeout))?;
-                self.timeout = Some(timeout);
-            }
-            match self.socket.read(buffer) {
-                // A socket with a timeout is not restarted after a signal, such as a profiler's.
-                Err(error) if error.kind() == ErrorKind::Interrupted => {}
-                outcome => return outcome,
-            }
-        }
-    }
-}
-
-pub(crate) fn is_timeout(error: &io::Error) -> bool {
-    matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut)
-}
-
 fn read_error(error: io::Error) -> Error {
     if is_timeout(&error) { read_timed_out() } else { read_failed() }
 }
@@ -145,7 +112,7 @@ fn read_error(error: io::Error) -> Error {
 #[cfg(test)]
 mod tests {
     use std::io::Write;
-    use std::net::TcpListener;
+    use std::net::{TcpListener, TcpStream};
     use std::thread;
 
     use super::*;
@@ -155,9 +122,10 @@ mod tests {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let mut client = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
         let sender = thread::spawn(move || client.write_all(&bytes).unwrap());
-        let (socket, _) = listener.accept().unwrap();
-        let mut inbox = Inbox::new(&socket, Patience::PerRead(Duration::from_secs(60)));
-        let length = inbox.read(usize::MAX, &mut Outbox::new(&socket)).map(<[u8]>::len);
+        let socket = listener.accept().unwrap().0.into();
+        let transport = Transport::new(&socket, Patience::PerRead(Duration::from_secs(60)));
+        let mut inbox = Inbox::new(&transport);
+        let length = inbox.read(usize::MAX, &mut Outbox::new(&transport)).map(<[u8]>::len);
         sender.join().unwrap();
         check(length, inbox);
     }

@@ -10,6 +10,7 @@
 //! - Whatever a client sends, and whatever its session does, affects that connection alone.
 
 mod backend;
+mod challenge;
 mod codec;
 mod connection;
 mod errors;
@@ -25,7 +26,10 @@ mod reply;
 mod rows;
 mod statements;
 mod threads;
+mod transport;
+mod unix_socket;
 
-pub use backend::{Backend, Charsets, Closer, Login, Peer, Prepared, Session};
+pub use backend::{Backend, Charsets, Closer, Login, Peer, Prepared, Session, Tls};
+pub use challenge::{Challenge, Method};
 pub use listener::{Listener, Running, Timeouts};
 pub use os::raise_open_file_limit;

@@ -2,19 +2,22 @@
 
 use std::collections::HashMap;
 use std::io;
-use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream, ToSocketAddrs};
+use std::net::{Shutdown, SocketAddr, TcpListener, ToSocketAddrs};
+use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
-use socket2::SockRef;
+use socket2::{Socket, Type};
 
 use crate::backend::{Backend, Closer, Peer};
 use crate::errors::cannot_create_thread;
 use crate::outbox::Outbox;
 use crate::threads::Threads;
+use crate::transport::{Patience, Transport};
+use crate::unix_socket::SocketFile;
 use crate::{connection, handshake};
 
 /// Room for a connection pool that opens all at once. The kernel may allow less.
@@ -40,7 +43,9 @@ impl Default for Timeouts {
 
 /// A bound port that is not being served yet.
 pub struct Listener {
-    socket: TcpListener,
+    /// The port, then the Unix socket if there is one.
+    sockets: Vec<Socket>,
+    socket_file: Option<SocketFile>,
     address: SocketAddr,
     timeouts: Timeouts,
     threads: Arc<Threads>,
@@ -49,13 +54,22 @@ pub struct Listener {
 impl Listener {
     pub fn bind(address: impl ToSocketAddrs) -> io::Result<Self> {
         let socket = TcpListener::bind(address)?;
-        SockRef::from(&socket).listen(BACKLOG)?;
+        let (address, socket) = (socket.local_addr()?, Socket::from(socket));
+        socket.listen(BACKLOG)?;
         Ok(Self {
-            address: socket.local_addr()?,
-            socket,
+            address,
+            sockets: vec![socket],
+            socket_file: None,
             timeouts: Timeouts::default(),
             threads: Arc::default(),
         })
+    }
+
+    pub fn with_unix_socket(mut self, path: &Path) -> io::Result<Self> {
+        let (file, socket) = SocketFile::bind(path)?;
+        self.sockets.push(socket);
+        self.socket_file = Some(file);
+        Ok(self)
     }
 
     pub fn with_timeouts(self, timeouts: Timeouts) -> Self {
@@ -66,31 +80,33 @@ impl Listener {
         self.address
     }
 
-    /// Accepts connections on a thread of its own.
+    /// Accepts connections on a thread for each socket.
     ///
     /// # Panics
-    /// If that thread cannot be started.
+    /// If such a thread cannot be started.
     pub fn serve(self, backend: Arc<dyn Backend>) -> Running {
         let listener = Arc::new(self);
         let connections = Arc::<Connections>::default();
-        let acceptor = thread::Builder::new().name("listener".into()).spawn({
+        let start = |at| {
             let (listener, backend) = (listener.clone(), backend.clone());
             let connections = connections.clone();
-            move || listener.accept_all(&backend, &connections)
-        });
-        let acceptor = Some(acceptor.expect("cannot start the listener's thread"));
-        Running { listener, backend, connections, acceptor }
+            let accept = move || listener.accept_all(at, &backend, &connections);
+            let thread = thread::Builder::new().name("listener".into()).spawn(accept);
+            thread.expect("cannot start the listener's thread")
+        };
+        let acceptors = (0..listener.sockets.len()).map(start).collect();
+        Running { listener, backend, connections, acceptors }
     }
 
-    fn accept_all(&self, backend: &Arc<dyn Backend>, connections: &Arc<Connections>) {
-        for key in 0.. {
-            let accepted = self.socket.accept();
+    fn accept_all(&self, at: usize, backend: &Arc<dyn Backend>, connections: &Arc<Connections>) {
+        loop {
+            let accepted = self.sockets[at].accept();
             if connections.draining.load(Ordering::Acquire) {
                 return;
             }
             let started = accepted.and_then(|(socket, address)| {
-                let open = OpenConnection::register(connections, key, socket);
-                self.start(open, address, backend.clone())
+                let open = OpenConnection::register(connections, socket);
+                self.start(open, address.as_socket(), backend.clone())
             });
             if let Err(error) = started {
                 tracing::warn!(%error, "cannot take a connection");
@@ -102,7 +118,7 @@ impl Listener {
     fn start(
         &self,
         open: OpenConnection,
-        address: SocketAddr,
+        address: Option<SocketAddr>,
         backend: Arc<dyn Backend>,
     ) -> io::Result<()> {
         let socket = open.socket.clone();
@@ -116,7 +132,8 @@ impl Listener {
             connection::serve(&open.socket, peer, &*backend, timeouts, &open.all.draining);
         });
         started.inspect_err(|error| {
-            handshake::refuse(&mut Outbox::new(&socket), &cannot_create_thread(error));
+            let transport = Transport::new(&socket, Patience::PerRead(timeouts.login));
+            handshake::refuse(&mut Outbox::new(&transport), &cannot_create_thread(error));
         })
     }
 }
@@ -127,7 +144,7 @@ pub struct Running {
     listener: Arc<Listener>,
     backend: Arc<dyn Backend>,
     connections: Arc<Connections>,
-    acceptor: Option<JoinHandle<()>>,
+    acceptors: Vec<JoinHandle<()>>,
 }
 
 impl Running {
@@ -138,14 +155,16 @@ impl Running {
     }
 
     fn drain(&mut self, grace: Duration) {
-        let Some(acceptor) = self.acceptor.take() else { return };
         self.connections.draining.store(true, Ordering::Release);
-        // Linux wakes `accept` when its socket is shut down. Elsewhere it takes a connection.
-        if SockRef::from(&self.listener.socket).shutdown(Shutdown::Both).is_err() {
-            let _ = TcpStream::connect(self.listener.address);
-        }
-        if acceptor.join().is_err() {
-            tracing::error!("the listener's thread panicked");
+        for (socket, acceptor) in self.listener.sockets.iter().zip(self.acceptors.drain(..)) {
+            // Linux wakes `accept` when its socket is shut down. Elsewhere it takes a connection.
+            let _ = socket.shutdown(Shutdown::Both).or_else(|_| {
+                let address = socket.local_addr()?;
+                Socket::new(address.domain(), Type::STREAM, None)?.connect(&address)
+            });
+            if acceptor.join().is_err() {
+                tracing::error!("the listener's thread panicked");
+            }
         }
 
         // This wakes exactly the idle threads. The busy ones can still write their answers.
@@ -168,7 +187,8 @@ impl Drop for Running {
 
 #[derive(Default)]
 struct Connections {
-    sockets: Mutex<HashMap<u64, Arc<TcpStream>>>,
+    sockets: Mutex<HashMap<u64, Arc<Socket>>>,
+    last_key: AtomicU64,
     one_ended: Condvar,
     draining: AtomicBool,
 }
@@ -192,12 +212,12 @@ impl Connections {
 struct OpenConnection {
     all: Arc<Connections>,
     key: u64,
-    socket: Arc<TcpStream>,
+    socket: Arc<Socket>,
 }
 
 impl OpenConnection {
-    fn register(all: &Arc<Connections>, key: u64, socket: TcpStream) -> Self {
-        let socket = Arc::new(socket);
+    fn register(all: &Arc<Connections>, socket: Socket) -> Self {
+        let (key, socket) = (all.last_key.fetch_add(1, Ordering::Relaxed), Arc::new(socket));
         all.sockets.lock().insert(key, socket.clone());
         Self { all: all.clone(), key, socket }
     }

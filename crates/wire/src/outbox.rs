@@ -1,14 +1,12 @@
 //! Frames packets and writes them through a small buffer.
 
-use std::io::Write;
 use std::mem;
-use std::net::TcpStream;
 
 use reckon_error::{Error, Result};
 
 use crate::errors::{write_failed, write_timed_out};
-use crate::inbox::is_timeout;
 use crate::protocol::MAX_FRAME_BYTES;
+use crate::transport::{Transport, is_timeout};
 
 const HEADER_BYTES: usize = 4;
 const FLUSH_BYTES: usize = 16 << 10;
@@ -16,7 +14,7 @@ const FLUSH_BYTES: usize = 16 << 10;
 const BUFFER_BYTES: usize = 2 * FLUSH_BYTES;
 
 pub(crate) struct Outbox<'s> {
-    socket: &'s TcpStream,
+    transport: &'s Transport<'s>,
     buffer: Vec<u8>,
     /// The number of the next frame, in either direction.
     sequence: u8,
@@ -25,8 +23,8 @@ pub(crate) struct Outbox<'s> {
 }
 
 impl<'s> Outbox<'s> {
-    pub(crate) fn new(socket: &'s TcpStream) -> Self {
-        Self { socket, buffer: Vec::with_capacity(BUFFER_BYTES), sequence: 0, failure: None }
+    pub(crate) fn new(transport: &'s Transport<'s>) -> Self {
+        Self { transport, buffer: Vec::with_capacity(BUFFER_BYTES), sequence: 0, failure: None }
     }
 
     /// Every command numbers its frames from zero.
@@ -85,7 +83,7 @@ impl<'s> Outbox<'s> {
 
     fn write(&mut self, start: usize, end: usize) {
         if self.failure.is_none()
-            && let Err(error) = self.socket.write_all(&self.buffer[start..end])
+            && let Err(error) = self.transport.send(&self.buffer[start..end])
         {
             let timed_out = is_timeout(&error);
             self.failure = Some(if timed_out { write_timed_out() } else { write_failed() });
@@ -108,18 +106,21 @@ impl Drop for Unfinished<'_> {
 
 #[cfg(test)]
 mod tests {
-    use std::net::TcpListener;
+    use std::net::{TcpListener, TcpStream};
     use std::panic::{AssertUnwindSafe, catch_unwind};
     use std::{io, thread};
 
     use super::*;
+    use crate::transport::Patience;
 
     /// Returns how many bytes reach the client.
     fn send(write: impl FnOnce(&mut Outbox)) -> u64 {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let mut client = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
         let reader = thread::spawn(move || io::copy(&mut client, &mut io::sink()).unwrap());
-        write(&mut Outbox::new(&listener.accept().unwrap().0));
+        let socket = listener.accept().unwrap().0.into();
+        write(&mut Outbox::new(&Transport::new(&socket, Patience::PerRead(Default::default()))));
+        drop(socket);
         reader.join().unwrap()
     }
 

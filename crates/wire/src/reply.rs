@@ -7,7 +7,7 @@ use crate::backend::Prepared;
 use crate::codec::{Put, encode_text};
 use crate::metadata::{put_column, put_placeholder};
 use crate::outbox::Outbox;
-use crate::protocol::{flags_where, marker, server_status};
+use crate::protocol::{capability, flags_where, marker, server_status};
 use crate::rows::{RowEncoder, RowFormat};
 
 /// The answer to a command that does not run a statement.
@@ -41,9 +41,10 @@ impl<'o, 's> Reply<'o, 's> {
     pub(crate) fn new(
         outbox: &'o mut Outbox<'s>,
         format: RowFormat,
-        deprecate_eof: bool,
+        capabilities: u32,
         results: Option<Charset>,
     ) -> Self {
+        let deprecate_eof = capabilities & capability::DEPRECATE_EOF != 0;
         Self { outbox, format, deprecate_eof, results, state: State::BeforeResult }
     }
 

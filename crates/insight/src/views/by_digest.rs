@@ -58,6 +58,7 @@ pub(super) fn table(shared: &Arc<Shared>) -> Arc<SystemTable> {
         .text("QUERY_SAMPLE_TEXT", |row| Some(&row.example.as_ref()?.sample))
         .typed_column("QUERY_SAMPLE_SEEN", MICROSECONDS, |row| row.first_seen)
         .column("QUERY_SAMPLE_TIMER_WAIT", |row| picoseconds(row.first_latency_ns))
+        .hidden_column("USER", |row| Some(row.series()?.client.user.clone()))
         .finish()
 }
 

@@ -30,6 +30,7 @@ pub(super) fn table(shared: &Arc<Shared>) -> Arc<SystemTable> {
         .column("EXEC_COUNT", |row| row.executions)
         .column("AVG_CPU_NS", |row| row.average_cpu_ns)
         .column("REGRESSED", |row| i64::from(row.is_regressed))
+        .hidden_column("USER", |row| row.example.series.client.user.clone())
         .finish()
 }
 

@@ -106,6 +106,7 @@ impl Binder<'_> {
         name: &ast::ColumnName,
     ) -> Result<Option<Expr>> {
         let column = block.table_column(name, clause)?;
+        column.map_or(Ok(()), |id| self.authorize_column(id))?;
         let is_selected = |id: &usize| block.items.iter().any(|item| item.output.id == *id);
         let first_choice = match clause {
             Clause::Having => column.filter(|id| block.grouped.contains(id)),
@@ -188,7 +189,7 @@ impl Binder<'_> {
             ("ANY_VALUE", _) | (_, false) => self.exprs(block, clause, &function.args)?,
             (_, true) => return self.aggregate_call(block, clause, function),
         };
-        match (name, self.env.session_function(name), args.len()) {
+        match (name, self.session_function(name), args.len()) {
             ("ANY_VALUE", _, 1) => {
                 if clause.allows_aggregates() {
                     self.exempt_from_grouping(block, &mut args[0]);

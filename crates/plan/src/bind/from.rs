@@ -27,6 +27,7 @@ impl Binder<'_> {
                     return Ok(plan);
                 }
                 let database = self.database_of(name)?;
+                self.authorize_read(database, &name.name)?;
                 if let Some(table) = self.env.system_table(database, &name.name) {
                     return Ok(self.system_table(
                         table,

@@ -13,6 +13,7 @@ mod join;
 mod join_hints;
 mod literal;
 mod parameterize;
+mod privileges;
 mod query;
 mod recursion;
 mod rollup;
@@ -54,6 +55,7 @@ pub struct Binder<'a> {
     settings: Settings,
     columns: Columns,
     tables: Vec<TableUse>,
+    target: Option<privileges::Target>,
     nested: Nested,
     /// The queries around the one being bound, outermost first.
     enclosing: Vec<Enclosing>,
@@ -85,6 +87,7 @@ impl<'a> Binder<'a> {
             settings,
             columns,
             tables: Vec::new(),
+            target: None,
             nested: Nested::default(),
             enclosing: Vec::new(),
             common_tables: Vec::new(),
@@ -104,6 +107,7 @@ impl<'a> Binder<'a> {
     /// Plans a query, INSERT, UPDATE or DELETE.
     pub fn plan(mut self, statement: &ast::Statement) -> Result<Plan> {
         let (warnings, knew_of_assignments) = (self.cx.warnings.count(), self.assigns_variables);
+        self.authorize_write(statement)?;
         let action = match statement {
             ast::Statement::Query(query) => {
                 self.outermost_query(query).map(|bound| self.answer(bound, query.into.is_empty()))
@@ -263,6 +267,7 @@ impl<'a> Binder<'a> {
                 .filter_map(|it| it.planned)
                 .collect(),
             tables: self.tables,
+            views: self.views.used,
             reusable: self.reusable && !self.effort.chose_by_values,
             row_by_row: self.filters_by_variables && self.assigns_variables,
             columns: self.columns,

@@ -211,6 +211,9 @@ impl Binder<'_> {
         for used in self.tables.iter_mut().filter(|used| used.table.id == scan.table.id) {
             used.only_shares = !clause.exclusive && (used.only_shares || !used.locks_rows);
         }
+        if clause.exclusive {
+            self.authorize(&scan.table.database, &scan.table.name, crate::Purpose::LockRows)?;
+        }
         let lock = RowLock { exclusive: clause.exclusive, wait: clause.wait };
         Ok(Some((lock, self.add_row_key(scan))))
     }

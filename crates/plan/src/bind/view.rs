@@ -30,7 +30,7 @@ pub(super) struct Views {
     pub(super) open: Vec<Arc<View>>,
     /// The sum of their heights, as [`parse_query`] gives them.
     height: usize,
-    uses: usize,
+    pub(super) used: Vec<Arc<View>>,
 }
 
 impl Binder<'_> {
@@ -84,8 +84,8 @@ impl Binder<'_> {
             return Err(view_recursion(&view.database, &view.name));
         }
         let (query, height) = parse_query(&view.definition)?;
-        self.views.uses += 1;
-        if self.views.uses > MAX_USES || self.views.height + height > 2 * MAX_CHAIN {
+        self.views.used.push(view.clone());
+        if self.views.used.len() > MAX_USES || self.views.height + height > 2 * MAX_CHAIN {
             return Err(unsupported("views that are nested so deeply"));
         }
         let mut settings = self.settings.clone();

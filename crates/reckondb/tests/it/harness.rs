@@ -83,6 +83,15 @@ impl Server {
         Client(Conn::new(self.options()).unwrap())
     }
 
+    /// In no database. A refusal gives its number.
+    pub(crate) fn log_in(&self, user: &str, password: &str) -> Result<Client, u16> {
+        let options = self.options().user(Some(user)).pass(Some(password)).db_name(None::<String>);
+        Conn::new(options).map(Client).map_err(|error| match error {
+            mysql::Error::MySqlError(error) => error.code,
+            other => panic!("{user}: {other}"),
+        })
+    }
+
     pub(crate) fn options(&self) -> OptsBuilder {
         let options = OptsBuilder::new().ip_or_hostname(Some("127.0.0.1")).tcp_port(self.port);
         options.user(Some("root")).db_name(Some("test")).prefer_socket(false)

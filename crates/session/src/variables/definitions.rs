@@ -119,6 +119,10 @@ system_variables! {
     reckon_force_spill: bool = false, GlobalAndSession;
     /// The most disk for the spill files of all statements together. Zero means no limit.
     reckon_tmp_storage_limit: DiskSize = DiskSize(32 << 30), Global;
+    /// Whether a login needs TLS or the Unix socket.
+    require_secure_transport: bool = false, Global;
+    /// No host name is looked up: an account names addresses, or `localhost`.
+    skip_name_resolve: bool = true, ReadOnly;
     /// `IS NULL` never finds the last generated id.
     sql_auto_is_null: bool = false, Fixed;
     /// MySQL's modes, except `PAD_CHAR_TO_FULL_LENGTH`.

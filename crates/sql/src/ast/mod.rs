@@ -4,21 +4,25 @@
 //! case-blind and that come from a fixed list (functions, hints, units, system variables, character
 //! sets, collations) are folded as each field says.
 
+mod accounts;
 mod admin;
 mod ddl;
 mod dml;
 mod expr;
 mod json;
 mod maintenance;
+mod privileges;
 mod query;
 mod walk;
 
+pub use accounts::*;
 pub use admin::*;
 pub use ddl::*;
 pub use dml::*;
 pub use expr::*;
 pub use json::*;
 pub use maintenance::*;
+pub use privileges::*;
 pub use query::*;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -30,6 +34,7 @@ pub enum Statement {
     Update(Box<Update>),
     Delete(Box<Delete>),
     Ddl(Box<Ddl>),
+    Accounts(Box<Accounts>),
     Transaction(Transaction),
     Maintenance(Maintenance),
     Set(Vec<SetItem>),
@@ -63,7 +68,9 @@ pub enum Statement {
     AnalyzeTable(Box<AnalyzeTable>),
     OptimizeTable(Vec<TableName>),
     /// Of anything but tables.
-    Flush,
+    Flush {
+        privileges: bool,
+    },
 }
 
 impl Statement {

@@ -10,15 +10,16 @@ impl Parser<'_> {
     pub(super) fn flush(&mut self) -> Result<Statement> {
         self.expect(FLUSH)?;
         self.eat_any(&[NO_WRITE_TO_BINLOG, LOCAL]);
-        self.list(Self::flush_option).map(|_| Statement::Flush)
+        Ok(Statement::Flush { privileges: self.list(Self::flush_option)?.contains(&true) })
     }
 
-    fn flush_option(&mut self) -> Result<()> {
+    /// Returns whether it is PRIVILEGES.
+    fn flush_option(&mut self) -> Result<bool> {
         if self.one_of(&["BINARY", "ENGINE", "ERROR", "GENERAL", "RELAY", "SLOW"]).is_some() {
-            return self.expect(LOGS);
+            return self.expect(LOGS).map(|()| false);
         }
-        self.expect_one_of(&["LOGS", "OPTIMIZER_COSTS", "PRIVILEGES", "STATUS", "USER_RESOURCES"])?;
-        Ok(())
+        let options = ["LOGS", "OPTIMIZER_COSTS", "PRIVILEGES", "STATUS", "USER_RESOURCES"];
+        Ok(self.expect_one_of(&options)? == "PRIVILEGES")
     }
 
     pub(super) fn optimize_table(&mut self) -> Result<Statement> {

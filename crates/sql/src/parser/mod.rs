@@ -10,6 +10,7 @@ mod ddl;
 mod dml;
 mod flush;
 mod functions;
+mod grants;
 mod hints;
 mod json;
 mod maintenance;
@@ -21,6 +22,7 @@ mod show;
 mod statement;
 mod tables;
 mod unsupported;
+mod users;
 mod view;
 mod windows;
 

@@ -17,6 +17,9 @@ impl Parser<'_> {
         if self.at_maintenance() {
             return self.maintenance().map(Statement::Maintenance);
         }
+        if self.at_accounts() {
+            return Ok(Statement::Accounts(Box::new(self.accounts()?)));
+        }
         self.refuse_unsupported_statement()?;
         match self.kind() {
             DEALLOCATE | DROP if self.at(DEALLOCATE) || self.peek() == PREPARE => self.deallocate(),

@@ -59,12 +59,6 @@ impl Parser<'_> {
     /// `None` for CURRENT_USER.
     fn definer(&mut self) -> Result<Option<(String, String)>> {
         self.expect(Equal)?;
-        if self.eat(CURRENT_USER) {
-            self.eat_pair(Open, Close);
-            return Ok(None);
-        }
-        let user = self.name_or_string()?;
-        let host = if self.at(UserVar) { self.user_variable()? } else { "%".into() };
-        Ok(Some((user, host.to_lowercase())))
+        Ok(self.who()?.map(|name| (name.user, name.host)))
     }
 }

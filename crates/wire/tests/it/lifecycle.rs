@@ -34,7 +34,7 @@ fn a_closer_ends_an_idle_connection() {
     let server = Server::start();
     let mut raw = Raw::logged_in(&server);
     let peer = server.state.peers.lock().pop().unwrap();
-    assert_eq!(peer.address, raw.socket.local_addr().unwrap());
+    assert_eq!(peer.address, raw.socket.local_addr().ok());
     peer.closer.close();
     raw.assert_closed();
     server.wait_for_sessions(0);

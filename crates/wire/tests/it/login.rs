@@ -37,7 +37,7 @@ fn the_session_hears_what_the_client_asked_for() {
     mysql::Conn::new(options).unwrap().ping().unwrap();
     let expected = Login {
         user: "root".into(),
-        has_password: true,
+        tls: None,
         database: Some("shop".into()),
         collation_id: 45,
         found_rows: true,
@@ -51,27 +51,31 @@ fn the_session_hears_what_the_client_asked_for() {
 #[test]
 fn a_client_with_another_plugin_is_asked_again() {
     let server = Server::start();
-    for (own, asked) in [(NATIVE, NATIVE), ("sha256_password", SHA2), ("client_ed25519", SHA2)] {
+    for (user, own, asked) in [
+        ("native", NATIVE, NATIVE),
+        ("native", SHA2, NATIVE),
+        ("root", NATIVE, SHA2),
+        ("root", "client_ed25519", SHA2),
+    ] {
         for proof in [&[][..], &[0], &[7; 20]] {
             let mut raw = Raw::greeted(&server);
-            let switch = raw.send(&login_packet(BASIC, "root", b"", own)).receive();
+            let switch = raw.send(&login_packet(BASIC, user, b"", own)).receive();
             assert!(switch.starts_with(&[b"\xfe", asked.as_bytes(), b"\0"].concat()));
             raw.send(proof);
-            let has_password = proof.len() > 1;
-            if has_password && asked == SHA2 {
+            if proof.len() > 1 && asked == SHA2 {
                 assert_eq!(raw.receive(), [1, 3]);
             }
             assert_eq!(raw.receive(), OK);
-            assert_eq!(server.state.logins.lock().pop().unwrap().has_password, has_password);
         }
     }
 }
 
 #[test]
-fn a_client_that_predates_plugins_logs_in_directly() {
+fn a_client_that_predates_plugins_can_use_only_the_native_one() {
     let server = Server::start();
-    let packet = login_packet(BASIC - Flags::CLIENT_PLUGIN_AUTH, "root", &[7; 20], "");
-    assert_eq!(Raw::greeted(&server).send(&packet).receive(), OK);
+    let packet = |user| login_packet(BASIC - Flags::CLIENT_PLUGIN_AUTH, user, &[7; 20], "");
+    assert_eq!(Raw::greeted(&server).send(&packet("native")).receive(), OK);
+    assert_eq!(Raw::greeted(&server).send(&packet("root")).error(), 1251);
 }
 
 #[test]

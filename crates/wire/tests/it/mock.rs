@@ -10,7 +10,10 @@ use reckon_error::{Error, Result};
 use reckon_types::{
     Batch, Charset, Completion, DataType, ResultColumn, ResultSink, SessionStatus, Value,
 };
-use reckon_wire::{Backend, Charsets, Listener, Login, Peer, Prepared, Running, Session, Timeouts};
+use reckon_wire::{
+    Backend, Challenge, Charsets, Listener, Login, Method, Peer, Prepared, Running, Session,
+    Timeouts,
+};
 
 use crate::samples::{flagged_columns, sample_columns, samples};
 
@@ -94,6 +97,18 @@ impl Backend for Mock {
             idle_timeout: Duration::from_secs(3600),
             prepared: Vec::new(),
         }))
+    }
+
+    fn tls(&self) -> Option<Arc<rustls::ServerConfig>> {
+        None
+    }
+
+    fn public_key(&self) -> Result<String> {
+        unreachable!("no session asks for a password")
+    }
+
+    fn decrypt(&self, _: &[u8]) -> Result<Option<Vec<u8>>> {
+        unreachable!("no session asks for a password")
     }
 
     fn interrupt_all(&self) {
@@ -184,8 +199,10 @@ impl Session for MockSession {
         self.idle_timeout
     }
 
-    fn login(&mut self, login: Login) -> Result<()> {
-        if login.user != "root" {
+    fn login(&mut self, login: Login, challenge: &mut Challenge) -> Result<()> {
+        let method = if login.user == "native" { Method::Native } else { Method::CachingSha2 };
+        challenge.scramble(method)?;
+        if login.user == "stranger" {
             return Err(Error::new(1045, "28000", "Access denied".into()));
         }
         self.state.logins.lock().push(login);

@@ -1,0 +1,157 @@
+//! GRANT and REVOKE of privileges. Either needs those privileges, and their grant option.
+
+use reckon_catalog::{database_name, system_database};
+use reckon_error::Result;
+use reckon_sql::ast::{AccountName, GrantLevel, Privileges, Who};
+
+use super::{Editor, Lenience};
+use crate::account::quoted;
+use crate::errors;
+use crate::grants::{Grants, Object};
+use crate::pattern::Pattern;
+
+const MAX_NAME_CHARS: usize = 64;
+
+impl Editor<'_> {
+    /// `None` is ALL.
+    pub(super) fn grant(
+        &mut self,
+        privileges: Option<Privileges>,
+        level: &GrantLevel,
+        users: &[Who],
+        with_grant_option: bool,
+    ) -> Result<()> {
+        let (object, mut privileges) = self.authorize(privileges, level)?;
+        if let Object::Table { database, name } = &object
+            && !privileges.contains(Privileges::CREATE)
+            && !(self.session.table_exists)(database, name)
+        {
+            return Err(errors::no_such_table(database, name));
+        }
+        let passes_on = with_grant_option || privileges.contains(Privileges::GRANT_OPTION);
+        if passes_on && !is_only_dynamic(privileges) {
+            privileges |= Privileges::GRANT_OPTION;
+        }
+        for user in users {
+            let account = self.account(&self.name(user))?.ok_or_else(errors::grant_to_nobody)?;
+            let grants = &mut account.grants;
+            grants.set(object.clone(), grants.at(&object) | privileges);
+            if passes_on {
+                grants.grantable |= privileges & Privileges::DYNAMIC;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn revoke(
+        &mut self,
+        named: Option<Privileges>,
+        level: &GrantLevel,
+        users: &[AccountName],
+        lenience: Lenience,
+    ) -> Result<()> {
+        let (object, privileges) = self.authorize(named, level)?;
+        for name @ AccountName { user, host } in users {
+            let unknown = || errors::no_such_grant(user, host);
+            let Some(account) = self.revoked_from(name, lenience, unknown)? else { continue };
+            let (held, grants) = (account.grants.at(&object), &mut account.grants);
+            let absent = match &object {
+                // As in MySQL, ALL on the server reaches every level.
+                Object::Server if named.is_none() => {
+                    *grants = Grants::default();
+                    continue;
+                }
+                Object::Databases(_) if !held.intersects(privileges) => unknown(),
+                Object::Table { name, .. } if !held.intersects(privileges) => {
+                    errors::no_such_table_grant(user, host, name)
+                }
+                _ => {
+                    grants.set(object.clone(), held - privileges);
+                    continue;
+                }
+            };
+            self.nothing_to_revoke(lenience, absent)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn revoke_everything(
+        &mut self,
+        users: &[AccountName],
+        lenience: Lenience,
+    ) -> Result<()> {
+        self.rights.require_any(Privileges::CREATE_USER)?;
+        for name in users {
+            if let Some(account) = self.revoked_from(name, lenience, errors::cannot_revoke_all)? {
+                account.grants = Grants::default();
+            }
+        }
+        Ok(())
+    }
+
+    /// Checks that the privileges exist at this level, and that the session may pass them on.
+    fn authorize(
+        &self,
+        privileges: Option<Privileges>,
+        level: &GrantLevel,
+    ) -> Result<(Object, Privileges)> {
+        let object = self.object(level)?;
+        let possible = object.possible_privileges();
+        let privileges = privileges.unwrap_or(possible - Privileges::GRANT_OPTION);
+        if let Some(name) = ((privileges & Privileges::DYNAMIC) - possible).names().first() {
+            return Err(errors::only_global(name));
+        }
+        let (rights, held) = (self.rights, &self.rights.grants);
+        let needed = (privileges - Privileges::DYNAMIC) | Privileges::GRANT_OPTION;
+        match &object {
+            Object::Server if !is_only_dynamic(privileges) && !held.global.contains(needed) => {
+                let own = rights.own_account(self.directory);
+                let has_password = own.is_some_and(|own| !own.credential.hash.is_empty());
+                let password = if has_password { "YES" } else { "NO" };
+                Err(errors::access_denied(quoted(&rights.account), password))
+            }
+            Object::Server if !held.grantable.contains(privileges & Privileges::DYNAMIC) => {
+                Err(errors::privilege_needed("GRANT OPTION"))
+            }
+            Object::Server => Ok(()),
+            Object::Databases(_) if !possible.contains(needed) => Err(errors::not_for_databases()),
+            Object::Databases(pattern) => {
+                let held = held.global | held.at_databases(|own| own.covers(pattern));
+                if held.contains(needed) {
+                    Ok(())
+                } else {
+                    Err(rights.database_denied(&pattern.text))
+                }
+            }
+            Object::Table { .. } if !possible.contains(needed) => Err(errors::not_for_tables()),
+            Object::Table { database, name } => rights.require_on_table(database, name, needed),
+        }?;
+        Ok((object, privileges))
+    }
+
+    fn object(&self, level: &GrantLevel) -> Result<Object> {
+        let is_bad = |name: &str| name.is_empty() || name.chars().count() > MAX_NAME_CHARS;
+        let database = |named: &Option<String>| {
+            let name = database_name(named.as_deref(), self.session.database)?;
+            match system_database(name) {
+                Some(system @ "information_schema") => Err(self.rights.database_denied(system)),
+                _ if is_bad(name) => Err(errors::wrong_database_name(name)),
+                system => Ok(system.unwrap_or(name).to_owned()),
+            }
+        };
+        Ok(match level {
+            GrantLevel::Global => Object::Server,
+            GrantLevel::Database(name) => Object::Databases(Pattern::new(&database(name)?)),
+            GrantLevel::Table(table) if is_bad(&table.name) => {
+                return Err(errors::wrong_table_name(&table.name));
+            }
+            GrantLevel::Table(table) => {
+                Object::Table { database: database(&table.schema)?, name: table.name.clone() }
+            }
+        })
+    }
+}
+
+fn is_only_dynamic(privileges: Privileges) -> bool {
+    !privileges.is_empty() && Privileges::DYNAMIC.contains(privileges)
+}

@@ -1,0 +1,87 @@
+//! Asks the session for each privilege before the name that needs it is looked up, so that a
+//! refusal tells nothing of what exists.
+
+use reckon_error::Result;
+use reckon_sql::ast::{self, Privileges};
+use reckon_types::Value;
+
+use super::Binder;
+use crate::columns::{ColumnId, Origin};
+use crate::environment::definer_of;
+use crate::{Need, Purpose};
+
+/// The one table that a statement writes. It needs SELECT only once a column of it is read.
+pub(super) struct Target {
+    database: String,
+    table: String,
+    /// The statement's own FROM has yet to name it.
+    awaits_from: bool,
+}
+
+impl Binder<'_> {
+    /// The targets of a multi-table write are checked as they are found.
+    pub(super) fn authorize_write(&mut self, statement: &ast::Statement) -> Result<()> {
+        use ast::{Statement as S, TableRef::Table};
+        let (name, needed) = match statement {
+            S::Insert(insert) => {
+                let mut needed = Privileges::INSERT;
+                needed.set(Privileges::DELETE, insert.replace);
+                needed.set(Privileges::UPDATE, !insert.on_duplicate.is_empty());
+                (&insert.table, needed)
+            }
+            S::Update(update) if let Table { name, .. } = &update.from => {
+                (name, Privileges::UPDATE)
+            }
+            S::Delete(delete) if let Table { name, .. } = &delete.from => {
+                (name, Privileges::DELETE)
+            }
+            _ => return Ok(()),
+        };
+        let database = self.database_of(name)?;
+        self.authorize(database, &name.name, Purpose::Use(needed))?;
+        // A view's columns cannot be told from those of its tables, so a view needs SELECT at once.
+        let awaits_from = !matches!(statement, S::Insert(_)) && self.find_view(name)?.is_none();
+        let database = database.into();
+        self.target = Some(Target { database, table: name.name.clone(), awaits_from });
+        Ok(())
+    }
+
+    pub(super) fn authorize_read(&mut self, database: &str, table: &str) -> Result<()> {
+        if let Some(target) = self.target.as_mut().filter(|it| it.is(database, table))
+            && std::mem::take(&mut target.awaits_from)
+        {
+            return Ok(());
+        }
+        self.authorize(database, table, Purpose::Use(Privileges::SELECT))
+    }
+
+    pub(super) fn authorize_column(&self, id: ColumnId) -> Result<()> {
+        match (&self.target, self.columns.origin(id)) {
+            (Some(target), Origin::Stored(table, at))
+                if target.is(&table.database, &table.name) =>
+            {
+                let purpose = Purpose::ReadColumn(&table.columns[*at].name);
+                self.authorize(&table.database, &table.name, purpose)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn authorize(&self, database: &str, table: &str, purpose: Purpose) -> Result<()> {
+        self.env.authorize(Need { database, table, purpose, views: &self.views.open })
+    }
+
+    /// Inside a view, `CURRENT_USER()` is whoever its privileges belong to.
+    pub(super) fn session_function(&self, name: &str) -> Option<Value> {
+        match definer_of(&self.views.open) {
+            Some((user, host)) if name == "CURRENT_USER" => Some(format!("{user}@{host}").into()),
+            _ => self.env.session_function(name),
+        }
+    }
+}
+
+impl Target {
+    fn is(&self, database: &str, table: &str) -> bool {
+        self.database == database && self.table == table
+    }
+}

@@ -1,0 +1,44 @@
+//! HTTP Basic, with the SQL accounts.
+
+use std::sync::Arc;
+
+use axum::http::{HeaderValue, StatusCode};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use reckon_accounts::{Origin, Rights};
+use reckon_sql::ast::Privileges;
+
+use crate::refusal::Refusal;
+use crate::routes::Server;
+
+/// The rights of whoever asks, who holds PROCESS.
+pub(crate) async fn log_in(
+    server: &Server,
+    origin: Origin,
+    authorization: Option<&HeaderValue>,
+) -> Result<Rights, Refusal> {
+    if server.is_loopback && server.accounts.root_is_open() {
+        return Ok(Rights::unlimited());
+    }
+    let unauthorized = |reason: &str| Refusal(StatusCode::UNAUTHORIZED, reason.into());
+    // First, so that a browser does not ask for a password that it would send in the clear.
+    server.accounts.check_transport(origin).map_err(|it| Refusal::forbidden(it.message()))?;
+    let (user, password) = authorization
+        .and_then(credentials)
+        .ok_or_else(|| unauthorized("Log in with a SQL account that has the PROCESS privilege"))?;
+    let accounts = Arc::clone(&server.accounts);
+    let hashing =
+        tokio::task::spawn_blocking(move || accounts.log_in(&user, origin, &mut &password[..]));
+    let rights =
+        hashing.await.map_err(Refusal::internal)?.map_err(|it| unauthorized(it.message()))?;
+    rights.require_any(Privileges::PROCESS).map_err(|it| Refusal::forbidden(it.message()))?;
+    Ok(rights)
+}
+
+fn credentials(header: &HeaderValue) -> Option<(String, Vec<u8>)> {
+    let (scheme, encoded) = header.to_str().ok()?.split_once(' ')?;
+    let pair = BASE64_STANDARD.decode(encoded.trim()).ok()?;
+    let colon = pair.iter().position(|byte| *byte == b':')?;
+    let user = str::from_utf8(&pair[..colon]).ok()?;
+    scheme.eq_ignore_ascii_case("Basic").then(|| (user.into(), pair[colon + 1..].into()))
+}

@@ -1,0 +1,155 @@
+//! A connection's bytes: a TCP or Unix socket, with TLS over it once the client asks for that.
+
+use std::cell::{Cell, RefCell};
+use std::io::{self, ErrorKind, IoSlice, Read, Write};
+use std::net::Shutdown;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use rustls::{ProtocolVersion, ServerConfig, ServerConnection};
+use socket2::Socket;
+
+use crate::backend::Tls;
+
+/// How long to wait for the client.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Patience {
+    /// For all reads together, so that a trickle of bytes earns no more time.
+    Until(Instant),
+    PerRead(Duration),
+}
+
+/// The inbox and the outbox share it, on one thread.
+pub(crate) struct Transport<'s> {
+    socket: TimedSocket<'s>,
+    tls: RefCell<Option<Box<ServerConnection>>>,
+}
+
+impl<'s> Transport<'s> {
+    pub(crate) fn new(socket: &'s Socket, patience: Patience) -> Self {
+        let socket = TimedSocket { socket, patience: patience.into(), timeout: None.into() };
+        Self { socket, tls: None.into() }
+    }
+
+    pub(crate) fn set_patience(&self, patience: Patience) {
+        self.socket.patience.set(patience);
+    }
+
+    /// `early` is what has already been read of the client's hello.
+    pub(crate) fn start_tls(&self, config: Arc<ServerConfig>, mut early: &[u8]) -> io::Result<()> {
+        let mut tls = ServerConnection::new(config).map_err(io::Error::other)?;
+        while !early.is_empty() && tls.read_tls(&mut early)? > 0 {
+            tls.process_new_packets().map_err(io::Error::other)?;
+        }
+        tls.complete_io(&mut &self.socket)?;
+        self.tls.replace(Some(Box::new(tls)));
+        Ok(())
+    }
+
+    /// In OpenSSL's words, which are what MySQL reports.
+    pub(crate) fn tls(&self) -> Option<Tls> {
+        let tls = self.tls.borrow();
+        let suite = tls.as_ref()?.negotiated_cipher_suite()?;
+        let name = suite.suite().as_str()?;
+        Some(if suite.version().version == ProtocolVersion::TLSv1_3 {
+            Tls { version: "TLSv1.3", cipher: name.replace("TLS13_", "TLS_") }
+        } else {
+            let edits = [("TLS_", ""), ("WITH_", ""), ("AES_", "AES"), ("1305_SHA256", "1305")];
+            let name =
+                edits.iter().fold(name.to_owned(), |name, (old, new)| name.replace(old, new));
+            Tls { version: "TLSv1.2", cipher: name.replace('_', "-") }
+        })
+    }
+
+    /// Tells the client that nothing more will come.
+    pub(crate) fn finish(&self) -> io::Result<()> {
+        if let Some(tls) = &mut *self.tls.borrow_mut() {
+            tls.send_close_notify();
+            tls.write_tls(&mut &self.socket)?;
+        }
+        self.socket.socket.shutdown(Shutdown::Write)
+    }
+
+    pub(crate) fn send(&self, mut bytes: &[u8]) -> io::Result<()> {
+        let Some(tls) = &mut *self.tls.borrow_mut() else { return (&self.socket).write_all(bytes) };
+        while !bytes.is_empty() {
+            let taken = tls.writer().write(bytes)?;
+            if taken == 0 && !tls.wants_write() {
+                return Err(ErrorKind::WriteZero.into());
+            }
+            bytes = &bytes[taken..];
+            while tls.wants_write() {
+                tls.write_tls(&mut &self.socket)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Read for &Transport<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let Some(tls) = &mut *self.tls.borrow_mut() else { return (&self.socket).read(buffer) };
+        loop {
+            match tls.reader().read(buffer) {
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+                outcome => return outcome,
+            }
+            tls.read_tls(&mut &self.socket)?;
+            tls.process_new_packets().map_err(io::Error::other)?;
+        }
+    }
+}
+
+struct TimedSocket<'s> {
+    socket: &'s Socket,
+    patience: Cell<Patience>,
+    /// What the socket is set to, remembered to save a system call per command.
+    timeout: Cell<Option<Duration>>,
+}
+
+impl Read for &TimedSocket<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        uninterrupted(|| {
+            let timeout = match self.patience.get() {
+                Patience::Until(deadline) => deadline.saturating_duration_since(Instant::now()),
+                Patience::PerRead(timeout) => timeout,
+            };
+            // The system takes less than a microsecond for no limit at all.
+            if timeout.as_micros() == 0 {
+                return Err(ErrorKind::TimedOut.into());
+            }
+            if self.timeout.replace(Some(timeout)) != Some(timeout) {
+                self.socket.set_read_timeout(Some(timeout))?;
+            }
+            (&*self.socket).read(buffer)
+        })
+    }
+}
+
+impl Write for &TimedSocket<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        uninterrupted(|| self.socket.send(bytes))
+    }
+
+    fn write_vectored(&mut self, pieces: &[IoSlice]) -> io::Result<usize> {
+        uninterrupted(|| self.socket.send_vectored(pieces))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// A socket with a timeout is not restarted after a signal, such as a profiler's.
+fn uninterrupted(mut call: impl FnMut() -> io::Result<usize>) -> io::Result<usize> {
+    loop {
+        match call() {
+            Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            outcome => return outcome,
+        }
+    }
+}
+
+pub(crate) fn is_timeout(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut)
+}
