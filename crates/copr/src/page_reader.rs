@@ -143,7 +143,10 @@ impl<'a> PageReader<'a> {
                 continue;
             };
             let room = self.room();
-            let limit = ReadLimit { keys: room.keys.min(BLOCK_LIMIT.keys), ..BLOCK_LIMIT };
+            let limit = ReadLimit {
+                keys: room.keys.min(BLOCK_LIMIT.keys),
+                bytes: self.limit.bytes.min(BLOCK_LIMIT.bytes),
+            };
             let (entries, covered) = self.scan_apart(gap, limit)?;
             let is_large =
                 entries.len() >= WORTH_A_BLOCK.keys || entries.bytes() >= WORTH_A_BLOCK.bytes;

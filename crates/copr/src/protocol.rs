@@ -69,6 +69,8 @@ pub struct Request {
     pub tasks: Arc<[Task]>,
     /// The most keys that the reply's page may read. For ANALYZE, from each task.
     pub page_keys: usize,
+    /// The page ends with the entry that brings it to this size. ANALYZE has a budget of its own.
+    pub page_bytes: usize,
     /// The page costs less than handing it to another thread would.
     pub small: bool,
     /// The store may merge the children's collectors into the main task's. Only ANALYZE heeds it.

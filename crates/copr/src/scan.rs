@@ -31,8 +31,10 @@ const SMALL_SCAN_KEYS: usize = 2048;
 const KEYS_PER_EMPTY_PAGE: usize = 64;
 /// Up to this many point reads cost less than waking a pool thread.
 const SMALL_REQUEST_POINTS: usize = 16;
-/// A request stops running ahead of the caller once it holds this much.
-const READ_AHEAD_BYTES: usize = 1 << 20;
+/// Bounds a page of wide rows. A request stops running ahead of the caller once it holds as much.
+const PAGE_BYTES: usize = 1 << 20;
+/// Under a small quota pages shrink, so that each request in flight has at most this share of it.
+const QUOTA_SHARE: usize = 32;
 
 #[derive(Clone, Copy)]
 pub struct ScanOptions {
@@ -189,8 +191,11 @@ impl Scan {
             0 => FIRST_PAGE_KEYS.min(self.options.keys_wanted).max(1),
             read => read.clamp(FIRST_PAGE_KEYS, LARGEST_PAGE_KEYS),
         };
+        let quota_bytes = usize::try_from(self.scope.cx.ledger.quota_bytes()).unwrap_or(usize::MAX);
+        let page_bytes =
+            (quota_bytes / QUOTA_SHARE / self.options.concurrency).clamp(1, PAGE_BYTES);
         for (position, slot) in self.window.iter_mut().enumerate() {
-            if slot.in_flight || slot.tasks.is_empty() || slot.buffered_bytes >= READ_AHEAD_BYTES {
+            if slot.in_flight || slot.tasks.is_empty() || slot.buffered_bytes >= page_bytes {
                 continue;
             }
             let small = young || reads_few_points(&slot.tasks);
@@ -207,6 +212,7 @@ impl Scan {
                 work: Work::Rows(self.plan.clone()),
                 tasks: slot.tasks.clone(),
                 page_keys,
+                page_bytes,
                 small,
                 allow_analyze_batch_task_data_merge: false,
             };

@@ -18,8 +18,6 @@ use crate::{
     Request, Work, analyze, page_batches,
 };
 
-/// Bounds a page of wide rows.
-const PAGE_BYTES: usize = 1 << 20;
 /// A region gets a block once it has earned this many keys, and then owes the rest.
 const CREDIT_FOR_A_BLOCK: i64 = 256;
 
@@ -67,7 +65,7 @@ impl Endpoint for Service {
 
 fn serve(request: &Request, map: &RegionMap, cache: &ColumnCache) -> (Counts, Result<Page>) {
     let Work::Rows(plan) = &request.work else { unreachable!("ANALYZE has its own service") };
-    let limit = ReadLimit { keys: request.page_keys, bytes: PAGE_BYTES };
+    let limit = ReadLimit { keys: request.page_keys, bytes: request.page_bytes };
     let mut reader = PageReader::new(plan, &*request.scope.snapshot, cache, limit);
     let page = catch_unwind(AssertUnwindSafe(|| run_page(request, plan, map, &mut reader)))
         .unwrap_or_else(|_| Err(reckon_error::internal("a coprocessor task panicked")));

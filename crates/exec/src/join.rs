@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use reckon_error::Result;
 use reckon_expr::{Context, Expr};
-use reckon_operators::{GrowingBatches, HashedRows, Join, JoinKey, Operator, Partners};
+use reckon_operators::{GrowingBatches, HashedRows, Join, JoinKey, Operator, Partners, Wanted};
 use reckon_plan::{JoinMethod, KeyAccess, Node};
 use reckon_store::KeyRange;
 use reckon_types::{Batch, Value};
@@ -66,8 +66,8 @@ impl Partners for IndexedRows {
         self.found.insert(found).start(left, cx)
     }
 
-    fn next_pairs(&mut self, first_only: bool, cx: &Context) -> Result<Option<(Vec<u32>, Batch)>> {
-        self.found.as_mut().map_or(Ok(None), |found| found.next_pairs(first_only, cx))
+    fn next_pairs(&mut self, wanted: Wanted, cx: &Context) -> Result<Option<(Vec<u32>, Batch)>> {
+        self.found.as_mut().map_or(Ok(None), |found| found.next_pairs(wanted, cx))
     }
 
     fn skip_to(&mut self, left_row: usize) {
@@ -76,6 +76,10 @@ impl Partners for IndexedRows {
 
     fn held_bytes(&self) -> usize {
         self.found.as_ref().map_or(0, Partners::held_bytes)
+    }
+
+    fn spilled_bytes(&self) -> u64 {
+        self.found.as_ref().map_or(0, Partners::spilled_bytes)
     }
 }
 
@@ -97,11 +101,11 @@ impl Partners for AppliedRows {
         Ok(())
     }
 
-    fn next_pairs(&mut self, first_only: bool, cx: &Context) -> Result<Option<(Vec<u32>, Batch)>> {
+    fn next_pairs(&mut self, wanted: Wanted, cx: &Context) -> Result<Option<(Vec<u32>, Batch)>> {
         let (mut left_rows, mut parts) = (Vec::new(), Vec::new());
         // As many pairs as the rows that are done, so that a query that stops early runs few.
-        let wanted = self.left_row.clamp(1, cx.batch_rows);
-        while left_rows.len() < wanted && self.left_row < self.values.len() {
+        let enough = self.left_row.clamp(1, wanted.max_rows);
+        while left_rows.len() < enough && self.left_row < self.values.len() {
             let (run, mut rows) = match self.current.take() {
                 Some(current) => current,
                 None => {
@@ -118,7 +122,7 @@ impl Partners for AppliedRows {
             left_rows.resize(left_rows.len() + part.len(), self.left_row as u32);
             parts.push(part);
             self.current = Some((run, rows));
-            if first_only {
+            if wanted.first_only {
                 self.skip_to(self.left_row + 1);
             }
         }

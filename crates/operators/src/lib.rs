@@ -28,7 +28,7 @@ use reckon_expr::Context;
 use reckon_types::Batch;
 
 pub use aggregate::{AggregateCall, Aggregation, Phase, is_aggregate};
-pub use join::{GrowingBatches, HashedRows, Join, JoinKey, JoinKind, Pairing, Partners};
+pub use join::{GrowingBatches, HashedRows, Join, JoinKey, JoinKind, Pairing, Partners, Wanted};
 pub use limit::Limit;
 pub use measured::{Measured, OperatorStats};
 pub use sort::SortKey;

@@ -1,32 +1,66 @@
 use reckon_error::Result;
-use reckon_expr::{Context, Expr};
-use reckon_types::{Batch, Column, ColumnBuilder};
+use reckon_expr::{Context, Expr, ExprKind};
+use reckon_types::{Batch, Class, Column, ColumnBuilder, DataType};
 
 use crate::Operator;
+use crate::queue::BatchQueue;
+use crate::spill::{BATCH_BYTES, rows_within};
 use crate::step::Part;
+
+/// A batch of computed strings that are no longer than this is never a danger.
+const SHORT_STRING: u32 = 1024;
 
 /// Computes a column for each expression.
 pub(crate) struct Project {
     input: Box<dyn Operator>,
     exprs: Part<Vec<Expr>>,
     assigns_variables: bool,
+    /// The rest of the input's last batch.
+    waiting: BatchQueue,
+    /// Set if the rows may grow wide. It starts at one row, and follows the width that is seen.
+    rows_at_once: Option<usize>,
+}
+
+/// Whether a batch of the expression's values may take far more memory than its input.
+fn may_be_wide(expr: &Expr) -> bool {
+    let is_short = matches!(expr.data_type, DataType::String { length: ..=SHORT_STRING, .. });
+    expr.data_type.class() == Class::Bytes && !is_short && !matches!(expr.kind, ExprKind::Column(_))
 }
 
 impl Project {
     pub(crate) fn new(input: Box<dyn Operator>, exprs: Part<Vec<Expr>>) -> Self {
-        Self { input, assigns_variables: exprs.iter().any(Expr::assigns_variables), exprs }
+        Self {
+            input,
+            assigns_variables: exprs.iter().any(Expr::assigns_variables),
+            waiting: BatchQueue::default(),
+            rows_at_once: exprs.iter().any(may_be_wide).then_some(1),
+            exprs,
+        }
+    }
+
+    fn next_input(&mut self, cx: &Context) -> Result<Option<Batch>> {
+        let Some(rows) = self.rows_at_once else { return self.input.next(cx) };
+        if let Some(batch) = self.waiting.pop(rows) {
+            return Ok(Some(batch));
+        }
+        self.waiting.push(self.input.next(cx)?.unwrap_or_default());
+        Ok(self.waiting.pop(rows))
     }
 }
 
 impl Operator for Project {
     fn next(&mut self, cx: &Context) -> Result<Option<Batch>> {
-        let Some(batch) = self.input.next(cx)? else { return Ok(None) };
+        let Some(batch) = self.next_input(cx)? else { return Ok(None) };
         let columns = if self.assigns_variables {
             eval_row_by_row(&self.exprs, &batch, cx)?
         } else {
             eval_all(self.exprs.iter(), &batch, cx)?
         };
-        Ok(Some(Batch::new(columns, batch.len())))
+        let output = Batch::new(columns, batch.len());
+        if let Some(rows) = &mut self.rows_at_once {
+            *rows = rows_within(&output, BATCH_BYTES).min(8 * *rows);
+        }
+        Ok(Some(output))
     }
 }
 

@@ -129,6 +129,7 @@ impl Session {
             None => {
                 statement.phase = Phase::Planning;
                 let plan = planning.binder(&statement.cx).plan(tree)?;
+                statement.cx.check()?;
                 let planned = Rc::new(Planned {
                     info: identify(&plan),
                     plan,

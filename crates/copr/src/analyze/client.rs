@@ -126,6 +126,7 @@ impl AnalyzeScan {
                 work: Work::Analyze(Sampling { plan: self.plan.clone(), cutoff }),
                 tasks: pending.tasks.clone(),
                 page_keys: usize::MAX,
+                page_bytes: usize::MAX,
                 small: false,
                 allow_analyze_batch_task_data_merge: true,
             };

@@ -5,7 +5,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use reckon_error::Result;
 use reckon_expr::Context;
-use reckon_operators::Operator;
+use reckon_operators::{Operator, Spool};
 use reckon_plan::RowLock;
 use reckon_sql::ast;
 use reckon_store::Snapshot;
@@ -29,8 +29,10 @@ pub(crate) struct LockRows {
     timeout: Duration,
     transaction: Arc<Mutex<Transaction>>,
     view: Arc<dyn Snapshot>,
+    /// For SKIP LOCKED: the rows that are still to be tried.
     rows: VecDeque<Batch>,
-    held_bytes: usize,
+    locked: Spool,
+    returned_batches: usize,
 }
 
 impl LockRows {
@@ -51,7 +53,8 @@ impl LockRows {
             transaction: run.transaction.clone(),
             view: run.view.clone(),
             rows: VecDeque::new(),
-            held_bytes: 0,
+            locked: Spool::default(),
+            returned_batches: 0,
         }
     }
 
@@ -94,8 +97,8 @@ impl LockRows {
                 _ => error,
             })?;
             stale = stale || transaction.changed_since(&*self.view, &keys)?;
-            self.held_bytes += batch.heap_bytes();
-            self.rows.push_back(batch);
+            drop(transaction);
+            self.locked.push(batch, cx)?;
         }
         if stale { Err(errors::stale_read()) } else { Ok(()) }
     }
@@ -109,10 +112,14 @@ impl Operator for LockRows {
         if let Some(input) = self.input.take() {
             self.lock_all(input, cx)?;
         }
-        Ok(self.rows.pop_front())
+        Ok(self.locked.get(self.returned_batches)?.inspect(|_| self.returned_batches += 1))
     }
 
     fn held_bytes(&self) -> usize {
-        self.held_bytes
+        self.locked.held_bytes()
+    }
+
+    fn spilled_bytes(&self) -> u64 {
+        self.locked.spilled_bytes()
     }
 }

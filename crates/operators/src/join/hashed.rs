@@ -6,16 +6,19 @@ use reckon_error::Result;
 use reckon_expr::Context;
 use reckon_types::Batch;
 
+use super::spilled::{Keys, SpilledTable, Spiller};
 use super::table::JoinTable;
-use super::{JoinKey, Partners};
+use super::{JoinKey, Partners, Wanted};
 use crate::Operator;
 
 /// Reads all of its input when the first left row arrives.
 pub struct HashedRows {
     input: Option<Box<dyn Operator>>,
     keys: Arc<[JoinKey]>,
+    /// Empty once the rows have spilled.
     table: JoinTable,
-    /// For each left row, its next partner.
+    spilled: Option<Box<SpilledTable>>,
+    /// For each left row, its next partner in `table`.
     cursors: Vec<Option<u32>>,
     left_row: usize,
 }
@@ -23,14 +26,38 @@ pub struct HashedRows {
 impl HashedRows {
     pub fn new(input: Box<dyn Operator>, keys: Arc<[JoinKey]>) -> Self {
         let table = JoinTable::default();
-        Self { input: Some(input), keys, table, cursors: Vec::new(), left_row: 0 }
+        Self { input: Some(input), keys, table, spilled: None, cursors: Vec::new(), left_row: 0 }
+    }
+
+    fn read(&mut self, input: &mut dyn Operator, cx: &Context) -> Result<()> {
+        while let Some(batch) = input.next(cx)? {
+            self.table.push(batch, &self.keys, cx)?;
+            if cx.must_stop_growing(self.table.held_bytes()) {
+                return self.spill(input, cx);
+            }
+        }
+        self.table.finish(cx)
+    }
+
+    fn spill(&mut self, rest: &mut dyn Operator, cx: &Context) -> Result<()> {
+        let mut spiller = Spiller::default();
+        std::mem::take(&mut self.table).drain(|batch, keys| spiller.push(&batch, &keys, cx))?;
+        while let Some(batch) = rest.next(cx)? {
+            spiller.push(&batch, &Keys::of(&self.keys, |key| &key.right, &batch, cx)?, cx)?;
+        }
+        self.spilled = Some(Box::new(spiller.finish(cx)?));
+        Ok(())
     }
 }
 
 impl Partners for HashedRows {
     fn start(&mut self, left: &Batch, cx: &Context) -> Result<()> {
         if let Some(mut input) = self.input.take() {
-            self.table = JoinTable::read(&mut *input, &self.keys, cx)?;
+            self.read(&mut *input, cx)?;
+        }
+        if let Some(spilled) = &mut self.spilled {
+            spilled.start(Keys::of(&self.keys, |key| &key.left, left, cx)?);
+            return Ok(());
         }
         self.cursors.clear();
         self.left_row = 0;
@@ -40,9 +67,13 @@ impl Partners for HashedRows {
         JoinKey::for_each_row(&self.keys, |key| &key.left, left, cx, find)
     }
 
-    fn next_pairs(&mut self, first_only: bool, cx: &Context) -> Result<Option<(Vec<u32>, Batch)>> {
+    fn next_pairs(&mut self, wanted: Wanted, _: &Context) -> Result<Option<(Vec<u32>, Batch)>> {
+        if let Some(spilled) = &mut self.spilled {
+            return spilled.next_pairs(wanted);
+        }
         let (mut left_rows, mut right_rows) = (Vec::new(), Vec::new());
-        while left_rows.len() < cx.batch_rows
+        let max_rows = wanted.max_rows.min(self.table.rows_in_a_batch());
+        while left_rows.len() < max_rows
             && let Some(cursor) = self.cursors.get_mut(self.left_row)
         {
             let Some(partner) = *cursor else {
@@ -51,20 +82,27 @@ impl Partners for HashedRows {
             };
             left_rows.push(self.left_row as u32);
             right_rows.push(partner);
-            *cursor = if first_only { None } else { self.table.after(partner) };
+            *cursor = if wanted.first_only { None } else { self.table.after(partner) };
         }
         Ok((!left_rows.is_empty()).then(|| (left_rows, self.table.take(&right_rows))))
     }
 
     fn skip_to(&mut self, left_row: usize) {
         self.left_row = self.left_row.max(left_row);
+        self.spilled.iter_mut().for_each(|spilled| spilled.skip_to(left_row));
     }
 
     fn has_none_for_any_row(&self) -> bool {
-        self.input.is_none() && self.table.is_empty()
+        let is_empty =
+            self.spilled.as_deref().map_or(self.table.is_empty(), SpilledTable::is_empty);
+        self.input.is_none() && is_empty
     }
 
     fn held_bytes(&self) -> usize {
-        self.table.held_bytes()
+        self.table.held_bytes() + self.spilled.as_deref().map_or(0, SpilledTable::held_bytes)
+    }
+
+    fn spilled_bytes(&self) -> u64 {
+        self.spilled.as_deref().map_or(0, SpilledTable::spilled_bytes)
     }
 }

@@ -3,6 +3,7 @@
 mod growing;
 mod hashed;
 mod key;
+mod spilled;
 mod table;
 
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use reckon_expr::{Context, Expr};
 use reckon_types::{Batch, Column, DataType, Value};
 
 use crate::Operator;
+use crate::spill::{BATCH_BYTES, rows_within};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum JoinKind {
@@ -37,14 +39,21 @@ pub struct Pairing {
     pub right_outputs: Vec<(usize, DataType)>,
 }
 
+#[derive(Clone, Copy)]
+pub struct Wanted {
+    /// One partner for a left row is enough.
+    pub first_only: bool,
+    /// Each pair copies its left row, which may be wide.
+    pub max_rows: usize,
+}
+
 /// Finds the right rows that may match a left row.
 pub trait Partners: Send {
     /// Begins on a new batch of left rows.
     fn start(&mut self, left: &Batch, cx: &Context) -> Result<()>;
 
     /// The next pairs for that batch: positions in it, which never fall, and a right row for each.
-    /// With `first_only`, one partner for a left row is enough.
-    fn next_pairs(&mut self, first_only: bool, cx: &Context) -> Result<Option<(Vec<u32>, Batch)>>;
+    fn next_pairs(&mut self, wanted: Wanted, cx: &Context) -> Result<Option<(Vec<u32>, Batch)>>;
 
     /// The left rows before this one need no more partners.
     fn skip_to(&mut self, left_row: usize);
@@ -55,6 +64,10 @@ pub trait Partners: Send {
     }
 
     fn held_bytes(&self) -> usize {
+        0
+    }
+
+    fn spilled_bytes(&self) -> u64 {
         0
     }
 }
@@ -154,7 +167,8 @@ impl Operator for Join {
                 (self.left, self.settled) = (Some(left), 0);
                 continue;
             };
-            let output = match self.partners.next_pairs(first_only, cx)? {
+            let max_rows = cx.batch_rows.min(rows_within(&left, BATCH_BYTES));
+            let output = match self.partners.next_pairs(Wanted { first_only, max_rows }, cx)? {
                 Some((rows, right)) => {
                     let output = self.paired(&left, &rows, &right, cx)?;
                     self.left = Some(left);
@@ -170,6 +184,10 @@ impl Operator for Join {
 
     fn held_bytes(&self) -> usize {
         self.partners.held_bytes()
+    }
+
+    fn spilled_bytes(&self) -> u64 {
+        self.partners.spilled_bytes()
     }
 }
 

@@ -9,14 +9,18 @@ use reckon_expr::Context;
 use reckon_types::Batch;
 
 use super::JoinKey;
-use crate::Operator;
+use super::spilled::Keys;
+use crate::spill::{BATCH_BYTES, cell_bytes, rows_within};
 
 const END_OF_CHAIN: u32 = u32::MAX;
 
 /// Rows by key. Those with one key form a chain, in the order in which they came.
 #[derive(Default)]
 pub(super) struct JoinTable {
+    /// The rows, until they are joined into `rows`.
+    pushed: Vec<Batch>,
     rows: Batch,
+    row_bytes: usize,
     /// Each distinct key once, end to end.
     key_bytes: Vec<u8>,
     chains: HashTable<Chain>,
@@ -31,18 +35,41 @@ struct Chain {
 }
 
 impl JoinTable {
-    /// Reads all of `input`, whose keys are the right sides of `keys`.
-    pub(super) fn read(input: &mut dyn Operator, keys: &[JoinKey], cx: &Context) -> Result<Self> {
-        let (mut table, mut batches) = (Self::default(), Vec::new());
-        while let Some(batch) = input.next(cx)? {
-            if table.next_in_chain.len() + batch.len() >= END_OF_CHAIN as usize {
-                return Err(unsupported("2^32 rows on the build side of a join"));
-            }
-            JoinKey::for_each_row(keys, |key| &key.right, &batch, cx, |key| table.link(key))?;
-            batches.push(batch);
+    /// The batch's keys are the right sides of `keys`.
+    pub(super) fn push(&mut self, batch: Batch, keys: &[JoinKey], cx: &Context) -> Result<()> {
+        if self.next_in_chain.len() + batch.len() >= END_OF_CHAIN as usize {
+            return Err(unsupported("2^32 rows on the build side of a join"));
         }
-        table.rows = Batch::concat(&batches);
-        Ok(table)
+        JoinKey::for_each_row(keys, |key| &key.right, &batch, cx, |key| self.link(key))?;
+        self.row_bytes += batch.heap_bytes();
+        self.pushed.push(batch);
+        Ok(())
+    }
+
+    /// Makes it ready to be read.
+    pub(super) fn finish(&mut self, cx: &Context) -> Result<()> {
+        cx.reserve(self.pushed.iter().skip(1).map(cell_bytes).sum())?;
+        self.rows = Batch::concat(&std::mem::take(&mut self.pushed));
+        self.row_bytes = self.rows.heap_bytes();
+        Ok(())
+    }
+
+    /// Instead of `finish`: gives back each batch with its keys, which are not evaluated again.
+    pub(super) fn drain(mut self, mut visit: impl FnMut(Batch, Keys) -> Result<()>) -> Result<()> {
+        let mut chain_of_rows = vec![None; self.next_in_chain.len()];
+        let pushed = std::mem::take(&mut self.pushed);
+        for chain in &self.chains {
+            let rows = std::iter::successors(Some(chain.first), |row| self.after(*row));
+            rows.for_each(|row| chain_of_rows[row as usize] = Some(chain));
+        }
+        let mut chains = chain_of_rows.into_iter();
+        pushed.into_iter().try_for_each(|batch| {
+            let mut keys = Keys::default();
+            for chain in chains.by_ref().take(batch.len()) {
+                keys.push(chain.map(|chain| &self.key_bytes[chain.key.clone()]));
+            }
+            visit(batch, keys)
+        })
     }
 
     /// Adds the next row to its key's chain.
@@ -77,12 +104,16 @@ impl JoinTable {
         Some(self.next_in_chain[row as usize]).filter(|next| *next != END_OF_CHAIN)
     }
 
+    pub(super) fn rows_in_a_batch(&self) -> usize {
+        rows_within(&self.rows, BATCH_BYTES)
+    }
+
     pub(super) fn take(&self, rows: &[u32]) -> Batch {
         self.rows.take(rows)
     }
 
     pub(super) fn held_bytes(&self) -> usize {
         let links = self.next_in_chain.capacity() * size_of::<u32>();
-        self.rows.heap_bytes() + self.key_bytes.capacity() + self.chains.allocation_size() + links
+        self.row_bytes + self.key_bytes.capacity() + self.chains.allocation_size() + links
     }
 }

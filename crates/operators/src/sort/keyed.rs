@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use reckon_error::Result;
 use reckon_expr::Context;
 use reckon_types::{Batch, Class, Column, ColumnBuilder, LargeBinaryArray};
@@ -6,7 +8,7 @@ use crate::SortKey;
 use crate::keys::KeyColumns;
 
 /// Rows with their sort keys, which are the last column. No key is a prefix of another.
-pub(crate) struct Keyed(pub(super) Batch);
+pub(crate) struct Keyed(pub(crate) Batch);
 
 impl Keyed {
     pub(super) fn in_order(batch: Batch, order: &[SortKey], cx: &Context) -> Result<Self> {
@@ -33,6 +35,13 @@ impl Keyed {
             unreachable!("the constructor appends the keys")
         };
         keys
+    }
+
+    /// Of rows that are sorted.
+    pub(crate) fn equal_to(&self, key: &[u8]) -> Range<usize> {
+        let keys = self.keys();
+        let start = keys.iter().take_while(|own| *own < Some(key)).count();
+        start..(start..self.len()).find(|&row| keys.value(row) != key).unwrap_or(self.len())
     }
 
     pub(super) fn before(&self, bound: &[u8]) -> Self {

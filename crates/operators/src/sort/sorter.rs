@@ -11,14 +11,13 @@ use reckon_types::Batch;
 
 use super::keyed::Keyed;
 use super::runs::{Run, pop_least};
+use crate::spill::BATCH_BYTES;
 
 /// A run ends at either bound, so that sorting it takes milliseconds.
 const RUN_BATCHES: usize = 32;
 const RUN_BYTES: usize = 16 << 20;
 /// This many files of one generation are merged into one, which bounds those open at a time.
 const FILES_PER_MERGE: usize = 32;
-/// Bounds a batch of wide rows.
-const OUTPUT_BYTES: usize = 1 << 20;
 
 /// Takes all its rows before it gives any back.
 #[derive(Default)]
@@ -60,7 +59,7 @@ impl Sorter {
             self.spill(cx)?;
         }
         self.end_run();
-        pop_least(&mut self.runs, max_rows, OUTPUT_BYTES)
+        pop_least(&mut self.runs, max_rows, BATCH_BYTES)
     }
 
     pub(crate) fn held_bytes(&self) -> usize {

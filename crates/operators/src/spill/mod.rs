@@ -11,16 +11,11 @@ pub(crate) use file::{Block, SpillFile};
 use reckon_types::{Batch, Column};
 pub use spool::Spool;
 
-/// The size of the batch's own cells. [`Batch::heap_bytes`] counts all of a buffer that it shares.
+/// An operator that could make a batch of wide rows larger than this gives fewer rows instead.
+pub(crate) const BATCH_BYTES: usize = 1 << 20;
+
 pub(crate) fn cell_bytes(batch: &Batch) -> usize {
-    let bytes = |column: &Column| match column {
-        Column::Bytes(array) => {
-            let offsets = array.value_offsets();
-            (offsets[column.len()] - offsets[0]) as usize + size_of_val(offsets)
-        }
-        _ => column.len() * size_of::<u64>(),
-    };
-    batch.columns().iter().map(bytes).sum()
+    batch.columns().iter().map(Column::cell_bytes).sum()
 }
 
 /// About how many of the batch's rows fit in `bytes`, and at least one.

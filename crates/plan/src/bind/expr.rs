@@ -18,6 +18,7 @@ impl Binder<'_> {
         expr: &ast::Expr,
     ) -> Result<Expr> {
         use ast::Expr as E;
+        self.cx.check()?;
         let mut bind = |expr: &E| self.expr(block, clause, expr);
         match expr {
             E::Literal(literal) => self.literal(literal),

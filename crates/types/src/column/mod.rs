@@ -11,7 +11,7 @@ pub use builder::ColumnBuilder;
 pub use decimal_array::DecimalArray;
 pub(crate) use select::positions;
 
-use crate::{Class, DataType, DateTime, Time, TimeZone, Value, text};
+use crate::{Class, DataType, DateTime, Decimal, Time, TimeZone, Value, text};
 
 /// Immutable, and cheap to clone or slice. What lies under a NULL is arbitrary.
 #[derive(Clone, Debug, PartialEq)]
@@ -95,9 +95,22 @@ impl Column {
         with_array!(self, array => array.nulls().cloned(), rows => Some(NullBuffer::new_null(*rows)))
     }
 
-    /// The memory that this column keeps alive, whether or not another shares it.
+    /// The memory of this column. A small slice of a buffer counts only its own cells, because
+    /// other slices or a cache hold the rest.
     pub fn heap_bytes(&self) -> usize {
-        with_array!(self, array => array.get_buffer_memory_size(), _ => 0)
+        let buffers = with_array!(self, array => array.get_buffer_memory_size(), _ => 0);
+        if buffers < 2 * self.cell_bytes() + 256 { buffers } else { self.cell_bytes() }
+    }
+
+    /// The size of the cells alone.
+    pub fn cell_bytes(&self) -> usize {
+        match self {
+            Self::Null(_) => 0,
+            Self::Decimal(array) if array.as_narrow().is_none() => {
+                array.len() * size_of::<Decimal>()
+            }
+            _ => self.len() * size_of::<u64>() + self.string_bytes(),
+        }
     }
 
     #[inline]

@@ -71,7 +71,7 @@ impl Column {
         builder.finish()
     }
 
-    fn string_bytes(&self) -> usize {
+    pub(super) fn string_bytes(&self) -> usize {
         let Self::Bytes(array) = self else { return 0 };
         (array.value_offsets()[array.len()] - array.value_offsets()[0]) as usize
     }
