@@ -1,6 +1,7 @@
 //! Turns weights into prefix-free keys. Indexes store these bytes, so they must never change.
 
 use crate::scheme::Scheme;
+use crate::utf8::code_points;
 use crate::{Collation, simple};
 
 /// What follows a space in a padded key, in the order in which such keys sort.
@@ -9,6 +10,29 @@ const ENDLESS: u8 = 2;
 const BEFORE_HIGHER: u8 = 3;
 
 impl Collation {
+    /// What `WEIGHT_STRING` gives: the bare weights, with a zero between levels.
+    pub fn weight_string(self, text: &[u8]) -> Vec<u8> {
+        let code_bytes = match self {
+            Self::Utf8mb3Bin => 2,
+            Self::Utf8mb4Bin => 3,
+            _ => 0,
+        };
+        match self.scheme() {
+            Scheme::Bytes if code_bytes == 0 => text.to_vec(),
+            Scheme::Bytes => code_points(text)
+                .flat_map(|code| code.to_be_bytes().into_iter().skip(4 - code_bytes))
+                .collect(),
+            Scheme::Latin1(table) => table.weights(text).collect(),
+            Scheme::General => simple::general_weights(text).flat_map(u16::to_be_bytes).collect(),
+            Scheme::Uca(levels) => {
+                let levels = levels
+                    .iter()
+                    .map(|level| Vec::from_iter(level.weights(text).flat_map(u16::to_be_bytes)));
+                Vec::from_iter(levels).join(&[0, 0][..])
+            }
+        }
+    }
+
     /// Appends a key whose bytes order exactly as [`compare`](Self::compare) orders the text.
     ///
     /// Equal texts have the same key. No key is a prefix of another, so more columns may follow

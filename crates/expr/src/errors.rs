@@ -11,7 +11,8 @@ sql_errors! {
     pub(crate) mix_of_three_collations(first, second, third, operation) = 1270, "HY000", "Illegal mix of collations {first}, {second}, {third} for operation '{operation}'";
     pub(crate) mix_of_collations(operation) = 1271, "HY000", "Illegal mix of collations for operation '{operation}'";
     pub(crate) truncated_value(kind, value) = 1292, "22007", "Truncated incorrect {kind} value: '{value}'";
-    pub(crate) incorrect_datetime(value) = 1292, "22007", "Incorrect datetime value: '{value}'";
+    pub(crate) incorrect_temporal(kind, value) = 1292, "22007", "Incorrect {kind} value: '{value}'";
+    pub(crate) unknown_time_zone(name) = 1298, "HY000", "Unknown or incorrect time zone: '{name}'";
     pub(crate) invalid_string(charset, bytes) = 1300, "HY000", "Invalid {charset} character string: '{bytes}'";
     pub(crate) result_too_long(function, limit) = 1301, "HY000", "Result of {function}() was larger than max_allowed_packet ({limit}) - truncated";
     pub(crate) unknown_function(name) = 1305, "42000", "FUNCTION {name} does not exist";
@@ -48,10 +49,11 @@ sql_errors! {
     pub(crate) regexp_invalid_range() = 3697, "HY000", "The regular expression contains an [x-y] character range where x comes after y.";
     pub(crate) regexp_stack_overflow() = 3698, "HY000", "Overflow in the regular expression backtrack stack.";
     pub(crate) regexp_timeout() = 3699, "HY000", "Timeout exceeded in regular expression match.";
-    pub(crate) cannot_convert_string(text, charset) = 3854, "HY000", "Cannot convert string '{text}' from binary to {charset}";
+    pub(crate) cannot_convert_string(text, from, to) = 3854, "HY000", "Cannot convert string '{text}' from {from} to {to}";
     pub(crate) regexp_invalid_group_name() = 3887, "HY000", "A capture group has an invalid name.";
     pub(crate) impossible_conversion(from, to) = 3988, "HY000", "Conversion from collation {from} into {to} impossible for parameter";
     pub(crate) character_set_mismatch(first, second, function) = 3995, "HY000", "Character set '{first}' cannot be used in conjunction with '{second}' in call to {function}.";
+    pub(crate) not_a_timestamp() = 3998, "HY000", "Cannot cast value to TIMESTAMP WITH TIME ZONE.";
     pub(crate) regexp_number_too_big() = 4007, "HY000", "Decimal number in regular expression is too large.";
 }
 

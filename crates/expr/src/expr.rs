@@ -20,6 +20,9 @@ pub struct Expr {
     pub coercibility: Coercibility,
     /// `0x41` or `b'1'`: a binary string, but a number where a number is wanted.
     pub is_bit_literal: bool,
+    /// For a string that a function wrote a date or time into, the digits of its fraction. Where a
+    /// number or a time is wanted it reads as that date or time, and not as a string would.
+    pub spelled_time: Option<u8>,
     /// `TRUE`, `FALSE` or a condition: an integer, but a truth value to JSON.
     pub is_boolean: bool,
     /// How a number prints. A column declares it, and `PI()` has fixed decimals.

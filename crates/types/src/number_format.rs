@@ -43,9 +43,7 @@ impl NumberFormat {
     pub fn write_text(self, value: &Value, data_type: &DataType, out: &mut Vec<u8>) {
         let start = out.len();
         match (value, self.decimals) {
-            (Value::Double(number), Some(decimals)) => {
-                _ = write!(out, "{number:.*}", usize::from(decimals))
-            }
+            (Value::Double(number), Some(decimals)) => write_fixed(*number, decimals.into(), out),
             _ => write_text(value, data_type, out),
         }
         if self.zerofill {
@@ -69,4 +67,14 @@ impl NumberFormat {
         let rounded = if number.is_finite() { whole + fraction } else { number };
         (rounded.clamp(-greatest, greatest), rounded.abs() <= greatest)
     }
+}
+
+/// Beyond the fewest digits that read back as the number come zeros, not its binary expansion.
+fn write_fixed(number: f64, decimals: usize, out: &mut Vec<u8>) {
+    let shortest = number.to_string();
+    _ = match shortest.split_once('.').unwrap_or((&shortest, "")) {
+        (_, fraction) if fraction.len() > decimals => write!(out, "{number:.decimals$}"),
+        (whole, _) if decimals == 0 => write!(out, "{whole}"),
+        (whole, fraction) => write!(out, "{whole}.{fraction:0<decimals$}"),
+    };
 }

@@ -73,6 +73,10 @@ impl FloatDigits {
             buffer[index] += digit;
             len = index + 1;
         }
+        // Where two last digits are as near, MySQL takes the even one, as only a limit does here.
+        if limit.is_none() && len >= 16 && (value * 1024.0).fract() == 0.0 && value.abs() < 1e16 {
+            return Self::new(value, Some(len));
+        }
         Self { negative: value.is_sign_negative(), buffer, len, point: numeral.point() as i32 }
     }
 

@@ -42,6 +42,12 @@ impl Case {
         self.kind == "ordering"
     }
 
+    pub(super) fn without_indexes(&self) -> Self {
+        let hinted = |sql: String, table| sql.replace(table, &format!("{table} USE INDEX ()"));
+        let sql = ["FROM b", "JOIN b"].into_iter().fold(self.sql.clone(), hinted);
+        Self { sql, expressions: Vec::new(), ..*self }
+    }
+
     /// A query for each expression in it.
     pub(super) fn parts(&self) -> impl Iterator<Item = Self> {
         self.expressions.iter().map(|Expression { form, text, tables }| {

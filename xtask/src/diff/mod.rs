@@ -65,7 +65,11 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         }
         let [ours, theirs] = ask(&mut peers, &case)?;
         if ours.difference(&theirs).is_some() {
-            report.disagreed(case.kind, innermost(&mut peers, case, [ours, theirs])?);
+            if ours.difference(&peers[1].answer(&case.without_indexes())?).is_none() {
+                report.differed_knowingly(case.kind, known::INDEX_FAULT);
+            } else {
+                report.disagreed(case.kind, innermost(&mut peers, case, [ours, theirs])?);
+            }
         } else if ours.warnings != theirs.warnings {
             report.warned_otherwise(Disagreement { case, ours, theirs });
         } else {

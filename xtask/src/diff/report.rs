@@ -60,15 +60,17 @@ impl Report {
         disagreement.add_to(&mut self.warnings);
     }
 
+    pub(super) fn differed_knowingly(&mut self, kind: &'static str, difference: &'static str) {
+        self.by_kind.entry(kind).or_default().known += 1;
+        *self.known.entry(difference).or_default() += 1;
+    }
+
     pub(super) fn disagreed(&mut self, kind: &'static str, disagreement: Disagreement) {
-        let counts = self.by_kind.entry(kind).or_default();
-        if let Some(name) = known::difference(&disagreement) {
-            counts.known += 1;
-            *self.known.entry(name).or_default() += 1;
-        } else {
-            counts.disagreed += 1;
-            disagreement.add_to(&mut self.disagreements);
+        if let Some(difference) = known::difference(&disagreement) {
+            return self.differed_knowingly(kind, difference);
         }
+        self.by_kind.entry(kind).or_default().disagreed += 1;
+        disagreement.add_to(&mut self.disagreements);
     }
 
     /// In percent of the cases that are not known differences.

@@ -4,7 +4,7 @@ use reckon_collation::{Charset, Collation};
 use reckon_error::Result;
 use reckon_types::{Class, DataType, Decimal, Value};
 
-use super::{Coercibility, binary_type, text_type};
+use super::{Coercibility, Digits, binary_type, text_type};
 use crate::{CastMode, Expr, ExprKind, errors};
 
 /// The type in `CAST(e AS type)`, with its numbers as they were written.
@@ -179,7 +179,8 @@ impl Expr {
 
     pub(crate) fn into_decimal(self) -> Self {
         let number = self.numeric_if_bits();
-        let data_type = number.digits().into();
+        let Digits { whole, scale } = number.digits();
+        let data_type = Digits { whole, scale: number.fixed_decimals().unwrap_or(scale) }.into();
         Self::convert(number, &data_type)
     }
 

@@ -23,8 +23,12 @@ impl Expr {
         // MySQL compares JSON here as text.
         let operand = if operand.is_json() { operand.spelled_out() } else { operand };
         operand.shared(|operand| {
-            let test =
-                |(when, then)| Ok((Self::compare(CompareOp::Eq, operand.clone(), when)?, then));
+            // A bad date is an error beside `=`, but only a warning here and in a list.
+            let equals = |when: Expr| match operand.data_type.is_temporal() || when.data_type.is_temporal() {
+                true => Self::in_list(operand.clone(), vec![when]),
+                false => Self::compare(CompareOp::Eq, operand.clone(), when),
+            };
+            let test = |(when, then)| Ok((equals(when)?, then));
             Self::choice(branches.into_iter().map(test).collect::<Result<_>>()?, otherwise, "case")
         })
     }

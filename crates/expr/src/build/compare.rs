@@ -30,7 +30,7 @@ impl Domain {
             }
             (Class::Time, Class::Time | Class::Null) => Some(Self::Time),
             (Class::Time, Class::Bytes) => {
-                Some(if is_fixed(b, a) { Self::Time } else { Self::Text })
+                Some(if is_fixed(b, a) && may_be_time(b) { Self::Time } else { Self::Text })
             }
             (Class::Int | Class::UInt | Class::Null, Class::Null) => Some(Self::Integer),
             (Class::Decimal, Class::Null) => Some(Self::Decimal),
@@ -79,6 +79,12 @@ impl Domain {
     }
 }
 
+fn may_be_time(string: &Expr) -> bool {
+    string
+        .as_constant()
+        .is_none_or(|text| convert::to_time_at(text, &string.data_type, Clock::EPOCH).1.is_none())
+}
+
 fn may_be_date(number: &Expr) -> bool {
     number.as_constant().is_none_or(|value| {
         convert::to_datetime(value, &number.data_type, SqlMode::DEFAULT, Clock::EPOCH).0.is_some()
@@ -98,6 +104,22 @@ fn exact_integer(expr: &Expr) -> Option<Value> {
 /// False for a constant that is no number, whose warning has to speak of a DOUBLE.
 fn is_numeral(string: &Expr) -> bool {
     string.as_constant().is_none_or(|text| convert::to_decimal(text, &string.data_type).1.is_none())
+}
+
+/// A constant that a date or time column could not hold is compared all the same, but with a
+/// warning, which stops a strict write.
+fn warn_if_misfit(constant: Expr, column: &Expr, domain: Domain) -> Result<Expr> {
+    let is_misfit = match (column.data_type.class(), column.as_column(), constant.as_constant()) {
+        (_, None, _) | (_, _, None | Some(Value::Null)) => false,
+        (Class::DateTime, ..) => domain.is_numeric() && constant.as_constant() != Some(&Value::Int(0)),
+        (Class::Time, ..) => domain == Domain::Text,
+        _ => false,
+    };
+    if !is_misfit {
+        return Ok(constant);
+    }
+    let kind = Expr::literal(column.data_type.name().into());
+    Expr::call("NOT A", vec![constant, kind], &BindOptions::default())
 }
 
 /// `FLOAT(7,2)` holds 0.1 inexactly, yet equals it: numbers with fixed decimals compare as they print.
@@ -145,6 +167,8 @@ impl Expr {
             _ => [left, right],
         };
         let collation = domain.collation(&[&left, &right], op.symbol())?;
+        let left = warn_if_misfit(left, &right, domain)?;
+        let right = warn_if_misfit(right, &left, domain)?;
         // A bad date in the statement is an error here, but only a warning in BETWEEN and IN.
         let [left, right] = [left, right].map(|operand| match domain {
             Domain::DateTime if operand.is_row_independent() => {

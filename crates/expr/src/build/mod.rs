@@ -49,9 +49,16 @@ const LEAST_PACKET_BYTES: usize = 1024;
 impl Expr {
     pub(crate) fn new(kind: ExprKind, data_type: DataType, nullable: bool) -> Self {
         let coercibility = Coercibility::of(&data_type, Coercibility::Implicit);
-        let (is_bit_literal, is_boolean, format) = (false, false, NumberFormat::default());
-        let expr =
-            Self { kind, data_type, nullable, coercibility, is_bit_literal, is_boolean, format };
+        let expr = Self {
+            kind,
+            data_type,
+            nullable,
+            coercibility,
+            is_bit_literal: false,
+            spelled_time: None,
+            is_boolean: false,
+            format: NumberFormat::default(),
+        };
         Self { is_boolean: expr.is_condition(), ..expr }
     }
 

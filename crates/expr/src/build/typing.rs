@@ -3,8 +3,8 @@
 use reckon_collation::Collation;
 use reckon_error::Result;
 use reckon_types::{
-    BlobSize, Class, DataType, DateTime, Decimal, IntSize, NumberFormat, StringKind, Time, Value,
-    convert,
+    BlobSize, Class, DataType, DateTime, Decimal, IntSize, NumberFormat, SqlMode, StringKind, Time,
+    Value, convert,
 };
 
 use super::{Coercibility, Derivation};
@@ -116,25 +116,29 @@ impl Expr {
 
     /// How many digits of a second it has when it is read as a date or time.
     pub(crate) fn fraction_digits(&self) -> u8 {
-        match self.as_constant() {
-            Some(Value::Bytes(text)) => DateTime::parse(text).map_or(6, |parsed| parsed.fsp),
-            _ => self.digits().scale.min(6),
-        }
+        self.fraction_digits_by(|text| {
+            DateTime::parse(text)
+                .filter(|parsed| parsed.value.is_allowed(SqlMode::EMPTY))
+                .map(|it| it.fsp)
+        })
+    }
+
+    /// How many digits of a second it has when it is read as a time.
+    pub(crate) fn time_fraction_digits(&self) -> u8 {
+        self.fraction_digits_by(|text| Time::parse(text).map(|parsed| parsed.fsp))
+    }
+
+    fn fraction_digits_by(&self, parse: fn(&[u8]) -> Option<u8>) -> u8 {
+        let written = self.as_constant().and_then(Value::as_bytes).and_then(parse);
+        written.or(self.spelled_time).or(self.fixed_decimals()).unwrap_or(6).min(6)
     }
 
     /// How many digits it prints after the point, if that is always the same.
     pub fn fixed_decimals(&self) -> Option<u8> {
         match self.numeric_class() {
+            _ if self.data_type == DataType::Null => Some(0),
             Class::Double => self.format.decimals,
             _ => Some(self.data_type.scale()),
-        }
-    }
-
-    /// How many digits of a second it has when it is read as a time.
-    pub(crate) fn time_fraction_digits(&self) -> u8 {
-        match self.as_constant() {
-            Some(Value::Bytes(text)) => Time::parse(text).map_or(6, |parsed| parsed.fsp),
-            _ => self.fraction_digits(),
         }
     }
 
@@ -241,7 +245,7 @@ fn common_number(numbers: &[&Expr]) -> DataType {
     let any = |test: fn(&DataType) -> bool| numbers.iter().any(|expr| test(&expr.data_type));
     if any(|each| each.class() == Class::Double) {
         let exceeds_float = |each: &DataType| match each {
-            DataType::Int { size, .. } => *size >= IntSize::Int,
+            DataType::Int { size, .. } => *size == IntSize::Int,
             other => *other != DataType::Float,
         };
         return if any(exceeds_float) { DataType::Double } else { DataType::Float };

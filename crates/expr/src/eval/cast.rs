@@ -1,10 +1,12 @@
 //! Converting values from one type to another.
 
 use reckon_collation::{Charset, InvalidAt};
-use reckon_error::{Level, Result};
+use reckon_error::{Error, Level, Result};
 use reckon_types::convert;
 use reckon_types::json::Json;
-use reckon_types::{Class, Column, DataType, DateTime, Decimal, Problem, SqlMode, Time, Value};
+use reckon_types::{
+    Class, Column, DataType, DateTime, Decimal, Problem, SqlMode, Time, Value,
+};
 
 use super::cast_coded::position_of;
 use super::{Cell, Evaluator, Operand, Selection};
@@ -25,16 +27,21 @@ impl<'a> Evaluator<'a> {
         if cast.keeps_values() {
             return Ok(operand);
         }
+        let for_row = |row| cast.apply_to(input, operand.cell(row));
         match &operand {
-            Operand::Scalar(_) => cast.apply(operand.cell(0)).map(Operand::from),
+            Operand::Scalar(_) => for_row(0).map(Operand::from),
             Operand::Column(column) => match (&**column, to) {
                 (Column::Int(array), DataType::Double) => {
                     Ok(Column::Double(array.unary(|number| number as f64)).into())
                 }
-                _ => self.build_column(to, selection, |row| cast.apply(operand.cell(row))),
+                _ => self.build_column(to, selection, for_row),
             },
         }
     }
+}
+
+fn cannot_convert(text: &[u8], from: Charset, to: Charset) -> Error {
+    errors::cannot_convert_string(text[..text.len().min(6)].escape_ascii(), from, to)
 }
 
 /// A moment that orders among dates as a number that is no date, such as 20201399, does.
@@ -183,6 +190,10 @@ impl Cast<'_> {
         }
     }
 
+    fn is_zero(&self, value: &Value) -> bool {
+        self.from.is_numeric() && (0.0..1.0).contains(&convert::to_double(value, self.from).0)
+    }
+
     fn truncates_fraction(&self) -> bool {
         self.cx.sql_mode.contains(SqlMode::TIME_TRUNCATE_FRACTIONAL)
     }
@@ -196,7 +207,7 @@ impl Cast<'_> {
 
     pub(crate) fn datetime(&self, value: &Value) -> Result<Option<DateTime>> {
         let sql_mode = match self.mode {
-            CastMode::Implicit if value.as_integer() == Some(0) => return Ok(Some(DateTime::ZERO)),
+            CastMode::Implicit if self.is_zero(value) => return Ok(Some(DateTime::ZERO)),
             CastMode::Implicit => self.cx.sql_mode.without(SqlMode::NO_ZERO_IN_DATE),
             _ => self.cx.sql_mode,
         };
@@ -220,27 +231,26 @@ impl Cast<'_> {
         }))
     }
 
-    fn string(&self, text: &[u8], from: Charset) -> Result<Value> {
+    pub(super) fn string(&self, text: &[u8], from: Charset) -> Result<Value> {
         let to = self.to.collation().charset();
         let converted = match (from, to) {
             (_, Charset::Binary) => from.encode(text),
             (Charset::Binary, _) => match to.decode(text) {
                 Ok(decoded) => decoded,
                 Err(_) if !self.is_explicit() => {
-                    return Err(errors::cannot_convert_string(
-                        text[..text.len().min(6)].escape_ascii(),
-                        to,
-                    ));
+                    return Err(cannot_convert(text, from, to));
                 }
                 Err(InvalidAt(offset)) => {
                     let shown = crate::functions::hex(&text[offset..text.len().min(offset + 3)]);
                     self.cx.raise(errors::invalid_string(to, shown))?;
-                    return Ok(Value::Null);
+                    if self.cx.sql_mode.is_strict() {
+                        return Ok(Value::Null);
+                    }
+                    text[..offset].into()
                 }
             },
             _ if !self.is_explicit() && to.first_unrepresentable(text).is_some() => {
-                let (from, to) = (self.from.collation(), self.to.collation());
-                return Err(errors::impossible_conversion(from, to));
+                return Err(cannot_convert(text, from, to));
             }
             _ => to.replace_unrepresentable(text),
         };

@@ -4,7 +4,7 @@ use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder, NullBuffer};
 use reckon_collation::Collation;
 use reckon_error::Result;
 use reckon_types::json::Json;
-use reckon_types::{Column, DataType, Int64Array, Value, convert};
+use reckon_types::{Column, Int64Array, Value, convert};
 
 use super::{Cell, Evaluator, Operand, Pending, Selection, is_selected, lanes};
 use crate::{CompareOp, Expr, ExprKind};
@@ -102,7 +102,7 @@ impl<'a> Evaluator<'a> {
             ExprKind::Let { value, body } => {
                 self.with_let(value, selection, |inner| inner.truth(body, selection))
             }
-            _ => self.is_nonzero(&self.value(expr, selection)?, &expr.data_type, selection),
+            _ => self.is_nonzero(&self.value(expr, selection)?, expr, selection),
         }
     }
 
@@ -156,12 +156,7 @@ impl<'a> Evaluator<'a> {
             .unwrap_or_else(|| self.build_truth(selection, for_row))
     }
 
-    fn is_nonzero(
-        &self,
-        operand: &Operand,
-        data_type: &DataType,
-        selection: Selection,
-    ) -> Result<Truth> {
+    fn is_nonzero(&self, operand: &Operand, expr: &Expr, selection: Selection) -> Result<Truth> {
         let mut failure = None;
         let mut for_row = |row| match operand.cell(row) {
             Cell::Null => None,
@@ -171,8 +166,12 @@ impl<'a> Evaluator<'a> {
             Cell::Decimal(number) => Some(!number.is_zero()),
             Cell::DateTime(moment) => Some(!moment.is_zero()),
             Cell::Time(time) => Some(time.micros() != 0),
-            Cell::Bytes(document) if *data_type == DataType::Json => {
-                Some(Json::read(document) != Json::Int(0))
+            Cell::Bytes(document) if expr.is_json() => Some(Json::read(document) != Json::Int(0)),
+            Cell::Bytes(text) if expr.spelled_time.is_some() => {
+                Some(text.iter().any(|digit| matches!(digit, b'1'..=b'9')))
+            }
+            Cell::Bytes(text) if expr.is_text_column() => {
+                Some(convert::text_to_double(text).0 != 0.0)
             }
             Cell::Bytes(text) => {
                 let (number, problem) = convert::text_to_double(text);

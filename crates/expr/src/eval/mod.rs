@@ -3,6 +3,7 @@
 mod branch;
 mod cast;
 mod cast_coded;
+mod cast_source;
 mod in_list;
 mod lanes;
 mod logic;
@@ -188,8 +189,13 @@ impl<'a> Evaluator<'a> {
         match &function.body {
             Body::Eager { .. } => {
                 let mut operands = SmallVec::<[Operand; 3]>::new();
-                for arg in args {
-                    operands.push(self.value(arg, selection)?);
+                let mut pending = Pending::new(selection);
+                for (position, arg) in args.iter().enumerate() {
+                    let operand = self.value(arg, pending.selection())?;
+                    if function.stops_at_null(position, args) && !pending.retain_known(&operand) {
+                        return Ok(Operand::NULL);
+                    }
+                    operands.push(operand);
                 }
                 self.apply(expr, function, args, &operands, selection)
             }
@@ -292,6 +298,14 @@ impl Pending {
     fn among(&self, rows: BooleanBuffer) -> Option<BooleanBuffer> {
         let both = self.0.as_ref().map(|pending| pending & &rows).unwrap_or(rows);
         (both.count_set_bits() > 0).then_some(both)
+    }
+
+    /// Keeps the rows in which `operand` is not NULL, and tells whether any is left.
+    fn retain_known(&mut self, operand: &Operand) -> bool {
+        match operand {
+            Operand::Scalar(value) => !value.is_null(),
+            Operand::Column(column) => column.nulls().is_none_or(|nulls| self.retain(nulls.inner().clone())),
+        }
     }
 
     /// Keeps only `rows`, and tells whether any row is left.

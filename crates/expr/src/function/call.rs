@@ -1,7 +1,7 @@
 //! What a body knows of the call that it serves, and the conditions that it can raise.
 
 use reckon_error::{Error, Result};
-use reckon_types::{DataType, DateTime, Decimal, Rounding, SqlMode, convert};
+use reckon_types::{DataType, DateTime, Decimal, Rounding, SqlMode, Value, convert};
 
 use crate::display::literal_text;
 use crate::eval::{Cast, Cell, Operand};
@@ -25,17 +25,22 @@ impl<'a> Call<'a> {
 
     /// Converts an argument that was taken as it is, because its own type matters too.
     pub(crate) fn datetime(&self, position: usize, cell: Cell) -> Result<Option<DateTime>> {
-        let (from, to) = (&self.args[position].data_type, &DataType::DateTime { fsp: 6 });
-        Cast { from, to, mode: CastMode::Implicit, cx: self.cx }.datetime(&cell.into())
+        let ((value, from), to) = (self.typed(position, cell), &DataType::DateTime { fsp: 6 });
+        Cast { from: &from, to, mode: CastMode::Implicit, cx: self.cx }.datetime(&value)
+    }
+
+    /// An argument that is about to be read as a date or time.
+    pub(crate) fn typed(&self, position: usize, cell: Cell) -> (Value, DataType) {
+        let arg = &self.args[position];
+        arg.time_spelled_by(cell).unwrap_or_else(|| (cell.into(), arg.data_type.clone()))
     }
 
     /// Whether an argument that reads as a date was written with a time of day.
     pub(crate) fn has_time(&self, position: usize, cell: Cell) -> bool {
-        let data_type = &self.args[position].data_type;
-        match cell {
-            Cell::Bytes(text) => DateTime::parse(text).is_some_and(|parsed| parsed.has_time),
-            Cell::DateTime(_) => *data_type != DataType::Date,
-            number => convert::to_double(&number.into(), data_type).0 >= 100_000_000.0,
+        match self.typed(position, cell) {
+            (Value::Bytes(text), _) => DateTime::parse(&text).is_some_and(|parsed| parsed.has_time),
+            (Value::DateTime(_) | Value::Time(_), data_type) => data_type != DataType::Date,
+            (number, data_type) => convert::to_double(&number, &data_type).0 >= 100_000_000.0,
         }
     }
 
@@ -51,7 +56,7 @@ impl<'a> Call<'a> {
     /// NULL with a warning for a date with a zero month or day, on which no arithmetic is possible.
     pub(crate) fn in_calendar(&self, moment: DateTime) -> Result<Option<DateTime>> {
         if moment.has_zero_part() {
-            return self.raise(errors::incorrect_datetime(moment));
+            return self.raise(errors::incorrect_temporal("datetime", moment));
         }
         Ok(Some(moment))
     }

@@ -30,6 +30,7 @@ pub struct Function {
     prepare: fn(&mut Site) -> Result<()>,
     result_type: fn(&Site) -> DataType,
     fixed_decimals: fn(&Site) -> Option<u8>,
+    spelled_time: Option<fn(&Site) -> u8>,
     may_return_null: bool,
     is_predicate: bool,
     takes_json: bool,
@@ -78,6 +79,7 @@ impl Function {
             prepare: |_| Ok(()),
             result_type: |_| DataType::BIGINT,
             fixed_decimals: |_| None,
+            spelled_time: None,
             may_return_null: true,
             is_predicate: false,
             takes_json: false,
@@ -166,6 +168,11 @@ impl Function {
     /// Its arguments are not [spelled out](Expr::spelled_out): it may meet JSON, an ENUM or a SET.
     pub(crate) fn takes_json(self) -> Self {
         Self { takes_json: true, ..self }
+    }
+
+    /// Sets [`Expr::spelled_time`], if the result is a string.
+    pub(crate) fn spells_time(self, fraction_digits: fn(&Site) -> u8) -> Self {
+        Self { spelled_time: Some(fraction_digits), ..self }
     }
 
     pub(crate) fn volatility(self, volatility: Volatility) -> Self {

@@ -71,6 +71,16 @@ impl Function {
         (least..=most).contains(&args.len()) && (self.guard)(args)
     }
 
+    /// Whether a NULL at `position` spares later arguments their evaluation, and with it their
+    /// warnings and errors. As in MySQL, an operator always evaluates both of its own.
+    #[inline]
+    pub(crate) fn stops_at_null(&self, position: usize, args: &[Expr]) -> bool {
+        self.name.as_bytes()[0].is_ascii_alphabetic()
+            && args[position].nullable
+            && position + 1 < args.len()
+            && !self.parameter(position).takes_null
+    }
+
     fn parameter(&self, position: usize) -> Parameter {
         self.parameters[position.min(self.parameters.len() - 1)]
     }
@@ -94,12 +104,19 @@ impl Function {
             nullable |= site.args[position].nullable && !takes_null;
         }
         let data_type = (self.result_type)(&site);
+        let spelled_time =
+            self.spelled_time.filter(|_| data_type.is_textual()).map(|fsp| fsp(&site));
         let call = ExprKind::Call { function: self, args: site.args };
         let decimals = decimals.filter(|_| data_type.class() == Class::Double);
         let format = NumberFormat { decimals, ..NumberFormat::default() };
-        Ok(Expr { format, is_boolean: self.is_predicate, ..Expr::new(call, data_type, nullable) }
-            .derived(derivation.coercibility)
-            .fold())
+        Ok(Expr {
+            format,
+            spelled_time,
+            is_boolean: self.is_predicate,
+            ..Expr::new(call, data_type, nullable)
+        }
+        .derived(derivation.coercibility)
+        .fold())
     }
 
     fn derivation(&self, site: &Site) -> Result<Derivation> {

@@ -34,7 +34,9 @@ pub(super) fn register(registry: &mut Registry) {
     registry.add(Function::strict("IS_IPV4", |text: &[u8]| version_4(text).is_some()));
     registry.add(Function::strict("IS_IPV6", |text: &[u8]| version_6(text).is_some()));
     registry.add(Function::strict("IS_IPV4_COMPAT", |call: &Call, bytes: &[u8]| {
-        is_binary(call) && bytes.try_into().is_ok_and(|bytes| u128::from_be_bytes(bytes) >> 32 == 0)
+        // `::` and `::1` have other meanings.
+        let bits = bytes.try_into().map(u128::from_be_bytes);
+        is_binary(call) && bits.is_ok_and(|bits| (2..=u32::MAX.into()).contains(&bits))
     }));
     registry.add(Function::strict("IS_IPV4_MAPPED", |call: &Call, bytes: &[u8]| {
         let address = <[u8; 16]>::try_from(bytes).map(Ipv6Addr::from);

@@ -125,10 +125,10 @@ pub(super) fn first_is_exact(args: &[Expr]) -> bool {
     matches!(args[0].data_type, DataType::Int { .. } | DataType::Decimal { .. })
 }
 
-/// MySQL widens a constant whose negation would not be a BIGINT.
+/// MySQL widens a constant whose negation would not be a BIGINT, and any negative one.
 fn negates_to_decimal(arg: &Expr) -> bool {
     let constant = arg.as_constant().and_then(Value::as_integer);
-    constant.is_some_and(|constant| i64::try_from(-constant).is_err())
+    constant.is_some_and(|constant| constant < 0 || i64::try_from(-constant).is_err())
 }
 
 fn finite(number: f64) -> Option<f64> {

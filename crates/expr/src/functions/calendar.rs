@@ -53,7 +53,7 @@ pub(super) fn full_year(year: u64) -> u64 {
 
 fn last_day(call: &Call, date: DateTime) -> Result<Option<DateTime>> {
     match (date.year(), date.month()) {
-        (_, 0) => call.raise(errors::incorrect_datetime(date)),
+        (_, 0) => call.raise(errors::incorrect_temporal("datetime", date)),
         (year, month) => Ok(DateTime::from_date(year, month, days_in_month(year, month))),
     }
 }

@@ -1,7 +1,8 @@
 //! Characters as numbers, and strings spelled in other ways.
 
 use reckon_collation::Charset;
-use reckon_error::Result;
+use reckon_error::{Result, unsupported};
+use reckon_types::Class;
 
 use super::Registry;
 use crate::Function;
@@ -28,6 +29,18 @@ pub(super) fn register(registry: &mut Registry) {
                 Ok(())
             })
             .returns(|site| site.text(site.chars(0).max(1) * 2 + 2)),
+    );
+    let weights = |call: &Call, text: Text| {
+        let weights = text.collation.weight_string(&text);
+        Ok(call.has_room_for(weights.len())?.then_some(weights))
+    };
+    registry.add(
+        Function::strict("WEIGHT_STRING", weights)
+            .prepare(|site| match site.args[0].data_type.class() {
+                Class::Bytes | Class::Null => Ok(()),
+                _ => Err(unsupported("WEIGHT_STRING of a number or a time")),
+            })
+            .returns(|site| binary_type(site.chars(0) * 16)),
     );
     registry.add(Function::strict("SOUNDEX", soundex).returns(|s| s.text(s.chars(0).max(4))));
 }

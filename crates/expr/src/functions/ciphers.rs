@@ -4,20 +4,28 @@ use std::fmt;
 
 use aes::cipher::{BlockCipherDecrypt, BlockCipherEncrypt, KeyInit};
 use aes::{Aes128, Aes192, Aes256};
-use reckon_error::{Result, internal};
+use reckon_error::{Result, internal, unsupported};
 
 use super::Registry;
 use crate::build::binary_type;
-use crate::function::{Call, Omittable, Volatility};
+use crate::eval::Cell;
+use crate::function::{Call, Omittable, Rest, Volatility};
 use crate::{Function, errors};
 
 pub(super) fn register(registry: &mut Registry) {
     for (name, encrypts) in [("AES_ENCRYPT", true), ("AES_DECRYPT", false)] {
-        let body = move |call: &Call, text: &[u8], key: &[u8], vector: Omittable<Option<&[u8]>>| {
-            crypt(call, text, key, vector.0, encrypts)
-        };
+        let body =
+            move |call: &Call,
+                  text: &[u8],
+                  key: &[u8],
+                  vector: Omittable<Option<&[u8]>>,
+                  _: Rest<Cell>| { crypt(call, text, key, vector.0, encrypts) };
         registry.add(
             Function::strict(name, body)
+                .prepare(|site| match site.args.len() {
+                    ..=3 => Ok(()),
+                    _ => Err(unsupported("key derivation in AES_ENCRYPT and AES_DECRYPT")),
+                })
                 .returns(|site| binary_type(site.args[0].max_bytes() + BLOCK as u64))
                 .volatility(Volatility::Statement),
         );

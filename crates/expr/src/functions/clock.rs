@@ -1,13 +1,13 @@
 //! The statement's clock, and Unix time.
 
 use reckon_error::{Result, wrong_arguments};
-use reckon_types::{DataType, DateTime, Decimal, TimeZone};
+use reckon_types::{DataType, DateTime, Decimal, TimeZone, Value};
 
 use super::{Registry, exactly};
 use crate::build::{Digits, checked_fsp};
 use crate::eval::Cell;
 use crate::function::{Call, Omittable, Parameter, Site, Volatility};
-use crate::{Expr, Function};
+use crate::{Expr, Function, errors};
 
 /// The end of 3001-01-18 in UTC, after which MySQL has no Unix time.
 const LAST_UNIX_MICROS: i64 = 32_536_771_199_999_999;
@@ -55,6 +55,11 @@ pub(super) fn register(registry: &mut Registry) {
     add(Function::strict("CONVERT_TZ", convert_zone)
         .returns(|site| DataType::DateTime { fsp: site.args[0].fraction_digits() }));
 
+    let in_utc = |call: &Call, moment: DateTime, _: &[u8]| moment.to_utc(&call.cx.time_zone);
+    add(Function::strict("AT TIME ZONE", in_utc)
+        .prepare(check_utc)
+        .returns(|site| DataType::DateTime { fsp: site.args[0].data_type.scale() }));
+
     let real_time = |call: &Call, _: Omittable<i64>| {
         call.cx.time_zone.to_local(jiff::Timestamp::now()).truncate(call.data_type.scale())
     };
@@ -72,6 +77,20 @@ fn check_fsp(site: &mut Site) -> Result<()> {
         Some(fsp) => checked_fsp(fsp.cast_unsigned(), &name).map(drop),
         None if site.args.is_empty() => Ok(()),
         None => Err(wrong_arguments(name)),
+    }
+}
+
+/// As in MySQL, only a TIMESTAMP can be cast, and only to UTC.
+fn check_utc(site: &mut Site) -> Result<()> {
+    let zone = site.args[1].as_constant().and_then(Value::as_bytes).unwrap_or_default();
+    match (&site.args[0].data_type, site.args[0].as_constant()) {
+        _ if zone != b"+00:00" && !zone.eq_ignore_ascii_case(b"UTC") => {
+            Err(errors::unknown_time_zone(errors::excerpt(zone)))
+        }
+        (DataType::Timestamp { .. } | DataType::Null, _) | (DataType::DateTime { .. }, Some(_)) => {
+            Ok(())
+        }
+        _ => Err(errors::not_a_timestamp()),
     }
 }
 
@@ -109,6 +128,6 @@ fn is_unix_time(micros: &i64) -> bool {
 
 fn from_unixtime(call: &Call, seconds: Decimal) -> Option<DateTime> {
     let micros = call.micros(seconds);
-    let is_in_range = !seconds.is_negative() && micros <= LAST_UNIX_MICROS;
+    let is_in_range = (0..=LAST_UNIX_MICROS).contains(&micros);
     is_in_range.then(|| call.cx.time_zone.from_unix_micros(micros))?
 }

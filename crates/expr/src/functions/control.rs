@@ -1,15 +1,12 @@
 //! Choosing among values, and the logical operators that need no laziness.
 
-use std::cmp::Ordering;
-
-use reckon_error::{Result, unsupported};
+use reckon_error::Result;
 use reckon_types::{Class, DataType, Value};
 
 use super::{Registry, exactly};
-use crate::build::{Derivation, common_format, unify};
-use crate::eval::Cell;
-use crate::function::{Call, Parameter, Rest, Site};
-use crate::{BindOptions, CompareOp, Expr, ExprKind, Function};
+use crate::build::{common_format, unify};
+use crate::function::Parameter;
+use crate::{CompareOp, Expr, ExprKind, Function};
 
 pub(super) fn register(registry: &mut Registry) {
     registry.add(Function::strict("XOR", |a: bool, b: bool| a != b));
@@ -47,26 +44,6 @@ pub(super) fn register(registry: &mut Registry) {
         Function::rewrite("COALESCE", &one_or_more, |args, _| coalesce(args, "coalesce"))
             .takes_json(),
     );
-
-    let two_or_more = [Parameter::ANY, Parameter::ANY, Parameter::REST];
-    // Of two that are equal, GREATEST takes the later and LEAST the earlier.
-    let greatest: fn(Ordering) -> bool = Ordering::is_ge;
-    for (name, replaces) in [("GREATEST", greatest), ("LEAST", Ordering::is_lt)] {
-        let body = move |call: &Call, first: Cell, second: Cell, rest: Rest<Cell>| {
-            let collation = call.data_type.collation();
-            Value::from([second].into_iter().chain(rest.iter()).fold(first, |best, next| {
-                if next.compare(best, collation).is_some_and(replaces) { next } else { best }
-            }))
-        };
-        registry
-            .add(Function::strict(name, body).when(|args| !mixes_dates(args)).prepare(unify_args));
-    }
-    registry.add(Function::rewrite("GREATEST", &two_or_more, |args, options| {
-        extreme_date("GREATEST", args, options)
-    }));
-    registry.add(Function::rewrite("LEAST", &two_or_more, |args, options| {
-        extreme_date("LEAST", args, options)
-    }));
 }
 
 fn coalesce(args: Vec<Expr>, operation: &str) -> Result<Expr> {
@@ -77,33 +54,4 @@ fn coalesce(args: Vec<Expr>, operation: &str) -> Result<Expr> {
     Ok(Expr { format, ..Expr::new(ExprKind::Coalesce(args), data_type, nullable) }
         .derived(coercibility)
         .fold())
-}
-
-fn unify_args(site: &mut Site) -> Result<()> {
-    let operation = site.name.to_ascii_lowercase();
-    if site.args.iter().any(|arg| arg.data_type.class() == Class::Bytes) {
-        Derivation::of_comparison(&Vec::from_iter(&site.args), &operation)?;
-    }
-    site.args = unify(std::mem::take(&mut site.args), &operation)?.0;
-    Ok(())
-}
-
-fn mixes_dates(args: &[Expr]) -> bool {
-    args.iter().any(|arg| arg.data_type.class() == Class::DateTime)
-        && args.iter().any(|arg| arg.is_number() || arg.data_type.class() == Class::Bytes)
-}
-
-/// Dates among strings are compared as dates, but the result is a string.
-fn extreme_date(name: &str, args: Vec<Expr>, options: &BindOptions) -> Result<Expr> {
-    if args.iter().any(Expr::is_number) {
-        return Err(unsupported(format!("{name} of dates and numbers")));
-    }
-    let fsp = args.iter().map(Expr::fraction_digits).max().unwrap_or(0);
-    let dates: Vec<_> = args.iter().filter(|arg| arg.data_type.is_temporal()).collect();
-    let date_type = match crate::common_type(&dates)? {
-        DataType::Date => DataType::Date,
-        _ => DataType::DateTime { fsp },
-    };
-    let args = args.into_iter().map(|arg| arg.into_comparable(date_type.clone(), false)).collect();
-    Ok(Expr::call(name, args, options)?.into_text(options.connection_collation))
 }

@@ -40,6 +40,7 @@ fn parse(call: &Call, text: &[u8], format: &[u8]) -> Result<Option<Value>> {
     let moment = fields.read(format).and_then(|()| fields.moment());
     let mode = call.cx.sql_mode;
     let value = moment.and_then(|moment| match call.data_type {
+        DataType::Time { .. } if !moment.date().is_zero() && !moment.is_allowed(mode) => None,
         DataType::Time { .. } => Time::new(
             false,
             moment.day() * 24 + moment.hour(),

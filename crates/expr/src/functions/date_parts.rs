@@ -1,14 +1,14 @@
 //! Taking dates and times apart.
 
 use reckon_error::Result;
-use reckon_types::{Class, DataType, DateTime, IntSize, Time, Value, convert};
+use reckon_types::{DataType, DateTime, IntSize, Time, Value, convert};
 
 use super::units::{Field, Unit};
 use super::weeks::WeekMode;
 use super::{Registry, exactly};
 use crate::eval::Cell;
 use crate::function::{Call, Parameter};
-use crate::{CastTarget, Expr, Function};
+use crate::{CastTarget, Expr, ExprKind, Function, errors};
 
 pub(super) fn register(registry: &mut Registry) {
     registry.add(Function::rewrite("DATE", &[Parameter::ANY], |args, _| {
@@ -27,6 +27,14 @@ pub(super) fn register(registry: &mut Registry) {
     registry.add(Function::strict("MINUTE", |time: Time| i64::from(time.minute())));
     registry.add(Function::strict("SECOND", |time: Time| i64::from(time.second())));
     registry.add(Function::strict("MICROSECOND", |time: Time| i64::from(time.microsecond())));
+
+    // What a comparison puts around a constant that is not of the kind that it is compared with.
+    registry.add(Function::strict("NOT A", |call: &Call, misfit: Cell, kind: &[u8]| -> Result<_> {
+        let value = Value::from(misfit);
+        let text = convert::to_text(&value, call.data_type);
+        call.cx.raise(errors::incorrect_temporal(errors::excerpt(kind), errors::excerpt(&text)))?;
+        Ok(value)
+    }));
 
     registry.add(
         Function::strict("EXTRACT", extract_from_date)
@@ -47,15 +55,19 @@ fn extract_from_date(call: &Call, unit: &[u8], date: DateTime) -> Result<Option<
 }
 
 fn extract_from_time(call: &Call, unit: &[u8], source: Cell) -> Result<Option<i64>> {
-    let (source, from) = (Value::from(source), &call.args[1].data_type);
-    let (time, problem) = convert::to_time_at(&source, from, call.cx.clock());
+    let (source, from) = call.typed(1, source);
+    let (time, problem) = convert::to_time_at(&source, &from, call.cx.clock());
     problem.map_or(Ok(()), |problem| call.cx.raise(problem.error))?;
-    // MySQL reports the day of a string that holds a date and a time, but not of a DATETIME.
-    let date = (from.class() == Class::Bytes)
-        .then(|| DateTime::parse(source.as_bytes()?).filter(|parsed| parsed.has_time))
-        .flatten()
-        .filter(|parsed| Some(parsed.value.time()) == time)
-        .map_or(DateTime::ZERO, |parsed| parsed.value);
+    // MySQL drops the day of a literal or a cast, and reports that of anything else with a date.
+    let date = match (&source, &call.args[1].kind) {
+        (_, ExprKind::Constant(Value::DateTime(_)) | ExprKind::Cast { .. }) => None,
+        (Value::DateTime(moment), _) => Some(*moment),
+        _ => Time::parse(&convert::to_text(&source, &from))
+            .filter(|parsed| parsed.dropped_date)
+            .and(DateTime::parse(&convert::to_text(&source, &from)))
+            .map(|parsed| parsed.value),
+    };
+    let date = date.unwrap_or(DateTime::ZERO);
     let unit = Unit::parse(unit)?;
     Ok(time.map(|time| join_fields(unit, date, time) * if time.is_negative() { -1 } else { 1 }))
 }

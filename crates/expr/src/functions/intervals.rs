@@ -21,6 +21,7 @@ pub(super) fn register(registry: &mut Registry) {
                 .also(synonyms)
                 .prepare(convert_for_unit)
                 .returns(shifted_type)
+                .spells_time(|site| site.args[0].fraction_digits().max(interval_digits(site)))
         };
         registry.add(entry().when(|args| args[0].data_type.is_temporal()));
         // How a string is read depends on the SQL mode and the time zone.
@@ -57,18 +58,23 @@ fn convert_for_unit(site: &mut Site) -> Result<()> {
     });
     if let DataType::Time { fsp } = site.args[0].data_type
         && unit.first <= Field::Day
+        && unit.last != Field::Microsecond
     {
         site.convert(0, |time| Expr::convert(time, &DataType::DateTime { fsp }));
     }
     Ok(())
 }
 
+fn interval_digits(site: &Site) -> u8 {
+    match Unit::of(&site.args[2]).map(|unit| unit.last) {
+        Ok(Field::Microsecond) => 6,
+        _ => site.args[1].data_type.scale().min(6),
+    }
+}
+
 fn shifted_type(site: &Site) -> DataType {
     let (start, unit) = (&site.args[0].data_type, Unit::of(&site.args[2]).ok());
-    let fsp = start.scale().max(match unit.map(|unit| unit.last) {
-        Some(Field::Microsecond) => 6,
-        _ => site.args[1].data_type.scale().min(6),
-    });
+    let fsp = start.scale().max(interval_digits(site));
     match start.class() {
         _ if *start == DataType::Date && unit.is_some_and(Unit::is_of_date) => DataType::Date,
         Class::DateTime => DataType::DateTime { fsp },

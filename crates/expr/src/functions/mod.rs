@@ -13,6 +13,7 @@ mod date_parse;
 mod date_parts;
 mod digests;
 mod encodings;
+mod extremes;
 mod hashes;
 mod information;
 mod intervals;
@@ -52,7 +53,7 @@ type Register = fn(&mut Registry);
 
 /// The sections of the reference page, and the files that fill them.
 const FAMILIES: &[(&str, &[Register])] = &[
-    ("Control", &[control::register]),
+    ("Control", &[control::register, extremes::register]),
     ("Numbers", &[arithmetic::register, bits::register, math::register, rounding::register]),
     ("Strings", &[characters::register, lists::register, search::register, strings::register]),
     ("Regular expressions", &[regexp::register]),

@@ -1,7 +1,7 @@
 //! Numbers written in other bases, or for people to read.
 
 use reckon_error::Result;
-use reckon_types::{DataType, Decimal, Rounding, Value, convert};
+use reckon_types::{DataType, Decimal, NumberFormat, Rounding, Value, convert};
 
 use super::arithmetic::first_is_exact;
 use super::locales::NumberStyle;
@@ -14,8 +14,9 @@ pub(super) fn register(registry: &mut Registry) {
     registry.add(
         Function::strict("CONV", change_base)
             .prepare(|site| {
-                if site.args[0].is_bit_literal {
-                    site.convert(0, Expr::numeric_if_bits);
+                let is_bits = matches!(site.args[0].data_type, DataType::Bit { .. });
+                if is_bits || site.args[0].is_bit_literal && site.chars(0) > 0 {
+                    site.convert(0, |bits| Expr::convert(bits, &DataType::BIGINT_UNSIGNED));
                     site.args[1] = Expr::literal(Value::Int(10));
                 }
                 Ok(())
@@ -26,16 +27,19 @@ pub(super) fn register(registry: &mut Registry) {
     registry.add(Function::rewrite("OCT", &[Parameter::ANY], |args, o| in_base(8, args, o)));
 
     type Locale<'a> = Omittable<Option<&'a [u8]>>;
-    let exact = |call: &Call, number: Decimal, places: i64, locale: Locale| {
-        let scale = places.clamp(0, Decimal::MAX_SCALE.into()) as u8;
+    let scale = |places: u64| (places as i32).clamp(0, Decimal::MAX_SCALE.into()) as u8;
+    let exact = move |call: &Call, number: Decimal, places: u64, locale: Locale| {
+        let scale = scale(places);
         let rounded = number.round(scale.into(), Rounding::HalfUp).into();
         let shown_as = DataType::Decimal { precision: Decimal::MAX_PRECISION, scale };
         NumberStyle::of(call, locale).write(&convert::to_text(&rounded, &shown_as))
     };
-    let approximate = |call: &Call, number: f64, places: i64, locale: Locale| {
-        let places = places.clamp(0, Decimal::MAX_SCALE.into()) as usize;
-        let rounded = round_double(number, places as i32, f64::round_ties_even);
-        NumberStyle::of(call, locale).write(with_places(rounded, places).as_bytes())
+    let approximate = move |call: &Call, number: f64, places: u64, locale: Locale| {
+        let rounded = round_double(number, scale(places).into(), f64::round_ties_even);
+        let (mut plain, decimals) = (Vec::new(), Some(scale(places)));
+        let format = NumberFormat { decimals, ..NumberFormat::default() };
+        format.write_text(&rounded.into(), &DataType::Double, &mut plain);
+        NumberStyle::of(call, locale).write(&plain)
     };
     let formatted_type = |site: &Site| site.text(site.chars(0) * 4 / 3 + 32);
     registry.add(Function::strict("FORMAT", exact).when(first_is_exact).returns(formatted_type));
@@ -89,16 +93,6 @@ fn change_base(call: &Call, text: &[u8], from: i64, to: i64) -> Result<Option<St
     let digits = shifted.filter_map(|number| char::from_digit((number % to_radix) as u32, 36));
     let backwards: Vec<char> = digits.chain(has_sign.then_some('-')).collect();
     Ok(Some(backwards.iter().rev().map(char::to_ascii_uppercase).collect()))
-}
-
-/// The shortest digits that read back as the number, and then zeros.
-fn with_places(number: f64, places: usize) -> String {
-    let shortest = number.to_string();
-    match shortest.split_once('.').unwrap_or((&shortest, "")) {
-        (whole, fraction) if fraction.len() < places => format!("{whole}.{fraction:0<places$}"),
-        (_, fraction) if fraction.len() == places => shortest,
-        _ => format!("{number:.places$}"),
-    }
 }
 
 /// Each unit is so many of the one before. `None` if the count is less than one of the first.

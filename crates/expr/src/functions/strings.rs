@@ -149,7 +149,8 @@ fn insert(
     new: Text,
 ) -> Result<Option<Vec<u8>>> {
     // MySQL holds the position against the length in bytes, so some strings can be appended to.
-    if !(1..=text.len().min(text.char_count() + 1) as i64).contains(&position) {
+    let bytes = text.charset().encode(&text).len();
+    if !(1..=bytes.min(text.char_count() + 1) as i64).contains(&position) {
         return Ok(Some(text.to_vec()));
     }
     let (head, rest) = text.split(position - 1);
@@ -210,7 +211,7 @@ fn pad(
         return Ok(Some(text.split(chars).0.to_vec()));
     }
     if filler.is_empty() {
-        return Ok(Some(Vec::new()));
+        return Ok(call.has_room_for(wanted)?.then(Vec::new));
     }
     let (copies, extra) = (missing / filler.char_count(), missing % filler.char_count());
     let padding =

@@ -34,11 +34,13 @@ pub(super) fn register(registry: &mut Registry) {
     let mut add = |function: Function| registry.add(function.volatility(Volatility::Statement));
     for (name, sign) in [("ADDTIME", 1), ("SUBTIME", -1)] {
         let body = move |call: &Call, start: Cell, span: Cell| add_time(call, start, span, sign);
-        add(Function::strict(name, body).returns(|site| match site.args[0].data_type.class() {
-            Class::DateTime => DataType::DateTime { fsp: most_fraction_digits(site) },
-            Class::Time => DataType::Time { fsp: most_fraction_digits(site) },
-            _ => site.text(29),
-        }));
+        add(Function::strict(name, body).spells_time(most_fraction_digits).returns(
+            |site| match site.args[0].data_type.class() {
+                Class::DateTime => DataType::DateTime { fsp: most_fraction_digits(site) },
+                Class::Time => DataType::Time { fsp: most_fraction_digits(site) },
+                _ => site.text(29),
+            },
+        ));
     }
     add(Function::strict("TIMEDIFF", difference)
         .returns(|site| DataType::Time { fsp: most_fraction_digits(site) }));
@@ -67,7 +69,7 @@ fn clamped_span(call: &Call, micros: i64) -> Result<Time> {
 }
 
 fn make_time(call: &Call, hour: i64, minute: i64, second: Decimal) -> Result<Option<Time>> {
-    if !(0..60).contains(&minute) || second.is_negative() || second >= Decimal::from(60i64) {
+    if !(0..60).contains(&minute) || call.micros(second) < 0 || second >= Decimal::from(60i64) {
         return Ok(None);
     }
     let minutes = hour.saturating_abs().saturating_mul(60).saturating_add(minute);
@@ -87,11 +89,11 @@ impl Reading {
     pub(super) fn of(call: &Call, position: usize, cell: Cell) -> Result<Option<Self>> {
         /// The least number that is a date with a time.
         const FIRST_MOMENT: f64 = 1e10;
-        let (value, from) = (Value::from(cell), &call.args[position].data_type);
-        let has_date = match cell {
-            Cell::DateTime(_) => true,
-            Cell::Time(_) => false,
-            Cell::Bytes(text) => Time::parse(text).is_some_and(|parsed| parsed.dropped_date),
+        let (value, ref from) = call.typed(position, cell);
+        let has_date = match &value {
+            Value::DateTime(_) => position == 0 || call.args[position].as_column().is_some(),
+            Value::Time(_) => false,
+            Value::Bytes(text) => Time::parse(text).is_some_and(|parsed| parsed.dropped_date),
             _ => convert::to_double(&value, from).0 >= FIRST_MOMENT,
         };
         if has_date {
@@ -131,15 +133,18 @@ fn add_time(call: &Call, start: Cell, span: Cell, sign: i64) -> Result<Option<Va
 /// NULL unless both are of one kind: times, dates, or dates with times.
 fn difference(call: &Call, end: Cell, start: Cell) -> Result<Option<Time>> {
     let is_dated = call.args.iter().any(|arg| arg.data_type.class() == Class::DateTime);
-    let read = |position, cell| match cell {
+    let is_moment = |(value, _): (Value, _)| value.class() == Class::DateTime;
+    let read = |position: usize, cell| match cell {
         Cell::Time(time) => Ok(Some(Reading::Span(time))),
-        _ if is_dated => Ok(call.datetime(position, cell)?.map(Reading::Moment)),
+        _ if is_dated || call.args[position].time_spelled_by(cell).is_some_and(is_moment) => {
+            Ok(call.datetime(position, cell)?.map(Reading::Moment))
+        }
         _ => Reading::of(call, position, cell),
     };
     let micros = match (read(0, end)?, read(1, start)?) {
         (Some(Reading::Span(end)), Some(Reading::Span(start))) => end.micros() - start.micros(),
         (Some(Reading::Moment(a)), Some(Reading::Moment(b)))
-            if call.has_time(0, end) == call.has_time(1, start) =>
+            if call.has_time(0, end) == call.has_time(1, start) && !a.is_zero() && !b.is_zero() =>
         {
             a.total_micros() - b.total_micros()
         }

@@ -135,8 +135,8 @@ impl AggregateCall {
                 let function = Function::Avg { class: arg.data_type.class(), scale_increment };
                 Self::plain(function, vec![arg], data_type)
             }
-            "min" => Self::selecting(Function::Min, labels_as_text(arg)),
-            "max" => Self::selecting(Function::Max, labels_as_text(arg)),
+            "min" => Self::selecting(Function::Min, typed(labels_as_text(arg))),
+            "max" => Self::selecting(Function::Max, typed(labels_as_text(arg))),
             "bit_and" => Self::bits(BitOperation::And, arg, options)?,
             "bit_or" => Self::bits(BitOperation::Or, arg, options)?,
             "bit_xor" => Self::bits(BitOperation::Xor, arg, options)?,
@@ -173,6 +173,9 @@ impl AggregateCall {
             })
             .collect();
         let collation = match strings[..] {
+            [] if args.iter().all(|arg| arg.data_type == DataType::Null) => {
+                reckon_types::Collation::Binary
+            }
             [] => options.connection_collation,
             _ => common_type(&strings)?.collation(),
         };
@@ -333,12 +336,18 @@ fn labels_as_text(arg: Expr) -> Expr {
     if arg.data_type.labels().is_some() { arg.spelled_out() } else { arg }
 }
 
+/// A column of nothing but the literal NULL is an empty binary string's.
+fn typed(arg: Expr) -> Expr {
+    if arg.data_type == DataType::Null { Expr::convert(arg, &DataType::varbinary(0)) } else { arg }
+}
+
 /// Dates and times are added as the exact numbers that they spell, and strings as doubles.
 fn as_addend(arg: Expr) -> Expr {
     let whole_digits = match arg.data_type {
         DataType::Int { .. } | DataType::Decimal { .. } | DataType::Float => return arg,
         DataType::Year => 4,
         DataType::Bit { .. } => 20,
+        _ if arg.is_bit_literal => return Expr::convert(arg, &DataType::BIGINT_UNSIGNED),
         DataType::Date => 8,
         DataType::DateTime { .. } | DataType::Timestamp { .. } => 14,
         DataType::Time { .. } => 7,

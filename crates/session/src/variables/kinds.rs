@@ -185,7 +185,11 @@ impl Kind for SqlMode {
 
 impl Kind for CipherMode {
     fn parse(given: &mut Given) -> Result<Self> {
-        Self::from_name(&given.text()?).ok_or_else(|| given.refused())
+        let name = given.text()?.to_lowercase();
+        if name.ends_with("-cfb1") {
+            return Err(unsupported(format!("block_encryption_mode {name}")));
+        }
+        Self::from_name(&name).ok_or_else(|| given.refused())
     }
 
     fn value(&self) -> Value {

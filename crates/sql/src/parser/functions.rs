@@ -119,9 +119,14 @@ impl Parser<'_> {
     }
 
     fn cast(&mut self, _: Kind) -> Result<Expr> {
-        let expr = Box::new(self.expr()?);
-        if self.at(AT) {
-            return Err(unsupported("CAST ... AT TIME ZONE"));
+        let mut expr = Box::new(self.expr()?);
+        if self.eat(AT) {
+            self.expect(TIME)?;
+            if !self.eat_word("ZONE") {
+                return Err(self.unexpected());
+            }
+            self.eat(INTERVAL);
+            *expr = Expr::call("AT TIME ZONE", vec![*expr, Expr::string(self.byte_string()?)]);
         }
         self.expect(AS)?;
         let target = Box::new(self.cast_type()?);

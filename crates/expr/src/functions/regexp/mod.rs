@@ -13,11 +13,12 @@ use std::sync::Arc;
 
 use reckon_collation::{Charset, Collation};
 use reckon_error::{Result, wrong_arguments};
-use reckon_types::Class;
+use reckon_types::{DataType, StringKind};
 
 use self::compile::{Flags, Program};
 use self::matcher::Matcher;
 use super::Registry;
+use crate::build::Derivation;
 use crate::function::{Call, Omittable, Site, Text};
 use crate::{Expr, Function, errors};
 
@@ -35,13 +36,17 @@ pub(super) fn register(registry: &mut Registry) {
 fn check_operands(site: &mut Site) -> Result<()> {
     let name = site.name.to_ascii_lowercase();
     let texts = &site.args[..if site.name == "REGEXP_REPLACE" { 3 } else { 2 }];
-    let strings = || texts.iter().filter(|arg| arg.data_type.class() == Class::Bytes);
     let collation = |arg: &Expr| arg.data_type.collation();
-    let mut pairs = strings().map(collation).zip(strings().skip(1).map(collation));
-    match pairs.find(|(a, b)| (*a == Collation::Binary) != (*b == Collation::Binary)) {
-        Some((a, b)) => Err(errors::character_set_mismatch(a, b, name)),
-        None => crate::build::Derivation::of_comparison(&[&texts[0], &texts[1]], &name).map(drop),
+    let is_varbinary = |arg: &Expr| {
+        matches!(arg.data_type, DataType::String { kind: StringKind::VarChar, .. })
+            && collation(arg) == Collation::Binary
+    };
+    let first_text = texts.iter().position(|arg| collation(arg) != Collation::Binary);
+    if let Some((a, b)) = texts.iter().position(is_varbinary).zip(first_text) {
+        let [first, second] = [a.min(b), a.max(b)].map(|at| collation(&texts[at]));
+        return Err(errors::character_set_mismatch(first, second, name));
     }
+    Derivation::of_comparison(&[&texts[0], &texts[1]], &name).map(drop)
 }
 
 /// The pattern that a call compiled last, which is all that it ever needs if that is a constant.
@@ -94,17 +99,25 @@ fn as_bytes(text: &str, collation: Collation) -> Vec<u8> {
     charset.encode(text.as_bytes()).into_owned()
 }
 
-/// The offset of the character at `position`, which counts from 1 and may be one past the end.
-fn start_offset(call: &Call, text: &str, Omittable(position): Omittable<i64>) -> Result<usize> {
-    let skipped = match position.unwrap_or(1) {
-        ..1 if call.name == "REGEXP_INSTR" => return Err(errors::regexp_index_out_of_bounds()),
-        ..1 => return Err(errors::wrong_parameters(call.name.to_ascii_lowercase())),
-        position => position as usize - 1,
+/// The text, and the offset of the character at `position`, which counts from 1. A bad pattern or
+/// position is an error even if the text is NULL.
+fn subject<'a>(
+    call: &Call,
+    text: Option<Text<'a>>,
+    Omittable(position): Omittable<i64>,
+) -> Result<Option<(Cow<'a, str>, usize)>> {
+    let (position, is_instr) = (position.unwrap_or(1), call.name == "REGEXP_INSTR");
+    if position < 1 && !is_instr {
+        return Err(errors::wrong_parameters(call.name.to_ascii_lowercase()));
+    }
+    let Some(text) = text.map(as_str) else { return Ok(None) };
+    let mut offsets = text.char_indices().map(|(at, _)| at).chain((!is_instr).then_some(text.len()));
+    let offset = match position {
+        ..1 => None,
+        _ if is_instr && text.is_empty() => Some(0),
+        _ => offsets.nth(position as usize - 1),
     };
-    let may_be_at_end = skipped == 0 || call.name != "REGEXP_INSTR";
-    let mut offsets =
-        text.char_indices().map(|(at, _)| at).chain(may_be_at_end.then_some(text.len()));
-    offsets.nth(skipped).ok_or_else(errors::regexp_index_out_of_bounds)
+    Ok(Some((text, offset.ok_or_else(errors::regexp_index_out_of_bounds)?)))
 }
 
 /// Occurrences count from 1.
@@ -130,51 +143,53 @@ fn like(
 
 fn position(
     call: &Call,
-    text: Text,
+    text: Option<Text>,
     pattern: Text,
     from: Omittable<i64>,
     Omittable(occurrence): Omittable<i64>,
     Omittable(gives_end): Omittable<u64>,
     flags: Omittable<&[u8]>,
-) -> Result<i64> {
+) -> Result<Option<i64>> {
     if gives_end > Some(1) {
         return Err(wrong_arguments("regexp_instr: return_option must be 1 or 0."));
     }
-    let (program, text) = (program(call, pattern, flags)?, as_str(text));
+    let program = program(call, pattern, flags)?;
+    let Some((text, start)) = subject(call, text, from)? else { return Ok(None) };
     // Unlike its neighbours, it lets `^` match where the search starts.
-    let start = start_offset(call, &text, from)?;
     let found = nth_match(&mut Matcher::new(&program, &text[start..], 0, call.cx), occurrence)?;
     let offset =
         found.map(|found| start + if gives_end == Some(1) { found.end } else { found.start });
-    Ok(offset.map_or(0, |offset| text[..offset].chars().count() as i64 + 1))
+    Ok(Some(offset.map_or(0, |offset| text[..offset].chars().count() as i64 + 1)))
 }
 
 fn substring(
     call: &Call,
-    text: Text,
+    text: Option<Text>,
     pattern: Text,
     from: Omittable<i64>,
     Omittable(occurrence): Omittable<i64>,
     flags: Omittable<&[u8]>,
 ) -> Result<Option<Vec<u8>>> {
-    let (program, text) = (program(call, pattern, flags)?, as_str(text));
-    let mut matcher = Matcher::new(&program, &text, start_offset(call, &text, from)?, call.cx);
+    let program = program(call, pattern, flags)?;
+    let Some((text, start)) = subject(call, text, from)? else { return Ok(None) };
+    let mut matcher = Matcher::new(&program, &text, start, call.cx);
     Ok(nth_match(&mut matcher, occurrence)?.map(|found| as_bytes(&text[found], pattern.collation)))
 }
 
 /// Occurrence 0 is every one.
 fn replace(
     call: &Call,
-    text: Text,
+    text: Option<Text>,
     pattern: Text,
-    replacement: Text,
+    replacement: Option<Text>,
     from: Omittable<i64>,
     Omittable(occurrence): Omittable<i64>,
     flags: Omittable<&[u8]>,
 ) -> Result<Option<Vec<u8>>> {
-    let (program, text, replacement) =
-        (program(call, pattern, flags)?, as_str(text), as_str(replacement));
-    let mut matcher = Matcher::new(&program, &text, start_offset(call, &text, from)?, call.cx);
+    let program = program(call, pattern, flags)?;
+    let Some((text, start)) = subject(call, text, from)? else { return Ok(None) };
+    let Some(replacement) = replacement.map(as_str) else { return Ok(None) };
+    let mut matcher = Matcher::new(&program, &text, start, call.cx);
     let (mut out, mut copied) = (String::new(), 0);
     let mut next = nth_match(&mut matcher, occurrence)?.filter(|_| !text.is_empty());
     while let Some(found) = next {
