@@ -4,6 +4,7 @@ mod bench;
 mod client;
 mod diff;
 mod server;
+mod tpch;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
@@ -16,6 +17,8 @@ enum Command {
     Bench(Bench),
     /// Send random statements to ReckonDB and to MySQL, and compare the answers
     Diff(diff::Options),
+    /// Run the TPC-H queries on ReckonDB and on MySQL, and compare their answers and times
+    Tpch(tpch::Options),
 }
 
 #[derive(Subcommand)]
@@ -37,5 +40,6 @@ fn main() -> Result<()> {
         Command::Bench(Bench::Analyze(options)) => bench::analyze::run(&options),
         Command::Bench(Bench::Memory(options)) => bench::memory::run(&options),
         Command::Diff(options) => diff::run(&options),
+        Command::Tpch(options) => tpch::run(&options),
     }
 }

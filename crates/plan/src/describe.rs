@@ -173,7 +173,7 @@ impl Describer<'_> {
             },
             Operation::PointGet(get) => {
                 let single = !get.access.is_joined()
-                    && get.access.conditions().all(|condition| condition.is_one_equality());
+                    && get.access.is_one_equality();
                 let access_object = access_object(&get.alias, &get.table, get.index());
                 let info = format!("{}{}", self.range(&get.access), descending(get.direction));
                 Description {
@@ -313,7 +313,14 @@ impl Describer<'_> {
     }
 
     fn range(&self, access: &KeyAccess) -> String {
-        let shape = || access.conditions().map(ToString::to_string).collect::<Vec<_>>().join(" ");
+        let shape = || {
+            let of_choice = |choice: &KeyAccess| {
+                choice.conditions().map(ToString::to_string).collect::<Vec<_>>().join(" ")
+            };
+            let mut shapes: Vec<String> = access.choices().iter().map(of_choice).collect();
+            shapes.dedup();
+            shapes.join(", ")
+        };
         if access.is_joined() {
             return format!("range:decided by the join [{}]", shape());
         }

@@ -41,7 +41,7 @@ impl Session {
             S::Use(name) => self.use_database(name),
             S::Do(exprs) => exprs
                 .iter()
-                .try_for_each(|expr| self.evaluate(&statement.cx, expr, bound).map(drop)),
+                .try_for_each(|expr| self.evaluate_or_query(statement, expr, bound).map(drop)),
             S::Kill { connection, query_only } => {
                 self.kill(statement, connection, *query_only, bound)
             }

@@ -46,7 +46,8 @@ impl Session {
         expr: &ast::Expr,
         bound: Option<&Bound>,
     ) -> Result<(Value, DataType)> {
-        self.planning(bound).binder(cx).evaluate(expr)
+        let value = self.planning(bound).binder(cx).evaluate(expr)?;
+        value.ok_or_else(|| reckon_error::unsupported("a subquery in this statement"))
     }
 }
 

@@ -1,11 +1,13 @@
 //! Queries, INSERT, UPDATE, DELETE and their EXPLAIN: the statements that have a plan.
 
+use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 
 use parking_lot::Mutex;
 use reckon_analyze::RowChanges;
+use reckon_catalog::SystemTable;
 use reckon_error::Result;
 use reckon_exec::{Changes, Execution, RuntimeStats, Tuning, WriteOptions, Written};
 use reckon_expr::Context;
@@ -18,6 +20,7 @@ use reckon_txn::Transaction;
 use reckon_types::{Batch, Completion, DataType, ResultColumn, Value};
 
 use crate::memory::Phase;
+use crate::plan_cache::Template;
 use crate::prepared::Bound;
 use crate::statement::Statement;
 use crate::{Session, errors};
@@ -36,6 +39,8 @@ enum Destination<'a> {
     /// The client of a query that is only a SLEEP. As in MySQL, that gives 1 if it is cut short.
     Sleeper,
     Variables(&'a [String]),
+    /// The query has one row and one column.
+    Value(&'a Cell<Option<(Value, DataType)>>),
     /// EXPLAIN ANALYZE keeps only the statistics.
     Measured(&'a Arc<RuntimeStats>),
 }
@@ -55,6 +60,41 @@ impl Session {
             _ => Destination::Client,
         };
         Ok(self.run(statement, tree, bound, destination)?.1)
+    }
+
+    /// For SET and DO. An expression with a subquery runs as a query of its own.
+    pub(crate) fn evaluate_or_query(
+        &mut self,
+        statement: &mut Statement,
+        expr: &ast::Expr,
+        bound: Option<&Bound>,
+    ) -> Result<(Value, DataType)> {
+        if let Some(value) = self.planning(bound).binder(&statement.cx).evaluate(expr)? {
+            return Ok(value);
+        }
+        let item = ast::SelectItem::Expr { expr: expr.clone(), alias: None, text: String::new() };
+        let body = ast::QueryBody::Select(Box::new(ast::Select { items: vec![item], ..<_>::default() }));
+        // With INTO, no limit applies, and a DECIMAL is not made text.
+        let (order_by, locks, into) = (Vec::new(), Vec::new(), vec![String::new()]);
+        let query = ast::Query { with: None, body, order_by, limit: None, locks, into };
+        let database = bound.map_or(&self.database, |bound| &bound.template.database).clone();
+        let template = Template::new(ast::Statement::Query(query.into()), database);
+        let own = Bound { template, types: bound.map_or(Vec::new(), |bound| bound.types.clone()) };
+        let value = Cell::new(None);
+        self.run(statement, &own.template.tree, Some(&own), Destination::Value(&value))?;
+        Ok(value.take().unwrap_or((Value::Null, DataType::Null)))
+    }
+
+    /// Sends the rows of `table` that pass `filter` as the statement's result.
+    pub(crate) fn send_table(
+        &mut self,
+        statement: &mut Statement,
+        table: Arc<SystemTable>,
+        filter: Option<&ast::Expr>,
+        bound: Option<&Bound>,
+    ) -> Result<()> {
+        let plan = self.planning(bound).binder(&statement.cx).plan_rows(table, filter)?;
+        self.execute_once(statement, &plan, Destination::Client).map(drop)
     }
 
     pub(crate) fn explain(
@@ -181,6 +221,10 @@ impl Session {
             Destination::Sleeper => statement.send(self, columns, &mut sleep(&mut *rows, &cx)?)?,
             Destination::Variables(names) => {
                 return select_into(statement, names, columns, &mut *rows);
+            }
+            Destination::Value(value) => {
+                let row = rows.next(&cx)?;
+                value.set(row.map(|row| (row.column(0).value(0), columns[0].data_type.clone())));
             }
             Destination::Measured(_) => while rows.next(&cx)?.is_some() {},
         }

@@ -15,17 +15,17 @@ type Change = (&'static Definition, Value);
 impl Session {
     pub(crate) fn set(
         &mut self,
-        statement: &Statement,
+        statement: &mut Statement,
         items: &[SetItem],
         bound: Option<&Bound>,
     ) -> Result<()> {
-        let (cx, globals) = (&statement.cx, self.server.globals.get());
+        let globals = self.server.globals.get();
         let (mut session, mut global_changes, mut user_values) =
             (self.variables.clone(), Vec::new(), Vec::new());
         for item in items {
             match item {
                 SetItem::UserVariable { name, value } => {
-                    user_values.push((name, self.evaluate(cx, value, bound)?))
+                    user_values.push((name, self.evaluate_or_query(statement, value, bound)?))
                 }
                 SetItem::SystemVariable { scope, name, value } => {
                     let is_global = *scope == Some(Scope::Global);
@@ -35,7 +35,7 @@ impl Session {
                             (definition.value)(&Variables::default())
                         }
                         ast::Expr::Default => (definition.value)(&globals),
-                        value => self.evaluate(cx, value, bound)?.0,
+                        value => self.evaluate_or_query(statement, value, bound)?.0,
                     };
                     if is_global {
                         global_changes.push((definition, value));
@@ -57,7 +57,7 @@ impl Session {
         }
         self.set_globals(statement, &global_changes)?;
         if session.autocommit && !self.variables.autocommit {
-            self.commit(&cx.ledger)?;
+            self.commit(&statement.cx.ledger)?;
         }
         self.variables = session;
         user_values

@@ -6,7 +6,6 @@ use std::sync::atomic::Ordering::Relaxed;
 use reckon_catalog::SystemTable;
 use reckon_ddl::Asker;
 use reckon_error::{Error, Level, Result, internal};
-use reckon_plan::Action;
 use reckon_sql::ast::{self, Scope, ShowFilter, ShowKind};
 use reckon_types::{DataType, convert};
 
@@ -68,29 +67,6 @@ impl Session {
             ShowFilter::Where(condition) => condition.clone(),
         });
         self.send_table(statement, table, filter.as_ref(), bound)
-    }
-
-    /// Sends the rows of `table` that pass `filter` as the statement's result.
-    pub(crate) fn send_table(
-        &self,
-        statement: &mut Statement,
-        table: Arc<SystemTable>,
-        filter: Option<&ast::Expr>,
-        bound: Option<&Bound>,
-    ) -> Result<()> {
-        let plan = self.planning(bound).binder(&statement.cx).plan_rows(table, filter)?;
-        let Action::Query { source, columns } = &plan.action else {
-            return Err(internal("rows without a query"));
-        };
-        let mut rows = self
-            .execution(
-                &statement.cx,
-                self.no_transaction(),
-                self.server.store.snapshot()?,
-                Arc::default(),
-            )
-            .build(source)?;
-        statement.send(self, columns, &mut *rows)
     }
 
     fn variable_rows(&self, scope: Scope) -> Vec<(&'static str, String)> {

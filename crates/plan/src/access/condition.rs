@@ -7,6 +7,7 @@ use reckon_expr::{CastMode, CompareOp, Context, Expr, ExprKind};
 use reckon_types::{Class, DataType};
 
 use super::interval::{self, Interval};
+use super::like::Like;
 use crate::columns::ColumnId;
 
 #[derive(Clone)]
@@ -21,6 +22,7 @@ pub(crate) enum Condition {
         values: Vec<Expr>,
         exact: bool,
     },
+    Like(Box<Like>),
     IsNull,
     NotNull,
     All(Vec<Condition>),
@@ -63,7 +65,22 @@ impl Condition {
                     .all(Expr::is_row_independent)
                     .then(|| Self::In { values: list.clone(), exact })
             }
-            _ => None,
+            _ => Like::on(column, data_type, filter).map(|like| Self::Like(Box::new(like))),
+        }
+    }
+
+    /// Whether `filter` only compares `column`, and so treats all values alike that are equal.
+    pub(crate) fn compares(column: ColumnId, data_type: &DataType, filter: &Expr) -> bool {
+        let mut compares = true;
+        let condition = Self::on(column, data_type, filter);
+        condition.map(|mut it| it.visit_likes(&mut |_| compares = false)).is_some() && compares
+    }
+
+    pub(super) fn visit_likes(&mut self, visit: &mut dyn FnMut(&mut Like)) {
+        match self {
+            Self::Like(like) => visit(like),
+            Self::All(terms) | Self::Any(terms) => terms.iter_mut().for_each(|it| it.visit_likes(visit)),
+            _ => {}
         }
     }
 
@@ -75,6 +92,7 @@ impl Condition {
         match self {
             Self::Compare { exact, .. } | Self::In { exact, .. } => *exact,
             Self::IsNull | Self::NotNull => true,
+            Self::Like(_) => false,
             Self::All(terms) | Self::Any(terms) => terms.iter().all(Self::is_exact),
         }
     }
@@ -84,7 +102,7 @@ impl Condition {
         match self {
             Self::Compare { op, .. } => matches!(op, CompareOp::Eq | CompareOp::NullSafeEq),
             Self::In { .. } | Self::IsNull => true,
-            Self::NotNull => false,
+            Self::NotNull | Self::Like(_) => false,
             Self::All(terms) => terms.iter().any(Self::selects_values),
             Self::Any(terms) => terms.iter().all(Self::selects_values),
         }
@@ -95,11 +113,11 @@ impl Condition {
             Self::Compare { exact, .. } => *exact && self.selects_values(),
             Self::IsNull => true,
             Self::All(terms) => terms.iter().any(Self::selects_one_value),
-            Self::In { .. } | Self::NotNull | Self::Any(_) => false,
+            Self::In { .. } | Self::NotNull | Self::Like(_) | Self::Any(_) => false,
         }
     }
 
-    pub(crate) fn is_one_equality(&self) -> bool {
+    pub(super) fn is_one_equality(&self) -> bool {
         matches!(self, Self::Compare { op: CompareOp::Eq, .. })
     }
 
@@ -107,7 +125,7 @@ impl Condition {
         match self {
             Self::Compare { op, .. } => *op == CompareOp::NullSafeEq,
             Self::IsNull => true,
-            Self::In { .. } | Self::NotNull => false,
+            Self::In { .. } | Self::NotNull | Self::Like(_) => false,
             Self::All(terms) => terms.iter().all(Self::admits_null),
             Self::Any(terms) => terms.iter().any(Self::admits_null),
         }
@@ -137,6 +155,7 @@ impl Condition {
                 let each = values.iter().map(|value| compared(CompareOp::Eq, value));
                 interval::union(each.collect::<Result<_>>()?)
             }
+            Self::Like(like) => like.intervals(data_type, cx)?,
             Self::IsNull => vec![Interval::null()],
             Self::NotNull => vec![Interval::not_null()],
             Self::All(terms) => interval::intersection(each(terms)?),
@@ -169,6 +188,7 @@ impl fmt::Display for Condition {
         let (name, terms) = match self {
             Self::Compare { op, .. } => return write!(f, "{}(?)", op.symbol()),
             Self::In { .. } => return f.write_str("in(...)"),
+            Self::Like(_) => return f.write_str("like(?)"),
             Self::IsNull => return f.write_str("isnull()"),
             Self::NotNull => return f.write_str("notnull()"),
             Self::All(terms) => ("and", terms),

@@ -16,6 +16,8 @@ pub(crate) struct Edge {
     pub(crate) after: bool,
     /// `None` at either end of the values that are not NULL.
     pub(super) value: Option<Value>,
+    /// The bytes are only the beginning of a key, and the value is only for show.
+    pub(super) is_partial: bool,
 }
 
 #[derive(Clone)]
@@ -28,7 +30,7 @@ impl Edge {
     fn before(value: Value, data_type: &DataType) -> Self {
         let mut bytes = Vec::new();
         key::write_value(&value, data_type, false, &mut bytes);
-        Self { bytes, after: false, value: Some(value) }
+        Self { bytes, after: false, value: Some(value), is_partial: false }
     }
 
     fn other_side(self) -> Self {
@@ -47,7 +49,7 @@ impl Interval {
 
     /// A key begins with 0 for NULL and with 1 for anything else.
     pub(super) fn not_null() -> Self {
-        let edge = |marker, after| Edge { bytes: vec![marker], after, value: None };
+        let edge = |marker, after| Edge { bytes: vec![marker], after, value: None, is_partial: false };
         Self { start: edge(0, true), end: edge(2, false) }
     }
 
@@ -152,7 +154,7 @@ pub(super) fn of_prefixes(
 ) -> Vec<Interval> {
     let charset = data_type.collation().charset();
     let cut = |edge: Edge, after| match &edge.value {
-        Some(Value::Bytes(text)) => {
+        Some(Value::Bytes(text)) if !edge.is_partial => {
             let prefix = Value::Bytes(charset.prefix(text, chars as usize).into());
             Edge { after, ..Edge::before(prefix, data_type) }
         }

@@ -4,7 +4,9 @@
 //! is right for every value of its parameters.
 
 mod condition;
+mod branches;
 mod interval;
+mod like;
 
 use reckon_catalog::KeyPart;
 use reckon_error::Result;
@@ -19,11 +21,14 @@ use crate::logical::Scan;
 
 /// More parts are not used once their lists would multiply to this many ranges.
 const MAX_COMBINATIONS: usize = 1 << 16;
+const SHOWN_RANGES: usize = 10;
 
 /// Conditions on the leading parts of a key. All but the last select single values.
 #[derive(Clone, Default)]
 pub struct KeyAccess {
     parts: Vec<Part>,
+    /// If any, it selects only the keys of these: one for each branch of an OR over several columns.
+    branches: Vec<KeyAccess>,
     /// On the right side of an index join: about how many left rows it is evaluated for at once.
     pub(crate) joined_keys: Option<f64>,
 }
@@ -40,6 +45,20 @@ impl KeyAccess {
     /// The access to a key of `scan` that its filters allow, and the filters that it makes needless,
     /// by position.
     pub(crate) fn derive(scan: &Scan, key: &[KeyPart]) -> (Self, Vec<usize>) {
+        let filters: Vec<&Expr> = scan.filters.iter().collect();
+        let (mut access, implied) = Self::of_terms(scan, key, &filters);
+        let used = &key[..access.parts.len()];
+        if let Some(joined) = &scan.joined {
+            let is_joined = |part: &KeyPart| joined.columns.contains(&scan.column_id(part.column));
+            access.joined_keys = used.iter().any(is_joined).then_some(joined.count);
+        } else if access.listed_parts() < key.len() {
+            access.branches = access.branches_of(scan, key, &filters, 0);
+        }
+        let implied = if access.branches.is_empty() { implied } else { Vec::new() };
+        (access, implied)
+    }
+
+    fn of_terms(scan: &Scan, key: &[KeyPart], filters: &[&Expr]) -> (Self, Vec<usize>) {
         let (mut access, mut implied, mut combinations) = (Self::default(), Vec::new(), 1_usize);
         for part in key {
             let data_type = &scan.table.columns[part.column].data_type;
@@ -47,10 +66,13 @@ impl KeyAccess {
                 Some((position, Condition::on(scan.column_id(part.column), data_type, filter)?))
             };
             let (filters, terms): (Vec<usize>, Vec<Condition>) =
-                scan.filters.iter().enumerate().filter_map(on_column).unzip();
+                filters.iter().copied().enumerate().filter_map(on_column).unzip();
             let exact = filters.into_iter().zip(&terms).filter(|(_, term)| term.is_exact());
             let exact: Vec<usize> = exact.map(|(position, _)| position).collect();
-            let Some(condition) = Condition::all(terms) else { break };
+            let Some(mut condition) = Condition::all(terms) else { break };
+            if let Some(chars) = part.prefix {
+                condition.visit_likes(&mut |like| like.max_chars = chars as usize);
+            }
             combinations = combinations.saturating_mul(condition.alternatives());
             if combinations > MAX_COMBINATIONS && !access.parts.is_empty() {
                 break;
@@ -67,11 +89,6 @@ impl KeyAccess {
                 break;
             }
         }
-        let used = &key[..access.parts.len()];
-        let joined = scan.joined.as_ref().filter(|joined| {
-            used.iter().any(|part| joined.columns.contains(&scan.column_id(part.column)))
-        });
-        access.joined_keys = joined.map(|joined| joined.count);
         (access, implied)
     }
 
@@ -95,7 +112,22 @@ impl KeyAccess {
 
     /// Whether it selects every key.
     pub(crate) fn is_full(&self) -> bool {
-        self.parts.is_empty()
+        self.parts.is_empty() && self.branches.is_empty()
+    }
+
+    /// Its branches, or else itself. The conditions of these say all that it selects.
+    pub(crate) fn choices(&self) -> &[Self] {
+        if self.branches.is_empty() { std::slice::from_ref(self) } else { &self.branches }
+    }
+
+    /// About how many ranges it gives.
+    pub(crate) fn range_count(&self) -> usize {
+        let of_choice = |choice: &Self| choice.conditions().map(Condition::alternatives).product::<usize>();
+        self.choices().iter().map(of_choice).sum()
+    }
+
+    pub(crate) fn is_one_equality(&self) -> bool {
+        self.branches.is_empty() && self.conditions().all(Condition::is_one_equality)
     }
 
     /// How many leading parts select listed values.
@@ -105,9 +137,10 @@ impl KeyAccess {
 
     /// Whether it lists whole keys of `length` parts, none of them NULL.
     pub(crate) fn lists_keys_of(&self, length: usize) -> bool {
-        length > 0
-            && self.listed_parts() == length
-            && self.parts.iter().all(|part| !part.condition.admits_null())
+        let lists = |choice: &Self| {
+            choice.listed_parts() == length && !choice.conditions().any(Condition::admits_null)
+        };
+        length > 0 && self.choices().iter().all(lists)
     }
 
     /// Whether the part at `position` has the same value in every selected key.
@@ -124,6 +157,10 @@ impl KeyAccess {
     /// The selected keys under `prefix`: ascending, disjoint and not empty. Where whole keys are
     /// listed, each is the start of its range.
     pub fn ranges(&self, prefix: &[u8], cx: &Context) -> Result<Vec<KeyRange>> {
+        if !self.branches.is_empty() {
+            let each = self.branches.iter().map(|branch| branch.ranges(prefix, cx));
+            return Ok(Self::merge(each.collect::<Result<Vec<_>>>()?.concat()));
+        }
         let mut ranges = vec![KeyRange::prefix(prefix)];
         for part in &self.parts {
             let mut intervals = part.condition.intervals(&part.data_type, cx)?;
@@ -149,7 +186,15 @@ impl KeyAccess {
 
     /// The first few ranges, as in `[1 2,1 2], (1 5,1 +inf]`.
     pub(crate) fn describe(&self, cx: &Context) -> Result<String> {
-        const SHOWN: usize = 10;
+        let each = self.choices().iter().take(SHOWN_RANGES + 1).map(|choice| choice.first_ranges(cx));
+        let mut shown = each.collect::<Result<Vec<_>>>()?.concat();
+        if shown.len() > SHOWN_RANGES {
+            shown.splice(SHOWN_RANGES.., ["...".into()]);
+        }
+        Ok(shown.join(", "))
+    }
+
+    fn first_ranges(&self, cx: &Context) -> Result<Vec<String>> {
         let mut ranges = vec![('[', String::new(), String::new(), ']')];
         for part in &self.parts {
             let intervals = part.condition.intervals(&part.data_type, cx)?;
@@ -169,15 +214,8 @@ impl KeyAccess {
                     (open, text(low, start, "-inf"), text(high, end, "+inf"), close)
                 })
             });
-            ranges = extended.take(SHOWN + 1).collect();
+            ranges = extended.take(SHOWN_RANGES + 1).collect();
         }
-        let mut shown: Vec<String> = ranges
-            .iter()
-            .map(|(open, low, high, close)| format!("{open}{low},{high}{close}"))
-            .collect();
-        if shown.len() > SHOWN {
-            shown[SHOWN] = "...".into();
-        }
-        Ok(shown.join(", "))
+        Ok(ranges.iter().map(|(open, low, high, close)| format!("{open}{low},{high}{close}")).collect())
     }
 }

@@ -143,17 +143,18 @@ impl<'a> Binder<'a> {
         if let Some(filter) = filter {
             plan = plan.filter(self.expr(&mut block, Clause::Where, filter)?);
         }
-        self.refuse_subqueries()?;
         self.add_wildcard(&mut block, None)?;
         let action = self.answer(BoundQuery { plan, outputs: block.outputs() }, true);
         Ok(self.finish(action))
     }
 
-    /// Evaluates an expression that reads no table.
-    pub fn evaluate(&mut self, expr: &ast::Expr) -> Result<(Value, DataType)> {
+    /// Evaluates an expression that reads no table. `None` if it has a subquery, and so needs a plan.
+    pub fn evaluate(&mut self, expr: &ast::Expr) -> Result<Option<(Value, DataType)>> {
         let expr = self.expr(&mut Block::default(), Clause::Value, expr)?;
-        self.refuse_subqueries()?;
-        Ok((expr.eval_row(&[], self.cx)?, expr.data_type))
+        if !self.nested.subqueries.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some((expr.eval_row(&[], self.cx)?, expr.data_type)))
     }
 
     /// The database that a name lies in: its own, else the current one.
@@ -171,13 +172,6 @@ impl<'a> Binder<'a> {
             false => schema.stored_table(database, &name.name),
         };
         table.cloned().ok_or_else(|| schema.missing_table(database, &name.name))
-    }
-
-    fn refuse_subqueries(&self) -> Result<()> {
-        match self.nested.subqueries.is_empty() {
-            true => Ok(()),
-            false => Err(unsupported("a subquery outside SELECT, INSERT, UPDATE and DELETE")),
-        }
     }
 
     fn answer(&mut self, mut query: BoundQuery, for_client: bool) -> Action {

@@ -176,3 +176,11 @@ pub(crate) fn conjuncts(predicate: Expr) -> Vec<Expr> {
         _ => vec![predicate],
     }
 }
+
+/// As [`conjuncts`], for a predicate whose ANDs are not nested.
+pub(crate) fn terms_of(predicate: &Expr) -> &[Expr] {
+    match &predicate.kind {
+        ExprKind::And(terms) => terms,
+        _ => std::slice::from_ref(predicate),
+    }
+}

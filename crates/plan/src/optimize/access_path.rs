@@ -80,9 +80,8 @@ pub(super) fn probe_cost(
     estimator: &Estimator,
 ) -> Option<(f64, f64)> {
     let of_path = |path: AccessPath| {
-        let ranges: usize = path.access.conditions().map(|it| it.alternatives()).product();
         let start = if path.method == Method::Get { cost::LOOK_UP } else { cost::SEEK };
-        (ranges as f64 * start + path.fraction * estimator.rows() * path.row_cost(), path.fraction)
+        (path.access.range_count() as f64 * start + path.fraction * estimator.rows() * path.row_cost(), path.fraction)
     };
     let paths = paths(scan, needed, Wanted::default(), estimator);
     paths.into_iter().map(of_path).min_by(|a, b| a.0.total_cmp(&b.0))
@@ -125,8 +124,7 @@ fn path(
     let order = direction_for(scan, sorted, &access, wanted.order);
     let mut fraction = estimator.access(index, &access);
     if method == Method::Get {
-        let keys: usize = access.conditions().map(|condition| condition.alternatives()).product();
-        fraction = fraction.min(keys as f64 / estimator.rows().max(1.0));
+        fraction = fraction.min(access.range_count() as f64 / estimator.rows().max(1.0));
     }
     AccessPath { index, access, implied, method, order, fraction }
 }
@@ -168,7 +166,7 @@ fn direction_for<'a>(
 
 impl AccessPath {
     pub(super) fn reads_one_row(&self) -> bool {
-        self.access.conditions().all(|condition| condition.is_one_equality())
+        self.access.is_one_equality()
     }
 
     fn row_cost(&self) -> f64 {

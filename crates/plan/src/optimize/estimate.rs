@@ -49,6 +49,16 @@ impl<'a> Estimator<'a> {
 
     /// The fraction of the rows that `access` selects from an index, or from the rows for `None`.
     pub(super) fn access(&self, index: Option<usize>, access: &KeyAccess) -> f64 {
+        match access.choices() {
+            [only] => self.choice(index, only),
+            choices => {
+                let sum: f64 = choices.iter().map(|choice| self.choice(index, choice)).sum();
+                sum.min(1.0)
+            }
+        }
+    }
+
+    fn choice(&self, index: Option<usize>, access: &KeyAccess) -> f64 {
         let index = index.map(|position| &self.scan.table.indexes[position]);
         let parts = || self.scan.table.key_parts(index).iter().zip(access.conditions());
         let key =
@@ -272,6 +282,7 @@ fn guess(condition: &Condition) -> f64 {
         _ if condition.selects_values() => {
             (GUESSED_EQUAL * condition.alternatives() as f64).min(GUESSED_LIST_AT_MOST)
         }
+        Condition::Like(like) if like.is_constant() => GUESSED_BETWEEN,
         Condition::NotNull | Condition::Compare { op: CompareOp::Ne, .. } => 1.0 - GUESSED_EQUAL,
         Condition::All(terms)
             if terms.iter().filter(|term| guess(term) <= GUESSED_ONE_SIDE).count() > 1 =>

@@ -100,7 +100,7 @@ fn keeps_whole_groups(term: &Expr, keys: &[ColumnId]) -> bool {
                 !matches!(part.data_type.class(), Class::Bytes | Class::Decimal | Class::Double);
             let is_compared = || {
                 part.data_type.class() != Class::Decimal
-                    && Condition::on(id, &part.data_type, term).is_some()
+                    && Condition::compares(id, &part.data_type, term)
             };
             !keys.contains(&id) || !is_exact && !is_compared()
         })

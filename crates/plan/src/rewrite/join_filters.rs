@@ -114,7 +114,7 @@ fn carried_terms(known: &[Expr], equalities: &[Expr]) -> Vec<Expr> {
     let mut terms: Vec<(ColumnId, Expr)> = Vec::new();
     for term in known.iter().filter(|term| !has_subquery(term)) {
         let restricts = |column: &&Expr| {
-            column.as_column().and_then(|id| Condition::on(id, &column.data_type, term)).is_some()
+            column.as_column().is_some_and(|id| Condition::compares(id, &column.data_type, term))
         };
         let column = pairs.iter().flatten().copied().find(restricts).and_then(Expr::as_column);
         terms.extend(column.map(|id| (id, term.clone())));

@@ -3,7 +3,7 @@
 use reckon_expr::{CompareOp, Expr, ExprKind};
 
 use crate::columns::ColumnId;
-use crate::logical::{all_of, conjuncts};
+use crate::logical::{all_of, conjuncts, terms_of};
 
 /// Operators and functions that give NULL if their first two arguments hold one.
 const STRICT_FUNCTIONS: [&str; 7] = ["+", "-", "*", "/", "DIV", "%", "LIKE"];
@@ -31,13 +31,6 @@ fn factor_or(term: Expr) -> Vec<Expr> {
     let rests: Option<Vec<Expr>> = branches.iter().map(rest).collect();
     common.extend(rests.map(Expr::or));
     common
-}
-
-fn terms_of(branch: &Expr) -> &[Expr] {
-    match &branch.kind {
-        ExprKind::And(terms) => terms,
-        _ => std::slice::from_ref(branch),
-    }
 }
 
 /// What an OR says in each of its branches with the terms that are `usable`.
