@@ -44,6 +44,7 @@ reckon_error::sql_errors! {
     pub(crate) order_not_selected(number, column) = 3065, "HY000",
         "Expression #{number} of ORDER BY clause is not in SELECT list, references column '{column}' which is not in SELECT list; this is incompatible with DISTINCT";
     pub(crate) unknown_locked_table(name) = 3568, "HY000", "Unresolved table name `{name}` in locking clause.";
+    pub(crate) locked_twice(name) = 3569, "HY000", "Table `{name}` appears in multiple locking clauses.";
     pub(crate) recursion_without_union(name) = 3573, "HY000", "Recursive Common Table Expression '{name}' should contain a UNION";
     pub(crate) recursion_without_anchor(name) = 3574, "HY000",
         "Recursive Common Table Expression '{name}' should have one or more non-recursive query blocks followed by one or more recursive ones";

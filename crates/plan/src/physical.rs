@@ -33,10 +33,10 @@ pub enum Action {
 
 pub struct TableUse {
     pub table: Arc<Table>,
-    /// The statement changes or locks rows of the table.
+    /// The statement changes rows of the table, or locks them `FOR UPDATE`.
     pub locks_rows: bool,
-    /// It only locks them `FOR SHARE`, which counts as reading.
-    pub only_shares: bool,
+    /// It locks rows `FOR SHARE`, which counts as reading.
+    pub shares_rows: bool,
 }
 
 pub struct Node {

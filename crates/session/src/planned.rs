@@ -131,8 +131,7 @@ impl Session {
         let planned = loop {
             let planned = self.plan(statement, tree, bound)?;
             for used in &planned.plan.tables {
-                let to_write = used.locks_rows && !used.only_shares;
-                self.lock_table(&used.table, to_write, &statement.cx.ledger)?;
+                self.lock_table(&used.table, used.locks_rows, &statement.cx.ledger)?;
             }
             for (table, to_write) in planned.plan.related_tables() {
                 self.keep_ddl_off(table, to_write, &statement.cx.ledger)?;
@@ -204,7 +203,7 @@ impl Session {
         } else {
             self.transaction().inner.clone()
         };
-        let locks_rows = plan.tables.iter().any(|used| used.locks_rows);
+        let locks_rows = plan.tables.iter().any(|used| used.locks_rows || used.shares_rows);
         let view = if locks_rows {
             transaction.lock().latest_view()
         } else {

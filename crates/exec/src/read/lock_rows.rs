@@ -10,9 +10,8 @@ use reckon_plan::RowLock;
 use reckon_sql::ast;
 use reckon_store::Snapshot;
 use reckon_txn::{LOCK_WAIT_TIMEOUT, LockMode, LockWait, Transaction};
-use reckon_types::Batch;
+use reckon_types::{Batch, Column};
 
-use super::row_keys;
 use crate::{Execution, errors};
 
 /// Locks every row of its input before it lets any go on.
@@ -62,6 +61,13 @@ impl LockRows {
         if self.lock.exclusive { LockMode::Exclusive } else { LockMode::Shared }
     }
 
+    /// A row that an outer join made up has no key.
+    fn keys<'b>(&self, batch: &'b Batch) -> impl Iterator<Item = &'b [u8]> + use<'b> {
+        let keys =
+            if let Column::Bytes(keys) = batch.column(self.key_column) { Some(keys) } else { None };
+        keys.into_iter().flatten().flatten()
+    }
+
     /// One row at a time, so that a limit above leaves the rest to others.
     fn next_free(&mut self, cx: &Context) -> Result<Option<Batch>> {
         loop {
@@ -76,7 +82,7 @@ impl LockRows {
                 continue;
             };
             let mut transaction = self.transaction.lock();
-            let is_free = match row_keys(&batch, self.key_column).next() {
+            let is_free = match self.keys(&batch).next() {
                 Some(key) => transaction.lock_if_free(&*self.view, key, self.mode(), &cx.ledger)?,
                 None => true,
             };
@@ -90,7 +96,7 @@ impl LockRows {
         let wait = LockWait { timeout: self.timeout, ledger: &cx.ledger };
         let mut stale = false;
         while let Some(batch) = input.next(cx)? {
-            let keys: Vec<&[u8]> = row_keys(&batch, self.key_column).collect();
+            let keys: Vec<&[u8]> = self.keys(&batch).collect();
             let mut transaction = self.transaction.lock();
             transaction.lock(&keys, self.mode(), &wait).map_err(|error| match error.code() {
                 LOCK_WAIT_TIMEOUT if self.timeout.is_zero() => errors::lock_not_free(),

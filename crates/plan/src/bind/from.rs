@@ -79,21 +79,10 @@ impl Binder<'_> {
         if !self.enclosing.is_empty() {
             self.read_by_subqueries.push(table.id);
         }
-        self.tables.push(TableUse { table: table.clone(), locks_rows: false, only_shares: false });
+        self.tables.push(TableUse { table: table.clone(), locks_rows: false, shares_rows: false });
         let visible = (0..table.indexes.len()).filter(|at| !table.indexes[*at].invisible);
         let paths = [None].into_iter().chain(visible.map(Some)).collect();
         Scan { table, alias: alias.into(), fields, filters: Vec::new(), paths, joined: None }
-    }
-
-    /// Makes the scan yield its rows' keys, so that they can be locked.
-    pub(super) fn add_row_key(&mut self, scan: &mut Scan) -> ColumnId {
-        for used in self.tables.iter_mut().filter(|used| used.table.id == scan.table.id) {
-            used.locks_rows = true;
-        }
-        let key =
-            self.columns.add(DataType::varbinary(3072), false, Origin::Named("row key".into()));
-        scan.fields.push((key, Field::RowKey));
-        key
     }
 
     pub(super) fn system_table(

@@ -12,6 +12,7 @@ mod hints;
 mod join;
 mod join_hints;
 mod literal;
+mod locking;
 mod parameterize;
 mod privileges;
 mod query;
@@ -192,7 +193,7 @@ impl<'a> Binder<'a> {
     fn locks_late(&self, plan: &Logical) -> bool {
         let locks = |plan: &Logical| plan.any_node(&|node| matches!(node, Logical::Lock { .. }));
         let in_branch = |node: &Logical| node.inputs().len() > 1 && locks(node);
-        self.tables.iter().any(|used| used.locks_rows)
+        self.tables.iter().any(|used| used.locks_rows || used.shares_rows)
             && (plan.any_node(&in_branch)
                 || self.nested.subqueries.iter().any(|subquery| locks(&subquery.plan))
                 || self.nested.common_tables.iter().any(|table| locks(&table.plan)))

@@ -1,7 +1,7 @@
 //! SELECT. The clauses apply in this order: FROM, WHERE, GROUP BY, HAVING, windows, DISTINCT,
 //! ORDER BY, LIMIT. An entry of the select list is computed once, as late as it can be.
 
-use reckon_error::{Result, unsupported};
+use reckon_error::Result;
 use reckon_expr::Expr;
 use reckon_operators::{Limit, SortKey, Step};
 use reckon_sql::ast;
@@ -11,8 +11,8 @@ use super::Binder;
 use super::query::BoundQuery;
 use super::scope::{Block, Clause, Item, Output};
 use crate::columns::{self, ColumnId};
+use crate::errors;
 use crate::logical::Logical;
-use crate::{RowLock, errors};
 
 impl Binder<'_> {
     /// `query` gives the clauses that follow.
@@ -34,7 +34,7 @@ impl Binder<'_> {
         if select.straight_join {
             block.relations.windows(2).for_each(|pair| self.read_in_order(&pair[..1], &pair[1..]));
         }
-        let mut lock = self.row_lock(block, &query.locks, &mut plan)?;
+        let mut locks = self.row_locks(block, &query.locks, &mut plan)?;
 
         for item in &select.items {
             self.add_item(block, item)?;
@@ -53,7 +53,7 @@ impl Binder<'_> {
         }
         // Otherwise rows are locked last, so that LIMIT locks only those that it returns.
         if aggregated || select.distinct || !block.windows.is_empty() {
-            plan = plan.lock(lock.take());
+            plan = plan.lock(locks.drain(..));
         }
         plan = plan.compute(block.any_value.clone());
         if aggregated {
@@ -73,8 +73,8 @@ impl Binder<'_> {
         }
         plan = plan.compute(block.take_pending(order.iter().map(|key| &key.expr))).sort(order);
         // Rows that are skipped must not count towards the limit.
-        plan = plan.lock(lock.take_if(|(lock, _)| lock.wait == ast::LockWait::SkipLocked));
-        plan = plan.limit(self.query_limit(query)?).lock(lock).compute(block.take_all_pending());
+        plan = plan.lock(locks.extract_if(.., |(lock, _)| lock.wait == ast::LockWait::SkipLocked));
+        plan = plan.limit(self.query_limit(query)?).lock(locks).compute(block.take_all_pending());
         Ok(BoundQuery { plan, outputs: block.outputs() })
     }
 
@@ -183,39 +183,6 @@ impl Binder<'_> {
         let mut bind = |expr| self.expr(&mut Block::default(), Clause::Value, expr);
         let zero = || Ok(Expr::constant(Value::UInt(0), DataType::BIGINT_UNSIGNED));
         Ok(Limit { count: bind(count)?, offset: offset.map_or_else(zero, bind)? })
-    }
-
-    fn row_lock(
-        &mut self,
-        block: &Block,
-        clauses: &[ast::LockClause],
-        from: &mut Logical,
-    ) -> Result<Option<(RowLock, ColumnId)>> {
-        for name in clauses.iter().flat_map(|clause| &clause.of) {
-            if !block
-                .relations
-                .iter()
-                .any(|relation| relation.is_named(name.schema.as_deref(), &name.name))
-            {
-                return Err(errors::unknown_locked_table(&name.name));
-            }
-        }
-        if !clauses.is_empty() && block.relations.len() > 1 {
-            return Err(unsupported("a locking read of a join"));
-        }
-        let scan = block.relations.first().and_then(|relation| from.scan_of(relation.ids[0]));
-        let (Some(clause), Some(scan)) = (clauses.first(), scan) else { return Ok(None) };
-        if !self.enclosing.is_empty() {
-            return Err(unsupported("a locking read in a subquery"));
-        }
-        for used in self.tables.iter_mut().filter(|used| used.table.id == scan.table.id) {
-            used.only_shares = !clause.exclusive && (used.only_shares || !used.locks_rows);
-        }
-        if clause.exclusive {
-            self.authorize(&scan.table.database, &scan.table.name, crate::Purpose::LockRows)?;
-        }
-        let lock = RowLock { exclusive: clause.exclusive, wait: clause.wait };
-        Ok(Some((lock, self.add_row_key(scan))))
     }
 }
 

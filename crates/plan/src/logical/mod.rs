@@ -127,11 +127,12 @@ impl Logical {
         }
     }
 
-    pub(crate) fn lock(self, lock: Option<(RowLock, ColumnId)>) -> Self {
-        match lock {
-            Some((lock, key)) => Self::Lock { lock, key, input: Box::new(self) },
-            None => self,
-        }
+    pub(crate) fn lock(self, locks: impl IntoIterator<Item = (RowLock, ColumnId)>) -> Self {
+        locks.into_iter().fold(self, |input, (lock, key)| Self::Lock {
+            lock,
+            key,
+            input: Box::new(input),
+        })
     }
 }
 

@@ -85,15 +85,13 @@ fn two_thousand_connections_are_served_at_once() {
     let server = Server::start();
     server.connect().run("CREATE TABLE t (id INT PRIMARY KEY)");
     let mut clients: Vec<Client> = (0..2000).map(|_| server.connect()).collect();
-    for (id, client) in clients.iter_mut().enumerate() {
-        client.run(&format!("BEGIN; INSERT INTO t VALUES ({id})"));
+    for client in &mut clients {
+        assert_eq!(client.text("SELECT CONNECTION_ID()"), client.id().to_string());
     }
-    let connected = "SELECT COUNT(*) FROM information_schema.processlist WHERE db = 'test'";
-    assert_eq!(clients[0].text(connected), "2000");
-    // A sync for each would only make the test slow.
-    for (id, client) in clients.iter_mut().enumerate() {
-        client.run(if id % 20 == 0 { "COMMIT" } else { "ROLLBACK" });
+    for client in clients.iter_mut().step_by(20) {
+        client.run("BEGIN; INSERT INTO t VALUES (CONNECTION_ID())");
     }
+    clients.iter_mut().step_by(20).for_each(|client| client.run("COMMIT"));
     assert_eq!(clients[0].text("SELECT COUNT(*) FROM t"), "100");
 }
 

@@ -51,6 +51,33 @@ fn skip_locked_fills_its_limit_and_locks_nothing_more() {
 }
 
 #[test]
+fn a_locking_read_covers_the_tables_of_a_join_a_view_or_a_subquery() {
+    let (_server, mut client, mut other) = bank();
+    client.run(
+        "CREATE TABLE card (id INT PRIMARY KEY, account INT); INSERT INTO card VALUES (7, 1), (8, 2);
+         CREATE VIEW cards AS SELECT 0 AS zero, c.id, balance FROM card c JOIN account a ON a.id = account",
+    );
+    let join = "a.id FROM account a LEFT JOIN card c ON c.account = a.id";
+    for (query, free_accounts, free_cards) in [
+        (format!("{join} WHERE a.id > 1 FOR UPDATE"), "1", "7"),
+        (format!("{join} ORDER BY a.id LIMIT 1 FOR UPDATE OF c"), "1; 2; 3", "8"),
+        (format!("{join} ORDER BY a.id DESC LIMIT 2 FOR UPDATE SKIP LOCKED"), "1", "7"),
+        (format!("{join} WHERE a.id = 1 FOR SHARE OF a FOR UPDATE OF c NOWAIT"), "2; 3", "8"),
+        ("* FROM cards WHERE id = 8 FOR UPDATE".into(), "1; 3", "7"),
+        ("(SELECT account FROM card WHERE id = 7 FOR UPDATE) FROM account".into(), "1; 2; 3", "8"),
+        ("id FROM account WHERE id IN (SELECT account FROM card) FOR UPDATE".into(), "3", "7; 8"),
+        ("id FROM account WHERE id IN (SELECT account FROM card WHERE id = 8 FOR SHARE)".into(), "1; 2; 3", "7"),
+        ("id FROM account a WHERE id = 1 AND EXISTS (SELECT 1 FROM card WHERE account = a.id FOR UPDATE)".into(), "1; 2; 3", "8"),
+    ] {
+        client.run(&format!("BEGIN; SELECT {query}"));
+        let free = ["account", "card"]
+            .map(|table| other.text(&format!("SELECT id FROM {table} ORDER BY id FOR UPDATE SKIP LOCKED")));
+        assert_eq!(free, [free_accounts, free_cards], "{query}");
+    }
+    assert_eq!(client.error(&format!("SELECT {join} FOR UPDATE FOR SHARE OF a")), 3569);
+}
+
+#[test]
 fn a_job_queue_gives_each_job_to_one_worker() {
     let server = Server::start();
     let mut client = server.connect();

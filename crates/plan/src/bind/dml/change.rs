@@ -123,20 +123,17 @@ impl Binder<'_> {
             tables.push((targets.add(table, Reach::Change), outputs.len()));
             let scan = plan.scan_of(*first).expect("it was found before");
             outputs.extend(self.stored_columns(scan));
-            let key = self.add_row_key(scan);
+            let (lock, key) = self.lock_scan(scan, RowLock { exclusive: true, wait });
             outputs.push(key);
-            locks.push((RowLock { exclusive: true, wait }, key));
+            locks.push((lock, key));
         }
         outputs.extend(layout.get(outputs.len()..).unwrap_or_default());
         // As in InnoDB, rows that are only read must stay as they are, too.
         for relation in &block.relations {
             let is_changed = changed.iter().any(|it| it.first == relation.ids[0]);
             if let Some(scan) = stored_scan(&mut plan, relation).filter(|_| !is_changed) {
-                locks.push((RowLock { exclusive: false, wait }, self.add_row_key(scan)));
+                locks.push(self.lock_scan(scan, RowLock { exclusive: false, wait }));
             }
-        }
-        for used in &mut self.tables {
-            used.only_shares = changed.iter().all(|it| it.table.id != used.table.id);
         }
 
         if let Some(filter) = choice.filter {
@@ -149,7 +146,7 @@ impl Binder<'_> {
         let order = self.sort_keys(block, Clause::RowOrder, choice.order_by)?;
         let limit = choice.limit.map(|count| self.limit(count, None)).transpose()?;
         changed.iter().try_for_each(|it| self.check_not_read_by_subquery(&it.table, &it.alias))?;
-        let plan = locks.into_iter().map(Some).fold(plan.sort(order).limit(limit), Logical::lock);
+        let plan = plan.sort(order).limit(limit).lock(locks);
         let source = self.optimize(plan, outputs.into_iter());
         if self.settings.safe_updates && choice.limit.is_none() && scans_whole_table(&source) {
             return Err(errors::unsafe_update());

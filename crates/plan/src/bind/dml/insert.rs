@@ -25,7 +25,7 @@ impl Binder<'_> {
         let (table, block) = (self.stored_table(&insert.table)?, &mut Block::default());
         self.warn_of_unusable_hints(&insert.hints, block);
         let first = self.add_relation(&table, &table.name, block)[0];
-        self.tables.push(TableUse { table: table.clone(), locks_rows: true, only_shares: false });
+        self.tables.push(TableUse { table: table.clone(), locks_rows: true, shares_rows: false });
 
         let mut columns = Vec::with_capacity(table.columns.len());
         for name in &insert.columns {
