@@ -18,6 +18,7 @@ mod temporary;
 mod view;
 
 pub use create_select::Filling;
+pub use define::TypeReader;
 pub use metadata::{Asker, Figures, Metadata};
 pub use statement::{Ddl, Done, Follower};
 pub use temporary::Temporary;

@@ -37,13 +37,14 @@ mod functions;
 mod spilling;
 mod subquery;
 
-pub use build::{BindOptions, CastTarget, Coercibility, common_format, common_type};
+pub use build::{BindOptions, CastTarget, Coercibility, common_type};
 pub use context::{Context, Memo, UserVariables, Warnings};
 pub use errors::unequal_bit_operands;
 pub use expr::{CastMode, CompareOp, Expr, ExprKind, ListId};
 pub use function::Function;
 pub use functions::{
-    CipherMode, NamedLocks, function_names, function_reference, is_builtin, null_json_key,
+    CipherMode, JsonColumn, JsonRows, JsonTable, NamedLocks, function_names, function_reference,
+    is_builtin, null_json_key,
 };
 pub use spilling::Spilling;
 pub use subquery::{AnswersSubqueries, SubqueryLink};

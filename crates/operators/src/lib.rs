@@ -11,6 +11,7 @@ mod aggregate;
 mod errors;
 mod filter;
 mod join;
+mod json_table;
 mod keys;
 mod limit;
 mod measured;

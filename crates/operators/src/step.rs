@@ -5,11 +5,12 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use reckon_error::Result;
-use reckon_expr::{Context, Expr};
+use reckon_expr::{Context, Expr, JsonTable};
 use reckon_types::DataType;
 
 use crate::aggregate::{Distinct, HashAggregate, TotalAggregate};
 use crate::filter::Filter;
+use crate::json_table::Unnest;
 use crate::limit::{Limiter, Quota};
 use crate::project::Project;
 use crate::sort::{Sort, TopN};
@@ -31,6 +32,7 @@ pub enum Step {
     },
     Limit(Limit),
     Window(Window),
+    JsonTable(Box<JsonTable>),
 }
 
 /// A field of a shared [`Step`], so that building an operator copies no expression.
@@ -87,6 +89,9 @@ impl Step {
                 Box::new(TopN::new(input, keys, Quota::new(limit, cx)?))
             }
             Self::Limit(limit) => Box::new(Limiter { input, quota: Quota::new(limit, cx)? }),
+            Self::JsonTable(_) => {
+                Box::new(Unnest::new(input, part!(self, Self::JsonTable(table) => table)))
+            }
             Self::Window(_) => {
                 Box::new(Windower::new(input, part!(self, Self::Window(plan) => plan), cx)?)
             }
@@ -98,6 +103,9 @@ impl Step {
             Self::Filter(_) | Self::Sort(_) | Self::TopN { .. } | Self::Limit(_) => input.to_vec(),
             Self::Project(exprs) => exprs.iter().map(|expr| expr.data_type.clone()).collect(),
             Self::Aggregate(aggregation) => aggregation.output_types(),
+            Self::JsonTable(table) => {
+                input.iter().chain(table.columns.iter().map(|it| &it.data_type)).cloned().collect()
+            }
             Self::Window(window) => {
                 let results = window.calls.iter().map(|call| call.data_type());
                 input.iter().chain(results).cloned().collect()
@@ -117,6 +125,7 @@ impl Step {
             Self::TopN { keys, limit } => {
                 keys.iter().map(|key| &key.expr).chain([&limit.offset, &limit.count]).collect()
             }
+            Self::JsonTable(table) => vec![&table.document],
             Self::Limit(limit) => vec![&limit.offset, &limit.count],
             Self::Window(Window { partition_by, order_by, calls }) => (partition_by.iter())
                 .chain(order_by.iter().map(|key| &key.expr))
@@ -137,6 +146,7 @@ impl Step {
             Self::TopN { keys, limit } => (keys.iter_mut().map(|key| &mut key.expr))
                 .chain([&mut limit.offset, &mut limit.count])
                 .collect(),
+            Self::JsonTable(table) => vec![&mut table.document],
             Self::Limit(limit) => vec![&mut limit.offset, &mut limit.count],
             Self::Window(window) => window.exprs_mut(),
         }
@@ -153,6 +163,7 @@ impl Step {
             Self::TopN { .. } => "TopN",
             Self::Limit(_) => "Limit",
             Self::Window(_) => "Window",
+            Self::JsonTable(_) => "JsonTable",
         }
     }
 
@@ -173,6 +184,7 @@ impl Step {
             }
             Self::Limit(limit) => limit.describe(mask_constants),
             Self::Window(window) => window.describe(show),
+            Self::JsonTable(table) => show(&table.document),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use reckon_catalog::Table;
 use reckon_expr::{Expr, ExprKind};
-use reckon_types::{DataType, NumberFormat};
+use reckon_types::DataType;
 
 /// A position in [`Columns`]. Until a plan is physical, its expressions name columns this way.
 pub(crate) type ColumnId = usize;
@@ -14,9 +14,8 @@ pub(crate) struct Columns(Vec<ColumnInfo>);
 
 #[derive(Clone)]
 struct ColumnInfo {
-    data_type: DataType,
-    nullable: bool,
-    format: NumberFormat,
+    /// Like the expression that reads it, but for the id.
+    like: Expr,
     origin: Origin,
 }
 
@@ -32,19 +31,18 @@ pub(crate) enum Origin {
 
 impl Columns {
     pub(crate) fn add(&mut self, data_type: DataType, nullable: bool, origin: Origin) -> ColumnId {
-        let format = match &origin {
-            Origin::Stored(table, position) => table.columns[*position].format,
-            _ => NumberFormat::default(),
-        };
-        self.0.push(ColumnInfo { data_type, nullable, format, origin });
+        let mut like = Expr::column(0, data_type, nullable);
+        if let Origin::Stored(table, position) = &origin {
+            like.format = table.columns[*position].format;
+        }
+        self.0.push(ColumnInfo { like, origin });
         self.0.len() - 1
     }
 
     /// A new column for the values of `expr`.
     pub(crate) fn add_computed(&mut self, expr: &Expr) -> ColumnId {
-        let id = self.add(expr.data_type.clone(), expr.nullable, Origin::Computed);
-        self.0[id].format = expr.format;
-        id
+        self.0.push(ColumnInfo { like: expr.as_result(0), origin: Origin::Computed });
+        self.0.len() - 1
     }
 
     /// A new column like another.
@@ -56,7 +54,7 @@ impl Columns {
     /// Stands for the value of an enclosing query's `expr`.
     pub(crate) fn add_outer(&mut self, expr: &Expr) -> ColumnId {
         let id = self.add_computed(expr);
-        (self.0[id].origin, self.0[id].nullable) = (Origin::Outer, true);
+        (self.0[id].origin, self.0[id].like.nullable) = (Origin::Outer, true);
         id
     }
 
@@ -66,19 +64,15 @@ impl Columns {
 
     /// For the side of an outer join that is padded with NULLs.
     pub(crate) fn make_nullable(&mut self, id: ColumnId) {
-        self.0[id].nullable = true;
+        self.0[id].like.nullable = true;
     }
 
     pub(crate) fn reference(&self, id: ColumnId) -> Expr {
-        let column = &self.0[id];
-        Expr {
-            format: column.format,
-            ..Expr::column(id, column.data_type.clone(), column.nullable)
-        }
+        self.0[id].like.as_result(id)
     }
 
     pub(crate) fn data_type(&self, id: ColumnId) -> &DataType {
-        &self.0[id].data_type
+        &self.0[id].like.data_type
     }
 
     pub(crate) fn origin(&self, id: ColumnId) -> &Origin {

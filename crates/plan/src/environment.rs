@@ -2,10 +2,10 @@ use std::sync::Arc;
 
 use reckon_catalog::{Schema, Security, SystemTable, Table, View};
 use reckon_error::Result;
-use reckon_expr::BindOptions;
-use reckon_sql::ast::{Privileges, Scope};
+use reckon_expr::{BindOptions, Context};
+use reckon_sql::ast::{Privileges, Scope, TypeName};
 use reckon_stats::TableStats;
-use reckon_types::{Charset, Value};
+use reckon_types::{Charset, DataType, Value};
 
 /// What planning needs from the session.
 pub trait Environment {
@@ -24,6 +24,9 @@ pub trait Environment {
 
     /// The value of `DATABASE()`, `USER()` and the like, by name in upper case.
     fn session_function(&self, name: &str) -> Option<Value>;
+
+    /// The type that a column of `JSON_TABLE` names.
+    fn column_type(&self, column: &str, name: &TypeName, cx: &Context) -> Result<DataType>;
 
     /// How many rows the table holds, if that is known.
     fn row_count(&self, table: &Table) -> Option<u64>;

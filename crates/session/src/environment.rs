@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use reckon_catalog::{Schema, SystemTable, Table};
+use reckon_ddl::TypeReader;
 use reckon_error::Result;
 use reckon_expr::{BindOptions, Context};
 use reckon_plan::{Binder, Environment, Need, Settings};
@@ -134,6 +135,10 @@ impl Environment for Planning<'_> {
             "VERSION" => VERSION.into(),
             _ => return None,
         })
+    }
+
+    fn column_type(&self, column: &str, name: &ast::TypeName, cx: &Context) -> Result<DataType> {
+        TypeReader { cx }.data_type(column, name, self.session.variables.collation_connection)
     }
 
     fn row_count(&self, table: &Table) -> Option<u64> {

@@ -1,9 +1,8 @@
 //! What a numeric column declares beyond its type. Arithmetic knows nothing of it.
 
-use std::io::Write;
-
 use serde::{Deserialize, Serialize};
 
+use crate::text::write_fixed;
 use crate::{DataType, Value, write_text};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

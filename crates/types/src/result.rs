@@ -48,6 +48,7 @@ pub struct KeyFlags {
     pub auto_increment: bool,
     /// An INSERT must give it a value.
     pub no_default: bool,
+    pub default_now: bool,
     pub on_update_now: bool,
 }
 

@@ -107,6 +107,18 @@ pub(crate) fn write_float(value: f64, limit: Option<usize>, out: &mut Vec<u8>) {
     if digits.prefers_plain() { digits.write_plain(out) } else { digits.write_scientific(out) }
 }
 
+/// Rounds to `decimals` digits after the point, but shows no more digits than tell it from others.
+pub(crate) fn write_fixed(value: f64, decimals: usize, out: &mut Vec<u8>) {
+    let digits = FloatDigits::new(value, None);
+    let needed = (digits.len as i32 - digits.point).max(0) as usize;
+    let Some(zeros) = decimals.checked_sub(needed) else {
+        return out.extend(format!("{value:.decimals$}").bytes());
+    };
+    digits.write_plain(out);
+    out.extend((needed == 0 && zeros > 0).then_some(b'.'));
+    out.resize(out.len() + zeros, b'0');
+}
+
 /// Appends `digits` with a point after the first `point` of them, padded with zeros to reach it.
 pub(crate) fn write_with_point(digits: &[u8], point: isize, out: &mut Vec<u8>) {
     let zeros = |count: usize| std::iter::repeat_n(b'0', count);

@@ -1,6 +1,8 @@
 //! Column definitions, with the types, lengths and flags that MySQL gives.
 
-use reckon_types::{Charset, Class, Collation, DataType, IntSize, ResultColumn, StringKind};
+use reckon_types::{
+    BlobSize, Charset, Class, Collation, DataType, IntSize, ResultColumn, StringKind,
+};
 
 use crate::codec::{Put, encode_text};
 use crate::protocol::{column_flag, field_type, flags_where};
@@ -12,11 +14,13 @@ pub(crate) const PARAMETER_CHARS: u32 = 16_383;
 
 pub(crate) fn put_column(out: &mut Vec<u8>, column: &ResultColumn, results: Option<Charset>) {
     let ResultColumn { schema, table, original_table, name, original_name, key, .. } = column;
-    let mut shape = Shape::of(&column.data_type, results);
-    if column.data_type.is_numeric() {
-        shape.length = column.format.display_length(&column.data_type);
-        shape.decimals = column.format.decimals.unwrap_or(shape.decimals);
+    let ResultColumn { data_type, format, .. } = column;
+    let mut shape = Shape::of(data_type, results);
+    if data_type.is_numeric() {
+        shape.length = format.display_length(data_type);
+        shape.decimals = format.decimals.unwrap_or(shape.decimals);
     }
+    let is_timestamp = shape.field_type == field_type::TIMESTAMP;
     shape.flags |= flags_where([
         (column_flag::NOT_NULL, !column.nullable),
         (column_flag::PRI_KEY, key.primary),
@@ -25,30 +29,13 @@ pub(crate) fn put_column(out: &mut Vec<u8>, column: &ResultColumn, results: Opti
         (column_flag::PART_KEY, key.primary || key.unique || key.multiple || key.part),
         (column_flag::AUTO_INCREMENT, key.auto_increment),
         (column_flag::NO_DEFAULT, key.no_default),
-        (
-            column_flag::ON_UPDATE_NOW | column_flag::TIMESTAMP,
-            key.on_update_now && shape.field_type == field_type::TIMESTAMP,
-        ),
-        (column_flag::UNSIGNED, column.format.unsigned),
-        (column_flag::ZEROFILL, column.format.zerofill),
+        (column_flag::TIMESTAMP, is_timestamp && (key.default_now || key.on_update_now)),
+        (column_flag::ON_UPDATE_NOW, is_timestamp && key.on_update_now),
+        (column_flag::UNSIGNED, format.unsigned),
+        (column_flag::ZEROFILL, format.zerofill),
     ]);
-    // MySQL describes an expression a little differently from a table's column.
     if original_name.is_empty() {
-        match column.data_type {
-            DataType::String { .. } => shape.decimals = FLOATING_SCALE,
-            DataType::Json => {
-                let text = Shape::of(&DataType::JSON_TEXT, results);
-                shape = Shape {
-                    length: u32::MAX - 3,
-                    decimals: FLOATING_SCALE,
-                    collation: text.collation,
-                    ..shape
-                };
-                shape.flags &= !column_flag::BLOB;
-            }
-            DataType::Bit { .. } | DataType::Enum { .. } | DataType::Set { .. } => {}
-            _ => shape.flags = shape.flags & !column_flag::ZEROFILL | column_flag::BINARY,
-        }
+        shape.describe_as_expression(column, results);
     }
     shape.put(out, [schema, table, original_table, name, original_name], results);
 }
@@ -144,6 +131,31 @@ impl Shape {
         ]);
         let collation = converted.map_or(own, Charset::default_collation);
         Self { field_type, length, decimals: 0, flags, collation }
+    }
+
+    /// MySQL describes an expression a little differently from a table's column.
+    fn describe_as_expression(&mut self, column: &ResultColumn, results: Option<Charset>) {
+        self.flags &= !(column_flag::BLOB | column_flag::ZEROFILL);
+        match column.data_type {
+            DataType::String { kind, .. } => {
+                self.decimals = FLOATING_SCALE;
+                self.field_type = match kind {
+                    StringKind::Text(BlobSize::Medium) => field_type::MEDIUM_BLOB,
+                    StringKind::Text(BlobSize::Long) => field_type::LONG_BLOB,
+                    _ => self.field_type,
+                };
+            }
+            DataType::Json => {
+                self.collation = Self::of(&DataType::JSON_TEXT, results).collation;
+                (self.length, self.decimals) = (u32::MAX - 3, FLOATING_SCALE);
+            }
+            DataType::Bit { .. } | DataType::Enum { .. } | DataType::Set { .. } => {}
+            DataType::Int { size: IntSize::Big, .. } | DataType::Double => {
+                self.length += u32::from(column.format.width.is_none());
+                self.flags |= column_flag::BINARY;
+            }
+            _ => self.flags |= column_flag::BINARY,
+        }
     }
 
     fn put(&self, out: &mut Vec<u8>, names: [&str; 5], results: Option<Charset>) {

@@ -7,6 +7,8 @@ const FILES: &[&str] = &[
     include_str!("grammar/numbers.txt"),
     include_str!("grammar/strings.txt"),
     include_str!("grammar/dates.txt"),
+    include_str!("grammar/coded.txt"),
+    include_str!("grammar/json.txt"),
     include_str!("grammar/statements.txt"),
 ];
 

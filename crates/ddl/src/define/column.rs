@@ -6,7 +6,7 @@ use reckon_sql::ast::{self, ColumnDef};
 use reckon_types::convert::{Assign, Clock, assign, to_text};
 use reckon_types::{DataType, StringKind, Value};
 
-use super::data_type::spelling;
+use super::data_type::{TypeReader, spelling};
 use super::expression::Owner;
 use super::{NameOf, check_name, constraint_errors};
 use crate::{Ddl, errors};
@@ -23,7 +23,8 @@ impl Ddl<'_> {
         let ColumnDef { name, auto_increment, .. } = definition;
         let generated = self.generated(table, definition)?;
         check_name(NameOf::Column, name)?;
-        let data_type = self.data_type(name, &definition.data_type, table.collation)?;
+        let types = TypeReader { cx: self.cx };
+        let data_type = types.data_type(name, &definition.data_type, table.collation)?;
         if *auto_increment && !matches!(data_type, DataType::Int { .. }) {
             return Err(errors::wrong_column_specifier(name));
         }
@@ -43,7 +44,7 @@ impl Ddl<'_> {
                 errors::column_comment_too_long(name, most)
             })?,
             spelling: spelling(&definition.data_type),
-            format: self.number_format(name, &definition.data_type, &data_type)?,
+            format: types.number_format(name, &definition.data_type, &data_type)?,
             generated,
             visibility: if definition.invisible {
                 Visibility::Invisible

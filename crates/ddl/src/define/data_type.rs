@@ -1,10 +1,12 @@
 //! A column's type.
 
 use reckon_catalog::{Column, Spelling, Table};
-use reckon_error::{Error, Result, sql_errors};
+use reckon_error::{Error, Level, Result, sql_errors};
+use reckon_expr::Context;
 use reckon_sql::ast::{Encoding, TypeKind, TypeName};
 use reckon_types::{BlobSize, Collation, DataType, Decimal, IntSize, NumberFormat, StringKind};
 
+use super::options::named_collation;
 use crate::{Ddl, errors};
 
 const MAX_BITS: u64 = 64;
@@ -22,9 +24,14 @@ sql_errors! {
     invalid_size(column) = 3013, "HY000", "Invalid size for column '{column}'.";
 }
 
-impl Ddl<'_> {
+/// Reads types as they are written. Its warnings go to the context.
+pub struct TypeReader<'a> {
+    pub cx: &'a Context,
+}
+
+impl TypeReader<'_> {
     /// Text takes the collation `inherited` unless it names its own.
-    pub(super) fn data_type(
+    pub fn data_type(
         &self,
         column: &str,
         name: &TypeName,
@@ -87,7 +94,7 @@ impl Ddl<'_> {
     }
 
     fn column_collation(&self, name: &TypeName, inherited: Collation) -> Result<Collation> {
-        let collation = self.collation(&name.encoding)?.unwrap_or(inherited);
+        let collation = named_collation(&name.encoding, self.cx)?.unwrap_or(inherited);
         if !name.binary_collation {
             return Ok(collation);
         }
@@ -133,6 +140,28 @@ impl Ddl<'_> {
         Ok(format)
     }
 
+    /// Outside strict mode, one that is too long becomes TEXT.
+    fn varchar(&self, column: &str, length: u64, collation: Collation) -> Result<DataType> {
+        let most = MAX_VARCHAR_BYTES / u64::from(collation.charset().max_bytes_per_char());
+        if length <= most {
+            let length = length as u32;
+            return Ok(DataType::String { kind: StringKind::VarChar, length, collation });
+        }
+        if self.cx.sql_mode.is_strict() {
+            return Err(errors::column_too_long(column, most));
+        }
+        self.cx.warnings.push(
+            Level::Note,
+            match collation {
+                Collation::Binary => errors::converted_column(column, "VARBINARY", "BLOB"),
+                _ => errors::converted_column(column, "VARCHAR", "TEXT"),
+            },
+        );
+        text_holding(column, length, collation)
+    }
+}
+
+impl Ddl<'_> {
     /// CONVERT TO CHARACTER SET. Every column keeps room for as many characters as it had.
     pub(crate) fn convert_text(&self, table: &mut Table, encoding: &Encoding) -> Result<()> {
         let default = || Ok(self.catalog.schema().require_database(&table.database)?.collation);
@@ -142,7 +171,7 @@ impl Ddl<'_> {
             match data_type {
                 DataType::String { collation: Collation::Binary, .. } => {}
                 DataType::String { kind: StringKind::VarChar, length, .. } => {
-                    *data_type = self.varchar(name, (*length).into(), table.collation)?;
+                    *data_type = TypeReader { cx: self.cx }.varchar(name, (*length).into(), table.collation)?;
                 }
                 DataType::String { kind: StringKind::Text(_), length, .. } => {
                     *data_type =
@@ -155,23 +184,6 @@ impl Ddl<'_> {
             }
         }
         Ok(())
-    }
-
-    /// Outside strict mode, one that is too long becomes TEXT.
-    fn varchar(&self, column: &str, length: u64, collation: Collation) -> Result<DataType> {
-        let most = MAX_VARCHAR_BYTES / u64::from(collation.charset().max_bytes_per_char());
-        if length <= most {
-            let length = length as u32;
-            return Ok(DataType::String { kind: StringKind::VarChar, length, collation });
-        }
-        if self.cx.sql_mode.is_strict() {
-            return Err(errors::column_too_long(column, most));
-        }
-        self.note(match collation {
-            Collation::Binary => errors::converted_column(column, "VARBINARY", "BLOB"),
-            _ => errors::converted_column(column, "VARCHAR", "TEXT"),
-        });
-        text_holding(column, length, collation)
     }
 }
 

@@ -1,10 +1,10 @@
 //! The members of an ENUM or SET column.
 
-use reckon_error::{Result, sql_errors};
+use reckon_error::{Level, Result, sql_errors};
 use reckon_sql::ast::TypeKind;
 use reckon_types::{Collation, DataType, Labels};
 
-use crate::Ddl;
+use super::TypeReader;
 
 const MAX_ENUM_MEMBERS: usize = 65_535;
 const MAX_SET_MEMBERS: usize = 64;
@@ -18,7 +18,7 @@ sql_errors! {
     member_too_long(column) = 3505, "HY000", "Too long enumeration/set value for column {column}.";
 }
 
-impl Ddl<'_> {
+impl TypeReader<'_> {
     pub(super) fn enum_or_set(
         &self,
         column: &str,
@@ -50,7 +50,7 @@ impl Ddl<'_> {
             if self.cx.sql_mode.is_strict() {
                 return Err(repeated);
             }
-            self.note(repeated);
+            self.cx.warnings.push(Level::Note, repeated);
         }
         Ok(if is_set {
             DataType::Set { labels, collation }

@@ -12,6 +12,7 @@ mod options;
 mod references;
 
 pub(crate) use constraint::{copy_constraints, rename};
+pub use data_type::TypeReader;
 pub(crate) use data_type::is_boolean;
 pub(crate) use key::{PRIMARY, is_unique_and_not_null, refit_parts, sort_indexes};
 pub(crate) use limits::{

@@ -2,6 +2,7 @@
 
 use reckon_catalog::{Table, resolve_collation};
 use reckon_error::{Error, Result, unsupported};
+use reckon_expr::Context;
 use reckon_sql::ast::{Encoding, TableOptions};
 use reckon_types::{Charset, Collation, SqlMode};
 
@@ -50,17 +51,7 @@ impl Ddl<'_> {
 
     /// `None` if neither a character set nor a collation is named.
     pub(crate) fn collation(&self, encoding: &Encoding) -> Result<Option<Collation>> {
-        let (charset, name) = (encoding.charset.as_deref(), encoding.collation.as_deref());
-        let collation = resolve_collation(charset, name)?;
-        match charset {
-            Some("utf8") => self.cx.warn(errors::utf8_is_an_alias()),
-            Some("utf8mb3") => self.cx.warn(errors::deprecated("utf8mb3", "utf8mb4")),
-            _ => {}
-        }
-        if let Some(named) = name.and(collation).filter(|it| it.charset() == Charset::Utf8mb3) {
-            self.cx.warn(errors::deprecated_collation(named));
-        }
-        Ok(collation)
+        named_collation(encoding, self.cx)
     }
 
     /// Outside strict mode, a comment that is too long is cut.
@@ -90,4 +81,18 @@ impl Ddl<'_> {
             false => errors::unknown_engine(name),
         })
     }
+}
+
+pub(super) fn named_collation(encoding: &Encoding, cx: &Context) -> Result<Option<Collation>> {
+    let (charset, name) = (encoding.charset.as_deref(), encoding.collation.as_deref());
+    let collation = resolve_collation(charset, name)?;
+    match charset {
+        Some("utf8") => cx.warn(errors::utf8_is_an_alias()),
+        Some("utf8mb3") => cx.warn(errors::deprecated("utf8mb3", "utf8mb4")),
+        _ => {}
+    }
+    if let Some(named) = name.and(collation).filter(|it| it.charset() == Charset::Utf8mb3) {
+        cx.warn(errors::deprecated_collation(named));
+    }
+    Ok(collation)
 }

@@ -178,6 +178,10 @@ impl<'a> Qualifier<'a> {
                 let schema = name.schema.clone().filter(|_| alias.is_none());
                 (schema, alias.as_ref().unwrap_or(&name.name), names)
             }
+            TableRef::JsonTable(table) => {
+                self.seeing(earlier, |qualifier| qualifier.expr(&mut table.document))?;
+                (None, &table.alias, all_visible(&table.rows.names()))
+            }
             TableRef::Derived { query, alias, columns, lateral } => {
                 let seen = if *lateral { earlier } else { &[] };
                 let names = self.seeing(seen, |qualifier| qualifier.query(query))?;

@@ -103,7 +103,7 @@ impl Expr {
     /// is a number to a numeric column, and a choice hands over its arm.
     pub fn for_column(&self, to: &DataType) -> Option<Self> {
         match to.class() {
-            Class::Bytes if self.format.changes_text() && *to != DataType::Json => {
+            Class::Bytes if self.format.zerofill && *to != DataType::Json => {
                 Some(self.clone().into_formatted())
             }
             Class::Bytes => self.decimal_text(),

@@ -16,8 +16,8 @@ pub use self::cast::CastTarget;
 pub(crate) use self::cast::checked_fsp;
 pub use self::coercibility::Coercibility;
 pub(crate) use self::coercibility::Derivation;
+pub use self::typing::common_type;
 pub(crate) use self::typing::{Digits, binary_type, integer_type, text_type, unify, variable_type};
-pub use self::typing::{common_format, common_type};
 use crate::function::Volatility;
 use crate::{Context, Expr, ExprKind};
 

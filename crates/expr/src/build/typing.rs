@@ -8,7 +8,7 @@ use reckon_types::{
 };
 
 use super::{Coercibility, Derivation};
-use crate::{Expr, ExprKind};
+use crate::{Expr, ExprKind, errors};
 
 pub(crate) fn integer_type(unsigned: bool) -> DataType {
     DataType::Int { size: IntSize::Big, unsigned }
@@ -133,6 +133,34 @@ impl Expr {
         written.or(self.spelled_time).or(self.fixed_decimals()).unwrap_or(6).min(6)
     }
 
+    /// A column that holds its values, and compares and prints as it does.
+    pub fn as_result(&self, index: usize) -> Self {
+        Self { format: self.result_format(), ..self.retyped_as(ExprKind::Column(index)) }
+    }
+
+    /// As [`Self::as_result`], for a column that holds the values of all of `exprs`.
+    pub fn union_result(exprs: &[&Self]) -> Result<Self> {
+        let (data_type, coercibility) = derive_common_type(exprs, "UNION")?;
+        if coercibility == Coercibility::Conflict {
+            return Err(errors::mix_of_collations("UNION"));
+        }
+        let (format, nullable) =
+            (common_format(exprs, &data_type), exprs.iter().any(|it| it.nullable));
+        Ok(Self { format, ..Self::column(0, data_type, nullable) }.derived(coercibility))
+    }
+
+    /// Its format as a result column, whose width MySQL knows for a condition and a constant.
+    fn result_format(&self) -> NumberFormat {
+        let width = match self.as_constant().and_then(Value::as_integer) {
+            _ if self.is_boolean => Some(1),
+            Some(number) if self.data_type == DataType::BIGINT => {
+                Some(number.unsigned_abs().max(1).ilog10() as u8 + 2)
+            }
+            _ => self.format.width,
+        };
+        NumberFormat { width, ..self.format }
+    }
+
     /// How many digits it prints after the point, if that is always the same.
     pub fn fixed_decimals(&self) -> Option<u8> {
         match self.numeric_class() {
@@ -188,20 +216,22 @@ pub fn common_type(exprs: &[&Expr]) -> Result<DataType> {
 }
 
 /// How their common type prints: a DOUBLE has fixed decimals if they all have.
-pub fn common_format(exprs: &[&Expr], common: &DataType) -> NumberFormat {
+pub(super) fn common_format(exprs: &[&Expr], common: &DataType) -> NumberFormat {
     let mut typed = exprs.iter().filter(|expr| expr.data_type != DataType::Null);
     let decimals = typed.try_fold(0, |most, expr| Some(expr.fixed_decimals()?.max(most)));
     let decimals = decimals.filter(|_| common.class() == Class::Double);
     NumberFormat { decimals, ..NumberFormat::default() }
 }
 
-/// Converts expressions to their common type.
+/// Converts expressions to their common type and format.
 pub(crate) fn unify(
     exprs: Vec<Expr>,
     operation: &str,
 ) -> Result<(Vec<Expr>, DataType, Coercibility)> {
     let (data_type, coercibility) = derive_common_type(&Vec::from_iter(&exprs), operation)?;
-    let converted = exprs.into_iter().map(|expr| Expr::convert(expr, &data_type)).collect();
+    let format = common_format(&Vec::from_iter(&exprs), &data_type);
+    let convert = |expr| Expr { format, ..Expr::convert(expr, &data_type) };
+    let converted = exprs.into_iter().map(convert).collect();
     Ok((converted, data_type, coercibility))
 }
 
@@ -258,6 +288,7 @@ fn common_number(numbers: &[&Expr]) -> DataType {
                     own.range(own_unsigned).1 <= size.range(unsigned).1
                 }
                 DataType::Year => *size > IntSize::Tiny,
+                DataType::Bit { .. } => unsigned && *size == IntSize::Big,
                 _ => false,
             })
         };

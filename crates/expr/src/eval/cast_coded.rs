@@ -10,7 +10,7 @@ use crate::{CastMode, errors};
 impl Cast<'_> {
     /// Only `CAST` parses a string.
     pub(super) fn json(&self, value: &Value) -> Result<Value> {
-        let is_text = self.from.collation() != Collation::Binary && *self.from != DataType::Json;
+        let is_text = matches!(self.from, DataType::String { collation, .. } if *collation != Collation::Binary);
         if !(self.is_explicit() && is_text) {
             return Ok(Json::document_of(value, self.from).into_owned().into());
         }

@@ -53,7 +53,7 @@ pub(super) fn register(registry: &mut Registry) {
         })
         .when(all_exact)
         .returns(|site| site.args[0].digits().max(site.args[1].digits()).into()),
-        double_division("%", |a, b| a % b),
+        double_division("%", |a, b| a % b).prints(|site| site.most_decimals()),
     ] {
         registry.add(remainder.also(&["MOD"]));
     }
@@ -118,11 +118,11 @@ fn all_exact(args: &[Expr]) -> bool {
 
 /// A function of one number reads a date or a bit literal as a double, unlike an operator on two.
 pub(super) fn first_is_integer(args: &[Expr]) -> bool {
-    matches!(args[0].data_type, DataType::Int { .. })
+    matches!(args[0].data_type.class(), Class::Int | Class::UInt)
 }
 
 pub(super) fn first_is_exact(args: &[Expr]) -> bool {
-    matches!(args[0].data_type, DataType::Int { .. } | DataType::Decimal { .. })
+    first_is_integer(args) || args[0].data_type.class() == Class::Decimal
 }
 
 /// MySQL widens a constant whose negation would not be a BIGINT, and any negative one.

@@ -4,7 +4,7 @@ use reckon_error::Result;
 use reckon_types::{Class, DataType, Value};
 
 use super::{Registry, exactly};
-use crate::build::{common_format, unify};
+use crate::build::unify;
 use crate::function::Parameter;
 use crate::{CompareOp, Expr, ExprKind, Function};
 
@@ -19,6 +19,8 @@ pub(super) fn register(registry: &mut Registry) {
     registry.add(
         Function::rewrite("IF", &[Parameter::ANY; 3], |args, _| {
             let [condition, then, otherwise] = exactly(args)?;
+            // Elsewhere, JSON is true unless it is the number zero.
+            let condition = if condition.is_json() { condition.into_double() } else { condition };
             Expr::choice(vec![(condition, then)], Some(otherwise), "if")
         })
         .takes_json(),
@@ -48,9 +50,8 @@ pub(super) fn register(registry: &mut Registry) {
 
 fn coalesce(args: Vec<Expr>, operation: &str) -> Result<Expr> {
     let nullable = args.iter().all(|arg| arg.nullable);
-    let format = common_format(&Vec::from_iter(&args), &DataType::Double);
     let (args, data_type, coercibility) = unify(args, operation)?;
-    let format = if data_type.class() == Class::Double { format } else { Default::default() };
+    let format = args[0].format;
     Ok(Expr { format, ..Expr::new(ExprKind::Coalesce(args), data_type, nullable) }
         .derived(coercibility)
         .fold())

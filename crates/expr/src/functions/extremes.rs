@@ -32,7 +32,7 @@ pub(super) fn register(registry: &mut Registry) {
                 .returns(|site| common_type(&Vec::from_iter(&site.args)).unwrap_or(site.text(29)))
                 .spells_time(|site| most_fraction_digits(&site.args)),
         );
-        registry.add(Function::strict(name, of_one_class).prepare(unify_args));
+        registry.add(Function::strict(name, of_one_class).prepare(unify_args).prints(|site| site.args[0].format.decimals));
     }
 }
 

@@ -42,7 +42,7 @@ use reckon_error::{Result, unsupported};
 
 pub use self::ciphers::CipherMode;
 pub(crate) use self::encodings::hex;
-pub use self::json::null_json_key;
+pub use self::json::{JsonColumn, JsonRows, JsonTable, null_json_key};
 pub use self::named_locks::NamedLocks;
 pub use self::reference::{function_names, function_reference};
 pub(crate) use self::regexp::Compiled;

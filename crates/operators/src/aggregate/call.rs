@@ -2,9 +2,7 @@
 
 use reckon_error::Result;
 use reckon_expr::{BindOptions, Expr, common_type};
-use reckon_types::{
-    BlobSize, Class, Collation, DataType, Decimal, NumberFormat, StringKind, Value, binary_json,
-};
+use reckon_types::{BlobSize, Class, Collation, DataType, Decimal, StringKind, Value, binary_json};
 use smallvec::{SmallVec, smallvec};
 
 use crate::step::{Show, list};
@@ -239,18 +237,24 @@ impl AggregateCall {
         &self.data_type
     }
 
-    /// A result from `FLOAT(M,D)` has fixed decimals too.
-    pub fn format(&self) -> NumberFormat {
-        let more = match self.function {
-            Function::Avg { scale_increment, .. } => Some(scale_increment),
-            Function::Sum(_) | Function::Min | Function::Max | Function::AnyValue => Some(0),
-            _ => None,
-        };
-        let decimals = more.and_then(|more| Some(self.args[0].format.decimals? + more));
-        NumberFormat {
-            decimals: decimals.filter(|all| *all <= Decimal::MAX_SCALE),
-            ..NumberFormat::default()
+    /// A column that holds its results. They keep an argument's collation and fixed decimals.
+    pub fn result(&self) -> Expr {
+        let mut result = Expr::column(0, self.data_type.clone(), self.nullable());
+        match (&self.function, self.args.first()) {
+            (Function::AnyValue, Some(arg)) => result = Expr { nullable: true, ..arg.as_result(0) },
+            (Function::Min | Function::Max | Function::Sum(_), Some(arg))
+                if result.data_type.class() == arg.data_type.class() =>
+            {
+                (result.coercibility, result.format.decimals) =
+                    (arg.coercibility, arg.format.decimals)
+            }
+            (Function::Avg { scale_increment, .. }, Some(arg)) => {
+                let decimals = arg.format.decimals.map(|decimals| decimals + scale_increment);
+                result.format.decimals = decimals.filter(|all| *all <= Decimal::MAX_SCALE);
+            }
+            _ => {}
         }
+        result
     }
 
     pub fn nullable(&self) -> bool {

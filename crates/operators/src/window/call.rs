@@ -130,8 +130,15 @@ impl WindowCall {
         &self.data_type
     }
 
-    pub fn nullable(&self) -> bool {
-        self.nullable
+    /// As [`AggregateCall::result`].
+    pub fn result(&self) -> Expr {
+        let mut result = Expr::column(0, self.data_type.clone(), self.nullable);
+        match (&self.function, &self.args[..]) {
+            (Function::Aggregate(call), _) => return call.result(),
+            (_, [value]) => result.format.decimals = value.format.decimals,
+            _ => {}
+        }
+        result
     }
 
     /// In lower case.

@@ -10,7 +10,7 @@ use reckon_sql::ast;
 
 use super::Binder;
 use super::scope::{Block, Clause};
-use crate::columns::{self, ColumnId, Origin, reads_any};
+use crate::columns::{self, ColumnId, reads_any};
 use crate::errors;
 use crate::logical::Logical;
 
@@ -164,7 +164,7 @@ impl Binder<'_> {
         }
         let known = block.aggregates.iter().find(|(_, other)| *other == call).map(|(id, _)| *id);
         let id = known.unwrap_or_else(|| {
-            let id = self.columns.add(call.data_type().clone(), call.nullable(), Origin::Computed);
+            let id = self.columns.add_computed(&call.result());
             block.aggregates.push((id, call));
             id
         });

@@ -52,6 +52,7 @@ impl Binder<'_> {
             ast::TableRef::Derived { query, alias, columns, .. } => {
                 self.derived_table(query, alias, columns, block)
             }
+            ast::TableRef::JsonTable(table) => self.json_table(table, block),
             ast::TableRef::Join(join) => self.join(join, hints, block),
         }
     }

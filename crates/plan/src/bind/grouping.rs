@@ -9,7 +9,7 @@ use reckon_types::SqlMode;
 use super::Binder;
 use super::dependence::determined_by;
 use super::scope::Block;
-use crate::columns::{self, ColumnId, Columns, Origin};
+use crate::columns::{self, ColumnId, Columns};
 use crate::errors;
 use crate::logical::Logical;
 
@@ -173,7 +173,7 @@ impl Grouping<'_> {
             return Ok(*sample);
         }
         let call = AggregateCall::any_value(self.columns.reference(id));
-        let sample = self.columns.add(call.data_type().clone(), true, Origin::Computed);
+        let sample = self.columns.add_computed(&call.result());
         self.calls.push((sample, call));
         self.sampled.push((id, sample));
         Ok(sample)

@@ -128,6 +128,7 @@ fn is_lateral(from: &ast::TableRef) -> bool {
     match from {
         ast::TableRef::Table { .. } => false,
         ast::TableRef::Derived { lateral, .. } => *lateral,
+        ast::TableRef::JsonTable(_) => true,
         ast::TableRef::Join(join) => is_lateral(&join.left) || is_lateral(&join.right),
     }
 }

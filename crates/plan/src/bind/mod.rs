@@ -11,6 +11,7 @@ mod grouping;
 mod hints;
 mod join;
 mod join_hints;
+mod json_table;
 mod literal;
 mod locking;
 mod parameterize;

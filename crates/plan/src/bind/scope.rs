@@ -285,6 +285,7 @@ fn describe_stored(table: &Table, position: usize) -> ResultColumn {
             no_default: column.default == reckon_catalog::ColumnDefault::None
                 && !column.nullable
                 && !column.auto_increment,
+            default_now: column.default == reckon_catalog::ColumnDefault::Now,
             on_update_now: column.on_update_now,
         },
         ..ResultColumn::new("", column.data_type.clone(), column.nullable)

@@ -1,7 +1,7 @@
 //! UNION, INTERSECT, EXCEPT and VALUES.
 
 use reckon_error::Result;
-use reckon_expr::{CompareOp, Expr, common_type};
+use reckon_expr::{CompareOp, Expr};
 use reckon_operators::{AggregateCall, Aggregation, Phase, SortKey, Step, Window, WindowCall};
 use reckon_sql::ast::{self, QueryBody, SetOp};
 use reckon_types::{DataType, Value};
@@ -75,12 +75,8 @@ impl Binder<'_> {
                 .iter()
                 .map(|branch| self.columns.reference(branch.outputs[position].id))
                 .collect();
-            let data_type = common_type(&column.iter().collect::<Vec<_>>())?;
-            let id = self.columns.add(
-                data_type.clone(),
-                column.iter().any(|expr| expr.nullable),
-                Origin::Computed,
-            );
+            let result = Expr::union_result(&Vec::from_iter(&column))?;
+            let (id, data_type) = (self.columns.add_computed(&result), result.data_type);
             outputs.push(Output::unattached(id, branches[0].outputs[position].name.clone()));
             converted
                 .iter_mut()

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use reckon_error::Result;
-use reckon_expr::{CompareOp, Expr};
+use reckon_expr::{CompareOp, Expr, ExprKind};
 use reckon_operators::{JoinKey, Limit};
 use reckon_sql::ast;
 use reckon_types::{DataType, Value};
@@ -25,7 +25,10 @@ impl Binder<'_> {
         let (id, args) = self.subquery(block, clause, query)?;
         let subquery = &mut self.nested.subqueries[id];
         (subquery.answer, subquery.outputs) = (Answer::Exists, Vec::new());
-        Ok(Expr::subquery(id, args, subquery.volatile, DataType::BIGINT, false))
+        Ok(Expr {
+            is_boolean: true,
+            ..Expr::subquery(id, args, subquery.volatile, DataType::BIGINT, false)
+        })
     }
 
     pub(super) fn scalar_subquery(
@@ -51,10 +54,11 @@ impl Binder<'_> {
         let (id, args) = self.subquery(block, clause, query)?;
         let BoundSubquery { outputs, volatile, .. } = &self.nested.subqueries[id];
         let column = |(output, position): (&ColumnId, i64)| {
-            let Expr { data_type, format, .. } = self.columns.reference(*output);
+            let like = self.columns.reference(*output);
             let position = (outputs.len() > 1).then(|| Expr::literal(Value::Int(position)));
             let args = args.iter().cloned().chain(position).collect();
-            Expr { format, ..Expr::subquery(id, args, *volatile, data_type, true) }
+            let kind = ExprKind::Subquery { id, args, volatile: *volatile };
+            Expr { kind, nullable: true, ..like }
         };
         Ok(outputs.iter().zip(0..).map(column).collect())
     }
@@ -73,7 +77,10 @@ impl Binder<'_> {
             subquery.outputs.iter().map(|id| self.columns.reference(*id)).collect();
         subquery.answer = Answer::Any(Arc::new(any_test(op, &operands, &row)?));
         args.extend(operands);
-        Ok(Expr::subquery(id, args, subquery.volatile, DataType::BIGINT, true))
+        Ok(Expr {
+            is_boolean: true,
+            ..Expr::subquery(id, args, subquery.volatile, DataType::BIGINT, true)
+        })
     }
 
     /// Returns its id, and the values that it takes from around it.
@@ -126,9 +133,9 @@ impl Binder<'_> {
 
 fn any_test(op: CompareOp, operands: &[Expr], row: &[Expr]) -> Result<AnyTest> {
     let at = |(position, like): (usize, &Expr)| Expr {
-        coercibility: like.coercibility,
+        nullable: true,
         is_bit_literal: like.is_bit_literal,
-        ..Expr::column(position, like.data_type.clone(), true)
+        ..like.as_result(position)
     };
     let left = operands.iter().enumerate().map(at).collect();
     let test = super::rows::compare(op, left, (operands.len()..).zip(row).map(at).collect())?;

@@ -8,7 +8,6 @@ use reckon_sql::ast;
 
 use super::Binder;
 use super::scope::{Block, Clause};
-use crate::columns::Origin;
 use crate::errors;
 
 /// As in MySQL.
@@ -46,11 +45,7 @@ impl Binder<'_> {
             });
         let (window, defines) = &mut block.windows[position];
         let position = window.calls.iter().position(|other| *other == call).unwrap_or_else(|| {
-            defines.push(self.columns.add(
-                call.data_type().clone(),
-                call.nullable(),
-                Origin::Computed,
-            ));
+            defines.push(self.columns.add_computed(&call.result()));
             window.calls.push(call);
             defines.len() - 1
         });

@@ -145,6 +145,7 @@ pub enum CompareOp {
 /// | `a MEMBER OF (b)` | `MEMBER OF(a, b)` |
 /// | `a->p`, `a->>p` | `JSON_EXTRACT(a, p)`, and `JSON_UNQUOTE` of that |
 /// | `JSON_VALUE(a, p RETURNING t ERROR ON EMPTY DEFAULT d ON ERROR)` | `JSON_VALUE(a, p, CAST(NULL AS t), 'ERROR', NULL, 'DEFAULT', d)` |
+/// | `CAST(a AT TIME ZONE z AS t)` | `CAST(AT TIME ZONE(a, z) AS t)` |
 /// | `a + INTERVAL n DAY`, `ADDDATE(a, n)`, `TIMESTAMPADD(DAY, n, a)` | `DATE_ADD(a, n, 'DAY')`; `DATE_SUB` likewise |
 /// | `EXTRACT(YEAR FROM a)`, `TIMESTAMPDIFF(DAY, a, b)`, `GET_FORMAT(DATE, a)` | the word is the first argument |
 /// | `TRIM(s)`, `TRIM([side] [x] FROM s)` | `TRIM(s)`, `TRIM(s, x or ' ', side or 'BOTH')` |

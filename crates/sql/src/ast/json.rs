@@ -1,11 +1,48 @@
 //! The clauses of `JSON_TABLE` and `JSON_VALUE`.
 
-use super::Expr;
+use super::{Expr, TypeName};
 
-/// `ON EMPTY` or `ON ERROR`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct JsonTable {
+    pub document: Expr,
+    pub rows: JsonRows,
+    pub alias: String,
+}
+
+/// `path COLUMNS (...)`
+#[derive(Clone, Debug, PartialEq)]
+pub struct JsonRows {
+    pub path: Vec<u8>,
+    pub columns: Vec<JsonColumn>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum JsonColumn {
+    Ordinality(String),
+    /// The fallbacks are `ON EMPTY` and `ON ERROR`. `EXISTS PATH` has none.
+    Path {
+        name: String,
+        data_type: TypeName,
+        path: Vec<u8>,
+        fallbacks: Option<Box<[JsonFallback; 2]>>,
+    },
+    Nested(JsonRows),
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum JsonFallback {
     Null,
     Error,
     Default(Expr),
+}
+
+impl JsonRows {
+    /// Of its columns, the nested ones too.
+    pub fn names(&self) -> Vec<String> {
+        let names = |column: &JsonColumn| match column {
+            JsonColumn::Ordinality(name) | JsonColumn::Path { name, .. } => vec![name.clone()],
+            JsonColumn::Nested(nested) => nested.names(),
+        };
+        self.columns.iter().flat_map(names).collect()
+    }
 }

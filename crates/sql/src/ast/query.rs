@@ -120,6 +120,7 @@ pub enum LockWait {
 pub enum TableRef {
     Table { name: TableName, alias: Option<String>, index_hints: Vec<IndexHint> },
     Derived { query: Box<Query>, alias: String, columns: Vec<String>, lateral: bool },
+    JsonTable(Box<super::JsonTable>),
     Join(Box<Join>),
 }
 

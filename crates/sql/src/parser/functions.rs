@@ -119,14 +119,9 @@ impl Parser<'_> {
     }
 
     fn cast(&mut self, _: Kind) -> Result<Expr> {
-        let mut expr = Box::new(self.expr()?);
+        let expr = Box::new(self.expr()?);
         if self.eat(AT) {
-            self.expect(TIME)?;
-            if !self.eat_word("ZONE") {
-                return Err(self.unexpected());
-            }
-            self.eat(INTERVAL);
-            *expr = Expr::call("AT TIME ZONE", vec![*expr, Expr::string(self.byte_string()?)]);
+            return self.cast_at_time_zone(*expr);
         }
         self.expect(AS)?;
         let target = Box::new(self.cast_type()?);
@@ -134,6 +129,17 @@ impl Parser<'_> {
             return Err(unsupported("CAST ... ARRAY"));
         }
         Ok(Expr::Cast { expr, target })
+    }
+
+    fn cast_at_time_zone(&mut self, timestamp: Expr) -> Result<Expr> {
+        self.expect(TIME)?;
+        self.expect_one_of(&["ZONE"])?;
+        self.eat(INTERVAL);
+        let in_utc = Expr::call("AT TIME ZONE", vec![timestamp, Expr::string(self.string()?)]);
+        self.expect_all(&[AS, DATETIME])?;
+        let target =
+            TypeName { length: self.optional_length()?, ..TypeName::new(TypeKind::DateTime) };
+        Ok(Expr::Cast { expr: in_utc.into(), target: target.into() })
     }
 
     fn convert(&mut self, _: Kind) -> Result<Expr> {

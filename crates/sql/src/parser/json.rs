@@ -1,16 +1,56 @@
 //! `JSON_VALUE` and `JSON_TABLE`.
 
-use reckon_error::Result;
+use reckon_error::{Result, sql_errors};
 
 use super::Parser;
-use crate::ast::{Expr, JsonFallback, Literal, TypeKind, TypeName};
+use crate::ast::{
+    Expr, JsonColumn, JsonFallback, JsonRows, JsonTable, Literal, TypeKind, TypeName,
+};
 use crate::token::Kind::*;
 
 /// Of the text that `JSON_VALUE` gives, unless the call names a character set.
 const VALUE_COLLATION: &str = "utf8mb4_0900_bin";
 const DEFAULT_VALUE_CHARS: u64 = 512;
 
+sql_errors! {
+    table_function_needs_alias() = 3667, "42000", "Every table function must have an alias";
+}
+
 impl Parser<'_> {
+    pub(super) fn json_table(&mut self) -> Result<JsonTable> {
+        self.expect(JSON_TABLE)?;
+        let (document, rows) = self.parenthesized(|p| {
+            let document = p.expr()?;
+            p.expect(Comma)?;
+            Ok((document, p.json_rows()?))
+        })?;
+        let alias = self.table_alias()?.ok_or_else(table_function_needs_alias)?;
+        Ok(JsonTable { document, rows, alias })
+    }
+
+    fn json_rows(&mut self) -> Result<JsonRows> {
+        let path = self.string()?;
+        self.expect(COLUMNS)?;
+        Ok(JsonRows { path, columns: self.parenthesized(|p| p.list(Self::json_column))? })
+    }
+
+    fn json_column(&mut self) -> Result<JsonColumn> {
+        let name = self.name()?;
+        if name.eq_ignore_ascii_case("NESTED") && self.eat_word("PATH") {
+            return self.json_rows().map(JsonColumn::Nested);
+        }
+        if self.eat(FOR) {
+            return self.expect_one_of(&["ORDINALITY"]).map(|_| JsonColumn::Ordinality(name));
+        }
+        let mut data_type = self.column_type(&name)?;
+        data_type.encoding.collation = self.after(COLLATE, Self::encoding_name)?;
+        let exists = self.eat(EXISTS);
+        self.expect_one_of(&["PATH"])?;
+        let path = self.string()?;
+        let fallbacks = if exists { None } else { Some(self.json_fallbacks()?.into()) };
+        Ok(JsonColumn::Path { name, data_type, path, fallbacks })
+    }
+
     pub(super) fn json_value_arguments(&mut self) -> Result<Vec<Expr>> {
         let document = self.expr()?;
         self.expect(Comma)?;

@@ -111,7 +111,7 @@ impl Parser<'_> {
                 self.derived_table(query, true)
             }
             OpenBrace => self.nested(Self::odbc_join),
-            JSON_TABLE => Err(unsupported("JSON_TABLE")),
+            JSON_TABLE => self.json_table().map(|table| TableRef::JsonTable(table.into())),
             _ => self.named_table(),
         }
     }

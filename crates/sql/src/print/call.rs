@@ -55,6 +55,13 @@ impl Printer<'_, '_> {
                 let (date, amount) = (self.expr(date)?, self.expr(amount)?);
                 format!("({date} {sign} interval {amount} {})", word(unit).to_lowercase())
             }
+            ("JSON_VALUE", [document, path, Expr::Cast { target, .. }, fallbacks @ ..]) => {
+                self.json_value([document, path], target, fallbacks)?
+            }
+            // It stands only in a cast, which goes on from here.
+            ("AT TIME ZONE", [timestamp, _]) => {
+                format!("{} at time zone '+00:00'", self.expr(timestamp)?)
+            }
             ("DATEDIFF", [a, b]) => {
                 format!("(to_days({}) - to_days({}))", self.expr(a)?, self.expr(b)?)
             }
@@ -171,7 +178,7 @@ fn usual_name(name: &str) -> &str {
 }
 
 /// A unit or the like, which the parser made a string.
-fn word(argument: &Expr) -> String {
+pub(super) fn word(argument: &Expr) -> String {
     match argument {
         Expr::Literal(Literal::String { bytes, .. }) => String::from_utf8_lossy(bytes).into_owned(),
         _ => String::new(),

@@ -4,6 +4,7 @@
 //! to be read in the default [`Dialect`](crate::Dialect).
 
 mod call;
+mod json;
 mod literal;
 mod query;
 

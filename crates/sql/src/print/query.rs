@@ -148,6 +148,7 @@ impl QueryPrinter {
                     (if *lateral { "lateral " } else { "" }, quote_identifier(alias));
                 format!("{lateral}{} {alias}{}", self.table_query(query)?, column_list(columns))
             }
+            TableRef::JsonTable(table) => self.with_printer(|it| it.json_table(table))?,
             TableRef::Join(join) => {
                 let word = match join.kind {
                     JoinKind::Inner => "join",

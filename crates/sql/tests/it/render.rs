@@ -77,6 +77,7 @@ fn body(b: &QueryBody) -> String {
 fn table(t: &TableRef) -> String {
     match t {
         TableRef::Table { name, .. } => name.name.clone(),
+        TableRef::JsonTable(table) => format!("JSON_TABLE {}", table.alias),
         TableRef::Derived { query: q, alias, .. } => format!("[{}] {alias}", query(q)),
         TableRef::Join(join) => {
             let condition = match &join.condition {

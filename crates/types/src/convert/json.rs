@@ -24,10 +24,13 @@ pub(super) fn from_json<T: Default>(
     let invalid = || Problem::warning(errors::invalid_json_for_cast(name));
     let is_temporal = matches!(to, Class::DateTime | Class::Time);
     match Json::read(document).to_sql() {
-        Some((text @ Value::Bytes(_), from)) => {
-            let (converted, problem) = convert(&text, &from);
-            (converted, problem.and_then(|_| invalid()))
-        }
+        Some((text @ Value::Bytes(_), from)) => match convert(&text, &from) {
+            (_, Some(problem)) if is_temporal && problem.level != Level::Note => {
+                (T::default(), invalid())
+            }
+            (converted, Some(problem)) if problem.level != Level::Note => (converted, invalid()),
+            sound => sound,
+        },
         Some((value, from)) if from.class() == to || from.is_numeric() && !is_temporal => {
             convert(&value, &from)
         }

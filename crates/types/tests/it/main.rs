@@ -1,5 +1,6 @@
 mod columns;
 mod decimals;
+mod json;
 mod keys;
 mod random;
 mod recorded;

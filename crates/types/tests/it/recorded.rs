@@ -73,7 +73,7 @@ fn insert(input: &str, to: &DataType, clock: Clock) -> String {
     let ways = [(SqlMode::DEFAULT, false), (SqlMode::DEFAULT, true), (SqlMode::EMPTY, false)];
     let answers = ways.map(|(mode, ignore)| {
         let is_strict = mode.is_strict() && !ignore;
-        let cell = Assign { column: "c", row: 1, mode, ignore, clock };
+        let cell = Assign { ignore, clock, ..Assign::new("c", mode) };
         let (stored, problem) = convert::assign(&value, &from, to, &cell);
         assert_eq!(stored.class(), to.class());
         assert!(!convert::fits(&column, &from, to) || (stored == value && problem.is_none()));

@@ -23,7 +23,9 @@ pub(super) fn document_in<'a>(
     match (cell, from) {
         (Cell::Null, _) => Ok(None),
         (Cell::Bytes(document), DataType::Json) => Ok(Some(document.into())),
-        _ if !from.is_textual() => Err(errors::no_document(position + 1, name())),
+        _ if !matches!(from, DataType::String { .. }) => {
+            Err(errors::no_document(position + 1, name()))
+        }
         _ => {
             let invalid = |reason: &str, at| invalid_json_text(position + 1, name(), reason, at);
             let parsed = json::parse(&or_null!(text_in(cell, from)));

@@ -39,14 +39,14 @@ fn read<R>(call: &Call, read: fn(Json) -> R) -> Result<Option<R>> {
 }
 
 fn is_valid(call: &Call) -> Result<Option<bool>> {
-    let arg = &call.args[0];
+    let is_text = matches!(call.args[0].data_type, DataType::String { .. });
     match (call.cell(0), call.json_text(0)) {
         (Cell::Null, _) => Ok(None),
-        (_, Ok(Some(text))) if arg.data_type.is_textual() => match json::parse(&text) {
+        (_, Ok(Some(text))) if is_text => match json::parse(&text) {
             Err(Invalid::TooDeep) => call.document(0).map(|_| None),
             parsed => Ok(Some(parsed.is_ok())),
         },
-        _ => Ok(Some(false)),
+        _ => Ok(Some(call.args[0].is_json())),
     }
 }
 

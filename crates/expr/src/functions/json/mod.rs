@@ -9,6 +9,7 @@ mod modify;
 mod path;
 mod search;
 mod storage_size;
+mod table;
 mod value;
 
 use reckon_error::Result;
@@ -16,6 +17,7 @@ use reckon_types::json::{Builder, Json};
 use reckon_types::{Collation, DataType, Value};
 
 pub use self::errors::null_json_key;
+pub use self::table::{JsonColumn, JsonRows, JsonTable};
 use super::Registry;
 use crate::build::text_type;
 use crate::function::{Call, Output, Site};
