@@ -54,7 +54,11 @@ impl Analyze<'_> {
             let messages = match open(database, &name.name)? {
                 Some(table) => self.run_on(&table, &statement.target, options)?,
                 None => {
-                    let missing = ("Error", format!("Table '{full_name}' doesn't exist"));
+                    let missing = match self.statistics.catalog.schema().view(database, &name.name)
+                    {
+                        Some(_) => ("Error", format!("'{full_name}' is not BASE TABLE")),
+                        None => ("Error", format!("Table '{full_name}' doesn't exist")),
+                    };
                     let failed = (!histograms).then(|| ("status", "Operation failed".into()));
                     [missing].into_iter().chain(failed).collect()
                 }

@@ -97,6 +97,8 @@ pub enum Spelling {
 pub enum ColumnDefault {
     /// NULL if the column may be NULL. Otherwise a value must be given.
     None,
+    /// After DROP DEFAULT a value must be given, though the column may be NULL.
+    Dropped,
     /// As a row would hold it: a TIMESTAMP is in UTC.
     Value(StoredValue),
     Now,

@@ -3,11 +3,12 @@
 use reckon_catalog::{
     Column, Edit, Schema, Table, Unlisted, database_name, same_name, system_database,
 };
-use reckon_error::{Result, unsupported};
+use reckon_error::Result;
 use reckon_sql::ast::{Constraint, CreateTable, IndexKind, TableName};
 
 use crate::define::{
-    NameOf, check_column_count, check_name, check_table, copy_constraints, relatives,
+    NameOf, check_column_count, check_name, check_table, copy_constraints, first_repeated,
+    relatives,
 };
 use crate::statement::Target;
 use crate::{Ddl, Done, errors};
@@ -26,8 +27,10 @@ impl Ddl<'_> {
         if_not_exists: bool,
         source: &TableName,
     ) -> Result<Done> {
-        if system_database(database_name(source.schema.as_deref(), self.database)?).is_some() {
-            return Err(unsupported("CREATE TABLE LIKE a system table"));
+        if let Some(system) =
+            system_database(database_name(source.schema.as_deref(), self.database)?)
+        {
+            return Err(errors::not_base_table(system, &source.name));
         }
         let source = self.target(source)?;
         if source == target {
@@ -71,6 +74,9 @@ impl Ddl<'_> {
         let is_selected = |name: &str| selected.iter().any(|column| same_name(&column.name, name));
         let (retyped, own): (Vec<_>, Vec<_>) =
             definition.columns.iter().partition(|it| is_selected(&it.name));
+        if let Some(name) = first_repeated(retyped.iter().map(|column| &column.name)) {
+            return Err(errors::duplicate_column(name));
+        }
         check_column_count(own.len() + selected.len())?;
         own.iter().try_for_each(|column| self.add_column(&mut table, column, primary_key))?;
         for mut column in selected {

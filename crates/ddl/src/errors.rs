@@ -44,6 +44,7 @@ reckon_error::sql_errors! {
     pub(crate) incorrect_time(kind, text, column, row) = 1292, "22007", "Incorrect {kind} value: '{text}' for column '{column}' at row {row}";
     pub(crate) invalid_on_update(column) = 1294, "HY000", "Invalid ON UPDATE clause for '{column}' column";
     pub(crate) invalid_name(name) = 1300, "HY000", "Invalid utf8mb3 character string: '{name:.64}'";
+    pub(crate) not_base_table(database, name) = 1347, "HY000", "'{database}.{name}' is not BASE TABLE";
     pub(crate) variable_in_view() = 1351, "HY000", "View's SELECT contains a variable or parameter";
     pub(crate) temporary_table_in_view(table) = 1352, "HY000", "View's SELECT refers to a temporary table '{table}'";
     pub(crate) view_column_count() = 1353, "HY000", "In definition of view, derived table or common table expression, SELECT list and column names list have different column counts";

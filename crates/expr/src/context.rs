@@ -115,6 +115,7 @@ pub struct Warnings(Arc<Mutex<WarningList>>);
 struct WarningList {
     kept: Vec<(Level, Error)>,
     count: u64,
+    drops_notes: bool,
 }
 
 impl Warnings {
@@ -123,10 +124,17 @@ impl Warnings {
 
     pub fn push(&self, level: Level, condition: Error) {
         let mut list = self.0.lock();
+        if level == Level::Note && list.drops_notes {
+            return;
+        }
         list.count += 1;
         if list.kept.len() < Self::MAX_KEPT {
             list.kept.push((level, condition));
         }
+    }
+
+    pub fn keep_notes(&self, keeps: bool) {
+        self.0.lock().drops_notes = !keeps;
     }
 
     /// Includes the conditions that were not kept.
@@ -136,7 +144,9 @@ impl Warnings {
 
     /// Empties the list and resets the count.
     pub fn take(&self) -> Vec<(Level, Error)> {
-        std::mem::take(&mut *self.0.lock()).kept
+        let mut list = self.0.lock();
+        list.count = 0;
+        std::mem::take(&mut list.kept)
     }
 }
 

@@ -75,7 +75,12 @@ impl Session {
     fn check_table(&mut self, database: &str, name: &str, cx: &Context) -> Result<Vec<Message>> {
         let sound = || vec![("status", "OK".into())];
         let Some(table) = self.lock_alone(database, name, &cx.ledger)? else {
-            return Ok(match self.schema().require_table(database, name) {
+            let schema = self.schema();
+            let found = match schema.view(database, name) {
+                Some(view) => self.server.describe_view(view).map(drop),
+                None => schema.require_table(database, name).map(drop),
+            };
+            return Ok(match found {
                 Err(error) if self.server.system_table(database, name).is_none() => {
                     vec![("Error", error.message().into()), ("status", "Operation failed".into())]
                 }

@@ -222,6 +222,7 @@ impl Variables {
     pub(crate) fn configure(&self, cx: &mut Context) {
         (cx.time_zone, cx.sql_mode) = (self.time_zone.clone(), self.sql_mode);
         cx.batch_rows = self.tidb_max_chunk_size.count();
+        cx.warnings.keep_notes(self.sql_notes);
         cx.max_string_bytes = self.max_allowed_packet.count();
         cx.cipher_mode = self.block_encryption_mode;
     }

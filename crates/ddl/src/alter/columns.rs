@@ -55,6 +55,9 @@ impl Ddl<'_> {
                             return Err(constraint_errors::not_for_generated("DEFAULT"));
                         }
                         Some(default) => self.default_of(old, column, default)?,
+                        None if column.nullable && column.generated.is_none() => {
+                            ColumnDefault::Dropped
+                        }
                         None => ColumnDefault::None,
                     };
                 }

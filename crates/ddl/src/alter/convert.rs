@@ -58,12 +58,14 @@ impl<'a> Converter<'a> {
         for (source, column) in self.sources.iter().zip(&self.new.columns) {
             columns.push(match source {
                 Source::Old(at) => {
-                    let from = &self.old.columns[*at].data_type;
+                    let before = &self.old.columns[*at];
+                    let from = &before.data_type;
                     match rows.column(*at) {
-                        same if !changes_type(&self.old.columns[*at], column)
-                            && takes_nulls_of(column, same) =>
-                        {
+                        same if !changes_type(before, column) && takes_nulls_of(column, same) => {
                             same.clone()
+                        }
+                        numbers if is_copied_as_printed(before, column) => {
+                            self.fit(column, printed(numbers, before), &DataType::TEXT, first_row)?
                         }
                         other => self.fit(column, self.local(other, from), from, first_row)?,
                     }
@@ -211,6 +213,27 @@ impl Ddl<'_> {
             && mode.is_strict()
             && mode.contains(SqlMode::NO_ZERO_DATE)
     }
+}
+
+/// A string column gets a number's padding, and the digits of a BIT.
+fn is_copied_as_printed(from: &Column, to: &Column) -> bool {
+    matches!(to.data_type, DataType::String { .. })
+        && (from.format.changes_text() || matches!(from.data_type, DataType::Bit { .. }))
+}
+
+fn printed(numbers: &Values, column: &Column) -> Values {
+    let data_type = match &column.data_type {
+        DataType::Bit { .. } => &DataType::BIGINT_UNSIGNED,
+        other => other,
+    };
+    let mut texts = ColumnBuilder::new(&DataType::TEXT, numbers.len());
+    for row in 0..numbers.len() {
+        match numbers.value(row) {
+            Value::Null => texts.push_null(),
+            number => texts.push_written(|out| column.format.write_text(&number, data_type, out)),
+        }
+    }
+    texts.finish()
 }
 
 fn takes_nulls_of(column: &Column, values: &Values) -> bool {

@@ -126,7 +126,7 @@ fn forbid_nulls_in_primary_key(table: &mut Table, actions: &[AlterAction]) -> Re
         let says_null = |action: &AlterAction| match action {
             AlterAction::AddColumn { column: written, .. }
             | AlterAction::ChangeColumn { column: written, .. } => {
-                written.name == column.name && written.nullable == Some(true)
+                written.name == column.name && written.says_null()
             }
             _ => false,
         };

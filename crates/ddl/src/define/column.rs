@@ -32,7 +32,7 @@ impl Ddl<'_> {
             return Err(errors::invalid_on_update(name));
         }
         let is_primary = primary_key.iter().any(|part| same_name(&part.column, name));
-        if is_primary && definition.nullable == Some(true) && !auto_increment {
+        if is_primary && definition.says_null() && !auto_increment {
             return Err(errors::nullable_primary_key());
         }
         let comment = definition.comment.as_deref().unwrap_or_default();

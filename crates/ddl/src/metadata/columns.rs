@@ -93,7 +93,7 @@ fn rows(table: &Arc<Table>) -> impl Iterator<Item = Result<Row>> {
     listed.enumerate().map(|(position, column)| {
         let literal_default = match &column.default {
             ColumnDefault::Value(stored) => Some(stored.value(&column.data_type)?),
-            ColumnDefault::None | ColumnDefault::Now | ColumnDefault::Expr(_) => None,
+            _ => None,
         };
         Ok(Row { table: table.clone(), position, literal_default })
     })

@@ -85,9 +85,14 @@ fn of_column(table: &Table, column: &Column, zone: &TimeZone) -> Result<String> 
     let data_type = &column.data_type;
     let mut text = format!("{} {}", quote_identifier(&column.name), column_type(column));
     if let Some(collation) = text_collation(data_type) {
-        if collation != table.collation || column.spelling == Spelling::WithCollation {
-            text += &format!(" CHARACTER SET {} COLLATE {collation}", collation.charset());
-        } else if collation != collation.charset().default_collation() {
+        let is_named = column.spelling == Spelling::WithCollation;
+        if is_named || collation != table.collation {
+            text += &format!(" CHARACTER SET {}", collation.charset());
+        }
+        if is_named
+            || collation != collation.charset().default_collation()
+            || collation != table.collation && needs_naming(collation)
+        {
             text += &format!(" COLLATE {collation}");
         }
     }
@@ -104,7 +109,7 @@ fn of_column(table: &Table, column: &Column, zone: &TimeZone) -> Result<String> 
     match &column.default {
         ColumnDefault::None if column.generated.is_some() => {}
         ColumnDefault::None if column.nullable && !is_blob => text += " DEFAULT NULL",
-        ColumnDefault::None => {}
+        ColumnDefault::None | ColumnDefault::Dropped => {}
         ColumnDefault::Now => text += &format!(" DEFAULT {}", current_timestamp(column)),
         ColumnDefault::Expr(expr) => text += &format!(" DEFAULT ({expr})"),
         ColumnDefault::Value(stored) => {

@@ -61,6 +61,6 @@ pub(super) fn engines(form: Form) -> Arc<SystemTable> {
         .column(form.name("COMMENT", "Comment"), |_| "Supports transactions and row-level locking")
         .column(form.name("TRANSACTIONS", "Transactions"), |_| "YES")
         .column("XA", |_| "NO")
-        .column(form.name("SAVEPOINTS", "Savepoints"), |_| "NO")
+        .column(form.name("SAVEPOINTS", "Savepoints"), |_| "YES")
         .finish()
 }

@@ -115,6 +115,7 @@ impl<'a> Assigner<'a> {
             (ColumnDefault::None, DataType::Enum { .. }) if !column.nullable => {
                 Some(column.data_type.zero())
             }
+            (ColumnDefault::Dropped, _) => None,
             (ColumnDefault::None, _) => self.takes_null(position).then_some(Value::Null),
             (ColumnDefault::Expr(_), _) => Some(self.placeholder(position)),
             (ColumnDefault::Now, _) => Some(self.now(position)),

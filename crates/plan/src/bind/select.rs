@@ -79,18 +79,20 @@ impl Binder<'_> {
     }
 
     fn add_item(&mut self, block: &mut Block, item: &ast::SelectItem) -> Result<()> {
-        let (expr, name) = match item {
+        let (written, alias, text) = match item {
             ast::SelectItem::Wildcard(table) => return self.add_wildcard(block, table.as_ref()),
-            ast::SelectItem::Expr { expr, alias, text } => (expr, alias.as_ref().unwrap_or(text)),
+            ast::SelectItem::Expr { expr, alias, text } => (expr, alias, text),
         };
-        let expr = self.expr(block, Clause::Select, expr)?;
+        let expr = self.expr(block, Clause::Select, written)?;
         let (id, pending) = match expr.as_column().filter(|id| !self.columns.is_outer(*id)) {
             Some(id) => (id, None),
             None => (self.columns.add_computed(&expr), Some(expr)),
         };
         let table =
             block.relation_of(id).map(|relation| relation.alias.clone()).unwrap_or_default();
-        block.items.push(Item { output: Output { id, name: name.clone(), table }, pending });
+        let name =
+            alias.as_deref().or_else(|| self.dictionary_name(block, id)).unwrap_or(text).into();
+        block.items.push(Item { output: Output { id, name, table }, pending });
         Ok(())
     }
 

@@ -50,6 +50,7 @@ impl Binder<'_> {
                 stored.value(data_type)?.from_utc(&self.cx.time_zone)
             }
             (ColumnDefault::Value(stored), data_type) => stored.value(data_type)?,
+            (ColumnDefault::Dropped, _) => return Err(errors::no_default(&column.name)),
             _ if column.nullable => Value::Null,
             (ColumnDefault::None, _) if !column.auto_increment => {
                 return Err(errors::no_default(&column.name));

@@ -11,12 +11,17 @@ use reckon_types::{Charset, DataType, ResultColumn};
 use super::Binder;
 use super::query::BoundQuery;
 use super::scope::{Block, Output};
+use crate::columns::{ColumnId, Origin};
 use crate::logical::Logical;
 
 /// A view is planned again for each use, so a chain of them could double with every link.
 const MAX_USES: usize = 4096;
 /// The numbers of the errors that come of a table, column or function that is gone or forbidden.
 const INVALIDATING: [u16; 8] = [1049, 1054, 1142, 1143, 1146, 1305, 1356, 1370];
+const DICTIONARY: &str = "CHARACTER_SETS CHECK_CONSTRAINTS COLLATIONS COLUMNS COLUMN_STATISTICS \
+    COLLATION_CHARACTER_SET_APPLICABILITY EVENTS FILES KEY_COLUMN_USAGE PARAMETERS PARTITIONS \
+    REFERENTIAL_CONSTRAINTS ROUTINES SCHEMATA STATISTICS TABLES TABLE_CONSTRAINTS TRIGGERS VIEWS \
+    VIEW_TABLE_USAGE";
 
 sql_errors! {
     invalid_view(database, name) = 1356, "HY000",
@@ -50,6 +55,15 @@ impl Binder<'_> {
             }
         };
         Ok(outputs.into_iter().map(describe).collect())
+    }
+
+    /// The tables of MySQL's data dictionary name a result's column as they spell it, in upper case,
+    /// however the query does. Clients read rows by those names.
+    pub(super) fn dictionary_name(&self, block: &Block, id: ColumnId) -> Option<&str> {
+        let Origin::Named(path) = self.columns.origin(id) else { return None };
+        let (table, column) = path.strip_prefix("information_schema.")?.split_once('.')?;
+        let is_direct = block.relation_of(id)?.database == "information_schema";
+        (is_direct && DICTIONARY.split(' ').any(|name| name == table)).then_some(column)
     }
 
     /// Temporary tables hide nothing from a view's definition.

@@ -51,8 +51,10 @@ system_variables! {
     character_set_client: Charset = Charset::DEFAULT, GlobalAndSession;
     /// The character set of `collation_connection`.
     character_set_connection: Charset = Charset::DEFAULT, GlobalAndSession;
-    /// The character set of the current database.
-    character_set_database: Charset = Charset::DEFAULT, ReadOnly;
+    /// The character set of the current database, until it is set or another is chosen.
+    character_set_database: Charset = Charset::DEFAULT, GlobalAndSession;
+    /// File names are not converted.
+    character_set_filesystem: Charset = Charset::Binary, Fixed;
     /// The character set that results are sent in. NULL sends them unconverted.
     character_set_results: Option<Charset> = Some(Charset::DEFAULT), GlobalAndSession;
     /// The character set of `collation_server`.
@@ -61,48 +63,88 @@ system_variables! {
     character_set_system: String = "utf8mb3".into(), ReadOnly;
     /// The collation of string literals.
     collation_connection: Collation = Collation::DEFAULT, GlobalAndSession;
-    /// The collation of the current database.
-    collation_database: Collation = Collation::DEFAULT, ReadOnly;
+    /// The collation of the current database, until it is set or another is chosen.
+    collation_database: Collation = Collation::DEFAULT, GlobalAndSession;
     /// The collation of a new database that names none.
     collation_server: Collation = Collation::DEFAULT, GlobalAndSession;
     /// The most rounds that a recursive common table expression may take.
     cte_max_recursion_depth: Int<0, U32> = Int(1000), GlobalAndSession;
+    /// The collation of `utf8mb4` where none is named.
+    default_collation_for_utf8mb4: Collation = Collation::DEFAULT, Fixed;
     /// The only engine name that a table may give.
     default_storage_engine: String = "InnoDB".into(), Fixed;
+    /// The only engine of temporary tables.
+    default_tmp_storage_engine: String = "InnoDB".into(), Fixed;
     /// The mode of a `WEEK` that names none.
     default_week_format: Int<0, 7> = Int(0), GlobalAndSession;
     /// The digits that a division adds after the point.
     div_precision_increment: Int<0, 30> = Int(4), GlobalAndSession;
+    /// There is no scheduler of events.
+    event_scheduler: String = "OFF".into(), ReadOnly;
     /// A TIMESTAMP column gets no implicit default.
     explicit_defaults_for_timestamp: bool = true, Fixed;
     /// Whether foreign keys are checked and act, and keep their parents from being dropped.
     foreign_key_checks: bool = true, GlobalAndSession;
+    /// There is no general query log.
+    general_log: bool = false, ReadOnly;
     /// The most bytes in a result of `GROUP_CONCAT`.
     group_concat_max_len: Int<4, { i64::MAX }> = Int(1024), GlobalAndSession;
+    /// There is no replication.
+    gtid_executed: String = String::new(), ReadOnly;
+    /// There is no replication.
+    gtid_mode: String = "OFF".into(), ReadOnly;
+    /// The machine's name.
+    hostname: String = host_name(), ReadOnly;
+    /// It has no meaning here: `information_schema` is always current.
+    information_schema_stats_expiry: Int<0, YEAR_SECONDS> = Int(86_400), GlobalAndSession;
     /// No statements run as a client connects.
     init_connect: String = String::new(), ReadOnly;
     /// Seconds that a statement waits for a row lock.
     innodb_lock_wait_timeout: Int<1, { 1 << 30 }> = Int(50), GlobalAndSession;
+    /// It has no meaning here: options that tune InnoDB are never checked.
+    innodb_strict_mode: bool = true, GlobalAndSession;
     /// The `wait_timeout` that an interactive client starts with.
     interactive_timeout: Int<1, YEAR_SECONDS> = Int(28_800), GlobalAndSession;
+    /// It has no meaning here: `tidb_mem_quota_query` bounds a statement.
+    join_buffer_size: Int<0, { i64::MAX }> = Int(1 << 18), GlobalAndSession;
+    /// The language of error messages.
+    lc_messages: String = "en_US".into(), Fixed;
     /// The language of the names of days and months.
     lc_time_names: String = "en_US".into(), Fixed;
     /// The server's licence.
     license: String = env!("CARGO_PKG_LICENSE").into(), ReadOnly;
     /// Seconds that a statement waits for a table's metadata lock.
     lock_wait_timeout: Int<1, YEAR_SECONDS> = Int(YEAR_SECONDS), GlobalAndSession;
+    /// There is no binary log.
+    log_bin: bool = false, ReadOnly;
+    /// Names are not kept in file names.
+    lower_case_file_system: bool = false, ReadOnly;
     /// Names of databases and tables are case-sensitive.
     lower_case_table_names: Int<0, 2> = Int(0), ReadOnly;
     /// The most bytes in one command.
     max_allowed_packet: Int<1024, { 1 << 30 }> = Int(64 << 20), Global;
     /// The most connections at once.
     max_connections: Int<1, 100_000> = Int(4096), Global;
+    /// The most conditions that `SHOW WARNINGS` keeps.
+    max_error_count: Int<0, 65535> = Int(1024), Fixed;
     /// Milliseconds that a SELECT may run before it is stopped. Zero means no limit.
     max_execution_time: Int<0, U32> = Int(0), GlobalAndSession;
+    /// It has no meaning here: `tidb_mem_quota_query` bounds a statement.
+    max_heap_table_size: Int<0, { i64::MAX }> = Int(16 << 20), GlobalAndSession;
+    /// No query is refused for its size.
+    max_join_size: u64 = u64::MAX, Fixed;
     /// The most prepared statements at once, over all connections.
     max_prepared_stmt_count: Int<0, { 4 << 20 }> = Int(16_382), Global;
+    /// It has no meaning here: whole values are sorted.
+    max_sort_length: Int<4, { 8 << 20 }> = Int(1024), GlobalAndSession;
+    /// It has no meaning here: buffers grow as needed.
+    net_buffer_length: Int<1024, { 1 << 20 }> = Int(16_384), Global;
+    /// It has no meaning here: `wait_timeout` bounds every read from a client.
+    net_read_timeout: Int<1, YEAR_SECONDS> = Int(30), GlobalAndSession;
     /// Seconds that one write to a client may block.
-    net_write_timeout: Int<1, YEAR_SECONDS> = Int(60), Fixed;
+    net_write_timeout: Int<1, YEAR_SECONDS> = Int(60), GlobalAndSession;
+    /// It has no meaning here: the planner has no such switches.
+    optimizer_switch: String = String::new(), GlobalAndSession;
     /// Off, so that clients do not look for MySQL's instruments. The table by digest works anyway.
     performance_schema: bool = false, ReadOnly;
     /// The port of the MySQL protocol.
@@ -121,20 +163,42 @@ system_variables! {
     reckon_tmp_storage_limit: DiskSize = DiskSize(32 << 30), Global;
     /// Whether a login needs TLS or the Unix socket.
     require_secure_transport: bool = false, Global;
+    /// There is no replication.
+    server_id: Int<0, U32> = Int(1), ReadOnly;
+    /// It has no meaning here: there is no secondary engine.
+    show_create_table_skip_secondary_engine: bool = false, GlobalAndSession;
     /// No host name is looked up: an account names addresses, or `localhost`.
     skip_name_resolve: bool = true, ReadOnly;
+    /// It has no meaning here: `tidb_mem_quota_query` bounds a statement.
+    sort_buffer_size: Int<0, { i64::MAX }> = Int(1 << 18), GlobalAndSession;
     /// `IS NULL` never finds the last generated id.
     sql_auto_is_null: bool = false, Fixed;
+    /// No query is refused for its size.
+    sql_big_selects: bool = true, Fixed;
+    /// A table without a primary key gets a hidden row id, which no statement sees.
+    sql_generate_invisible_primary_key: bool = false, Fixed;
+    /// It has no meaning here: there is no binary log.
+    sql_log_bin: bool = true, GlobalAndSession;
     /// MySQL's modes, except `PAD_CHAR_TO_FULL_LENGTH`.
     sql_mode: SqlMode = SqlMode::DEFAULT, GlobalAndSession;
+    /// Whether notes count among the warnings.
+    sql_notes: bool = true, GlobalAndSession;
     /// Whether `SHOW CREATE` quotes every name, or only those that need it.
     sql_quote_show_create: bool = true, GlobalAndSession;
+    /// A table needs no primary key.
+    sql_require_primary_key: bool = false, Fixed;
     /// Whether an UPDATE or DELETE is refused unless it uses a key or has a LIMIT.
     sql_safe_updates: bool = false, GlobalAndSession;
     /// The most rows that a SELECT without a LIMIT returns.
     sql_select_limit: u64 = u64::MAX, GlobalAndSession;
+    /// An INSERT of one row sends no summary.
+    sql_warnings: bool = false, Fixed;
+    /// The server always takes writes.
+    super_read_only: bool = false, ReadOnly;
     /// The machine's time zone.
     system_time_zone: String = TimeZone::system_abbreviation(), ReadOnly;
+    /// It has no meaning here: it renames terms of replication.
+    terminology_use_previous: String = "NONE".into(), GlobalAndSession;
     /// The most regions that ANALYZE scans at once.
     tidb_analyze_distsql_scan_concurrency: Int<1, 256> = Int(4), GlobalAndSession;
     /// The most child tasks in a request of ANALYZE. Zero sends each task alone.
@@ -181,6 +245,8 @@ system_variables! {
     tidb_wait_split_region_finish: bool = true, GlobalAndSession;
     /// The time zone of `NOW()` and of TIMESTAMP columns.
     time_zone: TimeZone = TimeZone::SYSTEM, GlobalAndSession;
+    /// It has no meaning here: `tidb_mem_quota_query` bounds a statement.
+    tmp_table_size: Int<0, { i64::MAX }> = Int(16 << 20), GlobalAndSession;
     /// The isolation level. READ-UNCOMMITTED acts as READ-COMMITTED, and SERIALIZABLE is refused.
     transaction_isolation: Isolation = Isolation::RepeatableRead, GlobalAndSession;
     /// Whether transactions may only read.
@@ -197,4 +263,9 @@ system_variables! {
     version_compile_os: String = std::env::consts::OS.into(), ReadOnly;
     /// Seconds that a client may stay silent before it is disconnected.
     wait_timeout: Int<1, YEAR_SECONDS> = Int(28_800), GlobalAndSession;
+}
+
+fn host_name() -> String {
+    let name = std::fs::read_to_string("/proc/sys/kernel/hostname");
+    name.map_or_else(|_| "localhost".into(), |name| name.trim().into())
 }

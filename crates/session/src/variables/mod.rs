@@ -69,6 +69,12 @@ impl Definition {
             "character_set_server" => {
                 variables.collation_server = variables.character_set_server.default_collation()
             }
+            "character_set_database" => {
+                variables.collation_database = variables.character_set_database.default_collation()
+            }
+            "collation_database" => {
+                variables.character_set_database = variables.collation_database.charset()
+            }
             "collation_connection" => {
                 variables.character_set_connection = variables.collation_connection.charset()
             }

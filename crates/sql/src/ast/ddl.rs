@@ -1,6 +1,6 @@
 //! Definitions of databases, tables and indexes.
 
-use super::{Expr, Query, TableName};
+use super::{Expr, Literal, Query, TableName};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Ddl {
@@ -133,6 +133,16 @@ pub struct ColumnDef {
     pub generated: Option<Generated>,
     pub invisible: bool,
     pub comment: Option<String>,
+}
+
+impl ColumnDef {
+    /// With `NULL` or `DEFAULT NULL`.
+    pub fn says_null(&self) -> bool {
+        let null = Expr::Literal(Literal::Null);
+        let is_default =
+            matches!(&self.default, Some(ColumnDefault::Literal(it)) if it.expr == null);
+        self.nullable.unwrap_or(is_default)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

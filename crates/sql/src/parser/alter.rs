@@ -37,6 +37,9 @@ impl Parser<'_> {
                 self.expect_all(&[ORDER, BY])?;
                 AlterAction::OrderBy(self.list(|p| Ok((p.column_name()?.name, p.descending())))?)
             }
+            _ if self.one_of(&["SECONDARY_LOAD", "SECONDARY_UNLOAD"]).is_some() => {
+                return Err(unsupported("secondary engines"));
+            }
             DISCARD | IMPORT => return Err(unsupported("transportable tablespaces")),
             _ if self.eat_any(&[DISABLE, ENABLE]) => {
                 self.expect(KEYS).map(|()| AlterAction::SwitchKeys)?

@@ -62,8 +62,13 @@ impl Parser<'_> {
     fn column_attribute(&mut self, column: &mut ColumnDef) -> Result<bool> {
         if self.eat(NULL) {
             column.nullable = Some(true);
-        } else if self.eat_phrase(&[NOT, NULL])? {
-            column.nullable = Some(false);
+        } else if self.eat(NOT) {
+            if !self.eat_word("SECONDARY") {
+                self.expect(NULL)?;
+                column.nullable = Some(false);
+            }
+        } else if self.at_word("SRID") {
+            return Err(unsupported("SRID"));
         } else if self.eat(DEFAULT) {
             column.default = Some(self.column_default()?);
         } else if self.eat_phrase(&[ON, UPDATE])? {
@@ -196,6 +201,9 @@ impl Parser<'_> {
     /// `USING BTREE`, which is true, or `USING HASH`.
     pub(super) fn index_type(&mut self) -> Result<Option<bool>> {
         let found = self.eat_any(&[USING, TYPE]);
+        if found && self.at_word("RTREE") {
+            return Err(unsupported("RTREE indexes"));
+        }
         found.then(|| self.expect_choice(&[(BTREE, true), (HASH, false)])).transpose()
     }
 

@@ -57,7 +57,10 @@ impl Parser<'_> {
         let mut encoding = Encoding::default();
         while self.shared_option(&mut encoding)? {}
         if self.eat_pair(READ, ONLY) {
-            return Err(unsupported("READ ONLY databases"));
+            self.eat(Equal);
+            if !self.eat(DEFAULT) && self.unsigned()? != 0 {
+                return Err(unsupported("READ ONLY databases"));
+            }
         }
         Ok(encoding)
     }
@@ -126,6 +129,7 @@ impl Parser<'_> {
             SECONDARY_ENGINE | UNION | START => {
                 return Err(unsupported(format_args!("table option {}", option.spelling())));
             }
+            _ if self.eat_word("TABLE_CHECKSUM") => self.skip_option_value()?,
             PARTITION => return Err(unsupported("partitioning")),
             _ => return self.shared_option(&mut options.encoding),
         }
