@@ -31,6 +31,10 @@ enum Bench {
     Analyze(bench::analyze::Options),
     /// Quotas, spilling, the server's limit and KILL, as seen from outside the process
     Memory(bench::memory::Options),
+    /// Four loads against their group's rate, and how soon a runaway is killed
+    ResourceGroups(bench::groups::limits::Options),
+    /// Point selects beside heavy scans, with resource groups and without
+    NoisyNeighbour(bench::groups::neighbour::Options),
 }
 
 fn main() -> Result<()> {
@@ -39,6 +43,8 @@ fn main() -> Result<()> {
         Command::Bench(Bench::Overhead(options)) => bench::overhead::run(&options),
         Command::Bench(Bench::Analyze(options)) => bench::analyze::run(&options),
         Command::Bench(Bench::Memory(options)) => bench::memory::run(&options),
+        Command::Bench(Bench::ResourceGroups(options)) => bench::groups::limits::run(&options),
+        Command::Bench(Bench::NoisyNeighbour(options)) => bench::groups::neighbour::run(&options),
         Command::Diff(options) => diff::run(&options),
         Command::Tpch(options) => tpch::run(&options),
     }

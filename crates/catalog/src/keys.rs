@@ -27,6 +27,7 @@ pub enum Space {
     Garbage = b'g',
     GlobalVariables = b'v',
     TopSqlHistory = b'h',
+    ResourceControl = b'q',
     // Names in the spaces below begin with a table's id, and are reclaimed with the table.
     Counters = b'c',
     Regions = b'r',

@@ -7,15 +7,18 @@ use std::sync::Arc;
 use std::thread;
 
 use parking_lot::{Condvar, Mutex};
-use reckon_meter::MemoryScope;
+use reckon_meter::{MemoryScope, Priority};
 use reckon_profiler::Profiler;
 
 /// As deep as a connection's stack: both evaluate the same expressions.
 const STACK_BYTES: usize = 16 << 20;
 
+/// How many jobs of higher priorities may go before one that waits, so that nothing starves.
+const MOST_OVERTAKES: u32 = 8;
+
 type PoolJob = Box<dyn FnOnce() + Send>;
 
-/// A fixed number of threads over one first-come queue.
+/// A fixed number of threads over one queue, which has a first-come lane for each priority.
 ///
 /// A job must never wait for another job, a lock, a client or a token, so the pool cannot deadlock
 /// and a slow client cannot hold a thread. Each client bounds its own requests, which bounds the
@@ -33,8 +36,16 @@ struct Queue {
 
 #[derive(Default)]
 struct State {
-    jobs: VecDeque<PoolJob>,
+    /// In the order of [`Priority::ALL`].
+    lanes: [Lane; 3],
     closed: bool,
+}
+
+#[derive(Default)]
+struct Lane {
+    jobs: VecDeque<PoolJob>,
+    /// How often its first job has been passed over.
+    overtakes: u32,
 }
 
 impl Pool {
@@ -45,9 +56,13 @@ impl Pool {
             thread::Builder::new().name("pool".into()).stack_size(STACK_BYTES).spawn(
                 move || {
                     let _sampled = profiler.map(|profiler| profiler.register_thread());
-                    while let Some(job) = queue.next() {
+                    while let Some((priority, job)) = queue.next() {
                         // The job's reply address reports the failure as it is dropped.
                         let _ = catch_unwind(AssertUnwindSafe(job));
+                        if priority == Priority::Low && queue.has_only_low_jobs() {
+                            // Small statements never come here. They wait for a core instead.
+                            thread::yield_now();
+                        }
                     }
                 },
             )?;
@@ -59,21 +74,39 @@ impl Pool {
         self.threads
     }
 
-    pub(crate) fn spawn(&self, job: impl FnOnce() + Send + 'static) {
+    pub(crate) fn spawn(&self, priority: Priority, job: impl FnOnce() + Send + 'static) {
         // The job's box is freed, and the queue lives on, outside any statement.
         let _server = MemoryScope::server();
-        self.queue.state.lock().jobs.push_back(Box::new(job));
+        self.queue.state.lock().lanes[priority as usize].jobs.push_back(Box::new(job));
         self.queue.changed.notify_one();
     }
 }
 
 impl Queue {
-    fn next(&self) -> Option<PoolJob> {
+    fn next(&self) -> Option<(Priority, PoolJob)> {
         let mut state = self.state.lock();
-        while state.jobs.is_empty() && !state.closed {
-            self.changed.wait(&mut state);
+        loop {
+            match state.take() {
+                None if !state.closed => self.changed.wait(&mut state),
+                job => return job,
+            }
         }
-        state.jobs.pop_front()
+    }
+
+    fn has_only_low_jobs(&self) -> bool {
+        self.state.lock().lanes[1..].iter().all(|lane| lane.jobs.is_empty())
+    }
+}
+
+impl State {
+    fn take(&mut self) -> Option<(Priority, PoolJob)> {
+        let starving = self.lanes.iter().position(|lane| lane.overtakes >= MOST_OVERTAKES);
+        let at = starving.or(self.lanes.iter().rposition(|lane| !lane.jobs.is_empty()))?;
+        for lower in self.lanes[..at].iter_mut().filter(|lane| !lane.jobs.is_empty()) {
+            lower.overtakes += 1;
+        }
+        self.lanes[at].overtakes = 0;
+        Some((Priority::ALL[at], self.lanes[at].jobs.pop_front()?))
     }
 }
 
@@ -81,5 +114,21 @@ impl Drop for Pool {
     fn drop(&mut self) {
         self.queue.state.lock().closed = true;
         self.queue.changed.notify_all();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn higher_priorities_go_first_and_none_starves() {
+        let mut state = State::default();
+        for (lane, jobs) in state.lanes.iter_mut().zip([3, 4, 18]) {
+            lane.jobs.extend((0..jobs).map(|_| Box::new(|| ()) as PoolJob));
+        }
+        let letter = |(priority, _)| ['L', 'M', 'H'][priority as usize];
+        let order: String = std::iter::from_fn(|| state.take().map(letter)).collect();
+        assert_eq!(order, "HHHHHHHHLMHHHHHHHLHMHHMML");
     }
 }

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use reckon_error::Result;
-use reckon_meter::{Counts, Usage};
+use reckon_meter::{Counts, Priority, Usage};
 use reckon_types::Batch;
 
 use crate::mailbox::Mailbox;
@@ -25,6 +25,8 @@ use crate::{
 /// Pages double from the first size to the largest, so a query that stops early reads little.
 const FIRST_PAGE_KEYS: usize = 256;
 const LARGEST_PAGE_KEYS: usize = 16 * 1024;
+/// What a page of paced or low-priority work should take. Others may have to wait this long.
+const SHORT_PAGE: Duration = Duration::from_micros(200);
 /// A scan is small, and stays on the connection's thread, until it has read this many keys.
 const SMALL_SCAN_KEYS: usize = 2048;
 /// What an empty page counts for, so that a scan over many empty regions grows up too.
@@ -62,6 +64,8 @@ pub struct Scan {
     in_flight: usize,
     next_ticket: u64,
     keys_read: usize,
+    /// How many keys would take [`SHORT_PAGE`], at the speed of the last page.
+    short_page_keys: usize,
 }
 
 /// One request, over all its pages.
@@ -101,6 +105,7 @@ impl Scan {
             in_flight: 0,
             next_ticket: 0,
             keys_read: 0,
+            short_page_keys: 0,
         }
     }
 
@@ -186,10 +191,14 @@ impl Scan {
     }
 
     fn send_ready(&mut self) {
-        let young = self.keys_read < SMALL_SCAN_KEYS;
+        let ledger = &self.scope.cx.ledger;
+        // A paced scan stays on this thread, which may wait even in the middle of a page.
+        let stays_here = self.keys_read < SMALL_SCAN_KEYS || ledger.is_paced();
+        let gives_way = ledger.is_paced() || ledger.priority() == Priority::Low;
+        let most_keys = if gives_way { self.short_page_keys } else { usize::MAX };
         let page_keys = match self.keys_read {
             0 => FIRST_PAGE_KEYS.min(self.options.keys_wanted).max(1),
-            read => read.clamp(FIRST_PAGE_KEYS, LARGEST_PAGE_KEYS),
+            read => read.min(most_keys).clamp(FIRST_PAGE_KEYS, LARGEST_PAGE_KEYS),
         };
         let quota_bytes = usize::try_from(self.scope.cx.ledger.quota_bytes()).unwrap_or(usize::MAX);
         let page_bytes =
@@ -198,7 +207,7 @@ impl Scan {
             if slot.in_flight || slot.tasks.is_empty() || slot.buffered_bytes >= page_bytes {
                 continue;
             }
-            let small = young || reads_few_points(&slot.tasks);
+            let small = stays_here || reads_few_points(&slot.tasks);
             // A small request runs on this thread, so running it early would gain nothing.
             let needed_now = position == 0 && slot.batches.is_empty();
             if self.in_flight >= self.options.concurrency || small && !needed_now {
@@ -221,8 +230,10 @@ impl Scan {
     }
 
     fn receive(&mut self, ticket: u64, reply: Reply) -> Result<()> {
+        let keys = reply.usage.details().counts.processed_keys;
         let position = self.settle(ticket, reply.usage);
         let page = reply.page?;
+        self.short_page_keys = (keys as f64 * SHORT_PAGE.div_duration_f64(page.elapsed)) as usize;
         let slot = &mut self.window[position];
         let (group, attempt) = (slot.group, slot.attempt);
         let retries = slot.accept(page, &mut self.stats.lock())?;

@@ -46,7 +46,7 @@ impl Endpoint for Service {
             return reply_to.send(Reply { usage: Usage::new(counts), page });
         }
         let cache = self.cache.clone();
-        self.pool.spawn(move || {
+        self.pool.spawn(request.scope.cx.ledger.priority(), move || {
             let job = Job::start(&request.scope.cx.ledger);
             reckon_profiler::set_label(request.scope.cx.ledger.label());
             let (counts, page) = serve(&request, &map, &cache);

@@ -13,6 +13,7 @@ use reckon_profiler::{ThreadGuard, defer_label, set_label};
 use reckon_sql::Digest;
 
 use crate::activity::{Activity, Statement};
+use crate::handle::{ConnectionHandle, DEFAULT_GROUP};
 use crate::identity::{Client, Digests, PlanInfo, SqlInfo};
 use crate::insight::Shared;
 use crate::kept::Kept;
@@ -21,8 +22,6 @@ use crate::registry::{Close, Process};
 use crate::slow_log::SlowQuery;
 use crate::summary::{Spread, Sums};
 use crate::top_sql::Cost;
-
-const DEFAULT_GROUP: &str = "default";
 
 /// An entry of the process list. It stays on the thread that made it, and runs one statement at a
 /// time. The entry goes when this and its statement have both been dropped.
@@ -61,6 +60,10 @@ impl Connection {
 
     pub fn id(&self) -> u32 {
         self.0.process.id
+    }
+
+    pub fn handle(&self) -> ConnectionHandle {
+        ConnectionHandle(self.0.process.clone())
     }
 
     /// The session's ledger, which is the parent of each statement's.

@@ -48,6 +48,10 @@ const STOPPED: u8 = 2;
 /// An `Instant` does not fit an atomic; its distance from this one does.
 static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
 
+pub(crate) fn now_ns() -> u64 {
+    EPOCH.elapsed().as_nanos() as u64
+}
+
 #[derive(Default)]
 pub(crate) struct Cancellation {
     state: AtomicU8,

@@ -9,6 +9,7 @@ use crate::cancel::{Cancellation, Interrupt};
 use crate::gauge::{Gauge, Run};
 use crate::live_cpu::LiveCpu;
 use crate::quota::Quota;
+use crate::supervision::Supervision;
 use crate::usage::{SharedCounts, Totals, Usage};
 use crate::{running_jobs, scope};
 
@@ -17,7 +18,7 @@ pub(crate) static SERVER_MEMORY: Gauge = Gauge::new();
 
 /// The account of one piece of work. What it records, its ancestors record too.
 ///
-/// Cancellation, the deadline, the quota and the label belong to one ledger alone.
+/// Cancellation, the deadline, the quota, the supervisor and the label belong to one ledger alone.
 pub struct Ledger {
     parent: Option<Arc<Ledger>>,
     live_cpu: LiveCpu,
@@ -29,6 +30,7 @@ pub struct Ledger {
     runtime_stats_bytes: AtomicU64,
     label: AtomicU64,
     pub(crate) quota: Quota,
+    pub(crate) supervision: Supervision,
     pub(crate) cancellation: Cancellation,
 }
 
@@ -56,6 +58,7 @@ impl Ledger {
             runtime_stats_bytes: AtomicU64::new(0),
             label: AtomicU64::new(0),
             quota: Quota::unlimited(),
+            supervision: Supervision::none(),
             cancellation: Cancellation::default(),
         })
     }
@@ -65,6 +68,7 @@ impl Ledger {
         let details = usage.details();
         self.add_cpu_ns(details.cpu_ns);
         self.lineage().for_each(|ledger| ledger.counts.add(&details.counts));
+        self.supervision.review_at_next_check();
     }
 
     /// Records memory spent on diagnostics.
@@ -119,7 +123,7 @@ impl Ledger {
         self.cancellation.cancel(reason);
     }
 
-    /// Whether the work may go on. A few relaxed loads, unless a deadline is set.
+    /// Whether the work may go on. A few relaxed loads, unless it has a deadline or a supervisor.
     #[inline]
     pub fn check(&self) -> Result<(), Interrupt> {
         self.reserve(0)

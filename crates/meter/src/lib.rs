@@ -12,6 +12,7 @@ mod quota;
 mod running_jobs;
 mod scope;
 mod summary;
+mod supervision;
 mod thread_exit;
 mod usage;
 
@@ -24,4 +25,5 @@ pub use process::{ThreadCpu, machine_memory_bytes, resident_bytes, threads, thre
 pub use quota::{Holder, set_arbiter};
 pub use scope::{MemoryScope, check_current};
 pub use summary::Summary;
+pub use supervision::{Priority, SharedMemory, Supervisor};
 pub use usage::{Counts, Details, Totals, Usage};

@@ -12,6 +12,10 @@ use crate::{Interrupt, Ledger, scope};
 /// The share of a limit up to which there is room. The rest is for what nobody asked for first.
 const ROOMY_PERCENT: u64 = 80;
 
+pub(crate) fn is_roomy(bytes: u64, limit_bytes: u64) -> bool {
+    bytes <= limit_bytes / 100 * ROOMY_PERCENT
+}
+
 type Arbiter = Arc<dyn Fn(&Ledger, u64) + Send + Sync>;
 
 static ARBITER: RwLock<Option<Arbiter>> = RwLock::new(None);
@@ -85,6 +89,7 @@ impl Ledger {
     #[inline]
     pub fn reserve(&self, bytes: u64) -> Result<(), Interrupt> {
         self.cancellation.check()?;
+        self.heed_supervisor(bytes)?;
         if self.overflows(bytes) || Ledger::server().overflows(bytes) {
             return self.refuse(bytes);
         }
@@ -95,9 +100,9 @@ impl Ledger {
     /// can move its memory to disk does so when there is no room.
     pub fn has_room(&self, bytes: u64) -> bool {
         scope::fold();
-        self.lineage().all(|ledger| {
-            ledger.used_bytes().saturating_add(bytes) <= ledger.quota_bytes() / 100 * ROOMY_PERCENT
-        })
+        let has_own_room =
+            |it: &Ledger| is_roomy(it.used_bytes().saturating_add(bytes), it.quota_bytes());
+        self.lineage().all(has_own_room) && self.has_shared_room(bytes)
     }
 
     /// What was in use and asked for when the quota was first passed, or zero.

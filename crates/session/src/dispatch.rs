@@ -1,7 +1,7 @@
 //! Sends each kind of statement to the code that runs it.
 
 use reckon_error::Result;
-use reckon_sql::ast::{self, Ddl, Statement as S};
+use reckon_sql::ast::{self, Ddl, ResourceControl, Statement as S};
 use reckon_types::Completion;
 
 use crate::prepared::Bound;
@@ -21,6 +21,7 @@ impl Session {
             statement.running.set_plan(None, false);
         }
         self.authorize(tree, bound, &statement.cx)?;
+        self.admit(statement, tree)?;
         let done = match tree {
             S::Query(_) | S::Insert(_) | S::Update(_) | S::Delete(_) => {
                 return self.run_planned(statement, tree, bound);
@@ -46,6 +47,7 @@ impl Session {
                 self.kill(statement, connection, *query_only, bound)
             }
             S::Show(show) => self.show(statement, show, bound),
+            S::ResourceControl(command) => self.control_resources(statement, command, bound),
             S::SplitTable(split) => self.split_table(statement, split, bound),
             S::OptimizeTable(names) => self.optimize_tables(statement, names, bound),
             S::Flush { privileges } => self.flush(statement, *privileges),
@@ -124,6 +126,14 @@ pub(crate) fn kind(statement: &S) -> &'static str {
         S::Explain(explain) if explain.analyze => "ExplainAnalyzeSQL",
         S::Explain(_) => "ExplainSQL",
         S::Show(_) => "Show",
+        S::ResourceControl(command) => match **command {
+            ResourceControl::Create { .. } => "CreateResourceGroup",
+            ResourceControl::Alter { .. } => "AlterResourceGroup",
+            ResourceControl::Drop { .. } => "DropResourceGroup",
+            ResourceControl::ShowCreate(_) => "Show",
+            ResourceControl::Set(_) => "Set",
+            ResourceControl::AddWatch { .. } | ResourceControl::RemoveWatch(_) => "QueryWatch",
+        },
         S::SplitTable(_) => "SplitRegion",
         S::AnalyzeTable(_) => "AnalyzeTable",
         S::OptimizeTable(_) => "OptimizeTable",

@@ -127,6 +127,11 @@ impl Environment for Planning<'_> {
             "CONNECTION_ID" => u64::from(session.id()).into(),
             "CURRENT_ROLE" => session.rights.current_role().into(),
             "CURRENT_USER" => session.rights.account.to_string().into(),
+            "CURRENT_RESOURCE_GROUP" => {
+                let mut name = String::new();
+                session.member.copy_group_name(&mut name);
+                name.into()
+            }
             "DATABASE" | "SCHEMA" => self.database.into(),
             "FOUND_ROWS" => (previous.found_rows as i64).into(),
             "LAST_INSERT_ID" => previous.last_insert_id.into(),

@@ -79,11 +79,9 @@ impl Session {
     }
 }
 
-fn hints_of(tree: &ast::Statement) -> &[ast::Hint] {
+pub(crate) fn hints_of(tree: &ast::Statement) -> &[ast::Hint] {
     match tree {
-        ast::Statement::Query(query) if let ast::QueryBody::Select(select) = &query.body => {
-            &select.hints
-        }
+        ast::Statement::Query(query) => first_hints(&query.body),
         ast::Statement::Insert(insert) => &insert.hints,
         ast::Statement::Update(update) => &update.hints,
         ast::Statement::Delete(delete) => &delete.hints,
@@ -97,5 +95,17 @@ fn ignores_errors(tree: &ast::Statement) -> bool {
         ast::Statement::Update(update) => update.ignore,
         ast::Statement::Delete(delete) => delete.ignore,
         _ => false,
+    }
+}
+
+/// The first SELECT speaks for the whole query.
+fn first_hints(mut body: &ast::QueryBody) -> &[ast::Hint] {
+    loop {
+        body = match body {
+            ast::QueryBody::Select(select) => return &select.hints,
+            ast::QueryBody::Values(_) => return &[],
+            ast::QueryBody::SetOperation { left, .. } => left,
+            ast::QueryBody::Nested(query) => &query.body,
+        };
     }
 }

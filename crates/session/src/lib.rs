@@ -21,6 +21,7 @@ mod planned;
 mod prepared;
 mod previous;
 mod regions;
+mod resources;
 mod savepoints;
 mod server;
 mod session;

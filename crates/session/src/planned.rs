@@ -142,6 +142,7 @@ impl Session {
             }
             statement.cx.warnings.take();
         };
+        self.member.planned(&statement.cx.ledger)?;
         loop {
             match self.execute_once(statement, &planned.plan, destination) {
                 Err(error) if reckon_exec::is_stale_read(&error) => {
@@ -286,7 +287,7 @@ impl Session {
     }
 }
 
-fn identify(plan: &Plan) -> Arc<PlanInfo> {
+pub(crate) fn identify(plan: &Plan) -> Arc<PlanInfo> {
     let text = plan.shape();
     let mut tables: Vec<String> = plan
         .tables

@@ -9,6 +9,7 @@ use serde_json::json;
 #[derive(Default)]
 pub(crate) struct Previous {
     pub(crate) report: Option<Report>,
+    pub(crate) resource_group: String,
     pub(crate) analyze_figures: Option<AnalyzeFigures>,
     pub(crate) error: Option<Error>,
     /// What SHOW WARNINGS lists, and how many there were in all.
@@ -48,7 +49,7 @@ impl Previous {
         let mut info = json!({
             "sql_digest": hex(sql_digest),
             "plan_digest": hex(plan_digest),
-            "resource_group": "default",
+            "resource_group": self.resource_group,
             "cpu_ns": totals.cpu_ns,
             "wall_ns": wall.as_nanos() as u64,
             "ru_consumption": totals.request_units(),

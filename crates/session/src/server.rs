@@ -11,7 +11,7 @@ use reckon_catalog::{Catalog, SystemTable, system_database};
 use reckon_copr::{ColumnCache, Coprocessor, Pool, Regions};
 use reckon_ddl::{Figures, Metadata};
 use reckon_error::Result;
-use reckon_govern::MemoryGuard;
+use reckon_govern::{Governor, MemoryGuard};
 use reckon_insight::{Insight, InsightOptions};
 use reckon_profiler::Profiler;
 use reckon_store::Store;
@@ -54,6 +54,7 @@ pub struct Server {
     pub(crate) globals: Globals,
     pub(crate) insight: Arc<Insight>,
     pub(crate) memory: Arc<MemoryGuard>,
+    pub(crate) governor: Arc<Governor>,
     /// Leaked, so that a statement's context can hold it at no cost.
     pub(crate) temp_dir: &'static Path,
     temp_limit_bytes: AtomicU64,
@@ -92,6 +93,7 @@ impl Server {
         let insight = Insight::start(InsightOptions { store: store.clone(), profiler, slow_log })?;
         let itself = Arc::new(OnceLock::<Weak<Self>>::new());
         let opened = itself.clone();
+        let instance = format!("localhost:{port}");
         let server = Self {
             accounts: Accounts::open(store.clone())?,
             transactions: Transactions::new(store.clone(), regions),
@@ -99,7 +101,8 @@ impl Server {
             coprocessor,
             statistics: statistics.clone(),
             auto_analyze: AutoAnalyze::default(),
-            instance: format!("localhost:{port}"),
+            governor: Governor::start(store.clone(), instance.clone())?,
+            instance,
             globals: Globals::open(store.clone(), port)?,
             memory: MemoryGuard::start(insight.clone(), store.clone())?,
             temp_dir: temp_dir.leak(),
@@ -136,7 +139,8 @@ impl Server {
             .into_iter()
             .chain(server.memory.tables())
             .chain([lock_waits])
-            .map(|table| ("information_schema", table));
+            .map(|table| ("information_schema", table))
+            .chain(server.governor.tables());
         server.system_tables.get_or_init(|| {
             schema_tables.chain(server.insight.tables()).chain(server.accounts.tables()).collect()
         });
@@ -156,10 +160,15 @@ impl Server {
         &self.insight
     }
 
+    pub fn governor(&self) -> &Arc<Governor> {
+        &self.governor
+    }
+
     /// Saves what is kept in memory between commits. Call it once the last session has ended.
     pub fn stop(&self) -> Result<()> {
         self.auto_analyze.stop(&self.insight);
         self.insight.stop();
+        self.governor.stop()?;
         self.statistics.stop()?;
         self.catalog.give_back_unused_numbers()
     }

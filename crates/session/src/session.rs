@@ -10,6 +10,7 @@ use reckon_catalog::system_database;
 use reckon_ddl::Temporary;
 use reckon_error::Result;
 use reckon_expr::{NamedLocks as _, UserVariables};
+use reckon_govern::Member;
 use reckon_insight::Connection;
 use reckon_sql::quote_identifier;
 use reckon_txn::Transactions;
@@ -63,6 +64,9 @@ pub struct Session {
     pub(crate) prepared: PreparedStatements,
     pub(crate) recent_texts: RecentTexts,
     pub(crate) previous: Previous,
+    /// From `SET RESOURCE GROUP`.
+    pub(crate) chosen_group: Option<String>,
+    pub(crate) member: Member,
     pub(crate) connection: Connection,
     /// It runs the server's own statements.
     pub(crate) is_internal: bool,
@@ -112,6 +116,8 @@ impl Session {
             prepared: PreparedStatements::default(),
             recent_texts: RecentTexts::default(),
             previous: Previous::default(),
+            chosen_group: None,
+            member: server.governor.join(connection.handle()),
             connection,
             is_internal: false,
         }
@@ -139,6 +145,8 @@ impl Session {
         self.recent_texts = RecentTexts::default();
         self.previous = Previous::default();
         self.user_variables.clear();
+        self.chosen_group = None;
+        self.member.enter(self.resource_group());
         self.variables = Variables::clone(&self.server.globals.get());
         let variables = &mut self.variables;
         if let Some(collation) = self.client.collation {

@@ -135,6 +135,7 @@ impl Session {
         body: impl FnOnce(&mut Self, &mut Statement) -> Result<Completion>,
     ) -> Result<bool> {
         let running = self.connection.start_statement();
+        self.member.begin(running.ledger(), self.resource_group());
         let mut statement = Statement {
             cx: Arc::new(self.context(running.ledger().clone(), Vec::new())),
             running,
@@ -153,6 +154,7 @@ impl Session {
         statement.cx.ledger.add_held_elsewhere(self.transaction_bytes());
         let outcome = contain_panic(|| body(self, &mut statement));
         let outcome = self.explain_memory(&statement, outcome);
+        let outcome = self.judge(&statement, outcome);
         let outcome = contain_panic(|| self.end_statement(outcome, &statement.cx.ledger));
         if let Some(variables) = statement.saved_variables.take() {
             self.variables = *variables;
@@ -194,6 +196,8 @@ impl Session {
             slow_threshold: self.variables.tidb_slow_log_threshold.milliseconds(),
             is_execution,
         });
+        self.member.settle(&report.totals, is_execution);
+        self.member.copy_group_name(&mut self.previous.resource_group);
         self.give_back_memory(&report.totals);
         let previous = &mut self.previous;
         previous.analyze_figures = statement.analyze_figures;

@@ -188,6 +188,11 @@ impl Transaction {
         self.writes.heap_bytes() + self.caught_up.heap_bytes() + self.locks.bytes()
     }
 
+    /// The bytes that the running statement has written. They are charged when they are committed.
+    pub fn statement_bytes(&self) -> usize {
+        self.writes.statement.bytes()
+    }
+
     /// Whether a commit would write anything.
     pub fn has_writes(&self) -> bool {
         !self.writes.is_empty()

@@ -18,6 +18,8 @@ use crate::regions::RegionMap;
 use crate::{Entry, Keys, Outcome, Page, Pool, Reply, ReplyTo, Request, errors};
 
 const REPLY_WITHIN: Duration = Duration::from_millis(250);
+/// A paced client waits between replies, so a long reply would be a burst.
+const PACED_REPLY_WITHIN: Duration = Duration::from_millis(5);
 
 /// One request being served.
 struct Gathering {
@@ -99,7 +101,8 @@ fn metered<T>(
 
 impl TaskScan {
     fn enqueue(self) {
-        self.gathering.pool.clone().spawn(move || {
+        let priority = self.gathering.request.scope.cx.ledger.priority();
+        self.gathering.pool.clone().spawn(priority, move || {
             // What the task frees between jobs was the statement's too.
             let _memory = MemoryScope::enter(&self.gathering.request.scope.cx.ledger);
             self.run_job();
@@ -147,9 +150,10 @@ impl TaskScan {
         if self.rest.is_empty() {
             return Ok(Some(Outcome::Done));
         }
+        let due = if cx.ledger.is_paced() { PACED_REPLY_WITHIN } else { REPLY_WITHIN };
         let pause = collector.is_full()
             || collector.rows() as usize >= request.page_keys
-            || started.elapsed() >= REPLY_WITHIN;
+            || started.elapsed() >= due;
         Ok(pause
             .then(|| Outcome::Paused(Box::new(Keys::Ranges(self.rest.drain(..).rev().collect())))))
     }

@@ -26,6 +26,7 @@ fn row_of(thread: &str) -> Option<&'static str> {
         "reclaim" => "reclaim",
         "save-counts" => "row-counts",
         "profiler" => "profiler",
+        "governor" => "resource-groups",
         "housekeeper" | "memory" => "housekeeper",
         COLLECTOR_THREAD | REPORTER_THREAD => "top-sql",
         _ => return None,

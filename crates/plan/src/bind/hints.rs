@@ -10,7 +10,8 @@ use crate::errors;
 use crate::logical::Scan;
 
 /// The session applies these, before it asks for a plan.
-const STATEMENT_HINTS: [&str; 3] = ["MAX_EXECUTION_TIME", "MEMORY_QUOTA", "SET_VAR"];
+const STATEMENT_HINTS: [&str; 4] =
+    ["MAX_EXECUTION_TIME", "MEMORY_QUOTA", "RESOURCE_GROUP", "SET_VAR"];
 
 impl Binder<'_> {
     /// Leaves the scan only the access paths that the hints allow. As in TiDB, USE is as strong as

@@ -21,6 +21,8 @@ mod memory;
 mod plan_cache;
 mod privileges;
 mod profiles;
+mod resource_groups;
+mod runaways;
 mod schema_changes;
 mod serve;
 mod slt;

@@ -13,6 +13,7 @@ mod json;
 mod maintenance;
 mod privileges;
 mod query;
+mod resources;
 mod walk;
 
 pub use accounts::*;
@@ -24,6 +25,7 @@ pub use json::*;
 pub use maintenance::*;
 pub use privileges::*;
 pub use query::*;
+pub use resources::*;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Statement {
@@ -64,6 +66,7 @@ pub enum Statement {
     Explain(Box<Explain>),
     /// Also `DESCRIBE t`, which is `SHOW COLUMNS FROM t`.
     Show(Box<Show>),
+    ResourceControl(Box<ResourceControl>),
     SplitTable(Box<SplitTable>),
     AnalyzeTable(Box<AnalyzeTable>),
     OptimizeTable(Vec<TableName>),

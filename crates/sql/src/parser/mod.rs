@@ -17,6 +17,7 @@ mod maintenance;
 mod operands;
 mod operators;
 mod query;
+mod resources;
 mod set;
 mod show;
 mod statement;

@@ -11,6 +11,9 @@ impl Parser<'_> {
         if self.at_explainable() {
             return self.explainable();
         }
+        if self.at_resource_control() {
+            return Ok(Statement::ResourceControl(Box::new(self.resource_control()?)));
+        }
         if self.at_transaction() {
             return self.transaction().map(Statement::Transaction);
         }

@@ -8,7 +8,7 @@ use crate::token::Kind::*;
 
 /// A first word, and the phrases that may follow it. `-` stands for anything.
 const STATEMENTS: &[(&str, &str)] = &[
-    ("ALTER", "EVENT, FUNCTION, PROCEDURE, INSTANCE, SERVER, RESOURCE GROUP"),
+    ("ALTER", "EVENT, FUNCTION, PROCEDURE, INSTANCE, SERVER"),
     ("ALTER", "TABLESPACE, UNDO TABLESPACE, LOGFILE GROUP"),
     ("BINLOG", "-"),
     ("CACHE", "INDEX"),
@@ -16,9 +16,9 @@ const STATEMENTS: &[(&str, &str)] = &[
     ("CHANGE", "REPLICATION SOURCE, REPLICATION FILTER"),
     ("CLONE", "-"),
     ("CREATE", "TRIGGER, EVENT, FUNCTION, AGGREGATE FUNCTION, PROCEDURE"),
-    ("CREATE", "SERVER, RESOURCE GROUP, TABLESPACE, UNDO TABLESPACE, LOGFILE GROUP"),
+    ("CREATE", "SERVER, TABLESPACE, UNDO TABLESPACE, LOGFILE GROUP"),
     ("CREATE", "FULLTEXT INDEX, SPATIAL INDEX, SPATIAL REFERENCE SYSTEM"),
-    ("DROP", "TRIGGER, EVENT, FUNCTION, PROCEDURE, SERVER, RESOURCE GROUP"),
+    ("DROP", "TRIGGER, EVENT, FUNCTION, PROCEDURE, SERVER"),
     ("DROP", "TABLESPACE, UNDO TABLESPACE, LOGFILE GROUP, SPATIAL REFERENCE SYSTEM"),
     ("GET", "DIAGNOSTICS, CURRENT DIAGNOSTICS, STACKED DIAGNOSTICS"),
     ("HANDLER", "-"),
@@ -33,7 +33,7 @@ const STATEMENTS: &[(&str, &str)] = &[
     ("RESIGNAL", "-"),
     ("RESTART", "-"),
     ("RESTORE", "DATABASE"),
-    ("SET", "RESOURCE GROUP, PERSIST_ONLY"),
+    ("SET", "PERSIST_ONLY"),
     ("SHOW", "ENGINE, OPEN TABLES, PROFILE, PROFILES, PARSE_TREE"),
     ("SHOW", "CREATE TRIGGER, CREATE EVENT, CREATE FUNCTION"),
     ("SHOW", "CREATE PROCEDURE, FUNCTION CODE, PROCEDURE CODE, BINARY LOGS, BINARY LOG STATUS"),
@@ -62,7 +62,7 @@ impl Parser<'_> {
         self.refuse_stored_object()
     }
 
-    fn words_follow(&self, words: &str) -> bool {
+    pub(super) fn words_follow(&self, words: &str) -> bool {
         let mut ahead = self.lexer.clone();
         words.split(' ').all(|word| {
             let token = ahead.next_token();

@@ -36,7 +36,6 @@ fn a_syntax_error_says_where() {
 #[test]
 fn what_is_missing_is_named() {
     let cases = [
-        ("create resource group g", "'CREATE RESOURCE GROUP'"),
         (
             "/*!50003 CREATE*/ /*!50017 DEFINER=`u`@`%`*/ /*!50003 TRIGGER g BEFORE INSERT ON t */",
             "'CREATE TRIGGER'",

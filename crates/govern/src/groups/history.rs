@@ -1,0 +1,103 @@
+//! The records of runaway statements, and each group's request units by day.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use reckon_error::Result;
+use serde::{Deserialize, Serialize};
+
+use super::rules::Action;
+use super::stored::{Kind, Stored};
+
+pub(super) const DAY_MS: i64 = 24 * 60 * 60 * 1000;
+const DAYS_OF_RUNAWAYS: i64 = 7;
+const MOST_RUNAWAYS: usize = 4096;
+const DAYS_OF_TOTALS: i64 = 92;
+/// A runaway that repeats one of the latest records within this time is counted in it.
+const REPEAT_WITHIN_MS: i64 = 60_000;
+const LATEST_RECORDS: usize = 64;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Runaway {
+    pub(super) id: u64,
+    pub(super) start_ms: i64,
+    pub(super) repeats: u64,
+    pub(super) sample_sql: String,
+    pub(super) cause: Cause,
+}
+
+/// What the repeats of a runaway have in common.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Cause {
+    pub(super) group: String,
+    pub(super) by_watch: bool,
+    pub(super) action: Action,
+    /// `None` for a watch that a user added.
+    pub(super) rule: Option<String>,
+    pub(super) sql_digest: String,
+    pub(super) plan_digest: String,
+    pub(super) server: String,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Day {
+    pub(super) start_ms: i64,
+    pub(super) group: String,
+    pub(super) request_units: f64,
+}
+
+pub(super) struct History {
+    /// The oldest first.
+    pub(super) runaways: VecDeque<Runaway>,
+    /// By their stored names, which puts the oldest first.
+    pub(super) days: BTreeMap<Vec<u8>, Day>,
+}
+
+impl History {
+    pub(super) fn load(stored: &Stored) -> Result<Self> {
+        Ok(Self {
+            runaways: stored.load(Kind::Runaway)?.into_iter().map(|(_, it)| it).collect(),
+            days: stored.load(Kind::Day)?.into_iter().collect(),
+        })
+    }
+
+    pub(super) fn add_runaway(&mut self, cause: Cause, sql: &str, now_ms: i64, stored: &Stored) {
+        let id = self.runaways.back().map_or(1, |last| last.id + 1);
+        let mut latest = self.runaways.iter_mut().rev().take(LATEST_RECORDS);
+        let record =
+            match latest.find(|it| it.cause == cause && now_ms - it.start_ms < REPEAT_WITHIN_MS) {
+                Some(record) => record,
+                None => {
+                    let first =
+                        Runaway { id, start_ms: now_ms, repeats: 0, sample_sql: sql.into(), cause };
+                    self.runaways.push_back_mut(first)
+                }
+            };
+        record.repeats += 1;
+        stored.put(Kind::Runaway, &record.id.to_be_bytes(), record);
+        self.forget_old(now_ms, stored);
+    }
+
+    pub(super) fn add_units(&mut self, group: &str, units: f64, now_ms: i64, stored: &Stored) {
+        let start_ms = now_ms - now_ms.rem_euclid(DAY_MS);
+        let name = [&start_ms.to_be_bytes(), group.as_bytes()].concat();
+        let empty = || Day { start_ms, group: group.into(), request_units: 0.0 };
+        let day = self.days.entry(name.clone()).or_insert_with(empty);
+        day.request_units += units;
+        stored.put(Kind::Day, &name, day);
+    }
+
+    pub(super) fn forget_old(&mut self, now_ms: i64, stored: &Stored) {
+        while let Some(oldest) = self.runaways.front()
+            && (self.runaways.len() > MOST_RUNAWAYS
+                || now_ms - oldest.start_ms >= DAYS_OF_RUNAWAYS * DAY_MS)
+        {
+            stored.delete(Kind::Runaway, &oldest.id.to_be_bytes());
+            self.runaways.pop_front();
+        }
+        while let Some(oldest) = self.days.first_entry()
+            && now_ms - oldest.get().start_ms >= DAYS_OF_TOTALS * DAY_MS
+        {
+            stored.delete(Kind::Day, &oldest.remove_entry().0);
+        }
+    }
+}

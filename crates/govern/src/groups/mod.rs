@@ -1,0 +1,227 @@
+//! Resource groups, runaway rules and watches. `docs/resource-groups.md` is their manual.
+//!
+//! Each connection has a seat in one group. A statement in a group without limits touches only that
+//! seat, whose lock is almost never contended. In any other group the seat becomes the supervisor of
+//! the statement's ledger, so every check between batches can charge the group's bucket, apply its
+//! rules and wait. A thread patrols the seats too, for the statements that are blocked, that are in
+//! one long pool job, or that began before their group had limits.
+//!
+//! A thread that holds a seat's lock may take a group's or the governor's. Never the reverse, and
+//! never a second seat's. Only `changing` and `relieving` come before a seat's.
+
+mod bucket;
+mod definition;
+mod errors;
+mod group;
+mod history;
+mod member;
+mod patrol;
+mod rules;
+mod runaways;
+mod seat;
+mod stored;
+mod tables;
+#[cfg(test)]
+mod tests;
+mod values;
+mod watches;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use definition::Definition;
+pub use errors::group_in_use;
+use group::Group;
+pub use group::GroupUsage;
+use history::History;
+pub use member::{Member, Oversight};
+use parking_lot::{Mutex, RwLock};
+use patrol::Patrol;
+use reckon_error::Result;
+use reckon_insight::DEFAULT_GROUP;
+use reckon_meter::MemoryScope;
+use reckon_sql::ast::GroupOptions;
+use reckon_sql::quote_identifier;
+use reckon_store::{Store, WriteBatch};
+use rules::Action;
+use seat::Seat;
+use stored::{Kind, Stored, json, key, now_ms};
+pub use watches::Pattern;
+use watches::Watch;
+
+const LONGEST_NAME: usize = 32;
+/// Also bounds the labels of the metrics.
+const MOST_GROUPS: usize = 1000;
+
+/// One for each server. Names of groups are in lower case.
+pub struct Governor {
+    /// How records name this server.
+    instance: String,
+    stored: Stored,
+    groups: RwLock<BTreeMap<String, Arc<Group>>>,
+    /// Held by a statement that changes groups or watches, while it commits too.
+    changing: Mutex<()>,
+    last_watch_id: Mutex<u64>,
+    history: Mutex<History>,
+    /// By connection id.
+    seats: Mutex<BTreeMap<u32, Arc<Seat>>>,
+    patrol: Patrol,
+}
+
+impl Governor {
+    pub fn start(store: Arc<dyn Store>, instance: String) -> Result<Arc<Self>> {
+        let (stored, (patrol, alarms)) = (Stored::new(store), Patrol::new());
+        let mut definitions = vec![(DEFAULT_GROUP.into(), Definition::default())];
+        definitions.extend(stored.load(Kind::Group)?);
+        let groups = definitions.into_iter().map(|(name, definition)| {
+            let name = String::from_utf8_lossy(&name).into_owned();
+            (name.clone(), Group::new(name, definition))
+        });
+        let governor = Arc::new(Self {
+            instance,
+            groups: RwLock::new(groups.collect()),
+            changing: Mutex::default(),
+            last_watch_id: Mutex::new(stored.load(Kind::LastWatchId)?.pop().map_or(0, |it| it.1)),
+            history: Mutex::new(History::load(&stored)?),
+            seats: Mutex::default(),
+            patrol,
+            stored,
+        });
+        for (_, watch) in governor.stored.load::<Watch>(Kind::Watch)? {
+            governor.forget_watches(match governor.group(&watch.group) {
+                Ok(group) => group.watches.insert(watch),
+                Err(_) => Some(watch.id),
+            });
+        }
+        governor.start_threads(alarms)?;
+        Ok(governor)
+    }
+
+    /// Saves the latest records and totals.
+    pub fn stop(&self) -> Result<()> {
+        self.date_usage();
+        self.stored.save()
+    }
+
+    pub fn create(&self, name: &str, options: &GroupOptions) -> Result<()> {
+        let (_alone, _server) = (self.changing.lock(), MemoryScope::server());
+        if !(1..=LONGEST_NAME).contains(&name.chars().count()) {
+            return Err(errors::bad_name(name, LONGEST_NAME));
+        }
+        let definition = Definition::default().with(options)?;
+        if self.group(name).is_ok() {
+            return Err(errors::group_exists(name));
+        }
+        if self.groups.read().len() >= MOST_GROUPS {
+            return Err(errors::too_many("resource groups", MOST_GROUPS));
+        }
+        self.save_definition(name, &definition)?;
+        self.groups.write().insert(name.into(), Group::new(name.into(), definition));
+        self.patrol.alarm();
+        Ok(())
+    }
+
+    /// It holds for the group's running statements too.
+    pub fn alter(&self, name: &str, options: &GroupOptions) -> Result<()> {
+        let (_alone, _server) = (self.changing.lock(), MemoryScope::server());
+        let group = self.group(name)?;
+        let definition = Definition::clone(&group.definition.load()).with(options)?;
+        self.save_definition(name, &definition)?;
+        group.redefine(definition);
+        self.patrol.alarm();
+        Ok(())
+    }
+
+    /// Its watches go with it. Its running statements end under its limits.
+    pub fn drop_group(&self, name: &str) -> Result<()> {
+        let (_alone, _server) = (self.changing.lock(), MemoryScope::server());
+        let (group, mut batch) = (self.group(name)?, WriteBatch::new());
+        if name == DEFAULT_GROUP {
+            return Err(errors::group_in_use(name, "the server"));
+        }
+        if let Some(other) = self.groups().iter().find(|other| switches_to(other, name)) {
+            return Err(errors::group_in_use(name, format_args!("an action of '{}'", other.name)));
+        }
+        self.date_usage();
+        batch.delete(&key(Kind::Group, name.as_bytes()));
+        for watch in group.watches.current() {
+            batch.delete(&key(Kind::Watch, &watch.id.to_be_bytes()));
+        }
+        self.stored.save_with(batch)?;
+        self.groups.write().remove(name);
+        group.is_dropped.store(true, Relaxed);
+        self.prune_watches(&group);
+        Ok(())
+    }
+
+    /// Fails unless there is such a group.
+    pub fn require(&self, name: &str) -> Result<()> {
+        self.group(name).map(drop)
+    }
+
+    /// The statement that would create the group as it is.
+    pub fn show_create(&self, name: &str) -> Result<String> {
+        let definition = self.group(name)?.definition.load_full();
+        Ok(format!("CREATE RESOURCE GROUP {} {definition}", quote_identifier(name)))
+    }
+
+    /// What each group's ended statements have used, since the server started.
+    pub fn usage(&self) -> Vec<(String, GroupUsage)> {
+        self.seats().iter().for_each(|seat| seat.state.lock().hand_over());
+        self.groups().iter().map(|group| (group.name.clone(), *group.usage.lock())).collect()
+    }
+
+    fn group(&self, name: &str) -> Result<Arc<Group>> {
+        self.groups.read().get(name).cloned().ok_or_else(|| errors::no_such_group(name))
+    }
+
+    fn group_or_default(&self, name: &str) -> Arc<Group> {
+        let groups = self.groups.read();
+        groups.get(name).unwrap_or_else(|| &groups[DEFAULT_GROUP]).clone()
+    }
+
+    fn groups(&self) -> Vec<Arc<Group>> {
+        self.groups.read().values().cloned().collect()
+    }
+
+    fn seats(&self) -> Vec<Arc<Seat>> {
+        self.seats.lock().values().cloned().collect()
+    }
+
+    fn save_definition(&self, name: &str, definition: &Definition) -> Result<()> {
+        definition.query_limit.iter().try_for_each(|it| self.check_target(name, &it.action))?;
+        let mut batch = WriteBatch::new();
+        batch.put(&key(Kind::Group, name.as_bytes()), &json(definition));
+        self.stored.save_with(batch)
+    }
+
+    fn check_target(&self, group: &str, action: &Action) -> Result<()> {
+        match action.target() {
+            Some(target) if target == group || self.group(target).is_err() => {
+                Err(errors::bad_value("ACTION", action, "a switch to another group that exists"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Adds to today's totals what has been used since the last call.
+    fn date_usage(&self) {
+        let _server = MemoryScope::server();
+        self.seats().iter().for_each(|seat| seat.state.lock().hand_over());
+        for group in self.groups() {
+            let mut dated_units = group.dated_units.lock();
+            let units = group.usage.lock().request_units;
+            let undated_units = units - std::mem::replace(&mut *dated_units, units);
+            if undated_units > 0.0 {
+                self.history.lock().add_units(&group.name, undated_units, now_ms(), &self.stored);
+            }
+        }
+    }
+}
+
+fn switches_to(group: &Group, target: &str) -> bool {
+    let (definition, watches) = (group.definition.load(), group.watches.current());
+    let by_rule = definition.query_limit.iter().map(|limit| &limit.action);
+    by_rule.chain(watches.iter().map(|it| &it.action)).any(|it| it.target() == Some(target))
+}

@@ -1,0 +1,101 @@
+//! What is kept in the store. `docs/formats.md` gives the keys and the values.
+//!
+//! A running statement must not wait for a commit, so most changes are only noted here, and saved
+//! together within a second.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use reckon_catalog::keys::Space;
+use reckon_error::{Result, corrupt};
+use reckon_store::{Key, Store, WriteBatch};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+/// The letters are stored.
+#[derive(Clone, Copy)]
+#[repr(u8)]
+pub(super) enum Kind {
+    Group = b'g',
+    Watch = b'w',
+    LastWatchId = b'i',
+    Runaway = b'r',
+    Day = b'd',
+}
+
+/// `None` deletes.
+type Changes = BTreeMap<Key, Option<Vec<u8>>>;
+
+pub(super) struct Stored {
+    store: Arc<dyn Store>,
+    unsaved: Mutex<Changes>,
+    /// Keeps commits in the order of their changes.
+    saving: Mutex<()>,
+}
+
+impl Stored {
+    pub(super) fn new(store: Arc<dyn Store>) -> Self {
+        Self { store, unsaved: Mutex::default(), saving: Mutex::default() }
+    }
+
+    /// Every name and value of a kind, in order of name.
+    pub(super) fn load<T: DeserializeOwned>(&self, kind: Kind) -> Result<Vec<(Vec<u8>, T)>> {
+        let mut found = Vec::new();
+        Space::ResourceControl.for_each(&*self.store.snapshot()?, |name, value| {
+            if let Some(name) = name.strip_prefix(&[kind as u8]) {
+                found.push((name.to_vec(), serde_json::from_slice(value).map_err(corrupt)?));
+            }
+            Ok(())
+        })?;
+        Ok(found)
+    }
+
+    pub(super) fn put(&self, kind: Kind, name: &[u8], value: &impl Serialize) {
+        self.unsaved.lock().insert(key(kind, name), Some(json(value)));
+    }
+
+    pub(super) fn delete(&self, kind: Kind, name: &[u8]) {
+        self.unsaved.lock().insert(key(kind, name), None);
+    }
+
+    /// If it fails, the changes stay for the next try.
+    pub(super) fn save(&self) -> Result<()> {
+        self.save_with(WriteBatch::new())
+    }
+
+    /// Saves `batch` in the same commit. If that fails, nothing of it is kept.
+    pub(super) fn save_with(&self, batch: WriteBatch) -> Result<()> {
+        let _alone = self.saving.lock();
+        let (mut changes, mut all) = (std::mem::take(&mut *self.unsaved.lock()), WriteBatch::new());
+        for (key, value) in &changes {
+            match value {
+                Some(value) => all.put(key, value),
+                None => all.delete(key),
+            }
+        }
+        all.absorb(&batch);
+        if !all.is_empty()
+            && let Err(error) = self.store.commit(all)
+        {
+            let mut unsaved = self.unsaved.lock();
+            changes.append(&mut unsaved);
+            *unsaved = changes;
+            return Err(error.into());
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn key(kind: Kind, name: &[u8]) -> Key {
+    Space::ResourceControl.key(&[&[kind as u8], name])
+}
+
+pub(super) fn json(value: &impl Serialize) -> Vec<u8> {
+    serde_json::to_vec(value).expect("these types have no maps and cannot fail")
+}
+
+/// A time as it is stored: milliseconds since 1970.
+pub(super) fn now_ms() -> i64 {
+    jiff::Timestamp::now().as_millisecond()
+}
