@@ -31,8 +31,6 @@ sql_errors! {
     pub(crate) out_of_range(kind, expression) = 1690, "22003", "{kind} value is out of range in '{expression}'";
     pub(crate) short_initialization_vector(function, bytes) = 1882, "HY000", "The initialization vector supplied to {function} is too short. Must be at least {bytes} bytes long";
     pub(crate) invalid_logarithm() = 3020, "2201E", "Invalid argument for logarithm";
-    pub(crate) unknown_time_zone(name) = 1298, "HY000", "Unknown or incorrect time zone: '{name}'";
-    pub(crate) invalid_cast(target) = 3998, "HY000", "Cannot cast value to {target}.";
     pub(crate) invalid_json_text(argument, function, reason, position) = 3141, "22032", "Invalid JSON text in argument {argument} to function {function}: \"{reason}\" at position {position}.";
     pub(crate) strings_too_long(limit) = 3170, "HY000", "Memory capacity of {limit} bytes for 'the strings of one batch' exceeded.";
     pub(crate) folded_key(bytes) = 3237, "HY000", "AES key size should be {bytes} bytes length, please provide exact AES key size for better security.";

@@ -172,8 +172,7 @@ impl Describer<'_> {
                 ..of("MemTableScan")
             },
             Operation::PointGet(get) => {
-                let single = !get.access.is_joined()
-                    && get.access.is_one_equality();
+                let single = !get.access.is_joined() && get.access.is_one_equality();
                 let access_object = access_object(&get.alias, &get.table, get.index());
                 let info = format!("{}{}", self.range(&get.access), descending(get.direction));
                 Description {

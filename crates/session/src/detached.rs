@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use reckon_catalog::{Schema, SystemTable, Table, View};
+use reckon_ddl::TypeReader;
 use reckon_error::{Result, internal};
 use reckon_expr::Context;
 use reckon_meter::Ledger;
 use reckon_plan::{Binder, Environment, Need, Settings};
-use reckon_sql::ast::{Query, Scope, TableName};
+use reckon_sql::ast::{Query, Scope, TableName, TypeName};
 use reckon_stats::TableStats;
-use reckon_types::{ResultColumn, Value};
+use reckon_types::{DataType, ResultColumn, Value};
 
 use crate::Server;
 
@@ -60,10 +61,21 @@ impl Environment for Detached<'_> {
         Some(match name {
             "CONNECTION_ID" | "LAST_INSERT_ID" => Value::UInt(0),
             "FOUND_ROWS" | "ROW_COUNT" => Value::Int(0),
-            "CURRENT_ROLE" | "CURRENT_USER" | "DATABASE" | "SCHEMA" | "SESSION_USER"
-            | "SYSTEM_USER" | "USER" | "VERSION" => self.database.into(),
+            "CURRENT_RESOURCE_GROUP"
+            | "CURRENT_ROLE"
+            | "CURRENT_USER"
+            | "DATABASE"
+            | "SCHEMA"
+            | "SESSION_USER"
+            | "SYSTEM_USER"
+            | "USER"
+            | "VERSION" => self.database.into(),
             _ => return None,
         })
+    }
+
+    fn column_type(&self, column: &str, name: &TypeName, cx: &Context) -> Result<DataType> {
+        TypeReader { cx }.data_type(column, name, self.server.globals.get().collation_connection)
     }
 
     fn row_count(&self, _: &Table) -> Option<u64> {

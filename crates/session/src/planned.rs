@@ -73,7 +73,8 @@ impl Session {
             return Ok(value);
         }
         let item = ast::SelectItem::Expr { expr: expr.clone(), alias: None, text: String::new() };
-        let body = ast::QueryBody::Select(Box::new(ast::Select { items: vec![item], ..<_>::default() }));
+        let body =
+            ast::QueryBody::Select(Box::new(ast::Select { items: vec![item], ..<_>::default() }));
         // With INTO, no limit applies, and a DECIMAL is not made text.
         let (order_by, locks, into) = (Vec::new(), Vec::new(), vec![String::new()]);
         let query = ast::Query { with: None, body, order_by, limit: None, locks, into };

@@ -67,13 +67,3 @@ impl NumberFormat {
         (rounded.clamp(-greatest, greatest), rounded.abs() <= greatest)
     }
 }
-
-/// Beyond the fewest digits that read back as the number come zeros, not its binary expansion.
-fn write_fixed(number: f64, decimals: usize, out: &mut Vec<u8>) {
-    let shortest = number.to_string();
-    _ = match shortest.split_once('.').unwrap_or((&shortest, "")) {
-        (_, fraction) if fraction.len() > decimals => write!(out, "{number:.decimals$}"),
-        (whole, _) if decimals == 0 => write!(out, "{whole}"),
-        (whole, fraction) => write!(out, "{whole}.{fraction:0<decimals$}"),
-    };
-}

@@ -20,7 +20,8 @@ const KNOWN: &[(&str, Test)] = &[
     ("a RANGE frame over TIME may be days wide, or reach beyond 838 hours", |d| {
         let days = [" DAY", " WEEK", " MONTH", " QUARTER", " YEAR"];
         d.case.sql.contains("OVER (ORDER BY a.t ")
-            && (days.iter().any(|unit| d.case.sql.contains(unit)) || d.theirs.warnings.contains(&1441))
+            && (days.iter().any(|unit| d.case.sql.contains(unit))
+                || d.theirs.warnings.contains(&1441))
             && d.aspect() == "value"
     }),
 ];

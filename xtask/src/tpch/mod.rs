@@ -46,14 +46,16 @@ pub(crate) fn run(options: &Options) -> Result<()> {
             server.port
         }
     };
-    let mut clients = [Client::connect_to(port, None)?, Client::connect_to(options.mysql_port, None)?];
+    let mut clients =
+        [Client::connect_to(port, None)?, Client::connect_to(options.mysql_port, None)?];
     for client in &mut clients {
         load::load(client, &options.database, options.scale)?;
     }
 
     println!("query     rows  ReckonDB ms     MySQL ms   ratio");
     let (mut totals, mut differing) = ([0.0; 2], Vec::new());
-    for number in (1..=22).filter(|number| options.only.is_empty() || options.only.contains(number)) {
+    for number in (1..=22).filter(|number| options.only.is_empty() || options.only.contains(number))
+    {
         let sql = queries::query(number, options.scale)?;
         let [ours, theirs] = clients.each_mut().map(|client| measure(client, &sql, options.runs));
         let ((our_rows, our_ms), (their_rows, their_ms)) = (ours?, theirs?);
@@ -62,7 +64,8 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         differing.extend((our_rows != their_rows).then_some(number));
         totals = [totals[0] + our_ms, totals[1] + their_ms];
         if options.explain {
-            let plan: Vec<String> = clients[0].0.query(format!("EXPLAIN ANALYZE FORMAT = tree {sql}"))?;
+            let plan: Vec<String> =
+                clients[0].0.query(format!("EXPLAIN ANALYZE FORMAT = tree {sql}"))?;
             println!("{}", plan.concat());
         }
     }

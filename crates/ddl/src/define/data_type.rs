@@ -171,7 +171,11 @@ impl Ddl<'_> {
             match data_type {
                 DataType::String { collation: Collation::Binary, .. } => {}
                 DataType::String { kind: StringKind::VarChar, length, .. } => {
-                    *data_type = TypeReader { cx: self.cx }.varchar(name, (*length).into(), table.collation)?;
+                    *data_type = TypeReader { cx: self.cx }.varchar(
+                        name,
+                        (*length).into(),
+                        table.collation,
+                    )?;
                 }
                 DataType::String { kind: StringKind::Text(_), length, .. } => {
                     *data_type =

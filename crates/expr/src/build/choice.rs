@@ -24,7 +24,9 @@ impl Expr {
         let operand = if operand.is_json() { operand.spelled_out() } else { operand };
         operand.shared(|operand| {
             // A bad date is an error beside `=`, but only a warning here and in a list.
-            let equals = |when: Expr| match operand.data_type.is_temporal() || when.data_type.is_temporal() {
+            let equals = |when: Expr| match operand.data_type.is_temporal()
+                || when.data_type.is_temporal()
+            {
                 true => Self::in_list(operand.clone(), vec![when]),
                 false => Self::compare(CompareOp::Eq, operand.clone(), when),
             };

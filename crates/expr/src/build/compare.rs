@@ -111,7 +111,9 @@ fn is_numeral(string: &Expr) -> bool {
 fn warn_if_misfit(constant: Expr, column: &Expr, domain: Domain) -> Result<Expr> {
     let is_misfit = match (column.data_type.class(), column.as_column(), constant.as_constant()) {
         (_, None, _) | (_, _, None | Some(Value::Null)) => false,
-        (Class::DateTime, ..) => domain.is_numeric() && constant.as_constant() != Some(&Value::Int(0)),
+        (Class::DateTime, ..) => {
+            domain.is_numeric() && constant.as_constant() != Some(&Value::Int(0))
+        }
         (Class::Time, ..) => domain == Domain::Text,
         _ => false,
     };

@@ -4,9 +4,7 @@ use reckon_collation::{Charset, InvalidAt};
 use reckon_error::{Error, Level, Result};
 use reckon_types::convert;
 use reckon_types::json::Json;
-use reckon_types::{
-    Class, Column, DataType, DateTime, Decimal, Problem, SqlMode, Time, Value,
-};
+use reckon_types::{Class, Column, DataType, DateTime, Decimal, Problem, SqlMode, Time, Value};
 
 use super::cast_coded::position_of;
 use super::{Cell, Evaluator, Operand, Selection};

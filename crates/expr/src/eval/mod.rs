@@ -304,7 +304,9 @@ impl Pending {
     fn retain_known(&mut self, operand: &Operand) -> bool {
         match operand {
             Operand::Scalar(value) => !value.is_null(),
-            Operand::Column(column) => column.nulls().is_none_or(|nulls| self.retain(nulls.inner().clone())),
+            Operand::Column(column) => {
+                column.nulls().is_none_or(|nulls| self.retain(nulls.inner().clone()))
+            }
         }
     }
 

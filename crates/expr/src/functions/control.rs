@@ -1,7 +1,7 @@
 //! Choosing among values, and the logical operators that need no laziness.
 
 use reckon_error::Result;
-use reckon_types::{Class, DataType, Value};
+use reckon_types::Value;
 
 use super::{Registry, exactly};
 use crate::build::unify;

@@ -29,12 +29,16 @@ pub(super) fn register(registry: &mut Registry) {
     registry.add(Function::strict("MICROSECOND", |time: Time| i64::from(time.microsecond())));
 
     // What a comparison puts around a constant that is not of the kind that it is compared with.
-    registry.add(Function::strict("NOT A", |call: &Call, misfit: Cell, kind: &[u8]| -> Result<_> {
-        let value = Value::from(misfit);
-        let text = convert::to_text(&value, call.data_type);
-        call.cx.raise(errors::incorrect_temporal(errors::excerpt(kind), errors::excerpt(&text)))?;
-        Ok(value)
-    }));
+    registry.add(Function::strict(
+        "NOT A",
+        |call: &Call, misfit: Cell, kind: &[u8]| -> Result<_> {
+            let value = Value::from(misfit);
+            let text = convert::to_text(&value, call.data_type);
+            call.cx
+                .raise(errors::incorrect_temporal(errors::excerpt(kind), errors::excerpt(&text)))?;
+            Ok(value)
+        },
+    ));
 
     registry.add(
         Function::strict("EXTRACT", extract_from_date)

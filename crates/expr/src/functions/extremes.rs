@@ -32,7 +32,11 @@ pub(super) fn register(registry: &mut Registry) {
                 .returns(|site| common_type(&Vec::from_iter(&site.args)).unwrap_or(site.text(29)))
                 .spells_time(|site| most_fraction_digits(&site.args)),
         );
-        registry.add(Function::strict(name, of_one_class).prepare(unify_args).prints(|site| site.args[0].format.decimals));
+        registry.add(
+            Function::strict(name, of_one_class)
+                .prepare(unify_args)
+                .prints(|site| site.args[0].format.decimals),
+        );
     }
 }
 
@@ -60,8 +64,9 @@ fn most_fraction_digits(args: &[Expr]) -> u8 {
 fn extreme_date(call: &Call, replaces: Replaces) -> Result<Value> {
     let is_allowed = |moment: &DateTime| moment.is_allowed(call.cx.sql_mode);
     let positions = 0..call.args.len();
-    let moments =
-        positions.clone().map(|at| Ok(call.datetime(at, call.cell(at))?.filter(is_allowed).unwrap_or_default()));
+    let moments = positions
+        .clone()
+        .map(|at| Ok(call.datetime(at, call.cell(at))?.filter(is_allowed).unwrap_or_default()));
     let moments = moments.collect::<Result<Vec<DateTime>>>()?.into_iter();
     let best = moments.reduce(|best, next| if replaces(next.cmp(&best)) { next } else { best });
     if let Some(moment) = best.filter(|moment| !moment.is_zero()) {

@@ -16,8 +16,8 @@ use super::{Governor, Oversight, Pattern};
 
 fn options(text: &str) -> GroupOptions {
     let sql = format!("CREATE RESOURCE GROUP g {text}");
-    match parse_first(sql.as_bytes(), &Dialect::default()).unwrap().statement {
-        Statement::ResourceControl(it) if let ResourceControl::Create { options, .. } = &*it => {
+    match &parse_first(sql.as_bytes(), &Dialect::default()).unwrap().statement {
+        Statement::ResourceControl(it) if let ResourceControl::Create { options, .. } = &**it => {
             options.clone()
         }
         other => panic!("{other:?}"),

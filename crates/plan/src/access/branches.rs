@@ -11,18 +11,26 @@ use crate::logical::{Scan, terms_of};
 impl KeyAccess {
     /// An access for each branch of the first OR in `terms[first..]` whose every branch narrows this
     /// one, which is the access for `terms`. None if there is no such OR.
-    pub(super) fn branches_of(&self, scan: &Scan, key: &[KeyPart], terms: &[&Expr], first: usize) -> Vec<Self> {
+    pub(super) fn branches_of(
+        &self,
+        scan: &Scan,
+        key: &[KeyPart],
+        terms: &[&Expr],
+        first: usize,
+    ) -> Vec<Self> {
         let Some(next) = key.get(self.listed_parts()) else { return Vec::new() };
         let of_or = |position: usize| {
             let ExprKind::Or(branches) = &terms[position].kind else { return None };
             let mut read = Vec::new();
             columns::collect([terms[position]], &mut read);
-            let reads_next = |branch: &Expr| reads_any(branch, |id| id == scan.column_id(next.column));
+            let reads_next =
+                |branch: &Expr| reads_any(branch, |id| id == scan.column_id(next.column));
             let repeated = branches.len().saturating_mul(self.range_count().max(terms.len()));
             if read.len() < 2 || repeated > MAX_COMBINATIONS || !branches.iter().all(reads_next) {
                 return None;
             }
-            let (others, mut all) = ([&terms[..position], &terms[position + 1..]].concat(), Vec::new());
+            let (others, mut all) =
+                ([&terms[..position], &terms[position + 1..]].concat(), Vec::new());
             for branch in branches {
                 let terms: Vec<&Expr> = others.iter().copied().chain(terms_of(branch)).collect();
                 let (access, _) = Self::of_terms(scan, key, &terms);

@@ -79,7 +79,9 @@ impl Condition {
     pub(super) fn visit_likes(&mut self, visit: &mut dyn FnMut(&mut Like)) {
         match self {
             Self::Like(like) => visit(like),
-            Self::All(terms) | Self::Any(terms) => terms.iter_mut().for_each(|it| it.visit_likes(visit)),
+            Self::All(terms) | Self::Any(terms) => {
+                terms.iter_mut().for_each(|it| it.visit_likes(visit))
+            }
             _ => {}
         }
     }

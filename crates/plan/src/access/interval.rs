@@ -49,7 +49,8 @@ impl Interval {
 
     /// A key begins with 0 for NULL and with 1 for anything else.
     pub(super) fn not_null() -> Self {
-        let edge = |marker, after| Edge { bytes: vec![marker], after, value: None, is_partial: false };
+        let edge =
+            |marker, after| Edge { bytes: vec![marker], after, value: None, is_partial: false };
         Self { start: edge(0, true), end: edge(2, false) }
     }
 

@@ -26,7 +26,11 @@ impl Like {
             && matches!(data_type, DataType::String { collation, .. } if *collation == pattern.data_type.collation())
             && pattern.is_row_independent()
             && !matches!(constant, Some([b'%' | b'_', ..]));
-        is_usable.then(|| Self { pattern: pattern.clone(), escape: escape.first().cloned(), max_chars: usize::MAX })
+        is_usable.then(|| Self {
+            pattern: pattern.clone(),
+            escape: escape.first().cloned(),
+            max_chars: usize::MAX,
+        })
     }
 
     pub(crate) fn is_constant(&self) -> bool {
@@ -45,13 +49,23 @@ impl Like {
         // What ends a key depends on the collation, so take what the keys of longer strings share.
         let [mut bytes, others @ ..] = ["", "a", "\u{4e2d}"].map(|more| {
             let mut bytes = Vec::new();
-            key::write_value(&[prefix, more.as_bytes()].concat().into(), data_type, false, &mut bytes);
+            key::write_value(
+                &[prefix, more.as_bytes()].concat().into(),
+                data_type,
+                false,
+                &mut bytes,
+            );
             bytes
         });
         for other in others {
             bytes.truncate(bytes.iter().zip(other).take_while(|(a, b)| **a == *b).count());
         }
-        let edge = |bytes, shown: Vec<u8>| Edge { bytes, after: false, value: Some(shown.into()), is_partial: true };
+        let edge = |bytes, shown: Vec<u8>| Edge {
+            bytes,
+            after: false,
+            value: Some(shown.into()),
+            is_partial: true,
+        };
         let end = edge(Key::from(&bytes[..]).prefix_end().to_vec(), [prefix, b"..."].concat());
         Ok(vec![Interval { start: edge(bytes, prefix.into()), end }])
     }

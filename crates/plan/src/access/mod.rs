@@ -3,8 +3,8 @@
 //! A [`KeyAccess`] keeps the filter's expressions and evaluates them for each execution, so one plan
 //! is right for every value of its parameters.
 
-mod condition;
 mod branches;
+mod condition;
 mod interval;
 mod like;
 
@@ -122,7 +122,8 @@ impl KeyAccess {
 
     /// About how many ranges it gives.
     pub(crate) fn range_count(&self) -> usize {
-        let of_choice = |choice: &Self| choice.conditions().map(Condition::alternatives).product::<usize>();
+        let of_choice =
+            |choice: &Self| choice.conditions().map(Condition::alternatives).product::<usize>();
         self.choices().iter().map(of_choice).sum()
     }
 
@@ -186,7 +187,8 @@ impl KeyAccess {
 
     /// The first few ranges, as in `[1 2,1 2], (1 5,1 +inf]`.
     pub(crate) fn describe(&self, cx: &Context) -> Result<String> {
-        let each = self.choices().iter().take(SHOWN_RANGES + 1).map(|choice| choice.first_ranges(cx));
+        let each =
+            self.choices().iter().take(SHOWN_RANGES + 1).map(|choice| choice.first_ranges(cx));
         let mut shown = each.collect::<Result<Vec<_>>>()?.concat();
         if shown.len() > SHOWN_RANGES {
             shown.splice(SHOWN_RANGES.., ["...".into()]);
@@ -216,6 +218,9 @@ impl KeyAccess {
             });
             ranges = extended.take(SHOWN_RANGES + 1).collect();
         }
-        Ok(ranges.iter().map(|(open, low, high, close)| format!("{open}{low},{high}{close}")).collect())
+        Ok(ranges
+            .iter()
+            .map(|(open, low, high, close)| format!("{open}{low},{high}{close}"))
+            .collect())
     }
 }

@@ -50,7 +50,8 @@ impl Binder<'_> {
             used.locks_rows |= lock.exclusive;
             used.shares_rows |= !lock.exclusive;
         }
-        let key = self.columns.add(DataType::varbinary(3072), false, Origin::Named("row key".into()));
+        let key =
+            self.columns.add(DataType::varbinary(3072), false, Origin::Named("row key".into()));
         scan.fields.push((key, Field::RowKey));
         (lock, key)
     }

@@ -28,7 +28,8 @@ pub(super) struct Nesting {
 impl Binder<'_> {
     /// The query of a SELECT statement, to which `sql_select_limit` and `SQL_CALC_FOUND_ROWS` apply.
     pub(super) fn outermost_query(&mut self, query: &ast::Query) -> Result<BoundQuery> {
-        let implied = Some(self.settings.select_limit).filter(|rows| *rows < u64::MAX && query.into.is_empty());
+        let implied = Some(self.settings.select_limit)
+            .filter(|rows| *rows < u64::MAX && query.into.is_empty());
         let implied = implied.map(|rows| Limit::new(0, rows));
         let mut first = &query.body;
         while let QueryBody::SetOperation { left, .. } = first {

@@ -81,7 +81,11 @@ pub(super) fn probe_cost(
 ) -> Option<(f64, f64)> {
     let of_path = |path: AccessPath| {
         let start = if path.method == Method::Get { cost::LOOK_UP } else { cost::SEEK };
-        (path.access.range_count() as f64 * start + path.fraction * estimator.rows() * path.row_cost(), path.fraction)
+        (
+            path.access.range_count() as f64 * start
+                + path.fraction * estimator.rows() * path.row_cost(),
+            path.fraction,
+        )
     };
     let paths = paths(scan, needed, Wanted::default(), estimator);
     paths.into_iter().map(of_path).min_by(|a, b| a.0.total_cmp(&b.0))

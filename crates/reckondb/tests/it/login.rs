@@ -167,7 +167,7 @@ fn a_given_certificate_must_fit_its_key() {
 fn the_unix_socket_is_localhost_and_counts_as_secure() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("reckondb.sock");
-    let start = || Server::start_with(|command| _ = command.arg("--socket").arg(&path));
+    let start = || Server::start_with(&[("RECKONDB_SOCKET", path.to_str().unwrap())]);
     // One that is killed leaves its file behind.
     drop(start());
     let mut server = start();
@@ -197,8 +197,7 @@ fn nothing_listens_beyond_loopback_while_root_has_no_password() {
 
 #[test]
 fn roots_password_comes_from_the_variable_once_and_can_be_reset() {
-    let mut server =
-        Server::start_with(|command| _ = command.env("RECKONDB_ROOT_PASSWORD", "first"));
+    let mut server = Server::start_with(&[("RECKONDB_ROOT_PASSWORD", "first")]);
     assert_eq!(denial(&server, "root", ""), Some(1045));
     let mut root = server.log_in("root", "first").unwrap();
     assert_eq!(root.text("SELECT host FROM mysql.user"), "%; localhost");
@@ -216,7 +215,7 @@ fn roots_password_comes_from_the_variable_once_and_can_be_reset() {
     server.crash();
     assert!(refusal(&mut reset()).contains("the password is empty"));
     assert!(reset().env("RECKONDB_ROOT_PASSWORD", "second").output().unwrap().status.success());
-    server.restart_with(|command| _ = command.env("RECKONDB_ROOT_PASSWORD", "first"));
+    server.restart();
     assert_eq!(denial(&server, "root", "first"), Some(1045));
     server.log_in("root", "second").unwrap().run("CREATE USER u");
 }

@@ -31,7 +31,7 @@ fn assert_refused<T: std::fmt::Debug>(outcome: mysql::Result<T>, what: &str) {
 #[test]
 fn each_statement_needs_exactly_its_privileges() {
     let backups = tempfile::tempdir().unwrap();
-    let server = Server::start_with(|command| _ = command.arg("--backup-dir").arg(backups.path()));
+    let server = Server::start_with(&[("RECKONDB_BACKUP_DIR", backups.path().to_str().unwrap())]);
     let mut root = server.connect();
     let mut user = tenant(&server, &mut root);
     for line in lines(include_str!("../accounts/needs.txt")) {

@@ -5,7 +5,8 @@ use reckon_catalog::database_name;
 use reckon_error::Result;
 use reckon_expr::Context;
 use reckon_sql::ast::{
-    Maintenance, Privileges as P, Scope, SetItem, ShowKind, Statement as S, TableName,
+    Maintenance, Privileges as P, ResourceControl, Scope, SetItem, ShowKind, Statement as S,
+    TableName,
 };
 
 use crate::Session;
@@ -59,6 +60,10 @@ impl Check<'_> {
                 | SetItem::Names { .. }
                 | SetItem::CharacterSet(_) => Ok(()),
             }),
+            S::ResourceControl(command) => match **command {
+                ResourceControl::Set(_) | ResourceControl::ShowCreate(_) => Ok(()),
+                _ => self.rights.require_any(P::SUPER | P::RESOURCE_GROUP_ADMIN),
+            },
             S::Ddl(ddl) => self.definition(ddl),
             S::Maintenance(command) => self.maintenance(command),
             S::OptimizeTable(tables) => self.tables(tables, P::SELECT | P::INSERT),

@@ -65,6 +65,12 @@ fn keys_and_options() {
     let engine = Some("innodb".into());
     assert_eq!(
         table.options,
-        TableOptions { engine, encoding, auto_increment: Some(7), comment: None }
+        TableOptions {
+            engine,
+            encoding,
+            auto_increment: Some(7),
+            comment: None,
+            tuning: vec![("ROW_FORMAT", "DYNAMIC".into())]
+        }
     );
 }

@@ -19,7 +19,7 @@ const ROWS_PER_LOAD: u64 = 1 << 16;
 
 /// Connections that repeat one piece of work in a group.
 struct Load<'a> {
-    group: &'a str,
+    group: &'static str,
     connections: usize,
     work: &'a (dyn Fn(&mut Client) -> Result<()> + Sync),
 }

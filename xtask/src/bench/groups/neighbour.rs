@@ -88,12 +88,12 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
-fn scans(group: &str, connections: usize) -> Load<'_> {
+fn scans(group: &'static str, connections: usize) -> Load<'static> {
     Load { group, connections, work: &|client| client.run(SCAN) }
 }
 
 /// The selects a second, their p50 and p99 in seconds, and the cores that the scans kept busy.
-fn measure(server: &Server, group: &str, options: &Options) -> Result<[f64; 4]> {
+fn measure(server: &Server, group: &'static str, options: &Options) -> Result<[f64; 4]> {
     let (mut admin, seconds) = (server.connect()?, options.seconds as f64);
     let selects = Load { group, connections: options.connections.into(), work: &point_select };
     sleep(WARM_UP);

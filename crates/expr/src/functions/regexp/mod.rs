@@ -111,7 +111,8 @@ fn subject<'a>(
         return Err(errors::wrong_parameters(call.name.to_ascii_lowercase()));
     }
     let Some(text) = text.map(as_str) else { return Ok(None) };
-    let mut offsets = text.char_indices().map(|(at, _)| at).chain((!is_instr).then_some(text.len()));
+    let mut offsets =
+        text.char_indices().map(|(at, _)| at).chain((!is_instr).then_some(text.len()));
     let offset = match position {
         ..1 => None,
         _ if is_instr && text.is_empty() => Some(0),
