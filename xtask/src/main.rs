@@ -3,6 +3,7 @@
 mod bench;
 mod client;
 mod diff;
+mod peers;
 mod server;
 mod tpch;
 
@@ -35,6 +36,10 @@ enum Bench {
     ResourceGroups(bench::groups::limits::Options),
     /// Point selects beside heavy scans, with resource groups and without
     NoisyNeighbour(bench::groups::neighbour::Options),
+    /// sysbench, beside MySQL and MariaDB
+    Sysbench(bench::versus::sysbench::Options),
+    /// The many-regions table's load, look-up, GROUP BY and ANALYZE, beside MySQL and MariaDB
+    Scans(bench::versus::scans::Options),
 }
 
 fn main() -> Result<()> {
@@ -45,6 +50,8 @@ fn main() -> Result<()> {
         Command::Bench(Bench::Memory(options)) => bench::memory::run(&options),
         Command::Bench(Bench::ResourceGroups(options)) => bench::groups::limits::run(&options),
         Command::Bench(Bench::NoisyNeighbour(options)) => bench::groups::neighbour::run(&options),
+        Command::Bench(Bench::Sysbench(options)) => bench::versus::sysbench::run(&options),
+        Command::Bench(Bench::Scans(options)) => bench::versus::scans::run(&options),
         Command::Diff(options) => diff::run(&options),
         Command::Tpch(options) => tpch::run(&options),
     }

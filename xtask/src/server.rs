@@ -1,23 +1,35 @@
-//! A release build of the server on a temporary folder, watched from outside.
+//! A server on a temporary folder, watched from outside. Ours is a release build.
 
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
 use crate::client::Client;
+use crate::peers::output_of;
 
 /// Names a server to measure instead of a new build, such as an earlier one.
 const BINARY: &str = "RECKON_BENCH_BINARY";
 /// Linux reports CPU time in these, whatever the kernel's own tick is.
 const TICKS_PER_SECOND: f64 = 100.0;
 
+/// Starts a server on a folder, and returns once it listens on the port.
+type Launch = Box<dyn Fn(&Path) -> Result<(Child, u16)> + Sync>;
+
 pub(crate) struct Server {
     process: Child,
     pub(crate) port: u16,
-    _folder: TempDir,
+    folder: TempDir,
+    launch: Launch,
+}
+
+/// Where cargo builds. Data goes here too, because the system's temporary folder may be in memory.
+pub(crate) fn target_dir() -> PathBuf {
+    let program = std::env::current_exe().unwrap_or_default();
+    program.ancestors().nth(2).unwrap_or(Path::new("target")).into()
 }
 
 impl Server {
@@ -27,17 +39,53 @@ impl Server {
 
     pub(crate) fn start_with(flags: &[&str]) -> Result<Self> {
         let binary = std::env::var_os(BINARY).map_or_else(build, |path| Ok(path.into()))?;
-        // Beside the binary, because the system's temporary folder may be in memory.
-        let folder = TempDir::new_in(binary.parent().context("the binary has no folder")?)?;
-        let mut command = Command::new(binary);
-        command.arg("serve").args(flags);
-        command.args(["--port=0", "--status-port=0", "--log-level=warn", "--data-dir"]);
-        let mut process = command.arg(folder.path()).stdout(Stdio::piped()).spawn()?;
-        let banner = BufReader::new(process.stdout.take().context("no output")?).lines();
-        let port = banner
-            .map_while(Result::ok)
-            .find_map(|line| line.split_once(" -P")?.1.split(' ').next()?.parse().ok());
-        Ok(Self { process, port: port.context("the server did not start")?, _folder: folder })
+        let flags: Vec<String> = flags.iter().map(ToString::to_string).collect();
+        Self::launch(move |folder| {
+            let mut command = Command::new(&binary);
+            command.arg("serve").args(&flags);
+            command.args(["--port=0", "--status-port=0", "--log-level=warn", "--data-dir"]);
+            let mut process = command.arg(folder).stdout(Stdio::piped()).spawn()?;
+            let banner = BufReader::new(process.stdout.take().context("no output")?).lines();
+            let port = banner
+                .map_while(Result::ok)
+                .find_map(|line| line.split_once(" -P")?.1.split(' ').next()?.parse().ok());
+            Ok((process, port.context("the server did not start")?))
+        })
+    }
+
+    pub(crate) fn launch(
+        launch: impl Fn(&Path) -> Result<(Child, u16)> + Sync + 'static,
+    ) -> Result<Self> {
+        let folder = TempDir::new_in(target_dir())?;
+        let (process, port) = launch(folder.path())?;
+        Ok(Self { process, port, folder, launch: Box::new(launch) })
+    }
+
+    pub(crate) fn restart(&mut self) -> Result<()> {
+        self.signal("TERM")?;
+        self.process.wait()?;
+        (self.process, self.port) = (self.launch)(self.folder.path())?;
+        Ok(())
+    }
+
+    pub(crate) fn pause(&self, is_paused: bool) -> Result<()> {
+        self.signal(if is_paused { "STOP" } else { "CONT" })
+    }
+
+    /// Lets flushes and compactions end, for up to two minutes.
+    pub(crate) fn wait_until_idle(&self) -> Result<()> {
+        for _ in 0..600 {
+            let before = self.cpu_seconds()?;
+            std::thread::sleep(Duration::from_millis(200));
+            if self.cpu_seconds()? - before < 0.015 {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn signal(&self, name: &str) -> Result<()> {
+        output_of(Command::new("kill").args(["-s", name, &self.process.id().to_string()])).map(drop)
     }
 
     pub(crate) fn connect(&self) -> Result<Client> {

@@ -6,6 +6,7 @@ pub(crate) mod many_regions;
 pub(crate) mod memory;
 pub(crate) mod overhead;
 mod table;
+pub(crate) mod versus;
 
 fn mib(bytes: u64) -> String {
     format!("{:.1} MiB", bytes as f64 / f64::from(1 << 20))

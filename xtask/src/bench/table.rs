@@ -32,6 +32,20 @@ impl Size {
     pub(super) fn load(&self, server: &Server, client: &mut Client) -> Result<()> {
         let (started, cpu_before) = (Instant::now(), server.cpu_seconds()?);
         client.run("SET GLOBAL tidb_enable_auto_analyze = OFF")?;
+        self.fill(client)?;
+        println!(
+            "Loaded {} rows in {:.1} s, with {:.1} s of CPU. The last INSERT peaked at {}, and the process at {}.",
+            self.rows(),
+            started.elapsed().as_secs_f64(),
+            server.cpu_seconds()? - cpu_before,
+            mib(client.ledger()?.get("mem_peak_bytes")?),
+            mib(server.peak_resident_bytes()?),
+        );
+        Ok(())
+    }
+
+    /// The part of the load that any server understands.
+    pub(super) fn fill(&self, client: &mut Client) -> Result<()> {
         client.run(
             "CREATE TABLE ones (n INT); INSERT INTO ones VALUES (1); CREATE TABLE source (a INT)",
         )?;
@@ -45,14 +59,6 @@ impl Size {
         for _ in 0..LOADS {
             client.run("INSERT INTO t (a) SELECT a FROM source")?;
         }
-        println!(
-            "Loaded {} rows in {:.1} s, with {:.1} s of CPU. The last INSERT peaked at {}, and the process at {}.",
-            self.rows(),
-            started.elapsed().as_secs_f64(),
-            server.cpu_seconds()? - cpu_before,
-            mib(client.ledger()?.get("mem_peak_bytes")?),
-            mib(server.peak_resident_bytes()?),
-        );
         Ok(())
     }
 

@@ -8,9 +8,6 @@ mod kills;
 mod server_limit;
 mod spills;
 
-use std::thread::sleep;
-use std::time::Duration;
-
 use anyhow::{Result, ensure};
 
 use crate::client::Client;
@@ -85,19 +82,7 @@ impl Bench {
             ))?;
         }
         client.run("ANALYZE TABLE n, big; SELECT MAX(pad) FROM big")?;
-        self.wait_until_idle()
-    }
-
-    /// Compaction takes memory of its own.
-    fn wait_until_idle(&self) -> Result<()> {
-        for _ in 0..600 {
-            let before = self.server.cpu_seconds()?;
-            sleep(Duration::from_millis(200));
-            if self.server.cpu_seconds()? - before < 0.015 {
-                break;
-            }
-        }
-        Ok(())
+        self.server.wait_until_idle()
     }
 
     fn connect(&self, quota_bytes: u64) -> Result<Client> {
@@ -108,7 +93,7 @@ impl Bench {
 
     /// How far `work` raised the resident memory, at its highest.
     fn rise<T>(&self, work: impl FnOnce() -> T) -> Result<(T, u64)> {
-        self.wait_until_idle()?;
+        self.server.wait_until_idle()?;
         self.server.reset_peak()?;
         let before = self.server.resident_bytes()?;
         let outcome = work();
