@@ -3,6 +3,8 @@
 mod backend;
 mod check;
 mod config;
+#[allow(dead_code)]
+mod connect;
 mod hang_ups;
 mod keys;
 mod root_password;
