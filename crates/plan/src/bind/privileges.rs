@@ -19,16 +19,12 @@ pub(super) struct Target {
 }
 
 impl Binder<'_> {
-    /// The targets of a multi-table write are checked as they are found.
+    /// For a write that names one table. One of several needs SELECT on each, and is asked for the
+    /// rest as its targets are found.
     pub(super) fn authorize_write(&mut self, statement: &ast::Statement) -> Result<()> {
         use ast::{Statement as S, TableRef::Table};
         let (name, needed) = match statement {
-            S::Insert(insert) => {
-                let mut needed = Privileges::INSERT;
-                needed.set(Privileges::DELETE, insert.replace);
-                needed.set(Privileges::UPDATE, !insert.on_duplicate.is_empty());
-                (&insert.table, needed)
-            }
+            S::Insert(insert) => (&insert.table, needed_by(insert)),
             S::Update(update) if let Table { name, .. } = &update.from => {
                 (name, Privileges::UPDATE)
             }
@@ -78,6 +74,13 @@ impl Binder<'_> {
             _ => self.env.session_function(name),
         }
     }
+}
+
+pub(super) fn needed_by(insert: &ast::Insert) -> Privileges {
+    let mut needed = Privileges::INSERT;
+    needed.set(Privileges::DELETE, insert.replace);
+    needed.set(Privileges::UPDATE, !insert.on_duplicate.is_empty());
+    needed
 }
 
 impl Target {

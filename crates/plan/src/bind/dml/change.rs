@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use reckon_catalog::{Field, Table};
 use reckon_error::Result;
-use reckon_sql::ast;
+use reckon_sql::ast::{self, Privileges};
 use reckon_types::DataType;
 
 use super::insert::target_column;
-use super::targets::{Reach, Targets};
+use super::targets::Targets;
 use super::{Binder, errors, place};
 use crate::bind::scope::{Block, Clause, Names, Relation};
 use crate::columns::{ColumnId, Origin};
@@ -28,6 +28,8 @@ struct Changed {
     alias: String,
     /// The id of its first column. The others follow.
     first: ColumnId,
+    /// UPDATE or DELETE.
+    does: Privileges,
 }
 
 impl Binder<'_> {
@@ -40,7 +42,7 @@ impl Binder<'_> {
         let mut sets: Vec<(Changed, Assignments)> = Vec::new();
         for assignment in &update.assignments {
             let id = target_column(block, &assignment.column)?;
-            let changed = changed_table(&mut plan, block, id, "UPDATE")?;
+            let changed = changed_table(&mut plan, block, id, Privileges::UPDATE)?;
             let position = id - changed.first;
             let value = self.assigned_value(
                 block,
@@ -99,8 +101,9 @@ impl Binder<'_> {
             relations.push(at);
         }
         relations.sort_unstable();
-        let changed =
-            |at: usize| changed_table(&mut plan, block, block.relations[at].ids[0], "DELETE");
+        let changed = |at: usize| {
+            changed_table(&mut plan, block, block.relations[at].ids[0], Privileges::DELETE)
+        };
         let changed = relations.into_iter().map(changed).collect::<Result<Vec<_>>>()?;
         let choice = Choice { filter: filter.as_ref(), order_by, limit: limit.as_ref() };
         let (chosen, targets) = self.choose(plan, block, choice, &changed, Vec::new())?;
@@ -119,8 +122,8 @@ impl Binder<'_> {
     ) -> Result<(Chosen, Targets)> {
         let (mut outputs, mut locks, wait) = (Vec::new(), Vec::new(), ast::LockWait::Wait);
         let (mut targets, mut tables) = (Targets::default(), Vec::new());
-        for Changed { table, first, .. } in changed {
-            tables.push((targets.add(table, Reach::Change), outputs.len()));
+        for Changed { table, first, does, .. } in changed {
+            tables.push((self.add_target(&mut targets, table, *does)?, outputs.len()));
             let scan = plan.scan_of(*first).expect("it was found before");
             outputs.extend(self.stored_columns(scan));
             let (lock, key) = self.lock_scan(scan, RowLock { exclusive: true, wait });
@@ -178,15 +181,17 @@ fn changed_table(
     plan: &mut Logical,
     block: &Block,
     id: ColumnId,
-    statement: &str,
+    does: Privileges,
 ) -> Result<Changed> {
     let relation = block.relation_of(id).expect("the name was resolved in this block");
     let scan = stored_scan(plan, relation);
-    let scan = scan.ok_or_else(|| crate::errors::not_updatable(&relation.alias, statement))?;
+    let scan =
+        scan.ok_or_else(|| crate::errors::not_updatable(&relation.alias, &does.names()[0]))?;
     Ok(Changed {
         table: scan.table.clone(),
         alias: relation.alias.clone(),
         first: scan.column_id(0),
+        does,
     })
 }
 

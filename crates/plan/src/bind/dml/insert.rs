@@ -8,8 +8,9 @@ use reckon_expr::Expr;
 use reckon_sql::ast;
 use reckon_types::Value;
 
-use super::targets::{Reach, Targets};
+use super::targets::Targets;
 use super::{Binder, check_assignable, errors, place};
+use crate::bind::privileges::needed_by;
 use crate::bind::scope::{Block, Clause, unknown_column};
 use crate::columns::{ColumnId, Origin};
 use crate::{Action, Assignments, Insert, InsertRows, OnDuplicate, TableUse, Write, WriteKind};
@@ -72,8 +73,7 @@ impl Binder<'_> {
         };
         self.check_not_read_by_subquery(&table, &table.name)?;
         let mut targets = Targets::default();
-        let only_adds = matches!(on_duplicate, OnDuplicate::Fail);
-        targets.add(&table, if only_adds { Reach::Add } else { Reach::Change });
+        self.add_target(&mut targets, &table, needed_by(insert))?;
         let kind = WriteKind::Insert(Insert { columns, rows, on_duplicate });
         Ok(Action::Write(Write { targets: self.targets(targets)?, ignore: insert.ignore, kind }))
     }

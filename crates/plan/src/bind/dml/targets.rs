@@ -5,13 +5,14 @@ use std::sync::Arc;
 use reckon_catalog::{ColumnDefault, ForeignKey, Index, Table};
 use reckon_error::{Result, corrupt};
 use reckon_expr::Expr;
+use reckon_sql::ast::Privileges;
 
 use super::Binder;
-use crate::{KeyOf, Link, Target, TargetId};
+use crate::{KeyOf, Link, Purpose, Target, TargetId};
 
 /// The most that a statement may do to a table's rows.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Reach {
+enum Reach {
     Search,
     Add,
     /// Update or delete, which concerns the rows' children.
@@ -22,7 +23,7 @@ pub(super) enum Reach {
 pub(super) struct Targets(Vec<(Arc<Table>, Reach)>);
 
 impl Targets {
-    pub(super) fn add(&mut self, table: &Arc<Table>, reach: Reach) -> TargetId {
+    fn add(&mut self, table: &Arc<Table>, reach: Reach) -> TargetId {
         let known = self.0.iter().position(|(known, _)| known.id == table.id);
         let id = known.unwrap_or(self.0.len());
         match self.0.get_mut(id) {
@@ -46,6 +47,21 @@ impl Targets {
 }
 
 impl Binder<'_> {
+    /// The only way for a table into a write, so that none is written without the privileges for
+    /// it. Inside a view they are the definer's. A temporary table needs none, nor do the tables
+    /// that a foreign key's action changes.
+    pub(super) fn add_target(
+        &self,
+        targets: &mut Targets,
+        table: &Arc<Table>,
+        does: Privileges,
+    ) -> Result<TargetId> {
+        if !table.temporary {
+            self.authorize(&table.database, &table.name, Purpose::Use(does))?;
+        }
+        Ok(targets.add(table, if does == Privileges::INSERT { Reach::Add } else { Reach::Change }))
+    }
+
     pub(super) fn targets(&mut self, mut targets: Targets) -> Result<Vec<Target>> {
         // Until all are known, each table in the list is one whose rows may change.
         let mut next = 0;
