@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use reckon_catalog::keys::Space;
 use reckon_error::Result;
 use reckon_meter::MemoryScope;
+use reckon_sql::ast::AccountName;
 use reckon_store::{Store, WriteBatch};
 
 use crate::account::{Account, Directory};
@@ -59,6 +60,13 @@ impl Accounts {
     /// Whether an account of this name has SYSTEM_USER, which also guards its connections.
     pub fn is_system_user(&self, user: &str) -> bool {
         self.current.load().of_user(user).any(Account::is_system)
+    }
+
+    /// Gives `act` an account in the resource group, if it has any. None can join it meanwhile.
+    pub fn with_member_of<T>(&self, group: &str, act: impl FnOnce(Option<&AccountName>) -> T) -> T {
+        let (_alone, directory) = (self.changing.lock(), self.current.load_full());
+        let mut accounts = directory.accounts.values();
+        act(accounts.find(|it| it.resource_group.as_deref() == Some(group)).map(|it| &it.name))
     }
 
     /// Stores and publishes all that `make` does, or none of it.

@@ -24,7 +24,7 @@ pub struct Rights {
 }
 
 impl Accounts {
-    /// `None` if they are up to date. The rights of a dropped account are none.
+    /// `None` if they are up to date. A dropped account has none, and stays in its resource group.
     pub fn renew(&self, rights: &Rights) -> Option<Rights> {
         let ((serial, generation), directory) = (rights.source?, self.current.load());
         if generation == directory.generation {
@@ -36,7 +36,8 @@ impl Accounts {
             Rights::of(&directory, it, &roles, rights.client.clone()).ok()
         });
         let (account, client) = (rights.account.clone(), rights.client.clone());
-        Some(renewed.unwrap_or(Rights { account, client, ..Rights::default() }))
+        let resource_group = rights.resource_group.clone();
+        Some(renewed.unwrap_or(Rights { account, client, resource_group, ..Rights::default() }))
     }
 
     pub fn set_role(&self, rights: &Rights, roles: &RoleChoice) -> Result<Rights> {

@@ -81,6 +81,7 @@ impl Session {
             return Ok(Completion::default());
         };
         let inserted = self.run_planned(statement, &filling.insert, bound);
+        let inserted = self.judge(statement, inserted);
         if !definition.temporary {
             self.transaction.take_if(|_| inserted.is_err());
             self.commit(&statement.cx.ledger)?;

@@ -43,7 +43,7 @@ impl Session {
     /// Returns the statement's id, how many parameters it has, and its result's columns.
     pub fn prepare(&mut self, sql: &[u8]) -> Result<(u32, usize, Vec<ResultColumn>)> {
         self.renew_rights();
-        let (prepared, columns) = self.parse_prepared(sql)?;
+        let (prepared, columns) = self.parse_prepared(sql, None)?;
         self.check_prepared_count()?;
         let (id, parameters) = (self.prepared.last_id.wrapping_add(1), prepared.parameters);
         self.prepared.last_id = id;
@@ -86,7 +86,7 @@ impl Session {
             Value::Null => b"NULL".to_vec(),
             other => text_of(&other).into_bytes(),
         };
-        let (prepared, _) = self.parse_prepared(&sql)?;
+        let (prepared, _) = self.parse_prepared(&sql, Some(&statement.cx.ledger))?;
         self.check_prepared_count()?;
         self.prepared.by_name.insert(name.to_lowercase(), prepared);
         Ok(Completion { info: "Statement prepared".into(), ..Completion::default() })
@@ -105,8 +105,13 @@ impl Session {
         self.execute_prepared(statement, prepared, using.iter().map(value).collect())
     }
 
-    /// Plans the statement once with NULL parameters, to find its errors and its columns.
-    pub(crate) fn parse_prepared(&self, sql: &[u8]) -> Result<(Rc<Prepared>, Vec<ResultColumn>)> {
+    /// Plans the statement once with NULL parameters, to find its errors and its columns. `ledger`
+    /// is that of the statement that asks for it, if one does.
+    pub(crate) fn parse_prepared(
+        &self,
+        sql: &[u8],
+        ledger: Option<&Arc<Ledger>>,
+    ) -> Result<(Rc<Prepared>, Vec<ResultColumn>)> {
         use ast::Statement as S;
         contain_panic(|| {
             let parsed = self.parse(sql, false)?;
@@ -134,7 +139,7 @@ impl Session {
                     types: vec![DataType::Null; prepared.parameters],
                 };
                 let cx = self.context(
-                    Ledger::child_of(self.connection.ledger()),
+                    ledger.cloned().unwrap_or_else(|| Ledger::child_of(self.connection.ledger())),
                     vec![Value::Null; prepared.parameters],
                 );
                 let plan = self.planning(Some(&bound)).binder(&cx).plan(tree)?;

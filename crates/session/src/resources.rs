@@ -2,13 +2,14 @@
 
 use reckon_catalog::SystemTable;
 use reckon_error::{Error, Level, Result, wrong_arguments};
-use reckon_govern::{Oversight, Pattern};
+use reckon_govern::{Oversight, Pattern, group_in_use};
 use reckon_insight::DEFAULT_GROUP;
 use reckon_meter::Counts;
 use reckon_sql::Digest;
 use reckon_sql::ast::{self, ResourceControl, Statement as S, Watched};
 use reckon_types::{Completion, DataType, Value};
 
+use crate::access::CHOOSES_GROUP;
 use crate::hints::hints_of;
 use crate::prepared::Bound;
 use crate::statement::Statement;
@@ -20,7 +21,11 @@ const NO_SUCH_GROUP: u16 = 8249;
 impl Session {
     /// That of a statement without a hint.
     pub(crate) fn resource_group(&self) -> &str {
-        self.chosen_group.as_deref().unwrap_or(DEFAULT_GROUP)
+        self.chosen_group.as_deref().unwrap_or(self.account_group())
+    }
+
+    pub(crate) fn account_group(&self) -> &str {
+        self.rights.resource_group.as_deref().unwrap_or(DEFAULT_GROUP)
     }
 
     /// Puts a parsed statement under its group's limits. It may have to wait for its turn.
@@ -32,8 +37,8 @@ impl Session {
             S::Maintenance(ast::Maintenance::UnlockTables) => Oversight::None,
             S::Kill { connection: ast::Expr::Literal(_), .. } => Oversight::None,
             _ if self.is_internal => Oversight::Background,
-            S::Explain(_) | S::AnalyzeTable(_) | S::Do(_) | S::Set(_) => Oversight::Rules,
-            _ if tree.reads_or_writes_rows() => Oversight::Rules,
+            S::AnalyzeTable(_) => Oversight::Rules,
+            _ if tree.reads_or_writes_rows() || may_hold_query(tree) => Oversight::Rules,
             _ => Oversight::Limits,
         };
         let hinted = if let S::Explain(explain) = tree { &explain.statement } else { tree };
@@ -52,12 +57,9 @@ impl Session {
         let [group] = args else {
             return Err(errors::unusable_hint("RESOURCE_GROUP", "its arguments are wrong"));
         };
+        self.rights.require_any(CHOOSES_GROUP)?;
         let group = group.to_lowercase();
-        self.check_choice_of_group(&group).map(|()| self.member.enter(&group))
-    }
-
-    fn check_choice_of_group(&self, group: &str) -> Result<()> {
-        self.server.governor.require(group)
+        self.server.governor.require(&group).map(|()| self.member.enter(&group))
     }
 
     /// Applies the runaway rules to a statement whose writes are not committed yet.
@@ -92,7 +94,7 @@ impl Session {
             }
             ResourceControl::Drop { name, if_exists } => {
                 self.commit(&statement.cx.ledger)?;
-                (governor.drop_group(name), if_exists.then_some(NO_SUCH_GROUP))
+                (self.drop_group(name), if_exists.then_some(NO_SUCH_GROUP))
             }
             ResourceControl::Set(name) => return self.choose_group(name),
             ResourceControl::ShowCreate(name) => {
@@ -118,9 +120,17 @@ impl Session {
         })
     }
 
+    /// Its accounts would fall to `default`, and so out of their limits.
+    fn drop_group(&self, name: &str) -> Result<()> {
+        self.server.accounts.with_member_of(name, |member| match member {
+            Some(account) => Err(group_in_use(name, format_args!("the account {account}"))),
+            None => self.server.governor.drop_group(name),
+        })
+    }
+
     /// An empty name goes back to the account's group.
     fn choose_group(&mut self, name: &str) -> Result<()> {
-        let checked = || self.check_choice_of_group(name).map(|()| name.to_owned());
+        let checked = || self.server.governor.require(name).map(|()| name.to_owned());
         self.chosen_group = (!name.is_empty()).then(checked).transpose()?;
         Ok(())
     }
@@ -156,5 +166,14 @@ impl Session {
                 Pattern::plan(planned::identify(&plan).digest)
             }
         })
+    }
+}
+
+fn may_hold_query(tree: &S) -> bool {
+    match tree {
+        S::Explain(_) | S::Do(_) | S::Set(_) | S::Prepare { .. } => true,
+        S::Show(show) => matches!(show.filter, Some(ast::ShowFilter::Where(_))),
+        S::Ddl(ddl) => matches!(&**ddl, ast::Ddl::CreateTable(table) if table.query.is_some()),
+        _ => false,
     }
 }

@@ -188,7 +188,7 @@ impl Session {
     pub fn field_list(&mut self, table: &str) -> Result<Vec<ResultColumn>> {
         self.renew_rights();
         let query = format!("SELECT * FROM {}", quote_identifier(table));
-        Ok(self.parse_prepared(query.as_bytes())?.1)
+        Ok(self.parse_prepared(query.as_bytes(), None)?.1)
     }
 
     /// The line that `mysqladmin status` prints.

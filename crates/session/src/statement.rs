@@ -134,6 +134,7 @@ impl Session {
         sink: &mut dyn ResultSink,
         body: impl FnOnce(&mut Self, &mut Statement) -> Result<Completion>,
     ) -> Result<bool> {
+        self.renew_rights();
         let running = self.connection.start_statement();
         self.member.begin(running.ledger(), self.resource_group());
         let mut statement = Statement {

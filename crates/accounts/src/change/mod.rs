@@ -16,6 +16,8 @@ pub struct Circumstances<'a> {
     pub database: Option<&'a str>,
     /// Given a database and a name.
     pub table_exists: &'a dyn Fn(&str, &str) -> bool,
+    /// Fails unless there is a resource group of that name.
+    pub require_group: &'a dyn Fn(&str) -> Result<()>,
     pub warn: &'a dyn Fn(Level, Error),
 }
 

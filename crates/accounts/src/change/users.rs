@@ -144,6 +144,7 @@ impl Editor<'_> {
         spec: &UserSpec,
         options: &AccountOptions,
     ) -> Result<bool> {
+        options.resource_group.as_deref().map_or(Ok(()), self.session.require_group)?;
         let is_own = self.is_own(name);
         let Some(account) = self.account(name)? else { return Ok(false) };
         match &spec.current_password {

@@ -11,11 +11,11 @@ use reckon_catalog::{Catalog, for_each_page, keys};
 use reckon_store::{EmbeddedOptions, EmbeddedStore, Store, WriteBatch};
 
 use crate::fixtures::outcome;
-use crate::harness::{Server, serve_command};
+use crate::harness::{Server, reckondb, serve_command};
 use crate::serve::refusal;
 
 pub(crate) fn check_command(data_dir: &Path) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_reckondb"));
+    let mut command = reckondb();
     command.arg("check").arg("--data-dir").arg(data_dir);
     command
 }

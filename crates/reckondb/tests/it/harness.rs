@@ -18,9 +18,15 @@ pub(crate) struct Server {
     pub(crate) status_port: u16,
 }
 
+/// The one that cargo built, unless `RECKON_TEST_BINARY` names another.
+pub(crate) fn reckondb() -> Command {
+    let named = std::env::var_os("RECKON_TEST_BINARY");
+    Command::new(named.unwrap_or(env!("CARGO_BIN_EXE_reckondb").into()))
+}
+
 /// `reckondb serve` on a folder, with free ports.
 pub(crate) fn serve_command(data_dir: &Path) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_reckondb"));
+    let mut command = reckondb();
     command.arg("serve").env("RECKONDB_DATA_DIR", data_dir).env("RECKONDB_LOG_LEVEL", "warn");
     command.env("RECKONDB_PORT", "0").env("RECKONDB_STATUS_PORT", "0");
     command

@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::os::unix::fs::PermissionsExt;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::sync::Arc;
 
 use mysql::{ChangeUserOpts, Conn};
@@ -205,7 +205,7 @@ fn roots_password_comes_from_the_variable_once_and_can_be_reset() {
 
     let data_dir = server.data_dir().to_owned();
     let reset = || {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_reckondb"));
+        let mut command = crate::harness::reckondb();
         command.args(["reset-password", "--data-dir"]).arg(&data_dir).stdin(Stdio::null());
         command
     };

@@ -137,6 +137,8 @@ fn a_temporary_table_gives_nothing_of_the_table_that_it_hides() {
     ] {
         assert_refused(user.try_rows(sql), sql);
     }
+    root.run("GRANT CREATE TEMPORARY TABLES ON *.* TO u");
+    assert_eq!(user.error("CREATE TEMPORARY TABLE mysql.user (z INT)"), 1044);
     let _ = user.try_rows("DROP TABLE s, s");
     user.run("DROP TABLE s");
     assert_eq!(user.error("SELECT * FROM s"), 1142);
@@ -191,7 +193,11 @@ fn no_system_table_shows_what_belongs_to_others() {
         }
     }
     assert!(shown.contains("own_mark") && shown.contains("spare"));
-    assert_eq!(refused, ["MEMORY_CONSUMERS", "MEMORY_USAGE"], "these need PROCESS");
+    assert_eq!(
+        refused,
+        ["MEMORY_CONSUMERS", "MEMORY_USAGE", "RUNAWAY_WATCHES"],
+        "these need PROCESS"
+    );
 
     let users = "SELECT COUNT(*) FROM information_schema.PROCESSLIST WHERE USER IN ('root', 'u')";
     assert_eq!(user.text(users), "1");

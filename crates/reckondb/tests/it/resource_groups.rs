@@ -212,3 +212,39 @@ fn a_bad_value_names_its_option_and_changes_nothing() {
     refuses(actions, "QUERY_LIMIT = (RU = 1 ?)");
     refuses("QUERY_LIMIT = (RU = 1); QUERY_LIMIT = (ACTION = KILL)", "?");
 }
+
+#[test]
+fn a_tenant_cannot_leave_its_group() {
+    let mut server = Server::start();
+    let mut root = server.connect();
+    assert_eq!(root.error("CREATE USER u RESOURCE GROUP tenant"), 8249);
+    root.run("CREATE RESOURCE GROUP tenant PRIORITY = LOW; CREATE RESOURCE GROUP other BURSTABLE");
+    root.run("CREATE USER u RESOURCE GROUP Tenant");
+    server.crash_and_restart();
+    let (mut root, mut user) = (server.connect(), server.log_in("u", "").unwrap());
+    let plain = "SELECT CURRENT_RESOURCE_GROUP()";
+    let hinted = "SELECT /*+ RESOURCE_GROUP(other) */ CURRENT_RESOURCE_GROUP()";
+    let listed = "SELECT NAME FROM information_schema.RESOURCE_GROUPS; \
+                  SELECT NAME FROM information_schema.RESOURCE_GROUP_USAGE";
+
+    assert_eq!([user.text(plain), user.text(hinted)], ["tenant"; 2]);
+    assert!(user.text("SHOW WARNINGS").starts_with("Warning 1227"));
+    for sql in ["SET RESOURCE GROUP other", "ALTER USER u RESOURCE GROUP default"] {
+        assert_eq!(user.error(sql), 1227, "{sql}");
+    }
+    user.0.reset().unwrap();
+    assert_eq!([user.text(plain), user.text(listed)], ["tenant", "tenant; tenant"]);
+    assert_eq!(root.error("DROP RESOURCE GROUP tenant"), 3656);
+
+    root.run("GRANT RESOURCE_GROUP_USER ON *.* TO u");
+    assert_eq!(user.text(listed), "default; other; tenant; tenant");
+    user.run("SET RESOURCE GROUP `default`");
+    assert_eq!([user.text(plain), user.text(hinted)], ["default", "other"]);
+    root.run("REVOKE RESOURCE_GROUP_USER ON *.* FROM u");
+    assert_eq!([user.text(plain), user.text(hinted)], ["tenant"; 2]);
+
+    root.run("ALTER USER u RESOURCE GROUP other; DROP RESOURCE GROUP tenant");
+    assert_eq!(user.text(plain), "other");
+    root.run("DROP USER u");
+    assert_eq!(user.text(plain), "other");
+}

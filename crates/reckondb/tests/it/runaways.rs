@@ -92,6 +92,9 @@ fn work_that_reads_almost_nothing_is_caught() {
         format!("SELECT * FROM t WHERE id = ({cross_join})"),
         // A constant is worked out while the statement is planned, and EXPLAIN does nothing else.
         format!("EXPLAIN SELECT * FROM t WHERE a IN ({})", [costly; 2000].join(", ")),
+        format!("PREPARE p FROM \"SELECT * FROM t WHERE a IN ({})\"", [costly; 2000].join(", ")),
+        format!("CREATE TABLE sums AS {cross_join}"),
+        format!("SHOW TABLES WHERE ({cross_join})"),
         "DO BENCHMARK(100000000000, 1 + RAND())".into(),
         "SET @done = BENCHMARK(100000000000, 1 + RAND())".into(),
     ];
@@ -101,7 +104,7 @@ fn work_that_reads_almost_nothing_is_caught() {
             assert_eq!(tenant.error(sql), 8253, "{rule}: {sql:.60}");
         }
     }
-    assert_eq!(admin.runaways("COUNT(*), SUM(repeats)"), "15 15");
+    assert_eq!(admin.runaways("COUNT(*), SUM(repeats)"), "24 24");
 }
 
 #[test]
@@ -132,6 +135,8 @@ fn a_killed_write_is_undone_and_its_transaction_goes_on() {
     admin.limit("RU = 500, ACTION = KILL");
     let large = "INSERT INTO wide VALUES (REPEAT('x', 600000))";
     assert_eq!(tenant.error(large), 8253);
+    assert_eq!(tenant.error("CREATE TABLE copy AS SELECT REPEAT('x', 600000) AS v"), 8253);
+    assert_eq!(admin.error("TABLE copy"), 1146);
     tenant.run("BEGIN; INSERT INTO wide VALUES ('kept')");
     assert_eq!(tenant.error(large), 8253);
     admin.limit("CPU_TIME = '1ns', ACTION = KILL");

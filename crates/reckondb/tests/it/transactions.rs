@@ -201,6 +201,40 @@ fn a_race_for_a_unique_key_has_one_winner() {
 }
 
 #[test]
+fn no_race_leaves_a_child_without_its_parent() {
+    let (server, seed) = (Server::start(), seed());
+    let mut client = server.connect();
+    client.run(
+        "CREATE TABLE parent (id INT PRIMARY KEY, code INT UNIQUE);
+         CREATE TABLE kept (id INT, FOREIGN KEY (id) REFERENCES parent (id) ON UPDATE CASCADE);
+         CREATE TABLE swept (code INT, FOREIGN KEY (code) REFERENCES parent (code) ON DELETE CASCADE)",
+    );
+    let orphans = "SELECT id FROM kept WHERE id NOT IN (SELECT id FROM parent) \
+                   UNION SELECT code FROM swept WHERE code NOT IN (SELECT code FROM parent)";
+    let endings = in_parallel(&server, 4, |number, client| {
+        let mut random = fastrand::Rng::with_seed(seed.wrapping_add(number));
+        let mut step = |_| {
+            let (a, b) = (random.u8(..3), random.u8(..3));
+            let writes = [
+                format!("INSERT INTO parent VALUES ({a}, {b})"),
+                format!("INSERT INTO kept VALUES ({a}); INSERT INTO swept VALUES ({b})"),
+                format!("INSERT INTO swept VALUES ({a}); UPDATE swept SET code = {b}"),
+                format!("UPDATE parent SET id = {b} WHERE id = {a}"),
+                format!("DELETE FROM kept WHERE id = {a}; DELETE FROM parent WHERE id = {b}"),
+                format!("DELETE parent FROM parent LEFT JOIN kept USING (id) WHERE code = {a}"),
+            ];
+            let ended = outcome(client, &format!("BEGIN; {}", random.choice(writes).unwrap()));
+            assert_eq!(client.text(&format!("COMMIT; {orphans}")), "");
+            ended
+        };
+        (0..100).map(&mut step).collect::<Vec<_>>()
+    });
+    let mut endings = std::collections::BTreeSet::from_iter(endings.concat());
+    endings.retain(|it| it != "error 1213");
+    assert_eq!(Vec::from_iter(endings), ["", "error 1062", "error 1451", "error 1452"]);
+}
+
+#[test]
 fn a_failed_statement_is_undone_and_its_transaction_goes_on() {
     let (_server, mut holder, mut client) = bank();
     holder.run("BEGIN; SELECT * FROM account WHERE id = 3 FOR UPDATE");

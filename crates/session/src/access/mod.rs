@@ -20,10 +20,15 @@ use reckon_sql::ast::{self, Privileges};
 use crate::statement::Statement;
 use crate::{Session, errors};
 
+const MANAGES_GROUPS: Privileges = Privileges::SUPER.union(Privileges::RESOURCE_GROUP_ADMIN);
+/// Any of these lets a session leave its account's resource group.
+pub(crate) const CHOOSES_GROUP: Privileges = MANAGES_GROUPS.union(Privileges::RESOURCE_GROUP_USER);
+
 impl Session {
     pub(crate) fn set_rights(&mut self, rights: Rights) {
         static LAST_VERSION: AtomicU64 = AtomicU64::new(0);
         self.connection.set_user(&rights.client.user);
+        self.chosen_group.take_if(|_| !rights.has_any(CHOOSES_GROUP));
         (self.rights, self.rights_version) =
             (Arc::new(rights), LAST_VERSION.fetch_add(1, Relaxed) + 1);
     }
@@ -72,6 +77,7 @@ impl Session {
                     || schema.view(database, name).is_some()
                     || server.system_table(database, name).is_some()
             },
+            require_group: &|name| server.governor.require(name),
             warn: &|level, condition| statement.cx.warnings.push(level, condition),
         };
         server.accounts.change(change, &circumstances)

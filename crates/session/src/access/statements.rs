@@ -9,6 +9,7 @@ use reckon_sql::ast::{
     TableName,
 };
 
+use super::{CHOOSES_GROUP, MANAGES_GROUPS};
 use crate::Session;
 use crate::prepared::Bound;
 
@@ -22,12 +23,11 @@ pub(super) struct Check<'a> {
 
 impl Session {
     pub(crate) fn authorize(
-        &mut self,
+        &self,
         statement: &S,
         bound: Option<&Bound>,
         cx: &Context,
     ) -> Result<()> {
-        self.renew_rights();
         let check = |database| {
             Check { session: self, rights: &self.rights, cx, database }.statement(statement)
         };
@@ -60,9 +60,17 @@ impl Check<'_> {
                 | SetItem::Names { .. }
                 | SetItem::CharacterSet(_) => Ok(()),
             }),
-            S::ResourceControl(command) => match **command {
-                ResourceControl::Set(_) | ResourceControl::ShowCreate(_) => Ok(()),
-                _ => self.rights.require_any(P::SUPER | P::RESOURCE_GROUP_ADMIN),
+            S::ResourceControl(command) => match &**command {
+                ResourceControl::ShowCreate(name) if name == self.session.account_group() => Ok(()),
+                ResourceControl::ShowCreate(_) => {
+                    self.rights.require_any(CHOOSES_GROUP | P::PROCESS)
+                }
+                ResourceControl::Set(_) => self.rights.require_any(CHOOSES_GROUP),
+                ResourceControl::Create { .. }
+                | ResourceControl::Alter { .. }
+                | ResourceControl::Drop { .. }
+                | ResourceControl::AddWatch { .. }
+                | ResourceControl::RemoveWatch(_) => self.rights.require_any(MANAGES_GROUPS),
             },
             S::Ddl(ddl) => self.definition(ddl),
             S::Maintenance(command) => self.maintenance(command),

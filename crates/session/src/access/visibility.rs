@@ -11,6 +11,7 @@ use reckon_error::Result;
 use reckon_sql::ast::{Privileges as P, ShowKind};
 use reckon_types::Value;
 
+use super::{CHOOSES_GROUP, MANAGES_GROUPS};
 use crate::Session;
 
 /// They say nothing about data or clients.
@@ -39,12 +40,15 @@ const TABLES: [[&str; 2]; 5] = [
 impl Session {
     pub(crate) fn visible_table(&self, database: &str, name: &str) -> Option<Arc<SystemTable>> {
         let (table, rights) = (self.server.system_table(database, name)?, &self.rights);
-        // The binder has asked for SELECT on a table of `mysql`.
-        if database.eq_ignore_ascii_case("mysql") || PUBLIC.contains(&table.name()) {
-            return Some(table);
-        }
         let about_accounts = || self.server.accounts.table_for(rights, table.name());
         Some(match table.name() {
+            // These hold the text of anyone's statements.
+            "RUNAWAY_WATCHES" | "tidb_runaway_queries" if rights.has_any(MANAGES_GROUPS) => table,
+            "RUNAWAY_WATCHES" | "tidb_runaway_queries" => self.for_admins(&table),
+            // The binder has asked for SELECT on a table of `mysql`.
+            name if database.eq_ignore_ascii_case("mysql") || PUBLIC.contains(&name) => table,
+            "RESOURCE_GROUPS" => self.groups_in(&table, CHOOSES_GROUP),
+            "RESOURCE_GROUP_USAGE" => self.groups_in(&table, MANAGES_GROUPS),
             "SCHEMATA" => self.databases_in(&table, "SCHEMA_NAME"),
             "COLUMN_STATISTICS" => self.rows_of_tables(&table, P::SELECT),
             "VIEWS" | "VIEW_TABLE_USAGE" => self.rows_of_tables(&table, P::SHOW_VIEW),
@@ -90,6 +94,15 @@ impl Session {
             rights.has_any(P::SHOW_DATABASES) || rights.sees_database(name)
         };
         self.filter(table, [column], keep).unwrap_or_else(|| self.for_admins(table))
+    }
+
+    /// The account's own group, or all of them with PROCESS or any of `sees_all`.
+    fn groups_in(&self, table: &Arc<SystemTable>, sees_all: P) -> Arc<SystemTable> {
+        let own = self.account_group().to_owned();
+        let keep = move |rights: &Rights, [name]: [&str; 1]| {
+            rights.has_any(sees_all | P::PROCESS) || name == own
+        };
+        self.filter(table, ["NAME"], keep).unwrap_or_else(|| self.for_admins(table))
     }
 
     /// Without PROCESS, the user's own rows; or the rows about tables on which any of `needed` is held.
