@@ -215,10 +215,13 @@ impl Ddl<'_> {
     }
 }
 
-/// A string column gets a number's padding, and the digits of a BIT.
+/// A string column gets a number's padding, and the digits of a BIT. TEXT and BLOB get its bytes.
 fn is_copied_as_printed(from: &Column, to: &Column) -> bool {
-    matches!(to.data_type, DataType::String { .. })
-        && (from.format.changes_text() || matches!(from.data_type, DataType::Bit { .. }))
+    let DataType::String { kind, .. } = to.data_type else { return false };
+    match from.data_type {
+        DataType::Bit { .. } => !matches!(kind, StringKind::Text(_)),
+        _ => from.format.changes_text(),
+    }
 }
 
 fn printed(numbers: &Values, column: &Column) -> Values {

@@ -157,10 +157,11 @@ impl Function {
     /// For a body that reads its arguments from the [`Call`], as they are. `usize::MAX` is no limit.
     pub(crate) fn taking(self, count: RangeInclusive<usize>) -> Self {
         let (least, most) = count.into_inner();
-        let mut parameters = vec![Parameter::ANY; least];
+        let raw = |count| Parameter { count, takes_null: true, ..Parameter::ANY };
+        let mut parameters = vec![raw(Count::One); least];
         match most {
-            usize::MAX => parameters.push(Parameter::REST),
-            _ => parameters.resize(most, Parameter { count: Count::Omittable, ..Parameter::ANY }),
+            usize::MAX => parameters.push(raw(Count::Rest)),
+            _ => parameters.resize(most, raw(Count::Omittable)),
         }
         Self { parameters, ..self }
     }

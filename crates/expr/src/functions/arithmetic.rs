@@ -118,7 +118,7 @@ fn all_exact(args: &[Expr]) -> bool {
 
 /// A function of one number reads a date or a bit literal as a double, unlike an operator on two.
 pub(super) fn first_is_integer(args: &[Expr]) -> bool {
-    matches!(args[0].data_type.class(), Class::Int | Class::UInt)
+    args[0].is_number() && matches!(args[0].data_type.class(), Class::Int | Class::UInt)
 }
 
 pub(super) fn first_is_exact(args: &[Expr]) -> bool {

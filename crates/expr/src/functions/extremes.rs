@@ -9,7 +9,7 @@ use super::Registry;
 use crate::build::{Derivation, unify};
 use crate::eval::{Cast, Cell};
 use crate::function::{Call, Rest, Site};
-use crate::{CastMode, Expr, Function, common_type};
+use crate::{CastMode, Expr, Function, common_type, errors};
 
 /// Whether a value that compares so with the best so far takes its place.
 type Replaces = fn(Ordering) -> bool;
@@ -62,11 +62,16 @@ fn most_fraction_digits(args: &[Expr]) -> u8 {
 /// Dates among strings and numbers are compared as dates, but the result is a string. If the winner
 /// is no date, they are all compared as strings after all.
 fn extreme_date(call: &Call, replaces: Replaces) -> Result<Value> {
-    let is_allowed = |moment: &DateTime| moment.is_allowed(call.cx.sql_mode);
     let positions = 0..call.args.len();
-    let moments = positions
-        .clone()
-        .map(|at| Ok(call.datetime(at, call.cell(at))?.filter(is_allowed).unwrap_or_default()));
+    let moments = positions.clone().map(|at| {
+        let moment = match call.datetime(at, call.cell(at))? {
+            Some(moment) if !moment.is_allowed(call.cx.sql_mode) => {
+                call.raise(errors::incorrect_temporal("date", moment))?
+            }
+            other => other,
+        };
+        Ok(moment.unwrap_or_default())
+    });
     let moments = moments.collect::<Result<Vec<DateTime>>>()?.into_iter();
     let best = moments.reduce(|best, next| if replaces(next.cmp(&best)) { next } else { best });
     if let Some(moment) = best.filter(|moment| !moment.is_zero()) {

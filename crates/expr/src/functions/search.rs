@@ -5,9 +5,9 @@ use reckon_collation::Collation;
 use reckon_error::{Result, wrong_arguments};
 use reckon_types::{SqlMode, Value};
 
-use super::{Registry, exactly};
+use super::Registry;
 use crate::build::Derivation;
-use crate::function::{Call, Omittable, Parameter, Site, Text};
+use crate::function::{Call, Omittable, Site, Text};
 use crate::{Expr, Function};
 
 pub(super) fn register(registry: &mut Registry) {
@@ -17,10 +17,8 @@ pub(super) fn register(registry: &mut Registry) {
     );
     registry.add(Function::strict("LIKE", like).prepare(prepare_like));
     registry.add(Function::strict("LOCATE", locate).collated_by(1));
-    registry.add(Function::rewrite("INSTR", &[Parameter::ANY; 2], |args, options| {
-        let [haystack, needle] = exactly(args)?;
-        Expr::call("LOCATE", vec![needle, haystack], options)
-    }));
+    let position = |haystack: Text, needle: Text| locate(needle, haystack, Omittable(None));
+    registry.add(Function::strict("INSTR", position).collated_by(0));
     registry.add(Function::strict("SUBSTRING_INDEX", substring_index).collated_by(0));
     registry.add(
         Function::strict("REPLACE", replace)

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use reckon_collation::Collation;
 use reckon_error::Result;
 use reckon_expr::{Context, Expr};
-use reckon_types::{Batch, Class, DataType, Value, convert};
+use reckon_types::{Batch, Class, DataType, Value};
 
 use crate::binder::{Binder, Literals, context};
 
@@ -31,7 +31,7 @@ fn answer(sql: &str, literals: Literals, over_batch: bool) -> Result<String> {
     Ok(warnings.iter().fold(describe(&expr, &value), |text, code| format!("{text} !{code}")))
 }
 
-fn describe(Expr { data_type, .. }: &Expr, value: &Value) -> String {
+fn describe(Expr { data_type, format, .. }: &Expr, value: &Value) -> String {
     let kind = match data_type.class() {
         Class::Null => "null".to_owned(),
         Class::Int => "int".to_owned(),
@@ -43,7 +43,8 @@ fn describe(Expr { data_type, .. }: &Expr, value: &Value) -> String {
         }
         _ => format!("{}({})", data_type.name(), data_type.scale()),
     };
-    let text = convert::to_text(value, data_type);
+    let mut text = Vec::new();
+    format.write_text(value, data_type, &mut text);
     match kind.as_str() {
         _ if value.is_null() => format!("{kind} NULL"),
         "binary" => {
@@ -84,9 +85,16 @@ macro_rules! case_files {
 
 case_files!(casts, control, dates, encodings, math, operators, regexps, strings);
 
+/// Where the functions are tested that need a server, or JSON columns.
+const SQL_TESTS: &[&str] = &[
+    include_str!("../../../reckondb/tests/slt/mysql/json_functions.slt"),
+    include_str!("../../../reckondb/tests/slt/mysql/named_locks.slt"),
+];
+
 #[test]
 fn every_function_has_a_case() {
-    let has_case = |name: &str| ALL_CASES.iter().any(|cases| cases.contains(&format!("{name}(")));
+    let files = [ALL_CASES, SQL_TESTS].concat();
+    let has_case = |name: &str| files.iter().any(|cases| cases.contains(&format!("{name}(")));
     let mut missing = reckon_expr::function_names();
     missing.retain(|name| !has_case(name));
     // These differ from MySQL's by design, and have a test of their own.

@@ -75,7 +75,7 @@ fn text_is_converted_to_the_results_character_set() {
 #[test]
 fn rows_end_with_the_terminator_that_the_client_chose() {
     let server = Server::start();
-    let expression: &[u8] = b"\x03def\0\0\0\0\0\x0c\x3f\0\x14\0\0\0\x08\x80\0\0\0\0";
+    let expression: &[u8] = b"\x03def\0\0\0\0\0\x0c\x3f\0\x15\0\0\0\x08\x80\0\0\0\0";
     let mut classic = Raw::logged_in(&server);
     classic.query("rows 1");
     assert_eq!([(); 5].map(|()| classic.receive()), [b"\x01", expression, EOF, b"\x010", EOF]);
