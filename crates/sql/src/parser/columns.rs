@@ -46,6 +46,10 @@ impl Parser<'_> {
                 break;
             }
         }
+        // Written on the column, the key makes DEFAULT NULL a wrong default and not a wish for NULLs.
+        if primary && column.says_null() {
+            column.nullable.get_or_insert(false);
+        }
         // As in MySQL 8.4, REFERENCES on a column is read and makes no foreign key.
         if self.at(REFERENCES) {
             self.references(None, None, Vec::new())?;

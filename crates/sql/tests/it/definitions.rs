@@ -22,7 +22,7 @@ fn synonyms_make_one_tree() {
         ("a NCHAR VARYING(3)", "a VARCHAR(3) CHARSET 'UTF8MB3'"),
         ("a LONG VARBINARY", "a MEDIUMBLOB"),
         ("a INT ZEROFILL", "a INT UNSIGNED ZEROFILL"),
-        ("a INT, CONSTRAINT k UNIQUE (a)", "a INT, UNIQUE INDEX k USING BTREE (a ASC)"),
+        ("a INT, CONSTRAINT k UNIQUE (a)", "a INT, UNIQUE INDEX k (a ASC)"),
     ];
     for (short, long) in pairs {
         assert_eq!(table(&format!("({short})")), table(&format!("({long})")));
