@@ -65,8 +65,8 @@ impl Alteration<'_> {
     }
 
     /// For `ALGORITHM = INSTANT`, which promises that no row is read.
-    pub(super) fn check_instant(&self, rebuilds: bool) -> Result<()> {
-        match (rebuilds, self.added_indexes().is_empty()) {
+    pub(super) fn check_instant(&self, rebuilds: bool, validates: bool) -> Result<()> {
+        match (rebuilds, !validates && self.added_indexes().is_empty()) {
             (false, true) => Ok(()),
             (true, _) if self.mysql_copies() => Err(errors::copy_is_not_instant()),
             _ => Err(errors::not_instant()),

@@ -7,10 +7,12 @@
 //! has to be stored: nothing, some indexes, or all rows again. One commit then publishes it.
 
 mod columns;
+mod constraints;
 mod convert;
 mod keys;
 mod method;
 mod rebuild;
+mod validate;
 
 use std::sync::Arc;
 
@@ -68,6 +70,7 @@ impl Ddl<'_> {
     pub(crate) fn alter_table(&self, target: Target, actions: &[AlterAction]) -> Result<Done> {
         let (locks, old) =
             self.lock_definition(target, |schema, old| involved(schema, old, actions))?;
+        let actions = &constraints::name_kinds(&old, actions)?[..];
         let mut destination = target;
         for action in actions {
             if let AlterAction::RenameTable(name) = action {
@@ -78,11 +81,12 @@ impl Ddl<'_> {
         let mut alteration = Alteration { actions, old, new, destination, locks };
         alteration.check_destination(&self.schema())?;
 
-        let copies = alteration.mysql_copies();
+        let validates = self.validates(&alteration);
+        let copies = alteration.mysql_copies() || validates;
         let rebuilds =
             alteration.is_forced() || self.needs_rebuild(&alteration.old, &alteration.new);
         if alteration.says(&AlterAction::Algorithm("INSTANT")) {
-            alteration.check_instant(rebuilds)?;
+            alteration.check_instant(rebuilds, validates)?;
         }
         let mut done = match rebuilds {
             true => self.alter_by_rebuild(&mut alteration, copies)?,
@@ -104,30 +108,24 @@ impl Ddl<'_> {
     fn redefine(&self, old: &Table, actions: &[AlterAction]) -> Result<Table> {
         let mut new = old.clone();
         for action in actions {
-            match action {
-                AlterAction::Options(options) => self.apply_options(&mut new, options)?,
-                AlterAction::DropForeignKey(_)
-                | AlterAction::DropCheck(_)
-                | AlterAction::DropConstraint(_)
-                | AlterAction::SetCheckEnforced { .. }
-                | AlterAction::AddConstraint(Constraint::Check(_) | Constraint::ForeignKey(_)) => {
-                    return Err(reckon_error::unsupported("altering constraints"));
-                }
-                _ => {}
+            if let AlterAction::Options(options) = action {
+                self.apply_options(&mut new, options)?;
             }
         }
         self.alter_columns(old, &mut new, actions)?;
+        constraints::check_dependents(old, &new, actions)?;
         self.settle_expressions(&mut new)?;
         self.alter_keys(old, &mut new, actions)?;
+        self.alter_constraints(old, &mut new, actions)?;
         check_table(&new)?;
         Ok(new)
     }
 
     fn alter_in_place(&self, alteration: &mut Alteration) -> Result<Done> {
-        let builds = !alteration.added_indexes().is_empty();
+        let reads = !alteration.added_indexes().is_empty() || self.validates(alteration);
         self.lock_writers_out(
             alteration,
-            if builds { LockMode::Shared } else { LockMode::Exclusive },
+            if reads { LockMode::Shared } else { LockMode::Exclusive },
         )?;
         let Alteration { old, new, .. } = &mut *alteration;
         for column in new.columns.iter_mut().filter(|column| old.position_of(column.id).is_none()) {
@@ -142,7 +140,8 @@ impl Ddl<'_> {
             }
         };
         let mut built = self.build_indexes(&alteration.new, &alteration.added_indexes())?;
-        // Readers need not wait for indexes that they do not know of.
+        let affected_rows = self.validate(alteration, false)?;
+        // Readers need not wait for indexes and constraints that they do not know of.
         if !alteration.actions.iter().all(|action| {
             matches!(action, AlterAction::AddConstraint(_) | AlterAction::Algorithm(_))
         }) {
@@ -152,7 +151,7 @@ impl Ddl<'_> {
             self.publish_alteration(edit, alteration, None, next)?;
             // A commit that reports failure may yet prove durable. If not, the next start reclaims.
             built.keep();
-            Ok(Done::default())
+            Ok(Done { affected_rows, ..Done::default() })
         })
     }
 
@@ -168,6 +167,7 @@ impl Ddl<'_> {
         self.follower.rebuilding(old, new)?;
         let converter = Converter::new(self, (old, new), copies, next.max(1))?;
         let rebuilt = self.rebuild(old, new, converter, alteration.order())?;
+        self.validate(alteration, true)?;
         self.follower.rebuilt(old, new, rebuilt.rows)?;
         self.lock_uses(&mut alteration.locks, [&*alteration.old], LockMode::Exclusive)?;
         let next = Some(rebuilt.next_auto_increment);

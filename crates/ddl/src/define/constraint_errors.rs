@@ -8,11 +8,14 @@ reckon_error::sql_errors! {
     pub(crate) truncates_parent(database, child, key) = 1701, "42000", "Cannot truncate a table referenced in a foreign key constraint (`{database}`.`{child}`, CONSTRAINT `{key}`)";
     pub(crate) no_parent(table) = 1824, "HY000", "Failed to open the referenced table '{table}'";
     pub(crate) duplicate_foreign_key(name) = 1826, "HY000", "Duplicate foreign key constraint name '{name}'";
+    pub(crate) needed_by_foreign_key(column, key) = 1828, "HY000", "Cannot drop column '{column}': needed in a foreign key constraint '{key}'";
+    pub(crate) needed_by_child(column, key, child) = 1829, "HY000", "Cannot drop column '{column}': needed in a foreign key constraint '{key}' of table '{child}'";
     pub(crate) cannot_be_set_null(column, key) = 1830, "HY000", "Column '{column}' cannot be NOT NULL: needed in a foreign key constraint '{key}' SET NULL";
     pub(crate) subquery_in_generated(column) = 3102, "HY000", "Expression of generated column '{column}' contains a disallowed function.";
     pub(crate) action_on_generated(clause) = 3104, "HY000", "Cannot define foreign key with {clause} clause on a generated column.";
     pub(crate) unsupported_for_generated(what) = 3106, "HY000", "'{what}' is not supported for generated columns.";
     pub(crate) generated_reads_later() = 3107, "HY000", "Generated column can refer only to generated columns defined prior to it.";
+    pub(crate) needed_by_generated(column) = 3108, "HY000", "Column '{column}' has a generated column dependency.";
     pub(crate) auto_increment_in_generated(column) = 3109, "HY000", "Generated column '{column}' cannot refer to auto-increment column.";
     pub(crate) invisible_primary_key() = 3522, "HY000", "A primary key index cannot be invisible";
     pub(crate) drops_parent(parent, key, child) = 3730, "HY000", "Cannot drop table '{parent}' referenced by a foreign key constraint '{key}' on table '{child}'.";
@@ -25,6 +28,7 @@ reckon_error::sql_errors! {
     pub(crate) functional_column() = 3762, "HY000", "Functional index on a column is not supported. Consider using a regular index instead.";
     pub(crate) function_in_generated(column, function) = 3763, "HY000", "Expression of generated column '{column}' contains a disallowed function: {function}.";
     pub(crate) row_in_generated(column) = 3764, "HY000", "Expression of generated column '{column}' cannot refer to a row value.";
+    pub(crate) needed_by_default(column, table) = 3766, "HY000", "Column '{column}' of table '{table}' has a default value expression dependency and cannot be dropped or renamed.";
     pub(crate) default_reads_later(column) = 3767, "HY000", "Default value expression of column '{column}' cannot refer to a column defined after it if that column is a generated column or has an expression as default value.";
     pub(crate) auto_increment_in_default(column) = 3768, "HY000", "Default value expression of column '{column}' cannot refer to an auto-increment column.";
     pub(crate) subquery_in_default(column) = 3769, "HY000", "Default value expression of column '{column}' contains a disallowed function.";
@@ -40,7 +44,12 @@ reckon_error::sql_errors! {
     pub(crate) variable_in_check(check) = 3816, "HY000", "An expression of a check constraint '{check}' cannot refer to a user or system variable.";
     pub(crate) auto_increment_in_check(check) = 3818, "HY000", "Check constraint '{check}' cannot refer to an auto-increment column.";
     pub(crate) unknown_column_in_check(check, column) = 3820, "HY000", "Check constraint '{check}' refers to non-existing column '{column}'.";
+    pub(crate) no_such_check(name) = 3821, "HY000", "Check constraint '{name}' is not found in the table.";
     pub(crate) duplicate_check(name) = 3822, "HY000", "Duplicate check constraint name '{name}'.";
     pub(crate) check_reads_cascaded(column, check, key) = 3823, "HY000", "Column '{column}' cannot be used in a check constraint '{check}': needed in a foreign key constraint '{key}' referential action.";
+    pub(crate) needed_by_index(column) = 3837, "HY000", "Column '{column}' has a functional index dependency and cannot be dropped or renamed.";
+    pub(crate) ambiguous_constraint(name) = 3939, "HY000", "Table has multiple constraints with the name '{name}'. Use constraint specific 'DROP' clause.";
+    pub(crate) no_such_constraint(name) = 3940, "HY000", "Constraint '{name}' does not exist.";
+    pub(crate) needed_by_check(check, column) = 3959, "HY000", "Check constraint '{check}' uses column '{column}', hence column cannot be dropped or renamed.";
     pub(crate) no_parent_key(key, table) = 6125, "HY000", "Failed to add the foreign key constraint. Missing unique key for constraint '{key}' in the referenced table '{table}'";
 }

@@ -14,9 +14,10 @@ mod references;
 pub(crate) use constraint::{copy_constraints, rename};
 pub use data_type::TypeReader;
 pub(crate) use data_type::is_boolean;
+pub(crate) use expression::column_names;
 pub(crate) use key::{PRIMARY, is_unique_and_not_null, refit_parts, sort_indexes};
 pub(crate) use limits::{
     NameOf, check_column_count, check_name, check_table, first_repeated, value_bytes,
 };
 pub(crate) use options::{ENGINE, PRINTED_OPTIONS};
-pub(crate) use references::{change_references, relatives};
+pub(crate) use references::{change_references, check_parent, relatives};

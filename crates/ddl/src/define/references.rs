@@ -114,7 +114,7 @@ fn check_child(table: &Table, key: &ForeignKey, old: Option<&Table>) -> Result<(
 }
 
 /// `old` is an earlier definition of the table that changes, under which the key was there already.
-fn check_parent(
+pub(crate) fn check_parent(
     child: &Table,
     key: &ForeignKey,
     parent: &Table,

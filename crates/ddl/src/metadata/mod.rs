@@ -4,6 +4,7 @@
 
 mod absent;
 mod columns;
+mod constraints;
 mod databases;
 mod definition;
 mod indexes;
@@ -98,6 +99,7 @@ impl Metadata {
             views::table(self.clone()),
             views::table_usage(self.clone()),
         ];
+        all.extend(constraints::tables(self));
         all.extend(absent::tables());
         all
     }
