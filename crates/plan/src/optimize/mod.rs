@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use access_path::Wanted;
 pub(crate) use join::{JoinHints, MethodHint};
-use reckon_expr::{Context, Expr};
+use reckon_expr::{Context, Expr, ExprKind};
 use reckon_operators::{Aggregation, Limit, SortKey, Step};
 
 use crate::columns::{self, ColumnId, Columns, Origin, reads_any};
@@ -148,6 +148,13 @@ impl Optimizer<'_> {
         needed: &[ColumnId],
         wanted: Wanted,
     ) -> (Node, bool) {
+        // As in `FROM t, (SELECT @n := 0) start`, an assignment counts though nothing reads its value.
+        let mut needed = needed.to_vec();
+        let assigns = |part: &Expr| matches!(part.kind, ExprKind::AssignUserVariable { .. });
+        for (id, _) in computed.iter().filter(|(_, expr)| columns::contains(expr, &assigns)) {
+            columns::insert(&mut needed, *id);
+        }
+        let needed = &needed[..];
         let is_computed = |id| computed.iter().any(|(own, _)| *own == id);
         if !needed.iter().copied().any(is_computed) {
             return self.plan_for(input, needed, wanted);
