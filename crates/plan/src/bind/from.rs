@@ -78,7 +78,7 @@ impl Binder<'_> {
         let ids = self.add_relation(&table, alias, block);
         let fields = ids.iter().enumerate().map(|(at, id)| (*id, Field::Column(at))).collect();
         if !self.enclosing.is_empty() {
-            self.read_by_subqueries.push(table.id);
+            self.read_by_subqueries.push((table.id, alias.into()));
         }
         self.tables.push(TableUse { table: table.clone(), locks_rows: false, shares_rows: false });
         let visible = (0..table.indexes.len()).filter(|at| !table.indexes[*at].invisible);

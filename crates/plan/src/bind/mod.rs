@@ -70,8 +70,8 @@ pub struct Binder<'a> {
     join_hints: JoinHints,
     effort: Effort,
     views: Views,
-    /// The stored tables that subqueries read, but not through derived tables.
-    read_by_subqueries: Vec<TableId>,
+    /// The stored tables that subqueries read, but not through derived tables, with their aliases.
+    read_by_subqueries: Vec<(TableId, String)>,
     reusable: bool,
     /// The statement is known to hold `@name := value`.
     assigns_variables: bool,

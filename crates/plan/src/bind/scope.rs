@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use reckon_catalog::{Table, same_name};
+use reckon_catalog::{Table, View, same_name};
 use reckon_error::Result;
 use reckon_expr::Expr;
 use reckon_operators::{AggregateCall, Window};
@@ -45,6 +45,7 @@ pub(super) struct Relation {
 
 pub(super) enum Names {
     Stored(Arc<Table>),
+    View(Arc<View>),
     Listed(Vec<String>),
 }
 
@@ -114,6 +115,7 @@ impl Relation {
     pub(super) fn name(&self, position: usize) -> &str {
         match &self.names {
             Names::Stored(table) => &table.columns[position].name,
+            Names::View(view) => &view.columns[position],
             Names::Listed(names) => &names[position],
         }
     }
@@ -156,7 +158,7 @@ impl Block {
     pub(super) fn is_listed(&self, (relation, column): Place) -> bool {
         match &self.relations[relation].names {
             Names::Stored(table) => table.columns[column].is_visible(),
-            Names::Listed(_) => true,
+            Names::View(_) | Names::Listed(_) => true,
         }
     }
 

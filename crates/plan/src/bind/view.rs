@@ -10,7 +10,7 @@ use reckon_types::{Charset, DataType, ResultColumn};
 
 use super::Binder;
 use super::query::BoundQuery;
-use super::scope::{Block, Output};
+use super::scope::{Block, Names, Output};
 use crate::columns::{ColumnId, Origin};
 use crate::logical::Logical;
 
@@ -84,7 +84,8 @@ impl Binder<'_> {
         let plan = self.inside_view(view, |binder, query| {
             binder.derived_table(query, alias, &view.columns, block)
         })?;
-        block.relations.last_mut().expect("just added").database = view.database.clone();
+        let relation = block.relations.last_mut().expect("just added");
+        (relation.database, relation.names) = (view.database.clone(), Names::View(view.clone()));
         Ok(plan)
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use reckon_catalog::{Field, Table};
+use reckon_catalog::{Field, Table, View};
 use reckon_error::Result;
 use reckon_sql::ast::{self, Privileges};
 use reckon_types::DataType;
@@ -28,6 +28,8 @@ struct Changed {
     alias: String,
     /// The id of its first column. The others follow.
     first: ColumnId,
+    /// The view that the statement names in its place.
+    view: Option<Arc<View>>,
     /// UPDATE or DELETE.
     does: Privileges,
 }
@@ -42,7 +44,15 @@ impl Binder<'_> {
         let mut sets: Vec<(Changed, Assignments)> = Vec::new();
         for assignment in &update.assignments {
             let id = target_column(block, &assignment.column)?;
-            let changed = changed_table(&mut plan, block, id, Privileges::UPDATE)?;
+            let relation = block.relation_of(id).expect("the name was resolved in this block");
+            let changed = changed_table(&mut plan, relation, &[id], Privileges::UPDATE)?;
+            let is_sibling =
+                |other: &Changed| other.alias == changed.alias && other.first != changed.first;
+            if let Some(view) = &changed.view
+                && sets.iter().any(|(other, _)| other.view.is_some() && is_sibling(other))
+            {
+                return Err(errors::several_tables_of_view(&view.database, &view.name));
+            }
             let position = id - changed.first;
             let value = self.assigned_value(
                 block,
@@ -59,10 +69,17 @@ impl Binder<'_> {
             sets[at].1.values.push((position, value));
         }
         check_keys_updated_once(&sets)?;
+        if has_join(&plan) && (limit.is_some() || !order_by.is_empty()) {
+            return Err(errors::not_for_joins(if order_by.is_empty() {
+                "LIMIT"
+            } else {
+                "ORDER BY"
+            }));
+        }
         // MySQL changes the first table of a join as it reads it, unless that could mislead the read.
         let (first, assignments) = &mut sets[0];
         let reads = self.tables.iter().filter(|used| used.table.id == first.table.id).count();
-        assignments.in_turn = block.relations.len() == 1
+        assignments.in_turn = !has_join(&plan)
             || block.relations[0].ids[0] == first.first
                 && reads == 1
                 && !moves_rows(first, assignments);
@@ -78,7 +95,13 @@ impl Binder<'_> {
         values.for_each(|value| place(value, &mut layout));
         let choice = Choice { filter: filter.as_ref(), order_by, limit: limit.as_ref() };
         let (chosen, targets) = self.choose(plan, block, choice, &changed, layout)?;
-        let (targets, kind) = (self.targets(targets)?, WriteKind::Update(chosen, assignments));
+        let mut targets = self.targets(targets)?;
+        for (Changed { view, .. }, (target, _)) in changed.iter().zip(&chosen.tables) {
+            if let Some(view) = view {
+                targets[*target].checks.splice(..0, self.view_checks(view)?);
+            }
+        }
+        let kind = WriteKind::Update(chosen, assignments);
         Ok(Action::Write(Write { targets, ignore: update.ignore, kind }))
     }
 
@@ -101,10 +124,16 @@ impl Binder<'_> {
             relations.push(at);
         }
         relations.sort_unstable();
-        let changed = |at: usize| {
-            changed_table(&mut plan, block, block.relations[at].ids[0], Privileges::DELETE)
-        };
-        let changed = relations.into_iter().map(changed).collect::<Result<Vec<_>>>()?;
+        let mut changed = Vec::new();
+        for relation in relations.into_iter().map(|at| &block.relations[at]) {
+            if let Names::View(view) = &relation.names
+                && view.updatable
+                && self.is_join_view(view)?
+            {
+                return Err(errors::delete_from_join_view(&view.database, &view.name));
+            }
+            changed.push(changed_table(&mut plan, relation, &relation.ids, Privileges::DELETE)?);
+        }
         let choice = Choice { filter: filter.as_ref(), order_by, limit: limit.as_ref() };
         let (chosen, targets) = self.choose(plan, block, choice, &changed, Vec::new())?;
         let (targets, kind) = (self.targets(targets)?, WriteKind::Delete(chosen));
@@ -122,8 +151,9 @@ impl Binder<'_> {
     ) -> Result<(Chosen, Targets)> {
         let (mut outputs, mut locks, wait) = (Vec::new(), Vec::new(), ast::LockWait::Wait);
         let (mut targets, mut tables) = (Targets::default(), Vec::new());
-        for Changed { table, first, does, .. } in changed {
-            tables.push((self.add_target(&mut targets, table, *does)?, outputs.len()));
+        for Changed { table, first, view, does, .. } in changed {
+            tables
+                .push((self.add_target(&mut targets, table, view.as_ref(), *does)?, outputs.len()));
             let scan = plan.scan_of(*first).expect("it was found before");
             outputs.extend(self.stored_columns(scan));
             let (lock, key) = self.lock_scan(scan, RowLock { exclusive: true, wait });
@@ -132,13 +162,19 @@ impl Binder<'_> {
         }
         outputs.extend(layout.get(outputs.len()..).unwrap_or_default());
         // As in InnoDB, rows that are only read must stay as they are, too.
-        for relation in &block.relations {
-            let is_changed = changed.iter().any(|it| it.first == relation.ids[0]);
-            if let Some(scan) = stored_scan(&mut plan, relation).filter(|_| !is_changed) {
-                locks.push(self.lock_scan(scan, RowLock { exclusive: false, wait }));
+        let mut locked = Vec::from_iter(changed.iter().map(|it| it.first));
+        for relation in block.relations.iter().filter(|it| !matches!(it.names, Names::Listed(_))) {
+            for id in &relation.ids {
+                if let Some(scan) =
+                    plan.scan_of(*id).filter(|it| !locked.contains(&it.column_id(0)))
+                {
+                    locked.push(scan.column_id(0));
+                    locks.push(self.lock_scan(scan, RowLock { exclusive: false, wait }));
+                }
             }
         }
 
+        let is_join = has_join(&plan);
         if let Some(filter) = choice.filter {
             plan = plan.filter(self.expr(block, Clause::Where, filter)?);
         }
@@ -154,7 +190,7 @@ impl Binder<'_> {
         if self.settings.safe_updates && choice.limit.is_none() && scans_whole_table(&source) {
             return Err(errors::unsafe_update());
         }
-        Ok((Chosen { source, tables, is_join: block.relations.len() > 1 }, targets))
+        Ok((Chosen { source, tables, is_join }, targets))
     }
 
     /// Makes the scan yield its columns as they are stored. Returns their ids.
@@ -176,28 +212,35 @@ impl Binder<'_> {
     }
 }
 
-/// The table that holds the column `id`, which must be a stored one.
+/// The stored table that holds any of the relation's `columns`.
 fn changed_table(
     plan: &mut Logical,
-    block: &Block,
-    id: ColumnId,
+    relation: &Relation,
+    columns: &[ColumnId],
     does: Privileges,
 ) -> Result<Changed> {
-    let relation = block.relation_of(id).expect("the name was resolved in this block");
-    let scan = stored_scan(plan, relation);
-    let scan =
-        scan.ok_or_else(|| crate::errors::not_updatable(&relation.alias, &does.names()[0]))?;
-    Ok(Changed {
-        table: scan.table.clone(),
-        alias: relation.alias.clone(),
-        first: scan.column_id(0),
-        does,
-    })
+    let refused = || crate::errors::not_updatable(&relation.alias, &does.names()[0]);
+    let view = match &relation.names {
+        Names::Stored(_) => None,
+        Names::View(view) if view.updatable => Some(view.clone()),
+        // A derived table may pass a scan's columns on, but that does not make it that table.
+        _ => return Err(refused()),
+    };
+    let source =
+        |id: &ColumnId| plan.scan_of(*id).map(|scan| (scan.table.clone(), scan.column_id(0)));
+    let Some((table, first)) = columns.iter().find_map(source) else {
+        let at = relation
+            .ids
+            .iter()
+            .position(|id| *id == columns[0])
+            .filter(|_| does == Privileges::UPDATE);
+        return Err(at.map_or_else(refused, |at| errors::column_not_updatable(relation.name(at))));
+    };
+    Ok(Changed { table, alias: relation.alias.clone(), first, view, does })
 }
 
-/// A derived table may pass a scan's columns on, but that does not make it that table.
-fn stored_scan<'p>(plan: &'p mut Logical, relation: &Relation) -> Option<&'p mut Scan> {
-    plan.scan_of(relation.ids[0]).filter(|_| matches!(relation.names, Names::Stored(_)))
+fn has_join(plan: &Logical) -> bool {
+    plan.any_node(&|node| matches!(node, Logical::Join(_)))
 }
 
 fn moves_rows(changed: &Changed, assignments: &Assignments) -> bool {

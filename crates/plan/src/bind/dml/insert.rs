@@ -23,9 +23,17 @@ impl Binder<'_> {
         if self.env.system_table(self.database_of(&insert.table)?, &insert.table.name).is_some() {
             return Err(crate::errors::not_updatable(&insert.table.name, "INSERT"));
         }
-        let (table, block) = (self.stored_table(&insert.table)?, &mut Block::default());
+        let (view, block) = (self.find_view(&insert.table)?, &mut Block::default());
         self.warn_of_unusable_hints(&insert.hints, block);
-        let first = self.add_relation(&table, &table.name, block)[0];
+        let (table, first) = match &view {
+            Some(view) => self.table_behind(view, insert, block)?,
+            None => {
+                let table = self.stored_table(&insert.table)?;
+                let first = self.add_relation(&table, &table.name, block)[0];
+                (table, first)
+            }
+        };
+
         self.tables.push(TableUse { table: table.clone(), locks_rows: true, shares_rows: false });
 
         let mut columns = Vec::with_capacity(table.columns.len());
@@ -39,7 +47,8 @@ impl Binder<'_> {
         let all_defaults =
             matches!(&insert.source, ast::InsertSource::Values(rows) if rows[0].is_empty());
         if columns.is_empty() && !all_defaults {
-            columns.extend((0..table.columns.len()).filter(|at| table.columns[*at].is_visible()));
+            let listed = block.visible.iter().filter(|place| block.is_listed(**place));
+            columns.extend(listed.map(|place| block.id_at(*place) - first));
         }
         let assigned =
             insert.on_duplicate.iter().map(|it| Ok(target_column(block, &it.column)? - first));
@@ -47,7 +56,7 @@ impl Binder<'_> {
 
         let (rows, further) = match &insert.source {
             ast::InsertSource::Values(rows) => {
-                (self.inserted_values(block, &table, &columns, rows)?, Vec::new())
+                (self.inserted_values(block, (&table, first), &columns, rows)?, Vec::new())
             }
             ast::InsertSource::Query(query) => {
                 self.inserted_query(block, &table, &columns, query, &insert.on_duplicate)?
@@ -57,8 +66,12 @@ impl Binder<'_> {
             (true, _) => OnDuplicate::Replace,
             (false, true) => OnDuplicate::Fail,
             (false, false) => {
-                let refused =
-                    self.add_refused_row(block, &table, &columns, insert.row_alias.as_ref())?;
+                let refused = self.add_refused_row(
+                    block,
+                    (&table, first),
+                    &columns,
+                    insert.row_alias.as_ref(),
+                )?;
                 let mut layout =
                     (first..first + table.columns.len()).chain(refused).chain(further).collect();
                 let mut values = Vec::new();
@@ -71,11 +84,17 @@ impl Binder<'_> {
                 OnDuplicate::Update(Assignments { values, in_turn: true })
             }
         };
+        // An INSERT may read its own table under an alias.
+        self.read_by_subqueries.retain(|(_, alias)| *alias == table.name);
         self.check_not_read_by_subquery(&table, &table.name)?;
         let mut targets = Targets::default();
-        self.add_target(&mut targets, &table, needed_by(insert))?;
+        self.add_target(&mut targets, &table, view.as_ref(), needed_by(insert))?;
         let kind = WriteKind::Insert(Insert { columns, rows, on_duplicate });
-        Ok(Action::Write(Write { targets: self.targets(targets)?, ignore: insert.ignore, kind }))
+        let mut targets = self.targets(targets)?;
+        if let Some(view) = &view {
+            targets[0].checks.splice(..0, self.view_checks(view)?);
+        }
+        Ok(Action::Write(Write { targets, ignore: insert.ignore, kind }))
     }
 
     /// `VALUES(column)`, which is NULL outside ON DUPLICATE KEY UPDATE.
@@ -100,11 +119,10 @@ impl Binder<'_> {
     fn inserted_values(
         &mut self,
         block: &mut Block,
-        table: &Arc<Table>,
+        (table, first): (&Arc<Table>, ColumnId),
         columns: &[usize],
         rows: &[Vec<ast::Expr>],
     ) -> Result<InsertRows> {
-        let first = block.relations[0].ids[0];
         let bind_row = |(row, number): (&Vec<ast::Expr>, u64)| {
             if row.len() != columns.len() {
                 return Err(crate::errors::value_count(number));
@@ -196,19 +214,28 @@ impl Binder<'_> {
     fn add_refused_row(
         &mut self,
         block: &mut Block,
-        table: &Arc<Table>,
+        (table, first): (&Arc<Table>, ColumnId),
         given: &[usize],
         alias: Option<&ast::RowAlias>,
     ) -> Result<Vec<ColumnId>> {
         let visible = block.visible.len();
-        let ids = self.add_relation(table, REFUSED_ROW, block);
+        let ids = self.add_relation(table, REFUSED_ROW, &mut Block::default());
+        // A view has names of its own for the columns.
+        let target = &block.relations[0];
+        let named: Vec<(String, ColumnId)> = (target.ids.iter().enumerate())
+            .map(|(at, id)| (target.name(at).into(), ids[id - first]))
+            .collect();
+        block.add_derived(REFUSED_ROW, named.iter().cloned());
         block.visible.truncate(visible);
         let Some(ast::RowAlias { name, columns }) = alias else { return Ok(ids) };
-        if *name == table.name {
+        if *name == block.relations[0].alias {
             return Err(crate::errors::alias_not_unique(name));
         }
         let names = match columns.len() {
-            0 => given.iter().map(|at| table.columns[*at].name.clone()).collect(),
+            0 => {
+                let name_of = |at: &usize| named.iter().find(|(_, id)| *id == ids[*at]);
+                given.iter().filter_map(name_of).map(|(name, _)| name.clone()).collect()
+            }
             count if count == given.len() => columns.clone(),
             _ => return Err(crate::errors::column_list_length()),
         };

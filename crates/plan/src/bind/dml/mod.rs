@@ -4,6 +4,7 @@ mod change;
 mod errors;
 mod insert;
 mod targets;
+mod views;
 
 use std::sync::Arc;
 
@@ -43,7 +44,7 @@ impl Binder<'_> {
 
     /// MySQL refuses this, as it would read the table while it changes. A derived table is a copy.
     fn check_not_read_by_subquery(&self, table: &Table, alias: &str) -> Result<()> {
-        match self.read_by_subqueries.contains(&table.id) {
+        match self.read_by_subqueries.iter().any(|(id, _)| *id == table.id) {
             true => Err(errors::target_is_read(alias)),
             false => Ok(()),
         }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use reckon_catalog::{ColumnDefault, ForeignKey, Index, Table};
+use reckon_catalog::{ColumnDefault, ForeignKey, Index, Table, View};
 use reckon_error::{Result, corrupt};
 use reckon_expr::Expr;
 use reckon_sql::ast::Privileges;
@@ -51,13 +51,21 @@ impl Binder<'_> {
     /// it. Inside a view they are the definer's. A temporary table needs none, nor do the tables
     /// that a foreign key's action changes.
     pub(super) fn add_target(
-        &self,
+        &mut self,
         targets: &mut Targets,
         table: &Arc<Table>,
+        view: Option<&Arc<View>>,
         does: Privileges,
     ) -> Result<TargetId> {
         if !table.temporary {
-            self.authorize(&table.database, &table.name, Purpose::Use(does))?;
+            let (database, name) =
+                view.map_or((&table.database, &table.name), |it| (&it.database, &it.name));
+            self.authorize(database, name, Purpose::Use(does))?;
+            if let Some(view) = view
+                && !self.authorize_through(view, table, does)?
+            {
+                return Err(crate::errors::not_updatable(name, &does.names()[0]));
+            }
         }
         Ok(targets.add(table, if does == Privileges::INSERT { Reach::Add } else { Reach::Change }))
     }
