@@ -4,7 +4,7 @@ use reckon_types::{Batch, Class, Column, ColumnBuilder, DataType};
 
 use crate::Operator;
 use crate::queue::BatchQueue;
-use crate::spill::{BATCH_BYTES, rows_within};
+use crate::spill::{batch_bytes, rows_within};
 use crate::step::Part;
 
 /// A batch of computed strings that are no longer than this is never a danger.
@@ -22,7 +22,7 @@ pub(crate) struct Project {
 }
 
 /// Whether a batch of the expression's values may take far more memory than its input.
-fn may_be_wide(expr: &Expr) -> bool {
+pub(crate) fn may_be_wide(expr: &Expr) -> bool {
     let is_short = matches!(expr.data_type, DataType::String { length: ..=SHORT_STRING, .. });
     expr.data_type.class() == Class::Bytes && !is_short && !matches!(expr.kind, ExprKind::Column(_))
 }
@@ -58,7 +58,7 @@ impl Operator for Project {
         };
         let output = Batch::new(columns, batch.len());
         if let Some(rows) = &mut self.rows_at_once {
-            *rows = rows_within(&output, BATCH_BYTES).min(8 * *rows);
+            *rows = rows_within(&output, batch_bytes(cx)).min(8 * *rows);
         }
         Ok(Some(output))
     }

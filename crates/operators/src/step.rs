@@ -12,7 +12,7 @@ use crate::aggregate::{Distinct, HashAggregate, TotalAggregate};
 use crate::filter::Filter;
 use crate::json_table::Unnest;
 use crate::limit::{Limiter, Quota};
-use crate::project::Project;
+use crate::project::{Project, may_be_wide};
 use crate::sort::{Sort, TopN};
 use crate::window::Windower;
 use crate::{Aggregation, Limit, Operator, SortKey, Window};
@@ -150,6 +150,11 @@ impl Step {
             Self::Limit(limit) => vec![&mut limit.offset, &mut limit.count],
             Self::Window(window) => window.exprs_mut(),
         }
+    }
+
+    /// Whether it keeps computed strings that may be far larger than its input.
+    pub fn may_widen_rows(&self) -> bool {
+        self.exprs().into_iter().any(may_be_wide)
     }
 
     /// The operator's name in `EXPLAIN`.

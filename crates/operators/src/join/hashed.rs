@@ -67,12 +67,12 @@ impl Partners for HashedRows {
         JoinKey::for_each_row(&self.keys, |key| &key.left, left, cx, find)
     }
 
-    fn next_pairs(&mut self, wanted: Wanted, _: &Context) -> Result<Option<(Vec<u32>, Batch)>> {
+    fn next_pairs(&mut self, wanted: Wanted, cx: &Context) -> Result<Option<(Vec<u32>, Batch)>> {
         if let Some(spilled) = &mut self.spilled {
-            return spilled.next_pairs(wanted);
+            return spilled.next_pairs(wanted, cx);
         }
         let (mut left_rows, mut right_rows) = (Vec::new(), Vec::new());
-        let max_rows = wanted.max_rows.min(self.table.rows_in_a_batch());
+        let max_rows = wanted.max_rows.min(self.table.rows_in_a_batch(cx));
         while left_rows.len() < max_rows
             && let Some(cursor) = self.cursors.get_mut(self.left_row)
         {

@@ -10,7 +10,7 @@ use reckon_types::Batch;
 
 use super::JoinKey;
 use super::spilled::Keys;
-use crate::spill::{BATCH_BYTES, cell_bytes, rows_within};
+use crate::spill::{batch_bytes, cell_bytes, rows_within};
 
 const END_OF_CHAIN: u32 = u32::MAX;
 
@@ -104,8 +104,8 @@ impl JoinTable {
         Some(self.next_in_chain[row as usize]).filter(|next| *next != END_OF_CHAIN)
     }
 
-    pub(super) fn rows_in_a_batch(&self) -> usize {
-        rows_within(&self.rows, BATCH_BYTES)
+    pub(super) fn rows_in_a_batch(&self, cx: &Context) -> usize {
+        rows_within(&self.rows, batch_bytes(cx))
     }
 
     pub(super) fn take(&self, rows: &[u32]) -> Batch {

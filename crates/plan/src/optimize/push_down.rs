@@ -17,6 +17,8 @@ impl Optimizer<'_> {
         self.settings.push_down
             && matches!(node.operation, Operation::Read(_) | Operation::LookUp(_))
             && step.exprs().into_iter().all(|expr| expr.can_push_down())
+            // A page is held whole, and cannot spill.
+            && !step.may_widen_rows()
     }
 
     /// Runs `step` on each page of the node's rows. A look-up then no longer keeps its index's order.
