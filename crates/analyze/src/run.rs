@@ -38,7 +38,7 @@ impl Analyze<'_> {
     /// Replaces the statistics of `subjects`, which `scope` names for the list of jobs.
     pub(crate) fn analyze_table(
         &mut self,
-        table: &Table,
+        table: &Arc<Table>,
         subjects: &[Subject],
         scope: &str,
         options: Options,
@@ -104,7 +104,7 @@ impl Analyze<'_> {
 
     fn collect_and_store(
         &mut self,
-        table: &Table,
+        table: &Arc<Table>,
         subjects: &[Subject],
         options: Options,
         claim: &Claim,

@@ -70,7 +70,7 @@ impl Analyze<'_> {
 
     fn run_on(
         &mut self,
-        table: &Table,
+        table: &Arc<Table>,
         target: &AnalyzeTarget,
         options: Options,
     ) -> Result<Vec<Message>> {
@@ -106,7 +106,7 @@ impl Analyze<'_> {
 
     fn update_histograms(
         &mut self,
-        table: &Table,
+        table: &Arc<Table>,
         names: &[String],
         options: Options,
     ) -> Result<Vec<Message>> {

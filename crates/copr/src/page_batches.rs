@@ -11,6 +11,8 @@ use crate::page_reader::Piece;
 
 /// A piece of fewer rows is copied together with its neighbours. A longer one is shared.
 const SHARED_ROWS: usize = 128;
+/// Fewer rows are copied cell by cell.
+const SLICED_ROWS: usize = 8;
 
 pub(crate) fn batches(
     source: &Source,
@@ -22,7 +24,7 @@ pub(crate) fn batches(
     let is_short = |piece: &Piece| piece.rows.len() < SHARED_ROWS;
     for neighbours in pieces.chunk_by(|a, b| is_short(a) && is_short(b)) {
         let whole = match neighbours {
-            [Piece { block: Some(block), rows }] => {
+            [piece @ Piece { block: Some(block), rows }] if !is_short(piece) => {
                 let slice = |field: &Field| block.column(*field).slice(rows.start, rows.len());
                 localized(source, source.fields.iter().map(slice), rows.len(), cx)
             }
@@ -41,6 +43,20 @@ pub(crate) fn batches(
     Ok(batches)
 }
 
+/// Rows that leave a page must not share the cache's buffers: a statement could keep any number of
+/// those alive, and pay for none. Copying also makes full batches of what a filter has left.
+pub(crate) fn detach(batches: &mut Vec<Batch>, pieces: &[Piece], cx: &Context) {
+    if pieces.iter().any(|piece| piece.block.is_some() && piece.rows.len() >= SHARED_ROWS) {
+        let mut rows = batches.first().map_or(0, Batch::len);
+        let fit_together = |_: &Batch, next: &Batch| {
+            let fits = rows + next.len() <= cx.batch_rows;
+            rows = if fits { rows + next.len() } else { next.len() };
+            fits
+        };
+        *batches = batches.chunk_by(fit_together).map(Batch::copy_of).collect();
+    }
+}
+
 fn gathered(source: &Source, pieces: &[Piece], stored: &Entries, cx: &Context) -> Result<Batch> {
     let rows = pieces.iter().map(|piece| piece.rows.len()).sum();
     let mut from_store = pieces.iter().filter(|piece| piece.block.is_none()).map(|it| &it.rows);
@@ -55,7 +71,12 @@ fn gathered(source: &Source, pieces: &[Piece], stored: &Entries, cx: &Context) -
                 Some(block) => (block.column(*field), 0),
                 None => (decoded, span.start),
             };
-            rows.clone().for_each(|row| builder.push_cell(column, row - first));
+            match rows.len() {
+                ..SLICED_ROWS => {
+                    rows.clone().for_each(|row| builder.push_cell(column, row - first))
+                }
+                _ => builder.extend(&column.slice(rows.start - first, rows.len())),
+            }
         }
         builder.finish()
     };

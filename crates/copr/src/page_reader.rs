@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use reckon_catalog::keys::PREFIX_BYTES;
 use reckon_error::Result;
 use reckon_store::{Direction, Entries, Key, KeyRange, ReadLimit, Scanned, Snapshot};
 
@@ -186,6 +187,16 @@ impl<'a> PageReader<'a> {
         let (entries, covered) = self.scan_apart(gap, BLOCK_LIMIT)?;
         cache.insert(&Block::new(cache, source, &covered, valid_from, &entries)?);
         Ok(entries.len())
+    }
+
+    /// The keys that were read, without their prefix.
+    pub(crate) fn suffixes(&self) -> impl Iterator<Item = &[u8]> {
+        self.pieces.iter().flat_map(move |Piece { block, rows }| {
+            rows.clone().map(move |row| match block {
+                Some(block) => block.suffix(row),
+                None => &self.stored.get(row).0[PREFIX_BYTES..],
+            })
+        })
     }
 
     fn room(&self) -> ReadLimit {

@@ -64,6 +64,7 @@ pub struct Scan {
     in_flight: usize,
     next_ticket: u64,
     keys_read: usize,
+    tasks_done: usize,
     /// How many keys would take [`SHORT_PAGE`], at the speed of the last page.
     short_page_keys: usize,
 }
@@ -105,6 +106,7 @@ impl Scan {
             in_flight: 0,
             next_ticket: 0,
             keys_read: 0,
+            tasks_done: 0,
             short_page_keys: 0,
         }
     }
@@ -180,7 +182,13 @@ impl Scan {
         while self.window.len() < 2 * self.options.concurrency
             && let Some((group, uncut)) = self.uncut.front_mut()
         {
-            let (group, tasks) = (*group, uncut.take(1 + self.options.children).collect());
+            // Only small regions share a request, or one thread would read them all.
+            let small_ones = (LARGEST_PAGE_KEYS * self.tasks_done).checked_div(self.keys_read);
+            let children = match uncut.has_ranges() {
+                true => self.options.children.min(small_ones.unwrap_or(0)),
+                false => self.options.children,
+            };
+            let (group, tasks) = (*group, uncut.take(1 + children).collect());
             let slot = self.new_slot(group, tasks, 1);
             if slot.tasks.is_empty() {
                 self.uncut.pop_front();
@@ -235,8 +243,9 @@ impl Scan {
         let page = reply.page?;
         self.short_page_keys = (keys as f64 * SHORT_PAGE.div_duration_f64(page.elapsed)) as usize;
         let slot = &mut self.window[position];
-        let (group, attempt) = (slot.group, slot.attempt);
+        let (group, attempt, tasks_before) = (slot.group, slot.attempt, slot.tasks.len());
         let retries = slot.accept(page, &mut self.stats.lock())?;
+        self.tasks_done += tasks_before - slot.tasks.len();
         if !retries.is_empty() && attempt >= MAX_ATTEMPTS {
             return Err(errors::region_unavailable(attempt));
         }

@@ -37,8 +37,8 @@ impl Endpoint for Service {
     fn send(&self, request: Request, reply_to: ReplyTo) {
         let map = self.regions.of(request.scope.table);
         if let Work::Analyze(sampling) = &request.work {
-            let sampling = sampling.clone();
-            return analyze::start(request, sampling, map, self.pool.clone(), reply_to);
+            let (sampling, pool, cache) = (sampling.clone(), self.pool.clone(), self.cache.clone());
+            return analyze::start(request, sampling, map, pool, cache, reply_to);
         }
         if request.small {
             // The statement's own clock is running on this thread, so the usage carries no CPU.
@@ -93,6 +93,7 @@ fn run_page(
         }
         page.step_rows.push(page.batches.iter().map(Batch::len).sum::<usize>() as u64);
     }
+    page_batches::detach(&mut page.batches, &reader.pieces, cx);
     page.elapsed = started.elapsed();
     Ok(page)
 }

@@ -31,6 +31,10 @@ impl Tasks {
         };
         Self { map, direction, rest, position: 0 }
     }
+
+    pub(crate) fn has_ranges(&self) -> bool {
+        matches!(self.rest, Rest::Ranges(_))
+    }
 }
 
 impl Iterator for Tasks {

@@ -59,15 +59,15 @@ impl Collector {
             || self.sample.bytes() + sketch_bytes >= self.survey.budget.partial_bytes
     }
 
-    /// `rows` has the survey's [fields](Survey::fields), and `row_keys` gives each row's key. The
+    /// `rows` has the survey's [fields](Survey::fields), and `handles` gives each row's handle. The
     /// sample grows until the next merge, so ask [`is_full`](Self::is_full) between batches.
-    pub fn add<'a>(&mut self, row_keys: impl Iterator<Item = &'a [u8]>, rows: &Batch) {
+    pub fn add<'a>(&mut self, handles: impl Iterator<Item = &'a [u8]>, rows: &Batch) {
         let columns = rows.columns().iter().zip(&self.survey.columns);
         let hashed: Vec<_> = columns.map(|(cells, it)| hash_column(cells, &it.data_type)).collect();
         for (tally, group) in self.tallies.iter_mut().zip(&self.survey.groups) {
             tally.add(group, rows, &hashed, self.survey.budget.precision);
         }
-        self.sample.add(&self.survey, row_keys, rows, &hashed);
+        self.sample.add(&self.survey, handles, rows, &hashed);
         self.rows += rows.len() as u64;
     }
 

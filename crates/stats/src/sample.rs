@@ -5,7 +5,6 @@
 //! or above the cutoff costs one hash and one comparison, and a new sample can start from the cutoff
 //! that another has reached.
 
-use reckon_catalog::keys::PREFIX_BYTES;
 use reckon_error::Result;
 use reckon_types::Batch;
 use xxhash_rust::xxh3::xxh3_64;
@@ -65,19 +64,19 @@ impl Sample {
     pub(crate) fn add<'a>(
         &mut self,
         survey: &Survey,
-        row_keys: impl Iterator<Item = &'a [u8]>,
+        row_handles: impl Iterator<Item = &'a [u8]>,
         rows: &Batch,
         hashed: &[Hashed],
     ) {
         let (handles, columns) = self.columns.split_last_mut().expect("the handles' column");
         let mut scratch = Vec::new();
-        for (row, key) in row_keys.enumerate() {
+        for (row, key) in row_handles.enumerate() {
             let ticket = xxh3_64(key);
             if ticket >= self.cutoff {
                 continue;
             }
             let before = handles.len();
-            cell::push(key.get(PREFIX_BYTES..).unwrap_or(key), &[], handles);
+            cell::push(key, &[], handles);
             let mut bytes = ROW_OVERHEAD_BYTES + handles.len() - before;
             for (at, packed) in columns.iter_mut().enumerate() {
                 let (before, data_type) = (packed.len(), &survey.columns[at].data_type);

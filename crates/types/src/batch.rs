@@ -29,8 +29,17 @@ impl Batch {
 
     /// One batch after another. They have the same types.
     pub fn concat(batches: &[Batch]) -> Self {
+        Self::join(batches, Column::concat)
+    }
+
+    /// As [`concat`](Self::concat), but always in buffers of its own.
+    pub fn copy_of(batches: &[Batch]) -> Self {
+        Self::join(batches, Column::copy_of)
+    }
+
+    fn join(batches: &[Batch], join: fn(&[&Column]) -> Column) -> Self {
         let columns = (0..batches.first().map_or(0, |first| first.columns.len())).map(|index| {
-            Column::concat(&batches.iter().map(|batch| batch.column(index)).collect::<Vec<_>>())
+            join(&batches.iter().map(|batch| batch.column(index)).collect::<Vec<_>>())
         });
         Self::new(columns.collect(), batches.iter().map(Self::len).sum())
     }

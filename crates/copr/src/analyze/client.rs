@@ -57,7 +57,7 @@ impl AnalyzeScan {
     pub fn new(
         coprocessor: Coprocessor,
         scope: Arc<Scope>,
-        table: &Table,
+        table: &Arc<Table>,
         survey: Arc<Survey>,
         shape: BatchShape,
     ) -> Self {

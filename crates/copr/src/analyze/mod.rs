@@ -10,10 +10,13 @@ mod service;
 
 use std::sync::Arc;
 
-use reckon_catalog::{Decoder, Table};
+use reckon_catalog::Table;
 use reckon_expr::Context;
 use reckon_meter::Details;
 use reckon_stats::{Collector, Survey};
+use reckon_store::Direction;
+
+use crate::{PushedPlan, Source};
 
 pub use client::{AnalyzeFigures, AnalyzeScan};
 use gauge::{Gauge, Held};
@@ -49,15 +52,15 @@ pub struct Sampling {
 
 struct SamplingPlan {
     survey: Arc<Survey>,
-    decoder: Decoder,
+    rows: PushedPlan,
     scans: Arc<Gauge>,
     collectors: Arc<Gauge>,
 }
 
 impl SamplingPlan {
-    fn new(table: &Table, survey: Arc<Survey>) -> Self {
-        let decoder = Decoder::new(table, None, &survey.fields());
-        Self { survey, decoder, scans: Arc::default(), collectors: Arc::default() }
+    fn new(table: &Arc<Table>, survey: Arc<Survey>) -> Self {
+        let rows = PushedPlan::new(Source::new(table, None, survey.fields()), Direction::Forward);
+        Self { survey, rows, scans: Arc::default(), collectors: Arc::default() }
     }
 
     fn collector(&self, cutoff: u64) -> Collected {

@@ -11,11 +11,14 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use reckon_error::Result;
 use reckon_meter::{Counts, Job, MemoryScope, Usage};
-use reckon_store::{Direction, Entries, KeyRange, ReadLimit, Scanned};
+use reckon_store::{KeyRange, ReadLimit};
 
 use super::{ChildReport, Collected, Held, MAX_MERGED_CHILDREN, Sampling};
+use crate::page_reader::PageReader;
 use crate::regions::RegionMap;
-use crate::{Entry, Keys, Outcome, Page, Pool, Reply, ReplyTo, Request, errors};
+use crate::{
+    ColumnCache, Entry, Keys, Outcome, Page, Pool, Reply, ReplyTo, Request, errors, page_batches,
+};
 
 const REPLY_WITHIN: Duration = Duration::from_millis(250);
 /// A paced client waits between replies, so a long reply would be a burst.
@@ -27,6 +30,7 @@ struct Gathering {
     sampling: Sampling,
     map: Arc<RegionMap>,
     pool: Arc<Pool>,
+    cache: Arc<ColumnCache>,
     started: Instant,
     ended: Mutex<(Vec<Ended>, Option<ReplyTo>)>,
 }
@@ -55,6 +59,7 @@ pub(crate) fn start(
     sampling: Sampling,
     map: Arc<RegionMap>,
     pool: Arc<Pool>,
+    cache: Arc<ColumnCache>,
     reply_to: ReplyTo,
 ) {
     if let Some(page) = refusal(&request, &map) {
@@ -62,7 +67,7 @@ pub(crate) fn start(
     }
     let ended = Mutex::new((Vec::new(), Some(reply_to)));
     let started = Instant::now();
-    let gathering = Arc::new(Gathering { request, sampling, map, pool, started, ended });
+    let gathering = Arc::new(Gathering { request, sampling, map, pool, cache, started, ended });
     for (id, task) in gathering.request.tasks.iter().enumerate() {
         let Keys::Ranges(ranges) = &task.keys else { unreachable!("points are refused") };
         let (gathering, rest) = (gathering.clone(), ranges.iter().rev().cloned().collect());
@@ -123,7 +128,7 @@ impl TaskScan {
 
     /// Returns the task's outcome, or `None` if another job is to follow.
     fn read_some(&mut self, usage: &mut Usage) -> Result<Option<Outcome>> {
-        let Gathering { request, sampling, map, started, .. } = &*self.gathering;
+        let Gathering { request, sampling, map, cache, started, .. } = &*self.gathering;
         let (plan, cx) = (&sampling.plan, &request.scope.cx);
         cx.check()?;
         let Some(region) = map.current(request.tasks[self.id].region) else {
@@ -134,18 +139,18 @@ impl TaskScan {
             .get_or_insert_with(|| (plan.collector(sampling.cutoff), plan.scans.hold()));
         let Some(range) = self.rest.last_mut() else { return Ok(Some(Outcome::Done)) };
 
-        let (page, mut read) = (plan.survey.budget().page, Entries::new());
+        let page = plan.survey.budget().page;
         let keys = page.keys.min(request.page_keys.saturating_sub(collector.rows() as usize));
         let limit = ReadLimit { keys: keys.max(1), ..page };
-        let scanned = request.scope.snapshot.scan(range, Direction::Forward, limit, &mut read)?;
-        usage.add(Counts { read_bytes: read.bytes() as u64, ..Counts::default() });
-        region.activity.note_read(read.bytes() as u64);
-        if let Some((last, _)) = read.last() {
-            range.resume_after(last, Direction::Forward);
-            let rows = plan.decoder.decode(&read, 0..read.len(), &cx.time_zone)?;
-            collector.add(read.iter().map(|(key, _)| key), &rows);
+        let mut reader = PageReader::new(&plan.rows, &*request.scope.snapshot, cache, limit);
+        reader.range(range)?;
+        usage.add(Counts { read_bytes: reader.read.bytes as u64, ..Counts::default() });
+        region.activity.note_read(reader.read.bytes as u64);
+        let mut handles = reader.suffixes();
+        for rows in page_batches::batches(&plan.rows.source, &reader.pieces, &reader.stored, cx)? {
+            collector.add(handles.by_ref().take(rows.len()), &rows);
         }
-        self.rest.pop_if(|range| scanned == Scanned::Complete || range.is_empty());
+        self.rest.pop_if(|range| range.is_empty());
 
         if self.rest.is_empty() {
             return Ok(Some(Outcome::Done));

@@ -162,7 +162,7 @@ impl Block {
     }
 
     #[inline]
-    fn suffix(&self, row: usize) -> &[u8] {
+    pub(crate) fn suffix(&self, row: usize) -> &[u8] {
         &self.keys[self.start_of(row).0 as usize..self.ends[row].0 as usize]
     }
 

@@ -28,7 +28,7 @@ pub(crate) fn with_seeds(count: u64, mut test: impl FnMut(&mut fastrand::Rng)) {
 pub(crate) struct Fixture {
     pub(crate) store: Arc<dyn Store>,
     pub(crate) catalog: Arc<Catalog>,
-    pub(crate) table: Table,
+    pub(crate) table: Arc<Table>,
     pub(crate) coprocessor: Coprocessor,
 }
 
@@ -39,7 +39,7 @@ impl Fixture {
         let regions = Regions::open(store.clone(), catalog.clone()).unwrap();
         let coprocessor =
             Coprocessor::local(regions, Pool::start(threads, None).unwrap(), ColumnCache::new(0));
-        let table = table(catalog.allocate_ids(1).unwrap().start);
+        let table = Arc::new(table(catalog.allocate_ids(1).unwrap().start));
         let fixture = Self { store, catalog, table, coprocessor };
 
         let row = |id: i64| {

@@ -75,7 +75,7 @@ fn check(rng: &mut fastrand::Rng, mut most_batches: usize) -> (Totals, Details, 
         store.send(request, reply_to.through(filter));
     });
 
-    let source = Source::new(&Arc::new(fixture.table.clone()), None, vec![Field::Column(0)]);
+    let source = Source::new(&fixture.table, None, vec![Field::Column(0)]);
     let plan = Arc::new(PushedPlan::new(source, direction));
     let scope = Arc::new(fixture.scope());
     let mut scan = Scan::new(coprocessor, scope.clone(), plan, options, Arc::default());

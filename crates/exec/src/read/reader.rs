@@ -4,11 +4,13 @@ use reckon_catalog::keys;
 use reckon_copr::{Keys, PushedPlan, Scan, ScanOptions, Scope};
 use reckon_error::Result;
 use reckon_expr::Context;
-use reckon_operators::Operator;
+use reckon_operators::{Operator, Step};
 use reckon_store::Direction;
 use reckon_types::Batch;
 
 use crate::Execution;
+
+const MOST_CHILDREN: usize = 63;
 
 /// Reads ranges of rows or index entries through the coprocessor, in the order of their keys.
 pub(crate) struct Reader(Scan);
@@ -19,7 +21,10 @@ impl Reader {
         if plan.pushed.direction == Direction::Backward {
             ranges.reverse();
         }
-        let mut scan = run.scan(plan, 0)?;
+        // A partial aggregate over several small regions leaves less to merge, and needs no order.
+        let aggregates = plan.pushed.steps.iter().any(|step| matches!(**step, Step::Aggregate(_)));
+        let children = if aggregates { run.tuning.store_batch_size.min(MOST_CHILDREN) } else { 0 };
+        let mut scan = run.scan(plan, children)?;
         scan.push(Keys::Ranges(ranges));
         Ok(Self(scan))
     }

@@ -4,7 +4,9 @@ use reckon_collation::{Charset, InvalidAt};
 use reckon_error::{Error, Level, Result};
 use reckon_types::convert;
 use reckon_types::json::Json;
-use reckon_types::{Class, Column, DataType, DateTime, Decimal, Problem, SqlMode, Time, Value};
+use reckon_types::{
+    Class, Column, DataType, DateTime, Decimal, DecimalArray, Problem, SqlMode, Time, Value,
+};
 
 use super::cast_coded::position_of;
 use super::{Cell, Evaluator, Operand, Selection};
@@ -31,6 +33,9 @@ impl<'a> Evaluator<'a> {
             Operand::Column(column) => match (&**column, to) {
                 (Column::Int(array), DataType::Double) => {
                     Ok(Column::Double(array.unary(|number| number as f64)).into())
+                }
+                (Column::Int(array), DataType::Decimal { .. }) if !cast.is_explicit() => {
+                    Ok(Column::Decimal(DecimalArray::from_integers(array.clone(), 0)).into())
                 }
                 _ => self.build_column(to, selection, for_row),
             },

@@ -6,7 +6,7 @@ use reckon_error::Result;
 use reckon_types::json::Json;
 use reckon_types::{Column, Int64Array, Value, convert};
 
-use super::{Cell, Evaluator, Operand, Pending, Selection, is_selected, lanes};
+use super::{Cell, Evaluator, Operand, Pending, Selection, decimal_lanes, is_selected, lanes};
 use crate::{CompareOp, Expr, ExprKind};
 
 /// A condition's values. Those of rows outside the selection are arbitrary.
@@ -153,6 +153,10 @@ impl<'a> Evaluator<'a> {
         }
         lanes::compare::<i64>(op, left, right)
             .or_else(|| lanes::compare::<f64>(op, left, right))
+            .or_else(|| {
+                let (left, right, _) = decimal_lanes::at_one_scale(left, right)?;
+                lanes::compare::<i64>(op, &left, &right)
+            })
             .unwrap_or_else(|| self.build_truth(selection, for_row))
     }
 

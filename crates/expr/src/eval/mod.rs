@@ -4,6 +4,7 @@ mod branch;
 mod cast;
 mod cast_coded;
 mod cast_source;
+pub(crate) mod decimal_lanes;
 mod in_list;
 mod lanes;
 mod logic;

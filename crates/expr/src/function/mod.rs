@@ -102,13 +102,19 @@ impl Function {
     /// Gives a function of two numbers a tight loop over columns. Where `shortcut` has a result, it
     /// is the body's. Where it has none, the body is run instead.
     pub(crate) fn over_columns<T: Lane>(
-        mut self,
+        self,
         shortcut: impl Fn(T, T) -> Option<T> + Copy + Send + Sync + 'static,
     ) -> Self {
+        self.with_loop(move |args, data_type| zip_checked(&args[0], &args[1], data_type, shortcut))
+    }
+
+    /// As [`Self::over_columns`], for a shortcut that takes whole operands.
+    pub(crate) fn with_loop(
+        mut self,
+        shortcut: impl Fn(&[Operand], &DataType) -> Option<Column> + Send + Sync + 'static,
+    ) -> Self {
         if let Body::Eager { column_loop, .. } = &mut self.body {
-            *column_loop = Some(Box::new(move |args, data_type| {
-                zip_checked(&args[0], &args[1], data_type, shortcut)
-            }));
+            *column_loop = Some(Box::new(shortcut));
         }
         self
     }

@@ -5,20 +5,33 @@ use reckon_types::{Class, DataType, Decimal, SqlMode, Value};
 
 use super::Registry;
 use crate::build::{Digits, integer_type};
+use crate::eval::decimal_lanes;
 use crate::function::{Call, Omittable, Site};
 use crate::{Expr, Function};
 
 pub(super) fn register(registry: &mut Registry) {
     registry.add(integer("+", |a, b| a + b));
-    registry.add(decimal("+", Decimal::checked_add).returns(sum_type));
+    registry.add(
+        decimal("+", Decimal::checked_add)
+            .with_loop(|args, _| decimal_lanes::sum(args, i64::checked_add))
+            .returns(sum_type),
+    );
     registry.add(double("+", |a, b| a + b));
 
     registry.add(integer("-", |a, b| a - b).returns(difference_type));
-    registry.add(decimal("-", Decimal::checked_sub).returns(sum_type));
+    registry.add(
+        decimal("-", Decimal::checked_sub)
+            .with_loop(|args, _| decimal_lanes::sum(args, i64::checked_sub))
+            .returns(sum_type),
+    );
     registry.add(double("-", |a, b| a - b));
 
     registry.add(integer("*", i128::saturating_mul));
-    registry.add(decimal("*", Decimal::checked_mul).returns(product_type));
+    registry.add(
+        decimal("*", Decimal::checked_mul)
+            .with_loop(|args, _| decimal_lanes::product(args))
+            .returns(product_type),
+    );
     registry.add(double("*", |a, b| a * b));
 
     registry.add(

@@ -123,7 +123,9 @@ impl ColumnBuilder {
     #[inline]
     pub fn push_cell(&mut self, column: &Column, row: usize) {
         match column {
-            Column::Int(array) if array.is_valid(row) => self.push_int(array.value(row)),
+            Column::Int(array) | Column::DateTime(array) if array.is_valid(row) => {
+                self.push_int(array.value(row))
+            }
             Column::Bytes(array) if array.is_valid(row) => self.push_bytes(array.value(row)),
             _ => self.push(&column.value(row)),
         }
@@ -141,6 +143,14 @@ impl ColumnBuilder {
             }
             (Cells::Words(words), Column::Double(array)) if self.class == Class::Double => {
                 words.extend_from_slice(array.values().inner().typed_data())
+            }
+            (Cells::Decimals(Decimals::Narrow { mantissas, scale }), Column::Decimal(array))
+                if let Some((more, their_scale)) = array.as_narrow()
+                    && scale.is_none_or(|scale| scale == their_scale)
+                    && column.null_count() < more.len() =>
+            {
+                *scale = Some(their_scale);
+                mantissas.extend_from_slice(more);
             }
             (Cells::Bytes { offsets, data }, Column::Bytes(array)) => {
                 let (start, ends) = (array.value_offsets()[0], &array.value_offsets()[1..]);

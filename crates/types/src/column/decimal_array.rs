@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use arrow_array::Int64Array;
 use arrow_buffer::{NullBuffer, ScalarBuffer, i256};
 
 use crate::Decimal;
@@ -73,6 +74,17 @@ impl DecimalArray {
             Cells::Narrow { mantissas, scale } => Some((mantissas, *scale)),
             Cells::Wide { .. } => None,
         }
+    }
+
+    /// As [`as_narrow`](Self::as_narrow), for kernels that take a column of integers.
+    pub fn to_integers(&self) -> Option<(Int64Array, u8)> {
+        let Cells::Narrow { mantissas, scale } = &self.cells else { return None };
+        Some((Int64Array::new(mantissas.clone(), self.nulls.clone()), *scale))
+    }
+
+    pub fn from_integers(mantissas: Int64Array, scale: u8) -> Self {
+        let (_, mantissas, nulls) = mantissas.into_parts();
+        Self { cells: Cells::Narrow { mantissas, scale }, nulls }
     }
 
     pub fn from_narrow(mantissas: Vec<i64>, scale: u8, nulls: Option<NullBuffer>) -> Self {

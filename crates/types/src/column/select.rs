@@ -63,6 +63,11 @@ impl Column {
         if let [only] = columns {
             return (*only).clone();
         }
+        Self::copy_of(columns)
+    }
+
+    /// As [`concat`](Self::concat), but always in buffers of its own.
+    pub(crate) fn copy_of(columns: &[&Column]) -> Self {
         let class = columns.iter().map(|column| column.class()).find(|class| *class != Class::Null);
         let rows = columns.iter().map(|column| column.len()).sum();
         let mut builder = ColumnBuilder::of_class(class.unwrap_or(Class::Null), rows);
