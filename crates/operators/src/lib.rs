@@ -12,6 +12,7 @@ mod errors;
 mod filter;
 mod join;
 mod json_table;
+mod key_list;
 mod keys;
 mod limit;
 mod measured;

@@ -17,6 +17,9 @@ use crate::plan_cache::LONGEST_CACHED_TEXT;
 use crate::variables::Variables;
 use crate::{Session, errors};
 
+/// A text may have failed to parse for its size, so only this much of it makes its digest.
+const INVALID_TEXT_BYTES: usize = 64 << 10;
+
 pub(crate) struct Statement<'a> {
     pub(crate) cx: Arc<Context>,
     pub(crate) running: Running,
@@ -121,7 +124,8 @@ impl Session {
 
     /// A text that does not parse has a digest too, so that its cost can be seen.
     pub(crate) fn identify(&self, sql: &[u8], parsed: Option<&Parsed>) -> SqlInfo {
-        let (text, kind) = parsed.map_or((sql, "Invalid"), |parsed| {
+        let invalid = (&sql[..sql.len().min(INVALID_TEXT_BYTES)], "Invalid");
+        let (text, kind) = parsed.map_or(invalid, |parsed| {
             (&sql[parsed.span.clone()], crate::dispatch::kind(&parsed.statement))
         });
         SqlInfo::new(text, &self.variables.dialect(), kind)

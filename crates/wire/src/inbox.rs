@@ -14,6 +14,8 @@ use crate::transport::{Patience, Transport, is_timeout};
 
 /// What a connection keeps for reading while it waits for the client.
 const BUFFER_BYTES: usize = 16 << 10;
+/// A header is believed once this much of its packet has come.
+const EARNEST_BYTES: u64 = 1 << 20;
 /// How long input that has been refused is still read, only to be thrown away.
 const DISCARD_TIME: Duration = Duration::from_secs(2);
 
@@ -68,7 +70,20 @@ impl<'s> Inbox<'s> {
                 return Err(packet_too_large());
             }
             let mut frame = self.source.by_ref().take(length as u64);
-            if frame.read_to_end(&mut self.payload).map_err(read_error)? < length {
+            let end = self.payload.len() + length;
+            frame
+                .by_ref()
+                .take(EARNEST_BYTES)
+                .read_to_end(&mut self.payload)
+                .map_err(read_error)?;
+            if self.payload.len() as u64 >= EARNEST_BYTES && self.payload.capacity() < end {
+                // Doubling would leave as much again behind, freed but still resident.
+                let expected =
+                    if length < MAX_FRAME_BYTES { end } else { max_bytes.min(4 * (end + 1)) };
+                self.payload.reserve_exact(expected - self.payload.len());
+            }
+            frame.read_to_end(&mut self.payload).map_err(read_error)?;
+            if self.payload.len() < end {
                 return Err(read_failed());
             }
             if length < MAX_FRAME_BYTES {

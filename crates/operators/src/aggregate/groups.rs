@@ -8,6 +8,7 @@ use reckon_error::{Result, unsupported};
 use reckon_expr::Context;
 use reckon_types::{Class, Column};
 
+use crate::key_list::KeyList;
 use crate::keys::KeyColumns;
 
 /// How many entries move to a larger table between two checks for cancellation.
@@ -31,9 +32,10 @@ pub(super) struct Groups {
     is_frozen: bool,
     /// Of a lone integer key, for which no word is left over.
     null_group: Option<u32>,
-    /// Other keys, end to end, and where each group's ends.
-    key_bytes: Vec<u8>,
-    key_ends: Vec<usize>,
+    /// Other keys, by group.
+    keys: KeyList,
+    /// The current row's.
+    key: Vec<u8>,
     of_rows: Vec<u32>,
     first_rows: Vec<u32>,
 }
@@ -102,29 +104,17 @@ impl Groups {
         }
     }
 
-    /// Writes the key where a new group's would go, and takes it back if the group exists.
     fn assign_bytes(&mut self, keys: &KeyColumns, row: usize) {
-        let start = self.key_bytes.len();
-        keys.write(row, &mut self.key_bytes);
-        let key = &self.key_bytes[start..];
-        let new = Slot { word: self.hasher.hash_one(key), group: self.count };
+        self.key.clear();
+        keys.write(row, &mut self.key);
+        let new = Slot { word: self.hasher.hash_one(&self.key), group: self.count };
         let hash = |slot: &Slot| self.hasher.hash_one(slot.word);
-        let is_same = |slot: &Slot| {
-            let group = slot.group as usize;
-            let start = || group.checked_sub(1).map_or(0, |previous| self.key_ends[previous]);
-            slot.word == new.word && self.key_bytes[start()..self.key_ends[group]] == *key
-        };
+        let is_same = |slot: &Slot| slot.word == new.word && self.keys.get(slot.group) == self.key;
         let group = match self.table.entry(hash(&new), is_same, hash) {
-            Entry::Occupied(entry) => {
-                self.key_bytes.truncate(start);
-                entry.get().group
-            }
-            Entry::Vacant(_) if self.is_frozen => {
-                self.key_bytes.truncate(start);
-                NO_GROUP
-            }
+            Entry::Occupied(entry) => entry.get().group,
+            Entry::Vacant(_) if self.is_frozen => NO_GROUP,
             Entry::Vacant(entry) => {
-                self.key_ends.push(self.key_bytes.len());
+                self.keys.push(&self.key);
                 entry.insert(new).get().group
             }
         };
@@ -164,8 +154,7 @@ impl Groups {
 
     pub(super) fn held_bytes(&self) -> usize {
         self.table.allocation_size()
-            + self.key_bytes.capacity()
-            + self.key_ends.capacity() * size_of::<usize>()
+            + self.keys.held_bytes()
             + (self.of_rows.capacity() + self.first_rows.capacity()) * size_of::<u32>()
     }
 }

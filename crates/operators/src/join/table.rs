@@ -1,7 +1,6 @@
 //! The storage of a hash join's build side.
 
 use std::hash::BuildHasher;
-use std::ops::Range;
 
 use hashbrown::{DefaultHashBuilder, HashTable};
 use reckon_error::{Result, unsupported};
@@ -10,6 +9,7 @@ use reckon_types::Batch;
 
 use super::JoinKey;
 use super::spilled::Keys;
+use crate::key_list::KeyList;
 use crate::spill::{batch_bytes, cell_bytes, rows_within};
 
 const END_OF_CHAIN: u32 = u32::MAX;
@@ -21,17 +21,42 @@ pub(super) struct JoinTable {
     pushed: Vec<Batch>,
     rows: Batch,
     row_bytes: usize,
-    /// Each distinct key once, end to end.
-    key_bytes: Vec<u8>,
+    /// Each distinct key once.
+    keys: KeyList,
     chains: HashTable<Chain>,
     hasher: DefaultHashBuilder,
     next_in_chain: Vec<u32>,
 }
 
 struct Chain {
-    key: Range<usize>,
+    /// See [`word`].
+    word: u64,
+    is_whole: bool,
+    key: u32,
     first: u32,
     last: u32,
+}
+
+/// A key's hash. For a lone number it is the whole key, which spares a visit to the list.
+#[inline]
+fn word(key: &[u8], hasher: &DefaultHashBuilder) -> (u64, bool) {
+    match as_number(key) {
+        Some(number) => (number, true),
+        None => (hasher.hash_one(key), false),
+    }
+}
+
+#[inline]
+fn as_number(key: &[u8]) -> Option<u64> {
+    key.strip_prefix(&[1])?.try_into().ok().map(u64::from_ne_bytes)
+}
+
+impl Chain {
+    #[inline]
+    fn has(&self, key: &[u8], word: u64, keys: &KeyList) -> bool {
+        self.word == word
+            && (self.is_whole && as_number(key).is_some() || keys.get(self.key) == key)
+    }
 }
 
 impl JoinTable {
@@ -66,7 +91,7 @@ impl JoinTable {
         pushed.into_iter().try_for_each(|batch| {
             let mut keys = Keys::default();
             for chain in chains.by_ref().take(batch.len()) {
-                keys.push(chain.map(|chain| &self.key_bytes[chain.key.clone()]));
+                keys.push(chain.map(|chain| self.keys.get(chain.key)));
             }
             visit(batch, keys)
         })
@@ -74,19 +99,18 @@ impl JoinTable {
 
     /// Adds the next row to its key's chain.
     fn link(&mut self, key: Option<&[u8]>) {
-        let Self { chains, hasher, key_bytes, next_in_chain, .. } = self;
+        let Self { chains, hasher, keys, next_in_chain, .. } = self;
         let row = next_in_chain.len() as u32;
         next_in_chain.push(END_OF_CHAIN);
         let Some(key) = key else { return };
-        let hash = hasher.hash_one(key);
-        if let Some(chain) = chains.find_mut(hash, |chain| key_bytes[chain.key.clone()] == *key) {
+        let (word, is_whole) = word(key, hasher);
+        let hash = hasher.hash_one(word);
+        if let Some(chain) = chains.find_mut(hash, |chain| chain.has(key, word, keys)) {
             next_in_chain[std::mem::replace(&mut chain.last, row) as usize] = row;
             return;
         }
-        let chain =
-            Chain { key: key_bytes.len()..key_bytes.len() + key.len(), first: row, last: row };
-        key_bytes.extend_from_slice(key);
-        chains.insert_unique(hash, chain, |chain| hasher.hash_one(&key_bytes[chain.key.clone()]));
+        let chain = Chain { word, is_whole, key: keys.push(key), first: row, last: row };
+        chains.insert_unique(hash, chain, |chain| hasher.hash_one(chain.word));
     }
 
     /// Whether no key can find a row.
@@ -94,9 +118,11 @@ impl JoinTable {
         self.chains.is_empty()
     }
 
+    #[inline]
     pub(super) fn first_with(&self, key: &[u8]) -> Option<u32> {
-        let is_same = |chain: &Chain| self.key_bytes[chain.key.clone()] == *key;
-        self.chains.find(self.hasher.hash_one(key), is_same).map(|chain| chain.first)
+        let (word, _) = word(key, &self.hasher);
+        let is_same = |chain: &Chain| chain.has(key, word, &self.keys);
+        self.chains.find(self.hasher.hash_one(word), is_same).map(|chain| chain.first)
     }
 
     /// The next row with the same key.
@@ -114,6 +140,6 @@ impl JoinTable {
 
     pub(super) fn held_bytes(&self) -> usize {
         let links = self.next_in_chain.capacity() * size_of::<u32>();
-        self.row_bytes + self.key_bytes.capacity() + self.chains.allocation_size() + links
+        self.row_bytes + self.keys.held_bytes() + self.chains.allocation_size() + links
     }
 }

@@ -34,6 +34,7 @@ struct Partitions {
     rows: Vec<Begins>,
     /// The sort key if it is needed, and then each call's operands.
     operands: Vec<ColumnBuilder>,
+    operand_bytes: usize,
 }
 
 #[derive(Default)]
@@ -95,7 +96,7 @@ impl Windower {
     }
 
     fn compute(&self, whole: Partitions, cx: &Context) -> Result<Computed> {
-        let Partitions { input, rows, operands } = whole;
+        let Partitions { input, rows, operands, .. } = whole;
         let mut operands = operands.into_iter().map(ColumnBuilder::finish);
         let keys = sort_key(&self.plan).and_then(|_| operands.next());
         let keys = keys.unwrap_or(Column::Null(rows.len()));
@@ -125,7 +126,8 @@ impl Operator for Windower {
     fn held_bytes(&self) -> usize {
         let Self { open, computed, .. } = self;
         open.input.held_bytes()
-            + open.rows.capacity() * (1 + open.operands.len() * size_of::<u64>())
+            + open.rows.capacity()
+            + open.operand_bytes
             + computed.input.held_bytes()
             + computed.results.iter().map(Column::heap_bytes).sum::<usize>()
     }
@@ -151,7 +153,9 @@ impl Partitions {
             if position == self.operands.len() {
                 self.operands.push(ColumnBuilder::new(&expr.data_type, batch.len()));
             }
-            self.operands[position].extend(&expr.eval(&batch, cx)?);
+            let operand = expr.eval(&batch, cx)?;
+            self.operand_bytes += operand.cell_bytes();
+            self.operands[position].extend(&operand);
         }
         self.rows.extend_from_slice(rows);
         self.input.push(batch, cx)
