@@ -12,9 +12,9 @@ pub type Batches = Box<dyn Iterator<Item = Batch> + Send>;
 type Rows<Row> = Box<dyn Iterator<Item = Row> + Send>;
 type Getter<Row> = Arc<dyn Fn(&Row, &TimeZone) -> Value + Send + Sync>;
 type Keep = dyn Fn(&[Value]) -> bool + Send + Sync;
-/// Keeps the rows whose values in these columns pass.
-type Filter = Option<(Vec<usize>, Arc<Keep>)>;
-type Read = dyn Fn(&[usize], &TimeZone, Filter) -> Result<Batches> + Send + Sync;
+/// Each keeps the rows whose values in its columns pass.
+type Filters = Vec<(Vec<usize>, Arc<Keep>)>;
+type Read = dyn Fn(&[usize], &TimeZone, Filters) -> Result<Batches> + Send + Sync;
 
 /// A table of `information_schema` and the like, or the result of a SHOW statement.
 ///
@@ -33,7 +33,7 @@ pub struct SystemTable {
     /// These come after the columns, and only [`Self::filtered`] reads them.
     hidden: Vec<String>,
     read: Arc<Read>,
-    filter: Filter,
+    filters: Filters,
 }
 
 pub struct SystemTableBuilder<Row> {
@@ -71,7 +71,7 @@ impl SystemTable {
 
     /// The given columns of every row, with times in `zone`.
     pub fn read(&self, columns: &[usize], zone: &TimeZone) -> Result<Batches> {
-        (self.read)(columns, zone, self.filter.clone())
+        (self.read)(columns, zone, self.filters.clone())
     }
 
     /// The table of those rows whose values in the named columns pass `keep`, whichever columns are
@@ -84,7 +84,9 @@ impl SystemTable {
         let names = self.columns.iter().map(|(name, _)| name).chain(&self.hidden);
         let position = |wanted: &&str| names.clone().position(|it| it.eq_ignore_ascii_case(wanted));
         let tested = columns.iter().map(position).collect::<Option<_>>()?;
-        Some(Arc::new(Self { filter: Some((tested, Arc::new(keep))), ..self.clone() }))
+        let mut table = self.clone();
+        table.filters.push((tested, Arc::new(keep)));
+        Some(Arc::new(table))
     }
 }
 
@@ -127,11 +129,11 @@ impl<Row: 'static> SystemTableBuilder<Row> {
         let declared = declared.collect();
         let hidden_names = hidden.iter().map(|(name, ..)| name.clone()).collect();
         columns.extend(hidden);
-        let read = move |wanted: &[usize], zone: &TimeZone, filter: Filter| {
+        let read = move |wanted: &[usize], zone: &TimeZone, filters: Filters| {
             let (types, getters): (Vec<_>, Vec<_>) =
                 wanted.iter().map(|&at| (columns[at].1.clone(), columns[at].2.clone())).unzip();
             let (mut rows, zone) = (rows()?, zone.clone());
-            if let Some((tested, keep)) = filter {
+            for (tested, keep) in filters {
                 let getters: Vec<_> = tested.iter().map(|&at| columns[at].2.clone()).collect();
                 let zone = zone.clone();
                 rows = Box::new(rows.filter(move |row| {
@@ -145,7 +147,7 @@ impl<Row: 'static> SystemTableBuilder<Row> {
             })) as Batches)
         };
         let (hidden, read) = (hidden_names, Arc::new(read));
-        Arc::new(SystemTable { name, columns: declared, hidden, read, filter: None })
+        Arc::new(SystemTable { name, columns: declared, hidden, read, filters: Vec::new() })
     }
 }
 

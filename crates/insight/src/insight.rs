@@ -12,6 +12,7 @@ use reckon_catalog::SystemTable;
 use reckon_error::Result;
 use reckon_meter::MemoryScope;
 use reckon_profiler::Profiler;
+use reckon_sql::Digest;
 use reckon_store::Store;
 
 use crate::clock::Moment;
@@ -23,7 +24,8 @@ use crate::registry::{Process, Registry};
 use crate::slow_log::SlowLog;
 use crate::tally::Tally;
 use crate::top_sql::{
-    COLLECTOR_THREAD, Collector, History, MAX_TOP_SQL_SERIES, REPORTER_THREAD, Reporter, Seconds,
+    Breakdown, COLLECTOR_THREAD, Collector, History, MAX_TOP_SQL_SERIES, REPORTER_THREAD, Reporter,
+    Seconds, Selection, breakdown,
 };
 use crate::{errors, views};
 
@@ -147,6 +149,25 @@ impl Insight {
     /// Every view, each with the name of its database.
     pub fn tables(&self) -> Vec<(&'static str, Arc<SystemTable>)> {
         views::all(&self.shared)
+    }
+
+    /// Sums of Top SQL's rows, whoever's they are. The range ends with the last whole second.
+    pub fn breakdown(&self, selection: &Selection) -> Result<Breakdown> {
+        breakdown(&self.shared, selection, self.current_second())
+    }
+
+    /// The second that Top SQL is collecting, since 1970.
+    pub fn current_second(&self) -> i64 {
+        self.shared.tally.lock().clock.time.as_second()
+    }
+
+    pub fn is_top_sql_on(&self) -> bool {
+        self.shared.collector.lock().is_enabled
+    }
+
+    /// A statement's last `count` rows of `SLOW_QUERY`, newest first, whoever's they are.
+    pub fn latest_slow_runs(&self, digest: Digest, count: usize) -> Arc<SystemTable> {
+        views::latest_slow_runs(&self.shared, digest, count)
     }
 
     /// The result of `SHOW [FULL] PROCESSLIST`.

@@ -44,4 +44,7 @@ pub use identity::{PlanInfo, SqlInfo};
 pub use insight::{Insight, InsightOptions};
 pub use labels::{PLAN_DIGEST_LABEL, SQL_DIGEST_LABEL};
 pub use running::RunningStatement;
-pub use top_sql::{DEFAULT_TOP_SQL_SERIES, MAX_TOP_SQL_SERIES};
+pub use top_sql::{
+    Breakdown, Cost, DEFAULT_TOP_SQL_SERIES, Dimension, Label, MAX_TOP_SQL_SERIES, Metric, Part,
+    Selection,
+};

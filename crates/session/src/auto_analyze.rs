@@ -105,7 +105,7 @@ fn analyze(server: &Arc<Server>, table: &Table) -> bool {
     answered && session.previous.error.is_none()
 }
 
-struct Discard;
+pub(crate) struct Discard;
 
 impl ResultSink for Discard {
     fn columns(&mut self, _: &[ResultColumn], _: Option<Charset>, _: SessionStatus) -> Result<()> {

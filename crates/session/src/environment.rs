@@ -97,7 +97,7 @@ impl Environment for Planning<'_> {
     }
 
     fn system_table(&self, database: &str, name: &str) -> Option<Arc<SystemTable>> {
-        self.session.visible_table(database, name)
+        self.session.viewer().visible_table(database, name)
     }
 
     fn system_variable(&self, scope: Option<Scope>, name: &str) -> Result<Value> {

@@ -16,6 +16,7 @@ mod lock_waits;
 mod maintenance;
 mod memory;
 mod named_locks;
+mod on_behalf;
 mod plan_cache;
 mod planned;
 mod prepared;

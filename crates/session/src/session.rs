@@ -95,7 +95,11 @@ impl Session {
         Self { is_internal: true, rights, ..Self::new(server, None, server.insight.internal()) }
     }
 
-    fn new(server: &Arc<Server>, address: Option<IpAddr>, connection: Connection) -> Self {
+    pub(crate) fn new(
+        server: &Arc<Server>,
+        address: Option<IpAddr>,
+        connection: Connection,
+    ) -> Self {
         let transactions = server.transactions.for_connection(connection.id());
         Self {
             server: server.clone(),

@@ -53,7 +53,7 @@ impl Session {
                 table.ok_or_else(|| internal("a kind of SHOW that nothing answers"))?
             }
         };
-        let table = self.visible_result(&show.kind, table);
+        let table = self.viewer().visible_result(&show.kind, table);
         let like = |pattern: &Vec<u8>| {
             let column =
                 ast::ColumnName { schema: None, table: None, name: table.columns()[0].0.clone() };

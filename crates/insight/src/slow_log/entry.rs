@@ -8,7 +8,9 @@ use std::iter;
 use std::str::FromStr;
 
 use jiff::Timestamp;
+use memchr::memmem;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use reckon_sql::Digest;
 
 use crate::connection::{Outcome, Report};
 use crate::identity::Client;
@@ -152,5 +154,22 @@ pub(super) fn parse(lines: impl Iterator<Item = String>) -> impl Iterator<Item =
     entries.filter_map(|mut entry| {
         entry.sql.truncate(entry.sql.strip_suffix(";\n")?.len());
         Some(entry)
+    })
+}
+
+/// Where the first entry begins that follows a line's end.
+pub(super) fn next_start(log: &[u8]) -> Option<usize> {
+    memmem::find(log, format!("\n{FIRST_LINE}").as_bytes()).map(|at| at + 1)
+}
+
+/// The entries with this digest, last first.
+pub(super) fn search_back(log: &[u8], digest: Digest) -> impl Iterator<Item = LoggedQuery> {
+    let (mark, first_line) = (format!("\n# Digest: {digest}\n"), format!("\n{FIRST_LINE}"));
+    // Searching forward is the faster by far.
+    let marks: Vec<_> = memmem::find_iter(log, &mark).collect();
+    marks.into_iter().rev().filter_map(move |mark| {
+        let start = memmem::rfind(&log[..mark], first_line.as_bytes()).map_or(0, |at| at + 1);
+        let end = next_start(&log[mark..]).map_or(log.len(), |at| mark + at);
+        parse(String::from_utf8_lossy(&log[start..end]).lines().map(str::to_owned)).next()
     })
 }

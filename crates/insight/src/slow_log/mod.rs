@@ -4,16 +4,20 @@ mod entry;
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
 use reckon_error::{Error, Result};
+use reckon_sql::Digest;
 
 pub(crate) use self::entry::{LoggedQuery, SlowQuery};
 use crate::errors;
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
 const OLDER_FILES: usize = 3;
+/// How much is searched at a time. It is far more than an entry.
+const SEARCHED_BYTES: u64 = 256 << 10;
 
 /// A statement writes its own entry, with one call and no sync, once its client has the answer.
 pub(crate) struct SlowLog {
@@ -44,22 +48,46 @@ impl SlowLog {
 
     /// The entries so far, oldest first, parsed as they are asked for.
     pub(crate) fn read(&self) -> Result<impl Iterator<Item = LoggedQuery> + Send + use<>> {
-        let _no_rotation = self.is_failing.lock();
-        let mut files = Vec::new();
-        for age in (0..=OLDER_FILES).rev() {
-            match File::open(self.path_at(age)).and_then(|file| Ok((file.metadata()?.len(), file)))
-            {
-                Ok((length, file)) => files.push(BufReader::new(file.take(length))),
-                Err(error) if error.kind() == ErrorKind::NotFound => {}
-                Err(error) => return Err(self.error(error)),
-            }
-        }
-        let lines = files.into_iter().flat_map(|file| file.split(b'\n')).map_while(|line| {
+        let files =
+            self.files()?.into_iter().map(|(file, length)| BufReader::new(file.take(length)));
+        let lines = files.flat_map(|file| file.split(b'\n')).map_while(|line| {
             let line =
                 line.inspect_err(|error| tracing::warn!("cannot read the slow log: {error}"));
             Some(String::from_utf8_lossy(&line.ok()?).into_owned())
         });
         Ok(entry::parse(lines))
+    }
+
+    /// A statement's last `count` entries, newest first. It searches from the end, and parses no other.
+    pub(crate) fn latest(&self, digest: Digest, count: usize) -> Result<Vec<LoggedQuery>> {
+        let (mut found, mut block) = (Vec::new(), Vec::new());
+        for (file, mut end) in self.files()?.into_iter().rev() {
+            while end > 0 && found.len() < count {
+                let start = end.saturating_sub(SEARCHED_BYTES);
+                block.resize((end - start) as usize, 0);
+                file.read_exact_at(&mut block, start).map_err(|error| self.error(error))?;
+                // The entry that the block's start has cut is left for the next block.
+                let cut = entry::next_start(&block).filter(|_| start > 0).unwrap_or(0);
+                found.extend(entry::search_back(&block[cut..], digest).take(count - found.len()));
+                end = start + cut as u64;
+            }
+        }
+        Ok(found)
+    }
+
+    /// Oldest first, each with its length now.
+    fn files(&self) -> Result<Vec<(File, u64)>> {
+        let _no_rotation = self.is_failing.lock();
+        let mut files = Vec::new();
+        for age in (0..=OLDER_FILES).rev() {
+            match File::open(self.path_at(age)).and_then(|file| Ok((file.metadata()?.len(), file)))
+            {
+                Ok((length, file)) => files.push((file, length)),
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                Err(error) => return Err(self.error(error)),
+            }
+        }
+        Ok(files)
     }
 
     /// Opens the file anew each time, so that other tools may move or delete it.
@@ -144,6 +172,26 @@ mod tests {
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 4);
         assert_eq!(numbers(log.read().unwrap()), Vec::from_iter(60..95));
         assert_eq!(numbers(early_reader), Vec::from_iter(0..15));
+    }
+
+    #[test]
+    fn a_search_finds_a_statements_last_entries_across_blocks_and_files() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut log = SlowLog::open(folder.path().join("slow.log")).unwrap();
+        log.max_file_bytes = 3 * SEARCHED_BYTES;
+        let digests = [Digest([1; 32]), Digest([2; 32]), Digest([3; 32])];
+        for number in 0..3000 {
+            let mut query = query(number);
+            query.report.sql_digest = Some(digests[usize::from(number > 0)]);
+            log.write(&query);
+        }
+        let forged = format!("\n# Time: 1970-01-01T00:00:00Z\n# Digest: {}\n", digests[2]);
+        log.write(&SlowQuery { sql: forged, ..query(0) });
+        let latest =
+            |at: usize, count| numbers(log.latest(digests[at], count).unwrap().into_iter());
+        assert_eq!(latest(1, 2), [2999, 2998]);
+        assert_eq!(latest(1, 5000), Vec::from_iter((1..3000).rev()));
+        assert_eq!((latest(0, 5), latest(2, 5)), (vec![0], vec![]));
     }
 
     #[test]

@@ -2,6 +2,7 @@
 //! of the collector's and the reporter's threads when they choose.
 
 mod bounds;
+mod breakdown;
 mod connections;
 mod slow_log;
 mod summaries;

@@ -21,7 +21,7 @@ pub(crate) struct Collector {
     /// The sums that the queue had no room for. They go with the next second.
     refused: Option<Interval>,
     background: Background,
-    is_enabled: bool,
+    pub(crate) is_enabled: bool,
     pub(crate) background_cpu_ns: BTreeMap<String, u64>,
 }
 

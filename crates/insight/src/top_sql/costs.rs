@@ -4,22 +4,24 @@ use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use hashbrown::HashMap;
+use serde::Serialize;
 
-use crate::identity::Series;
+use crate::identity::{Client, Digests, Series};
 use crate::kept::Kept;
 
 /// How many rows beyond the top are followed while an interval lasts, since they may yet rise.
 const CONTENDERS: usize = 1000;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Cost {
-    pub(crate) cpu_ns: u64,
-    pub(crate) executions: u64,
-    pub(crate) duration_ns: u64,
-    pub(crate) processed_keys: u64,
+/// The figures of a row of Top SQL, or of a sum of rows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Cost {
+    pub cpu_ns: u64,
+    pub executions: u64,
+    pub duration_ns: u64,
+    pub processed_keys: u64,
     /// The greatest of any one statement.
-    pub(crate) mem_peak_bytes: u64,
-    pub(crate) request_units: f64,
+    pub mem_peak_bytes: u64,
+    pub request_units: f64,
 }
 
 impl Cost {
@@ -49,6 +51,50 @@ impl Subject {
         match self {
             Subject::Statement(series) => Some(series),
             _ => None,
+        }
+    }
+}
+
+/// A [`Subject`] whose texts lie elsewhere, as in a stored minute's bytes.
+pub(crate) enum SubjectRef<'a> {
+    Statement(SeriesRef<'a>),
+    Others,
+    Background(&'a str),
+}
+
+pub(crate) struct SeriesRef<'a> {
+    pub(crate) digests: Digests,
+    pub(crate) normalized: &'a str,
+    pub(crate) user: &'a str,
+    pub(crate) schema: Option<&'a str>,
+    pub(crate) group: &'a str,
+}
+
+impl<'a> From<&'a Subject> for SubjectRef<'a> {
+    fn from(subject: &'a Subject) -> Self {
+        match subject {
+            Subject::Statement(series) => SubjectRef::Statement(SeriesRef {
+                digests: series.digests,
+                normalized: &series.normalized,
+                user: &series.client.user,
+                schema: series.client.schema.as_deref(),
+                group: &series.client.group,
+            }),
+            Subject::Others => SubjectRef::Others,
+            Subject::Background(name) => SubjectRef::Background(name),
+        }
+    }
+}
+
+impl From<SubjectRef<'_>> for Subject {
+    fn from(subject: SubjectRef) -> Self {
+        match subject {
+            SubjectRef::Statement(SeriesRef { digests, normalized, user, schema, group }) => {
+                let client = Client::new(user, schema, group);
+                Subject::Statement(Series::new(digests, &client, normalized))
+            }
+            SubjectRef::Others => Subject::Others,
+            SubjectRef::Background(name) => Subject::Background(Cow::Owned(name.into())),
         }
     }
 }
@@ -117,6 +163,11 @@ impl Costs {
 }
 
 impl Interval {
+    /// Shows `visit` each row, after the interval's start.
+    pub(crate) fn visit(&self, mut visit: impl FnMut(i64, SubjectRef, &Cost)) {
+        self.rows.iter().for_each(|(subject, cost)| visit(self.start_second, subject.into(), cost));
+    }
+
     /// The same sums, with every statement in `others`.
     pub(crate) fn without_statements(&self) -> Interval {
         let mut costs = Costs::new(0);

@@ -8,8 +8,8 @@ use reckon_error::{Result, corrupt, internal};
 use reckon_sql::Digest;
 use serde::{Deserialize, Serialize};
 
-use super::{Cost, Interval, Subject};
-use crate::identity::{Client, Digests, Series, cut};
+use super::{Cost, Interval, SeriesRef, Subject, SubjectRef};
+use crate::identity::{Digests, cut};
 
 const FORMAT: u8 = 1;
 /// Every minute repeats its texts, so shorter ones make for a longer history.
@@ -32,7 +32,8 @@ enum StoredSubject<'a> {
     Statement {
         sql_digest: [u8; 32],
         plan_digest: Option<[u8; 32]>,
-        normalized: String,
+        #[serde(borrow)]
+        normalized: Cow<'a, str>,
         user: &'a str,
         schema: Option<&'a str>,
         group: &'a str,
@@ -47,12 +48,20 @@ pub(super) fn encode(minute: &Interval) -> Result<Vec<u8>> {
 }
 
 pub(super) fn decode(start_second: i64, bytes: &[u8]) -> Result<Interval> {
+    let mut rows = Vec::new();
+    visit(bytes, |subject, cost| rows.push((subject.into(), *cost)))?;
+    Ok(Interval { start_second, rows })
+}
+
+/// Shows `visit` every row of a minute, or none if it cannot be read.
+pub(super) fn visit(bytes: &[u8], mut visit: impl FnMut(SubjectRef, &Cost)) -> Result<()> {
     let Some((&FORMAT, rows)) = bytes.split_first() else {
         return Err(corrupt("a minute of Top SQL's history has an unknown format"));
     };
     let rows: Vec<StoredRow> = postcard::from_bytes(rows)
         .map_err(|error| corrupt(format_args!("a minute of Top SQL's history: {error}")))?;
-    Ok(Interval { start_second, rows: rows.into_iter().map(load_row).collect() })
+    rows.iter().map(load_row).for_each(|(subject, cost)| visit(subject, &cost));
+    Ok(())
 }
 
 fn store_row<'a>(subject: &'a Subject, cost: &Cost) -> StoredRow<'a> {
@@ -60,7 +69,7 @@ fn store_row<'a>(subject: &'a Subject, cost: &Cost) -> StoredRow<'a> {
         Subject::Statement(series) => StoredSubject::Statement {
             sql_digest: series.digests.sql.0,
             plan_digest: series.digests.plan.map(|digest| digest.0),
-            normalized: cut(&series.normalized, MAX_TEXT_BYTES),
+            normalized: cut(&series.normalized, MAX_TEXT_BYTES).into(),
             user: &series.client.user,
             schema: series.client.schema.as_deref(),
             group: &series.client.group,
@@ -79,14 +88,21 @@ fn store_row<'a>(subject: &'a Subject, cost: &Cost) -> StoredRow<'a> {
     }
 }
 
-fn load_row(row: StoredRow) -> (Subject, Cost) {
+fn load_row<'a>(row: &'a StoredRow) -> (SubjectRef<'a>, Cost) {
     let subject = match row.subject {
-        StoredSubject::Statement { sql_digest, plan_digest, normalized, user, schema, group } => {
+        StoredSubject::Statement {
+            sql_digest,
+            plan_digest,
+            ref normalized,
+            user,
+            schema,
+            group,
+        } => {
             let digests = Digests { sql: Digest(sql_digest), plan: plan_digest.map(Digest) };
-            Subject::Statement(Series::new(digests, &Client::new(user, schema, group), &normalized))
+            SubjectRef::Statement(SeriesRef { digests, normalized, user, schema, group })
         }
-        StoredSubject::Others => Subject::Others,
-        StoredSubject::Background(name) => Subject::Background(Cow::Owned(name.into())),
+        StoredSubject::Others => SubjectRef::Others,
+        StoredSubject::Background(name) => SubjectRef::Background(name),
     };
     let cost = Cost {
         cpu_ns: row.cpu_ns,
@@ -102,6 +118,7 @@ fn load_row(row: StoredRow) -> (Subject, Cost) {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::identity::{Client, Series};
 
     #[test]
     fn the_stored_bytes_stay_as_they_are() {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::iter;
+use std::ops::Range;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -9,13 +10,14 @@ use reckon_catalog::keys::Space;
 use reckon_error::{Result, corrupt};
 use reckon_store::{Direction, Entries, Key, KeyRange, ReadLimit, Snapshot, Store, WriteBatch};
 
-use super::{Costs, Interval, format};
+use super::{Cost, Costs, Interval, SubjectRef, format};
 use crate::clock::period_start;
 
 const KEPT_SECONDS: i64 = 30 * 24 * 3600;
 const MAX_STORED_BYTES: u64 = 256 << 20;
 /// How many minutes wait in memory while the store refuses them.
 const MAX_UNSTORED_MINUTES: usize = 10;
+const ALL_TIME: Range<i64> = 0..i64::MAX;
 
 /// Followed by the minute's first second since 1970, in eight big-endian bytes.
 const MINUTE: &[u8] = b"m";
@@ -72,13 +74,38 @@ impl History {
         // In this order, a minute that is being stored is seen twice rather than not at all.
         let unstored = self.unstored_minutes();
         let superseded: Vec<_> = unstored.iter().map(|minute| minute.start_second).collect();
-        let stored = stored_minutes(self.store.snapshot()?)
+        let stored = stored_minutes(self.store.snapshot()?, ALL_TIME)
             .map(|entry| entry.and_then(|(start, bytes)| format::decode(start, &bytes)))
             .filter_map(|minute| {
                 minute.inspect_err(|error| tracing::warn!("Top SQL skips a minute: {error}")).ok()
             })
             .filter(move |minute| !superseded.contains(&minute.start_second));
         Ok(stored.chain(unstored))
+    }
+
+    /// Shows `visit` the rows that [`Self::minutes`] has in a range, without copying them.
+    pub(super) fn visit(
+        &self,
+        seconds: Range<i64>,
+        mut visit: impl FnMut(i64, SubjectRef, &Cost),
+    ) -> Result<()> {
+        let mut unstored = self.unstored_minutes();
+        unstored.retain(|minute| seconds.contains(&minute.start_second));
+        for entry in stored_minutes(self.store.snapshot()?, seconds) {
+            let (start, bytes) = entry?;
+            if unstored.iter().all(|minute| minute.start_second != start)
+                && let Err(error) = format::visit(&bytes, |it, cost| visit(start, it, cost))
+            {
+                tracing::warn!("Top SQL skips a minute: {error}");
+            }
+        }
+        unstored.iter().for_each(|minute| minute.visit(&mut visit));
+        Ok(())
+    }
+
+    /// Whether a stored minute starts in the range.
+    pub(super) fn has_any(&self, seconds: Range<i64>) -> Result<bool> {
+        Ok(!seconds.is_empty() && stored_minutes(self.store.snapshot()?, seconds).next().is_some())
     }
 
     fn unstored_minutes(&self) -> Vec<Interval> {
@@ -102,7 +129,7 @@ impl History {
         size += value.len() as u64;
 
         let mut batch = WriteBatch::new();
-        for entry in stored_minutes(snapshot) {
+        for entry in stored_minutes(snapshot, ALL_TIME) {
             let (start, bytes) = entry?;
             if size <= self.max_stored_bytes && start > minute.start_second - KEPT_SECONDS {
                 break;
@@ -124,10 +151,13 @@ fn minute_key(start_second: i64) -> Key {
 }
 
 /// The start and the bytes of each minute, oldest first. It ends after a failed read.
-fn stored_minutes(snapshot: Arc<dyn Snapshot>) -> impl Iterator<Item = Result<(i64, Vec<u8>)>> {
+fn stored_minutes(
+    snapshot: Arc<dyn Snapshot>,
+    seconds: Range<i64>,
+) -> impl Iterator<Item = Result<(i64, Vec<u8>)>> {
     const PAGE: ReadLimit = ReadLimit { keys: 256, bytes: 128 << 10 };
     let prefix = Space::TopSqlHistory.key(&[MINUTE]);
-    let mut rest = Some(KeyRange::prefix(&prefix));
+    let mut rest = Some(KeyRange::new(minute_key(seconds.start), minute_key(seconds.end)));
     let pages = iter::from_fn(move || {
         let (mut range, mut page) = (rest.take()?, Entries::new());
         if let Err(error) = snapshot.scan(&range, Direction::Forward, PAGE, &mut page) {
@@ -149,7 +179,7 @@ mod tests {
     use reckon_store::MemoryStore;
 
     use super::*;
-    use crate::top_sql::{Cost, Subject};
+    use crate::top_sql::Subject;
 
     fn add_minutes(history: &History, minutes: impl IntoIterator<Item = i64>) -> Vec<i64> {
         for minute in minutes {

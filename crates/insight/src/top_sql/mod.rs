@@ -1,6 +1,7 @@
 //! Top SQL: the process's CPU time, second by second, divided among those who spent it.
 
 mod background;
+mod breakdown;
 mod collector;
 mod costs;
 mod format;
@@ -9,8 +10,11 @@ mod reporter;
 mod seconds;
 
 pub(crate) use background::{COLLECTOR_THREAD, CONNECTIONS, REPORTER_THREAD};
+pub(crate) use breakdown::breakdown;
+pub use breakdown::{Breakdown, Dimension, Label, Metric, Part, Selection};
 pub(crate) use collector::Collector;
-pub(crate) use costs::{Cost, Costs, Interval, Subject};
+pub use costs::Cost;
+pub(crate) use costs::{Costs, Interval, SeriesRef, Subject, SubjectRef};
 pub(crate) use history::History;
 pub(crate) use reporter::Reporter;
 pub(crate) use seconds::Seconds;

@@ -1,6 +1,7 @@
 //! The last hour, in memory.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
@@ -9,7 +10,7 @@ use super::{Cost, Costs, Interval, Subject};
 use crate::identity::Series;
 use crate::kept::Kept;
 
-const KEPT_SECONDS: usize = 3600;
+pub(super) const KEPT_SECONDS: usize = 3600;
 /// An hour of the default number of rows takes 28 MiB, without their texts.
 const MAX_BYTES: usize = 48 << 20;
 const ROW_BYTES: usize = size_of::<(Subject, Cost)>();
@@ -25,8 +26,18 @@ pub(crate) struct Seconds {
 }
 
 impl Seconds {
-    pub(crate) fn all(&self) -> Vec<Kept<Interval>> {
-        self.seconds.iter().cloned().collect()
+    /// The newest `count`.
+    pub(crate) fn latest(&self, count: usize) -> Vec<Kept<Interval>> {
+        self.seconds.range(self.seconds.len().saturating_sub(count)..).cloned().collect()
+    }
+
+    pub(super) fn within(&self, range: Range<i64>) -> Vec<Kept<Interval>> {
+        let place = |second| self.seconds.partition_point(|kept| kept.start_second < second);
+        self.seconds.range(place(range.start)..place(range.end)).cloned().collect()
+    }
+
+    pub(super) fn first(&self) -> Option<i64> {
+        self.seconds.front().map(|second| second.start_second)
     }
 
     pub(super) fn add(&mut self, mut second: Interval, top: usize) {

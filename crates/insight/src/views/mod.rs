@@ -15,6 +15,7 @@ use reckon_sql::Digest;
 use reckon_types::DataType;
 
 pub(crate) use self::process_list::show as show_process_list;
+pub(crate) use self::slow_query::latest as latest_slow_runs;
 use crate::insight::Shared;
 
 const INFORMATION_SCHEMA: &str = "information_schema";
@@ -23,6 +24,7 @@ const MICROSECONDS: DataType = DataType::DateTime { fsp: 6 };
 pub(crate) fn all(shared: &Arc<Shared>) -> Vec<(&'static str, Arc<SystemTable>)> {
     vec![
         (INFORMATION_SCHEMA, top_sql::seconds(shared)),
+        (INFORMATION_SCHEMA, top_sql::recent(shared)),
         (INFORMATION_SCHEMA, top_sql::history(shared)),
         (INFORMATION_SCHEMA, plans::table(shared)),
         (INFORMATION_SCHEMA, statements::current(shared)),

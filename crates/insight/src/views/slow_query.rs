@@ -3,18 +3,27 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use reckon_catalog::SystemTable;
+use reckon_catalog::{SystemTable, SystemTableBuilder};
+use reckon_sql::Digest;
 
 use super::{Columns, MICROSECONDS, view};
 use crate::insight::Shared;
 use crate::slow_log::LoggedQuery;
 
 pub(super) fn table(shared: &Arc<Shared>) -> Arc<SystemTable> {
+    with_columns(view("SLOW_QUERY", shared, |shared| shared.slow_log.read()))
+}
+
+pub(crate) fn latest(shared: &Arc<Shared>, digest: Digest, count: usize) -> Arc<SystemTable> {
+    with_columns(view("", shared, move |shared| shared.slow_log.latest(digest, count)))
+}
+
+fn with_columns(table: SystemTableBuilder<LoggedQuery>) -> Arc<SystemTable> {
     let text = |key| move |row: &LoggedQuery| row.get::<String>(key);
     let count = |key| move |row: &LoggedQuery| row.get::<u64>(key);
     let real = |key| move |row: &LoggedQuery| row.get::<f64>(key);
     let flag = |key| move |row: &LoggedQuery| Some(i64::from(row.get::<String>(key)? == "Yes"));
-    view("SLOW_QUERY", shared, |shared| shared.slow_log.read())
+    table
         .typed_column("TIME", MICROSECONDS, |row| row.get::<Timestamp>("Time"))
         .column("CONN_ID", count("Id"))
         .column("USER", text("User"))

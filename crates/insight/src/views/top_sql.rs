@@ -1,4 +1,4 @@
-//! `TOP_SQL` and `TOP_SQL_HISTORY`.
+//! `TOP_SQL`, `TOP_SQL_RECENT` and `TOP_SQL_HISTORY`.
 
 use std::sync::Arc;
 
@@ -16,8 +16,17 @@ struct Row {
 }
 
 pub(super) fn seconds(shared: &Arc<Shared>) -> Arc<SystemTable> {
-    with_columns(view("TOP_SQL", shared, |shared| {
-        let seconds = shared.seconds.lock().all();
+    latest_seconds("TOP_SQL", shared, usize::MAX)
+}
+
+/// For those who ask every few seconds, and should not pay for reading an hour.
+pub(super) fn recent(shared: &Arc<Shared>) -> Arc<SystemTable> {
+    latest_seconds("TOP_SQL_RECENT", shared, 60)
+}
+
+fn latest_seconds(name: &str, shared: &Arc<Shared>, count: usize) -> Arc<SystemTable> {
+    with_columns(view(name, shared, move |shared| {
+        let seconds = shared.seconds.lock().latest(count);
         Ok(seconds.into_iter().flat_map(|second| rows(Interval::clone(&second))))
     }))
 }

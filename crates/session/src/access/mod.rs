@@ -17,6 +17,7 @@ use reckon_accounts::{Circumstances, Rights, show_privileges};
 use reckon_error::Result;
 use reckon_sql::ast::{self, Privileges};
 
+pub(crate) use self::visibility::Viewer;
 use crate::statement::Statement;
 use crate::{Session, errors};
 

@@ -8,11 +8,12 @@ use std::sync::Arc;
 use reckon_accounts::Rights;
 use reckon_catalog::SystemTable;
 use reckon_error::Result;
+use reckon_insight::DEFAULT_GROUP;
 use reckon_sql::ast::{Privileges as P, ShowKind};
 use reckon_types::Value;
 
 use super::{CHOOSES_GROUP, MANAGES_GROUPS};
-use crate::Session;
+use crate::{Server, Session};
 
 /// They say nothing about data or clients.
 const PUBLIC: [&str; 11] = [
@@ -37,9 +38,22 @@ const TABLES: [[&str; 2]; 5] = [
     ["Db_name", "Table_name"],
 ];
 
+/// Whoever reads.
+pub(crate) struct Viewer<'a> {
+    pub(crate) server: &'a Server,
+    pub(crate) rights: &'a Arc<Rights>,
+    pub(crate) database: Option<&'a str>,
+}
+
 impl Session {
+    pub(crate) fn viewer(&self) -> Viewer<'_> {
+        Viewer { server: &self.server, rights: &self.rights, database: self.database.as_deref() }
+    }
+}
+
+impl Viewer<'_> {
     pub(crate) fn visible_table(&self, database: &str, name: &str) -> Option<Arc<SystemTable>> {
-        let (table, rights) = (self.server.system_table(database, name)?, &self.rights);
+        let (table, rights) = (self.server.system_table(database, name)?, self.rights);
         let about_accounts = || self.server.accounts.table_for(rights, table.name());
         Some(match table.name() {
             // These hold the text of anyone's statements.
@@ -67,7 +81,7 @@ impl Session {
         match kind {
             Databases => self.databases_in(&table, first_column),
             Tables { schema, .. } | TableStatus { schema } => {
-                let database = schema.clone().or(self.database.clone()).unwrap_or_default();
+                let database = schema.as_deref().or(self.database).unwrap_or_default().to_owned();
                 let keep =
                     move |rights: &Rights, [name]: [&str; 1]| rights.sees_table(&database, name);
                 self.filter(&table, [first_column], keep).unwrap_or_else(|| self.for_admins(&table))
@@ -98,7 +112,7 @@ impl Session {
 
     /// The account's own group, or all of them with PROCESS or any of `sees_all`.
     fn groups_in(&self, table: &Arc<SystemTable>, sees_all: P) -> Arc<SystemTable> {
-        let own = self.account_group().to_owned();
+        let own = self.rights.resource_group.clone().unwrap_or(DEFAULT_GROUP.into());
         let keep = move |rights: &Rights, [name]: [&str; 1]| {
             rights.has_any(sees_all | P::PROCESS) || name == own
         };
