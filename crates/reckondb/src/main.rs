@@ -5,16 +5,20 @@ mod check;
 mod config;
 #[allow(dead_code)]
 mod connect;
+mod database;
+mod demo;
 mod hang_ups;
 mod keys;
 mod root_password;
 mod serve;
 mod storage;
+mod top;
 
+use std::io::{Write, stdout};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 #[global_allocator]
 static ALLOCATOR: reckon_meter::CountingAllocator = reckon_meter::CountingAllocator;
@@ -30,6 +34,12 @@ struct Arguments {
 enum Command {
     /// Serve a data folder over the MySQL protocol, until SIGTERM or Ctrl-C
     Serve(Box<config::Options>),
+    /// Run a small shop with one bad query in it, on a temporary server with the dashboard
+    Demo(demo::Options),
+    /// Show a server's costliest and running statements, live
+    Top(top::Options),
+    /// Print a shell's script for completing these commands
+    Completions { shell: clap_complete::Shell },
     /// Verify a stopped data folder or a backup, without changing it: checksums, and every index
     Check {
         #[arg(
@@ -55,6 +65,9 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Serve(options) => options.resolve().and_then(serve::serve),
+        Command::Demo(options) => demo::demo(options),
+        Command::Top(options) => top::top(options),
+        Command::Completions { shell } => print_completions(shell),
         Command::Check { data_dir } => check::check(&data_dir),
         Command::ResetPassword { data_dir } => root_password::reset(&data_dir),
     };
@@ -65,4 +78,11 @@ fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+fn print_completions(shell: clap_complete::Shell) -> anyhow::Result<()> {
+    // The generator panics if it cannot write, as into a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "reckondb", &mut script);
+    Ok(stdout().write_all(&script)?)
 }

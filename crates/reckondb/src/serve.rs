@@ -19,6 +19,7 @@ use signal_hook::iterator::Signals;
 
 use crate::backend::Backend;
 use crate::config::Config;
+use crate::database::Database;
 use crate::hang_ups::{Sockets, Watcher};
 use crate::keys::{self, RsaKey};
 use crate::{root_password, storage};
@@ -59,6 +60,7 @@ pub(crate) fn serve(config: Config) -> Result<()> {
     let hang_ups = Watcher::start(server.clone(), sockets.clone())?;
     let status = status.serve(StatusOptions {
         insight: server.insight().clone(),
+        database: Arc::new(Database(server.clone())),
         profiler,
         version: VERSION.into(),
         accounts: server.accounts().clone(),

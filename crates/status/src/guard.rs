@@ -24,8 +24,12 @@ pub(crate) async fn guard(
     mut request: Request,
     next: Next,
 ) -> Response {
-    let headers = request.headers();
+    let (headers, only_reads) = (request.headers(), request.method().is_safe());
     let admitted = async {
+        // A browser names the page's origin on every POST, so one without it proves nothing.
+        if !only_reads && !headers.contains_key(ORIGIN) {
+            return Err(Refusal::forbidden("An action needs an Origin header"));
+        }
         check(&server, headers, if origin.has_tls { "https" } else { "http" })?;
         log_in(&server, origin, headers.get(AUTHORIZATION)).await
     };

@@ -1,9 +1,12 @@
-//! The status port: profiles, metrics and health over HTTP. `docs/status-port.md` lists its routes.
+//! The status port: the dashboard, profiles, metrics and health over HTTP. `docs/status-port.md`
+//! lists its routes.
 //!
 //! One thread serves every request. Whatever takes long, as rendering a profile does, runs on a
 //! small pool beside it.
 
 mod connections;
+mod dashboard;
+mod database;
 mod guard;
 mod login;
 mod metrics;
@@ -12,4 +15,5 @@ mod refusal;
 mod routes;
 mod server;
 
+pub use database::Database;
 pub use server::{Serving, StatusOptions, StatusServer};

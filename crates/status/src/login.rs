@@ -6,7 +6,7 @@ use axum::http::{HeaderValue, StatusCode};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use reckon_accounts::{Origin, Rights};
-use reckon_sql::ast::Privileges;
+use reckon_sql::ast::{AccountName, Privileges};
 
 use crate::refusal::Refusal;
 use crate::routes::Server;
@@ -18,7 +18,9 @@ pub(crate) async fn log_in(
     authorization: Option<&HeaderValue>,
 ) -> Result<Rights, Refusal> {
     if server.is_loopback && server.accounts.root_is_open() {
-        return Ok(Rights::unlimited());
+        let mut rights = Rights::unlimited();
+        rights.client = AccountName { user: "root".into(), host: "localhost".into() };
+        return Ok(rights);
     }
     let unauthorized = |reason: &str| Refusal(StatusCode::UNAUTHORIZED, reason.into());
     // First, so that a browser does not ask for a password that it would send in the clear.

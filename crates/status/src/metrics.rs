@@ -1,10 +1,11 @@
 //! Figures for Prometheus. They are read when it asks, so keeping them costs a statement nothing.
 //!
-//! Every label's values are constants of the program, never a digest or a name from a client.
+//! A label's values are constants of the program or names of resource groups, so they are bounded.
 
 use std::fmt;
 use std::sync::Arc;
 
+use axum::Extension;
 use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
@@ -15,9 +16,11 @@ use prometheus_client::metrics::counter::ConstCounter;
 use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::metrics::info::Info;
 use prometheus_client::registry::Registry;
+use reckon_accounts::Rights;
 use reckon_insight::{Counters, KindTotals, LATENCY_BOUNDS_NS};
 use reckon_meter::{Ledger, process_cpu_ns, resident_bytes};
 
+use crate::database::{Reader, Row, number};
 use crate::refusal::Refusal;
 use crate::routes::Server;
 
@@ -25,7 +28,9 @@ const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset
 
 pub(crate) async fn metrics(
     State(server): State<Arc<Server>>,
+    Extension(rights): Extension<Rights>,
 ) -> Result<impl IntoResponse, Refusal> {
+    let reader = Reader { database: &*server.database, rights: Arc::new(rights) };
     let mut registry = Registry::default();
     let version = Info::new([("version", server.version.clone())]);
     registry.register("reckondb_build", "The server's version", version);
@@ -34,6 +39,7 @@ pub(crate) async fn metrics(
         kinds: server.insight.totals_by_kind(),
         background_cpu_ns: server.insight.background_cpu_ns(),
     }));
+    registry.register_collector(Box::new(Limits::read(&reader)?));
     let mut body = String::new();
     text::encode(&mut body, &registry).map_err(Refusal::internal)?;
     Ok(([(CONTENT_TYPE, OPEN_METRICS)], body))
@@ -112,6 +118,66 @@ impl Figures {
             family
                 .encode_family(&labels)?
                 .encode_histogram::<NoLabelSet>(sum, count, &buckets, None)?;
+        }
+        Ok(())
+    }
+}
+
+/// How near the server and its groups are to their limits, from the system tables.
+#[derive(Debug)]
+struct Limits {
+    memory: Row,
+    groups: Vec<Row>,
+    lock_waits: Vec<Row>,
+    regressed_plans: usize,
+}
+
+impl Limits {
+    fn read(reader: &Reader) -> reckon_error::Result<Limits> {
+        let regressed = reader.table("TOP_SQL_PLANS")?.matching("REGRESSED", 1_i64)?;
+        Ok(Limits {
+            memory: reader.table("MEMORY_USAGE")?.rows()?.pop().unwrap_or_default(),
+            groups: reader.table("RESOURCE_GROUP_USAGE")?.rows()?,
+            lock_waits: reader.table("DATA_LOCK_WAITS")?.select(&["WAIT_NS"])?,
+            regressed_plans: regressed.select(&["REGRESSED"])?.len(),
+        })
+    }
+}
+
+impl Collector for Limits {
+    fn encode(&self, mut out: DescriptorEncoder) -> fmt::Result {
+        use MetricType::{Counter, Gauge};
+        let memory = |column| number(&self.memory, column);
+        let waits = self.lock_waits.iter().map(|wait| number(wait, "wait_ns") / 1e9);
+        let (waiting, longest) = (waits.len() as f64, waits.fold(0.0, f64::max));
+        let (limit, cancelled) = (memory("memory_limit"), memory("session_kill_total"));
+        for (name, help, kind, value) in [
+            ("reckondb_memory_limit_bytes", "The server's limit, or 0.", Gauge, limit),
+            ("reckondb_memory_kills", "Statements cancelled at that limit.", Counter, cancelled),
+            ("reckondb_spill_bytes", "Size of the spill files.", Gauge, memory("disk_usage")),
+            ("reckondb_lock_waits", "Waits for locks now.", Gauge, waiting),
+            ("reckondb_longest_lock_wait_seconds", "The longest of them.", Gauge, longest),
+            ("reckondb_regressed_plans", "Plans marked so.", Gauge, self.regressed_plans as f64),
+        ] {
+            let metric = out.encode_descriptor(name, help, None, kind)?;
+            match kind {
+                Counter => ConstCounter::new(value).encode(metric)?,
+                _ => ConstGauge::new(value).encode(metric)?,
+            }
+        }
+        // The encoder writes a label's value as it is given.
+        let escaped = |row: &Row| {
+            let name = row["name"].as_str().unwrap_or_default();
+            name.replace('\\', r"\\").replace('"', r#"\""#).replace('\n', r"\n")
+        };
+        let names: Vec<_> = self.groups.iter().map(escaped).collect();
+        for (name, help, column, unit) in [
+            ("reckondb_group_request_units", "A group's request units.", "ru", 1.0),
+            ("reckondb_group_cpu_seconds", "A group's CPU time.", "cpu_ns", 1e9),
+            ("reckondb_group_wait_seconds", "Time held back by a group's rate.", "wait_ns", 1e9),
+        ] {
+            let values = self.groups.iter().map(|row| number(row, column) / unit);
+            counters(&mut out, name, help, "group", names.iter().map(String::as_str).zip(values))?;
         }
         Ok(())
     }

@@ -12,7 +12,7 @@ use reckon_profiler::{Profile, Profiler};
 use reckon_sql::Digest;
 
 use crate::refusal::Refusal;
-use crate::routes::Server;
+use crate::routes::{Server, aside};
 
 const DEFAULT_SECONDS: u64 = 30;
 const MAX_SECONDS: u64 = 300;
@@ -60,11 +60,14 @@ fn duration(parameters: &Parameters) -> Result<Duration, Refusal> {
 }
 
 fn sql_digest(parameters: &Parameters) -> Result<Option<Digest>, Refusal> {
-    let digest = parameters.get("sql_digest").map(|text| text.parse()).transpose();
-    digest.map_err(|_| Refusal::bad_request("sql_digest must be 64 hexadecimal digits"))
+    parameters.get("sql_digest").map(|text| parse_digest(text)).transpose()
 }
 
-fn running_profiler(server: &Server) -> Result<Arc<Profiler>, Refusal> {
+pub(crate) fn parse_digest(text: &str) -> Result<Digest, Refusal> {
+    text.parse().map_err(|_| Refusal::bad_request("sql_digest must be 64 hexadecimal digits"))
+}
+
+pub(crate) fn running_profiler(server: &Server) -> Result<Arc<Profiler>, Refusal> {
     match &server.profiler {
         None => Err(Refusal::unavailable("CPU sampling is unavailable on this server")),
         Some(profiler) if profiler.is_paused() => {
@@ -74,14 +77,9 @@ fn running_profiler(server: &Server) -> Result<Arc<Profiler>, Refusal> {
     }
 }
 
-fn narrow(mut profile: Profile, digest: Option<Digest>) -> Profile {
+pub(crate) fn narrow(mut profile: Profile, digest: Option<Digest>) -> Profile {
     if let Some(digest) = digest.map(|digest| digest.to_string()) {
         profile.retain(|labels| labels.get(SQL_DIGEST_LABEL) == Some(&digest));
     }
     profile
-}
-
-/// Runs `work` off the thread that serves requests.
-async fn aside<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Refusal> {
-    tokio::task::spawn_blocking(work).await.map_err(Refusal::internal)
 }

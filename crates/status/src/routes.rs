@@ -5,19 +5,21 @@ use std::sync::Arc;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
-use axum::response::{Html, IntoResponse};
+use axum::response::IntoResponse;
 use axum::routing::get;
 use axum::{Router, middleware};
 use reckon_accounts::Accounts;
 use reckon_insight::Insight;
 use reckon_profiler::Profiler;
 
+use crate::database::Database;
 use crate::refusal::Refusal;
-use crate::{guard, metrics, profiles};
+use crate::{dashboard, guard, metrics, profiles};
 
 /// What the routes report on.
 pub(crate) struct Server {
     pub(crate) insight: Arc<Insight>,
+    pub(crate) database: Arc<dyn Database>,
     pub(crate) profiler: Option<Arc<Profiler>>,
     pub(crate) version: String,
     pub(crate) accounts: Arc<Accounts>,
@@ -27,13 +29,14 @@ pub(crate) struct Server {
 
 pub(crate) fn router(server: Server) -> Router {
     let server = Arc::new(server);
-    Router::new()
-        .route("/", get(Html(include_str!("index.html"))))
+    dashboard::routes()
         .route("/debug/flamegraph", get(profiles::flamegraph))
         .route("/debug/pprof/profile", get(profiles::pprof))
         .route("/metrics", get(metrics::metrics))
         .route("/status", get(status))
-        .fallback(async || Refusal(StatusCode::NOT_FOUND, "No such page; / lists them".into()))
+        .fallback(async || {
+            Refusal(StatusCode::NOT_FOUND, "No such page; / is the dashboard".into())
+        })
         .layer(middleware::from_fn_with_state(server.clone(), guard::guard))
         .with_state(server)
 }
@@ -49,4 +52,11 @@ async fn status(State(server): State<Arc<Server>>) -> impl IntoResponse {
         "sampling": server.profiler.as_ref().is_some_and(|profiler| !profiler.is_paused()),
     });
     ([(CONTENT_TYPE, "application/json")], format!("{status}\n"))
+}
+
+/// Runs `work` off the thread that serves requests.
+pub(crate) async fn aside<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, Refusal> {
+    tokio::task::spawn_blocking(work).await.map_err(Refusal::internal)
 }

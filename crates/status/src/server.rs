@@ -14,15 +14,17 @@ use tokio::sync::oneshot;
 use tokio_rustls::rustls::ServerConfig;
 
 use crate::connections::{Connections, Peer};
+use crate::database::Database;
 use crate::routes::{self, Server};
 
 /// Top SQL's `status` row is the CPU time of the threads with this name.
 const THREAD_NAME: &str = "status";
-/// Further profiles wait their turn to be rendered, and further passwords to be hashed.
+/// Further profiles and views wait their turn to be rendered, and further passwords to be hashed.
 const RENDERING_THREADS: usize = 2;
 
 pub struct StatusOptions {
     pub insight: Arc<Insight>,
+    pub database: Arc<dyn Database>,
     /// Without one, the routes for profiles answer 503.
     pub profiler: Option<Arc<Profiler>>,
     pub version: String,
@@ -74,9 +76,11 @@ impl StatusServer {
     /// If the system refuses a thread.
     pub fn serve(self, options: StatusOptions) -> Serving {
         let StatusServer { listener, address, runtime } = self;
-        let StatusOptions { insight, profiler, version, accounts, tls, advertised_host } = options;
+        let StatusOptions { insight, database, profiler, version, accounts, tls, advertised_host } =
+            options;
         let is_loopback = address.ip().to_canonical().is_loopback();
-        let server = Server { insight, profiler, version, accounts, is_loopback, advertised_host };
+        let server =
+            Server { insight, database, profiler, version, accounts, is_loopback, advertised_host };
         let service = routes::router(server).into_make_service_with_connect_info::<Peer>();
         let (keep_going, until_stopped) = oneshot::channel();
         let thread = thread::Builder::new().name(THREAD_NAME.into()).spawn(move || {

@@ -3,17 +3,21 @@
 use std::hint::black_box;
 use std::io::{ErrorKind, Read, Write};
 use std::net::{SocketAddr, TcpStream};
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use flate2::read::GzDecoder;
-use reckon_accounts::Accounts;
+use reckon_accounts::{Accounts, Rights};
+use reckon_catalog::SystemTable;
+use reckon_error::Result;
 use reckon_insight::{Insight, InsightOptions, Outcome, PlanInfo, SqlInfo};
 use reckon_profiler::{Options, Profiler};
+use reckon_sql::ast::ShowKind;
 use reckon_sql::{Dialect, Digest};
-use reckon_status::{Serving, StatusOptions, StatusServer};
+use reckon_status::{Database, Serving, StatusOptions, StatusServer};
 use reckon_store::MemoryStore;
 use tempfile::TempDir;
 
@@ -25,6 +29,24 @@ struct Port {
     address: SocketAddr,
     insight: Arc<Insight>,
     _folder: TempDir,
+}
+
+/// The real tables are tested in the binary.
+struct NoRows;
+
+impl Database for NoRows {
+    fn table(&self, _: &Arc<Rights>, _: &str, _: &str) -> Result<Arc<SystemTable>> {
+        let table = SystemTable::of(Vec::<i64>::new());
+        Ok(table.column("REGRESSED", |it| *it).column("WAIT_NS", |it| *it).finish())
+    }
+
+    fn statistics(&self, rights: &Arc<Rights>, _: &ShowKind) -> Result<Arc<SystemTable>> {
+        self.table(rights, "", "")
+    }
+
+    fn execute(&self, _: Rights, sql: &str) -> Result<()> {
+        panic!("nothing here should run {sql}")
+    }
 }
 
 struct Answer {
@@ -43,6 +65,7 @@ impl Port {
         let address = server.local_addr();
         let serving = server.serve(StatusOptions {
             insight: Arc::clone(&insight),
+            database: Arc::new(NoRows),
             profiler,
             version: "1.2.3".into(),
             accounts: Accounts::open(Arc::new(MemoryStore::new())).unwrap(),
@@ -102,11 +125,19 @@ fn wait_until(what: &str, is_so: impl Fn() -> bool) {
 }
 
 #[test]
-fn every_link_of_the_first_page_leads_to_a_route() {
+fn every_file_of_the_page_is_served_under_the_policy() {
     let port = Port::open(None);
-    let page = port.get("/").text();
-    let links = page.split("href=\"").skip(1).map(|rest| rest.split('"').next().unwrap());
-    assert_eq!(links.map(|link| port.get(link).status).collect::<Vec<_>>(), [503, 503, 200, 200]);
+    let web = Path::new(env!("CARGO_MANIFEST_DIR")).join("web");
+    let files = [web.clone(), web.join("views")].into_iter().flat_map(|it| it.read_dir().unwrap());
+    for file in files.map(|entry| entry.unwrap().path()).filter(|path| path.is_file()) {
+        let answer = match file.strip_prefix(&web).unwrap().to_str().unwrap() {
+            "index.html" => port.get("/"),
+            "types.d.ts" => continue,
+            name => port.get(&format!("/web/{name}")),
+        };
+        assert!(answer.body == std::fs::read(&file).unwrap(), "{file:?} is not served");
+        assert!(answer.head.contains("content-security-policy: default-src 'none'"));
+    }
     assert!(port.get("/debug/flamegraph").text().contains("sampling is unavailable"));
     assert_eq!(port.get("/nowhere").status, 404);
 }

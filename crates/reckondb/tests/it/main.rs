@@ -4,6 +4,7 @@ mod backup;
 mod column_cache;
 mod connections;
 mod damage;
+mod dashboard;
 mod docs;
 mod durability;
 mod faults;
