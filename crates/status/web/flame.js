@@ -6,14 +6,12 @@ import { percent } from "./format.js";
 /** @import { Call, Child } from "./types.js" */
 
 /** Narrower frames are left out, and those without room for a name are no stop for Tab. */
-const NARROWEST = 0.003;
+const NARROWEST = 0.006;
 const NARROWEST_NAMED = 0.04;
-/** Of a long run of frames that fill the width, this many of the last are shown. */
-const TRUNK_FRAMES = 2;
 
-/** The names that lead to the widened frame, or `null` before any choice. @type {string[] | null} */
-let chosen = null;
-addEventListener("hashchange", () => (chosen = null));
+/** The names that lead to the widened frame. @type {string[]} */
+let chosen = [];
+addEventListener("hashchange", () => (chosen = []));
 
 /** @param {Call} root */
 export function flameGraph(root) {
@@ -42,38 +40,41 @@ export function flameGraph(root) {
         width >= NARROWEST_NAMED / 2 && shortName(call.name),
       ),
     );
-    const next = chosen?.[path.length];
-    const only = call.callees.find(({ name }) => name === next);
-    for (const callee of only ? [only] : call.callees) {
+    const next = chosen[path.length];
+    const callees = call.callees.map(skipPassing);
+    const only = callees.find(({ name }) => name === next);
+    for (const callee of only ? [only] : callees) {
       const share = only ? width : (width * callee.samples) / call.samples;
       if (share >= NARROWEST) add(callee, [...path, callee.name], row + 1, left, share);
       left += share;
     }
   };
-  const trunk = [root];
-  for (let call = root; !chosen && call.callees.length === 1; call = call.callees[0])
-    trunk.push(call.callees[0]);
-  const hidden = Math.max(0, trunk.length - TRUNK_FRAMES);
-  add(
-    trunk[hidden],
-    trunk.slice(1, hidden + 1).map(({ name }) => name),
-    0,
-    0,
-    1,
-  );
+  add(root, [], 0, 0, 1);
   return h("div.flame", { style: { "--rows": `${rows}` } }, frames);
 }
 
 /**
- * `<a::b::Type as c::Trait>::run::{{closure}}` gives `Type::run`.
+ * A frame that hands all of its time to one callee adds a row, and says nothing.
+ * @type {(call: Call) => Call}
+ */
+function skipPassing(call) {
+  return call.callees[0]?.samples === call.samples ? skipPassing(call.callees[0]) : call;
+}
+
+/**
+ * `<a::Type<T> as b::Trait>::run::<U>::{closure#0}` gives `Type::run`.
  * @param {string} name
  */
 function shortName(name) {
-  let path = name
-    .replace(/::\{+closure[^}]*\}+/g, "")
-    .replace(/^<(.*?) as .*>::/, "$1::")
-    .replace(/^<(.*)>::/, "$1::");
-  for (let before = ""; before !== path;) [before, path] = [path, path.replace(/<[^<>]*>/g, "")];
+  let path = name.replaceAll("->", "").replace(/::\{+[^}]*\}+/g, "");
+  // From the innermost brackets outward: those after a name are arguments, the others hold a type.
+  for (let before = ""; before !== path;) {
+    before = path;
+    path = path.replace(
+      /(\w|::)?<([^<>]*)>/g,
+      (_, after, inside) => after ?? inside.split(" as ")[0],
+    );
+  }
   return path.split("::").filter(Boolean).slice(-2).join("::");
 }
 
@@ -82,8 +83,8 @@ function shortName(name) {
  * @param {string} name
  */
 function hue(name) {
-  const crate = name.match(/\w+/)?.[0] ?? "";
+  const crate = name.match(/[a-z_]\w*/)?.[0] ?? "";
   return (
-    20 + ([...crate].reduce((hash, letter) => (hash * 31 + letter.charCodeAt(0)) % 9973, 7) % 75)
+    20 + ([...crate].reduce((hash, letter) => (hash * 31 + letter.charCodeAt(0)) % 9973, 7) % 85)
   );
 }

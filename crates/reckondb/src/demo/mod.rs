@@ -21,9 +21,9 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use self::server::Server;
 use crate::connect::plain;
 
-/// When the index is dropped, and when Top SQL is printed.
+/// When the index is dropped, and how much later Top SQL is printed.
 const MIGRATION: Duration = Duration::from_secs(1);
-const REPORT: Duration = Duration::from_secs(5);
+const REPORT: Duration = Duration::from_secs(4);
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
@@ -99,7 +99,7 @@ fn open_shop<'scope>(
     wait_until(MIGRATION);
     root.query_drop(shop::MIGRATION)?;
     say(&format!("The shop is open, and someone has just run\n  {}", shop::MIGRATION));
-    wait_until(REPORT);
+    wait_until(opened.elapsed() + REPORT);
     let (top_sql, port) = (Snapshot::read(&mut root)?, server.port);
     say(&format!(
         "\n{top_sql}\nFind the query that needed the index, see its plans, and stop it:\n  \

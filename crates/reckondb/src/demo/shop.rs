@@ -34,7 +34,7 @@ const DEFINITIONS: &str = "
 /// The shop is small, so little in it would be slow by the usual measure.
 const OPENING: &str = "
     ANALYZE TABLE customers, products, orders, order_items;
-    SET GLOBAL tidb_slow_log_threshold = 10";
+    SET GLOBAL tidb_slow_log_threshold = 5";
 
 pub(super) fn stock(root: &mut Conn, closing: &Closing) -> Result<()> {
     run_script(root, DEFINITIONS)?;

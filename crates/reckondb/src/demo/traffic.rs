@@ -13,7 +13,7 @@ const REFUSED_BY_WATCH: u16 = 8254;
 
 pub(super) struct Client {
     pub(super) user: &'static str,
-    /// The usual rest after a visit.
+    /// The usual rest before a visit.
     pause_ms: u64,
     visit: fn(&mut Conn) -> Result<()>,
 }
@@ -23,14 +23,16 @@ pub(super) static CLIENTS: [Client; 5] = [
     Client { user: "checkout", pause_ms: 50, visit: buy },
     Client { user: "support", pause_ms: 10, visit: list_purchases },
     Client { user: "warehouse", pause_ms: 4000, visit: restock },
-    Client { user: "analyst", pause_ms: 3000, visit: report },
+    Client { user: "analyst", pause_ms: 5000, visit: report },
 ];
 
 impl Client {
     /// As an application would, it goes on after a statement fails.
     pub(super) fn run(&self, mut connection: Conn, closing: &Closing) {
         let (opened, mut was_refused) = (Instant::now(), false);
-        loop {
+        // Customers come in waves. Resting first keeps the slow clients out of the migration's way.
+        let wave = || (opened.elapsed().as_secs_f64() / 9.0 + self.pause_ms as f64).sin();
+        while closing.wait(Duration::from_millis(self.pause_ms).mul_f64(1.0 + 0.4 * wave())) {
             let is_refused = match (self.visit)(&mut connection) {
                 Ok(()) => false,
                 Err(mysql::Error::MySqlError(error)) => {
@@ -47,12 +49,6 @@ impl Client {
                 ));
             }
             was_refused = is_refused;
-            // Customers come in waves.
-            let wave =
-                1.0 + 0.4 * (opened.elapsed().as_secs_f64() / 9.0 + self.pause_ms as f64).sin();
-            if !closing.wait(Duration::from_millis(self.pause_ms).mul_f64(wave)) {
-                return;
-            }
         }
     }
 }

@@ -15,6 +15,7 @@ const MEANINGS = {
   statements: "Running statements",
   sessions: "Open transactions, variables, cached plans",
   "block cache": "Stored data that was read lately",
+  "column cache": "Decoded columns, for scans",
   memtables: "Writes that are not in data files yet",
   other: "The rest of what is counted",
   uncounted: "Code, stacks, fragmentation",

@@ -126,7 +126,7 @@ function ranking(chart, hasRegressed) {
   return table({
     name: "sort",
     order: "-Share",
-    rows: chart.parts.filter((part) => part.kind !== "background" || part[field] > 0),
+    rows: chart.parts.filter((part) => part.kind === "statement" || part[field] > 0),
     empty: empty("No statements", "They show here a second after they begin."),
     columns: [
       {
