@@ -8,6 +8,7 @@ use crate::transactions::seed;
 #[allow(unreachable_pub)]
 mod targets {
     pub mod json;
+    pub mod packets;
     pub mod rows;
     pub mod sql;
 }
@@ -47,6 +48,14 @@ fn the_sql_parser_survives() {
 #[test]
 fn the_json_parser_survives() {
     survives(targets::json::seeds(), targets::json::run);
+}
+
+/// The listener catches its own panics, which `reckon-wire` looks for. This keeps the target alive.
+#[test]
+fn every_seed_of_packets_logs_in_and_is_answered() {
+    for seed in targets::packets::seeds() {
+        assert!(targets::packets::run(&seed), "{}", seed.escape_ascii());
+    }
 }
 
 #[test]
