@@ -116,7 +116,11 @@ impl Options {
 
     fn read(path: &Path) -> Result<Self> {
         let text = String::from_utf8(std::fs::read(path)?).context("it must be saved as UTF-8")?;
-        Ok(toml::from_str(&text)?)
+        let settings: toml::Table = toml::from_str(&text)?;
+        match settings.iter().find(|(_, value)| value.as_str() == Some("")) {
+            Some((key, _)) => bail!("{key} is empty; leave it out to get its default"),
+            None => Ok(toml::from_str(&text)?),
+        }
     }
 }
 

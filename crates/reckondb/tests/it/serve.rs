@@ -95,6 +95,7 @@ fn a_flag_wins_over_the_file_and_a_bad_file_is_named() {
         refusal(command(both_taken).args(["--port", "0"]))
             .contains(&format!("status port 127.0.0.1:{port}"))
     );
+    assert!(refusal(&mut command("socket = ''".into())).contains("socket is empty"));
     let message = refusal(&mut command("prot = 1".into()));
     assert!(
         message.contains("reckondb.toml") && message.contains("unknown field `prot`"),
