@@ -62,6 +62,8 @@ pub enum Purpose<'a> {
     ReadColumn(&'a str),
     /// `FOR UPDATE`
     LockRows,
+    /// A message would name it.
+    Mention,
 }
 
 /// The session's variables that a plan depends on.

@@ -19,7 +19,7 @@ mod rewrite;
 mod write;
 
 pub use access::KeyAccess;
-pub use bind::Binder;
+pub use bind::{Binder, invalid_view};
 pub use describe::Description;
 pub use environment::{Environment, Need, Purpose, Settings};
 pub use physical::{

@@ -49,6 +49,8 @@ pub struct Link {
     pub child: KeyOf,
     /// `None` if the table was dropped while `foreign_key_checks` was off.
     pub parent: Option<KeyOf>,
+    /// The user may know of both tables, so an error can spell the key out.
+    pub is_disclosed: bool,
 }
 
 /// The leading columns of a key.

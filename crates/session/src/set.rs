@@ -3,7 +3,7 @@
 use reckon_catalog::resolve_collation;
 use reckon_error::Result;
 use reckon_sql::ast::{self, Isolation, Scope, SetItem};
-use reckon_types::Value;
+use reckon_types::{Completion, Value};
 
 use crate::prepared::Bound;
 use crate::statement::Statement;
@@ -55,6 +55,8 @@ impl Session {
                 }
             }
         }
+        // What follows cannot be undone.
+        self.judge(statement, Ok(Completion::default()))?;
         self.set_globals(statement, &global_changes)?;
         if session.autocommit && !self.variables.autocommit {
             self.commit(&statement.cx.ledger)?;

@@ -41,7 +41,7 @@ impl<'a> Writer<'a> {
     }
 
     pub(super) fn orphan(&self, link: &Link) -> Error {
-        link.key.missing_parent(&self.plan.targets[link.child.target].table)
+        as_disclosed(link, link.key.missing_parent(&self.plan.targets[link.child.target].table))
     }
 
     /// The batches hold one row, as do all below.
@@ -157,7 +157,15 @@ impl<'a> Writer<'a> {
     }
 
     fn is_referenced(&self, link: &Link) -> Error {
-        link.key.remaining_child(&self.plan.targets[link.child.target].table)
+        as_disclosed(link, link.key.remaining_child(&self.plan.targets[link.child.target].table))
+    }
+}
+
+/// The message ends with the key, in parentheses.
+fn as_disclosed(link: &Link, error: Error) -> Error {
+    match error.message().split_once(" (").filter(|_| !link.is_disclosed) {
+        Some((plain, _)) => Error::new(error.code(), error.sql_state(), plain.into()),
+        None => error,
     }
 }
 

@@ -77,6 +77,9 @@ impl Binder<'_> {
     pub(super) fn scan(&mut self, table: Arc<Table>, alias: &str, block: &mut Block) -> Scan {
         let ids = self.add_relation(&table, alias, block);
         let fields = ids.iter().enumerate().map(|(at, id)| (*id, Field::Column(at))).collect();
+        if !self.views.open.is_empty() {
+            self.views.around_scans.push((ids[0], self.views.open.clone()));
+        }
         if !self.enclosing.is_empty() {
             self.read_by_subqueries.push((table.id, alias.into()));
         }

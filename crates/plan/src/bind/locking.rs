@@ -9,7 +9,7 @@ use super::Binder;
 use super::scope::{Block, Relation};
 use crate::columns::{ColumnId, Origin};
 use crate::logical::{Logical, Scan};
-use crate::{Purpose, RowLock, errors};
+use crate::{RowLock, errors};
 
 impl Binder<'_> {
     /// A lock for each table that the clauses cover, with the column of its rows' keys. As in MySQL,
@@ -34,7 +34,7 @@ impl Binder<'_> {
                     }
                     scans.push(scan.column_id(0));
                     if clause.exclusive {
-                        self.authorize(&scan.table.database, &scan.table.name, Purpose::LockRows)?;
+                        self.authorize_row_locks(scan)?;
                     }
                     let lock = RowLock { exclusive: clause.exclusive, wait: clause.wait };
                     locks.push(self.lock_scan(scan, lock));

@@ -41,6 +41,7 @@ use enclosing::Enclosing;
 use query::{BoundQuery, Nesting};
 use scope::{Block, Clause};
 use view::Views;
+pub use view::invalid_view;
 
 use crate::columns::{ColumnId, Columns};
 use crate::logical::Logical;

@@ -8,7 +8,8 @@ use reckon_types::Value;
 use super::Binder;
 use crate::columns::{ColumnId, Origin};
 use crate::environment::definer_of;
-use crate::{Need, Purpose};
+use crate::logical::Scan;
+use crate::{Need, Purpose, invalid_view};
 
 /// The one table that a statement writes. It needs SELECT only once a column of it is read.
 pub(super) struct Target {
@@ -61,6 +62,21 @@ impl Binder<'_> {
             }
             _ => Ok(()),
         }
+    }
+
+    /// Asks at each step from the locking clause down to the table, through any views between them.
+    pub(super) fn authorize_row_locks(&self, scan: &Scan) -> Result<()> {
+        let around = self.views.around_scans.iter().find(|(id, _)| *id == scan.column_id(0));
+        let (views, start) = (around.map_or(&[][..], |(_, views)| views), self.views.open.len());
+        let names = views.iter().map(|view| (&view.database, &view.name));
+        let names = names.chain([(&scan.table.database, &scan.table.name)]);
+        names.enumerate().skip(start).try_for_each(|(depth, (database, table))| {
+            let need = Need { database, table, purpose: Purpose::LockRows, views: &views[..depth] };
+            self.env.authorize(need).map_err(|refusal| match views[start..depth].first() {
+                Some(view) => invalid_view(&view.database, &view.name),
+                None => refusal,
+            })
+        })
     }
 
     pub(super) fn authorize(&self, database: &str, table: &str, purpose: Purpose) -> Result<()> {

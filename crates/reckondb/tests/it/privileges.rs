@@ -161,6 +161,25 @@ fn a_view_runs_as_its_definer_while_that_account_lasts() {
 }
 
 #[test]
+fn a_foreign_key_is_described_only_to_whoever_may_know_the_other_table() {
+    let server = Server::start();
+    let mut root = server.connect();
+    let mut user = tenant(&server, &mut root);
+    root.run("CREATE TABLE child (a INT, FOREIGN KEY (a) REFERENCES t (a)); INSERT INTO child VALUES (1)");
+    for (sql, code, [own, other]) in [
+        ("INSERT INTO child VALUES (9)", "1452", ["child", "t"]),
+        ("DELETE FROM t", "1451", ["t", "child"]),
+    ] {
+        for (table, is_described) in [(own, false), (other, true)] {
+            root.run(&format!("GRANT INSERT, DELETE ON {table} TO u"));
+            let error = user.try_rows(sql).unwrap_err().to_string();
+            assert!(error.contains(code) && error.contains("ibfk") == is_described, "{error}");
+        }
+        root.run("REVOKE ALL ON t FROM u; REVOKE ALL ON child FROM u");
+    }
+}
+
+#[test]
 fn no_system_table_shows_what_belongs_to_others() {
     let server = Server::start();
     let mut root = server.connect();

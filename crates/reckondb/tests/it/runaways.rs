@@ -140,8 +140,9 @@ fn a_killed_write_is_undone_and_its_transaction_goes_on() {
     tenant.run("BEGIN; INSERT INTO wide VALUES ('kept')");
     assert_eq!(tenant.error(large), 8253);
     admin.limit("CPU_TIME = '1ns', ACTION = KILL");
+    assert_eq!(tenant.error("SET GLOBAL max_connections = 77"), 8253);
     tenant.run("COMMIT");
-    assert_eq!(admin.text("SELECT v FROM wide"), "kept");
+    assert_eq!(admin.text("SELECT v, @@max_connections = 77 FROM wide"), "kept 0");
 }
 
 #[test]

@@ -18,8 +18,9 @@ pub(crate) fn bank() -> (Server, Client, Client) {
 }
 
 pub(crate) fn seed() -> u64 {
-    let seed = fastrand::u64(..u64::MAX / 2);
-    println!("seed {seed}");
+    let given = std::env::var("SEED").ok().map(|seed| seed.parse().unwrap());
+    let seed = given.unwrap_or_else(|| fastrand::u64(..u64::MAX / 2));
+    println!("SEED={seed}");
     seed
 }
 
@@ -212,7 +213,7 @@ fn no_race_leaves_a_child_without_its_parent() {
     let orphans = "SELECT id FROM kept WHERE id NOT IN (SELECT id FROM parent) \
                    UNION SELECT code FROM swept WHERE code NOT IN (SELECT code FROM parent)";
     let endings = in_parallel(&server, 4, |number, client| {
-        let mut random = fastrand::Rng::with_seed(seed.wrapping_add(number));
+        let mut random = fastrand::Rng::with_seed(seed + number);
         let mut step = |_| {
             let (a, b) = (random.u8(..3), random.u8(..3));
             let writes = [

@@ -87,8 +87,7 @@ impl Check<'_> {
 
     fn maintenance(&self, command: &Maintenance) -> Result<()> {
         let locks = |table: &TableName| {
-            self.rights.require_on_database(self.database(&table.schema)?, P::LOCK_TABLES)?;
-            self.table(table, P::SELECT)
+            self.session.authorize_locking(self.database(&table.schema)?, &table.name)
         };
         match command {
             Maintenance::LockTables(wanted) => wanted.iter().try_for_each(|it| locks(&it.table)),

@@ -1,8 +1,11 @@
-//! The privileges that the binder asks for.
+//! The privileges that a table needs, by its own name or under a view.
 
-use reckon_catalog::Schema;
+use std::collections::BTreeSet;
+
+use reckon_accounts::Rights;
+use reckon_catalog::{Schema, Security, system_database};
 use reckon_error::Result;
-use reckon_plan::{Need, Plan, Purpose};
+use reckon_plan::{Need, Plan, Purpose, invalid_view};
 use reckon_sql::ast::{AccountName, Privileges};
 
 use crate::{Session, errors};
@@ -29,8 +32,36 @@ impl Session {
             {
                 Err(rights.table_denied("SELECT with locking clause", table))
             }
-            Purpose::ReadColumn(_) | Purpose::LockRows => Ok(()),
+            Purpose::Mention if !rights.sees_table(database, table) => {
+                Err(rights.table_denied("SHOW", table))
+            }
+            Purpose::ReadColumn(_) | Purpose::LockRows | Purpose::Mention => Ok(()),
         }
+    }
+
+    /// `LOCK TABLES` on a view locks the tables under it, so its definer must be allowed that too.
+    pub(super) fn authorize_locking(&self, database: &str, name: &str) -> Result<()> {
+        let require = |rights: &Rights, database: &str, name: &str| {
+            rights.require_on_database(database, Privileges::LOCK_TABLES)?;
+            rights.require_on_table(database, name, Privileges::SELECT)
+        };
+        require(&self.rights, database, name)?;
+        let (schema, mut seen) = (self.schema(), BTreeSet::new());
+        let mut pending =
+            Vec::from_iter(schema.view(database, name).zip(Some(self.rights.clone())));
+        while let Some((view, mut rights)) = pending.pop() {
+            if view.security == Security::Definer {
+                let (user, host) = view.definer.clone();
+                rights = self.server.accounts.rights_of(&AccountName { user, host })?.into();
+            }
+            for read in view.reads.iter().filter(|it| system_database(&it.0).is_none()) {
+                require(&rights, &read.0, &read.1).map_err(|_| invalid_view(database, name))?;
+                if seen.insert((read, rights.account.clone())) {
+                    pending.extend(schema.stored_view(&read.0, &read.1).zip(Some(rights.clone())));
+                }
+            }
+        }
+        Ok(())
     }
 
     /// A plan shows what its views are made of.

@@ -116,13 +116,16 @@ impl Binder<'_> {
     fn bind_links(&self, target: &mut Target, reach: Reach, targets: &mut Targets) -> Result<()> {
         let (Target { table, parents, children, .. }, schema) = (target, self.env.schema());
         let mut link = |child: &Arc<Table>, key: &ForeignKey| -> Result<Link> {
+            let is_known =
+                |it: &Arc<Table>| self.authorize(&it.database, &it.name, Purpose::Mention).is_ok();
+            let is_disclosed = is_known(child) && schema.parent_of(key).is_none_or(is_known);
             let referred = &key.parent_columns;
             let parent = schema
                 .parent_of(key)
                 .map(|it| targets.key_of(it, it.unique_key_of(referred), referred));
             let parent = parent.transpose()?;
             let child = targets.key_of(child, child.key_led_by(&key.columns), &key.columns)?;
-            Ok(Link { key: key.clone(), child, parent })
+            Ok(Link { key: key.clone(), child, parent, is_disclosed })
         };
         for key in &table.foreign_keys {
             parents.push(link(table, key)?);
