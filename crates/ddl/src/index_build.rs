@@ -119,7 +119,8 @@ impl<'a> Loader<'a> {
             self.chunk.validate()?;
             return Err(self.duplicate(key, value)?);
         }
-        if self.chunk.bytes() + self.chunk.len() * ENTRY_OVERHEAD_BYTES >= CHUNK_BYTES {
+        let most_bytes = CHUNK_BYTES.min(self.ddl.cx.ledger.quota_bytes() as usize / 8);
+        if self.chunk.bytes() + self.chunk.len() * ENTRY_OVERHEAD_BYTES >= most_bytes {
             self.commit_chunk()?;
         }
         Ok(())

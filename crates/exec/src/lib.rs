@@ -19,4 +19,4 @@ pub use explain::explain;
 pub use run_state::RunState;
 pub use runtime_stats::RuntimeStats;
 pub use subqueries::Subqueries;
-pub use write::{Changes, WriteOptions, Written};
+pub use write::{Changes, Stage, WriteOptions, Written};

@@ -27,6 +27,6 @@ pub use physical::{
     PointGet, Reader, Recursion, RowLock, Stage, Subquery, TableUse,
 };
 pub use write::{
-    Assignments, Chosen, Insert, InsertRows, KeyOf, Link, OnDuplicate, Target, TargetId, Write,
-    WriteKind,
+    Assignments, Chosen, Field, FileRows, Insert, InsertRows, KeyOf, Link, OnDuplicate, Target,
+    TargetId, Write, WriteKind,
 };

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use reckon_catalog::{ForeignKey, ReferenceAction, Table};
 use reckon_error::Error;
 use reckon_expr::Expr;
-use reckon_types::DataType;
+use reckon_sql::ast::FileLayout;
+use reckon_types::{Charset, DataType};
 
 use crate::{Action, Node, Plan};
 
@@ -72,7 +73,31 @@ pub enum InsertRows {
     /// `None` is `DEFAULT`. An expression may read the row's columns, as filled so far.
     Values(Vec<Vec<Option<Expr>>>),
     /// After the values, the source yields what ON DUPLICATE KEY UPDATE reads from its tables.
-    Query { source: Box<Node>, types: Vec<DataType> },
+    Query {
+        source: Box<Node>,
+        types: Vec<DataType>,
+    },
+    File(Box<FileRows>),
+}
+
+/// The rows of LOAD DATA, which the client sends while the statement runs.
+pub struct FileRows {
+    pub name: Vec<u8>,
+    /// `None` is `character_set_database`.
+    pub charset: Option<Charset>,
+    pub layout: FileLayout,
+    /// Nothing gets a value that neither the file nor its definition gave, and errors name their row.
+    pub is_strict: bool,
+    pub fields: Vec<Field>,
+    /// Each sees the row as filled so far. `None` is `DEFAULT`.
+    pub assignments: Vec<(usize, Option<Expr>)>,
+}
+
+/// Where a field of each line goes.
+pub enum Field {
+    Column(usize),
+    Variable(String),
+    Dropped,
 }
 
 pub enum OnDuplicate {
@@ -106,6 +131,13 @@ impl Write {
     pub fn refuses_null(&self) -> bool {
         !self.ignore
             && matches!(&self.kind, WriteKind::Insert(insert) if insert.listed_rows() == Some(1))
+    }
+
+    pub fn file(&self) -> Option<&FileRows> {
+        match &self.kind {
+            WriteKind::Insert(Insert { rows: InsertRows::File(file), .. }) => Some(file),
+            _ => None,
+        }
     }
 
     pub(crate) fn source(&self) -> Option<&Node> {

@@ -6,8 +6,8 @@ use std::time::Duration;
 use reckon_accounts::{Plugin, Prover};
 use reckon_error::{Result, internal};
 use reckon_session::{Client, Server, Session, VERSION};
-use reckon_types::{Collation, DataType, ResultColumn, ResultSink, SessionStatus, Value};
-use reckon_wire::{Challenge, Charsets, Login, Method, Peer, Prepared};
+use reckon_types::{Batch, Collation, DataType, ResultColumn, ResultSink, SessionStatus, Value};
+use reckon_wire::{Challenge, Charsets, HeldRows, Login, Method, Peer, Prepared};
 use rustls::ServerConfig;
 
 use crate::hang_ups::Sockets;
@@ -25,6 +25,18 @@ struct Connection(Session, Sockets);
 impl Drop for Connection {
     fn drop(&mut self) {
         self.1.remove(self.0.id());
+    }
+}
+
+struct CursorRows(reckon_session::HeldRows);
+
+impl HeldRows for CursorRows {
+    fn push(&mut self, batch: &Batch) -> Result<()> {
+        self.0.push(batch)
+    }
+
+    fn get(&self, position: usize) -> Result<Option<Batch>> {
+        self.0.get(position)
     }
 }
 
@@ -131,6 +143,10 @@ impl reckon_wire::Session for Connection {
         sink: &mut dyn ResultSink,
     ) -> Result<()> {
         self.0.execute(id, parameters, sink)
+    }
+
+    fn hold_rows(&self) -> Box<dyn HeldRows> {
+        Box::new(CursorRows(self.0.hold_rows()))
     }
 
     fn close_statement(&mut self, id: u32) {

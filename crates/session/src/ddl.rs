@@ -91,7 +91,7 @@ impl Session {
         Ok(inserted)
     }
 
-    fn follow_tables(&mut self, done: Done) -> Result<Completion> {
+    pub(crate) fn follow_tables(&mut self, done: Done) -> Result<Completion> {
         let released = self.temporary.release(&done.dropped);
         if let Some(open) = &mut self.transaction {
             open.dropped_tables.extend(released);
@@ -103,7 +103,7 @@ impl Session {
         })
     }
 
-    fn with_ddl<T>(
+    pub(crate) fn with_ddl<T>(
         &self,
         cx: &Context,
         bound: Option<&Bound>,

@@ -6,7 +6,7 @@ use reckon_types::Completion;
 
 use crate::prepared::Bound;
 use crate::statement::Statement;
-use crate::{Session, errors};
+use crate::{Session, errors, load};
 
 impl Session {
     /// `bound` is set when `tree` is a prepared statement's.
@@ -23,6 +23,9 @@ impl Session {
         self.authorize(tree, bound, &statement.cx)?;
         self.admit(statement, tree)?;
         let done = match tree {
+            S::Insert(insert) if load::mode_of(tree) == Some(ast::LoadMode::Staged) => {
+                return self.load_staged(statement, (tree, &insert.table), bound);
+            }
             S::Query(_) | S::Insert(_) | S::Update(_) | S::Delete(_) => {
                 return self.run_planned(statement, tree, bound);
             }
@@ -85,6 +88,7 @@ pub(crate) fn kind(statement: &S) -> &'static str {
     match statement {
         S::Empty => "Empty",
         S::Query(_) => "Select",
+        S::Insert(_) if load::mode_of(statement).is_some() => "LoadData",
         S::Insert(insert) if insert.replace => "Replace",
         S::Insert(_) => "Insert",
         S::Update(_) => "Update",

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use reckon_error::Result;
 use reckon_govern::parse_bytes;
 use reckon_sql::ast;
-use reckon_types::Value;
+use reckon_types::{SqlMode, Value};
 
 use crate::statement::Statement;
 use crate::variables::{Access, Definition};
@@ -53,6 +53,9 @@ impl Session {
         statement.configure(|cx| {
             cx.spilling = self.spilling();
             self.variables.configure(cx);
+            if crate::load::mode_of(tree).is_some_and(|mode| mode != ast::LoadMode::Ordinary) {
+                cx.sql_mode = cx.sql_mode.with(SqlMode::STRICT_ALL_TABLES);
+            }
             cx.strict = !is_query && !ignores_errors(tree) && cx.sql_mode.is_strict();
         });
     }

@@ -11,7 +11,9 @@ mod dispatch;
 mod environment;
 mod errors;
 mod follower;
+mod held_rows;
 mod hints;
+mod load;
 mod lock_waits;
 mod maintenance;
 mod memory;
@@ -33,6 +35,7 @@ mod table_locks;
 mod transaction;
 mod variables;
 
+pub use held_rows::HeldRows;
 pub use server::{Server, ServerOptions, VERSION, stored_memory_limit};
 pub use session::{Client, Session};
 pub use variables::variable_reference;

@@ -214,7 +214,7 @@ impl Session {
         let run = self.execution(&cx, transaction, view, stats);
         let _subqueries = run.answer_subqueries(plan);
         let (mut rows, columns) = match &plan.action {
-            Action::Write(write) => return self.write(&run, write),
+            Action::Write(write) => return self.write(statement, &run, write),
             Action::Query { source, columns } => (run.build(source)?, columns),
         };
         match destination {
@@ -269,14 +269,22 @@ impl Session {
         }
     }
 
-    fn write(&mut self, run: &Execution, plan: &Write) -> Result<Completion> {
+    fn write(
+        &mut self,
+        statement: &mut Statement,
+        run: &Execution,
+        plan: &Write,
+    ) -> Result<Completion> {
         let options = WriteOptions {
             foreign_key_checks: self.variables.foreign_key_checks,
             auto_increment_step: self.variables.auto_increment_increment.0 as u64,
             auto_increment_offset: self.variables.auto_increment_offset.0 as u64,
             found_rows: self.client.found_rows,
         };
-        let Written { tables, generated_id, mut completion } = run.write(plan, options)?;
+        let Written { tables, generated_id, mut completion } = match plan.file() {
+            Some(file) => self.load(statement, run, (plan, file), options),
+            None => run.write(plan, options),
+        }?;
         let changes = tables.into_iter().map(|(table, Changes { added, removed, updated })| {
             (table, RowChanges { added, removed, updated })
         });

@@ -118,7 +118,8 @@ impl Session {
             if matches!(
                 parsed.statement,
                 S::Prepare { .. } | S::Execute { .. } | S::Deallocate(_) | S::Use(_)
-            ) {
+            ) || crate::load::mode_of(&parsed.statement).is_some()
+            {
                 return Err(errors::not_preparable());
             }
             if parsed.parameters > u16::MAX.into() {

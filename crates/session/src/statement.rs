@@ -23,7 +23,7 @@ const INVALID_TEXT_BYTES: usize = 64 << 10;
 pub(crate) struct Statement<'a> {
     pub(crate) cx: Arc<Context>,
     pub(crate) running: Running,
-    sink: &'a mut dyn ResultSink,
+    pub(crate) sink: &'a mut dyn ResultSink,
     /// Another statement follows in the same packet.
     more_results: bool,
     /// `None` unless it has a result set.
@@ -37,6 +37,8 @@ pub(crate) struct Statement<'a> {
     /// The session's variables from before a SET_VAR hint.
     pub(crate) saved_variables: Option<Box<Variables>>,
     pub(crate) analyze_figures: Option<AnalyzeFigures>,
+    /// The copy of its table that a staged load fills.
+    pub(crate) stage: Option<Arc<reckon_catalog::Table>>,
     pub(crate) phase: Phase,
     pub(crate) plan_from_cache: bool,
 }
@@ -152,6 +154,7 @@ impl Session {
             is_execution: true,
             saved_variables: None,
             analyze_figures: None,
+            stage: None,
             phase: Phase::Parsing,
             plan_from_cache: false,
         };

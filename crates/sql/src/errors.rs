@@ -5,6 +5,7 @@ reckon_error::sql_errors! {
     pub(crate) syntax(near, line) = 1064, "42000", "You have an error in your SQL syntax; check the manual that corresponds to your MySQL server version for the right syntax to use near '{near}' at line {line}";
     pub(crate) empty_query() = 1065, "42000", "Query was empty";
     pub(crate) wrong_column_specifier(column) = 1063, "42000", "Incorrect column specifier for column '{column}'";
+    pub(crate) wrong_field_separator() = 1083, "42000", "Field separator argument is not what is expected; check the manual";
     pub(crate) unknown_privilege() = 1149, "42000", "You have an error in your SQL syntax; check the manual that corresponds to your MySQL server version for the right syntax to use";
     pub(crate) string_too_long(text, what, limit) = 1470, "HY000", "String '{text}' is too long for {what} (should be no longer than {limit})";
     pub(crate) wrong_usage(first, second) = 1221, "HY000", "Incorrect usage of {first} and {second}";

@@ -33,7 +33,9 @@ pub use decimal::{Decimal, Rounding};
 pub use errors::{binary_json, json_too_deep};
 pub use labels::Labels;
 pub use number_format::NumberFormat;
-pub use result::{Completion, KeyFlags, ResultColumn, ResultSink, SessionStatus};
+pub use result::{
+    Completion, KeyFlags, LocalFile, ResultColumn, ResultSink, SessionStatus, local_files_disabled,
+};
 pub use sql_mode::SqlMode;
 pub use temporal::{DateTime, Parsed, Time, TimeZone, days_in_month, is_leap_year};
 pub use text::{quote, write_text};

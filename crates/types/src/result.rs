@@ -1,5 +1,7 @@
 //! What a session hands to the wire.
 
+use std::time::Duration;
+
 use reckon_collation::Charset;
 use reckon_error::{Error, Result};
 
@@ -85,4 +87,21 @@ pub trait ResultSink {
     fn complete(&mut self, completion: &Completion) -> Result<()>;
     /// Sends ERR, also in the middle of the rows.
     fn fail(&mut self, error: &Error) -> Result<()>;
+
+    /// Asks the client for a file, in place of `columns`. It need not be read to its end.
+    /// `patience` bounds each wait for more of it.
+    fn local_file(&mut self, _name: &[u8], _patience: Duration) -> Result<&mut dyn LocalFile> {
+        Err(local_files_disabled())
+    }
+}
+
+/// A file that the client sends for LOAD DATA LOCAL.
+pub trait LocalFile {
+    /// Empty at the end of the file, and ever after.
+    fn next_piece(&mut self) -> Result<&[u8]>;
+}
+
+reckon_error::sql_errors! {
+    pub local_files_disabled() = 3948, "42000",
+        "Loading local data is disabled; this must be enabled on both the client and server sides";
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use reckon_error::Result;
-use reckon_types::{Charset, DataType, ResultColumn, ResultSink, SessionStatus, Value};
+use reckon_types::{Batch, Charset, DataType, ResultColumn, ResultSink, SessionStatus, Value};
 use rustls::ServerConfig;
 use socket2::Socket;
 
@@ -61,6 +61,9 @@ pub trait Session {
         sink: &mut dyn ResultSink,
     ) -> Result<()>;
 
+    /// Where the rows of a cursor wait to be fetched.
+    fn hold_rows(&self) -> Box<dyn HeldRows>;
+
     fn close_statement(&mut self, id: u32);
     fn use_database(&mut self, name: &str) -> Result<()>;
     /// Returns to the state just after login, which closes every prepared statement.
@@ -73,6 +76,13 @@ pub trait Session {
     /// Follows the login, and every command that reached neither [`query`](Self::query) nor
     /// [`execute`](Self::execute), so that its CPU time is not booked to the next statement.
     fn command_finished(&mut self);
+}
+
+/// Batches that outlive their statement.
+pub trait HeldRows {
+    fn push(&mut self, batch: &Batch) -> Result<()>;
+    /// The batch that was pushed at this position, or `None` past the last.
+    fn get(&self, position: usize) -> Result<Option<Batch>>;
 }
 
 /// The client's end of a connection.

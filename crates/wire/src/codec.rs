@@ -46,8 +46,8 @@ impl<'a> Fields<'a> {
         Ok(self.uint(4)? as u32)
     }
 
-    /// Bytes that follow their length-encoded count.
-    pub(crate) fn counted(&mut self) -> Result<&'a [u8]> {
+    /// A length-encoded integer.
+    pub(crate) fn count(&mut self) -> Result<usize> {
         let count = match self.u8()? {
             small @ ..=0xFA => small.into(),
             0xFC => self.uint(2)?,
@@ -55,7 +55,13 @@ impl<'a> Fields<'a> {
             0xFE => self.uint(8)?,
             _ => return Err(malformed_packet()),
         };
-        self.bytes(usize::try_from(count).unwrap_or(usize::MAX))
+        Ok(usize::try_from(count).unwrap_or(usize::MAX))
+    }
+
+    /// Bytes that follow their length-encoded count.
+    pub(crate) fn counted(&mut self) -> Result<&'a [u8]> {
+        let count = self.count()?;
+        self.bytes(count)
     }
 
     /// Bytes that follow their one-byte count.

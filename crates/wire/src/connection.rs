@@ -5,22 +5,23 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use reckon_error::{Error, Result, internal, unsupported};
-use reckon_types::{Collation, DataType, ResultSink, Value};
+use reckon_error::{Error, Result, internal};
+use reckon_types::{Collation, ResultSink};
 use socket2::{Socket, TcpKeepalive};
 
 use crate::backend::{Backend, Peer, Session};
 use crate::challenge::{Challenge, Nonce, new_nonce};
 use crate::codec::{Fields, decode_name};
+use crate::cursor::Cursor;
 use crate::errors::{idle_too_long, no_database_selected, shutting_down, unknown_command};
 use crate::handshake::{self, Request};
 use crate::inbox::{Inbox, Silence};
 use crate::listener::Timeouts;
 use crate::outbox::Outbox;
-use crate::protocol::command;
+use crate::protocol::{capability, command};
 use crate::reply::{Answer, Reply};
 use crate::rows::RowFormat;
-use crate::statements::Statements;
+use crate::statements::{Execution, Statements, after_attributes};
 use crate::transport::{Patience, Transport};
 
 const KEEPALIVE_IDLE: Duration = Duration::from_secs(30);
@@ -98,7 +99,8 @@ struct Connection<'s> {
 /// What is left to do once a command has been understood.
 enum Action<'p> {
     Query(&'p [u8]),
-    Execute(u32, Vec<(Value, DataType)>),
+    Execute(Execution),
+    Fetch { id: u32, cursor: Cursor, rows: usize },
     Answer(Answer),
     ChangeUser(Request),
     Quit,
@@ -109,7 +111,11 @@ impl<'s> Connection<'s> {
         self.nonce = new_nonce()?;
         let request =
             handshake::greet(inbox, &mut self.outbox, self.backend, &*self.session, &self.nonce)?;
-        self.log_in(inbox, request)
+        self.log_in(inbox, request)?;
+        if self.has(capability::COMPRESS) {
+            self.transport.start_compression();
+        }
+        Ok(())
     }
 
     fn log_in(&mut self, inbox: &mut Inbox<'s>, request: Request) -> Result<()> {
@@ -145,33 +151,40 @@ impl<'s> Connection<'s> {
                 Err(Silence::Closed) => return Ok(()),
                 Err(Silence::TimedOut) => return Err(idle_too_long()),
             }
-            let packet = inbox.read(self.session.max_allowed_packet(), &mut self.outbox)?;
+            inbox.read(self.session.max_allowed_packet(), &mut self.outbox)?;
             if draining.load(Ordering::Acquire) {
                 return Err(shutting_down());
             }
-            let answered = match self.interpret(packet) {
-                Ok(Action::Query(sql)) => {
-                    self.run(RowFormat::Text, |session, sink| session.query(sql, sink))
-                }
-                Ok(Action::Execute(id, values)) => {
-                    self.run(RowFormat::Binary, |session, sink| session.execute(id, values, sink))
-                }
-                Ok(Action::Answer(answer)) => self.answer(answer),
-                Ok(Action::ChangeUser(request)) => {
-                    self.statements = Statements::default();
-                    inbox.set_patience(Patience::Until(Instant::now() + login_time));
-                    self.log_in(inbox, request)?;
-                    continue;
-                }
-                Ok(Action::Quit) => return Ok(()),
-                Err(error) => self.answer(Answer::Error(error)),
-            };
-            if let Err(error) = answered {
-                // The client has been told, or cannot be.
-                tracing::debug!(id = self.session.id(), %error, "connection closed");
+            if !inbox.with_packet(|inbox, packet| self.obey(packet, inbox, login_time))? {
                 return Ok(());
             }
         }
+    }
+
+    /// Returns whether the connection goes on.
+    fn obey(&mut self, packet: &[u8], inbox: &mut Inbox<'s>, login_time: Duration) -> Result<bool> {
+        let answered = match self.interpret(packet) {
+            Ok(Action::Query(sql)) => self.query(sql, inbox),
+            Ok(Action::Execute(execution)) => self.execute(execution),
+            Ok(Action::Fetch { id, cursor, rows }) => self.fetch(id, cursor, rows),
+            Ok(Action::Answer(answer)) => self.answer(answer),
+            Ok(Action::ChangeUser(request)) => {
+                self.statements = Statements::default();
+                inbox.set_patience(Patience::Until(Instant::now() + login_time));
+                return self.log_in(inbox, request).map(|()| true);
+            }
+            Ok(Action::Quit) => return Ok(false),
+            Err(error) => self.answer(Answer::Error(error)),
+        };
+        if let Err(error) = &answered {
+            // The client has been told, or cannot be.
+            tracing::debug!(id = self.session.id(), %error, "connection closed");
+        }
+        Ok(answered.is_ok())
+    }
+
+    fn has(&self, capability: u32) -> bool {
+        self.capabilities & capability != 0
     }
 
     /// An error from here fails the command alone.
@@ -180,10 +193,13 @@ impl<'s> Connection<'s> {
         let mut fields = Fields::new(body);
         let answer = match code {
             command::QUIT => return Ok(Action::Quit),
+            command::QUERY if self.has(capability::QUERY_ATTRIBUTES) => {
+                return after_attributes(fields).map(Action::Query);
+            }
             command::QUERY => return Ok(Action::Query(body)),
             command::STMT_EXECUTE => {
-                let (id, parameters) = self.statements.bind(fields)?;
-                return Ok(Action::Execute(id, parameters));
+                let has_attributes = self.has(capability::QUERY_ATTRIBUTES);
+                return self.statements.bind(fields, has_attributes).map(Action::Execute);
             }
             command::PING => Answer::Ok,
             command::INIT_DB => self.use_database(body)?,
@@ -216,7 +232,10 @@ impl<'s> Connection<'s> {
                 }
                 Answer::Nothing
             }
-            command::STMT_FETCH => return Err(unsupported("cursors")),
+            command::STMT_FETCH => {
+                let (id, rows) = (fields.u32()?, fields.u32()? as usize);
+                return Ok(Action::Fetch { id, cursor: self.statements.take_cursor(id)?, rows });
+            }
             command::CHANGE_USER => {
                 let request = Request::from_change(fields, self.capabilities, self.collation_id);
                 return request.map(Action::ChangeUser);
@@ -256,20 +275,37 @@ impl<'s> Connection<'s> {
         Ok(Answer::End)
     }
 
-    /// Lets the session answer, and makes sure that the client is not left waiting.
-    fn run(
-        &mut self,
-        format: RowFormat,
-        statement: impl FnOnce(&mut dyn Session, &mut dyn ResultSink) -> Result<()>,
-    ) -> Result<()> {
-        let results = self.session.charsets().results;
-        let mut reply = Reply::new(&mut self.outbox, format, self.capabilities, results);
-        let outcome = statement(&mut *self.session, &mut reply);
-        if !reply.is_finished() {
-            let error = outcome.clone().err();
-            reply.fail(&error.unwrap_or_else(|| internal("a statement gave no answer")))?;
+    fn query(&mut self, sql: &[u8], inbox: &mut Inbox<'s>) -> Result<()> {
+        let (results, sends_files) =
+            (self.session.charsets().results, self.has(capability::LOCAL_FILES));
+        let mut reply = Reply::new(&mut self.outbox, RowFormat::Text, self.capabilities, results);
+        if sends_files {
+            reply.allow_files(inbox, self.session.max_allowed_packet());
         }
-        outcome.and(self.outbox.flush())
+        let outcome = self.session.query(sql, &mut reply);
+        conclude(&mut reply, outcome).and(self.outbox.flush())
+    }
+
+    fn execute(&mut self, Execution { id, parameters, wants_cursor }: Execution) -> Result<()> {
+        let results = self.session.charsets().results;
+        let mut reply = Reply::new(&mut self.outbox, RowFormat::Binary, self.capabilities, results);
+        if wants_cursor {
+            reply.hold_rows_in(self.session.hold_rows());
+        }
+        let outcome = self.session.execute(id, parameters, &mut reply);
+        conclude(&mut reply, outcome)?;
+        if wants_cursor {
+            self.statements.keep_cursor(id, reply.into_cursor());
+        }
+        self.outbox.flush()
+    }
+
+    fn fetch(&mut self, id: u32, cursor: Cursor, rows: usize) -> Result<()> {
+        let results = self.session.charsets().results;
+        let reply = Reply::new(&mut self.outbox, RowFormat::Binary, self.capabilities, results);
+        self.statements.keep_cursor(id, reply.fetch(cursor, rows, self.session.status())?);
+        self.session.command_finished();
+        Ok(())
     }
 
     fn answer(&mut self, answer: Answer) -> Result<()> {
@@ -284,4 +320,13 @@ impl<'s> Connection<'s> {
     fn abort(mut self, error: &Error) -> Result<()> {
         Reply::new(&mut self.outbox, RowFormat::Text, self.capabilities, None).fail(error)
     }
+}
+
+/// Makes sure that the client is not left waiting for a statement's answer.
+fn conclude(reply: &mut Reply, outcome: Result<()>) -> Result<()> {
+    if !reply.is_finished() {
+        let error = outcome.clone().err();
+        reply.fail(&error.unwrap_or_else(|| internal("a statement gave no answer")))?;
+    }
+    outcome
 }

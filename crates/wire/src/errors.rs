@@ -19,6 +19,7 @@ reckon_error::sql_errors! {
         "Client does not support authentication protocol requested by server; consider upgrading MySQL client";
     pub(crate) invalid_string(charset, text) = 1300, "HY000", "Invalid {charset} character string: '{text}'";
     pub(crate) too_many_placeholders() = 1390, "HY000", "Prepared statement contains too many placeholders";
+    pub(crate) no_open_cursor(id) = 1421, "HY000", "The statement ({id}) has no open cursor.";
     pub(crate) malformed_packet() = 1835, "HY000", "Malformed communication packet.";
     pub(crate) idle_too_long() = 4031, "HY000",
         "The client was disconnected by the server because of inactivity. See wait_timeout and interactive_timeout for configuring this behavior.";

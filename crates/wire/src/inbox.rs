@@ -87,9 +87,18 @@ impl<'s> Inbox<'s> {
                 return Err(read_failed());
             }
             if length < MAX_FRAME_BYTES {
+                outbox.follow_compression();
                 return Ok(&self.payload);
             }
         }
+    }
+
+    /// Lends out the last packet, so that others can be read while it is in use.
+    pub(crate) fn with_packet<T>(&mut self, work: impl FnOnce(&mut Self, &[u8]) -> T) -> T {
+        let packet = std::mem::take(&mut self.payload);
+        let outcome = work(self, &packet);
+        self.payload = packet;
+        outcome
     }
 
     /// Closing a socket with input unread resets it, and the client would lose our last error.
@@ -102,7 +111,7 @@ impl<'s> Inbox<'s> {
         let mut header = [0; 4];
         self.source.read_exact(&mut header).map_err(read_error)?;
         // Even a stray frame is answered with the number after its own, which its sender expects.
-        if outbox.follow(header[3]) != header[3] {
+        if !outbox.follow(header[3]) {
             return Err(packets_out_of_order());
         }
         Ok(u32::from_le_bytes(header) as usize & MAX_FRAME_BYTES)

@@ -12,7 +12,9 @@
 mod backend;
 mod challenge;
 mod codec;
+mod compression;
 mod connection;
+mod cursor;
 mod errors;
 mod handshake;
 mod inbox;
@@ -29,7 +31,7 @@ mod threads;
 mod transport;
 mod unix_socket;
 
-pub use backend::{Backend, Charsets, Closer, Login, Peer, Prepared, Session, Tls};
+pub use backend::{Backend, Charsets, Closer, HeldRows, Login, Peer, Prepared, Session, Tls};
 pub use challenge::{Challenge, Method};
 pub use listener::{Listener, Running, Timeouts};
 pub use os::raise_open_file_limit;

@@ -32,9 +32,16 @@ impl<'s> Outbox<'s> {
         self.sequence = 0;
     }
 
-    /// Continues after the client's frame `sequence`, and returns the number it should have had.
-    pub(crate) fn follow(&mut self, sequence: u8) -> u8 {
-        mem::replace(&mut self.sequence, sequence.wrapping_add(1))
+    /// Continues after the client's frame `sequence`, and returns whether it was the one due.
+    pub(crate) fn follow(&mut self, sequence: u8) -> bool {
+        let is_due = mem::replace(&mut self.sequence, sequence.wrapping_add(1)) == sequence;
+        self.follow_compression() || is_due
+    }
+
+    /// Under compression, frames take up the outer numbering whenever one side stops sending.
+    /// Clients differ in when they do that, so their own numbers go unchecked.
+    pub(crate) fn follow_compression(&mut self) -> bool {
+        self.transport.compressed_sequence().inspect(|outer| self.sequence = *outer).is_some()
     }
 
     /// Queues the packet that `build` appends to the buffer, and sends the buffer if it is full.
@@ -50,7 +57,9 @@ impl<'s> Outbox<'s> {
 
     /// Sends what is queued. Once it has failed, it always fails.
     pub(crate) fn flush(&mut self) -> Result<()> {
-        self.flush_from(0)
+        let flushed = self.flush_from(0);
+        self.follow_compression();
+        flushed
     }
 
     /// Frames the payload that follows the blank header at `start`.
@@ -72,6 +81,11 @@ impl<'s> Outbox<'s> {
             sent = start;
         }
         if self.buffer.len() >= FLUSH_BYTES { self.flush_from(sent) } else { Ok(()) }
+    }
+
+    /// Nothing more is sent: the connection is out of step.
+    pub(crate) fn give_up(&mut self, error: Error) {
+        self.failure.get_or_insert(error);
     }
 
     fn flush_from(&mut self, start: usize) -> Result<()> {

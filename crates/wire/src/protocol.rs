@@ -1,5 +1,5 @@
-//! The protocol's numbers, under MySQL's names. `mysql_common` has them too, but would add a
-//! compression library, big integers and UUIDs to the build for their sake.
+//! The protocol's numbers, under MySQL's names. `mysql_common` has them too, but would add big
+//! integers and UUIDs to the build for their sake.
 
 /// A frame of exactly this length says that its packet goes on in the next frame.
 pub(crate) const MAX_FRAME_BYTES: usize = 0xFF_FFFF;
@@ -9,6 +9,8 @@ pub(crate) mod capability {
     pub(crate) const FOUND_ROWS: u32 = 1 << 1;
     pub(crate) const LONG_FLAG: u32 = 1 << 2;
     pub(crate) const CONNECT_WITH_DB: u32 = 1 << 3;
+    pub(crate) const COMPRESS: u32 = 1 << 5;
+    pub(crate) const LOCAL_FILES: u32 = 1 << 7;
     pub(crate) const IGNORE_SPACE: u32 = 1 << 8;
     pub(crate) const PROTOCOL_41: u32 = 1 << 9;
     pub(crate) const INTERACTIVE: u32 = 1 << 10;
@@ -21,11 +23,14 @@ pub(crate) mod capability {
     pub(crate) const PLUGIN_AUTH: u32 = 1 << 19;
     pub(crate) const PLUGIN_AUTH_LENENC_DATA: u32 = 1 << 21;
     pub(crate) const DEPRECATE_EOF: u32 = 1 << 24;
+    pub(crate) const QUERY_ATTRIBUTES: u32 = 1 << 27;
 
     pub(crate) const ADVERTISED: u32 = LONG_PASSWORD
         | FOUND_ROWS
         | LONG_FLAG
         | CONNECT_WITH_DB
+        | COMPRESS
+        | LOCAL_FILES
         | IGNORE_SPACE
         | PROTOCOL_41
         | INTERACTIVE
@@ -36,7 +41,8 @@ pub(crate) mod capability {
         | PS_MULTI_RESULTS
         | PLUGIN_AUTH
         | PLUGIN_AUTH_LENENC_DATA
-        | DEPRECATE_EOF;
+        | DEPRECATE_EOF
+        | QUERY_ATTRIBUTES;
 }
 
 pub(crate) mod command {
@@ -62,6 +68,7 @@ pub(crate) mod marker {
     pub(crate) const OK: u8 = 0x00;
     pub(crate) const AUTH_MORE_DATA: u8 = 0x01;
     pub(crate) const NULL: u8 = 0xFB;
+    pub(crate) const LOCAL_INFILE: u8 = 0xFB;
     pub(crate) const EOF: u8 = 0xFE;
     pub(crate) const AUTH_SWITCH: u8 = 0xFE;
     pub(crate) const ERROR: u8 = 0xFF;
@@ -71,6 +78,8 @@ pub(crate) mod server_status {
     pub(crate) const IN_TRANS: u16 = 1;
     pub(crate) const AUTOCOMMIT: u16 = 1 << 1;
     pub(crate) const MORE_RESULTS_EXISTS: u16 = 1 << 3;
+    pub(crate) const CURSOR_EXISTS: u16 = 1 << 6;
+    pub(crate) const LAST_ROW_SENT: u16 = 1 << 7;
     pub(crate) const NO_BACKSLASH_ESCAPES: u16 = 1 << 9;
 }
 

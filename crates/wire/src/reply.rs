@@ -1,14 +1,22 @@
 //! The packets that answer one command.
 
-use reckon_error::{Error, Result, internal};
-use reckon_types::{Batch, Charset, Completion, ResultColumn, ResultSink, SessionStatus};
+use std::time::Duration;
 
-use crate::backend::Prepared;
+use reckon_error::{Error, Result, internal};
+use reckon_types::{
+    Batch, Charset, Completion, LocalFile, ResultColumn, ResultSink, SessionStatus,
+    local_files_disabled,
+};
+
+use crate::backend::{HeldRows, Prepared};
 use crate::codec::{Put, encode_text};
+use crate::cursor::Cursor;
+use crate::inbox::Inbox;
 use crate::metadata::{put_column, put_placeholder};
 use crate::outbox::Outbox;
 use crate::protocol::{capability, flags_where, marker, server_status};
 use crate::rows::{RowEncoder, RowFormat};
+use crate::transport::Patience;
 
 /// The answer to a command that does not run a statement.
 pub(crate) enum Answer {
@@ -28,13 +36,22 @@ pub(crate) struct Reply<'o, 's> {
     deprecate_eof: bool,
     results: Option<Charset>,
     state: State,
+    /// Where a file would come from, and its longest packet.
+    files: Option<(&'o mut Inbox<'s>, usize)>,
+    /// A result set is to go here, and not to the client.
+    held: Option<Box<dyn HeldRows>>,
+    /// What the status says about a cursor.
+    cursor_flags: u16,
 }
 
 enum State {
     BeforeResult,
     InRows(RowEncoder),
+    /// The client is sending a file, and listens to nothing until it is done.
+    InFile,
+    Holding(Cursor),
     /// The client has stopped listening: one more packet would be taken for the next answer.
-    Finished,
+    Finished(Option<Cursor>),
 }
 
 impl<'o, 's> Reply<'o, 's> {
@@ -45,11 +62,66 @@ impl<'o, 's> Reply<'o, 's> {
         results: Option<Charset>,
     ) -> Self {
         let deprecate_eof = capabilities & capability::DEPRECATE_EOF != 0;
-        Self { outbox, format, deprecate_eof, results, state: State::BeforeResult }
+        Self {
+            outbox,
+            format,
+            deprecate_eof,
+            results,
+            state: State::BeforeResult,
+            files: None,
+            held: None,
+            cursor_flags: 0,
+        }
+    }
+
+    pub(crate) fn allow_files(&mut self, inbox: &'o mut Inbox<'s>, max_packet_bytes: usize) {
+        self.files = Some((inbox, max_packet_bytes));
+    }
+
+    pub(crate) fn hold_rows_in(&mut self, held: Box<dyn HeldRows>) {
+        self.held = Some(held);
+    }
+
+    pub(crate) fn into_cursor(self) -> Option<Cursor> {
+        if let State::Finished(cursor) = self.state { cursor } else { None }
+    }
+
+    /// Gives the cursor back unless it has run out.
+    pub(crate) fn fetch(
+        mut self,
+        mut cursor: Cursor,
+        rows: usize,
+        status: SessionStatus,
+    ) -> Result<Option<Cursor>> {
+        let has_more = match cursor.send(rows, self.outbox) {
+            Ok(has_more) => has_more,
+            Err(error) => return self.fail(&error).map(|()| None),
+        };
+        self.cursor_flags =
+            if has_more { server_status::CURSOR_EXISTS } else { server_status::LAST_ROW_SENT };
+        self.end_of_rows(&Completion { status, ..Completion::default() })?;
+        self.outbox.flush().map(|()| has_more.then_some(cursor))
+    }
+
+    /// What the statement left unread has to be read before the client hears anything.
+    fn finish_file(&mut self) -> Result<()> {
+        while !self.next_piece()?.is_empty() {}
+        Ok(())
+    }
+
+    fn open_cursor(&mut self, cursor: Cursor, completion: &Completion) -> Result<()> {
+        self.outbox.packet(|out| out.put_count(cursor.columns.len() as u64))?;
+        for column in &cursor.columns {
+            self.outbox.packet(|out| put_column(out, column, self.results))?;
+        }
+        (self.state, self.cursor_flags) =
+            (State::Finished(Some(cursor)), server_status::CURSOR_EXISTS);
+        self.end_of_rows(completion)?;
+        self.outbox.flush()
     }
 
     pub(crate) fn is_finished(&self) -> bool {
-        matches!(self.state, State::Finished)
+        matches!(self.state, State::Finished(_))
     }
 
     pub(crate) fn send(mut self, answer: Answer, status: SessionStatus) -> Result<()> {
@@ -116,7 +188,7 @@ impl<'o, 's> Reply<'o, 's> {
         self.outbox.packet(|out| {
             out.push(marker::EOF);
             out.put_u16(warnings);
-            out.put_u16(status_flags(status));
+            out.put_u16(status_flags(status) | self.cursor_flags);
         })
     }
 
@@ -125,7 +197,7 @@ impl<'o, 's> Reply<'o, 's> {
             out.push(marker);
             out.put_count(completion.affected_rows);
             out.put_count(completion.last_insert_id);
-            out.put_u16(status_flags(completion.status));
+            out.put_u16(status_flags(completion.status) | self.cursor_flags);
             out.put_u16(completion.warnings);
             if !completion.info.is_empty() {
                 out.put_counted(completion.info.as_bytes());
@@ -145,25 +217,36 @@ impl ResultSink for Reply<'_, '_> {
             return Err(out_of_turn());
         }
         self.results = results;
+        if let Some(held) = self.held.take() {
+            self.state = State::Holding(Cursor::new(columns, results, held));
+            return Ok(());
+        }
         self.state = State::InRows(RowEncoder::new(self.format, columns, results));
         self.outbox.packet(|out| out.put_count(columns.len() as u64))?;
         self.define(columns, status)
     }
 
     fn rows(&mut self, batch: &Batch) -> Result<()> {
-        let State::InRows(encoder) = &self.state else { return Err(out_of_turn()) };
+        let encoder = match &mut self.state {
+            State::InRows(encoder) => encoder,
+            State::Holding(cursor) => return cursor.push(batch),
+            _ => return Err(out_of_turn()),
+        };
         encoder.check(batch)?;
         (0..batch.len()).try_for_each(|row| self.outbox.packet(|out| encoder.put(out, batch, row)))
     }
 
     fn complete(&mut self, completion: &Completion) -> Result<()> {
-        match self.state {
-            State::BeforeResult => self.ok(marker::OK, completion)?,
+        self.finish_file()?;
+        match std::mem::replace(&mut self.state, State::Finished(None)) {
+            State::BeforeResult | State::InFile => self.ok(marker::OK, completion)?,
+            State::Holding(cursor) => return self.open_cursor(cursor, completion),
             State::InRows(_) => self.end_of_rows(completion)?,
-            State::Finished => return Err(out_of_turn()),
+            State::Finished(_) => return Err(out_of_turn()),
         }
-        self.state =
-            if completion.status.more_results { State::BeforeResult } else { State::Finished };
+        if completion.status.more_results {
+            self.state = State::BeforeResult;
+        }
         self.outbox.flush()
     }
 
@@ -171,7 +254,8 @@ impl ResultSink for Reply<'_, '_> {
         if self.is_finished() {
             return Err(out_of_turn());
         }
-        self.state = State::Finished;
+        self.finish_file()?;
+        self.state = State::Finished(None);
         self.outbox.packet(|out| {
             out.push(marker::ERROR);
             out.put_u16(error.code());
@@ -180,6 +264,34 @@ impl ResultSink for Reply<'_, '_> {
             out.extend_from_slice(&encode_text(error.message(), self.results));
         })?;
         self.outbox.flush()
+    }
+
+    fn local_file(&mut self, name: &[u8], patience: Duration) -> Result<&mut dyn LocalFile> {
+        let (inbox, _) = self.files.as_ref().ok_or_else(local_files_disabled)?;
+        if !matches!(self.state, State::BeforeResult) {
+            return Err(out_of_turn());
+        }
+        inbox.set_patience(Patience::PerRead(patience));
+        self.outbox.packet(|out| out.extend([marker::LOCAL_INFILE].iter().chain(name)))?;
+        self.outbox.flush()?;
+        self.state = State::InFile;
+        Ok(self)
+    }
+}
+
+impl LocalFile for Reply<'_, '_> {
+    fn next_piece(&mut self) -> Result<&[u8]> {
+        let (State::InFile, Some((inbox, max_bytes))) = (&self.state, &mut self.files) else {
+            return Ok(&[]);
+        };
+        let piece = inbox.read(*max_bytes, self.outbox);
+        if let Err(error) = &piece {
+            self.outbox.give_up(error.clone());
+        }
+        if !matches!(piece, Ok([_, ..])) {
+            self.state = State::BeforeResult;
+        }
+        piece
     }
 }
 

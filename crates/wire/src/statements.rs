@@ -3,19 +3,28 @@
 use std::collections::{BTreeMap, HashMap};
 use std::mem;
 
-use reckon_error::{Error, Result, unsupported, wrong_arguments};
+use reckon_error::{Error, Result, wrong_arguments};
 use reckon_types::{DataType, Value};
 
 use crate::backend::Prepared;
 use crate::codec::Fields;
+use crate::cursor::Cursor;
 use crate::errors::{
-    long_data_too_long, malformed_packet, too_many_columns, too_many_placeholders,
+    long_data_too_long, malformed_packet, no_open_cursor, too_many_columns, too_many_placeholders,
     unknown_statement,
 };
 use crate::parameters::ParameterType;
 
 /// The bits of an execution's flags that ask for a cursor.
 const CURSOR_FLAGS: u8 = 0b111;
+/// An execution counts its values even though the statement has no parameters.
+const HAS_COUNT: u8 = 0b1000;
+
+pub(crate) struct Execution {
+    pub(crate) id: u32,
+    pub(crate) parameters: Vec<(Value, DataType)>,
+    pub(crate) wants_cursor: bool,
+}
 
 #[derive(Default)]
 pub(crate) struct Statements {
@@ -29,6 +38,7 @@ struct Statement {
     /// Clients send these with the first execution, and again only when they change.
     types: Vec<ParameterType>,
     long_data: LongData,
+    cursor: Option<Cursor>,
 }
 
 /// Parameter values that are sent in pieces, ahead of an execution.
@@ -47,6 +57,7 @@ impl Statements {
             parameters: prepared.parameters,
             types: Vec::new(),
             long_data: LongData::default(),
+            cursor: None,
         };
         self.open.insert(prepared.id, statement);
         Ok(())
@@ -58,7 +69,17 @@ impl Statements {
     }
 
     pub(crate) fn reset(&mut self, id: u32) -> Result<()> {
-        self.take_long_data(id, "mysqld_stmt_reset").map(drop)
+        self.take_long_data(id, "mysqld_stmt_reset").map(|(statement, _)| statement.cursor = None)
+    }
+
+    pub(crate) fn keep_cursor(&mut self, id: u32, cursor: Option<Cursor>) {
+        self.open.entry(id).and_modify(|statement| statement.cursor = cursor);
+    }
+
+    pub(crate) fn take_cursor(&mut self, id: u32) -> Result<Cursor> {
+        let statement = self.open.get_mut(&id);
+        let statement = statement.ok_or_else(|| unknown_statement(id, "mysqld_stmt_fetch"))?;
+        statement.cursor.take().ok_or_else(|| no_open_cursor(id))
     }
 
     pub(crate) fn append_long_data(&mut self, mut fields: Fields, max_bytes: usize) -> Result<()> {
@@ -76,19 +97,27 @@ impl Statements {
         Ok(())
     }
 
-    /// Decodes an execution into the statement's id and its parameters.
-    pub(crate) fn bind(&mut self, mut fields: Fields) -> Result<(u32, Vec<(Value, DataType)>)> {
+    /// Query attributes come after the parameters, if the client `has_attributes`, and are dropped.
+    pub(crate) fn bind(&mut self, mut fields: Fields, has_attributes: bool) -> Result<Execution> {
         let (id, flags, _iterations) = (fields.u32()?, fields.u8()?, fields.u32()?);
         let (statement, long_data) = self.take_long_data(id, "mysqld_stmt_execute")?;
+        statement.cursor = None;
         if let Some(error) = long_data.error {
             return Err(error);
         }
-        // First, because a client that is refused a cursor does not send the types again.
-        let parameters = statement.read_parameters(fields, long_data.values)?;
-        if flags & CURSOR_FLAGS != 0 {
-            return Err(unsupported("cursors"));
+        let is_counted = has_attributes && (statement.parameters > 0 || flags & HAS_COUNT != 0);
+        let count = if is_counted { fields.count()? } else { statement.parameters };
+        if count < statement.parameters {
+            return Err(malformed_packet());
         }
-        Ok((id, parameters))
+        let mut parameters = read_values(
+            &mut fields,
+            (count, has_attributes),
+            &mut statement.types,
+            long_data.values,
+        )?;
+        parameters.truncate(statement.parameters);
+        Ok(Execution { id, parameters, wants_cursor: flags & CURSOR_FLAGS != 0 })
     }
 
     fn take_long_data(&mut self, id: u32, command: &str) -> Result<(&mut Statement, LongData)> {
@@ -99,32 +128,41 @@ impl Statements {
     }
 }
 
-impl Statement {
-    fn read_parameters(
-        &mut self,
-        mut fields: Fields,
-        mut long_data: BTreeMap<usize, Vec<u8>>,
-    ) -> Result<Vec<(Value, DataType)>> {
-        if self.parameters == 0 {
-            return Ok(Vec::new());
-        }
-        let nulls = fields.bytes(self.parameters.div_ceil(8))?;
-        let sends_types = fields.u8()? != 0;
-        if sends_types {
-            let (types, _) = fields.bytes(2 * self.parameters)?.as_chunks();
-            self.types.clear();
-            self.types.extend(types.iter().copied().map(ParameterType::new));
-        } else if self.types.is_empty() {
-            return Err(malformed_packet());
-        }
-        let mut parameters = Vec::with_capacity(self.parameters);
-        for (index, parameter_type) in self.types.iter().enumerate() {
-            parameters.push(match long_data.remove(&index) {
-                Some(bytes) => parameter_type.string(bytes).ok_or_else(malformed_packet)?,
-                None if nulls[index / 8] & (1 << (index % 8)) != 0 => (Value::Null, DataType::Null),
-                None => parameter_type.read(&mut fields)?,
-            });
-        }
-        Ok(parameters)
+/// The text of a query that begins with attributes. Nothing can read those, so they are dropped.
+pub(crate) fn after_attributes(mut fields: Fields<'_>) -> Result<&[u8]> {
+    let (count, _sets) = (fields.count()?, fields.count()?);
+    read_values(&mut fields, (count, true), &mut Vec::new(), BTreeMap::new())?;
+    Ok(fields.rest())
+}
+
+fn read_values(
+    fields: &mut Fields,
+    (count, are_named): (usize, bool),
+    types: &mut Vec<ParameterType>,
+    mut long_data: BTreeMap<usize, Vec<u8>>,
+) -> Result<Vec<(Value, DataType)>> {
+    if count == 0 {
+        return Ok(Vec::new());
     }
+    u16::try_from(count).map_err(|_| malformed_packet())?;
+    let nulls = fields.bytes(count.div_ceil(8))?;
+    let sends_types = fields.u8()? != 0;
+    if sends_types {
+        let mut next_type = || {
+            let parameter_type = ParameterType::new([fields.u8()?, fields.u8()?]);
+            are_named.then(|| fields.counted()).transpose().map(|_name| parameter_type)
+        };
+        *types = (0..count).map(|_| next_type()).collect::<Result<_>>()?;
+    } else if types.len() < count {
+        return Err(malformed_packet());
+    }
+    let mut values = Vec::with_capacity(count);
+    for (index, parameter_type) in types[..count].iter().enumerate() {
+        values.push(match long_data.remove(&index) {
+            Some(bytes) => parameter_type.string(bytes).ok_or_else(malformed_packet)?,
+            None if nulls[index / 8] & (1 << (index % 8)) != 0 => (Value::Null, DataType::Null),
+            None => parameter_type.read(fields)?,
+        });
+    }
+    Ok(values)
 }

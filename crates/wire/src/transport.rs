@@ -1,4 +1,4 @@
-//! A connection's bytes: a TCP or Unix socket, with TLS over it once the client asks for that.
+//! A connection's bytes: a TCP or Unix socket, with TLS and compression if the client asks.
 
 use std::cell::{Cell, RefCell};
 use std::io::{self, ErrorKind, IoSlice, Read, Write};
@@ -10,6 +10,8 @@ use rustls::{ProtocolVersion, ServerConfig, ServerConnection};
 use socket2::Socket;
 
 use crate::backend::Tls;
+use crate::compression::Compression;
+use crate::protocol::MAX_FRAME_BYTES;
 
 /// How long to wait for the client.
 #[derive(Clone, Copy, PartialEq)]
@@ -23,12 +25,13 @@ pub(crate) enum Patience {
 pub(crate) struct Transport<'s> {
     socket: TimedSocket<'s>,
     tls: RefCell<Option<Box<ServerConnection>>>,
+    compression: RefCell<Option<Compression>>,
 }
 
 impl<'s> Transport<'s> {
     pub(crate) fn new(socket: &'s Socket, patience: Patience) -> Self {
         let socket = TimedSocket { socket, patience: patience.into(), timeout: None.into() };
-        Self { socket, tls: None.into() }
+        Self { socket, tls: None.into(), compression: None.into() }
     }
 
     pub(crate) fn set_patience(&self, patience: Patience) {
@@ -70,7 +73,23 @@ impl<'s> Transport<'s> {
         self.socket.socket.shutdown(Shutdown::Write)
     }
 
-    pub(crate) fn send(&self, mut bytes: &[u8]) -> io::Result<()> {
+    pub(crate) fn start_compression(&self) {
+        self.compression.replace(Some(Compression::default()));
+    }
+
+    /// The number of the next compressed frame, if there is compression.
+    pub(crate) fn compressed_sequence(&self) -> Option<u8> {
+        self.compression.borrow().as_ref().map(|compression| compression.sequence)
+    }
+
+    pub(crate) fn send(&self, bytes: &[u8]) -> io::Result<()> {
+        let Some(compression) = &mut *self.compression.borrow_mut() else {
+            return self.send_plain(bytes);
+        };
+        bytes.chunks(MAX_FRAME_BYTES).try_for_each(|it| self.send_plain(&compression.frame(it)?))
+    }
+
+    fn send_plain(&self, mut bytes: &[u8]) -> io::Result<()> {
         let Some(tls) = &mut *self.tls.borrow_mut() else { return (&self.socket).write_all(bytes) };
         while !bytes.is_empty() {
             let taken = tls.writer().write(bytes)?;
@@ -88,13 +107,26 @@ impl<'s> Transport<'s> {
 
 impl Read for &Transport<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let Some(tls) = &mut *self.tls.borrow_mut() else { return (&self.socket).read(buffer) };
+        match &mut *self.compression.borrow_mut() {
+            Some(compression) => compression.read(Plain(self), buffer),
+            None => Plain(self).read(buffer),
+        }
+    }
+}
+
+/// What lies under the compression.
+struct Plain<'t, 's>(&'t Transport<'s>);
+
+impl Read for Plain<'_, '_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let Transport { socket, tls, .. } = self.0;
+        let Some(tls) = &mut *tls.borrow_mut() else { return (&*socket).read(buffer) };
         loop {
             match tls.reader().read(buffer) {
                 Err(error) if error.kind() == ErrorKind::WouldBlock => {}
                 outcome => return outcome,
             }
-            tls.read_tls(&mut &self.socket)?;
+            tls.read_tls(&mut &*socket)?;
             tls.process_new_packets().map_err(io::Error::other)?;
         }
     }

@@ -13,6 +13,7 @@ mod keys;
 mod method;
 mod rebuild;
 mod validate;
+mod staging;
 
 use std::sync::Arc;
 
@@ -25,6 +26,7 @@ use crate::define::{check_table, relatives};
 use crate::statement::Target;
 use crate::{Ddl, Done, errors};
 use convert::Converter;
+pub use staging::Staging;
 
 /// One statement, once its new definition is known.
 struct Alteration<'a> {

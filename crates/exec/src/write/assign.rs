@@ -196,7 +196,7 @@ impl<'a> Assigner<'a> {
         if column.nullable { Value::Null } else { column.data_type.zero() }
     }
 
-    fn takes_null(&self, position: usize) -> bool {
+    pub(super) fn takes_null(&self, position: usize) -> bool {
         let column = &self.table.columns[position];
         column.nullable || column.auto_increment && self.inserts
     }

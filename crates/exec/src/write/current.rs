@@ -15,6 +15,9 @@ use crate::read::row_keys;
 
 impl Execution {
     pub(super) fn lock(&self, keys: &[&[u8]], mode: LockMode) -> Result<()> {
+        if self.state.locks_nothing {
+            return Ok(());
+        }
         let wait = LockWait { timeout: self.tuning.lock_wait_timeout, ledger: &self.cx.ledger };
         self.transaction.lock().lock(keys, mode, &wait)
     }

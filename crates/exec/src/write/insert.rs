@@ -11,7 +11,7 @@ use super::update::Updater;
 /// Takes a stream of rows into the statement's first target.
 pub(super) struct Inserter<'w, 'a> {
     pub(super) writer: &'w mut Writer<'a>,
-    plan: &'a Insert,
+    pub(super) plan: &'a Insert,
     target: &'a Target,
     pub(super) assigner: Assigner<'a>,
     /// For ON DUPLICATE KEY UPDATE.
@@ -22,7 +22,7 @@ pub(super) struct Inserter<'w, 'a> {
     computed: Vec<&'a (usize, Expr)>,
     auto_increment: Option<AutoIncrement>,
     pub(super) counts: Counts,
-    generated_id: Option<u64>,
+    pub(super) generated_id: Option<u64>,
     /// Of the last row, however it came by it.
     last_id: u64,
 }
@@ -31,7 +31,7 @@ pub(super) struct Inserter<'w, 'a> {
 pub(super) struct Counts {
     /// The rows that came in, but for those that IGNORE skipped over a CHECK.
     pub(super) records: u64,
-    inserted: u64,
+    pub(super) inserted: u64,
     pub(super) replaced: u64,
     /// The rows that ON DUPLICATE KEY UPDATE found, and those of them that it changed.
     pub(super) found: u64,
@@ -56,6 +56,7 @@ pub(super) fn run<'a>(
         InsertRows::Values(rows) => {
             rows.chunks(step).try_for_each(|rows| inserter.insert_values(rows))?
         }
+        InsertRows::File(_) => return Err(reckon_error::internal("a file needs Execution::load")),
         InsertRows::Query { source, types } => {
             let mut source = run.build(source)?;
             while let Some(batch) = source.next(&run.cx)? {
@@ -70,7 +71,7 @@ pub(super) fn run<'a>(
 }
 
 impl<'w, 'a> Inserter<'w, 'a> {
-    fn new(
+    pub(super) fn new(
         writer: &'w mut Writer<'a>,
         plan: &'a Insert,
         updater: Option<&'w Updater<'a>>,
@@ -163,15 +164,43 @@ impl<'w, 'a> Inserter<'w, 'a> {
         self.complete(columns, &batch.columns()[given.len()..])
     }
 
-    /// Computes the rest of the rows, and stores those that come before any that fails a check.
     fn complete(&mut self, given: Vec<Column>, further: &[Column]) -> Result<()> {
+        self.check_and_store(self.compute(given)?, further)
+    }
+
+    /// Computes the rest of the rows, as they are stored.
+    pub(super) fn compute(&self, given: Vec<Column>) -> Result<Batch> {
         let (assigner, count) = (&self.assigner, given[0].len());
         assigner.cx.check()?;
         let mut columns =
             Vec::from_iter(given.into_iter().enumerate().map(|(at, it)| assigner.stored(at, it)));
         assigner.compute(self.computed.iter().copied(), &mut columns, self.counts.records + 1)?;
-        let rows = Batch::new(columns, count);
-        let Some((bad_row, error)) = assigner.first_violation(&self.target.checks, &rows, None)?
+        Ok(Batch::new(columns, count))
+    }
+
+    /// Stores all of the rows, or none if one breaks a rule. They keep the ids that they were given.
+    pub(super) fn try_to_store(&mut self, rows: &mut Batch) -> Result<bool> {
+        if self.assigner.first_violation(&self.target.checks, rows, None)?.is_some() {
+            return Ok(false);
+        }
+        if let Some(ids) = &mut self.auto_increment {
+            let mut columns = rows.columns().to_vec();
+            self.generated_id = self.generated_id.or(ids.fill(&mut columns[ids.position])?);
+            ids.skip_past(&columns[ids.position])?;
+            *rows = Batch::new(columns, rows.len());
+        }
+        let is_stored = self.writer.insert(0, rows)?.is_none();
+        if is_stored {
+            self.counts.records += rows.len() as u64;
+            self.counts.inserted += rows.len() as u64;
+        }
+        Ok(is_stored)
+    }
+
+    /// Stores the rows that come before any that fails a check.
+    pub(super) fn check_and_store(&mut self, rows: Batch, further: &[Column]) -> Result<()> {
+        let Some((bad_row, error)) =
+            self.assigner.first_violation(&self.target.checks, &rows, None)?
         else {
             return self.store(rows, further);
         };

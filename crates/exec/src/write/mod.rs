@@ -8,14 +8,17 @@ mod auto_increment;
 mod catch_up;
 mod current;
 mod delete;
+mod delimited;
 mod errors;
 mod foreign_keys;
 mod insert;
+mod load;
 mod table;
 mod update;
 mod upsert;
 mod writer;
 
+pub use load::Stage;
 use reckon_catalog::TableId;
 use reckon_error::Result;
 use reckon_plan::{Write, WriteKind};

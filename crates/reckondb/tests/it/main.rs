@@ -15,6 +15,7 @@ mod history;
 mod kill;
 mod ledger;
 mod limits;
+mod load_data;
 mod locks;
 mod login;
 mod mangled;

@@ -5,8 +5,8 @@ use reckon_catalog::database_name;
 use reckon_error::Result;
 use reckon_expr::Context;
 use reckon_sql::ast::{
-    Maintenance, Privileges as P, ResourceControl, Scope, SetItem, ShowKind, Statement as S,
-    TableName,
+    LoadMode, Maintenance, Privileges as P, ResourceControl, Scope, SetItem, ShowKind,
+    Statement as S, TableName,
 };
 
 use super::{CHOOSES_GROUP, MANAGES_GROUPS};
@@ -44,6 +44,10 @@ impl Check<'_> {
     fn statement(&self, statement: &S) -> Result<()> {
         let sets_globals = || self.rights.require_any(P::SUPER | P::SYSTEM_VARIABLES_ADMIN);
         match statement {
+            // It keeps all other writers waiting.
+            S::Insert(insert) if crate::load::mode_of(statement) == Some(LoadMode::Staged) => self
+                .rights
+                .require_on_database(self.database(&insert.table.schema)?, P::LOCK_TABLES),
             // The binder asks for each table.
             S::Query(_) | S::Insert(_) | S::Update(_) | S::Delete(_) | S::Explain(_) => Ok(()),
             // What these need depends on what they find, so they check as they run.

@@ -113,6 +113,8 @@ system_variables! {
     lc_time_names: String = "en_US".into(), Fixed;
     /// The server's licence.
     license: String = env!("CARGO_PKG_LICENSE").into(), ReadOnly;
+    /// Allows `LOAD DATA LOCAL`, which `reckondb import` uses too.
+    local_infile: bool = true, Global;
     /// Seconds that a statement waits for a table's metadata lock.
     lock_wait_timeout: Int<1, YEAR_SECONDS> = Int(YEAR_SECONDS), GlobalAndSession;
     /// There is no binary log.
@@ -139,7 +141,7 @@ system_variables! {
     max_sort_length: Int<4, { 8 << 20 }> = Int(1024), GlobalAndSession;
     /// It has no meaning here: buffers grow as needed.
     net_buffer_length: Int<1024, { 1 << 20 }> = Int(16_384), Global;
-    /// It has no meaning here: `wait_timeout` bounds every read from a client.
+    /// Seconds that `LOAD DATA LOCAL` waits for more of its file.
     net_read_timeout: Int<1, YEAR_SECONDS> = Int(30), GlobalAndSession;
     /// Seconds that one write to a client may block.
     net_write_timeout: Int<1, YEAR_SECONDS> = Int(60), GlobalAndSession;

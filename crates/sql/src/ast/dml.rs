@@ -1,4 +1,4 @@
-//! INSERT, REPLACE, UPDATE and DELETE. `LOW_PRIORITY`, `HIGH_PRIORITY`, `DELAYED` and `QUICK`
+//! INSERT, REPLACE, LOAD DATA, UPDATE and DELETE. `LOW_PRIORITY`, `HIGH_PRIORITY`, `DELAYED` and `QUICK`
 //! mean nothing to InnoDB either, and are dropped.
 
 use super::{ColumnName, Expr, Hint, OrderItem, Query, TableName, TableRef, With};
@@ -21,6 +21,58 @@ pub enum InsertSource {
     /// A row may be empty. `INSERT ... SET` is a column list and one row.
     Values(Vec<Vec<Expr>>),
     Query(Box<Query>),
+    /// LOAD DATA LOCAL INFILE, which has its own list of columns.
+    File(Box<LocalFile>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct LocalFile {
+    pub name: Vec<u8>,
+    pub mode: LoadMode,
+    /// In lower case.
+    pub charset: Option<String>,
+    pub layout: FileLayout,
+    /// Empty when there is no list.
+    pub fields: Vec<FieldTarget>,
+    pub assignments: Vec<Assignment>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LoadMode {
+    Ordinary,
+    /// Any bad row fails the statement, whatever `sql_mode` says.
+    Strict,
+    /// Strict, and into a copy of the table that then takes its place.
+    Staged,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FileLayout {
+    pub field_end: Vec<u8>,
+    pub quote: Option<u8>,
+    pub escape: Option<u8>,
+    pub line_start: Vec<u8>,
+    pub line_end: Vec<u8>,
+    pub ignored_lines: u64,
+}
+
+impl Default for FileLayout {
+    fn default() -> Self {
+        Self {
+            field_end: b"\t".into(),
+            quote: None,
+            escape: Some(b'\\'),
+            line_start: Vec::new(),
+            line_end: b"\n".into(),
+            ignored_lines: 0,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum FieldTarget {
+    Column(ColumnName),
+    Variable(String),
 }
 
 /// `VALUES (..) AS name [(columns)]`

@@ -77,7 +77,7 @@ impl Parser<'_> {
         self.expr()
     }
 
-    fn assignments(&mut self) -> Result<Vec<Assignment>> {
+    pub(super) fn assignments(&mut self) -> Result<Vec<Assignment>> {
         self.list(|p| {
             let column = p.column_name()?;
             p.expect_any(&[Equal, Assign])?;

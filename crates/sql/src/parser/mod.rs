@@ -13,6 +13,7 @@ mod functions;
 mod grants;
 mod hints;
 mod json;
+mod load;
 mod maintenance;
 mod operands;
 mod operators;

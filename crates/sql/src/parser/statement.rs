@@ -27,6 +27,7 @@ impl Parser<'_> {
         match self.kind() {
             DEALLOCATE | DROP if self.at(DEALLOCATE) || self.peek() == PREPARE => self.deallocate(),
             CREATE | ALTER | DROP | TRUNCATE | RENAME => Ok(Statement::Ddl(Box::new(self.ddl()?))),
+            LOAD => self.load_data().map(Statement::Insert),
             SET => self.set(),
             SHOW => Ok(Statement::Show(Box::new(self.show()?))),
             EXPLAIN | DESCRIBE | DESC => self.explain(),

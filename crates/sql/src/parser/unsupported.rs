@@ -25,7 +25,7 @@ const STATEMENTS: &[(&str, &str)] = &[
     ("HELP", "-"),
     ("IMPORT", "TABLE"),
     ("INSTALL", "PLUGIN, COMPONENT"),
-    ("LOAD", "DATA, XML, INDEX"),
+    ("LOAD", "XML, INDEX"),
     ("LOCK", "INSTANCE"),
     ("PURGE", "BINARY LOGS"),
     ("REPAIR", "TABLE, -"),

@@ -1,6 +1,7 @@
 //! The protocol over loopback, against a mock backend.
 
 mod commands;
+mod extensions;
 mod lifecycle;
 mod login;
 mod malformed;

@@ -11,8 +11,8 @@ use reckon_types::{
     Batch, Charset, Completion, DataType, ResultColumn, ResultSink, SessionStatus, Value,
 };
 use reckon_wire::{
-    Backend, Challenge, Charsets, Listener, Login, Method, Peer, Prepared, Running, Session,
-    Timeouts,
+    Backend, Challenge, Charsets, HeldRows, Listener, Login, Method, Peer, Prepared, Running,
+    Session, Timeouts,
 };
 
 use crate::samples::{flagged_columns, sample_columns, samples};
@@ -116,6 +116,19 @@ impl Backend for Mock {
     }
 }
 
+struct Held(Vec<Batch>);
+
+impl HeldRows for Held {
+    fn push(&mut self, batch: &Batch) -> Result<()> {
+        self.0.push(batch.clone());
+        Ok(())
+    }
+
+    fn get(&self, position: usize) -> Result<Option<Batch>> {
+        Ok(self.0.get(position).cloned())
+    }
+}
+
 struct MockSession {
     state: Arc<State>,
     charsets: Charsets,
@@ -170,6 +183,10 @@ impl MockSession {
             "mismatch" => {
                 sink.columns(&[ResultColumn::new("", DataType::INT, true)], results, status)?;
                 sink.rows(&Batch::from_rows(&[DataType::TEXT], &[vec!["1".into()]]))?;
+            }
+            "first-piece" => {
+                let file = sink.local_file(argument.as_bytes(), self.idle_timeout)?;
+                self.record(file.next_piece()?.escape_ascii().to_string());
             }
             "panic" => panic!("on purpose"),
             _ => {}
@@ -252,6 +269,10 @@ impl Session for MockSession {
     ) -> Result<()> {
         self.state.parameters.lock().push(parameters);
         self.query(&self.prepared[id as usize - 1].clone(), sink)
+    }
+
+    fn hold_rows(&self) -> Box<dyn HeldRows> {
+        Box::new(Held(Vec::new()))
     }
 
     fn close_statement(&mut self, id: u32) {

@@ -146,8 +146,6 @@ fn a_bad_execution_never_reaches_the_session() {
     for (parameters, code) in cases {
         assert_eq!(execute(&mut raw, parameters).error(), code, "{}", parameters.escape_ascii());
     }
-    let cursor = b"\x01\0\0\0\x01\x01\0\0\0\0\x01\x01\0\x05";
-    assert_eq!(raw.command(COM_STMT_EXECUTE, cursor).error(), 1235);
     assert_eq!(server.state.parameters.lock().len(), 0);
 }
 

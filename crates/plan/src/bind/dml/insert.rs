@@ -61,6 +61,11 @@ impl Binder<'_> {
             ast::InsertSource::Query(query) => {
                 self.inserted_query(block, &table, &columns, query, &insert.on_duplicate)?
             }
+            ast::InsertSource::File(file) => {
+                let rows;
+                (rows, columns) = self.file_rows(block, (&table, first), file)?;
+                (InsertRows::File(Box::new(rows)), Vec::new())
+            }
         };
         let on_duplicate = match (insert.replace, assigned.is_empty()) {
             (true, _) => OnDuplicate::Replace,

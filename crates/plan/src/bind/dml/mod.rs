@@ -3,6 +3,7 @@
 mod change;
 mod errors;
 mod insert;
+mod load;
 mod targets;
 mod views;
 
