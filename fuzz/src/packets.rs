@@ -13,7 +13,8 @@ use reckon_types::{
     Batch, Charset, Completion, DataType, ResultColumn, ResultSink, SessionStatus, Value,
 };
 use reckon_wire::{
-    Backend, Challenge, Charsets, Listener, Login, Method, Peer, Prepared, Running, Session,
+    Backend, Challenge, Charsets, HeldRows, Listener, Login, Method, Peer, Prepared, Running,
+    Session,
 };
 use tempfile::TempDir;
 
@@ -172,6 +173,10 @@ impl Session for Echo {
             sink.rows(&Batch::from_rows(&types, &[row]))?;
         }
         sink.complete(&Completion::default())
+    }
+
+    fn hold_rows(&self) -> Box<dyn HeldRows> {
+        Box::new(Vec::new())
     }
 
     fn close_statement(&mut self, _: u32) {}

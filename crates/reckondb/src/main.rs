@@ -3,11 +3,11 @@
 mod backend;
 mod check;
 mod config;
-#[allow(dead_code)]
 mod connect;
 mod database;
 mod demo;
 mod hang_ups;
+mod import;
 mod keys;
 mod root_password;
 mod serve;
@@ -40,6 +40,8 @@ enum Command {
     Top(top::Options),
     /// Print a shell's script for completing these commands
     Completions { shell: clap_complete::Shell },
+    /// Bring a CSV file, a TSV file or a .sql dump into a running server
+    Import(Box<import::Options>),
     /// Verify a stopped data folder or a backup, without changing it: checksums, and every index
     Check {
         #[arg(
@@ -68,6 +70,7 @@ fn main() -> ExitCode {
         Command::Demo(options) => demo::demo(options),
         Command::Top(options) => top::top(options),
         Command::Completions { shell } => print_completions(shell),
+        Command::Import(options) => import::import(&options),
         Command::Check { data_dir } => check::check(&data_dir),
         Command::ResetPassword { data_dir } => root_password::reset(&data_dir),
     };

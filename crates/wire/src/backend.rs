@@ -85,6 +85,17 @@ pub trait HeldRows {
     fn get(&self, position: usize) -> Result<Option<Batch>>;
 }
 
+impl HeldRows for Vec<Batch> {
+    fn push(&mut self, batch: &Batch) -> Result<()> {
+        Vec::push(self, batch.clone());
+        Ok(())
+    }
+
+    fn get(&self, position: usize) -> Result<Option<Batch>> {
+        Ok(self[..].get(position).cloned())
+    }
+}
+
 /// The client's end of a connection.
 #[derive(Clone, Debug)]
 pub struct Peer {

@@ -12,8 +12,8 @@ mod convert;
 mod keys;
 mod method;
 mod rebuild;
-mod validate;
 mod staging;
+mod validate;
 
 use std::sync::Arc;
 

@@ -44,6 +44,7 @@ impl<'a> Assigner<'a> {
             format: column.format,
             row,
             clock,
+            ignore: !cx.strict,
             ..Assign::new(&column.name, cx.sql_mode)
         };
         let (value, problem) = convert::assign(value, from, &column.data_type, &cell);

@@ -12,6 +12,7 @@ mod fixtures;
 mod harness;
 mod hermitage;
 mod history;
+mod import;
 mod kill;
 mod ledger;
 mod limits;

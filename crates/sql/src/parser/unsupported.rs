@@ -47,6 +47,9 @@ const STATEMENTS: &[(&str, &str)] = &[
     ("XA", "-"),
 ];
 
+/// A stored program's name comes no later than this, even after a definer.
+const MOST_LEADING_TOKENS: usize = 16;
+
 impl Parser<'_> {
     pub(super) fn refuse_unsupported_statement(&self) -> Result<()> {
         for (first, choices) in STATEMENTS.iter().filter(|(first, _)| self.at_word(first)) {
@@ -55,7 +58,8 @@ impl Parser<'_> {
                     return Err(unsupported(first));
                 }
                 if self.words_follow(words) {
-                    return Err(unsupported(format_args!("{first} {words}")));
+                    let name = self.stored_program_name();
+                    return Err(unsupported(format_args!("{first} {words}{name}")));
                 }
             }
         }
@@ -85,7 +89,28 @@ impl Parser<'_> {
                 TABLE | VIEW | Semicolon | Eof => return Ok(()),
                 _ => continue,
             };
-            return Err(unsupported(format_args!("{} {object}", self.kind().spelling())));
+            let (verb, name) = (self.kind().spelling(), self.stored_program_name());
+            return Err(unsupported(format_args!("{verb} {object}{name}")));
         }
+    }
+
+    /// With a space before it, so that whoever restores a dump learns what stopped it. Empty if the
+    /// statement is about something else.
+    fn stored_program_name(&self) -> String {
+        let mut ahead = self.lexer.clone();
+        let tokens = std::iter::repeat_with(|| ahead.next_token());
+        let mut rest = tokens
+            .take_while(|token| !matches!(token.kind, Semicolon | Eof))
+            .take(MOST_LEADING_TOKENS)
+            .skip_while(|token| !matches!(token.kind, TRIGGER | EVENT | FUNCTION | PROCEDURE))
+            .skip(1)
+            .skip_while(|token| matches!(token.kind, IF | NOT | EXISTS))
+            .peekable();
+        let Some(first) = rest.next_if(|token| token.kind.is_name() && !self.at(SHOW)) else {
+            return String::new();
+        };
+        let last =
+            rest.next_if(|token| token.kind == Dot).and_then(|_| rest.next()).unwrap_or(first);
+        format!(" {}", String::from_utf8_lossy(&self.sql[first.start..last.end]))
     }
 }

@@ -38,8 +38,9 @@ fn what_is_missing_is_named() {
     let cases = [
         (
             "/*!50003 CREATE*/ /*!50017 DEFINER=`u`@`%`*/ /*!50003 TRIGGER g BEFORE INSERT ON t */",
-            "'CREATE TRIGGER'",
+            "'CREATE TRIGGER g'",
         ),
+        ("DROP PROCEDURE IF EXISTS d.`p`", "'DROP PROCEDURE d.`p`'"),
         ("CALL p()", "'CALL'"),
     ];
     for (sql, name) in cases {

@@ -116,19 +116,6 @@ impl Backend for Mock {
     }
 }
 
-struct Held(Vec<Batch>);
-
-impl HeldRows for Held {
-    fn push(&mut self, batch: &Batch) -> Result<()> {
-        self.0.push(batch.clone());
-        Ok(())
-    }
-
-    fn get(&self, position: usize) -> Result<Option<Batch>> {
-        Ok(self.0.get(position).cloned())
-    }
-}
-
 struct MockSession {
     state: Arc<State>,
     charsets: Charsets,
@@ -272,7 +259,7 @@ impl Session for MockSession {
     }
 
     fn hold_rows(&self) -> Box<dyn HeldRows> {
-        Box::new(Held(Vec::new()))
+        Box::new(Vec::new())
     }
 
     fn close_statement(&mut self, id: u32) {

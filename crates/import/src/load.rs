@@ -1,0 +1,150 @@
+//! Imports a CSV or TSV file into a table.
+
+use std::io::{self, Write};
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Context, Result, anyhow};
+use mysql::prelude::Queryable;
+use mysql::{Conn, LocalInfileHandler};
+
+use crate::cell::Cells;
+use crate::header::Layout;
+use crate::rows::Rows;
+use crate::source::Source;
+use crate::table::{Table, quote};
+use crate::{Options, Report, counted, plain};
+
+/// The errors of a transaction that has outgrown its quota, or the server's memory.
+const TOO_LARGE: [u16; 3] = [8004, 8175, 8176];
+/// A larger transaction is staged whatever the quota allows, since other commits wait behind it.
+const LARGEST_TRANSACTION_BYTES: u64 = 256 << 20;
+/// About what a row's keys and locks take in a transaction.
+const ROW_OVERHEAD_BYTES: u64 = 400;
+
+#[derive(Clone)]
+struct File {
+    source: Source,
+    layout: Layout,
+    cells: Cells,
+    skipped_footer: Option<u8>,
+}
+
+pub(crate) fn load(
+    source: Source,
+    table: &str,
+    options: &Options,
+    mut connection: Conn,
+) -> Result<Report> {
+    let table = Table::describe(table, &mut connection)?;
+    let (name, mut notes) = (source.name.clone(), Vec::new());
+    let untouched = |error: anyhow::Error| anyhow!("{name}: {error:#}\nNothing was imported.");
+    let layout = Layout::find(&source, &table, options, &mut notes).map_err(untouched)?;
+    let cells = Cells::new(options, source.decoded_from.is_some());
+    let mut file = File { source, layout, cells, skipped_footer: options.skip_footer };
+    let (rows, bytes) = file.write_rows("checking", &mut io::sink()).map_err(untouched)?;
+    notes.extend(file.cells.settle(file.layout.syntax.separator).map_err(untouched)?);
+
+    let quota: Option<i64> =
+        connection.query_first("SELECT @@tidb_mem_quota_query").map_err(plain)?;
+    let room = quota.filter(|bytes| *bytes > 0).map_or(u64::MAX, |bytes| bytes as u64 / 2);
+    let mut is_staged = 2 * bytes + rows * ROW_OVERHEAD_BYTES > room.min(LARGEST_TRANSACTION_BYTES);
+    let fault = file.offer(&mut connection);
+    let columns = Vec::from_iter(file.layout.columns().map(|it| quote(&it.name))).join(", ");
+    connection.query_drop("SET autocommit = ON").map_err(plain)?;
+    loop {
+        let (mode, table) = (if is_staged { "STAGED" } else { "STRICT" }, &table.quoted_name);
+        let sql = format!(
+            "LOAD DATA LOCAL INFILE 'import' {mode} INTO TABLE {table} CHARACTER SET utf8mb4 ({columns})"
+        );
+        match (connection.query_drop(sql), fault.get()) {
+            (Ok(()), _) => break,
+            // The file's end was never sent, so the server rolls back as the connection closes.
+            (Err(_), Some(fault)) => return Err(untouched(anyhow!("{fault}"))),
+            (Err(mysql::Error::MySqlError(error)), _)
+                if !is_staged && TOO_LARGE.contains(&error.code) =>
+            {
+                is_staged = true
+            }
+            (Err(mysql::Error::MySqlError(error)), _) => {
+                return Err(untouched(anyhow!(
+                    "{} (error {})",
+                    file.locate(&error.message),
+                    error.code
+                )));
+            }
+            (Err(error), _) => {
+                return Err(plain(error))
+                    .context("lost the server. The table has all of the rows or none");
+            }
+        }
+    }
+    let summary =
+        format!("Imported {} into {}.", counted(connection.affected_rows(), "row"), table.name);
+    let warnings: Vec<(String, u16, String)> =
+        connection.query("SHOW WARNINGS LIMIT 5").map_err(plain)?;
+    notes.extend(warnings.iter().map(|(_, _, message)| file.locate(message)));
+    Ok(Report { summary, notes })
+}
+
+impl File {
+    /// In the default format of LOAD DATA. Returns how many rows and bytes there were.
+    fn write_rows(&mut self, purpose: &'static str, out: &mut dyn Write) -> Result<(u64, u64)> {
+        let mut rows =
+            Rows::new(self.source.read(Some(purpose))?, &self.layout, self.skipped_footer)?;
+        let (mut count, mut bytes, mut line) = (0, 0, Vec::new());
+        while let Some(row) = rows.next()? {
+            line.clear();
+            for (field, column) in row {
+                match self.cells.value(&field, column)? {
+                    Some(value) => value.into_iter().for_each(|byte| {
+                        line.extend(b"\t\n\\".contains(&byte).then_some(b'\\'));
+                        line.push(byte);
+                    }),
+                    None => line.extend(b"\\N"),
+                }
+                line.push(b'\t');
+            }
+            line.pop();
+            line.push(b'\n');
+            out.write_all(&line)?;
+            (count, bytes) = (count + 1, bytes + line.len() as u64);
+        }
+        Ok((count, bytes))
+    }
+
+    /// Makes this the file that the server gets, whichever it asks for. Returns the place for what
+    /// goes wrong in sending it.
+    fn offer(&self, connection: &mut Conn) -> Arc<OnceLock<String>> {
+        let (mut file, fault) = (self.clone(), Arc::new(OnceLock::new()));
+        let found = fault.clone();
+        connection.set_local_infile_handler(Some(LocalInfileHandler::new(move |_, out| {
+            let sent = file.write_rows("importing", out).and_then(|_| {
+                // Only a file that has changed can leave a new doubt.
+                file.cells.settle(b';')
+            });
+            sent.map(drop).map_err(|error| {
+                io::Error::other(found.get_or_init(|| format!("{error:#}")).clone())
+            })
+        })));
+        fault
+    }
+
+    /// Turns the row's number in a message of the server into its line.
+    fn locate(&self, message: &str) -> String {
+        let numbered = (message.strip_prefix("Row ").and_then(|rest| rest.split_once(": ")))
+            .or_else(|| message.rsplit_once(" at row ").map(|(text, row)| (row, text)));
+        let located = numbered.and_then(|(row, text)| {
+            let mut rows = Rows::new(self.source.read(None).ok()?, &self.layout, Some(0)).ok()?;
+            let before = row.parse::<usize>().ok()?.checked_sub(1)?;
+            let row = std::iter::from_fn(|| rows.next().ok()?).nth(before)?;
+            let named = row.iter().find(|(_, it)| text.ends_with(&format!("column '{}'", it.name)));
+            Some(match named {
+                Some((field, column)) => {
+                    format!("line {}, column {}: {text}", field.line, column.name)
+                }
+                None => format!("line {}: {text}", row.first()?.0.line),
+            })
+        });
+        located.unwrap_or_else(|| message.into())
+    }
+}
