@@ -3,6 +3,8 @@
 mod bench;
 mod client;
 mod diff;
+mod dist;
+mod interop;
 mod peers;
 mod server;
 mod tpch;
@@ -18,6 +20,10 @@ enum Command {
     Bench(Bench),
     /// Send random statements to ReckonDB and to MySQL, and compare the answers
     Diff(diff::Options),
+    /// Build the server for release, pack it under target/dist, and try the archive out
+    Dist,
+    /// Install real drivers, ORMs and tools, and have each work with the server
+    Interop(interop::Options),
     /// Run the TPC-H queries on ReckonDB and on MySQL, and compare their answers and times
     Tpch(tpch::Options),
 }
@@ -53,6 +59,8 @@ fn main() -> Result<()> {
         Command::Bench(Bench::Sysbench(options)) => bench::versus::sysbench::run(&options),
         Command::Bench(Bench::Scans(options)) => bench::versus::scans::run(&options),
         Command::Diff(options) => diff::run(&options),
+        Command::Dist => dist::run(),
+        Command::Interop(options) => interop::run(&options),
         Command::Tpch(options) => tpch::run(&options),
     }
 }

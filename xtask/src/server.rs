@@ -38,7 +38,10 @@ impl Server {
     }
 
     pub(crate) fn start_with(flags: &[&str]) -> Result<Self> {
-        let binary = std::env::var_os(BINARY).map_or_else(build, |path| Ok(path.into()))?;
+        Self::start_binary(binary()?, flags)
+    }
+
+    pub(crate) fn start_binary(binary: PathBuf, flags: &[&str]) -> Result<Self> {
         let flags: Vec<String> = flags.iter().map(ToString::to_string).collect();
         Self::launch(move |folder| {
             let mut command = Command::new(&binary);
@@ -130,6 +133,10 @@ impl Drop for Server {
         let _ = self.process.kill();
         let _ = self.process.wait();
     }
+}
+
+pub(crate) fn binary() -> Result<PathBuf> {
+    std::env::var_os(BINARY).map_or_else(build, |path| Ok(path.into()))
 }
 
 /// Builds the server, and returns where cargo put it.

@@ -1,0 +1,7 @@
+CREATE TABLE note (
+    id BIGINT UNSIGNED AUTO_INCREMENT PRIMARY KEY,
+    title VARCHAR(40) NOT NULL UNIQUE,
+    done BOOLEAN NOT NULL,
+    weight DOUBLE,
+    data BLOB
+);
