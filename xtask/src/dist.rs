@@ -12,7 +12,14 @@ use crate::peers::output_of;
 use crate::server::{Server, binary, target_dir};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const DOCUMENTS: [&str; 5] = ["ARCHITECTURE.md", "LICENSE", "README.md", "deploy", "docs"];
+const DOCUMENTS: [&str; 6] = [
+    "ARCHITECTURE.md",
+    "LICENSE",
+    "crates/collation/LICENSE-UNICODE",
+    "README.md",
+    "deploy",
+    "docs",
+];
 
 pub(crate) fn run() -> Result<()> {
     let (name, scratch) = (format!("reckondb-{VERSION}-{ARCH}-{OS}"), tempfile::tempdir()?);

@@ -38,10 +38,10 @@ enum Command {
     Demo(demo::Options),
     /// Show a server's costliest and running statements, live
     Top(top::Options),
-    /// Print a shell's script for completing these commands
-    Completions { shell: clap_complete::Shell },
     /// Bring a CSV file, a TSV file or a .sql dump into a running server
     Import(Box<import::Options>),
+    /// Print a shell's script for completing these commands
+    Completions { shell: clap_complete::Shell },
     /// Verify a stopped data folder or a backup, without changing it: checksums, and every index
     Check {
         #[arg(

@@ -90,6 +90,9 @@ impl Session {
         let (tls_version, cipher) = self.client.tls.clone().unwrap_or_default();
         vec![
             ("Connections", counters.connections_total.to_string()),
+            // There is no cache of open tables, and mycli fails without these.
+            ("Open_tables", "0".into()),
+            ("Opened_tables", "0".into()),
             ("Prepared_stmt_count", self.server.prepared_statements.load(Relaxed).to_string()),
             ("Queries", counters.statements.to_string()),
             ("Questions", counters.statements.to_string()),

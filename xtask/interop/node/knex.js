@@ -30,7 +30,9 @@ const steps = {
         })
         .renameTable("posts", "articles"),
     down: ({ schema }) =>
-      schema.renameTable("articles", "posts").alterTable("posts", (table) => table.dropForeign("user_id")),
+      schema
+        .renameTable("articles", "posts")
+        .alterTable("posts", (table) => table.dropForeign("user_id")),
   },
 };
 const migrationSource = {
@@ -39,7 +41,12 @@ const migrationSource = {
   getMigration: async (name) => steps[name],
 };
 assert.deepEqual(await knex.migrate.latest({ migrationSource }), [1, ["create", "alter"]]);
-assert.deepEqual(Object.keys(await knex("articles").columnInfo()).sort(), ["author_id", "heading", "id", "votes"]);
+assert.deepEqual(Object.keys(await knex("articles").columnInfo()).sort(), [
+  "author_id",
+  "heading",
+  "id",
+  "votes",
+]);
 assert.equal(await knex.schema.hasColumn("articles", "title"), false);
 
 const [id] = await knex("users").insert({ email: "a@example.com", settings: '{"theme": "dark"}' });
@@ -48,7 +55,10 @@ await knex.transaction(
   async (trx) => {
     await trx("articles").insert([1, 2].map((votes) => ({ author_id: id, heading: "old", votes })));
     await trx("articles").insert({ id: 1, heading: "new" }).onConflict().merge(["heading"]);
-    assert.deepEqual(await trx("articles").orderBy("id").forUpdate().pluck("heading"), ["new", "old"]);
+    assert.deepEqual(await trx("articles").orderBy("id").forUpdate().pluck("heading"), [
+      "new",
+      "old",
+    ]);
   },
   { isolationLevel: "read committed" },
 );

@@ -18,7 +18,9 @@ for (const compress of [false, true]) {
   const [made] = await db.execute("INSERT INTO t VALUES (NULL, ?, ?, ?, ?, ?)", Object.values(row));
   assert.equal(made.insertId, 1);
   await db.query("INSERT INTO t SET ?", { ...row, doc: JSON.stringify(row.doc) });
-  assert.deepEqual((await db.execute("SELECT * FROM t ORDER BY id LIMIT ?", [1]))[0], [{ id: 1, ...row }]);
+  assert.deepEqual((await db.execute("SELECT * FROM t ORDER BY id LIMIT ?", [1]))[0], [
+    { id: 1, ...row },
+  ]);
   assert.deepEqual((await db.query("SELECT * FROM t WHERE id = 2"))[0], [{ id: 2, ...row }]);
 
   await db.beginTransaction();
@@ -35,6 +37,8 @@ for (const compress of [false, true]) {
   await db.query("SET @kept = 1");
   await db.changeUser({ user: login.user, password: login.password });
   await db.ping();
-  assert.deepEqual((await db.query("SELECT @kept AS k, SUM(price) AS s FROM t"))[0], [{ k: null, s: "25.00" }]);
+  assert.deepEqual((await db.query("SELECT @kept AS k, SUM(price) AS s FROM t"))[0], [
+    { k: null, s: "25.00" },
+  ]);
   await db.end();
 }

@@ -30,7 +30,12 @@ await Team.upsert({ id: team.id, name: "Blues" });
 assert.equal((await Team.findOrCreate({ where: { name: "Greens" } }))[1], true);
 
 const where = { "facts.wins": { [Op.gt]: 2 } };
-const { count, rows } = await Team.findAndCountAll({ where, include: Player, distinct: true, limit: 5 });
+const { count, rows } = await Team.findAndCountAll({
+  where,
+  include: Player,
+  distinct: true,
+  limit: 5,
+});
 assert.deepEqual([count, rows[0].name, rows[0].Players.length], [1, "Blues", 2]);
 const undone = db.transaction(async (transaction) => {
   await Player.increment("fee", { where: {}, transaction });
@@ -43,7 +48,10 @@ assert.equal(await Player.sum("fee"), 10.5);
 const schema = db.getQueryInterface();
 assert.equal((await schema.describeTable("Players")).role.type, "ENUM('back','wing')");
 const keys = await schema.getForeignKeyReferencesForTable("Players");
-assert.deepEqual(keys.map((key) => key.referencedTableName), ["Teams"]);
+assert.deepEqual(
+  keys.map((key) => key.referencedTableName),
+  ["Teams"],
+);
 await team.destroy();
 assert.equal(await Player.count({ paranoid: false }), 0);
 await db.drop();

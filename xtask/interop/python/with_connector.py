@@ -30,6 +30,14 @@ for compress in (False, True):
         cursor.clear_attributes()
     connection.commit()
 
+    read_only_cursor = 1
+    handle = connection.cmd_stmt_prepare(b"SELECT id FROM t ORDER BY id LIMIT 3")["statement_id"]
+    _, columns, _ = connection.cmd_stmt_execute(handle, flags=read_only_cursor)
+    for expected in ([(0,), (1,)], [(2,)]):
+        connection.cmd_stmt_fetch(handle, 2)
+        same(connection.get_rows(binary=True, columns=columns)[0], expected)
+    connection.commit()
+
     connection.start_transaction(True, "REPEATABLE READ", readonly=True)
     try:
         plain.execute("DELETE FROM t")
