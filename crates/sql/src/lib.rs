@@ -38,3 +38,4 @@ pub use parser::{
 pub use passwords::mask_passwords;
 pub use print::{PrintHook, is_condition, print_expr, print_query, print_string};
 pub use quoting::{quote_identifier, requote_names};
+pub use token::keywords;

@@ -123,6 +123,11 @@ const fn first_slot(word: &[u8]) -> usize {
     ((sample | 0x0020_2020).wrapping_mul(0x9E37_79B1) >> (32 - SLOTS.ilog2())) as usize
 }
 
+/// The words that the parser knows, each with whether it is reserved.
+pub fn keywords() -> impl Iterator<Item = (&'static str, bool)> {
+    KEYWORDS.iter().map(|(word, _, class)| (*word, *class == Class::Reserved))
+}
+
 impl Kind {
     /// The keyword that a non-empty word spells.
     pub(crate) fn of_keyword(word: &[u8]) -> Option<Self> {

@@ -92,6 +92,7 @@ impl Metadata {
             server::collations(Form::Table),
             columns::table(self.clone()),
             server::engines(Form::Table),
+            server::keywords(),
             databases::table(self.clone()),
             indexes::table(self.clone()),
             tables::table(self.clone()),

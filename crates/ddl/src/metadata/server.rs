@@ -1,4 +1,4 @@
-//! What the server offers: character sets, collations and engines.
+//! What the server offers: character sets, collations, keywords and engines.
 
 use std::sync::Arc;
 
@@ -52,6 +52,13 @@ pub(super) fn applicability() -> Arc<SystemTable> {
     .column("COLLATION_NAME", |row| row.name())
     .column("CHARACTER_SET_NAME", |row| row.charset().name())
     .finish()
+}
+
+pub(super) fn keywords() -> Arc<SystemTable> {
+    SystemTable::build("KEYWORDS", || Ok(reckon_sql::keywords()))
+        .column("WORD", |(word, _)| *word)
+        .column("RESERVED", |(_, reserved)| i64::from(*reserved))
+        .finish()
 }
 
 pub(super) fn engines(form: Form) -> Arc<SystemTable> {

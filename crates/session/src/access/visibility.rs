@@ -16,7 +16,7 @@ use super::{CHOOSES_GROUP, MANAGES_GROUPS};
 use crate::{Server, Session};
 
 /// They say nothing about data or clients.
-const PUBLIC: [&str; 11] = [
+const PUBLIC: [&str; 12] = [
     "CHARACTER_SETS",
     "COLLATIONS",
     "COLLATION_CHARACTER_SET_APPLICABILITY",
@@ -24,6 +24,7 @@ const PUBLIC: [&str; 11] = [
     "EVENTS",
     "INNODB_CMP",
     "INNODB_CMPMEM",
+    "KEYWORDS",
     "PARAMETERS",
     "PLUGINS",
     "ROUTINES",
