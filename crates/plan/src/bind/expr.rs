@@ -106,7 +106,17 @@ impl Binder<'_> {
         clause: Clause,
         name: &ast::ColumnName,
     ) -> Result<Option<Expr>> {
-        let column = block.table_column(name, clause)?;
+        let column = match block.table_column(name, clause) {
+            // Several tables have the name, which these clauses may settle another way.
+            Err(ambiguous) if matches!(clause, Clause::GroupBy | Clause::Having) => {
+                let grouped = block.grouped_column(name).filter(|_| clause == Clause::Having);
+                if grouped.is_none() && block.item_named(name, clause)?.is_none() {
+                    return Err(ambiguous);
+                }
+                grouped
+            }
+            found => found?,
+        };
         column.map_or(Ok(()), |id| self.authorize_column(id))?;
         let is_selected = |id: &usize| block.items.iter().any(|item| item.output.id == *id);
         let first_choice = match clause {

@@ -191,6 +191,14 @@ impl Block {
         only(found.map(|place| self.id_at(place)), |a, b| a == b, name, clause)
     }
 
+    /// The only column of that name in GROUP BY.
+    pub(super) fn grouped_column(&self, name: &ast::ColumnName) -> Option<ColumnId> {
+        let named =
+            self.visible.iter().filter(|place| same_name(self.name_at(**place), &name.name));
+        let grouped = named.map(|place| self.id_at(*place)).filter(|id| self.grouped.contains(id));
+        only(grouped, |a, b| a == b, name, Clause::Having).ok()?
+    }
+
     /// The entry of the select list that a bare name stands for, if any.
     pub(super) fn item_named(
         &self,
