@@ -124,3 +124,18 @@ fn transfers_stay_whole_while_the_table_changes() {
     let expected = format!("{}; {}; {}", first + second, -first, -second);
     assert_eq!(client.text("SELECT b FROM t FORCE INDEX (idx) WHERE a < 3"), expected);
 }
+
+#[test]
+fn a_new_foreign_key_sees_what_open_transactions_do_to_either_table() {
+    let server = Server::start();
+    let mut writer = server.connect();
+    writer.run("CREATE TABLE p (id INT PRIMARY KEY); CREATE TABLE c (p INT, KEY (p))");
+    for orphaning in ["DELETE FROM p", "INSERT INTO c VALUES (2)"] {
+        writer.run("TRUNCATE c; REPLACE INTO p VALUES (1); INSERT INTO c VALUES (1)");
+        writer.run(&format!("BEGIN; {orphaning}"));
+        let adding = "ALTER TABLE c ADD FOREIGN KEY (p) REFERENCES p (id)";
+        let alter = server.begin(server.connect(), adding);
+        writer.run("COMMIT");
+        assert_eq!(alter.end().1, "error 1452", "{orphaning}");
+    }
+}
