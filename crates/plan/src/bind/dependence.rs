@@ -1,6 +1,5 @@
 //! Functional dependence, for ONLY_FULL_GROUP_BY: which columns have one value once others do.
 
-use reckon_catalog::KeyPart;
 use reckon_expr::{CompareOp, Expr, ExprKind};
 use reckon_operators::{JoinKind, Step};
 
@@ -129,17 +128,7 @@ fn add_equated(known: &mut Vec<ColumnId>, predicate: &Expr) {
 }
 
 fn add_rest_of_row(known: &mut Vec<ColumnId>, scan: &Scan) {
-    if holds_unique_key(known, scan) {
+    if scan.is_identified_by(known) {
         scan.fields.iter().for_each(|(id, _)| columns::insert(known, *id));
     }
-}
-
-/// A key that may be NULL can repeat, so it does not count.
-fn holds_unique_key(known: &[ColumnId], scan: &Scan) -> bool {
-    let table = &scan.table;
-    let is_known = |part: &KeyPart| {
-        known.contains(&scan.column_id(part.column)) && !table.columns[part.column].nullable
-    };
-    let unique = table.indexes.iter().filter(|index| index.unique).map(|index| &index.parts);
-    unique.chain([&table.primary_key]).any(|parts| !parts.is_empty() && parts.iter().all(is_known))
 }

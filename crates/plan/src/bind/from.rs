@@ -43,6 +43,7 @@ impl Binder<'_> {
                     };
                 }
                 let mut scan = self.scan(self.stored_table(name)?, alias, block);
+                scan.generated = self.indexed_expressions(&scan)?;
                 self.apply_index_hints(&mut scan, index_hints, hints)?;
                 Ok(Logical::Scan(scan))
             }
@@ -86,7 +87,15 @@ impl Binder<'_> {
         self.tables.push(TableUse { table: table.clone(), locks_rows: false, shares_rows: false });
         let visible = (0..table.indexes.len()).filter(|at| !table.indexes[*at].invisible);
         let paths = [None].into_iter().chain(visible.map(Some)).collect();
-        Scan { table, alias: alias.into(), fields, filters: Vec::new(), paths, joined: None }
+        Scan {
+            table,
+            alias: alias.into(),
+            fields,
+            filters: Vec::new(),
+            generated: Vec::new(),
+            paths,
+            joined: None,
+        }
     }
 
     pub(super) fn system_table(

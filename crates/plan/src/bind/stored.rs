@@ -7,12 +7,13 @@ use reckon_catalog::{ColumnDefault, Table};
 use reckon_error::Result;
 use reckon_expr::Expr;
 use reckon_sql::{Dialect, ast, parse_expression};
-use reckon_types::{DataType, Value};
+use reckon_types::{DataType, StringKind, Value};
 
 use super::Binder;
 use super::scope::{Block, Clause};
 use crate::columns::Origin;
 use crate::errors;
+use crate::logical::Scan;
 
 impl Binder<'_> {
     /// The expression over the table's columns by position. It is typed alike in every session.
@@ -28,6 +29,23 @@ impl Binder<'_> {
         let mut expr = bound?;
         expr.map_columns(&mut |id| id - first);
         Ok(expr)
+    }
+
+    /// The definitions of the scan's generated columns that are in a key and hold their values as they
+    /// are computed, each with its column.
+    pub(super) fn indexed_expressions(&mut self, scan: &Scan) -> Result<Vec<(Expr, Expr)>> {
+        let (table, mut found) = (&scan.table, Vec::new());
+        for part in table.indexes.iter().flat_map(|index| &index.parts) {
+            let column = &table.columns[part.column];
+            let Some(generated) = &column.generated else { continue };
+            let mut definition = self.stored_expr(table, &generated.expr)?;
+            definition.map_columns(&mut |at| scan.column_id(at));
+            let is_computed = definition.as_column().is_none() && !definition.is_row_independent();
+            if is_computed && keeps_values(&definition.data_type, &column.data_type) {
+                found.push((definition, self.columns.reference(scan.column_id(part.column))));
+            }
+        }
+        Ok(found)
     }
 
     /// `DEFAULT(column)`
@@ -58,5 +76,16 @@ impl Binder<'_> {
             (_, data_type) => data_type.zero(),
         };
         Ok(Expr::constant(value, column.data_type.clone()))
+    }
+}
+
+/// As in MySQL, a value that a lax `sql_mode` cut to fit is left out of account.
+fn keeps_values(from: &DataType, to: &DataType) -> bool {
+    match (from, to) {
+        (DataType::Int { .. }, DataType::Int { .. }) => from.class() == to.class(),
+        (DataType::String { .. }, DataType::String { kind: StringKind::VarChar, .. }) => {
+            from.collation() == to.collation()
+        }
+        _ => from == to,
     }
 }

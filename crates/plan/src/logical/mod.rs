@@ -6,7 +6,7 @@ mod walk;
 use std::sync::Arc;
 
 pub(crate) use joins::{JoinInput, Joins, MAX_JOIN_INPUTS};
-use reckon_catalog::{Field, SystemTable, Table};
+use reckon_catalog::{Field, KeyPart, SystemTable, Table};
 use reckon_expr::{Expr, ExprKind};
 use reckon_operators::{Limit, SortKey, Step};
 pub(crate) use walk::substitute_parameters;
@@ -75,6 +75,8 @@ pub(crate) struct Scan {
     pub(crate) fields: Vec<(ColumnId, Field)>,
     /// All must hold.
     pub(crate) filters: Vec<Expr>,
+    /// The definitions of the generated columns that keys hold, each with the column.
+    pub(crate) generated: Vec<(Expr, Expr)>,
     /// The access paths that the hints allow: an index by position, or the rows for `None`.
     pub(crate) paths: Vec<Option<usize>>,
     pub(crate) joined: Option<JoinedKeys>,
@@ -139,6 +141,18 @@ impl Logical {
 impl Scan {
     pub(crate) fn column_id(&self, position: usize) -> ColumnId {
         self.fields[position].0
+    }
+
+    /// Whether the columns hold a unique key. One that may be NULL can repeat, so it does not count.
+    pub(crate) fn is_identified_by(&self, known: &[ColumnId]) -> bool {
+        let table = &self.table;
+        let is_known = |part: &KeyPart| {
+            known.contains(&self.column_id(part.column)) && !table.columns[part.column].nullable
+        };
+        let unique = table.indexes.iter().filter(|index| index.unique).map(|index| &index.parts);
+        unique
+            .chain([&table.primary_key])
+            .any(|parts| !parts.is_empty() && parts.iter().all(is_known))
     }
 
     pub(crate) fn narrow(&mut self, equalities: Vec<(ColumnId, Expr)>, count: f64) {

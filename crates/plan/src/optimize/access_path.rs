@@ -1,6 +1,8 @@
 //! Chooses how a table is read: by its rows or by one of its indexes.
 
-use reckon_catalog::{Field, KeyPart};
+use std::borrow::Cow;
+
+use reckon_catalog::{Field, KeyPart, Table};
 use reckon_expr::Expr;
 use reckon_operators::SortKey;
 use reckon_store::Direction;
@@ -80,10 +82,9 @@ pub(super) fn probe_cost(
     estimator: &Estimator,
 ) -> Option<(f64, f64)> {
     let of_path = |path: AccessPath| {
-        let start = if path.method == Method::Get { cost::LOOK_UP } else { cost::SEEK };
         (
-            path.access.range_count() as f64 * start
-                + path.fraction * estimator.rows() * path.row_cost(),
+            path.access.range_count() as f64 * cost::SEEK
+                + path.fraction * estimator.rows() * path.row_cost(cost::SEEK),
             path.fraction,
         )
     };
@@ -111,7 +112,7 @@ fn path(
 ) -> AccessPath {
     let secondary = index.map(|position| &scan.table.indexes[position]);
     let key = scan.table.key_parts(secondary);
-    let (access, implied) = KeyAccess::derive(scan, key);
+    let (access, implied) = KeyAccess::derive(scan, &searched_parts(&scan.table, index));
     let is_missing = |id| !holds(scan, index, id);
     let method = if secondary.is_none_or(|index| index.unique) && access.lists_keys_of(key.len()) {
         Method::Get
@@ -131,6 +132,18 @@ fn path(
         fraction = fraction.min(access.range_count() as f64 / estimator.rows().max(1.0));
     }
     AccessPath { index, access, implied, method, order, fraction }
+}
+
+/// The parts that ranges can be built on. Every entry of an index that is not unique ends in its row's
+/// primary key, so `a = 1 AND id > 5` is one range of an index on `a`.
+pub(super) fn searched_parts(table: &Table, index: Option<usize>) -> Cow<'_, [KeyPart]> {
+    let index = index.map(|position| &table.indexes[position]);
+    let own = table.key_parts(index);
+    if index.is_none_or(|index| index.unique) {
+        return own.into();
+    }
+    let is_new = |part: &&KeyPart| own.iter().all(|own| own.column != part.column);
+    own.iter().chain(table.primary_key.iter().take_while(is_new)).copied().collect()
 }
 
 /// Whether an index, or the rows for `None`, can give the column.
@@ -173,17 +186,17 @@ impl AccessPath {
         self.access.is_one_equality()
     }
 
-    fn row_cost(&self) -> f64 {
+    fn row_cost(&self, look_up: f64) -> f64 {
         match (self.index, self.method) {
             (None, _) => 1.0,
             (Some(_), Method::Scan) => cost::INDEX_ENTRY,
-            (Some(_), Method::Get | Method::LookUp) => cost::INDEX_ENTRY + cost::LOOK_UP,
+            (Some(_), Method::Get | Method::LookUp) => cost::INDEX_ENTRY + look_up,
         }
     }
 
     /// For each row of the table. `kept` is the fraction that passes every filter.
     fn cost(&self, kept: f64, wanted: Wanted, table_rows: f64) -> f64 {
-        let each = self.row_cost();
+        let each = self.row_cost(cost::LOOK_UP);
         match (self.order, wanted.rows) {
             (None, _) => self.fraction * each + kept * cost::SORT,
             (Some(_), None) => self.fraction * each,

@@ -7,10 +7,11 @@ use crate::{Node, Operation, Reader};
 pub(super) const INDEX_ENTRY: f64 = 0.8;
 /// Reading one row by its key.
 pub(super) const LOOK_UP: f64 = 10.0;
-/// Starting on a range of keys.
-pub(super) const SEEK: f64 = 15.0;
+/// Starting on a range of keys, or reading a row by its key, for a join. The other choice is a scan of
+/// few columns, which the column cache makes much cheaper than one of whole rows.
+pub(super) const SEEK: f64 = 30.0;
 /// Building a plan's operators, to run it for one row.
-pub(super) const RUN: f64 = 60.0;
+pub(super) const RUN: f64 = 120.0;
 /// For each row.
 pub(super) const SORT: f64 = 2.0;
 pub(super) const HASH: f64 = 1.0;
@@ -25,9 +26,9 @@ pub(super) fn of(node: &Node) -> f64 {
     match &node.operation {
         Operation::Read(reader) => of_reader(reader),
         Operation::LookUp(look_up) => {
-            of_reader(&look_up.index) + look_up.rows.stages[0].estimated_rows * LOOK_UP
+            of_reader(&look_up.index) + look_up.rows.stages[0].estimated_rows * SEEK
         }
-        Operation::PointGet(get) => rows * LOOK_UP * if get.index.is_some() { 2.0 } else { 1.0 },
+        Operation::PointGet(get) => rows * SEEK * if get.index.is_some() { 2.0 } else { 1.0 },
         Operation::Join(join) => join.cost,
         Operation::Step { step, input } => {
             let each = match **step {

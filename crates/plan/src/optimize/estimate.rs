@@ -8,6 +8,7 @@ use reckon_expr::{CompareOp, Context, Expr, ExprKind};
 use reckon_stats::{Distribution, Subject, TableStats};
 use reckon_store::{Key, KeyRange};
 
+use super::access_path::searched_parts;
 use crate::access::{Condition, Edge, Interval};
 use crate::columns::{self, Columns, Origin};
 use crate::logical::{JoinedKeys, Scan};
@@ -21,8 +22,12 @@ const GUESSED_ROWS_PER_KEY: f64 = 10.0;
 const GUESSED_LIST_AT_MOST: f64 = 0.05;
 const GUESSED_BETWEEN: f64 = 0.025;
 const GUESSED_ONE_SIDE: f64 = 1.0 / 3.0;
+/// For an equality or a pattern that no statistics speak of.
+const GUESSED_MATCH: f64 = 0.1;
+/// Many filters are seldom independent.
+const MAX_GUESSED_FILTERS: usize = 8;
 /// For a filter of which nothing is known.
-pub(super) const GUESSED_FILTER: f64 = 0.8;
+const GUESSED_FILTER: f64 = 0.8;
 
 pub(super) struct Estimator<'a> {
     scan: &'a Scan,
@@ -59,16 +64,20 @@ impl<'a> Estimator<'a> {
     }
 
     fn choice(&self, index: Option<usize>, access: &KeyAccess) -> f64 {
+        let searched = searched_parts(&self.scan.table, index);
         let index = index.map(|position| &self.scan.table.indexes[position]);
-        let parts = || self.scan.table.key_parts(index).iter().zip(access.conditions());
+        let parts = || searched.iter().zip(access.conditions());
         let key =
             self.distribution(index.map_or(Subject::PrimaryKey, |index| Subject::Index(index.id)));
         // A key knows how its columns go together. For one column, the column's own knows more.
         let use_key = parts().nth(1).is_some()
             || parts().any(|(part, _)| self.of_column(part.column).is_none());
-        key.filter(|_| use_key).and_then(|key| self.key_fraction(key, access)).unwrap_or_else(
-            || parts().map(|(part, condition)| self.column(part.column, condition)).product(),
-        )
+        let is_within_key = parts().count() <= self.scan.table.key_parts(index).len();
+        key.filter(|_| use_key && is_within_key)
+            .and_then(|key| self.key_fraction(key, access))
+            .unwrap_or_else(|| {
+                parts().map(|(part, condition)| self.column(part.column, condition)).product()
+            })
     }
 
     /// The fraction of the rows that pass all of `filters`. Columns are taken to be independent.
@@ -81,10 +90,9 @@ impl<'a> Estimator<'a> {
             });
             fraction *= Condition::all(terms).map_or(1.0, |it| self.column(position, &it));
         }
-        let known: Vec<f64> = rest.iter().filter_map(|filter| self.compound(filter)).collect();
-        fraction
-            * known.iter().product::<f64>()
-            * GUESSED_FILTER.powi((rest.len() - known.len()).min(8) as i32)
+        let of_other =
+            |filter: &&Expr| self.compound(filter).unwrap_or_else(|| guess_by_shape(filter));
+        fraction * rest.iter().take(MAX_GUESSED_FILTERS).map(of_other).product::<f64>()
     }
 
     /// A filter that is not a condition on one column, but is made of such conditions.
@@ -292,5 +300,18 @@ fn guess(condition: &Condition) -> f64 {
         Condition::All(terms) => terms.iter().map(guess).fold(1.0, f64::min),
         Condition::Any(terms) => terms.iter().map(guess).sum::<f64>().min(1.0),
         _ => GUESSED_ONE_SIDE,
+    }
+}
+
+/// For a filter that is no condition on one column, such as `a < b` or `s LIKE '%x%'`.
+pub(super) fn guess_by_shape(filter: &Expr) -> f64 {
+    match &filter.kind {
+        _ if filter.is_row_independent() => 1.0,
+        ExprKind::Compare { op: CompareOp::Eq | CompareOp::NullSafeEq, .. } => GUESSED_MATCH,
+        ExprKind::Compare { op: CompareOp::Ne, .. } => 1.0 - GUESSED_MATCH,
+        ExprKind::Compare { .. } | ExprKind::InList { .. } => GUESSED_ONE_SIDE,
+        ExprKind::Call { function, .. } if function.name() == "LIKE" => GUESSED_MATCH,
+        ExprKind::Not(inner) => (1.0 - guess_by_shape(inner)).max(GUESSED_ONE_SIDE),
+        _ => GUESSED_FILTER,
     }
 }

@@ -6,6 +6,8 @@ mod common_table;
 mod cost;
 mod estimate;
 mod extremes;
+mod group_keys;
+mod index_union;
 mod join;
 mod push_down;
 mod scan;
@@ -14,7 +16,7 @@ use std::sync::Arc;
 
 use access_path::Wanted;
 pub(crate) use join::{JoinHints, MethodHint};
-use reckon_expr::{Context, Expr, ExprKind};
+use reckon_expr::{Context, Expr};
 use reckon_operators::{Aggregation, Limit, SortKey, Step};
 
 use crate::columns::{self, ColumnId, Columns, Origin, reads_any};
@@ -150,8 +152,8 @@ impl Optimizer<'_> {
     ) -> (Node, bool) {
         // As in `FROM t, (SELECT @n := 0) start`, an assignment counts though nothing reads its value.
         let mut needed = needed.to_vec();
-        let assigns = |part: &Expr| matches!(part.kind, ExprKind::AssignUserVariable { .. });
-        for (id, _) in computed.iter().filter(|(_, expr)| columns::contains(expr, &assigns)) {
+
+        for (id, _) in computed.iter().filter(|(_, expr)| expr.assigns_variables()) {
             columns::insert(&mut needed, *id);
         }
         let needed = &needed[..];
@@ -204,7 +206,11 @@ impl Optimizer<'_> {
             needed.iter().copied().filter(|id| !defines.contains(id)).collect();
         columns::collect(step.exprs(), &mut from_input);
         let node = self.plan(input, &from_input);
-        let kept = if let Step::Filter(_) = step { estimate::GUESSED_FILTER } else { 1.0 };
+        let kept = if let Step::Filter(predicate) = &step {
+            estimate::guess_by_shape(predicate)
+        } else {
+            1.0
+        };
         let (rows, layout) =
             (node.stage.estimated_rows * kept, [&node.stage.layout[..], defines].concat());
         self.on_top(node, step, rows, layout)
@@ -212,10 +218,11 @@ impl Optimizer<'_> {
 
     fn aggregate(
         &mut self,
-        aggregation: Aggregation,
-        defines: Vec<ColumnId>,
+        mut aggregation: Aggregation,
+        mut defines: Vec<ColumnId>,
         input: Logical,
     ) -> Node {
+        group_keys::drop_determined(&mut aggregation, &mut defines, &input);
         let mut read = Vec::new();
         let arguments = aggregation.calls.iter().flat_map(|call| call.exprs());
         columns::collect(aggregation.group_by.iter().chain(arguments), &mut read);

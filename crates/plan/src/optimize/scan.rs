@@ -24,7 +24,7 @@ struct Filters {
 
 impl Optimizer<'_> {
     /// Also tells whether the rows come in the wanted order.
-    pub(super) fn scan(
+    pub(super) fn scan_by_one_key(
         &mut self,
         mut scan: Scan,
         needed: &[ColumnId],

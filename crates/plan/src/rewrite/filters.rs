@@ -4,7 +4,7 @@
 //! exactly the output rows that fail it.
 
 use reckon_expr::{Expr, ExprKind};
-use reckon_operators::Step;
+use reckon_operators::{Limit, Step};
 use reckon_types::Class;
 
 use super::predicate::factored;
@@ -17,12 +17,20 @@ impl Logical {
     pub(crate) fn restrict(mut self, mut terms: Vec<Expr>) -> Self {
         match self {
             Self::Scan(mut scan) => {
+                for (definition, column) in &scan.generated {
+                    let mut stored =
+                        |part: &Expr| (part.kind == definition.kind).then(|| column.clone());
+                    terms.iter_mut().for_each(|term| columns::replace(term, &mut stored));
+                }
                 scan.filters.append(&mut terms);
                 return Self::Scan(scan);
             }
             Self::Join(joins) => return joins.restrict(terms),
             Self::Step { step: Step::Filter(predicate), input, .. } => {
                 let mut own = factored(predicate);
+                if own.iter().any(is_never_true) {
+                    return input.restrict(Vec::new()).limit(Some(Limit::new(0, 0)));
+                }
                 if own.iter().chain(&terms).all(Expr::is_deterministic) {
                     own.append(&mut terms);
                 }
@@ -70,6 +78,10 @@ impl Logical {
         };
         only.map(|term| vec![term])
     }
+}
+
+fn is_never_true(term: &Expr) -> bool {
+    term.as_constant().is_some_and(|value| value.is_null() || value.as_integer() == Some(0))
 }
 
 /// The term with computed columns replaced by their definitions, if those cost nothing to repeat.

@@ -1,6 +1,7 @@
 //! A join's inputs and conditions, in the form that the search for an order asks about.
 
 use std::cell::RefCell;
+use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use reckon_expr::{Expr, ExprKind};
@@ -186,10 +187,16 @@ impl Graph {
         // For each earlier member: how many keys the two have, and what a key of several columns
         // has at most, since those are seldom independent.
         let mut spreads: Vec<(Set, f64, f64)> = Vec::new();
-        for (at, term) in due.keys.iter().enumerate() {
+        // Of equalities that say the same, the one counts that is part of the widest key.
+        let source = |term: &Term| term.sides_for(member).map(|[other, _]| other.reads);
+        let mut keys = due.keys.clone();
+        keys.sort_by_key(|term| {
+            Reverse(due.keys.iter().filter(|it| source(it) == source(term)).count())
+        });
+        for (at, term) in keys.iter().enumerate() {
             let repeats = |other: &&Term| term.class.is_some() && other.class == term.class;
             let Some([other, own]) = term.sides_for(member) else { continue };
-            if due.keys[..at].iter().any(repeats) {
+            if keys[..at].iter().any(repeats) {
                 continue;
             }
             let fewer_rows = other.values.rows.min(own.values.rows);

@@ -1,0 +1,71 @@
+//! Reads `a = 1 OR b = 2` through an index for each branch.
+//!
+//! A branch leaves out the rows that an earlier one has, so the union needs no set of the rows seen.
+
+use reckon_expr::{BindOptions, Expr, ExprKind};
+
+use super::access_path::Wanted;
+use super::{Optimizer, cost};
+use crate::columns::{ColumnId, has_subquery};
+use crate::logical::{Scan, terms_of};
+use crate::{Node, Operation};
+
+const MAX_BRANCHES: usize = 8;
+/// Each costs a plan for every branch.
+const MAX_TRIED_FILTERS: usize = 4;
+
+impl Optimizer<'_> {
+    /// Also tells whether the rows come in the wanted order.
+    pub(super) fn scan(&mut self, scan: Scan, needed: &[ColumnId], wanted: Wanted) -> (Node, bool) {
+        let may_split = scan.filters.iter().any(|filter| branches_of(filter).is_some())
+            && scan.paths.len() > 1
+            && scan.joined.is_none()
+            && scan.filters.iter().all(|it| it.is_deterministic() && !has_subquery(it));
+        if !may_split {
+            return self.scan_by_one_key(scan, needed, wanted);
+        }
+        let (whole, in_order) = self.scan_by_one_key(scan.clone(), needed, wanted);
+        let rows = whole.stage.estimated_rows;
+        let share = wanted.rows.filter(|_| in_order).map_or(1.0, |wanted| (wanted / rows).min(1.0));
+        let budget = cost::of(&whole) * share;
+        let ors = (0..scan.filters.len()).filter(|at| branches_of(&scan.filters[*at]).is_some());
+        let found =
+            ors.take(MAX_TRIED_FILTERS).find_map(|at| self.branches(&scan, at, needed, budget));
+        let Some(branches) = found else { return (whole, in_order) };
+        let rows = branches.iter().map(|branch| branch.stage.estimated_rows).sum();
+        let stage = self.stage(rows, needed.to_vec());
+        (Node { stage, operation: Operation::Union(branches) }, wanted.order.is_empty())
+    }
+
+    /// A reader for each branch of the filter at `position`, if together they cost less than `budget`.
+    fn branches(
+        &mut self,
+        scan: &Scan,
+        position: usize,
+        needed: &[ColumnId],
+        mut budget: f64,
+    ) -> Option<Vec<Node>> {
+        let (mut rest, mut nodes) = (scan.clone(), Vec::new());
+        let or = rest.filters.remove(position);
+        for branch in branches_of(&or)? {
+            let mut own = rest.clone();
+            own.filters.extend_from_slice(terms_of(branch));
+            let (node, _) = self.scan_by_one_key(own, needed, Wanted::default());
+            budget -= cost::RUN + cost::of(&node);
+            if budget <= 0.0 {
+                return None;
+            }
+            nodes.push(self.exactly(node, needed));
+            let is_read = Expr::call("IS TRUE", vec![branch.clone()], &BindOptions::default());
+            rest.filters.push(Expr::not(is_read.ok()?));
+        }
+        Some(nodes)
+    }
+}
+
+fn branches_of(filter: &Expr) -> Option<&[Expr]> {
+    match &filter.kind {
+        ExprKind::Or(branches) if (2..=MAX_BRANCHES).contains(&branches.len()) => Some(branches),
+        _ => None,
+    }
+}
