@@ -16,6 +16,7 @@ pub fn run(bytes: &[u8]) -> bool {
         pipes_as_concat: modes & 4 != 0,
         ignore_space: modes & 8 != 0,
         high_not_precedence: modes & 16 != 0,
+        real_as_float: modes & 32 != 0,
     };
     let _ = (normalize(sql, &dialect), mask_passwords(sql, &dialect));
     let Ok(parsed) = parse_first(sql, &dialect) else { return false };

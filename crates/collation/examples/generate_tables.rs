@@ -40,6 +40,9 @@ fn main() -> Result<()> {
     let by_rule = |code| computed::implicit_400(code).into_iter().filter(|&w| w != 0).collect();
     save("uca400_primary", &uca_table(&unicode, by_rule)?)?;
 
+    let unicode = measure(&mut server, "utf8mb4_unicode_520_ci")?;
+    save("uca520_primary", &uca_table(&unicode, |code| computed::implicit_520(code).to_vec())?)?;
+
     // The primary level of this collation is all of utf8mb4_0900_ai_ci.
     let all_levels = measure(&mut server, "utf8mb4_0900_as_cs")?;
     for (number, name) in ["primary", "secondary", "tertiary"].into_iter().enumerate() {

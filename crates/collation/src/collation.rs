@@ -42,12 +42,15 @@ collations! {
     Latin1SwedishCi = 8, "latin1_swedish_ci", Latin1;
     Utf8mb3Bin = 83, "utf8mb3_bin", Utf8mb3;
     Utf8mb3GeneralCi = 33, "utf8mb3_general_ci", Utf8mb3;
+    Utf8mb3Unicode520Ci = 214, "utf8mb3_unicode_520_ci", Utf8mb3;
     Utf8mb3UnicodeCi = 192, "utf8mb3_unicode_ci", Utf8mb3;
     Utf8mb4_0900AiCi = 255, "utf8mb4_0900_ai_ci", Utf8mb4;
+    Utf8mb4_0900AsCi = 305, "utf8mb4_0900_as_ci", Utf8mb4;
     Utf8mb4_0900AsCs = 278, "utf8mb4_0900_as_cs", Utf8mb4;
     Utf8mb4_0900Bin = 309, "utf8mb4_0900_bin", Utf8mb4;
     Utf8mb4Bin = 46, "utf8mb4_bin", Utf8mb4;
     Utf8mb4GeneralCi = 45, "utf8mb4_general_ci", Utf8mb4;
+    Utf8mb4Unicode520Ci = 246, "utf8mb4_unicode_520_ci", Utf8mb4;
     Utf8mb4UnicodeCi = 224, "utf8mb4_unicode_ci", Utf8mb4;
 }
 
@@ -71,7 +74,10 @@ impl Collation {
     /// Whether the shorter of two texts compares as if padded with spaces (`PAD SPACE`).
     pub const fn pads(self) -> bool {
         use Collation::*;
-        !matches!(self, Binary | Utf8mb4_0900AiCi | Utf8mb4_0900AsCs | Utf8mb4_0900Bin)
+        !matches!(
+            self,
+            Binary | Utf8mb4_0900AiCi | Utf8mb4_0900AsCi | Utf8mb4_0900AsCs | Utf8mb4_0900Bin
+        )
     }
 
     /// Whether this is `binary` or a `_bin` collation, under which each character is distinct.

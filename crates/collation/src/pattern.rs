@@ -6,28 +6,42 @@ use crate::{Charset, Collation, simple, uca};
 
 const ANY_RUN: u32 = b'%' as u32;
 const ANY_ONE: u32 = b'_' as u32;
+const STEPS_BETWEEN_ASKING: usize = 1 << 14;
+
+type GoesOn<'a> = &'a dyn Fn() -> bool;
 
 impl Collation {
     /// `text LIKE pattern ESCAPE escape`. For `ESCAPE ''` pass `'\0'`, which is how MySQL takes it.
     ///
     /// Characters match one to one and nothing is padded: `ß` may equal `ss` but is never like it.
     pub fn like(self, text: &[u8], pattern: &[u8], escape: char) -> bool {
+        self.like_while(text, pattern, escape, &|| true)
+    }
+
+    /// As [`Self::like`], but false as soon as `goes_on` is, which a long search asks now and then.
+    pub fn like_while(self, text: &[u8], pattern: &[u8], escape: char, goes_on: GoesOn) -> bool {
         let escape = u32::from(escape);
         if self == Self::Binary {
             let widen = |&byte: &u8| u32::from(byte);
-            return like(text.iter().map(widen), pattern.iter().map(widen), escape, |a, b| a == b);
+            return like(
+                text.iter().map(widen),
+                pattern.iter().map(widen),
+                escape,
+                goes_on,
+                |a, b| a == b,
+            );
         }
         let (text, pattern) = (code_points(text), code_points(pattern));
         match self.scheme() {
-            Scheme::Bytes => like(text, pattern, escape, |a, b| a == b),
+            Scheme::Bytes => like(text, pattern, escape, goes_on, |a, b| a == b),
             Scheme::Latin1(table) => {
-                like(text, pattern, escape, |a, b| table.weight(a) == table.weight(b))
+                like(text, pattern, escape, goes_on, |a, b| table.weight(a) == table.weight(b))
             }
-            Scheme::General => like(text, pattern, escape, |a, b| {
+            Scheme::General => like(text, pattern, escape, goes_on, |a, b| {
                 simple::general_weight(a) == simple::general_weight(b)
             }),
             Scheme::Uca(levels) => {
-                like(text, pattern, escape, |a, b| uca::same_character(levels, a, b))
+                like(text, pattern, escape, goes_on, |a, b| uca::same_character(levels, a, b))
             }
         }
     }
@@ -37,6 +51,11 @@ impl Collation {
     /// As in MySQL's `LOCATE`, only stretches as long as the needle in the character set's own
     /// encoding count. So in UTF-8 `e` is not found in `é`, although the two may be equal.
     pub fn find(self, haystack: &[u8], needle: &[u8]) -> Option<usize> {
+        self.find_while(haystack, needle, &|| true)
+    }
+
+    /// As [`Self::find`], and stoppable as [`Self::like_while`] is.
+    pub fn find_while(self, haystack: &[u8], needle: &[u8], goes_on: GoesOn) -> Option<usize> {
         let scheme = self.scheme();
         let length = match scheme {
             _ if needle.is_empty() => return Some(0),
@@ -55,7 +74,11 @@ impl Collation {
                 Scheme::Bytes | Scheme::General => &haystack[start..end],
             })
         };
-        (0..=haystack.len().checked_sub(length)?).filter(starts).find(matches_at)
+        let stride = (STEPS_BETWEEN_ASKING / needle.len() + 1).next_power_of_two();
+        (0..=haystack.len().checked_sub(length)?)
+            .take_while(|offset| (offset + 1) & (stride - 1) != 0 || goes_on())
+            .filter(starts)
+            .find(matches_at)
     }
 }
 
@@ -65,10 +88,16 @@ fn like<I: Iterator<Item = u32> + Clone>(
     mut text: I,
     mut pattern: I,
     escape: u32,
+    goes_on: GoesOn,
     same: impl Fn(u32, u32) -> bool,
 ) -> bool {
     let mut retry: Option<(I, I)> = None;
+    let mut steps = 0_usize;
     loop {
+        steps += 1;
+        if steps.is_multiple_of(STEPS_BETWEEN_ASKING) && !goes_on() {
+            return false;
+        }
         let matched = match pattern.next() {
             Some(ANY_RUN) if escape != ANY_RUN => {
                 if pattern.clone().next().is_none() {

@@ -30,7 +30,11 @@ impl Collation {
             Latin1SwedishCi => Scheme::Latin1(&simple::LATIN1_SWEDISH),
             Utf8mb3GeneralCi | Utf8mb4GeneralCi => Scheme::General,
             Utf8mb3UnicodeCi | Utf8mb4UnicodeCi => Scheme::Uca(slice::from_ref(&uca::UCA_400)),
+            Utf8mb3Unicode520Ci | Utf8mb4Unicode520Ci => {
+                Scheme::Uca(slice::from_ref(&uca::UCA_520))
+            }
             Utf8mb4_0900AiCi => Scheme::Uca(&uca::UCA_900[..1]),
+            Utf8mb4_0900AsCi => Scheme::Uca(&uca::UCA_900[..2]),
             Utf8mb4_0900AsCs => Scheme::Uca(&uca::UCA_900),
         }
     }

@@ -34,6 +34,7 @@ mod eval;
 mod expr;
 mod function;
 mod functions;
+mod pacing;
 mod spilling;
 mod subquery;
 
@@ -43,8 +44,8 @@ pub use errors::unequal_bit_operands;
 pub use expr::{CastMode, CompareOp, Expr, ExprKind, ListId};
 pub use function::Function;
 pub use functions::{
-    CipherMode, JsonColumn, JsonRows, JsonTable, NamedLocks, function_names, function_reference,
-    is_builtin, null_json_key,
+    CipherMode, JsonColumn, JsonRows, JsonTable, NamedLocks, dialect_of, function_names,
+    function_reference, is_builtin, null_json_key,
 };
 pub use spilling::Spilling;
 pub use subquery::{AnswersSubqueries, SubqueryLink};

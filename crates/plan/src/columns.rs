@@ -45,6 +45,11 @@ impl Columns {
         self.0.len() - 1
     }
 
+    pub(crate) fn add_named(&mut self, expr: &Expr, name: String) -> ColumnId {
+        self.0.push(ColumnInfo { like: expr.as_result(0), origin: Origin::Named(name) });
+        self.0.len() - 1
+    }
+
     /// A new column like another.
     pub(crate) fn add_copy(&mut self, id: ColumnId) -> ColumnId {
         self.0.push(self.0[id].clone());

@@ -5,7 +5,7 @@ use reckon_error::Result;
 use reckon_expr::{BindOptions, Context};
 use reckon_sql::ast::{Privileges, Scope, TypeName};
 use reckon_stats::TableStats;
-use reckon_types::{Charset, DataType, Value};
+use reckon_types::{Charset, DataType, NumberFormat, Value};
 
 /// What planning needs from the session.
 pub trait Environment {
@@ -26,7 +26,12 @@ pub trait Environment {
     fn session_function(&self, name: &str) -> Option<Value>;
 
     /// The type that a column of `JSON_TABLE` names.
-    fn column_type(&self, column: &str, name: &TypeName, cx: &Context) -> Result<DataType>;
+    fn column_type(
+        &self,
+        column: &str,
+        name: &TypeName,
+        cx: &Context,
+    ) -> Result<(DataType, NumberFormat)>;
 
     /// How many rows the table holds, if that is known.
     fn row_count(&self, table: &Table) -> Option<u64>;

@@ -10,7 +10,7 @@ use reckon_meter::Ledger;
 use reckon_plan::{Binder, Environment, Need, Settings};
 use reckon_sql::ast::{Query, Scope, TableName, TypeName};
 use reckon_stats::TableStats;
-use reckon_types::{DataType, ResultColumn, Value};
+use reckon_types::{DataType, NumberFormat, ResultColumn, Value};
 
 use crate::Server;
 
@@ -74,8 +74,17 @@ impl Environment for Detached<'_> {
         })
     }
 
-    fn column_type(&self, column: &str, name: &TypeName, cx: &Context) -> Result<DataType> {
-        TypeReader { cx }.data_type(column, name, self.server.globals.get().collation_connection)
+    fn column_type(
+        &self,
+        column: &str,
+        name: &TypeName,
+        cx: &Context,
+    ) -> Result<(DataType, NumberFormat)> {
+        TypeReader { cx }.formatted_type(
+            column,
+            name,
+            self.server.globals.get().collation_connection,
+        )
     }
 
     fn row_count(&self, _: &Table) -> Option<u64> {

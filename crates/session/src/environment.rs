@@ -9,7 +9,7 @@ use reckon_expr::{BindOptions, Context};
 use reckon_plan::{Binder, Environment, Need, Settings};
 use reckon_sql::ast::{self, Scope};
 use reckon_stats::TableStats;
-use reckon_types::{DataType, Value};
+use reckon_types::{DataType, NumberFormat, Value};
 
 use crate::prepared::Bound;
 use crate::variables::{Access, Definition, Variables};
@@ -142,8 +142,13 @@ impl Environment for Planning<'_> {
         })
     }
 
-    fn column_type(&self, column: &str, name: &ast::TypeName, cx: &Context) -> Result<DataType> {
-        TypeReader { cx }.data_type(column, name, self.session.variables.collation_connection)
+    fn column_type(
+        &self,
+        column: &str,
+        name: &ast::TypeName,
+        cx: &Context,
+    ) -> Result<(DataType, NumberFormat)> {
+        TypeReader { cx }.formatted_type(column, name, self.session.variables.collation_connection)
     }
 
     fn row_count(&self, table: &Table) -> Option<u64> {

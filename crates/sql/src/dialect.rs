@@ -11,4 +11,6 @@ pub struct Dialect {
     pub high_not_precedence: bool,
     /// `COUNT (a)` is `COUNT(a)`, which makes such function names reserved.
     pub ignore_space: bool,
+    /// The type `REAL` is `FLOAT`, and not `DOUBLE`.
+    pub real_as_float: bool,
 }

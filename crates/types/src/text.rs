@@ -22,7 +22,7 @@ pub fn write_text(value: &Value, data_type: &DataType, out: &mut Vec<u8>) {
         (Value::Double(value), _) => write_float(*value, None, out),
         (Value::Decimal(value), DataType::Decimal { scale, .. }) => value.write(*scale, out),
         (Value::Decimal(value), _) => value.write(value.scale(), out),
-        (Value::Bytes(document), DataType::Json) => Json::read(document).print(None, out),
+        (Value::Bytes(document), DataType::Json) => Json::read(document).print(out),
         (Value::Bytes(value), _) => out.extend_from_slice(value),
         (Value::DateTime(value), DataType::Date) => value.write_date(out),
         (Value::DateTime(value), _) => value.write(data_type.scale(), out),

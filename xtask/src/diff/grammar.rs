@@ -56,3 +56,27 @@ impl Grammar {
         self.rules.keys().filter_map(|rule| rule.strip_suffix(".literal")).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    /// They read the session, the time of day or chance, or they wait, or differ by design.
+    const LEFT_OUT: &str =
+        "BENCHMARK CONNECTION_ID CURRENT_DATE CURRENT_RESOURCE_GROUP CURRENT_ROLE
+        CURRENT_TIME CURRENT_TIMESTAMP CURRENT_USER DATABASE FOUND_ROWS GET_LOCK IS_FREE_LOCK
+        IS_USED_LOCK LAST_INSERT_ID LOCALTIME LOCALTIMESTAMP NAME_CONST RAND RELEASE_ALL_LOCKS
+        RELEASE_LOCK ROW_COUNT SCHEMA SESSION_USER SLEEP STATEMENT_DIGEST STATEMENT_DIGEST_TEXT
+        SYSDATE SYSTEM_USER TIDB_ENCODE_SQL_DIGEST USER UUID UUID_SHORT VERSION
+        CURTIME NOW UTC_TIME UTC_TIMESTAMP";
+
+    #[test]
+    fn the_grammar_has_every_function_of_the_reference_page() {
+        let is_word = |c: char| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_';
+        let texts = super::FILES.iter().chain([&LEFT_OUT]);
+        let known = Vec::from_iter(texts.flat_map(|text| text.split(|c| !is_word(c))));
+        let quoted = include_str!("../../../docs/functions.md").split('`').skip(1).step_by(2);
+        let names = Vec::from_iter(quoted.filter(|name| name.chars().all(is_word)));
+        assert!(names.len() > 200);
+        let missing = Vec::from_iter(names.into_iter().filter(|name| !known.contains(name)));
+        assert!(missing.is_empty(), "{missing:?}");
+    }
+}

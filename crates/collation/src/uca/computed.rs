@@ -18,8 +18,12 @@ pub(crate) fn implicit_900(code: u32) -> [u16; 2] {
 
 /// The primary weights of a character that UCA 4.0.0 does not list. Zero is no weight.
 pub(crate) fn implicit_400(code: u32) -> [u16; 2] {
+    if code > 0xFFFF { [0xFFFD, 0] } else { implicit_520(code) }
+}
+
+/// The primary weights that MySQL gives a character that UCA 5.2.0 does not list.
+pub(crate) fn implicit_520(code: u32) -> [u16; 2] {
     match code {
-        0x1_0000.. => [0xFFFD, 0],
         0x4E00..=0x9FA5 => implicit(0xFB40, code),
         0x3400..=0x4DB5 => implicit(0xFB80, code),
         _ => implicit(0xFBC0, code),

@@ -13,6 +13,10 @@ use crate::utf8::{CodePoints, MALFORMED, code_points, malformed_weight};
 pub(crate) static UCA_400: Level =
     Level::parse(include_bytes!("../../tables/uca400_primary.bin"), Rule::Primary400);
 
+/// The one level of the `unicode_520_ci` collations.
+pub(crate) static UCA_520: Level =
+    Level::parse(include_bytes!("../../tables/uca520_primary.bin"), Rule::Primary520);
+
 /// The levels of the `0900` collations.
 pub(crate) static UCA_900: [Level; 3] = [
     Level::parse(include_bytes!("../../tables/uca900_primary.bin"), Rule::Primary900),
@@ -34,6 +38,7 @@ pub(crate) struct Level {
 /// How a level weighs the characters marked [`COMPUTED`].
 enum Rule {
     Primary400,
+    Primary520,
     Primary900,
     Constant900(u16),
 }
@@ -91,6 +96,7 @@ impl Level {
     fn compute(&self, code: u32) -> CharWeights {
         match (&self.rule, computed::hangul_letters(code)) {
             (Rule::Primary400, _) => CharWeights::computed(computed::implicit_400(code)),
+            (Rule::Primary520, _) => CharWeights::computed(computed::implicit_520(code)),
             (_, Some(letters)) => CharWeights::computed(letters.flat_map(|c| self.char_weights(c))),
             (Rule::Primary900, None) => CharWeights::computed(computed::implicit_900(code)),
             (&Rule::Constant900(weight), None) => CharWeights::computed([weight]),

@@ -3,11 +3,17 @@ use reckon_collation::{Charset, Collation};
 #[test]
 fn collations_have_mysqls_numbers_and_padding() {
     let ids: Vec<u16> = Collation::ALL.iter().map(|collation| collation.id()).collect();
-    assert_eq!(ids, [65, 11, 63, 47, 8, 83, 33, 192, 255, 278, 309, 46, 45, 224]);
+    assert_eq!(ids, [65, 11, 63, 47, 8, 83, 33, 214, 192, 255, 305, 278, 309, 46, 45, 246, 224]);
     let unpadded: Vec<_> = Collation::ALL.iter().filter(|c| !c.pads()).map(|c| c.name()).collect();
     assert_eq!(
         unpadded,
-        ["binary", "utf8mb4_0900_ai_ci", "utf8mb4_0900_as_cs", "utf8mb4_0900_bin"]
+        [
+            "binary",
+            "utf8mb4_0900_ai_ci",
+            "utf8mb4_0900_as_ci",
+            "utf8mb4_0900_as_cs",
+            "utf8mb4_0900_bin"
+        ]
     );
 }
 

@@ -31,7 +31,17 @@ pub struct TypeReader<'a> {
 
 impl TypeReader<'_> {
     /// Text takes the collation `inherited` unless it names its own.
-    pub fn data_type(
+    pub fn formatted_type(
+        &self,
+        column: &str,
+        name: &TypeName,
+        inherited: Collation,
+    ) -> Result<(DataType, NumberFormat)> {
+        let data_type = self.data_type(column, name, inherited)?;
+        self.number_format(column, name, &data_type).map(|format| (data_type, format))
+    }
+
+    pub(crate) fn data_type(
         &self,
         column: &str,
         name: &TypeName,

@@ -34,9 +34,9 @@ pub(super) fn collations(form: Form) -> Arc<SystemTable> {
             if *row == row.charset().default_collation() { "Yes" } else { "" }
         })
         .column(form.name("IS_COMPILED", "Compiled"), |_| "Yes")
-        .column(form.name("SORTLEN", "Sortlen"), |row| match row {
-            Collation::Utf8mb4_0900AiCi | Collation::Utf8mb4_0900AsCs => 0_u64,
-            Collation::Utf8mb3UnicodeCi | Collation::Utf8mb4UnicodeCi => 8,
+        .column(form.name("SORTLEN", "Sortlen"), |row| match row.name() {
+            name if name.contains("_0900_a") => 0_u64,
+            name if name.contains("_unicode_") => 8,
             _ => 1,
         })
         .column(form.name("PAD_ATTRIBUTE", "Pad_attribute"), |row| {

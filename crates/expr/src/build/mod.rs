@@ -191,6 +191,7 @@ impl Expr {
         if self.volatility() != Volatility::Pure
             || self.children().any(|child| child.as_constant().is_none())
             || self.is_spelled_out()
+            || matches!(self.kind, ExprKind::Call { .. }) && self.children().any(is_long)
         {
             return self;
         }
@@ -213,6 +214,11 @@ impl Expr {
         }
         Self { nullable: value.is_null(), ..self.retyped_as(ExprKind::Constant(value)) }
     }
+}
+
+/// A call on such a constant may take long, and only an execution can be stopped.
+fn is_long(constant: &Expr) -> bool {
+    constant.as_constant().is_some_and(|value| value.heap_bytes() > 4 * LEAST_PACKET_BYTES)
 }
 
 /// Whether it is a string that ends as `2020-01-01 00:00:00+02:00` does.

@@ -27,7 +27,13 @@ impl<'a> Evaluator<'a> {
         if cast.keeps_values() {
             return Ok(operand);
         }
-        let for_row = |row| cast.apply_to(input, operand.cell(row));
+        let has_long_strings = operand.has_long_strings();
+        let for_row = |row| {
+            if has_long_strings {
+                self.cx.check()?;
+            }
+            cast.apply_to(input, operand.cell(row))
+        };
         match &operand {
             Operand::Scalar(_) => for_row(0).map(Operand::from),
             Operand::Column(column) => match (&**column, to) {
@@ -112,7 +118,11 @@ impl Cast<'_> {
             (Cell::Bytes(document), DataType::String { .. }) if *self.from == DataType::Json => {
                 match self.mode {
                     CastMode::Comparison { .. } => Ok(Json::read(document).key().into()),
-                    _ => self.string(&Json::read(document).to_text(), Charset::Utf8mb4),
+                    _ => {
+                        let goes_on = |bytes| self.cx.reserve(bytes).is_ok();
+                        let text = Json::read(document).to_text_while(false, &goes_on);
+                        self.string(&self.cx.unless_cancelled(Ok(text))?, Charset::Utf8mb4)
+                    }
                 }
             }
             (Cell::UInt(_), DataType::String { .. }) => self.string(

@@ -1,7 +1,7 @@
 //! Conversions to JSON, YEAR and ENUM.
 
 use reckon_error::Result;
-use reckon_types::json::{self, Json};
+use reckon_types::json::Json;
 use reckon_types::{Assign, Collation, DataType, Labels, Value, convert};
 
 use super::Cast;
@@ -15,7 +15,7 @@ impl Cast<'_> {
             return Ok(Json::document_of(value, self.from).into_owned().into());
         }
         let invalid = |reason: &str, at| errors::invalid_json_text(1, "cast_as_json", reason, at);
-        let parsed = json::parse(&convert::to_text(value, self.from));
+        let parsed = self.cx.parse_json(&convert::to_text(value, self.from))?;
         parsed.map(Value::from).map_err(|why| why.into_error(invalid))
     }
 

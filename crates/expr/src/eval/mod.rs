@@ -66,6 +66,7 @@ impl Expr {
 }
 
 const MAX_COLUMN_BYTES: usize = 1 << 30;
+const ROWS_BETWEEN_CHECKS: usize = 32;
 
 /// The rows that reach a node. `None` means all. It is never empty.
 type Selection<'s> = Option<&'s BooleanBuffer>;
@@ -198,7 +199,7 @@ impl<'a> Evaluator<'a> {
                     }
                     operands.push(operand);
                 }
-                self.apply(expr, function, args, &operands, selection)
+                self.cx.unless_cancelled(self.apply(expr, function, args, &operands, selection))
             }
             Body::Lazy(body) => self.row_by_row(expr, selection, |row| body(row, args)),
             Body::Rewrite(_) => Err(internal("a rewrite was left in an expression")),
@@ -219,7 +220,13 @@ impl<'a> Evaluator<'a> {
             return Err(internal("a lazy function was given values"));
         };
         let (cx, name, data_type) = (self.cx, function.name(), &expr.data_type);
-        let for_row = |row| body(&Call { cx, name, data_type, args, operands, row });
+        let has_long_strings = operands.iter().any(Operand::has_long_strings);
+        let for_row = |row: usize| {
+            if has_long_strings || row % ROWS_BETWEEN_CHECKS == ROWS_BETWEEN_CHECKS - 1 {
+                cx.check()?;
+            }
+            body(&Call { cx, name, data_type, args, operands, row })
+        };
         if matches!(self.input, Input::Row(_))
             || (function.volatility < Volatility::Random && operands.iter().all(Operand::is_scalar))
         {

@@ -29,6 +29,14 @@ impl Operand<'_> {
         matches!(self, Self::Scalar(_))
     }
 
+    /// Whether its rows take more than about a kilobyte each.
+    pub(crate) fn has_long_strings(&self) -> bool {
+        match self {
+            Self::Scalar(value) => value.heap_bytes() > 1024,
+            Self::Column(column) => column.cell_bytes() > 1024 * column.len(),
+        }
+    }
+
     pub(crate) fn into_owned(self) -> Operand<'static> {
         match self {
             Self::Scalar(value) => value.into_owned().into(),

@@ -83,10 +83,6 @@ impl<'a> Call<'a> {
         errors::wrong_value_for_function("string", quoted, self.name.to_ascii_lowercase())
     }
 
-    pub(crate) fn has_room_for(&self, bytes: usize) -> Result<bool> {
-        has_room(bytes, self.name, self.cx)
-    }
-
     /// Builds a string of about `bytes` bytes, or refuses to if that is too many.
     pub(crate) fn build_string(
         &self,
@@ -124,19 +120,16 @@ impl<'a> Call<'a> {
     }
 }
 
-/// Whether a string result may be so long. If not, it warns.
+/// Whether a string result may be so long. If not, it warns. It fails if the quota has no room.
 fn has_room(bytes: usize, name: &str, cx: &Context) -> Result<bool> {
     if bytes > cx.max_string_bytes {
         cx.raise(errors::result_too_long(name.to_ascii_lowercase(), cx.max_string_bytes))?;
+        return Ok(false);
     }
-    Ok(bytes <= cx.max_string_bytes)
+    cx.reserve(bytes).map(|()| true)
 }
 
 /// Room for a string result, or `None` and a warning if it would be too long.
 pub(crate) fn allocate_string(bytes: usize, name: &str, cx: &Context) -> Result<Option<Vec<u8>>> {
-    if !has_room(bytes, name, cx)? {
-        return Ok(None);
-    }
-    cx.reserve(bytes)?;
-    Ok(Some(Vec::with_capacity(bytes)))
+    Ok(has_room(bytes, name, cx)?.then(|| Vec::with_capacity(bytes)))
 }

@@ -31,8 +31,10 @@ pub(super) fn register(registry: &mut Registry) {
             .returns(|site| site.text(site.chars(0).max(1) * 2 + 2)),
     );
     let weights = |call: &Call, text: Text| {
+        // Nearly every byte weighs at most two bytes at each of three levels.
+        call.cx.reserve(6 * text.len())?;
         let weights = text.collation.weight_string(&text);
-        Ok(call.has_room_for(weights.len())?.then_some(weights))
+        Ok(call.admit(weights.len())?.map(|()| weights))
     };
     registry.add(
         Function::strict("WEIGHT_STRING", weights)
@@ -59,10 +61,10 @@ fn quote(call: &Call, text: Option<Text>) -> Result<Option<Vec<u8>>> {
         0x1A => Some(b'Z'),
         _ => None,
     };
-    let escapes = text.iter().filter_map(|&byte| escaped(byte)).count();
+    let escapes = call.cx.paced(text.iter()).filter_map(|&byte| escaped(byte)).count();
     call.build_string(text.len() + escapes + 2, |out| {
         out.push(b'\'');
-        for &byte in text.iter() {
+        for &byte in call.cx.paced(text.iter()) {
             match escaped(byte) {
                 Some(letter) => out.extend([b'\\', letter]),
                 None => out.push(byte),
@@ -73,7 +75,7 @@ fn quote(call: &Call, text: Option<Text>) -> Result<Option<Vec<u8>>> {
 }
 
 /// The original algorithm: vowels go first and repeats after, and the code may be of any length.
-fn soundex(text: Text) -> Vec<u8> {
+fn soundex(call: &Call, text: Text) -> Vec<u8> {
     const CODES: &[u8; 26] = b"01230120022455012623010202";
     let code = |letter: char| match letter.to_ascii_uppercase() {
         upper @ 'A'..='Z' => CODES[usize::from(upper as u8 - b'A')],
@@ -82,7 +84,7 @@ fn soundex(text: Text) -> Vec<u8> {
     let has_letters_beyond_ascii = text.charset() != Charset::Binary;
     let is_letter = |c: &char| c.is_ascii_alphabetic() || (has_letters_beyond_ascii && *c >= 'À');
     let text = String::from_utf8_lossy(&text);
-    let mut letters = text.chars().filter(is_letter);
+    let mut letters = call.cx.paced(text.chars()).filter(is_letter);
     let Some(first) = letters.next() else { return Vec::new() };
     let mut codes: Vec<u8> = letters.map(code).filter(|code| *code != b'0').collect();
     codes.insert(0, code(first));

@@ -76,7 +76,7 @@ fn fill(
     let mut is_complete = !format.is_empty();
     let text = call.build_string(longest, |out| {
         out.extend_from_slice(sign);
-        let mut bytes = format.iter().copied();
+        let mut bytes = call.cx.paced(format.iter().copied());
         while let Some(byte) = bytes.next() {
             match (byte == b'%').then(|| bytes.next()).flatten() {
                 Some(specifier) => is_complete &= write_field(specifier, out).is_some(),

@@ -22,13 +22,17 @@ pub(super) fn register(registry: &mut Registry) {
 
 /// The text need not parse, since statements that fail have digests too.
 fn normalized(call: &Call, sql: Text) -> String {
-    let has = |mode| call.cx.sql_mode.contains(mode);
-    let dialect = Dialect {
-        ansi_quotes: has(SqlMode::ANSI_QUOTES),
-        no_backslash_escapes: has(SqlMode::NO_BACKSLASH_ESCAPES),
-        pipes_as_concat: has(SqlMode::PIPES_AS_CONCAT),
-        high_not_precedence: has(SqlMode::HIGH_NOT_PRECEDENCE),
-        ignore_space: has(SqlMode::IGNORE_SPACE),
-    };
-    normalize(&sql, &dialect)
+    normalize(&sql, &dialect_of(call.cx.sql_mode))
+}
+
+/// The modes that change how a statement is read.
+pub fn dialect_of(modes: SqlMode) -> Dialect {
+    Dialect {
+        ansi_quotes: modes.contains(SqlMode::ANSI_QUOTES),
+        no_backslash_escapes: modes.contains(SqlMode::NO_BACKSLASH_ESCAPES),
+        pipes_as_concat: modes.contains(SqlMode::PIPES_AS_CONCAT),
+        high_not_precedence: modes.contains(SqlMode::HIGH_NOT_PRECEDENCE),
+        ignore_space: modes.contains(SqlMode::IGNORE_SPACE),
+        real_as_float: modes.contains(SqlMode::REAL_AS_FLOAT),
+    }
 }

@@ -2,12 +2,17 @@
 
 use base64::Engine;
 use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
-use miniz_oxide::inflate::{TINFLStatus, decompress_to_vec_zlib_with_limit};
+use miniz_oxide::deflate::core::{
+    CompressorOxide, TDEFLFlush, compress_to_output, create_comp_flags_from_zip_params,
+};
+use miniz_oxide::inflate::stream::{InflateState, inflate};
+use miniz_oxide::{DataFormat, MZFlush, MZStatus};
 use reckon_error::Result;
 
 use super::Registry;
 use crate::build::binary_type;
 use crate::function::{Call, Volatility};
+use crate::pacing::STRIDE;
 use crate::{Function, errors};
 
 pub(super) fn register(registry: &mut Registry) {
@@ -18,14 +23,12 @@ pub(super) fn register(registry: &mut Registry) {
     );
     registry.add(
         Function::strict("HEX", |call: &Call, bytes: &[u8]| {
-            call.build_string(bytes.len() * 2, |out| out.extend(hex_digits(bytes, UPPER)))
+            call.build_string(bytes.len() * 2, |out| {
+                call.cx.pieces(bytes).for_each(|piece| out.extend(hex_digits(piece, UPPER)));
+            })
         })
         .returns(|site| site.text(site.args[0].max_bytes() * 2)),
     );
-    let unhex = |call: &Call, digits: &[u8]| match from_hex(digits) {
-        None => call.raise(call.wrong_string(digits)),
-        bytes => Ok(bytes),
-    };
     registry.add(Function::strict("UNHEX", unhex).returns(|s| binary_type(s.chars(0).div_ceil(2))));
 
     registry.add(
@@ -72,6 +75,16 @@ pub(super) fn from_hex(digits: &[u8]) -> Option<Vec<u8>> {
     digits.rchunks(2).rev().map(|pair| pair.iter().try_fold(0, push)).collect()
 }
 
+fn unhex(call: &Call, digits: &[u8]) -> Result<Option<Vec<u8>>> {
+    let (odd, pairs) = digits.split_at(digits.len() % 2);
+    let mut bytes = Vec::with_capacity(digits.len().div_ceil(2));
+    for piece in [odd].into_iter().chain(call.cx.pieces(pairs)) {
+        let Some(decoded) = from_hex(piece) else { return call.raise(call.wrong_string(digits)) };
+        bytes.extend(decoded);
+    }
+    Ok(Some(bytes))
+}
+
 const BASE64: GeneralPurpose = GeneralPurpose::new(
     &base64::alphabet::STANDARD,
     GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true),
@@ -85,26 +98,34 @@ fn base64_length(bytes: u64) -> u64 {
 
 fn to_base64(call: &Call, bytes: &[u8]) -> Result<Option<Vec<u8>>> {
     call.build_string(base64_length(bytes.len() as u64) as usize, |out| {
-        for line in bytes.chunks(LINE_BYTES) {
+        for line in call.cx.paced(bytes.chunks(LINE_BYTES)) {
             out.extend((!out.is_empty()).then_some(b'\n'));
             out.extend(BASE64.encode(line).bytes());
         }
     })
 }
 
-fn from_base64(text: &[u8]) -> Option<Vec<u8>> {
-    let dense: Vec<u8> = text.iter().copied().filter(|b| !b.is_ascii_whitespace()).collect();
-    BASE64.decode(dense).ok()
+fn from_base64(call: &Call, text: &[u8]) -> Option<Vec<u8>> {
+    let dense = call.cx.paced(text.iter().copied()).filter(|byte| !byte.is_ascii_whitespace());
+    BASE64.decode(Vec::from_iter(dense)).ok()
 }
 
 /// The length in four bytes, and then a zlib stream.
-fn compress(bytes: &[u8]) -> Vec<u8> {
-    const ZLIB_DEFAULT_LEVEL: u8 = 6;
+fn compress(call: &Call, bytes: &[u8]) -> Vec<u8> {
+    const ZLIB_DEFAULT_LEVEL: i32 = 6;
     if bytes.is_empty() {
         return Vec::new();
     }
     let mut packed = (bytes.len() as u32).to_le_bytes().to_vec();
-    packed.extend(miniz_oxide::deflate::compress_to_vec_zlib(bytes, ZLIB_DEFAULT_LEVEL));
+    let flags = create_comp_flags_from_zip_params(ZLIB_DEFAULT_LEVEL, 1, 0);
+    let mut compressor = CompressorOxide::new(flags);
+    let pieces = call.cx.pieces(bytes).map(|piece| (piece, TDEFLFlush::None));
+    for (piece, flush) in pieces.chain([(&[][..], TDEFLFlush::Finish)]) {
+        compress_to_output(&mut compressor, piece, flush, |output| {
+            packed.extend_from_slice(output);
+            true
+        });
+    }
     // A CHAR column would lose a trailing space.
     packed.extend(packed.ends_with(b" ").then_some(b'.'));
     packed
@@ -120,15 +141,22 @@ fn stated_length(call: &Call, packed: &[u8]) -> Result<Option<usize>> {
 
 fn uncompress(call: &Call, packed: &[u8]) -> Result<Option<Vec<u8>>> {
     let Some(length) = stated_length(call, packed)? else { return Ok(None) };
-    let Some(stream) = packed.get(4..) else { return Ok(Some(Vec::new())) };
+    let Some(mut stream) = packed.get(4..) else { return Ok(Some(Vec::new())) };
     if length > call.cx.max_string_bytes {
         return call.raise(errors::uncompressed_too_long(call.cx.max_string_bytes));
     }
-    match decompress_to_vec_zlib_with_limit(stream, length) {
-        Ok(bytes) => Ok(Some(bytes)),
-        Err(error) if error.status == TINFLStatus::HasMoreOutput => {
-            call.raise(errors::uncompressed_length_wrong())
+    let mut state = InflateState::new_boxed(DataFormat::Zlib);
+    let (mut bytes, mut piece) = (Vec::new(), vec![0; STRIDE]);
+    loop {
+        call.cx.reserve(bytes.len())?;
+        let step = inflate(&mut state, stream, &mut piece, MZFlush::None);
+        stream = &stream[step.bytes_consumed..];
+        bytes.extend_from_slice(&piece[..step.bytes_written]);
+        match step.status {
+            _ if bytes.len() > length => return call.raise(errors::uncompressed_length_wrong()),
+            Ok(MZStatus::StreamEnd) => return Ok(Some(bytes)),
+            Ok(_) if step.bytes_consumed + step.bytes_written > 0 => {}
+            _ => return call.raise(errors::corrupt_compression()),
         }
-        Err(_) => call.raise(errors::corrupt_compression()),
     }
 }

@@ -16,16 +16,16 @@ pub(super) fn register(registry: &mut Registry) {
     registry.add(Function::strict("SHA2", sha2).returns(|site| site.text(128)));
 }
 
-fn hash<Algorithm: Digest>(bytes: &[u8]) -> Vec<u8> {
-    lower_hex(&Algorithm::digest(bytes))
+fn hash<Algorithm: Digest>(call: &Call, bytes: &[u8]) -> Vec<u8> {
+    lower_hex(&call.cx.pieces(bytes).fold(Algorithm::new(), Digest::chain_update).finalize())
 }
 
 fn sha2(call: &Call, bytes: &[u8], bits: i64) -> Option<Vec<u8>> {
     match bits {
-        224 => Some(hash::<Sha224>(bytes)),
-        0 | 256 => Some(hash::<Sha256>(bytes)),
-        384 => Some(hash::<Sha384>(bytes)),
-        512 => Some(hash::<Sha512>(bytes)),
+        224 => Some(hash::<Sha224>(call, bytes)),
+        0 | 256 => Some(hash::<Sha256>(call, bytes)),
+        384 => Some(hash::<Sha384>(call, bytes)),
+        512 => Some(hash::<Sha512>(call, bytes)),
         _ => call.warn(errors::wrong_parameters("sha2")),
     }
 }

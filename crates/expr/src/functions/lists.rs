@@ -1,6 +1,5 @@
 //! Picking from a list of arguments or a list with commas, and finding a place in one.
 
-use reckon_collation::Collation;
 use reckon_error::Result;
 use reckon_types::{Class, Decimal};
 
@@ -73,16 +72,18 @@ fn place<T>(mut items: impl Iterator<Item = T>, matches: impl Fn(T) -> bool) -> 
     items.position(matches).map_or(0, |position| position as i64 + 1)
 }
 
-fn find_in_set(wanted: Text, list: Text) -> i64 {
+fn find_in_set(call: &Call, wanted: Text, list: Text) -> i64 {
     if list.is_empty() {
         return 0;
     }
     // Trailing spaces count here, even in a collation that pads.
     let spaces = |text: &[u8]| text.iter().rev().take_while(|byte| **byte == b' ').count();
-    let equals = |collation: Collation, item: &[u8]| {
-        collation.compare(item, &wanted).is_eq() && spaces(item) == spaces(&wanted)
-    };
-    place(list.bytes.split(|byte| *byte == b','), |item| equals(list.collation, item))
+    let wanted_spaces = spaces(&wanted);
+    // Each comparison may read all of what is wanted.
+    let items = list.bytes.split(|byte| *byte == b',');
+    place(items.take_while(|_| call.cx.goes_on()), |item| {
+        spaces(item) == wanted_spaces && list.collation.compare(item, &wanted).is_eq()
+    })
 }
 
 fn make_set(

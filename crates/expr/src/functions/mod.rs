@@ -41,6 +41,7 @@ use hashbrown::HashMap;
 use reckon_error::{Result, unsupported};
 
 pub use self::ciphers::CipherMode;
+pub use self::digests::dialect_of;
 pub(crate) use self::encodings::hex;
 pub use self::json::{JsonColumn, JsonRows, JsonTable, null_json_key};
 pub use self::named_locks::NamedLocks;

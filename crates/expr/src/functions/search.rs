@@ -17,7 +17,8 @@ pub(super) fn register(registry: &mut Registry) {
     );
     registry.add(Function::strict("LIKE", like).prepare(prepare_like));
     registry.add(Function::strict("LOCATE", locate).collated_by(1));
-    let position = |haystack: Text, needle: Text| locate(needle, haystack, Omittable(None));
+    let position =
+        |call: &Call, haystack: Text, needle: Text| locate(call, needle, haystack, Omittable(None));
     registry.add(Function::strict("INSTR", position).collated_by(0));
     registry.add(Function::strict("SUBSTRING_INDEX", substring_index).collated_by(0));
     registry.add(
@@ -40,7 +41,12 @@ fn prepare_like(site: &mut Site) -> Result<()> {
     Ok(())
 }
 
-fn like(text: Text, pattern: Text, Omittable(escape): Omittable<Option<&[u8]>>) -> Result<bool> {
+fn like(
+    call: &Call,
+    text: Text,
+    pattern: Text,
+    Omittable(escape): Omittable<Option<&[u8]>>,
+) -> Result<bool> {
     /// A noncharacter, which stands for having no escape.
     const NO_ESCAPE: char = char::MAX;
     let escape = match escape.flatten().map(String::from_utf8_lossy) {
@@ -48,25 +54,25 @@ fn like(text: Text, pattern: Text, Omittable(escape): Omittable<Option<&[u8]>>) 
         Some(escape) if escape.is_empty() => NO_ESCAPE,
         Some(escape) => escape.parse().map_err(|_| wrong_arguments("ESCAPE"))?,
     };
-    Ok(text.collation.like(&text, &pattern, escape))
+    Ok(text.collation.like_while(&text, &pattern, escape, &|| call.cx.goes_on()))
 }
 
-fn locate(needle: Text, haystack: Text, Omittable(start): Omittable<i64>) -> i64 {
+fn locate(call: &Call, needle: Text, haystack: Text, Omittable(start): Omittable<i64>) -> i64 {
     let start = start.unwrap_or(1);
     if start < 1 || (start > 1 && start - 1 > haystack.char_count() as i64) {
         return 0;
     }
     let rest = haystack.split(start - 1).1;
-    let found = rest.collation.find(&rest, &needle);
+    let found = rest.collation.find_while(&rest, &needle, &|| call.cx.goes_on());
     found.map_or(0, |offset| start + rest.charset().char_count(&rest[..offset]) as i64)
 }
 
-fn substring_index(text: Text, delimiter: Text, count: i64) -> Vec<u8> {
+fn substring_index(call: &Call, text: Text, delimiter: Text, count: i64) -> Vec<u8> {
     if count == 0 || delimiter.is_empty() {
         return Vec::new();
     }
     let nth = count.unsigned_abs() as usize - 1;
-    let forwards = || memmem::find_iter(&text, &*delimiter);
+    let forwards = || call.cx.paced(memmem::find_iter(&text, &*delimiter));
     if count > 0 {
         return text[..forwards().nth(nth).unwrap_or(text.len())].to_vec();
     }
@@ -74,7 +80,7 @@ fn substring_index(text: Text, delimiter: Text, count: i64) -> Vec<u8> {
     let found = if text.charset().max_bytes_per_char() > 1 {
         forwards().count().checked_sub(nth + 1).and_then(|skipped| forwards().nth(skipped))
     } else {
-        memmem::rfind_iter(&text, &*delimiter).nth(nth)
+        call.cx.paced(memmem::rfind_iter(&text, &*delimiter)).nth(nth)
     };
     text[found.map_or(0, |offset| offset + delimiter.len())..].to_vec()
 }
@@ -84,11 +90,11 @@ fn replace(call: &Call, text: Text, from: Text, to: Text) -> Result<Option<Vec<u
         return Ok(Some(text.to_vec()));
     }
     let finder = memmem::Finder::new(&*from);
-    let count = finder.find_iter(&text).count();
+    let count = call.cx.paced(finder.find_iter(&text)).count();
     let bytes = (text.len() - count * from.len()).saturating_add(count.saturating_mul(to.len()));
     call.build_string(bytes, |out| {
         let mut copied = 0;
-        for offset in finder.find_iter(&text) {
+        for offset in call.cx.paced(finder.find_iter(&text)) {
             out.extend_from_slice(&text[copied..offset]);
             out.extend_from_slice(&to);
             copied = offset + from.len();

@@ -40,8 +40,12 @@ pub(super) fn register(registry: &mut Registry) {
             .returns(|site| site.text(site.chars(0) + site.chars(3))),
     );
 
-    registry.add(Function::strict("LTRIM", |text: Text| strip_start(&text, b" ").to_vec()));
-    registry.add(Function::strict("RTRIM", |text: Text| strip_end(&text, b" ").to_vec()));
+    registry.add(Function::strict("LTRIM", |call: &Call, text: Text| {
+        strip_start(call, &text, b" ").to_vec()
+    }));
+    registry.add(Function::strict("RTRIM", |call: &Call, text: Text| {
+        strip_end(call, &text, b" ").to_vec()
+    }));
     registry.add(Function::strict("TRIM", trim).collated_by(0));
 
     registry.add(
@@ -99,19 +103,24 @@ pub(super) fn join<'a>(
     })
 }
 
-fn upper(text: Text) -> Vec<u8> {
-    map_case(text, <[u8]>::to_ascii_uppercase, |letter| {
+fn upper(call: &Call, text: Text) -> Vec<u8> {
+    map_case(call, text, <[u8]>::to_ascii_uppercase, |letter| {
         // MySQL maps one character to one: `ß` does not become `SS`.
         let mut upper = letter.to_uppercase();
         if upper.len() == 1 { upper.next() } else { None }
     })
 }
 
-fn lower(text: Text) -> Vec<u8> {
-    map_case(text, <[u8]>::to_ascii_lowercase, |letter| letter.to_lowercase().next())
+fn lower(call: &Call, text: Text) -> Vec<u8> {
+    map_case(call, text, <[u8]>::to_ascii_lowercase, |letter| letter.to_lowercase().next())
 }
 
-fn map_case(text: Text, ascii: fn(&[u8]) -> Vec<u8>, map: fn(char) -> Option<char>) -> Vec<u8> {
+fn map_case(
+    call: &Call,
+    text: Text,
+    ascii: fn(&[u8]) -> Vec<u8>,
+    map: fn(char) -> Option<char>,
+) -> Vec<u8> {
     if text.collation == Collation::Binary {
         return text.to_vec();
     }
@@ -123,14 +132,14 @@ fn map_case(text: Text, ascii: fn(&[u8]) -> Vec<u8>, map: fn(char) -> Option<cha
         Some(mapped) if letter.max(mapped) <= last_with_case => mapped,
         _ => letter,
     };
-    String::from_utf8_lossy(&text).chars().map(map).collect::<String>().into_bytes()
+    call.cx.paced(String::from_utf8_lossy(&text).chars()).map(map).collect::<String>().into_bytes()
 }
 
-fn reverse(text: Text) -> Vec<u8> {
+fn reverse(call: &Call, text: Text) -> Vec<u8> {
     if text.collation == Collation::Binary || text.is_ascii() {
         return text.iter().rev().copied().collect();
     }
-    String::from_utf8_lossy(&text).chars().rev().collect::<String>().into_bytes()
+    call.cx.paced(String::from_utf8_lossy(&text).chars().rev()).collect::<String>().into_bytes()
 }
 
 fn substring(text: Text, position: i64, Omittable(chars): Omittable<i64>) -> Vec<u8> {
@@ -158,29 +167,30 @@ fn insert(
     join(call, b"", [head, new, tail].into_iter())
 }
 
-fn trim(text: Text, Omittable(what): Omittable<Text>, side: Omittable<&[u8]>) -> Vec<u8> {
+fn trim(
+    call: &Call,
+    text: Text,
+    Omittable(what): Omittable<Text>,
+    side: Omittable<&[u8]>,
+) -> Vec<u8> {
     let what = what.as_deref().unwrap_or(b" ");
     let trimmed = match side.0 {
         _ if what.is_empty() => &text,
-        Some(b"LEADING") => strip_start(&text, what),
-        Some(b"TRAILING") => strip_end(&text, what),
-        _ => strip_end(strip_start(&text, what), what),
+        Some(b"LEADING") => strip_start(call, &text, what),
+        Some(b"TRAILING") => strip_end(call, &text, what),
+        _ => strip_end(call, strip_start(call, &text, what), what),
     };
     trimmed.to_vec()
 }
 
-fn strip_start<'a>(mut text: &'a [u8], what: &[u8]) -> &'a [u8] {
-    while let Some(rest) = text.strip_prefix(what) {
-        text = rest;
-    }
-    text
+fn strip_start<'a>(call: &Call, text: &'a [u8], what: &[u8]) -> &'a [u8] {
+    let copies = call.cx.paced(text.chunks(what.len())).take_while(|it| *it == what).count();
+    &text[copies * what.len()..]
 }
 
-fn strip_end<'a>(mut text: &'a [u8], what: &[u8]) -> &'a [u8] {
-    while let Some(rest) = text.strip_suffix(what) {
-        text = rest;
-    }
-    text
+fn strip_end<'a>(call: &Call, text: &'a [u8], what: &[u8]) -> &'a [u8] {
+    let copies = call.cx.paced(text.rchunks(what.len())).take_while(|it| *it == what).count();
+    &text[..text.len() - copies * what.len()]
 }
 
 fn repeat(call: &Call, text: &[u8], count: i64) -> Result<Option<Vec<u8>>> {
@@ -211,7 +221,7 @@ fn pad(
         return Ok(Some(text.split(chars).0.to_vec()));
     }
     if filler.is_empty() {
-        return Ok(call.has_room_for(wanted)?.then(Vec::new));
+        return Ok(call.admit(wanted)?.map(|()| Vec::new()));
     }
     let (copies, extra) = (missing / filler.char_count(), missing % filler.char_count());
     let padding =

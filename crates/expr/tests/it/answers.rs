@@ -88,6 +88,7 @@ case_files!(casts, control, dates, encodings, math, operators, regexps, strings)
 /// Where the functions are tested that need a server, or JSON columns.
 const SQL_TESTS: &[&str] = &[
     include_str!("../../../reckondb/tests/slt/mysql/json_functions.slt"),
+    include_str!("../../../reckondb/tests/slt/mysql/json_schema.slt"),
     include_str!("../../../reckondb/tests/slt/mysql/named_locks.slt"),
 ];
 

@@ -1,5 +1,7 @@
 //! What one row cannot show: laziness, state, cancellation and size.
 
+use std::time::{Duration, Instant};
+
 use reckon_expr::{BindOptions, CompareOp, Context, Expr};
 use reckon_meter::Interrupt;
 use reckon_types::{Batch, DataType, DateTime, Decimal, SqlMode, Time, Value};
@@ -110,6 +112,44 @@ fn long_calls_stop_when_cancelled() {
         cx.ledger.cancel(interrupt);
         assert_eq!(error_code("SLEEP(1e300)", &cx), code);
         assert_eq!(error_code("BENCHMARK(1000000000000, a + 1)", &cx), code);
+    }
+}
+
+#[test]
+fn searches_that_would_take_hours_stop_at_their_deadline() {
+    let row = ["a".repeat(4 << 20), "a".repeat(1 << 20) + "b"].map(|it| Value::from(&*it));
+    for sql in [
+        "a LIKE CONCAT('%', b)",
+        "LOCATE(b, a)",
+        "JSON_SEARCH(CONCAT('\"', a, '\"'), 'one', CONCAT('%', b))",
+    ] {
+        let (expr, cx) = (bind(sql, &[DataType::TEXT, DataType::TEXT]), context());
+        cx.ledger.set_deadline(Instant::now() + Duration::from_millis(200));
+        assert_eq!(expr.eval_row(&row, &cx).unwrap_err().code(), 3024, "{sql}");
+    }
+}
+
+#[test]
+fn a_text_that_grows_without_bound_ends_at_the_longest_string() {
+    let nested = "CONCAT(REPEAT('[', 99), REPEAT('0,', 2000), '0', REPEAT(']', 99))";
+    for sql in [&format!("JSON_PRETTY({nested})"), "JSON_QUOTE(REPEAT('\"', 40000))"] {
+        let cx = Context { max_string_bytes: 64 << 10, ..context() };
+        assert_eq!(bind(sql, &[]).eval_row(&[], &cx), Ok(Value::Null), "{sql}");
+        assert_eq!(cx.warnings.take()[0].1.code(), 1301);
+    }
+}
+
+#[test]
+fn long_strings_survive_being_worked_in_pieces() {
+    let text = [Value::from(&*String::from_iter((0..20_000).map(|n| format!("é{n}"))))];
+    for sql in [
+        "UNCOMPRESS(COMPRESS(a)) = a",
+        "UNHEX(HEX(a)) = a",
+        "FROM_BASE64(TO_BASE64(a)) = a",
+        "JSON_UNQUOTE(JSON_QUOTE(a)) = a",
+        "MD5(REPEAT('a', 1000000)) = '7707d6ae4e027c70eea2a935c2296f21'",
+    ] {
+        assert_eq!(bind(sql, &[DataType::TEXT]).is_true_for(&text, &context()), Ok(true), "{sql}");
     }
 }
 

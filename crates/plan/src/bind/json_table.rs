@@ -1,14 +1,13 @@
 //! `JSON_TABLE`, a lateral table over no input.
 
 use reckon_error::{Result, unsupported};
-use reckon_expr::{JsonColumn, JsonRows, JsonTable};
+use reckon_expr::{Expr, JsonColumn, JsonRows, JsonTable};
 use reckon_operators::Step;
 use reckon_sql::ast::{self, JsonFallback, Literal};
 
 use super::Binder;
 use super::query::BoundQuery;
 use super::scope::{Block, Clause, Output};
-use crate::columns::Origin;
 use crate::logical::Logical;
 
 impl Binder<'_> {
@@ -22,9 +21,10 @@ impl Binder<'_> {
         })?;
         let mut columns = Vec::new();
         let rows = self.json_rows(&table.rows, &mut columns)?;
-        let output = |JsonColumn { name, data_type, .. }: &JsonColumn| {
-            let origin = Origin::Named(format!("{}.{name}", table.alias));
-            Output::unattached(self.columns.add(data_type.clone(), true, origin), name.clone())
+        let output = |JsonColumn { name, data_type, format, .. }: &JsonColumn| {
+            let like = Expr { format: *format, ..Expr::column(0, data_type.clone(), true) };
+            let id = self.columns.add_named(&like, format!("{}.{name}", table.alias));
+            Output::unattached(id, name.clone())
         };
         let outputs: Vec<_> = columns.iter().map(output).collect();
         let step = Step::JsonTable(Box::new(JsonTable { document, rows, columns }));
@@ -43,12 +43,13 @@ impl Binder<'_> {
                 }
                 ast::JsonColumn::Ordinality(name) => JsonColumn::ordinality(name),
                 ast::JsonColumn::Path { name, data_type, path, fallbacks } => {
-                    let data_type = self.env.column_type(name, data_type, self.cx)?;
+                    let (data_type, format) = self.env.column_type(name, data_type, self.cx)?;
+                    let column = JsonColumn::new(name, data_type, format);
                     match fallbacks.as_deref() {
-                        None => JsonColumn::exists(name, data_type, path)?,
+                        None => column.exists(path)?,
                         Some([on_empty, on_error]) => {
                             let fallbacks = [json_text(on_empty)?, json_text(on_error)?];
-                            JsonColumn::value(name, data_type, path, fallbacks, self.cx)?
+                            column.value(path, fallbacks, self.cx)?
                         }
                     }
                 }

@@ -13,7 +13,7 @@ pub(crate) use kinds::{Int, Kind, supported_isolation, text_of};
 pub(crate) use limits::OomAction;
 use reckon_error::{Error, Result, unsupported};
 use reckon_sql::Dialect;
-use reckon_types::{Collation, SqlMode, Value};
+use reckon_types::{Collation, Value};
 
 use crate::errors;
 
@@ -96,14 +96,7 @@ impl Variables {
     }
 
     pub(crate) fn dialect(&self) -> Dialect {
-        let has = |mode| self.sql_mode.contains(mode);
-        Dialect {
-            ansi_quotes: has(SqlMode::ANSI_QUOTES),
-            no_backslash_escapes: has(SqlMode::NO_BACKSLASH_ESCAPES),
-            pipes_as_concat: has(SqlMode::PIPES_AS_CONCAT),
-            high_not_precedence: has(SqlMode::HIGH_NOT_PRECEDENCE),
-            ignore_space: has(SqlMode::IGNORE_SPACE),
-        }
+        reckon_expr::dialect_of(self.sql_mode)
     }
 }
 

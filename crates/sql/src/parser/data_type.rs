@@ -68,6 +68,7 @@ impl Parser<'_> {
             BIGINT | INT8 => TypeKind::BigInt,
             DECIMAL | DEC | NUMERIC | FIXED => TypeKind::Decimal,
             FLOAT | FLOAT4 => TypeKind::Float,
+            REAL if self.dialect.real_as_float => TypeKind::Float,
             DOUBLE | REAL | FLOAT8 => TypeKind::Double,
             BIT => TypeKind::Bit,
             BINARY => TypeKind::Binary,

@@ -135,6 +135,7 @@ fn mangled_statements_never_panic() {
             pipes_as_concat,
             high_not_precedence,
             ignore_space,
+            real_as_float: random.bool(),
         };
         normalize(&sql, &dialect);
         mask_passwords(&sql, &dialect);

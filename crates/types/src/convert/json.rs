@@ -58,7 +58,14 @@ impl Assign<'_> {
 
     /// For a numeric or temporal column.
     pub(super) fn json_scalar(&self, document: &[u8], to: &DataType) -> Assigned {
-        let convert = |value: &Value, from: &DataType| assign(value, from, to, self);
+        let convert = |value: &Value, from: &DataType| match (value, to) {
+            // Unlike other strings, one in JSON is never rounded to an integer.
+            (Value::Bytes(text), DataType::Int { .. }) if text.contains(&b'.') => {
+                let whole = super::to_int(value, from);
+                (assign(&whole.0.into(), &DataType::BIGINT, to, self).0, whole.1)
+            }
+            _ => assign(value, from, to, self),
+        };
         match from_json(document, to.class(), convert) {
             (Value::Null, problem) => (to.zero(), problem),
             assigned => assigned,

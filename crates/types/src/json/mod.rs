@@ -13,11 +13,13 @@ mod scalar;
 use reckon_error::Result;
 
 pub use self::container::{Builder, Elements, Members};
-pub use self::parse::{Invalid, parse};
+pub use self::parse::{Invalid, parse, parse_while};
 use crate::{DateTime, Decimal, Time, errors};
 
 /// The most arrays and objects that may lie inside one another.
 pub const MAX_DEPTH: u8 = 100;
+/// How often long work asks whether to go on.
+const BYTES_BETWEEN_ASKING: usize = 1 << 14;
 
 /// One value of a document, which it borrows from.
 #[derive(Clone, Copy, Debug)]

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use reckon_error::Error;
 
-use super::{Builder, Json, MAX_DEPTH};
+use super::{BYTES_BETWEEN_ASKING, Builder, Json, MAX_DEPTH};
 use crate::errors;
 use crate::numeral::split_digits;
 
@@ -29,7 +29,13 @@ type Parsed<T = ()> = Result<T, Invalid>;
 
 /// The document that `text` spells. As in MySQL, a zero byte ends the text.
 pub fn parse(text: &[u8]) -> Parsed<Vec<u8>> {
-    let (mut parser, mut root) = (Parser { text, at: 0 }, Builder::default());
+    parse_while(text, &|| true)
+}
+
+/// As [`parse`], but it fails as soon as `goes_on` is false, which it asks now and then.
+pub fn parse_while(text: &[u8], goes_on: &dyn Fn() -> bool) -> Parsed<Vec<u8>> {
+    let mut parser = Parser { text, at: 0, goes_on, unasked_bytes: 0 };
+    let mut root = Builder::default();
     if parser.skip_space() == 0 {
         return parser.fail("The document is empty.");
     }
@@ -43,6 +49,9 @@ pub fn parse(text: &[u8]) -> Parsed<Vec<u8>> {
 struct Parser<'a> {
     text: &'a [u8],
     at: usize,
+    goes_on: &'a dyn Fn() -> bool,
+    /// A byte counts once for each level that it is copied up through.
+    unasked_bytes: usize,
 }
 
 fn fail_at<T>(position: usize, reason: &'static str) -> Parsed<T> {
@@ -79,6 +88,7 @@ impl<'a> Parser<'a> {
 
     /// `depth` counts the arrays and objects around it.
     fn value(&mut self, depth: u8, out: &mut Builder) -> Parsed {
+        let start = self.at;
         match self.skip_space() {
             b'[' | b'{' if depth == MAX_DEPTH => return Err(Invalid::TooDeep),
             b'[' => out.push(self.elements(depth + 1)?.array()),
@@ -88,6 +98,13 @@ impl<'a> Parser<'a> {
             b't' => out.push(self.word("true", Json::Bool(true))?),
             b'f' => out.push(self.word("false", Json::Bool(false))?),
             _ => out.push(self.number()?),
+        }
+        self.unasked_bytes += self.at - start;
+        if self.unasked_bytes > BYTES_BETWEEN_ASKING {
+            self.unasked_bytes = 0;
+            if !(self.goes_on)() {
+                return self.fail("The parse was stopped.");
+            }
         }
         Ok(())
     }

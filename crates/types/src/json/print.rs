@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::Json;
+use super::{BYTES_BETWEEN_ASKING, Json};
 use crate::text::{write_float, write_integer};
 
 /// MySQL breaks a line of Base64 after 76 characters.
@@ -11,15 +11,14 @@ const BASE64_LINE_BYTES: usize = 57;
 
 impl Json<'_> {
     pub fn to_text(self) -> Vec<u8> {
-        let mut text = Vec::new();
-        self.print(None, &mut text);
-        text
+        self.to_text_while(false, &|_| true)
     }
 
-    /// With a line for each element and member.
-    pub fn to_pretty_text(self) -> Vec<u8> {
+    /// A pretty text has a line for each element and member. A long one is cut short as soon as
+    /// `goes_on` is false, which is told its length now and then.
+    pub fn to_text_while(self, is_pretty: bool, goes_on: &dyn Fn(usize) -> bool) -> Vec<u8> {
         let mut text = Vec::new();
-        self.print(Some(0), &mut text);
+        Printer::new(&mut text, goes_on).value(self, is_pretty.then_some(0));
         text
     }
 
@@ -36,85 +35,118 @@ impl Json<'_> {
                 text =
                     format!("base64:type{field_type}:{}", Vec::from_iter(lines).join("\n")).into();
             }
-            _ => self.print(None, &mut text),
+            _ => self.print(&mut text),
         }
         text
     }
 
+    pub(crate) fn print(self, out: &mut Vec<u8>) {
+        Printer::new(out, &|_| true).value(self, None);
+    }
+}
+
+/// Its methods give `None` once it is stopped.
+struct Printer<'a> {
+    out: &'a mut Vec<u8>,
+    goes_on: &'a dyn Fn(usize) -> bool,
+    asked_at: usize,
+}
+
+impl<'a> Printer<'a> {
+    fn new(out: &'a mut Vec<u8>, goes_on: &'a dyn Fn(usize) -> bool) -> Self {
+        Self { out, goes_on, asked_at: 0 }
+    }
+
+    fn pace(&mut self) -> Option<()> {
+        if self.out.len() < self.asked_at + BYTES_BETWEEN_ASKING {
+            return Some(());
+        }
+        self.asked_at = self.out.len();
+        (self.goes_on)(self.asked_at).then_some(())
+    }
+
     /// Without an `indent`, all is on one line.
-    pub(crate) fn print(self, indent: Option<usize>, out: &mut Vec<u8>) {
-        match self {
-            Self::Null => out.extend(b"null"),
-            Self::Bool(true) => out.extend(b"true"),
-            Self::Bool(false) => out.extend(b"false"),
-            Self::Int(number) => write_integer(number, out),
-            Self::UInt(number) => write_integer(number, out),
-            Self::Decimal(number) => number.write(number.scale(), out),
-            Self::Double(number) => {
+    fn value(&mut self, json: Json, indent: Option<usize>) -> Option<()> {
+        let out = &mut *self.out;
+        match json {
+            Json::Null => out.extend(b"null"),
+            Json::Bool(true) => out.extend(b"true"),
+            Json::Bool(false) => out.extend(b"false"),
+            Json::Int(number) => write_integer(number, out),
+            Json::UInt(number) => write_integer(number, out),
+            Json::Decimal(number) => number.write(number.scale(), out),
+            Json::Double(number) => {
                 let start = out.len();
                 write_float(number, None, out);
                 if !out[start..].iter().any(|byte| matches!(byte, b'.' | b'e')) {
                     out.extend(b".0");
                 }
             }
-            Self::String(string) => quote(string, out),
-            Self::Array(elements) => {
-                print_list(*b"[]", elements.map(|value| (None, value)), indent, out)
+            Json::String(string) => self.quote(string)?,
+            Json::Array(elements) => self.list(*b"[]", elements.map(|it| (None, it)), indent)?,
+            Json::Object(members) => {
+                self.list(*b"{}", members.map(|(key, value)| (Some(key), value)), indent)?
             }
-            Self::Object(members) => {
-                print_list(*b"{}", members.map(|(key, value)| (Some(key), value)), indent, out)
-            }
-            _ => quote(&self.to_unquoted_text(), out),
+            _ => self.quote(&json.to_unquoted_text())?,
         }
+        self.pace()
     }
-}
 
-fn print_list<'a>(
-    [open, close]: [u8; 2],
-    items: impl Iterator<Item = (Option<&'a [u8]>, Json<'a>)>,
-    indent: Option<usize>,
-    out: &mut Vec<u8>,
-) {
-    let new_line = |indent: Option<usize>, out: &mut Vec<u8>| {
+    fn list<'j>(
+        &mut self,
+        [open, close]: [u8; 2],
+        items: impl Iterator<Item = (Option<&'j [u8]>, Json<'j>)>,
+        indent: Option<usize>,
+    ) -> Option<()> {
+        let inner = indent.map(|spaces| spaces + 2);
+        self.out.push(open);
+        let start = self.out.len();
+        for (key, value) in items {
+            if self.out.len() > start {
+                self.out.push(b',');
+                self.out.extend(indent.is_none().then_some(b' '));
+            }
+            self.new_line(inner);
+            if let Some(key) = key {
+                self.quote(key)?;
+                self.out.extend(b": ");
+            }
+            self.value(value, inner)?;
+        }
+        if self.out.len() > start {
+            self.new_line(indent);
+        }
+        self.out.push(close);
+        Some(())
+    }
+
+    fn new_line(&mut self, indent: Option<usize>) {
         if let Some(spaces) = indent {
-            out.push(b'\n');
-            out.resize(out.len() + spaces, b' ');
+            self.out.push(b'\n');
+            self.out.resize(self.out.len() + spaces, b' ');
         }
-    };
-    let inner = indent.map(|spaces| spaces + 2);
-    out.push(open);
-    let start = out.len();
-    for (key, value) in items {
-        if out.len() > start {
-            out.push(b',');
-            out.extend(indent.is_none().then_some(b' '));
-        }
-        new_line(inner, out);
-        if let Some(key) = key {
-            quote(key, out);
-            out.extend(b": ");
-        }
-        value.print(inner, out);
     }
-    if out.len() > start {
-        new_line(indent, out);
+
+    fn quote(&mut self, string: &[u8]) -> Option<()> {
+        self.out.push(b'"');
+        for piece in string.chunks(BYTES_BETWEEN_ASKING) {
+            piece.iter().for_each(|byte| escape(*byte, self.out));
+            self.pace()?;
+        }
+        self.out.push(b'"');
+        Some(())
     }
-    out.push(close);
 }
 
-fn quote(string: &[u8], out: &mut Vec<u8>) {
-    out.push(b'"');
-    for &byte in string {
-        match byte {
-            b'"' | b'\\' => out.extend([b'\\', byte]),
-            0x08 => out.extend(b"\\b"),
-            0x0C => out.extend(b"\\f"),
-            b'\n' => out.extend(b"\\n"),
-            b'\r' => out.extend(b"\\r"),
-            b'\t' => out.extend(b"\\t"),
-            ..b' ' => out.extend(format!("\\u{byte:04x}").bytes()),
-            _ => out.push(byte),
-        }
+fn escape(byte: u8, out: &mut Vec<u8>) {
+    match byte {
+        b'"' | b'\\' => out.extend([b'\\', byte]),
+        0x08 => out.extend(b"\\b"),
+        0x0C => out.extend(b"\\f"),
+        b'\n' => out.extend(b"\\n"),
+        b'\r' => out.extend(b"\\r"),
+        b'\t' => out.extend(b"\\t"),
+        ..b' ' => out.extend(format!("\\u{byte:04x}").bytes()),
+        _ => out.push(byte),
     }
-    out.push(b'"');
 }

@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 
 use reckon_error::Result;
-use reckon_types::json::{self, Json};
+use reckon_types::json::Json;
 use reckon_types::{Collation, DataType, binary_json, convert};
 
 use super::path::Path;
 use super::{errors, or_null};
+use crate::Context;
 use crate::errors::invalid_json_text;
 use crate::eval::Cell;
 use crate::function::Call;
@@ -18,6 +19,7 @@ pub(super) fn document_in<'a>(
     from: &DataType,
     function: &str,
     position: usize,
+    cx: &Context,
 ) -> Result<Option<Cow<'a, [u8]>>> {
     let name = || function.to_ascii_lowercase();
     match (cell, from) {
@@ -28,7 +30,7 @@ pub(super) fn document_in<'a>(
         }
         _ => {
             let invalid = |reason: &str, at| invalid_json_text(position + 1, name(), reason, at);
-            let parsed = json::parse(&or_null!(text_in(cell, from)));
+            let parsed = cx.parse_json(&or_null!(text_in(cell, from)))?;
             parsed.map(|document| Some(document.into())).map_err(|why| why.into_error(invalid))
         }
     }
@@ -45,7 +47,15 @@ fn text_in<'a>(cell: Cell<'a>, from: &DataType) -> Result<Option<Cow<'a, [u8]>>>
 
 impl<'a> Call<'a> {
     pub(super) fn document(&self, position: usize) -> Result<Option<Cow<'a, [u8]>>> {
-        document_in(self.cell(position), &self.args[position].data_type, self.name, position)
+        let from = &self.args[position].data_type;
+        document_in(self.cell(position), from, self.name, position, self.cx)
+    }
+
+    /// A value's text as the call's result: NULL with a warning as soon as it is too long.
+    pub(super) fn printed(&self, json: Json, is_pretty: bool) -> Result<Option<Vec<u8>>> {
+        let goes_on = |bytes| bytes <= self.cx.max_string_bytes && self.cx.reserve(bytes).is_ok();
+        let text = json.to_text_while(is_pretty, &goes_on);
+        Ok(self.admit(text.len())?.map(|()| text))
     }
 
     /// One of the arguments that [`values`](super::values) has converted. NULL is `null`.

@@ -7,6 +7,7 @@ reckon_error::sql_errors! {
     pub(super) neither_one_nor_all(function) = 3154, "42000", "The oneOrAll argument to {function} may take these values: 'one' or 'all'.";
     pub null_json_key() = 3158, "22032", "JSON documents may not contain NULL member names.";
     pub(super) no_array_cell() = 3165, "42000", "A path expression is not a path to a cell in an array.";
+    pub(super) no_object(argument, function) = 3853, "22032", "Invalid JSON type in argument {argument} to function {function}; an object is required.";
     pub(super) no_value(function) = 3966, "22035", "No value was found by '{function}' on the specified path.";
     pub(super) several_values(function) = 3967, "22034", "More than one value was found by '{function}' on the specified path.";
 }

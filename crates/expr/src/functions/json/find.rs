@@ -5,12 +5,16 @@ use reckon_types::json::Json;
 use smallvec::{SmallVec, smallvec};
 
 use super::path::{Leg, Path};
+use crate::Context;
+use crate::pacing::STRIDE;
 
 /// A value, and its place in the document, which no other value there has.
 #[derive(Clone, Copy)]
 pub(super) struct Node<'a> {
     pub(super) place: usize,
     pub(super) value: Json<'a>,
+    /// Every walk from here is [paced](Context::paced).
+    pub(super) cx: &'a Context,
 }
 
 pub(super) type Nodes<'a> = SmallVec<[Node<'a>; 1]>;
@@ -23,24 +27,24 @@ pub(super) enum Wrap {
 }
 
 impl<'a> Node<'a> {
-    pub(super) fn root(value: Json<'a>) -> Self {
-        Self { place: 0, value }
+    pub(super) fn root(value: Json<'a>, cx: &'a Context) -> Self {
+        Self { place: 0, value, cx }
     }
 
     /// The elements or the members, the latter with their keys.
     pub(super) fn children(self) -> impl Iterator<Item = (Option<&'a [u8]>, Self)> {
         let mut rest = self.value;
-        std::iter::from_fn(move || match &mut rest {
+        self.cx.paced(std::iter::from_fn(move || match &mut rest {
             Json::Array(elements) => {
                 let place = elements.address();
-                elements.next().map(|value| (None, Self { place, value }))
+                elements.next().map(|value| (None, Self { place, value, ..self }))
             }
             Json::Object(members) => {
                 let place = members.address();
-                members.next().map(|(key, value)| (Some(key), Self { place, value }))
+                members.next().map(|(key, value)| (Some(key), Self { place, value, ..self }))
             }
             _ => None,
-        })
+        }))
     }
 
     /// The child that is at `place` or holds what is there, with its position and key. Places
@@ -51,17 +55,20 @@ impl<'a> Node<'a> {
     }
 
     /// Adds this and all that lies in it, parents first, but not what was `seen` before.
-    pub(super) fn descend(self, seen: &mut HashSet<usize>, found: &mut Nodes<'a>) {
-        if seen.insert(self.place) {
-            found.push(self);
-            self.children().for_each(|(_, child)| child.descend(seen, found));
+    /// It is false if it was stopped.
+    pub(super) fn descend(self, seen: &mut HashSet<usize>, found: &mut Nodes<'a>) -> bool {
+        if !seen.insert(self.place) {
+            return true;
         }
+        found.push(self);
+        (!seen.len().is_multiple_of(STRIDE) || self.cx.goes_on())
+            && self.children().all(|(_, child)| child.descend(seen, found))
     }
 
     fn step(self, leg: &Leg, wrap: Wrap, seen: &mut HashSet<usize>, found: &mut Nodes<'a>) {
         let children = || self.children().map(|(_, child)| child);
         match (leg, self.value) {
-            (Leg::Descendants, _) => self.descend(seen, found),
+            (Leg::Descendants, _) => _ = self.descend(seen, found),
             (Leg::Members, Json::Object(_)) | (Leg::Cells, Json::Array(_)) => {
                 found.extend(children())
             }
@@ -84,11 +91,13 @@ impl<'a> Node<'a> {
 }
 
 /// What `legs` lead to, each once.
-pub(super) fn follow<'a>(root: Json<'a>, legs: &[Leg], wrap: Wrap) -> Nodes<'a> {
-    let (mut nodes, mut may_repeat): (Nodes, _) = (smallvec![Node::root(root)], false);
+pub(super) fn follow<'a>(root: Node<'a>, legs: &[Leg], wrap: Wrap) -> Nodes<'a> {
+    let (mut nodes, mut may_repeat): (Nodes, _) = (smallvec![root], false);
     for leg in legs {
         let (mut seen, mut found) = (HashSet::new(), Nodes::new());
-        nodes.into_iter().for_each(|node| node.step(leg, wrap, &mut seen, &mut found));
+        for node in nodes.into_iter().take_while(|_| root.cx.ledger.cancelled().is_none()) {
+            node.step(leg, wrap, &mut seen, &mut found);
+        }
         // After `**`, `[0]` reaches a scalar both from its array and from itself.
         if may_repeat && matches!(leg, Leg::Cell(_) | Leg::Range(..)) {
             found.retain(|node| seen.insert(node.place));
@@ -100,7 +109,11 @@ pub(super) fn follow<'a>(root: Json<'a>, legs: &[Leg], wrap: Wrap) -> Nodes<'a> 
 }
 
 impl Path {
-    pub(super) fn find<'a>(&self, root: Json<'a>) -> impl Iterator<Item = Json<'a>> + use<'a> {
-        follow(root, &self.0, Wrap::Yes).into_iter().map(|node| node.value)
+    pub(super) fn find<'a>(
+        &self,
+        root: Json<'a>,
+        cx: &'a Context,
+    ) -> impl Iterator<Item = Json<'a>> + use<'a> {
+        follow(Node::root(root, cx), &self.0, Wrap::Yes).into_iter().map(|node| node.value)
     }
 }

@@ -3,7 +3,7 @@
 use hashbrown::HashSet;
 use reckon_error::Result;
 use reckon_types::DataType;
-use reckon_types::json::{self, Invalid, Json};
+use reckon_types::json::{Invalid, Json};
 
 use super::find::Node;
 use super::storage_size::storage_size;
@@ -15,12 +15,11 @@ use crate::function::Call;
 pub(super) fn register(registry: &mut Registry) {
     let of_document = [
         function("JSON_VALID", is_valid),
-        function("JSON_TYPE", |call| read(call, |json| json.type_name().to_owned()))
+        function("JSON_TYPE", |call| read(call, |node| node.value.type_name().to_owned()))
             .returns(|_| text(17)),
         function("JSON_DEPTH", |call| read(call, depth)),
-        function("JSON_PRETTY", |call| read(call, |json| json.to_pretty_text()))
-            .returns(|_| DataType::JSON_TEXT),
-        function("JSON_STORAGE_SIZE", |call| read(call, |json| storage_size(json) as i64)),
+        function("JSON_PRETTY", pretty).returns(|_| DataType::JSON_TEXT),
+        function("JSON_STORAGE_SIZE", |call| read(call, |node| storage_size(node) as i64)),
         // A document is never changed in place, so nothing in it is ever free.
         function("JSON_STORAGE_FREE", |call| read(call, |_| 0_i64)),
     ];
@@ -34,15 +33,19 @@ pub(super) fn register(registry: &mut Registry) {
     registry.add(function("MEMBER OF", member_of).taking(2..=2).prepare(values::<0, 2>));
 }
 
-fn read<R>(call: &Call, read: fn(Json) -> R) -> Result<Option<R>> {
-    Ok(call.document(0)?.map(|document| read(Json::read(&document))))
+fn read<R>(call: &Call, read: fn(Node) -> R) -> Result<Option<R>> {
+    Ok(call.document(0)?.map(|document| read(Node::root(Json::read(&document), call.cx))))
+}
+
+fn pretty(call: &Call) -> Result<Option<Vec<u8>>> {
+    call.printed(Json::read(&or_null!(call.document(0))), true)
 }
 
 fn is_valid(call: &Call) -> Result<Option<bool>> {
     let is_text = matches!(call.args[0].data_type, DataType::String { .. });
     match (call.cell(0), call.json_text(0)) {
         (Cell::Null, _) => Ok(None),
-        (_, Ok(Some(text))) if is_text => match json::parse(&text) {
+        (_, Ok(Some(text))) if is_text => match call.cx.parse_json(&text)? {
             Err(Invalid::TooDeep) => call.document(0).map(|_| None),
             parsed => Ok(Some(parsed.is_ok())),
         },
@@ -50,8 +53,8 @@ fn is_valid(call: &Call) -> Result<Option<bool>> {
     }
 }
 
-fn depth(json: Json) -> i64 {
-    1 + Node::root(json).children().map(|(_, child)| depth(child.value)).max().unwrap_or(0)
+fn depth(node: Node) -> i64 {
+    1 + node.children().map(|(_, child)| depth(child)).max().unwrap_or(0)
 }
 
 fn extract(call: &Call) -> Result<Option<Document>> {
@@ -60,18 +63,19 @@ fn extract(call: &Call) -> Result<Option<Document>> {
     let mut paths = Vec::new();
     let first = or_null!(call.path(1));
     if call.args.len() == 2 && !first.may_find_many() {
-        return first.find(root).next().map_or(Ok(None), Document::of);
+        return first.find(root, call.cx).next().map_or(Ok(None), Document::of);
     }
     for position in 2..call.args.len() {
         paths.push(or_null!(call.path(position)));
     }
-    let mut found = [&first].into_iter().chain(&paths).flat_map(|path| path.find(root)).peekable();
+    let mut found =
+        [&first].into_iter().chain(&paths).flat_map(|path| path.find(root, call.cx)).peekable();
     if found.peek().is_none() { Ok(None) } else { Document::array(call, found) }
 }
 
 fn keys(call: &Call) -> Result<Option<Document>> {
     let document = or_null!(call.document(0));
-    match or_null!(call.exact_path(1)).find(Json::read(&document)).next() {
+    match or_null!(call.exact_path(1)).find(Json::read(&document), call.cx).next() {
         Some(Json::Object(members)) => {
             Document::array(call, members.map(|(key, _)| Json::String(key)))
         }
@@ -82,17 +86,17 @@ fn keys(call: &Call) -> Result<Option<Document>> {
 fn length(call: &Call) -> Result<Option<i64>> {
     let document = or_null!(call.document(0));
     let path = or_null!(call.path(1));
-    let mut found = path.find(Json::read(&document));
+    let mut found = path.find(Json::read(&document), call.cx);
     Ok(found.next().map(|first| match first {
         _ if path.may_find_many() => 1 + found.count() as i64,
         _ if first.is_scalar() => 1,
-        _ => Node::root(first).children().count() as i64,
+        _ => Node::root(first, call.cx).children().count() as i64,
     }))
 }
 
 fn json_contains(call: &Call) -> Result<Option<bool>> {
     let (document, candidate) = (or_null!(call.document(0)), or_null!(call.document(1)));
-    let target = or_null!(call.exact_path(2)).find(Json::read(&document)).next();
+    let target = or_null!(call.exact_path(2)).find(Json::read(&document), call.cx).next();
     target.map(|target| contains(target, Json::read(&candidate), call.cx)).transpose()
 }
 
@@ -135,7 +139,8 @@ fn contains_path(call: &Call) -> Result<Option<bool>> {
     let document = or_null!(call.document(0));
     let wants_all = or_null!(call.wants_all(1));
     for position in 2..call.args.len() {
-        let is_found = or_null!(call.path(position)).find(Json::read(&document)).next().is_some();
+        let is_found =
+            or_null!(call.path(position)).find(Json::read(&document), call.cx).next().is_some();
         if is_found != wants_all {
             return Ok(Some(is_found));
         }
@@ -146,18 +151,21 @@ fn contains_path(call: &Call) -> Result<Option<bool>> {
 fn overlaps(call: &Call) -> Result<Option<bool>> {
     let (left, right) = (or_null!(call.document(0)), or_null!(call.document(1)));
     Ok(Some(match (Json::read(&left), Json::read(&right)) {
-        (Json::Object(left), Json::Object(mut right)) => {
-            let members: HashSet<_> = left.map(|(key, value)| (key, value.key())).collect();
-            right.any(|(key, value)| members.contains(&(key, value.key())))
+        (Json::Object(left), Json::Object(right)) => {
+            let members: HashSet<_> =
+                call.cx.paced(left).map(|(key, value)| (key, value.key())).collect();
+            call.cx.paced(right).any(|(key, value)| members.contains(&(key, value.key())))
         }
         (left, right) => {
-            let elements: HashSet<_> = as_elements(left).map(Json::key).collect();
-            as_elements(right).any(|element| elements.contains(&element.key()))
+            let elements: HashSet<_> = call.cx.paced(as_elements(left)).map(Json::key).collect();
+            call.cx.paced(as_elements(right)).any(|element| elements.contains(&element.key()))
         }
     }))
 }
 
 fn member_of(call: &Call) -> Result<Option<bool>> {
     let (value, array) = (or_null!(call.document(0)), or_null!(call.document(1)));
-    Ok(Some(as_elements(Json::read(&array)).any(|element| element == Json::read(&value))))
+    Ok(Some(
+        call.cx.paced(as_elements(Json::read(&array))).any(|element| element == Json::read(&value)),
+    ))
 }

@@ -7,6 +7,7 @@ mod inspect;
 mod merge;
 mod modify;
 mod path;
+mod schema;
 mod search;
 mod storage_size;
 mod table;
@@ -49,6 +50,7 @@ pub(super) fn register(registry: &mut Registry) {
     inspect::register(registry);
     merge::register(registry);
     modify::register(registry);
+    schema::register(registry);
     search::register(registry);
     value::register(registry);
 }
@@ -120,7 +122,7 @@ fn object(call: &Call) -> Result<Option<Document>> {
 }
 
 fn quote(call: &Call) -> Result<Option<Vec<u8>>> {
-    Ok(call.string_only(0)?.map(|string| Json::String(&string).to_text()))
+    call.printed(Json::String(&or_null!(call.string_only(0))), false)
 }
 
 fn unquote(call: &Call) -> Result<Option<Vec<u8>>> {
@@ -130,5 +132,9 @@ fn unquote(call: &Call) -> Result<Option<Vec<u8>>> {
             return Ok(Some(text.into_owned()));
         }
     }
-    Ok(call.document(0)?.map(|document| Json::read(&document).to_unquoted_text()))
+    let document = or_null!(call.document(0));
+    match Json::read(&document) {
+        scalar if scalar.is_scalar() => Ok(Some(scalar.to_unquoted_text())),
+        container => call.printed(container, false),
+    }
 }

@@ -31,13 +31,13 @@ pub(super) fn register(registry: &mut Registry) {
 fn each_path(
     call: &Call,
     step: usize,
-    change: fn(Json, &[Leg], Json) -> Changed,
+    change: fn(Node, &[Leg], Json) -> Changed,
 ) -> Result<Option<Document>> {
     let mut document = or_null!(call.document(0));
     for position in (1..call.args.len()).step_by(step) {
         let path = or_null!(call.exact_path(position));
         let value = if step == 2 { call.json_value(position + 1) } else { Json::Null };
-        if let Some(changed) = change(Json::read(&document), &path.0, value)? {
+        if let Some(changed) = change(Node::root(Json::read(&document), call.cx), &path.0, value)? {
             or_null!(call.admit(changed.len()));
             document = changed.into();
         }
@@ -45,11 +45,11 @@ fn each_path(
     Ok(Some(Document(document.into_owned())))
 }
 
-fn target<'a>(root: Json<'a>, legs: &[Leg]) -> Option<Node<'a>> {
+fn target<'a>(root: Node<'a>, legs: &[Leg]) -> Option<Node<'a>> {
     follow(root, legs, Wrap::Yes).pop()
 }
 
-fn set(root: Json, legs: &[Leg], value: Json) -> Changed {
+fn set(root: Node, legs: &[Leg], value: Json) -> Changed {
     if target(root, legs).is_some() {
         replace(root, legs, value)
     } else {
@@ -57,17 +57,17 @@ fn set(root: Json, legs: &[Leg], value: Json) -> Changed {
     }
 }
 
-fn replace(root: Json, legs: &[Leg], value: Json) -> Changed {
+fn replace(root: Node, legs: &[Leg], value: Json) -> Changed {
     target(root, legs).map_or(Ok(None), |old| rewrite(root, old, Some(value)))
 }
 
-fn insert(root: Json, legs: &[Leg], value: Json) -> Changed {
+fn insert(root: Node, legs: &[Leg], value: Json) -> Changed {
     let (Some((last, legs_above)), None) = (legs.split_last(), target(root, legs)) else {
         return Ok(None);
     };
     match (last, target(root, legs_above)) {
         (Leg::Member(name), Some(parent @ Node { value: Json::Object(members), .. })) => {
-            let mut object: Builder = members.chain([(&name[..], value)]).collect();
+            let mut object: Builder = root.cx.paced(members).chain([(&name[..], value)]).collect();
             rewrite(root, parent, Some(object.object()))
         }
         (Leg::Cell(index), Some(parent)) => {
@@ -77,11 +77,11 @@ fn insert(root: Json, legs: &[Leg], value: Json) -> Changed {
     }
 }
 
-fn append(root: Json, legs: &[Leg], value: Json) -> Changed {
+fn append(root: Node, legs: &[Leg], value: Json) -> Changed {
     target(root, legs).map_or(Ok(None), |array| insert_at(root, array, i64::MAX, value))
 }
 
-fn array_insert(root: Json, legs: &[Leg], value: Json) -> Changed {
+fn array_insert(root: Node, legs: &[Leg], value: Json) -> Changed {
     let Some((Leg::Cell(index), legs_above)) = legs.split_last() else {
         return Err(errors::no_array_cell());
     };
@@ -94,14 +94,15 @@ fn array_insert(root: Json, legs: &[Leg], value: Json) -> Changed {
 }
 
 /// A position outside the array is taken as its nearer end.
-fn insert_at(root: Json, array: Node, position: i64, value: Json) -> Changed {
-    let (elements, position) = (|| as_elements(array.value), position.max(0) as usize);
+fn insert_at(root: Node, array: Node, position: i64, value: Json) -> Changed {
+    let (elements, position) =
+        (|| root.cx.paced(as_elements(array.value)), position.max(0) as usize);
     let longer: Builder =
         elements().take(position).chain([value]).chain(elements().skip(position)).collect();
     rewrite(root, array, Some(longer.array()))
 }
 
-fn remove(root: Json, legs: &[Leg], _: Json) -> Changed {
+fn remove(root: Node, legs: &[Leg], _: Json) -> Changed {
     if legs.is_empty() {
         return Err(errors::root_path());
     }
@@ -109,8 +110,8 @@ fn remove(root: Json, legs: &[Leg], _: Json) -> Changed {
 }
 
 /// The document with `new` in the place of `old`, or without `old`.
-fn rewrite(root: Json, old: Node, new: Option<Json>) -> Changed {
-    rewrite_in(Node::root(root), old.place, new)
+fn rewrite(root: Node, old: Node, new: Option<Json>) -> Changed {
+    rewrite_in(root, old.place, new)
 }
 
 fn rewrite_in(node: Node, place: usize, new: Option<Json>) -> Changed {

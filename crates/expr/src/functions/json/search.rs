@@ -23,20 +23,24 @@ fn search(call: &Call) -> Result<Option<Document>> {
         firm if firm.coercibility < Coercibility::Literal => firm.data_type.collation(),
         _ => Collation::Utf8mb4Bin,
     };
-    let root = Json::read(&document);
+    let root = Node::root(Json::read(&document), call.cx);
     let (mut seen, mut nodes) = (HashSet::new(), Nodes::new());
     for position in 4..call.args.len().max(5) {
         let scopes = follow(root, &or_null!(call.path(position)).0, Wrap::No);
-        scopes.into_iter().for_each(|scope| scope.descend(&mut seen, &mut nodes));
+        if !scopes.into_iter().all(|scope| scope.descend(&mut seen, &mut nodes)) {
+            return Ok(None);
+        }
     }
-    nodes.retain(
-        |node| matches!(node.value, Json::String(text) if collation.like(text, &pattern, escape)),
-    );
-    nodes.truncate(if wants_all { usize::MAX } else { 1 });
+    let goes_on = || call.cx.goes_on();
+    let is_like = |text| collation.like_while(text, &pattern, escape, &goes_on);
+    let nodes: Nodes = (nodes.into_iter().take_while(|_| goes_on()))
+        .filter(|node| matches!(node.value, Json::String(text) if is_like(text)))
+        .take(if wants_all { usize::MAX } else { 1 })
+        .collect();
     let mut paths = Builder::default();
     for node in &nodes {
         call.cx.check()?;
-        let path = path_to(Node::root(root), node.place);
+        let path = path_to(root, node.place);
         if nodes.len() == 1 {
             return Document::of(Json::String(&path));
         }

@@ -4,14 +4,14 @@ use reckon_types::json::Json;
 
 use super::find::Node;
 
-pub(super) fn storage_size(json: Json) -> usize {
-    1 + body_size(json)
+pub(super) fn storage_size(root: Node) -> usize {
+    1 + body_size(root)
 }
 
-fn body_size(json: Json) -> usize {
+fn body_size(node: Node) -> usize {
     let counted = |bytes: usize| bytes + bytes.max(1).ilog2() as usize / 7 + 1;
     let packed = |digits: u8| usize::from(digits / 9 * 4 + (digits % 9).div_ceil(2));
-    match json {
+    match node.value {
         Json::Null | Json::Bool(_) => 1,
         Json::Int(number) if i16::try_from(number).is_ok() => 2,
         Json::UInt(number) if u16::try_from(number).is_ok() => 2,
@@ -27,8 +27,8 @@ fn body_size(json: Json) -> usize {
         Json::Array(_) | Json::Object(_) => {
             // With offsets of two bytes, and of four.
             let mut sizes = [(2, 4), (4, 8)];
-            for (key, Node { value, .. }) in Node::root(json).children() {
-                let body = body_size(value);
+            for (key, child @ Node { value, .. }) in node.children() {
+                let body = body_size(child);
                 let is_word =
                     matches!(value, Json::Null | Json::Bool(_) | Json::Int(_) | Json::UInt(_));
                 for (offset, size) in &mut sizes {

@@ -2,7 +2,7 @@
 
 use reckon_error::{Error, Result, sql_errors};
 use reckon_types::json::{self, Builder, Json};
-use reckon_types::{DataType, Value, convert};
+use reckon_types::{Assign, DataType, NumberFormat, Value, convert};
 
 use super::arguments::document_in;
 use super::path::Path;
@@ -40,6 +40,7 @@ pub struct JsonRows {
 pub struct JsonColumn {
     pub name: String,
     pub data_type: DataType,
+    pub format: NumberFormat,
     source: Source,
 }
 
@@ -63,36 +64,34 @@ impl JsonRows {
 
 impl JsonColumn {
     pub fn ordinality(name: &str) -> Self {
-        Self { name: name.into(), data_type: DataType::BIGINT, source: Source::Ordinality }
+        Self::new(name, DataType::BIGINT, NumberFormat::default())
     }
 
-    pub fn exists(name: &str, data_type: DataType, path: &[u8]) -> Result<Self> {
-        Ok(Self { name: name.into(), data_type, source: Source::Exists(Path::parse(path)?) })
+    /// It counts rows, until it is given a path.
+    pub fn new(name: &str, data_type: DataType, format: NumberFormat) -> Self {
+        Self { name: name.into(), data_type, format, source: Source::Ordinality }
+    }
+
+    pub fn exists(self, path: &[u8]) -> Result<Self> {
+        Ok(Self { source: Source::Exists(Path::parse(path)?), ..self })
     }
 
     /// A fallback, `ON EMPTY` and then `ON ERROR`, is JSON text, or `None` for `ERROR`.
-    pub fn value(
-        name: &str,
-        data_type: DataType,
-        path: &[u8],
-        fallbacks: [Option<&[u8]>; 2],
-        cx: &Context,
-    ) -> Result<Self> {
-        let column = Self { name: name.into(), data_type, source: Source::Ordinality };
+    pub fn value(self, path: &[u8], fallbacks: [Option<&[u8]>; 2], cx: &Context) -> Result<Self> {
         let default = |text| {
             let invalid = |reason: &str, at| invalid_json_text(1, "JSON_TABLE", reason, at);
             let document = json::parse(text).map_err(|why| why.into_error(invalid))?;
             match Json::read(&document) {
-                json if !json.is_scalar() && column.data_type != DataType::Json => {
-                    Err(invalid_default(name))
+                json if !json.is_scalar() && self.data_type != DataType::Json => {
+                    Err(invalid_default(&self.name))
                 }
-                json => column.convert(json, cx),
+                json => self.convert(json, cx),
             }
         };
         let [on_empty, on_error] = fallbacks.map(|text| text.map(default).transpose());
         let source =
             Source::Value { path: Path::parse(path)?, on_empty: on_empty?, on_error: on_error? };
-        Ok(Self { source, ..column })
+        Ok(Self { source, ..self })
     }
 
     fn convert(&self, json: Json, cx: &Context) -> Result<Value> {
@@ -105,25 +104,28 @@ impl JsonColumn {
             _ if !json.is_scalar() && self.data_type != DataType::Json => {
                 Err(no_scalar(&self.name))
             }
-            _ => to_sql(json, &self.data_type, cell(&self.name, cx)).map_err(worded),
+            // Unlike elsewhere, a number can be a date or a time.
+            _ if self.data_type.is_temporal() => {
+                let text = json.to_unquoted_text();
+                to_sql(Json::String(&text), &self.data_type, self.cell(cx)).map_err(worded)
+            }
+            _ => to_sql(json, &self.data_type, self.cell(cx)).map_err(worded),
         }
+    }
+
+    fn cell<'a>(&'a self, cx: &'a Context) -> Assign<'a> {
+        Assign { format: self.format, ..cell(&self.name, cx) }
     }
 
     fn read(&self, item: Json, ordinal: i64, cx: &Context) -> Result<Value> {
         match &self.source {
             Source::Ordinality => Ok(ordinal.into()),
             Source::Exists(path) => {
-                let exists = path.find(item).next().is_some().into();
-                Ok(convert::assign(
-                    &exists,
-                    &DataType::BIGINT,
-                    &self.data_type,
-                    &cell(&self.name, cx),
-                )
-                .0)
+                let exists = path.find(item, cx).next().is_some().into();
+                Ok(convert::assign(&exists, &DataType::BIGINT, &self.data_type, &self.cell(cx)).0)
             }
             Source::Value { path, on_empty, on_error } => {
-                let mut found = path.find(item).peekable();
+                let mut found = path.find(item, cx).peekable();
                 let converted = match (found.next(), found.peek()) {
                     (None, _) => return on_empty.clone().ok_or_else(|| missing_value(&self.name)),
                     (Some(only), None) => self.convert(only, cx),
@@ -143,11 +145,12 @@ impl JsonTable {
     /// Calls `emit` with each row that a value of [`Self::document`] makes.
     pub fn each_row(&self, document: &Value, cx: &Context, emit: Emit) -> Result<()> {
         let from = &self.document.data_type;
-        let Some(document) = document_in(document.into(), from, "json_table", 0)? else {
+        let Some(document) = document_in(document.into(), from, "json_table", 0, cx)? else {
             return Ok(());
         };
         let mut row = vec![Value::Null; self.columns.len()];
-        self.expand(&self.rows, Json::read(&document), &mut row, cx, emit).map(drop)
+        let expanded = self.expand(&self.rows, Json::read(&document), &mut row, cx, emit);
+        cx.unless_cancelled(expanded.map(drop))
     }
 
     /// Tells whether it made any row. Sibling paths take turns, each with NULLs for the others.
@@ -160,11 +163,12 @@ impl JsonTable {
         emit: Emit,
     ) -> Result<bool> {
         let mut ordinal = 0;
-        for item in rows.path.find(parent) {
+        for item in rows.path.find(parent, cx) {
             cx.check()?;
             ordinal += 1;
             for &column in &rows.columns {
                 row[column] = self.columns[column].read(item, ordinal, cx)?;
+                cx.check()?;
             }
             let mut is_emitted = false;
             for nested in &rows.nested {

@@ -71,7 +71,7 @@ fn json_value(call: &Call) -> Result<Option<Value>> {
         }
         read => or_null!(read),
     };
-    let mut found = or_null!(call.path(1)).find(Json::read(&document));
+    let mut found = or_null!(call.path(1)).find(Json::read(&document), call.cx);
     match (found.next(), found.next()) {
         (None, _) => fall_back(ON_EMPTY, errors::no_value("json_value")),
         (_, Some(_)) => fall_back(ON_ERROR, errors::several_values("json_value")),
@@ -94,7 +94,7 @@ pub(super) fn cell<'a>(column: &'a str, cx: &'a Context) -> Assign<'a> {
 pub(super) fn to_sql(json: Json, to: &DataType, cell: Assign) -> Result<Value> {
     let (value, from) = match (json, json.to_sql()) {
         _ if *to == DataType::Json => return json.to_document().map(Value::from),
-        (Json::String(_), Some(text)) if to.class() != Class::Int => text,
+        (Json::String(_), Some(text)) if !to.is_numeric() => text,
         _ if to.is_textual() => (json.to_unquoted_text().into(), DataType::JSON_TEXT),
         _ => (json.to_document()?.into(), DataType::Json),
     };

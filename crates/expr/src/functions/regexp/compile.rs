@@ -253,7 +253,14 @@ impl Compiler<'_> {
                     self.scanner.quoted().chars().for_each(|c| quoted.append(self.literal(c)));
                     quoted
                 }
-                Escape::Other(c @ ('N' | 'R' | 'X')) => {
+                Escape::Other('R') => {
+                    let mut pair = self.literal('\r');
+                    pair.append(self.literal('\n'));
+                    let mut either = pair.then(Step::Skip(1)).under(|skip| Step::Either { skip });
+                    either.steps.extend(one_of(classes::line_breaks(false)).steps);
+                    either.atomic()
+                }
+                Escape::Other(c @ ('N' | 'X')) => {
                     return Err(unsupported(format!("\\{c} in a regular expression")));
                 }
                 Escape::Other(c) => self.literal(c),

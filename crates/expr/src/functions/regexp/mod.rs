@@ -20,7 +20,7 @@ use self::matcher::Matcher;
 use super::Registry;
 use crate::build::Derivation;
 use crate::function::{Call, Omittable, Site, Text};
-use crate::{Expr, Function, errors};
+use crate::{Context, Expr, Function, errors};
 
 pub(super) fn register(registry: &mut Registry) {
     for function in [
@@ -84,6 +84,13 @@ fn program(
     Ok(program)
 }
 
+/// Whether `pattern` is found in `text`, or `None` if it is no regular expression.
+pub(super) fn is_found(pattern: &[u8], text: &[u8], cx: &Context) -> Result<Option<bool>> {
+    let [pattern, text] = [pattern, text].map(String::from_utf8_lossy);
+    let Ok(program) = Program::compile(&pattern, Flags::default()) else { return Ok(None) };
+    Ok(Some(Matcher::new(&program, &text, 0, cx).next_match()?.is_some()))
+}
+
 /// Each byte of a binary string is a character.
 fn as_str(text: Text<'_>) -> Cow<'_, str> {
     match (text.collation, Charset::Latin1.decode(text.bytes)) {
@@ -111,12 +118,11 @@ fn subject<'a>(
         return Err(errors::wrong_parameters(call.name.to_ascii_lowercase()));
     }
     let Some(text) = text.map(as_str) else { return Ok(None) };
-    let mut offsets =
-        text.char_indices().map(|(at, _)| at).chain((!is_instr).then_some(text.len()));
+    let offsets = text.char_indices().map(|(at, _)| at).chain((!is_instr).then_some(text.len()));
     let offset = match position {
         ..1 => None,
         _ if is_instr && text.is_empty() => Some(0),
-        _ => offsets.nth(position as usize - 1),
+        _ => call.cx.paced(offsets).nth(position as usize - 1),
     };
     Ok(Some((text, offset.ok_or_else(errors::regexp_index_out_of_bounds)?)))
 }
@@ -198,7 +204,7 @@ fn replace(
         copied = found.end;
         let mut rest = &*replacement;
         while let Some(piece) = next_piece(&mut rest, &program, &matcher)? {
-            if !call.has_room_for(out.len() + piece.len())? {
+            if call.admit(out.len() + piece.len())?.is_none() {
                 return Ok(None);
             }
             out += piece;
@@ -206,7 +212,7 @@ fn replace(
         next = if occurrence.unwrap_or(0) == 0 { matcher.next_match()? } else { None };
     }
     out += &text[copied..];
-    Ok(call.has_room_for(out.len())?.then(|| as_bytes(&out, pattern.collation)))
+    Ok(call.admit(out.len())?.map(|()| as_bytes(&out, pattern.collation)))
 }
 
 /// Takes plain text, `\c`, `$1` or `${name}` from the start of a replacement.
