@@ -17,12 +17,51 @@ const KNOWN: &[(&str, Test)] = &[
             && fails_with(&d.theirs, 1690)
             && d.ours.error.is_none()
     }),
-    ("a RANGE frame over TIME may be days wide, or reach beyond 838 hours", |d| {
-        let days = [" DAY", " WEEK", " MONTH", " QUARTER", " YEAR"];
-        d.case.sql.contains("OVER (ORDER BY a.t ")
-            && (days.iter().any(|unit| d.case.sql.contains(unit))
-                || d.theirs.warnings.contains(&1441))
+    (
+        "a RANGE frame may reach beyond the range of its date or time, or be days wide over TIME",
+        |d| {
+            let days = [" DAY", " WEEK", " MONTH", " QUARTER", " YEAR"];
+            let has_days = d.case.sql.contains("OVER (ORDER BY a.t ")
+                && days.iter().any(|unit| d.case.sql.contains(unit));
+            d.case.form.contains("RANGE BETWEEN INTERVAL")
+                && (has_days || d.theirs.warnings.contains(&1441))
+                && d.aspect() == "value"
+        },
+    ),
+    ("an operand that fails is evaluated sooner, later or not at all", |d| {
+        let is_inner = |answer| d.inner_errors.iter().any(|number| fails_with(answer, *number));
+        // These promise to leave an operand alone.
+        let lazy = ["IF(", "IFNULL(", "CASE ", "COALESCE(", "{truth} AND", "{truth} OR"];
+        let is_lazy = lazy.iter().any(|start| d.case.form.starts_with(start));
+        d.aspect() == "error" && (is_inner(&d.theirs) || is_inner(&d.ours) && !is_lazy)
+    }),
+    ("a TIME in JSON keeps its hours beyond 31", |d| {
+        let is_long = |time: &str| {
+            let hours = time.split_once(':').and_then(|(hours, _)| hours.parse::<i32>().ok());
+            hours.is_some_and(|hours| hours.abs() > 31)
+        };
+        d.aspect() == "value"
+            && d.ours.types.iter().any(|name| name == "json")
+            && d.ours.rows.iter().flatten().any(|cell| cell.split('"').any(is_long))
+    }),
+    ("JSON arrays and objects sort by their contents", |d| {
+        d.case.is_ordered() && d.aspect() == "value" && d.theirs.warnings.contains(&1235)
+    }),
+    ("GROUP_CONCAT sorts a NULL key first, and not as a zero", |d| {
+        let letters = |answer: &Answer| {
+            let mut letters = answer.rows.concat().concat().into_bytes();
+            letters.sort_unstable();
+            letters
+        };
+        d.case.sql.contains(", 1 SEPARATOR")
             && d.aspect() == "value"
+            && letters(&d.ours) == letters(&d.theirs)
+    }),
+    ("the YEAR zero always prints as 0000", |d| {
+        let plain = |answer: &Answer| answer.rows.concat().concat().replace("\"0000\"", "\"0\"");
+        d.aspect() == "value"
+            && plain(&d.ours) == plain(&d.theirs)
+            && d.ours.types.iter().any(|name| name == "year")
     }),
 ];
 

@@ -71,7 +71,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
                 report.disagreed(case.kind, innermost(&mut peers, case, [ours, theirs])?);
             }
         } else if ours.warnings != theirs.warnings {
-            report.warned_otherwise(Disagreement { case, ours, theirs });
+            report.warned_otherwise(Disagreement { case, ours, theirs, inner_errors: Vec::new() });
         } else {
             report.agreed(case.kind);
         }
@@ -87,12 +87,14 @@ fn ask([ours, theirs]: &mut [Peer; 2], case: &Case) -> Result<[Answer; 2]> {
 
 /// Blames the smallest expression in a case that disagrees on its own, or else the whole case.
 fn innermost(peers: &mut [Peer; 2], case: Case, answers: [Answer; 2]) -> Result<Disagreement> {
+    let mut inner_errors = Vec::new();
     for part in case.parts() {
         let [ours, theirs] = ask(peers, &part)?;
         if ours.difference(&theirs).is_some() {
-            return Ok(Disagreement { case: part, ours, theirs });
+            return Ok(Disagreement { case: part, ours, theirs, inner_errors });
         }
+        inner_errors.extend(ours.error.map(|(number, _)| number));
     }
     let [ours, theirs] = answers;
-    Ok(Disagreement { case, ours, theirs })
+    Ok(Disagreement { case, ours, theirs, inner_errors })
 }

@@ -11,6 +11,8 @@ pub(super) struct Disagreement {
     pub(super) case: Case,
     pub(super) ours: Answer,
     pub(super) theirs: Answer,
+    /// The errors that both servers give for a smaller expression in the case.
+    pub(super) inner_errors: Vec<u16>,
 }
 
 impl Disagreement {
@@ -96,6 +98,9 @@ impl Report {
         for (name, count) in &self.known {
             println!("{count} x known difference: {name}");
         }
+        let Counts { agreed, disagreed, known, .. } = self.total();
+        let share = 100.0 * known as f64 / (agreed + disagreed + known) as f64;
+        println!("Known differences are {share:.2}% of the cases, and do not count below.");
         println!("\n| Kind | Agree | Disagree | Agreement | Known differences | Other warnings |");
         println!("|---|---|---|---|---|---|");
         for (kind, counts) in self.by_kind.iter().chain([(&"all", &self.total())]) {
@@ -116,7 +121,7 @@ fn print_groups(groups: &Groups, examples: usize) {
         println!("{} x {title}", members.len());
         let mut members = Vec::from_iter(members);
         members.sort_by_key(|member| member.case.sql.len());
-        for Disagreement { case, ours, theirs } in members.into_iter().take(examples) {
+        for Disagreement { case, ours, theirs, .. } in members.into_iter().take(examples) {
             println!("  {}{}", case.sql, if case.is_lax { " -- sql_mode = ''" } else { "" });
             println!("    ours:  {}\n    MySQL: {}", ours.against(theirs), theirs.against(ours));
         }

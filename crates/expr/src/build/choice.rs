@@ -21,7 +21,8 @@ impl Expr {
     ) -> Result<Self> {
         let Some(operand) = operand else { return Self::choice(branches, otherwise, "case") };
         // MySQL compares JSON here as text.
-        let operand = if operand.is_json() { operand.spelled_out() } else { operand };
+        let as_text = |it: Expr| if it.is_json() { it.spelled_out() } else { it };
+        let operand = as_text(operand);
         operand.shared(|operand| {
             // A bad date is an error beside `=`, but only a warning here and in a list.
             let equals = |when: Expr| match operand.data_type.is_temporal()
@@ -30,7 +31,7 @@ impl Expr {
                 true => Self::in_list(operand.clone(), vec![when]),
                 false => Self::compare(CompareOp::Eq, operand.clone(), when),
             };
-            let test = |(when, then)| Ok((equals(when)?, then));
+            let test = |(when, then)| Ok((equals(as_text(when))?, then));
             Self::choice(branches.into_iter().map(test).collect::<Result<_>>()?, otherwise, "case")
         })
     }
@@ -50,8 +51,10 @@ impl Expr {
             true => arm.cast_node(data_type.clone(), CastMode::Implicit),
             false => Self::convert(arm, &data_type),
         };
-        let branches =
-            branches.into_iter().map(|(when, arm)| (when.numeric_if_bits(), convert(arm)));
+        // Elsewhere, JSON is true unless it is the number zero.
+        let condition =
+            |it: Expr| if it.is_json() { it.into_double() } else { it.numeric_if_bits() };
+        let branches = branches.into_iter().map(|(when, arm)| (condition(when), convert(arm)));
         let kind = ExprKind::Case {
             branches: branches.collect(),
             otherwise: Box::new(convert(otherwise)),

@@ -18,6 +18,11 @@ impl Cast<'_> {
                 Err(errors::impossible_conversion(self.from.collation(), self.to.collation()))
             }
             (_, Class::Bytes) => self.apply(cell),
+            (Cell::Bytes(_), Class::Int | Class::UInt)
+                if self.is_explicit() && *self.to != DataType::Year =>
+            {
+                self.apply(cell)
+            }
             (Cell::Bytes(_), _) if let Some((time, from)) = input.time_spelled_by(cell) => {
                 Cast { from: &from, ..*self }.apply(Cell::from(&time))
             }

@@ -19,8 +19,6 @@ pub(super) fn register(registry: &mut Registry) {
     registry.add(
         Function::rewrite("IF", &[Parameter::ANY; 3], |args, _| {
             let [condition, then, otherwise] = exactly(args)?;
-            // Elsewhere, JSON is true unless it is the number zero.
-            let condition = if condition.is_json() { condition.into_double() } else { condition };
             Expr::choice(vec![(condition, then)], Some(otherwise), "if")
         })
         .takes_json(),

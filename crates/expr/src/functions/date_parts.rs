@@ -44,10 +44,12 @@ pub(super) fn register(registry: &mut Registry) {
         Function::strict("EXTRACT", extract_from_date)
             .when(|args| Unit::of(&args[0]).is_ok_and(Unit::is_of_date)),
     );
-    registry.add(
-        Function::strict("EXTRACT", extract_from_time)
-            .prepare(|site| Unit::of(&site.args[0]).map(drop)),
-    );
+    registry.add(Function::strict("EXTRACT", extract_from_time).prepare(|site| {
+        if site.args[1].clone().into_original().is_json() {
+            site.convert(1, Expr::into_time);
+        }
+        Unit::of(&site.args[0]).map(drop)
+    }));
 }
 
 fn extract_from_date(call: &Call, unit: &[u8], date: DateTime) -> Result<Option<i64>> {

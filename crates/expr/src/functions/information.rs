@@ -11,10 +11,10 @@ use crate::{Expr, Function};
 
 pub(super) fn register(registry: &mut Registry) {
     registry.add(Function::rewrite("CHARSET", &[Parameter::ANY], |args, _| {
-        name(args[0].data_type.collation().charset().name())
+        name(collation_of(&args[0]).charset().name())
     }));
     registry.add(Function::rewrite("COLLATION", &[Parameter::ANY], |args, _| {
-        name(args[0].data_type.collation().name())
+        name(collation_of(&args[0]).name())
     }));
     registry.add(Function::rewrite("COERCIBILITY", &[Parameter::ANY], |args, _| {
         Ok(Expr::literal(Value::Int(args[0].coercibility as i64)))
@@ -30,6 +30,13 @@ pub(super) fn register(registry: &mut Registry) {
         id
     };
     registry.add(Function::strict("LAST_INSERT_ID", remember).volatility(Volatility::Session));
+}
+
+fn collation_of(arg: &Expr) -> Collation {
+    match arg.clone().into_original() {
+        column if column.is_json() && column.as_column().is_some() => Collation::Binary,
+        _ => arg.data_type.collation(),
+    }
 }
 
 fn name(name: &str) -> Result<Expr> {

@@ -185,6 +185,11 @@ impl AggregateCall {
             DataType::text(BlobSize::holding(max_bytes.saturating_mul(char_bytes)), collation)
         };
         let max_bytes = usize::try_from(max_bytes).unwrap_or(usize::MAX);
+        let printed = |arg: Expr| match arg.format.changes_text() {
+            true => Expr::convert(arg, &DataType::TEXT),
+            false => arg,
+        };
+        let args: Vec<_> = args.into_iter().map(printed).collect();
         let function = Function::GroupConcat { separator: separator.into(), max_bytes };
         Ok(Self { function, args, distinct, order_by, data_type })
     }

@@ -48,6 +48,9 @@ impl Assign<'_> {
             if let Some(number) = number_in(text).filter(|number| bits == 0 && *number <= all) {
                 (bits, is_clean) = (number, true);
             }
+        } else {
+            // Spaces alone name an empty member, where the empty string names none.
+            is_clean = to_text(value, from).is_empty() || labels.position(b"", collation).is_some();
         }
         ((bits & all).into(), if is_clean && bits <= all { None } else { self.truncated() })
     }

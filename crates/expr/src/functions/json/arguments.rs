@@ -23,7 +23,7 @@ pub(super) fn document_in<'a>(
 ) -> Result<Option<Cow<'a, [u8]>>> {
     let name = || function.to_ascii_lowercase();
     match (cell, from) {
-        (Cell::Null, _) => Ok(None),
+        (Cell::Null, DataType::Null | DataType::Json) => Ok(None),
         (Cell::Bytes(document), DataType::Json) => Ok(Some(document.into())),
         _ if !matches!(from, DataType::String { .. }) => {
             Err(errors::no_document(position + 1, name()))
