@@ -146,7 +146,7 @@ fn type_name(column: &Column) -> String {
         MYSQL_TYPE_NEWDECIMAL | MYSQL_TYPE_DATETIME | MYSQL_TYPE_TIMESTAMP | MYSQL_TYPE_TIME => {
             format!("{}({})", name.trim_start_matches("new"), column.decimals())
         }
-        _ if name.ends_with("string") || name.ends_with("blob") => {
+        _ if ["string", "blob", "enum", "set"].iter().any(|end| name.ends_with(end)) => {
             if column.character_set() == BINARY_COLLATION { "binary" } else { "text" }.to_owned()
         }
         _ => name,

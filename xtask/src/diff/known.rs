@@ -57,6 +57,19 @@ const KNOWN: &[(&str, Test)] = &[
             && d.aspect() == "value"
             && letters(&d.ours) == letters(&d.theirs)
     }),
+    ("a BIT or a YEAR keeps its form through COALESCE, ANY_VALUE and window functions", |d| {
+        ["COALESCE(", "IFNULL(", "ANY_VALUE(", ") OVER ("].iter().any(|it| d.case.sql.contains(it))
+            && d.ours
+                .types
+                .last()
+                .is_some_and(|name| name == "bit" || name == "year" && d.ours.rows == d.theirs.rows)
+            && d.theirs.error.is_none()
+    }),
+    ("GREATEST and LEAST refuse collations that conflict", |d| {
+        ["GREATEST(", "LEAST("].iter().any(|start| d.case.form.starts_with(start))
+            && fails_with(&d.ours, 1267)
+            && d.theirs.error.is_none()
+    }),
     ("the YEAR zero always prints as 0000", |d| {
         let plain = |answer: &Answer| answer.rows.concat().concat().replace("\"0000\"", "\"0\"");
         d.aspect() == "value"

@@ -77,6 +77,11 @@ impl Expr {
             CastTarget::Json if input.is_boolean => return input.into_json(),
             CastTarget::Json => DataType::Json,
         };
+        // This cast cuts a fraction of a second, where others round it.
+        if matches!(input.kind, ExprKind::Call { function, .. } if function.name() == "AT TIME ZONE")
+        {
+            return Ok(Self { data_type, nullable: true, ..input });
+        }
         Ok(input.cast_node(data_type, CastMode::Explicit { length: None }).fold())
     }
 

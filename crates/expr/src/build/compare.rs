@@ -196,6 +196,7 @@ impl Expr {
             [Domain::Text, other] | [other, Domain::Text] if other.is_numeric() => {
                 [Domain::Double; 2]
             }
+            [Domain::Text, Domain::Time] | [Domain::Time, Domain::Text] => [Domain::Text; 2],
             domains => domains,
         };
         let collation = |domain: Domain| domain.collation(&[&input, &low, &high], "between");
@@ -222,8 +223,17 @@ impl Expr {
         }
         let needle = needle.spelled_out();
         let mut groups: Vec<(Domain, Vec<Expr>)> = Vec::new();
-        for item in list.into_iter().map(Self::spelled_out) {
-            let domain = Domain::of(&needle, &item);
+        let list = Vec::from_iter(list.into_iter().map(Self::spelled_out));
+        // Strings beside a TIME are read as times only if the whole list is of such strings.
+        let has = |class| list.iter().any(|item| item.data_type.class() == class);
+        let spells_times = needle.data_type.class() == Class::Time
+            && has(Class::Bytes)
+            && (has(Class::Time) || list.iter().any(|it| Domain::of(&needle, it) == Domain::Text));
+        for item in list {
+            let domain = match Domain::of(&needle, &item) {
+                Domain::Time if spells_times => Domain::Text,
+                domain => domain,
+            };
             match groups.iter_mut().find(|(existing, _)| *existing == domain) {
                 Some((_, items)) => items.push(item),
                 None => groups.push((domain, vec![item])),

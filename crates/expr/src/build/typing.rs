@@ -8,6 +8,7 @@ use reckon_types::{
 };
 
 use super::{Coercibility, Derivation};
+use crate::function::Volatility;
 use crate::{Expr, ExprKind, errors};
 
 pub(crate) fn integer_type(unsigned: bool) -> DataType {
@@ -130,6 +131,13 @@ impl Expr {
 
     fn fraction_digits_by(&self, parse: fn(&[u8]) -> Option<u8>) -> u8 {
         let written = self.as_constant().and_then(Value::as_bytes).and_then(parse);
+        // MySQL works out a constant to count its digits, and takes six if that gives no time.
+        let is_no_time = self.spelled_time.is_some()
+            && self.volatility() == Volatility::Pure
+            && self.children().all(|child| child.as_constant().is_some())
+            && self.as_column().is_none()
+            && self.as_constant().is_none_or(Value::is_null);
+        let written = if is_no_time { Some(6) } else { written };
         written.or(self.spelled_time).or(self.fixed_decimals()).unwrap_or(6).min(6)
     }
 
@@ -278,7 +286,12 @@ fn common_number(numbers: &[&Expr]) -> DataType {
             DataType::Int { size, .. } => *size == IntSize::Int,
             other => *other != DataType::Float,
         };
-        return if any(exceeds_float) { DataType::Double } else { DataType::Float };
+        // A BIGINT widens a FLOAT only if it comes first.
+        let first_float = numbers.iter().position(|it| it.data_type == DataType::Float);
+        let is_big = |it: &&Expr| matches!(it.data_type, DataType::Int { size: IntSize::Big, .. });
+        let is_double =
+            any(exceeds_float) || numbers[..first_float.unwrap_or(0)].iter().any(is_big);
+        return if is_double { DataType::Double } else { DataType::Float };
     }
     if !any(|each| each.class() == Class::Decimal) {
         let unsigned = !any(|each| each.class() == Class::Int);

@@ -106,6 +106,11 @@ impl Function {
         let data_type = (self.result_type)(&site);
         let spelled_time =
             self.spelled_time.filter(|_| data_type.is_textual()).map(|fsp| fsp(&site));
+        let coercibility = if data_type == DataType::Json {
+            Coercibility::Implicit
+        } else {
+            derivation.coercibility
+        };
         let call = ExprKind::Call { function: self, args: site.args };
         let decimals = decimals.filter(|_| data_type.class() == Class::Double);
         let format = NumberFormat { decimals, ..NumberFormat::default() };
@@ -115,7 +120,7 @@ impl Function {
             is_boolean: self.is_predicate,
             ..Expr::new(call, data_type, nullable)
         }
-        .derived(derivation.coercibility)
+        .derived(coercibility)
         .fold())
     }
 

@@ -55,7 +55,9 @@ pub(super) fn register(registry: &mut Registry) {
     add(Function::strict("CONVERT_TZ", convert_zone)
         .returns(|site| DataType::DateTime { fsp: site.args[0].fraction_digits() }));
 
-    let in_utc = |call: &Call, moment: DateTime, _: &[u8]| moment.to_utc(&call.cx.time_zone);
+    let in_utc = |call: &Call, moment: DateTime, _: &[u8]| {
+        moment.to_utc(&call.cx.time_zone).truncate(call.data_type.scale())
+    };
     add(Function::strict("AT TIME ZONE", in_utc)
         .prepare(check_utc)
         .returns(|site| DataType::DateTime { fsp: site.args[0].data_type.scale() }));

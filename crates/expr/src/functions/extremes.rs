@@ -55,8 +55,7 @@ fn mixes_dates(args: &[Expr]) -> bool {
 }
 
 fn most_fraction_digits(args: &[Expr]) -> u8 {
-    let is_floating = |arg: &&Expr| arg.data_type.class() == Class::Double;
-    args.iter().filter(|arg| !is_floating(arg)).map(Expr::fraction_digits).max().unwrap_or(0)
+    args.iter().map(Expr::fraction_digits).max().unwrap_or(0)
 }
 
 /// Dates among strings and numbers are compared as dates, but the result is a string. If the winner

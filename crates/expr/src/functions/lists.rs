@@ -31,7 +31,7 @@ pub(super) fn register(registry: &mut Registry) {
     registry.add(
         field!(Text, |(a, b)| a.collation.compare(&a, &b).is_eq())
             .when(|args| !args.iter().any(Expr::is_number))
-            .prepare(|site| site.check_comparable()),
+            .collated_by(0),
     );
     registry.add(field!(Decimal, |(a, b)| a == b).when(all_exact_numbers));
     registry.add(field!(f64, |(a, b)| a == b));

@@ -7,7 +7,7 @@ use reckon_error::Result;
 use reckon_expr::{CompareOp, Expr, ExprKind};
 use reckon_operators::{JoinKind, SortKey};
 use reckon_sql::ast;
-use reckon_types::{DataType, Value};
+use reckon_types::{DataType, NumberFormat, Value};
 
 use super::Binder;
 use super::scope::{Block, Clause};
@@ -104,5 +104,6 @@ impl Binder<'_> {
 fn null_where(condition: Expr, key: &Expr) -> Expr {
     let branches = vec![(condition, Expr::constant(Value::Null, key.data_type.clone()))];
     let kind = ExprKind::Case { branches, otherwise: Box::new(key.clone()) };
-    Expr { kind, nullable: true, ..key.clone() }
+    let format = NumberFormat { zerofill: false, ..key.format };
+    Expr { kind, nullable: true, format, ..key.clone() }
 }

@@ -71,13 +71,15 @@ impl Binder<'_> {
         }
         let (mut outputs, mut converted) = (Vec::new(), vec![Vec::new(); branches.len()]);
         for position in 0..width {
-            let column: Vec<Expr> = branches
+            let mut column: Vec<Expr> = branches
                 .iter()
                 .map(|branch| self.columns.reference(branch.outputs[position].id))
                 .collect();
             let result = Expr::union_result(&Vec::from_iter(&column))?;
             let (id, data_type) = (self.columns.add_computed(&result), result.data_type);
             outputs.push(Output::unattached(id, branches[0].outputs[position].name.clone()));
+            // A FLOAT(M,D) among strings loses its trailing zeros.
+            column.iter_mut().for_each(|expr| expr.format.decimals = None);
             converted
                 .iter_mut()
                 .zip(column)

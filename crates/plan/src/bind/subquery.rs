@@ -54,7 +54,8 @@ impl Binder<'_> {
         let (id, args) = self.subquery(block, clause, query)?;
         let BoundSubquery { outputs, volatile, .. } = &self.nested.subqueries[id];
         let column = |(output, position): (&ColumnId, i64)| {
-            let like = self.columns.reference(*output);
+            let mut like = self.columns.reference(*output);
+            like.format.zerofill = false;
             let position = (outputs.len() > 1).then(|| Expr::literal(Value::Int(position)));
             let args = args.iter().cloned().chain(position).collect();
             let kind = ExprKind::Subquery { id, args, volatile: *volatile };

@@ -66,7 +66,7 @@ fn json_value(call: &Call) -> Result<Option<Value>> {
         _ => Ok(Some(call.cell(on + 1).into())),
     };
     let document = match call.document(0) {
-        Err(error) if call.args[0].data_type.is_textual() => {
+        Err(error) if call.args[0].data_type.is_textual() && call.json_text(0).is_ok() => {
             return fall_back(ON_ERROR, error.clone()).inspect(|_| call.cx.warn(error));
         }
         read => or_null!(read),
