@@ -11,6 +11,7 @@ mod columns;
 mod describe;
 mod environment;
 mod errors;
+mod listed;
 mod logical;
 mod nested;
 mod optimize;
@@ -22,6 +23,7 @@ pub use access::KeyAccess;
 pub use bind::{Binder, invalid_view};
 pub use describe::Description;
 pub use environment::{Environment, Need, Purpose, Settings};
+pub use listed::{ListedRows, ListedValue};
 pub use physical::{
     Action, Answer, AnyTest, CommonTable, Join, JoinMethod, LookUp, Node, Operation, Plan,
     PointGet, Reader, Recursion, RowLock, Stage, Subquery, TableUse,

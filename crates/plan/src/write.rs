@@ -8,7 +8,7 @@ use reckon_expr::Expr;
 use reckon_sql::ast::FileLayout;
 use reckon_types::{Charset, DataType};
 
-use crate::{Action, Node, Plan};
+use crate::{Action, ListedRows, Node, Plan};
 
 pub struct Write {
     /// The tables that the statement names, then those that their foreign keys lead to.
@@ -70,8 +70,7 @@ pub struct Insert {
 }
 
 pub enum InsertRows {
-    /// `None` is `DEFAULT`. An expression may read the row's columns, as filled so far.
-    Values(Vec<Vec<Option<Expr>>>),
+    Values(ListedRows),
     /// After the values, the source yields what ON DUPLICATE KEY UPDATE reads from its tables.
     Query {
         source: Box<Node>,
@@ -177,7 +176,7 @@ impl Plan {
 impl Insert {
     /// How many rows VALUES has.
     pub fn listed_rows(&self) -> Option<usize> {
-        if let InsertRows::Values(rows) = &self.rows { Some(rows.len()) } else { None }
+        if let InsertRows::Values(rows) = &self.rows { Some(rows.count()) } else { None }
     }
 }
 

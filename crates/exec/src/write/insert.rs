@@ -1,6 +1,8 @@
+use std::ops::Range;
+
 use reckon_error::Result;
 use reckon_expr::Expr;
-use reckon_plan::{Insert, InsertRows, OnDuplicate, Target};
+use reckon_plan::{Insert, InsertRows, ListedRows, ListedValue, OnDuplicate, Target};
 use reckon_types::{Batch, Column, ColumnBuilder, Completion, DataType, Value};
 
 use super::Writer;
@@ -54,7 +56,9 @@ pub(super) fn run<'a>(
     let mut inserter = Inserter::new(writer, plan, updater.as_ref())?;
     match &plan.rows {
         InsertRows::Values(rows) => {
-            rows.chunks(step).try_for_each(|rows| inserter.insert_values(rows))?
+            for first in (0..rows.count()).step_by(step) {
+                inserter.insert_values(rows, first..rows.count().min(first + step))?;
+            }
         }
         InsertRows::File(_) => return Err(reckon_error::internal("a file needs Execution::load")),
         InsertRows::Query { source, types } => {
@@ -116,20 +120,19 @@ impl<'w, 'a> Inserter<'w, 'a> {
         Ok(())
     }
 
-    fn insert_values(&mut self, rows: &[Vec<Option<Expr>>]) -> Result<()> {
+    fn insert_values(&mut self, list: &ListedRows, rows: Range<usize>) -> Result<()> {
         self.find_defaults()?;
         let builder =
             |column: &reckon_catalog::Column| ColumnBuilder::new(&column.data_type, rows.len());
         let mut builders: Vec<ColumnBuilder> =
             self.target.table.columns.iter().map(builder).collect();
         let mut good_rows = 0;
-        let evaluated =
-            rows.iter().zip(self.counts.records + 1..).try_for_each(|(exprs, number)| {
-                let row = self.evaluate(exprs, number)?;
-                builders.iter_mut().zip(&row).for_each(|(builder, value)| builder.push(value));
-                good_rows += 1;
-                Ok(())
-            });
+        let evaluated = rows.zip(self.counts.records + 1..).try_for_each(|(row, number)| {
+            let row = self.evaluate(list, row, number)?;
+            builders.iter_mut().zip(&row).for_each(|(builder, value)| builder.push(value));
+            good_rows += 1;
+            Ok(())
+        });
         // A repeated key in an earlier row is the error that MySQL meets first.
         if good_rows > 0 {
             self.complete(builders.into_iter().map(ColumnBuilder::finish).collect(), &[])?;
@@ -137,15 +140,18 @@ impl<'w, 'a> Inserter<'w, 'a> {
         evaluated
     }
 
-    fn evaluate(&self, exprs: &[Option<Expr>], number: u64) -> Result<Vec<Value>> {
-        let mut row = self.defaults.clone();
-        for (expr, &position) in exprs.iter().zip(&self.plan.columns) {
-            row[position] = match expr {
-                Some(expr) => {
+    fn evaluate(&self, list: &ListedRows, row: usize, number: u64) -> Result<Vec<Value>> {
+        let (values, mut row) = (list.row(row), self.defaults.clone());
+        for (value, &position) in values.zip(&self.plan.columns) {
+            row[position] = match value {
+                ListedValue::Constant(value, from) => {
+                    self.assigner.value(position, &value, from, number)?
+                }
+                ListedValue::Expr(expr) => {
                     let value = expr.eval_row(&row, self.assigner.cx)?;
                     self.assigner.value(position, &value, &expr.data_type, number)?
                 }
-                None => self.assigner.default(position)?,
+                ListedValue::Default => self.assigner.default(position)?,
             };
         }
         Ok(row)

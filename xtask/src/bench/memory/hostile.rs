@@ -61,6 +61,21 @@ impl Bench {
         })?;
         let is_undone = self.server.connect()?.text(table)? == before;
         self.expect(is_undone, "the huge transaction is undone".into());
+        self.large_insert()
+    }
+
+    /// It must fit in the default quota.
+    fn large_insert(&self) -> Result<()> {
+        let rows =
+            (0..1_400_000).map(|id| format!("({id},{},'some text of 20 chars',12.5)", id % 9999));
+        let sql = format!("INSERT INTO dumped VALUES {}", rows.collect::<Vec<_>>().join(","));
+        let mut client = self.server.connect()?;
+        client.run(
+            "CREATE TABLE dumped (id INT PRIMARY KEY, a INT, s VARCHAR(40), d DECIMAL(8, 2))",
+        )?;
+        client.run(&sql)?;
+        let peak = client.ledger()?.get("mem_peak_bytes")?;
+        println!("\nAn INSERT of {} bytes peaked at {}.", sql.len(), mib(peak));
         Ok(())
     }
 

@@ -13,7 +13,9 @@ use super::{Binder, check_assignable, errors, place};
 use crate::bind::privileges::needed_by;
 use crate::bind::scope::{Block, Clause, unknown_column};
 use crate::columns::{ColumnId, Origin};
-use crate::{Action, Assignments, Insert, InsertRows, OnDuplicate, TableUse, Write, WriteKind};
+use crate::{
+    Action, Assignments, Insert, InsertRows, ListedRows, OnDuplicate, TableUse, Write, WriteKind,
+};
 
 /// The alias of the row that `VALUES()` reads. No statement can spell it.
 const REFUSED_ROW: &str = "\0";
@@ -128,18 +130,15 @@ impl Binder<'_> {
         columns: &[usize],
         rows: &[Vec<ast::Expr>],
     ) -> Result<InsertRows> {
-        let bind_row = |(row, number): (&Vec<ast::Expr>, u64)| {
-            if row.len() != columns.len() {
-                return Err(crate::errors::value_count(number));
-            }
-            let bind = |(value, at): (&ast::Expr, &usize)| {
-                let mut value = self.assigned_value(block, (table, first), *at, value)?;
-                value.iter_mut().for_each(|value| value.map_columns(&mut |id| id - first));
-                Ok(value)
-            };
-            row.iter().zip(columns).map(bind).collect()
-        };
-        Ok(InsertRows::Values(rows.iter().zip(1..).map(bind_row).collect::<Result<_>>()?))
+        if let Some(odd) = rows.iter().position(|row| row.len() != columns.len()) {
+            return Err(crate::errors::value_count(odd + 1));
+        }
+        let values = rows.iter().flat_map(|row| row.iter().zip(columns)).map(|(value, at)| {
+            let mut value = self.assigned_value(block, (table, first), *at, value)?;
+            value.iter_mut().for_each(|value| value.map_columns(&mut |id| id - first));
+            Ok(value)
+        });
+        ListedRows::new(rows.len(), values).map(InsertRows::Values)
     }
 
     /// Also gives the columns of the query's tables that `on_duplicate` reads, and lets `block` see them.
