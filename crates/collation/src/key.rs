@@ -1,6 +1,7 @@
 //! Turns weights into prefix-free keys. Indexes store these bytes, so they must never change.
 
 use crate::scheme::Scheme;
+use crate::uca::Level;
 use crate::utf8::code_points;
 use crate::{Collation, simple};
 
@@ -58,7 +59,7 @@ impl Collation {
                 for level in levels {
                     if self.pads() {
                         write_padded(level.weights(text), level.space(), u16::to_be_bytes, out);
-                    } else {
+                    } else if !write_plain_ascii(level, text, out) {
                         write_terminated(level.weights(text), out);
                     }
                 }
@@ -73,6 +74,24 @@ fn write_terminated(weights: impl Iterator<Item = u16>, out: &mut Vec<u8>) {
         out.extend_from_slice(&weight.to_be_bytes());
     }
     out.extend_from_slice(&[0, 0]);
+}
+
+/// [`write_terminated`] for a text whose bytes each have one weight. Tells whether it was one.
+fn write_plain_ascii(level: &Level, text: &[u8], out: &mut Vec<u8>) -> bool {
+    let (start, mut is_plain) = (out.len(), true);
+    if !text.is_ascii() {
+        return false;
+    }
+    out.resize(start + 2 * text.len() + 2, 0);
+    for (byte, place) in text.iter().zip(out[start..].as_chunks_mut().0) {
+        let weight = level.ascii_weight(*byte);
+        is_plain &= weight != 0;
+        *place = weight.to_be_bytes();
+    }
+    if !is_plain {
+        out.truncate(start);
+    }
+    is_plain
 }
 
 /// Frees zero to end the key by writing 0 as `01 01` and 1 as `01 02`.

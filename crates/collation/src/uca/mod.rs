@@ -60,6 +60,12 @@ impl Level {
         self.ascii[usize::from(b' ')]
     }
 
+    /// Zero for a character that is ignored.
+    #[inline]
+    pub(crate) fn ascii_weight(&self, byte: u8) -> u16 {
+        self.ascii[usize::from(byte & 0x7F)]
+    }
+
     /// The weights of a text. None of them is zero.
     pub(crate) fn weights<'a>(&'a self, text: &'a [u8]) -> Weights<'a> {
         Weights { level: self, codes: code_points(text), pending: CharWeights::default() }
