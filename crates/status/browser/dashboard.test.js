@@ -87,7 +87,7 @@ test("the keyboard chooses a range and sorts", async () => {
   await page.locator(".plot").focus();
   for (const key of ["Shift+ArrowLeft", "Shift+ArrowLeft", "Enter"]) await page.keyboard.press(key);
   await page.locator("a.chip").waitFor();
-  await page.getByRole("link", { name: "Runs" }).press("Enter");
+  await page.getByRole("link", { name: "Runs", exact: true }).press("Enter");
   await page.locator("th[aria-sort=descending]", { hasText: "Runs" }).waitFor();
   const runs = await page
     .locator("[data-title=Runs]")

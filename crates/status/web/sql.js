@@ -18,7 +18,7 @@ export function normalized(text) {
     const isCall =
       token === "(" &&
       /^(count|sum|avg|min|max|now|`.*`)$/.test(previous) &&
-      tokens[at - 2] !== "into";
+      !/^(into|table)$/.test(tokens[at - 2]);
     const space = /^[.,)]$/.test(token) || /^[.(]$/.test(previous) || isCall ? "" : " ";
     if (/^[a-z_]+$/.test(token)) return [space, h("span.keyword", {}, token)];
     if (token === "?" || token === "...") return [space, h("span.literal", {}, token)];

@@ -142,9 +142,10 @@ impl Selection {
 pub(crate) fn breakdown(shared: &Shared, selection: &Selection, now: i64) -> Result<Breakdown> {
     let to = selection.seconds.end.clamp(1, now.max(1));
     let from = selection.seconds.start.clamp((to - MAX_SPAN_SECONDS).max(0), to - 1);
-    // Seconds are lost in a restart, so minutes serve if they reach further into the range.
+    // The range may yet widen by up to a minute. And seconds are lost in a restart, so minutes
+    // serve if they reach further into it.
     let first_second = shared.seconds.lock().first().unwrap_or(now);
-    let by_second = now - from <= KEPT_SECONDS as i64
+    let by_second = now - from <= KEPT_SECONDS as i64 - 60
         && !shared.history.has_any(period_start(from, 60)..period_start(first_second, 60))?;
     let fits = |step: &i64| (by_second || *step >= 60) && to - from <= step * MAX_POINTS;
     let step_seconds = STEPS_SECONDS.into_iter().find(fits).expect("the last step fits any span");
