@@ -16,7 +16,7 @@ pub fn run(bytes: &[u8]) -> bool {
 
     let Ok(document) = parse(bytes) else { return false };
     let value = Json::read(&document);
-    for text in [value.to_text(), value.to_pretty_text()] {
+    for text in [value.to_text(), value.to_text_while(true, &|_| true)] {
         let again = parse(&text).expect("what is printed parses");
         assert_eq!(Json::read(&again).key(), value.key(), "printing changed the value");
     }

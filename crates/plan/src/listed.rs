@@ -44,12 +44,12 @@ impl ListedRows {
         let mut list = Self { rows, ..Self::default() };
         let (mut positions, mut builders) = (HashMap::new(), Vec::new());
         for expr in values {
-            let cell = match expr? {
-                None => Cell::Default,
-                Some(expr)
-                    if list.cells.len() >= PLAIN_VALUES
-                        && let Some(value) = expr.as_constant() =>
-                {
+            let Some(expr) = expr? else {
+                list.cells.push(Cell::Default);
+                continue;
+            };
+            let cell = match expr.as_constant().filter(|_| list.cells.len() >= PLAIN_VALUES) {
+                Some(value) => {
                     let column = *positions.entry(expr.data_type.clone()).or_insert_with(|| {
                         builders
                             .push((expr.data_type.clone(), ColumnBuilder::new(&expr.data_type, 0)));
@@ -59,7 +59,7 @@ impl ListedRows {
                     builder.push(value);
                     Cell::Constant { column, row: builder.len() as u32 - 1 }
                 }
-                Some(expr) => {
+                None => {
                     list.exprs.push(expr);
                     Cell::Expr(list.exprs.len() as u32 - 1)
                 }
