@@ -42,6 +42,8 @@ enum Bench {
     ResourceGroups(bench::groups::limits::Options),
     /// Point selects beside heavy scans, with resource groups and without
     NoisyNeighbour(bench::groups::neighbour::Options),
+    /// The dashboard's answers, with a day of history
+    Dashboard,
     /// sysbench, beside MySQL and MariaDB
     Sysbench(bench::versus::sysbench::Options),
     /// The many-regions table's load, look-up, GROUP BY and ANALYZE, beside MySQL and MariaDB
@@ -56,6 +58,7 @@ fn main() -> Result<()> {
         Command::Bench(Bench::Memory(options)) => bench::memory::run(&options),
         Command::Bench(Bench::ResourceGroups(options)) => bench::groups::limits::run(&options),
         Command::Bench(Bench::NoisyNeighbour(options)) => bench::groups::neighbour::run(&options),
+        Command::Bench(Bench::Dashboard) => bench::dashboard::run(),
         Command::Bench(Bench::Sysbench(options)) => bench::versus::sysbench::run(&options),
         Command::Bench(Bench::Scans(options)) => bench::versus::scans::run(&options),
         Command::Diff(options) => diff::run(&options),

@@ -46,7 +46,8 @@ impl Server {
         Self::launch(move |folder| {
             let mut command = Command::new(&binary);
             command.arg("serve").args(&flags);
-            command.args(["--port=0", "--status-port=0", "--log-level=warn", "--data-dir"]);
+            command.env("RECKONDB_STATUS_PORT", "0");
+            command.args(["--port=0", "--log-level=warn", "--data-dir"]);
             let mut process = command.arg(folder).stdout(Stdio::piped()).spawn()?;
             let banner = BufReader::new(process.stdout.take().context("no output")?).lines();
             let port = banner
@@ -65,8 +66,14 @@ impl Server {
     }
 
     pub(crate) fn restart(&mut self) -> Result<()> {
+        self.restart_after(|_| Ok(()))
+    }
+
+    /// `change` gets the folder while no server has it open.
+    pub(crate) fn restart_after(&mut self, change: impl Fn(&Path) -> Result<()>) -> Result<()> {
         self.signal("TERM")?;
         self.process.wait()?;
+        change(self.folder.path())?;
         (self.process, self.port) = (self.launch)(self.folder.path())?;
         Ok(())
     }
