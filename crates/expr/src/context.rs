@@ -78,6 +78,11 @@ impl Context {
         Ok(self.ledger.check()?)
     }
 
+    /// Whoever could make a batch of wide rows larger than this gives fewer rows instead.
+    pub fn batch_bytes(&self) -> usize {
+        (self.ledger.quota_bytes() / 16).min(1 << 20) as usize
+    }
+
     /// What conversions between dates and times need of the statement.
     pub fn clock(&self) -> Clock<'_> {
         Clock { now: self.now, time_zone: &self.time_zone }

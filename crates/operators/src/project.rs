@@ -4,7 +4,7 @@ use reckon_types::{Batch, Class, Column, ColumnBuilder, DataType};
 
 use crate::Operator;
 use crate::queue::BatchQueue;
-use crate::spill::{batch_bytes, rows_within};
+use crate::spill::rows_within;
 use crate::step::Part;
 
 /// A batch of computed strings that are no longer than this is never a danger.
@@ -58,7 +58,7 @@ impl Operator for Project {
         };
         let output = Batch::new(columns, batch.len());
         if let Some(rows) = &mut self.rows_at_once {
-            *rows = rows_within(&output, batch_bytes(cx)).min(8 * *rows);
+            *rows = rows_within(&output, cx.batch_bytes()).min(8 * *rows);
         }
         Ok(Some(output))
     }

@@ -133,12 +133,12 @@ mod tests {
         let screen = |width, height| {
             let mut terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
             terminal.draw(|frame| draw(frame, &app)).unwrap();
-            terminal.backend().to_string()
+            terminal
         };
         for (width, height) in [(0, 0), (1, 1), (2, 9), (20, 3)] {
             screen(width, height);
         }
-        let usual = screen(80, 24);
+        let usual = screen(80, 24).backend().to_string();
         assert!(usual.contains("CPU 25% of a core, peak 90%") && usual.contains("▼CPU"), "{usual}");
     }
 }

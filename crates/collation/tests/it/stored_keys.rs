@@ -43,12 +43,15 @@ fn the_weights_of_all_characters_keep_their_checksum() {
         (Latin1SwedishCi, "51AA07C5D8951282"),
         (Utf8mb3Bin, "03ED10DAE8545A0F"),
         (Utf8mb3GeneralCi, "A21AE047C6111F64"),
+        (Utf8mb3Unicode520Ci, "1CA8D936F597060A"),
         (Utf8mb3UnicodeCi, "BB25ACBAF6B5FFE1"),
         (Utf8mb4_0900AiCi, "4FFF85FFDAAC4AA5"),
+        (Utf8mb4_0900AsCi, "80A6F55E8012C38A"),
         (Utf8mb4_0900AsCs, "037F5D1ABAF97104"),
         (Utf8mb4_0900Bin, "C7E8C8923F48F68C"),
         (Utf8mb4Bin, "7A9017A026D7E33E"),
         (Utf8mb4GeneralCi, "866BE1119E074E3A"),
+        (Utf8mb4Unicode520Ci, "A63DAFE1A13E3CDB"),
         (Utf8mb4UnicodeCi, "7E022BB8EAA862C0"),
     ];
     let all: String = ('\0'..=char::MAX).collect();

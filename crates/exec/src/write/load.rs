@@ -17,7 +17,6 @@ use super::table::TableWriter;
 use super::{WriteOptions, Writer, Written, errors};
 use crate::{Execution, RunState};
 
-const BATCH_BYTES: usize = 1 << 20;
 /// A staged load commits whenever it holds this much, or an eighth of its quota.
 const STAGED_PART_BYTES: u64 = 16 << 20;
 
@@ -110,7 +109,7 @@ impl<'w, 'a> Loader<'w, 'a> {
         // rows.
         let is_due = number <= Warnings::MAX_KEPT as u64
             || self.pending.len() >= cx.batch_rows
-            || self.pending_bytes >= BATCH_BYTES;
+            || self.pending_bytes >= cx.batch_bytes();
         if is_due {
             self.store_pending()?;
         }

@@ -78,7 +78,8 @@ impl Expr {
             CastTarget::Json => DataType::Json,
         };
         // This cast cuts a fraction of a second, where others round it.
-        if matches!(input.kind, ExprKind::Call { function, .. } if function.name() == "AT TIME ZONE")
+        if matches!(data_type, DataType::DateTime { .. })
+            && matches!(input.kind, ExprKind::Call { function, .. } if function.name() == "AT TIME ZONE")
         {
             return Ok(Self { data_type, nullable: true, ..input });
         }

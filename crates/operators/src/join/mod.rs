@@ -16,7 +16,7 @@ use reckon_expr::{Context, Expr};
 use reckon_types::{Batch, Column, DataType, Value};
 
 use crate::Operator;
-use crate::spill::{batch_bytes, rows_within};
+use crate::spill::rows_within;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum JoinKind {
@@ -167,7 +167,7 @@ impl Operator for Join {
                 (self.left, self.settled) = (Some(left), 0);
                 continue;
             };
-            let max_rows = cx.batch_rows.min(rows_within(&left, batch_bytes(cx)));
+            let max_rows = cx.batch_rows.min(rows_within(&left, cx.batch_bytes()));
             let output = match self.partners.next_pairs(Wanted { first_only, max_rows }, cx)? {
                 Some((rows, right)) => {
                     let output = self.paired(&left, &rows, &right, cx)?;

@@ -15,7 +15,7 @@ use reckon_types::Batch;
 
 use super::{JoinKey, Wanted};
 use crate::sort::{Keyed, Sorter};
-use crate::spill::{Block, SpillFile, batch_bytes, cell_bytes, rows_within};
+use crate::spill::{Block, SpillFile, cell_bytes, rows_within};
 
 const LEAST_BLOCK_BYTES: usize = 2 << 10;
 /// Blocks grow to keep their list under this share of the quota.
@@ -141,7 +141,7 @@ impl SpilledTable {
         let (mut left_rows, mut pieces, mut bytes) = (Vec::new(), Vec::new(), 0);
         let mut sort_key = Vec::new();
         while left_rows.len() < max_rows
-            && bytes < batch_bytes(cx)
+            && bytes < cx.batch_bytes()
             && let Some(&left_row) = self.probes.rows.get(self.probe)
         {
             sort_key.clear();

@@ -10,7 +10,7 @@ use reckon_types::Batch;
 use super::JoinKey;
 use super::spilled::Keys;
 use crate::key_list::KeyList;
-use crate::spill::{batch_bytes, cell_bytes, rows_within};
+use crate::spill::{cell_bytes, rows_within};
 
 const END_OF_CHAIN: u32 = u32::MAX;
 
@@ -131,7 +131,7 @@ impl JoinTable {
     }
 
     pub(super) fn rows_in_a_batch(&self, cx: &Context) -> usize {
-        rows_within(&self.rows, batch_bytes(cx))
+        rows_within(&self.rows, cx.batch_bytes())
     }
 
     pub(super) fn take(&self, rows: &[u32]) -> Batch {

@@ -9,7 +9,7 @@ use reckon_expr::Context;
 use reckon_types::Batch;
 
 use super::keyed::{Keyed, prefix};
-use crate::spill::{Block, SpillFile, batch_bytes, rows_within};
+use crate::spill::{Block, SpillFile, rows_within};
 
 /// A run on disk has one block in memory at a time. This many make a batch.
 const BLOCKS_PER_BATCH: usize = 16;
@@ -38,7 +38,7 @@ impl Run {
     pub(super) fn spill(mut runs: Vec<Self>, cx: &Context) -> Result<Self> {
         let generation = runs.iter().map(Self::generation).max().unwrap_or(0) + 1;
         let (mut file, mut unread) = (SpillFile::create(cx)?, VecDeque::new());
-        let block_bytes = batch_bytes(cx) / BLOCKS_PER_BATCH;
+        let block_bytes = cx.batch_bytes() / BLOCKS_PER_BATCH;
         while let Some(Keyed(rows)) = pop_least(&mut runs, cx.batch_rows, block_bytes)? {
             unread.push_back(file.append(&rows)?);
         }

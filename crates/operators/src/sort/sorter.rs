@@ -11,7 +11,6 @@ use reckon_types::Batch;
 
 use super::keyed::Keyed;
 use super::runs::{Run, pop_least};
-use crate::spill::batch_bytes;
 
 /// A run ends at either bound, so that sorting it takes milliseconds.
 const RUN_BATCHES: usize = 32;
@@ -59,7 +58,7 @@ impl Sorter {
             self.spill(cx)?;
         }
         self.end_run();
-        pop_least(&mut self.runs, max_rows, batch_bytes(cx))
+        pop_least(&mut self.runs, max_rows, cx.batch_bytes())
     }
 
     pub(crate) fn held_bytes(&self) -> usize {

@@ -8,14 +8,8 @@ mod file;
 mod spool;
 
 pub(crate) use file::{Block, SpillFile};
-use reckon_expr::Context;
 use reckon_types::{Batch, Column};
 pub use spool::Spool;
-
-/// An operator that could make a batch of wide rows larger than this gives fewer rows instead.
-pub(crate) fn batch_bytes(cx: &Context) -> usize {
-    (cx.ledger.quota_bytes() / 16).min(1 << 20) as usize
-}
 
 pub(crate) fn cell_bytes(batch: &Batch) -> usize {
     batch.columns().iter().map(Column::cell_bytes).sum()

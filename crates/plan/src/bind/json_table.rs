@@ -4,6 +4,7 @@ use reckon_error::{Result, unsupported};
 use reckon_expr::{Expr, JsonColumn, JsonRows, JsonTable};
 use reckon_operators::Step;
 use reckon_sql::ast::{self, JsonFallback, Literal};
+use reckon_types::NumberFormat;
 
 use super::Binder;
 use super::query::BoundQuery;
@@ -22,7 +23,9 @@ impl Binder<'_> {
         let mut columns = Vec::new();
         let rows = self.json_rows(&table.rows, &mut columns)?;
         let output = |JsonColumn { name, data_type, format, .. }: &JsonColumn| {
-            let like = Expr { format: *format, ..Expr::column(0, data_type.clone(), true) };
+            // MySQL takes ZEROFILL here, and prints no zeros.
+            let format = NumberFormat { zerofill: false, ..*format };
+            let like = Expr { format, ..Expr::column(0, data_type.clone(), true) };
             let id = self.columns.add_named(&like, format!("{}.{name}", table.alias));
             Output::unattached(id, name.clone())
         };

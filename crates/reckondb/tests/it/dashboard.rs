@@ -131,7 +131,7 @@ fn completions_know_the_commands_and_their_flags() {
 #[test]
 fn every_metric_that_grafana_and_the_alerts_name_exists() {
     let server = Server::start();
-    server.connect().run("CREATE RESOURCE GROUP `a\"b\\`");
+    server.connect().run("CREATE RESOURCE GROUP `a\"b\\` RU_PER_SEC = 100");
     let scrape = || ask(&server, "GET /metrics", &[]).1;
     eventually("background work", || scrape().contains("\nreckondb_background_cpu_seconds_total"));
     let metrics = scrape();

@@ -71,7 +71,7 @@ fn the_same_table_saved_in_many_ways_gives_the_same_rows() {
         (changed(&[("id,", "\u{feff}id,")]), "", ""),
         (changed(&[("\n", "\r\n")]), "", ""),
         (changed(&[("\n", "\r")]), "", ""),
-        (changed(&[("\n2", "\n\n ,,,,,\n2"), (",,,,\n", ",,,,")]), "", ""),
+        (changed(&[(",,,,\n", ",,,,"), ("\n2", "\n\n ,,,,,\n2")]), "", ""),
         (changed(&[("\n", ",\n")]), "", ""),
         (changed(&[("id,full_name", "ID , Full Name")]), "", ""),
         (changed(&[("id,", "The \"A\" list\n\nid,")]), "", "above the header in line 3"),
@@ -148,7 +148,7 @@ fn every_kind_of_column_gets_its_value() {
     let mut bench = Bench::new();
     bench.client.run(
         "CREATE TABLE t (id INT AUTO_INCREMENT KEY, b BIT(9), e ENUM('5', 'x'), j JSON, y YEAR, \
-         at DATETIME(1), span TIME, f DOUBLE, n DECIMAL(3, 1), s TEXT, twice INT AS (id * 2))",
+         at DATETIME(1), span TIME, f DOUBLE, n DECIMAL(3, 1), s TEXT, twice INT AS (e * 2))",
     );
     let file = "id,b,e,j,y,at,span,f,n,s\n,266,5,[1],2024,2024-01-02T03:04:05.6,1:30 pm,1e-7,1.25,\"\\N\t\n\"";
     bench.import("t.csv", file.as_bytes(), "-t test.t --round").unwrap();

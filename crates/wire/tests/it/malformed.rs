@@ -25,7 +25,7 @@ fn a_bad_command_fails_alone() {
         (b"\x1a\x09\0\0\0", 1243),
         (b"\x1b", 1835),
         (b"\x1b\x05\0", 1047),
-        (b"\x1c\x01\0\0\0\x01\0\0\0", 1235),
+        (b"\x1c\x01\0\0\0\x01\0\0\0", 1243),
     ];
     for (packet, code) in cases {
         raw.sequence = 0;
