@@ -2,13 +2,14 @@
 #![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout};
-use std::sync::Once;
+use std::sync::{Once, RwLock};
 use std::thread;
 use std::time::Duration;
 
 use mimalloc::MiMalloc;
 
 use crate::scope::count;
+use crate::shelves::{self, Size};
 
 /// mimalloc, with every allocation counted towards the thread's current ledger.
 ///
@@ -16,34 +17,79 @@ use crate::scope::count;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct CountingAllocator;
 
-// SAFETY: every call goes to mimalloc unchanged, and counting neither allocates nor unwinds.
-// `Layout` keeps sizes within `isize`, so the casts are lossless.
+// SAFETY: a layout always leads to the same source, the shelves or mimalloc, and a shelved block is
+// at least as large and aligned as asked. Counting neither allocates nor unwinds. `Layout` keeps
+// sizes within `isize`, so the casts are lossless.
 unsafe impl GlobalAlloc for CountingAllocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: the caller's contract is mimalloc's.
-        counted(unsafe { MiMalloc.alloc(layout) }, layout.size() as i64)
+        let block = match shelved(layout.size(), layout.align()) {
+            Some(size) => size.allocate(),
+            // SAFETY: the caller's contract is mimalloc's.
+            None => unsafe { MiMalloc.alloc(layout) },
+        };
+        counted(block, block_bytes(layout.size()))
     }
 
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: the caller's contract is mimalloc's.
-        counted(unsafe { MiMalloc.alloc_zeroed(layout) }, layout.size() as i64)
+        let block = match shelved(layout.size(), layout.align()).map(Size::allocate) {
+            Some(block) if block.is_null() => block,
+            // SAFETY: the block is new, and holds so many bytes.
+            Some(block) => unsafe {
+                block.write_bytes(0, layout.size());
+                block
+            },
+            // SAFETY: the caller's contract is mimalloc's.
+            None => unsafe { MiMalloc.alloc_zeroed(layout) },
+        };
+        counted(block, block_bytes(layout.size()))
     }
 
     #[inline]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
-        let growth = new_size as i64 - layout.size() as i64;
-        // SAFETY: the caller's contract is mimalloc's.
-        counted(unsafe { MiMalloc.realloc(block, layout, new_size) }, growth)
+        match [layout.size(), new_size].map(|size| shelved(size, layout.align())) {
+            [None, None] => {
+                let growth = block_bytes(new_size) - block_bytes(layout.size());
+                // SAFETY: the caller's contract is mimalloc's.
+                counted(unsafe { MiMalloc.realloc(block, layout, new_size) }, growth)
+            }
+            [old, new] if old == new => block,
+            // SAFETY: the caller vouches for the new layout, and both blocks hold what is copied.
+            _ => unsafe {
+                let moved = self.alloc(Layout::from_size_align_unchecked(new_size, layout.align()));
+                if !moved.is_null() {
+                    moved.copy_from_nonoverlapping(block, layout.size().min(new_size));
+                    self.dealloc(block, layout);
+                }
+                moved
+            },
+        }
     }
 
     #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        // SAFETY: the caller's contract is mimalloc's.
-        unsafe { MiMalloc.dealloc(block, layout) };
-        count(-(layout.size() as i64));
+        match shelved(layout.size(), layout.align()) {
+            // SAFETY: with this layout, the block came from there.
+            Some(size) => unsafe { size.free(block) },
+            // SAFETY: the caller's contract is mimalloc's.
+            None => unsafe { MiMalloc.dealloc(block, layout) },
+        }
+        count(-block_bytes(layout.size()));
     }
+}
+
+#[inline]
+fn shelved(size: usize, align: usize) -> Option<Size> {
+    Size::of(block_bytes(size) as usize, align)
+}
+
+/// What a block takes. mimalloc rounds it up to one of four sizes in each doubling, and that spare
+/// end is resident unless the block is larger than a page.
+#[inline]
+fn block_bytes(size: usize) -> i64 {
+    let spare = if size <= 4096 { (usize::MAX >> 3) >> (size | 64).leading_zeros() } else { 0 };
+    ((size + spare) & !spare) as i64
 }
 
 #[inline]
@@ -58,8 +104,19 @@ fn counted(block: *mut u8, bytes: i64) -> *mut u8 {
 ///
 /// mimalloc returns nothing while a thread is idle, so call this after work that used a lot.
 pub fn release_free_memory() {
+    let _releasing = RELEASING.read();
+    shelves::empty();
     collect(true);
 }
+
+/// [`release_free_memory`], once the threads that are at it have finished. After this the resident
+/// memory holds none of what they let go.
+pub fn settle_free_memory() {
+    let _alone = RELEASING.write();
+    collect(true);
+}
+
+static RELEASING: RwLock<()> = RwLock::new(());
 
 /// Starts, once, a thread named `housekeeper` that returns long-unused memory to the system.
 ///
@@ -82,4 +139,48 @@ pub fn start_housekeeper() {
 fn collect(force: bool) {
     // SAFETY: `mi_collect` has no preconditions.
     unsafe { mimalloc::sys::mi_collect(force) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn blocks_keep_their_bytes_through_every_size_and_alignment() {
+        let seed = fastrand::u64(..);
+        println!("seed {seed}");
+        let mut random = fastrand::Rng::with_seed(seed);
+        // SAFETY: each block is used within its layout, and is freed once.
+        unsafe {
+            let holds = |block: *mut u8, size, byte| (0..size).all(|at| *block.add(at) == byte);
+            let mut blocks = Vec::new();
+            for mark in (1..=255).cycle().take(20_000) {
+                let mut layout =
+                    Layout::from_size_align(random.usize(1..1500), 1 << random.u8(..7)).unwrap();
+                let mut block = CountingAllocator.alloc_zeroed(layout);
+                assert!(holds(block, layout.size(), 0));
+                block.write_bytes(mark, layout.size());
+                let size = random.usize(1..1500);
+                block = CountingAllocator.realloc(block, layout, size);
+                assert!(
+                    holds(block, size.min(layout.size()), mark)
+                        && block.addr() % layout.align() == 0
+                );
+                layout = Layout::from_size_align(size, layout.align()).unwrap();
+                block.write_bytes(mark, size);
+                blocks.push((block, layout, mark));
+                while random.bool() && !blocks.is_empty() {
+                    let (block, layout, mark) = blocks.swap_remove(random.usize(..blocks.len()));
+                    assert!(holds(block, layout.size(), mark));
+                    CountingAllocator.dealloc(block, layout);
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn small_blocks_count_as_their_size_class() {
+        let sizes = [1, 16, 17, 64, 65, 129, 256, 257, 1000, 4096, 4097];
+        assert_eq!(sizes.map(block_bytes), [16, 16, 32, 64, 80, 160, 256, 320, 1024, 4096, 4097]);
+    }
 }

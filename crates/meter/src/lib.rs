@@ -11,12 +11,15 @@ mod process;
 mod quota;
 mod running_jobs;
 mod scope;
+mod shelves;
 mod summary;
 mod supervision;
 mod thread_exit;
 mod usage;
 
-pub use allocator::{CountingAllocator, release_free_memory, start_housekeeper};
+pub use allocator::{
+    CountingAllocator, release_free_memory, settle_free_memory, start_housekeeper,
+};
 pub use attach::{Attached, Job, attach, in_job, take_thread_cpu_ns};
 pub use cancel::Interrupt;
 pub use clock::{current_thread_id, process_cpu_ns, thread_cpu_ns};

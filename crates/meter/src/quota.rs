@@ -6,11 +6,13 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock};
+use std::time::Duration;
 
 use crate::{Interrupt, Ledger, scope};
 
 /// The share of a limit up to which there is room. The rest is for what nobody asked for first.
 const ROOMY_PERCENT: u64 = 80;
+const MAX_WAIT_MS: u32 = 500;
 
 pub(crate) fn is_roomy(bytes: u64, limit_bytes: u64) -> bool {
     bytes <= limit_bytes / 100 * ROOMY_PERCENT
@@ -121,6 +123,20 @@ impl Ledger {
     /// The greatest that was given to [`note_holder`](Self::note_holder).
     pub fn largest_holder(&self) -> Option<Holder> {
         *self.quota.largest_holder()
+    }
+
+    /// For a thread that has just got a large block, which is not resident until it is written.
+    /// Otherwise many threads could pass their checks together, and then each fill one.
+    ///
+    /// It runs inside the allocator, under any locks. So it leaves the choice of a victim to
+    /// others, and does not wait for long.
+    pub(crate) fn wait_while_server_is_full(&self) {
+        for _ in 0..MAX_WAIT_MS {
+            if !Ledger::server().overflows(0) || crate::in_job() || self.cancelled().is_some() {
+                return;
+            }
+            std::thread::sleep(Duration::from_millis(1));
+        }
     }
 
     #[inline]

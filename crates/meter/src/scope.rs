@@ -7,10 +7,11 @@ use std::sync::Arc;
 
 use crate::gauge::Run;
 use crate::ledger::{Ledger, SERVER_MEMORY};
-use crate::{Interrupt, thread_exit};
+use crate::{Interrupt, shelves, thread_exit};
 
 /// How far one thread's count may run ahead of its ledger.
 const CHUNK_BYTES: u64 = 64 * 1024;
+const LARGE_BLOCK_BYTES: i64 = 1 << 20;
 
 struct Account {
     /// `None` is the server's ledger, which needs no reference count.
@@ -50,10 +51,16 @@ impl Account {
     }
 
     #[cold]
-    fn fold_chunk(&self) {
+    fn fold_chunk(&self, last_bytes: i64) {
         self.fold();
+        if last_bytes >= LARGE_BLOCK_BYTES {
+            let ledger = self.ledger.take();
+            ledger.as_deref().inspect(|ledger| ledger.wait_while_server_is_full());
+            self.ledger.set(ledger);
+        }
         if self.fold_at_bytes.get() == 0 && thread_exit::arm() {
             self.fold_at_bytes.set(CHUNK_BYTES);
+            shelves::open();
         }
     }
 }
@@ -66,7 +73,7 @@ pub(crate) fn count(bytes: i64) {
         run.add(bytes);
         account.unfolded.set(run);
         if run.net_size() >= account.fold_at_bytes.get() {
-            account.fold_chunk();
+            account.fold_chunk(bytes);
         }
     });
 }

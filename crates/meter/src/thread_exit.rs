@@ -6,6 +6,7 @@ impl Drop for Hook {
     fn drop(&mut self) {
         crate::attach::close_thread();
         crate::scope::close_thread();
+        crate::shelves::close();
     }
 }
 

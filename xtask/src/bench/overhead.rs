@@ -17,10 +17,10 @@ const ROWS: u32 = 100_000;
 #[derive(clap::Args)]
 pub(crate) struct Options {
     /// Pairs of rounds
-    #[arg(long, default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, default_value_t = 300, value_parser = clap::value_parser!(u32).range(1..))]
     pairs: u32,
-    /// The length of a round. Top SQL does its periodic work once a second
-    #[arg(long, default_value_t = 1000)]
+    /// The length of a round. Switching Top SQL does a second's periodic work at once
+    #[arg(long, default_value_t = 200)]
     round_ms: u64,
     #[arg(long, default_value_t = 8)]
     connections: usize,

@@ -19,7 +19,7 @@ use history::History;
 use parking_lot::Mutex;
 use reckon_error::Result;
 use reckon_insight::{Insight, RunningStatement};
-use reckon_meter::{Interrupt, Ledger, MemoryScope, release_free_memory, resident_bytes};
+use reckon_meter::{Interrupt, Ledger, MemoryScope, resident_bytes, settle_free_memory};
 use reckon_store::Store;
 pub use size::{MemorySize, parse_bytes};
 
@@ -99,7 +99,7 @@ impl MemoryGuard {
 
     /// Returns how long to pause.
     fn watch(&self) -> Duration {
-        if self.measure() < self.limit_bytes.load(Relaxed) / 2 {
+        if self.measure().max(Ledger::server().used_bytes()) < self.limit_bytes.load(Relaxed) / 2 {
             return WATCH_STEP;
         }
         // A statement that waits, for a lock or its client, would not come by itself.
@@ -145,7 +145,7 @@ impl MemoryGuard {
         };
         self.store.shrink_caches();
         // Memory that was freed stays resident until it is given back.
-        release_free_memory();
+        settle_free_memory();
         let resident = self.measure();
         if fits() {
             return false;

@@ -16,15 +16,15 @@ fn memory(ledger: &Ledger) -> (u64, u64) {
 
 #[test]
 fn peaks_are_exact_below_and_above_a_chunk() {
-    for bytes in [100, 10 << 20] {
+    for bytes in [128, 10 << 20] {
         let session = ledger();
         let statement = Ledger::child_of(&session);
         let running = attach(&statement);
-        let mut kept = block(10);
+        let mut kept = block(16);
         drop(block(bytes));
-        kept.reserve_exact(20);
+        kept.reserve_exact(32);
         running.finish();
-        assert_eq!(memory(&statement), (30, bytes as u64 + 10));
+        assert_eq!(memory(&statement), (48, bytes as u64 + 16));
         assert_eq!(memory(&session), memory(&statement));
     }
 }
@@ -38,9 +38,9 @@ fn freeing_anothers_memory_neither_wraps_nor_hides_a_peak() {
     drop(scope);
     let scope = MemoryScope::enter(&second);
     drop(inherited);
-    drop(block(500));
+    drop(block(512));
     drop(scope);
-    assert_eq!(memory(&second), (0, 500));
+    assert_eq!(memory(&second), (0, 512));
     assert_eq!(memory(&session), (0, 1 << 20));
 }
 
@@ -48,11 +48,11 @@ fn freeing_anothers_memory_neither_wraps_nor_hides_a_peak() {
 fn scopes_nest() {
     let (outer, inner) = (ledger(), ledger());
     let _job = Job::start(&outer);
-    let _first = block(1);
+    let _first = block(16);
     let _cached = (MemoryScope::server(), block(20)).1;
-    let _lent = (MemoryScope::enter(&inner), block(300)).1;
-    let _last = block(4000);
-    assert_eq!((memory(&outer), memory(&inner)), ((4001, 4001), (300, 300)));
+    let _lent = (MemoryScope::enter(&inner), block(320)).1;
+    let _last = block(5000);
+    assert_eq!((memory(&outer), memory(&inner)), ((5016, 5016), (320, 320)));
 }
 
 #[test]

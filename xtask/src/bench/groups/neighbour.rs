@@ -44,8 +44,15 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     })?;
     let units_per_cpu_second = usage(&mut admin, "scans", "ru / cpu_ns * 1e9")?;
     let cores = available_parallelism()?.get() as f64;
-    let rate = (units_per_cpu_second * cores * SHARE_OF_MACHINE).ceil();
-    admin.run(&format!("ALTER RESOURCE GROUP scans RU_PER_SEC = {rate}"))?;
+    let mut limit =
+        |rate: f64| admin.run(&format!("ALTER RESOURCE GROUP scans RU_PER_SEC = {rate}"));
+    let guess = (units_per_cpu_second * cores * SHARE_OF_MACHINE).ceil();
+    limit(guess)?;
+    // A unit takes more CPU time in short steps on a busy machine, so the guess is corrected.
+    let ([.., used], _) =
+        scans("scans", SCANNERS).during(&server, || measure(&server, "selects", options))?;
+    let rate = (guess * cores * SHARE_OF_MACHINE / used).ceil();
+    limit(rate)?;
     println!("A tenth of {cores} cores is {rate} RU a second for these scans.");
 
     let cases = [
