@@ -115,6 +115,11 @@ impl<'a> PageReader<'a> {
                 block.row_of(key).map_or(Point::Absent, |row| Point::Cached(block.clone(), row))
             }));
         }
+        // In a loop this tight, the processor waits for many rows' memory at once.
+        std::hint::black_box(points.iter().fold(0, |bytes, point| match point {
+            Point::Cached(block, row) => bytes + block.stored_bytes(&(*row..row + 1)),
+            _ => bytes,
+        }));
         points
     }
 

@@ -24,9 +24,10 @@ use crate::{
 
 /// Pages double from the first size to the largest, so a query that stops early reads little.
 const FIRST_PAGE_KEYS: usize = 256;
+const SHORTEST_PAGE_KEYS: usize = 64;
 const LARGEST_PAGE_KEYS: usize = 16 * 1024;
 /// What a page of paced or low-priority work should take. Others may have to wait this long.
-const SHORT_PAGE: Duration = Duration::from_micros(200);
+const SHORT_PAGE: Duration = Duration::from_micros(100);
 /// A scan is small, and stays on the connection's thread, until it has read this many keys.
 const SMALL_SCAN_KEYS: usize = 2048;
 /// What an empty page counts for, so that a scan over many empty regions grows up too.
@@ -206,7 +207,9 @@ impl Scan {
         let most_keys = if gives_way { self.short_page_keys } else { usize::MAX };
         let page_keys = match self.keys_read {
             0 => FIRST_PAGE_KEYS.min(self.options.keys_wanted).max(1),
-            read => read.min(most_keys).clamp(FIRST_PAGE_KEYS, LARGEST_PAGE_KEYS),
+            read => read
+                .clamp(FIRST_PAGE_KEYS, LARGEST_PAGE_KEYS)
+                .min(most_keys.max(SHORTEST_PAGE_KEYS)),
         };
         let quota_bytes = usize::try_from(self.scope.cx.ledger.quota_bytes()).unwrap_or(usize::MAX);
         let page_bytes =

@@ -97,7 +97,8 @@ impl Ledger {
         Totals {
             cpu_ns: self.cpu_ns(),
             mem_bytes,
-            mem_peak_bytes: self.memory().peak_bytes().max(mem_bytes),
+            mem_peak_bytes: self.memory().peak_bytes().max(mem_bytes)
+                + self.quota.taken_elsewhere_bytes.load(Relaxed),
             disk_peak_bytes: self.disk.peak_bytes(),
             runtime_stats_bytes: self.runtime_stats_bytes.load(Relaxed),
             ..self.counts.totals()

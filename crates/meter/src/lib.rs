@@ -25,7 +25,7 @@ pub use cancel::Interrupt;
 pub use clock::{current_thread_id, process_cpu_ns, thread_cpu_ns};
 pub use ledger::Ledger;
 pub use process::{ThreadCpu, machine_memory_bytes, resident_bytes, threads, threads_where};
-pub use quota::{Holder, set_arbiter};
+pub use quota::{Holder, set_arbiter, unwritten_bytes};
 pub use scope::{MemoryScope, check_current};
 pub use summary::Summary;
 pub use supervision::{Priority, SharedMemory, Supervisor};

@@ -18,6 +18,13 @@ pub(crate) fn is_roomy(bytes: u64, limit_bytes: u64) -> bool {
     bytes <= limit_bytes / 100 * ROOMY_PERCENT
 }
 
+static UNWRITTEN_BYTES: AtomicU64 = AtomicU64::new(0);
+
+/// Memory that is counted but not resident, because its threads wait for room before they fill it.
+pub fn unwritten_bytes() -> u64 {
+    UNWRITTEN_BYTES.load(Relaxed)
+}
+
 type Arbiter = Arc<dyn Fn(&Ledger, u64) + Send + Sync>;
 
 static ARBITER: RwLock<Option<Arbiter>> = RwLock::new(None);
@@ -42,6 +49,8 @@ pub(crate) struct Quota {
     cancels: AtomicBool,
     /// Memory that counts against the quota, but is on another ledger.
     held_elsewhere_bytes: AtomicU64,
+    /// The part of that which this work took.
+    pub(crate) taken_elsewhere_bytes: AtomicU64,
     /// What was in use and asked for when the quota was passed.
     refused_bytes: AtomicU64,
     largest_holder: Mutex<Option<Holder>>,
@@ -53,6 +62,7 @@ impl Quota {
             bytes: AtomicU64::new(u64::MAX),
             cancels: AtomicBool::new(false),
             held_elsewhere_bytes: AtomicU64::new(0),
+            taken_elsewhere_bytes: AtomicU64::new(0),
             refused_bytes: AtomicU64::new(0),
             largest_holder: Mutex::new(None),
         }
@@ -79,6 +89,12 @@ impl Ledger {
     /// Counts memory that is on another ledger against this one's quota.
     pub fn add_held_elsewhere(&self, bytes: u64) {
         self.quota.held_elsewhere_bytes.fetch_add(bytes, Relaxed);
+    }
+
+    /// The same for memory that this work has taken and keeps to its end. It counts in the peak too.
+    pub fn add_taken_elsewhere(&self, bytes: u64) {
+        self.add_held_elsewhere(bytes);
+        self.quota.taken_elsewhere_bytes.fetch_add(bytes, Relaxed);
     }
 
     /// The memory that counts against the quota. It lags by under 64 KiB for each thread.
@@ -130,12 +146,13 @@ impl Ledger {
     ///
     /// It runs inside the allocator, under any locks. So it leaves the choice of a victim to
     /// others, and does not wait for long.
-    pub(crate) fn wait_while_server_is_full(&self) {
-        for _ in 0..MAX_WAIT_MS {
-            if !Ledger::server().overflows(0) || crate::in_job() || self.cancelled().is_some() {
-                return;
-            }
-            std::thread::sleep(Duration::from_millis(1));
+    pub(crate) fn wait_while_server_is_full(&self, block_bytes: u64) {
+        let must_wait = || Ledger::server().overflows(0) && self.cancelled().is_none();
+        if must_wait() && !crate::in_job() {
+            UNWRITTEN_BYTES.fetch_add(block_bytes, Relaxed);
+            let steps = (0..MAX_WAIT_MS).take_while(|_| must_wait());
+            steps.for_each(|_| std::thread::sleep(Duration::from_millis(1)));
+            UNWRITTEN_BYTES.fetch_sub(block_bytes, Relaxed);
         }
     }
 

@@ -55,7 +55,7 @@ impl Account {
         self.fold();
         if last_bytes >= LARGE_BLOCK_BYTES {
             let ledger = self.ledger.take();
-            ledger.as_deref().inspect(|ledger| ledger.wait_while_server_is_full());
+            ledger.as_deref().inspect(|ledger| ledger.wait_while_server_is_full(last_bytes as u64));
             self.ledger.set(ledger);
         }
         if self.fold_at_bytes.get() == 0 && thread_exit::arm() {

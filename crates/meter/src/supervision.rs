@@ -8,8 +8,8 @@ use crate::cancel::now_ns;
 use crate::quota::is_roomy;
 use crate::{Interrupt, Ledger, in_job};
 
-/// A review reads the thread's CPU clock, which takes about a two-hundredth of this.
-const REVIEW_EVERY_NS: u64 = 200_000;
+/// A review reads the thread's CPU clock, which takes about a hundredth of this.
+const REVIEW_EVERY_NS: u64 = 100_000;
 /// An allocation this large is reviewed before it is made.
 const LARGE_BYTES: u64 = 256 << 10;
 
@@ -72,7 +72,7 @@ impl Supervision {
 }
 
 impl Ledger {
-    /// Has [`check`](Self::check) call `supervisor`: every 200 µs, after each charge, and before a
+    /// Has [`check`](Self::check) call `supervisor`: every 100 µs, after each charge, and before a
     /// large allocation. A [`Job`](crate::Job) calls it only for the last. The first one stays.
     pub fn supervise(&self, supervisor: Arc<dyn Supervisor>) {
         self.supervision.review_due_ns.store(now_ns() + REVIEW_EVERY_NS, Relaxed);

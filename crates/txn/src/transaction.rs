@@ -78,7 +78,7 @@ impl Transaction {
         self.only_reads &= mode == LockMode::IntentionShared;
         let before = self.locks.bytes();
         let outcome = self.shared.locks.lock(&mut self.locks, keys, mode, wait);
-        wait.ledger.add_held_elsewhere((self.locks.bytes() - before) as u64);
+        wait.ledger.add_taken_elsewhere((self.locks.bytes() - before) as u64);
         outcome
     }
 

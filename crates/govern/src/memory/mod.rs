@@ -30,12 +30,15 @@ const PATIENCE: Duration = Duration::from_millis(500);
 const WAIT_STEP: Duration = Duration::from_millis(1);
 const WATCH_STEP_NEAR_LIMIT: Duration = Duration::from_millis(10);
 const WATCH_STEP: Duration = Duration::from_millis(100);
+const USUAL_OVER: Duration = Duration::from_secs(5);
 
 pub struct MemoryGuard {
     insight: Arc<Insight>,
     store: Arc<dyn Store>,
     limit_bytes: AtomicU64,
     peak_resident_bytes: AtomicU64,
+    /// A moving average.
+    usual_uncounted_bytes: AtomicU64,
     spilled_statements: AtomicU64,
     /// The statement last cancelled, and when.
     victim: Mutex<Option<(Weak<Ledger>, Instant)>>,
@@ -50,6 +53,7 @@ impl MemoryGuard {
             store,
             limit_bytes: u64::MAX.into(),
             peak_resident_bytes: 0.into(),
+            usual_uncounted_bytes: 0.into(),
             spilled_statements: 0.into(),
             victim: Mutex::default(),
             history: Mutex::default(),
@@ -92,19 +96,29 @@ impl MemoryGuard {
     fn measure(&self) -> u64 {
         let (resident, server) = (resident_bytes(), Ledger::server());
         self.peak_resident_bytes.fetch_max(resident, Relaxed);
-        let uncounted = resident.saturating_sub(server.used_bytes());
+        // Blocks that are still being filled hide some of it.
+        let uncounted = uncounted_bytes(resident).max(self.usual_uncounted_bytes.load(Relaxed));
         server.set_quota(self.limit_bytes.load(Relaxed).saturating_sub(uncounted), false);
         resident
     }
 
     /// Returns how long to pause.
     fn watch(&self) -> Duration {
-        if self.measure().max(Ledger::server().used_bytes()) < self.limit_bytes.load(Relaxed) / 2 {
-            return WATCH_STEP;
+        let resident = self.measure();
+        let is_near =
+            resident.max(Ledger::server().used_bytes()) >= self.limit_bytes.load(Relaxed) / 2;
+        let pause = if is_near { WATCH_STEP_NEAR_LIMIT } else { WATCH_STEP };
+        let (steps, usual) =
+            (USUAL_OVER.div_duration_f64(pause) as u64, &self.usual_uncounted_bytes);
+        usual.store(
+            (usual.load(Relaxed) * (steps - 1) + uncounted_bytes(resident)) / steps,
+            Relaxed,
+        );
+        if is_near {
+            // A statement that waits, for a lock or its client, would not come by itself.
+            self.relieve(None, 0);
         }
-        // A statement that waits, for a lock or its client, would not come by itself.
-        self.relieve(None, 0);
-        WATCH_STEP_NEAR_LIMIT
+        pause
     }
 
     fn make_room(&self, ledger: &Ledger, bytes: u64) {
@@ -155,4 +169,9 @@ impl MemoryGuard {
         *victim = Some((Arc::downgrade(&largest.ledger), Instant::now()));
         true
     }
+}
+
+/// Code, stacks and fragmentation.
+fn uncounted_bytes(resident: u64) -> u64 {
+    (resident + reckon_meter::unwritten_bytes()).saturating_sub(Ledger::server().used_bytes())
 }
