@@ -226,7 +226,8 @@ impl Supervisor for Seat {
         if totals.cpu_ns > SHORT_STATEMENT_NS {
             self.pace(ledger);
         }
-        if ledger.priority() == Priority::Low {
+        // One that is paced sleeps instead. Staying runnable would only lengthen the queue for a core.
+        if ledger.priority() == Priority::Low && !ledger.is_paced() {
             thread::yield_now();
         }
     }

@@ -15,14 +15,14 @@ use crate::server::Server;
 const SCAN: &str = "SELECT k, COUNT(*), MAX(MD5(pad)) FROM t WHERE id % 7 <> 0 GROUP BY k";
 const SCANNERS: usize = 8;
 const SHARE_OF_MACHINE: f64 = 0.1;
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 11;
 /// For the scans to spend the units that their group starts with.
-const WARM_UP: Duration = Duration::from_secs(1);
+const WARM_UP: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    /// How long each of the nine measurements takes
-    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u64).range(1..))]
+    /// How long each measurement takes
+    #[arg(long, default_value_t = 2, value_parser = clap::value_parser!(u64).range(1..))]
     seconds: u64,
     /// Of the point selects
     #[arg(long, default_value_t = 4, value_parser = clap::value_parser!(u16).range(1..))]
@@ -39,7 +39,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     admin.run("CREATE RESOURCE GROUP selects RU_PER_SEC = UNLIMITED")?;
 
     scans("scans", SCANNERS).during(&server, || {
-        sleep(2 * WARM_UP);
+        sleep(WARM_UP);
         Ok(())
     })?;
     let units_per_cpu_second = usage(&mut admin, "scans", "ru / cpu_ns * 1e9")?;
@@ -49,8 +49,8 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     let guess = (units_per_cpu_second * cores * SHARE_OF_MACHINE).ceil();
     limit(guess)?;
     // A unit takes more CPU time in short steps on a busy machine, so the guess is corrected.
-    let ([.., used], _) =
-        scans("scans", SCANNERS).during(&server, || measure(&server, "selects", options))?;
+    let used = |_| Ok(measure(&server, "selects", &scans("scans", SCANNERS), options)?[3]);
+    let used = quantile(&(0..3).map(used).collect::<Result<Vec<_>>>()?, 0.5);
     let rate = (guess * cores * SHARE_OF_MACHINE / used).ceil();
     limit(rate)?;
     println!("A tenth of {cores} cores is {rate} RU a second for these scans.");
@@ -62,14 +62,20 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     ];
     let mut rounds = [const { Vec::new() }; 3];
     for _ in 0..ROUNDS {
-        for ((_, group, scans), rounds) in cases.iter().zip(&mut rounds) {
-            rounds.push(scans.during(&server, || measure(&server, group, options))?.0);
+        // The two that the targets compare come closest in time.
+        for case in [1, 2, 0] {
+            let (_, group, scans) = &cases[case];
+            rounds[case].push(measure(&server, group, scans, options)?);
         }
     }
-    let medians = rounds.map(|rounds| {
+    let medians = rounds.each_ref().map(|rounds| {
         [0, 1, 2, 3].map(|at| quantile(&rounds.iter().map(|it| it[at]).collect::<Vec<_>>(), 0.5))
     });
-    let [[rate_alone, _, p99_alone, _], _, [rate_limited, _, p99_limited, _]] = medians;
+    // Of the figure at `at`, to that of the selects alone in the same round.
+    let ratio = |case: usize, at: usize| {
+        let ratios = rounds[case].iter().zip(&rounds[0]).map(|(it, alone)| it[at] / alone[at]);
+        quantile(&ratios.collect::<Vec<_>>(), 0.5)
+    };
     print_header(&[
         "Point selects",
         "A second",
@@ -79,19 +85,19 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         "p99 grew",
         "Scans' share of CPU",
     ]);
-    for ((name, ..), [rate, p50, p99, scan_cores]) in cases.iter().zip(medians) {
+    for (case, [rate, p50, p99, scan_cores]) in medians.into_iter().enumerate() {
         print_row(&[
-            name.to_string(),
+            cases[case].0.into(),
             format!("{rate:.0}"),
-            format!("{:.0}%", 100.0 * rate / rate_alone),
+            format!("{:.0}%", 100.0 * ratio(case, 0)),
             format!("{:.0} µs", p50 * 1e6),
             format!("{:.0} µs", p99 * 1e6),
-            format!("{:.2}×", p99 / p99_alone),
+            format!("{:.2}×", ratio(case, 2)),
             format!("{:.0}%", 100.0 * scan_cores / cores),
         ]);
     }
-    ensure!(rate_limited >= 0.8 * rate_alone, "missed: the selects keep 80% of their throughput");
-    ensure!(p99_limited <= 2.0 * p99_alone, "missed: their p99 at most doubles");
+    ensure!(ratio(2, 0) >= 0.8, "missed: the selects keep 80% of their throughput");
+    ensure!(ratio(2, 2) <= 2.0, "missed: their p99 at most doubles");
     Ok(())
 }
 
@@ -100,10 +106,24 @@ fn scans(group: &'static str, connections: usize) -> Load<'static> {
 }
 
 /// The selects a second, their p50 and p99 in seconds, and the cores that the scans kept busy.
-fn measure(server: &Server, group: &'static str, options: &Options) -> Result<[f64; 4]> {
+fn measure(
+    server: &Server,
+    group: &'static str,
+    scans: &Load,
+    options: &Options,
+) -> Result<[f64; 4]> {
+    let warm_up =
+        if scans.group == "scans" && scans.connections > 0 { WARM_UP } else { Duration::ZERO };
+    let measured = scans.during(server, || {
+        sleep(warm_up);
+        measure_selects(server, group, options)
+    });
+    Ok(measured?.0)
+}
+
+fn measure_selects(server: &Server, group: &'static str, options: &Options) -> Result<[f64; 4]> {
     let (mut admin, seconds) = (server.connect()?, options.seconds as f64);
     let selects = Load { group, connections: options.connections.into(), work: &point_select };
-    sleep(WARM_UP);
     let before = scan_cpu_seconds(&mut admin)?;
     let (after, latencies) = selects.during(server, || {
         sleep(Duration::from_secs(options.seconds));
