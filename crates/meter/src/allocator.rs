@@ -164,7 +164,7 @@ mod tests {
                 block = CountingAllocator.realloc(block, layout, size);
                 assert!(
                     holds(block, size.min(layout.size()), mark)
-                        && block.addr() % layout.align() == 0
+                        && block.addr().is_multiple_of(layout.align())
                 );
                 layout = Layout::from_size_align(size, layout.align()).unwrap();
                 block.write_bytes(mark, size);
