@@ -6,9 +6,9 @@ use mysql::{Conn, Result};
 
 use super::Closing;
 
-pub(super) const CUSTOMERS: u32 = 2000;
+pub(super) const CUSTOMERS: u32 = 4000;
 pub(super) const PRODUCTS: u32 = 500;
-const ORDERS: u32 = 10_000;
+const ORDERS: u32 = 20_000;
 const ITEMS_PER_ORDER: u32 = 4;
 pub(super) const CATEGORIES: [&str; 5] = ["coffee", "tea", "cocoa", "cups", "kettles"];
 
