@@ -2,4 +2,6 @@
 
 use reckon_fuzz::{packets, plant};
 
-libfuzzer_sys::fuzz_target!(init: plant("packets", packets::seeds()), |bytes: &[u8]| _ = packets::run(bytes));
+libfuzzer_sys::fuzz_target!(init: plant("packets", packets::seeds()), |bytes: &[u8]| {
+    packets::run(bytes);
+});

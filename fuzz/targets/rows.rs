@@ -2,4 +2,6 @@
 
 use reckon_fuzz::{rows, plant};
 
-libfuzzer_sys::fuzz_target!(init: plant("rows", rows::seeds()), |bytes: &[u8]| _ = rows::run(bytes));
+libfuzzer_sys::fuzz_target!(init: plant("rows", rows::seeds()), |bytes: &[u8]| {
+    rows::run(bytes);
+});

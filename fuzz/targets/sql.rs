@@ -1,5 +1,7 @@
 #![no_main]
 
-use reckon_fuzz::{sql, plant};
+use reckon_fuzz::{plant, sql};
 
-libfuzzer_sys::fuzz_target!(init: plant("sql", sql::seeds()), |bytes: &[u8]| _ = sql::run(bytes));
+libfuzzer_sys::fuzz_target!(init: plant("sql", sql::seeds()), |bytes: &[u8]| {
+    sql::run(bytes);
+});
