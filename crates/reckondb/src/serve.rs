@@ -40,6 +40,7 @@ pub(crate) fn serve(config: Config) -> Result<()> {
     let (listener, status) = listen(&config, &*Accounts::open(store.clone()).map_err(plainly)?)?;
     let tls = keys::tls(config.tls_files, &data_dir, config.advertise_host.as_deref())?;
     let (address, status_address) = (listener.local_addr(), status.local_addr());
+    let browser_address = status.browser_addr();
 
     reckon_meter::start_housekeeper();
     let profiler = Profiler::start(reckon_profiler::Options::default());
@@ -76,7 +77,7 @@ pub(crate) fn serve(config: Config) -> Result<()> {
     // A closed standard output is no reason to stop serving.
     let _ = write!(
         std::io::stdout(),
-        "ReckonDB {} is serving {}\n  connect: mysql -h{local} -P{} -uroot{}\n  status:  http://{status_address}\n",
+        "ReckonDB {} is serving {}\n  connect: mysql -h{local} -P{} -uroot{}\n  status:  http://{status_address}\n  browse:  http://{browser_address}\n",
         env!("CARGO_PKG_VERSION"),
         data_dir.display(),
         address.port(),

@@ -21,6 +21,8 @@ use crate::routes::{self, Server};
 const THREAD_NAME: &str = "status";
 /// Further profiles and views wait their turn to be rendered, and further passwords to be hashed.
 const RENDERING_THREADS: usize = 2;
+/// The default port is on the Fetch standard's list of bad ports, so browsers need a second one.
+const PORT_THAT_BROWSERS_REFUSE: u16 = 10080;
 
 pub struct StatusOptions {
     pub insight: Arc<Insight>,
@@ -37,8 +39,9 @@ pub struct StatusOptions {
 /// A bound port that answers nothing yet. Binding comes first, so that start-up fails early.
 #[derive(Debug)]
 pub struct StatusServer {
-    listener: TcpListener,
+    listeners: Vec<TcpListener>,
     address: SocketAddr,
+    browser_address: SocketAddr,
     runtime: Runtime,
 }
 
@@ -51,23 +54,33 @@ impl StatusServer {
     }
 
     fn open(address: SocketAddr) -> io::Result<StatusServer> {
-        let listener = std::net::TcpListener::bind(address)?;
-        listener.set_nonblocking(true)?;
+        let bind = |port| std::net::TcpListener::bind((address.ip(), port));
+        let mut listeners = vec![std::net::TcpListener::bind(address)?];
+        if address.port() == PORT_THAT_BROWSERS_REFUSE {
+            listeners.push(bind(address.port() + 1).or_else(|_| bind(0))?);
+        }
         let runtime = runtime::Builder::new_current_thread()
             .enable_all()
             .thread_name(THREAD_NAME)
             .max_blocking_threads(RENDERING_THREADS)
             .build()?;
-        let address = listener.local_addr()?;
-        let listener = {
+        let address = listeners[0].local_addr()?;
+        let browser_address = listeners[listeners.len() - 1].local_addr()?;
+        let adopt = |listener: std::net::TcpListener| {
             let _context = runtime.enter();
-            TcpListener::from_std(listener)?
+            listener.set_nonblocking(true).and_then(|()| TcpListener::from_std(listener))
         };
-        Ok(StatusServer { listener, address, runtime })
+        let listeners = listeners.into_iter().map(adopt).collect::<io::Result<_>>()?;
+        Ok(StatusServer { listeners, address, browser_address, runtime })
     }
 
     pub fn local_addr(&self) -> SocketAddr {
         self.address
+    }
+
+    /// Where a browser reaches the same routes.
+    pub fn browser_addr(&self) -> SocketAddr {
+        self.browser_address
     }
 
     /// Starts answering.
@@ -75,7 +88,7 @@ impl StatusServer {
     /// # Panics
     /// If the system refuses a thread.
     pub fn serve(self, options: StatusOptions) -> Serving {
-        let StatusServer { listener, address, runtime } = self;
+        let StatusServer { listeners, address, runtime, .. } = self;
         let StatusOptions { insight, database, profiler, version, accounts, tls, advertised_host } =
             options;
         let is_loopback = address.ip().to_canonical().is_loopback();
@@ -84,7 +97,11 @@ impl StatusServer {
         let service = routes::router(server).into_make_service_with_connect_info::<Peer>();
         let (keep_going, until_stopped) = oneshot::channel();
         let thread = thread::Builder::new().name(THREAD_NAME.into()).spawn(move || {
-            runtime.spawn(async { axum::serve(Connections::new(listener, tls), service).await });
+            for listener in listeners {
+                let (tls, service) = (tls.clone(), service.clone());
+                runtime
+                    .spawn(async { axum::serve(Connections::new(listener, tls), service).await });
+            }
             // Dropping the runtime then drops every request, so no profile holds up the stop.
             let _ = runtime.block_on(until_stopped);
         });
@@ -108,5 +125,23 @@ impl Drop for Serving {
         if thread.join().is_err() {
             tracing::error!("the status port's thread had panicked");
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn browsers_get_a_second_port_beside_the_one_that_they_refuse() {
+        let browser_port = |address: &str| {
+            let server = StatusServer::bind(address.parse().unwrap()).unwrap();
+            (server.local_addr().port(), server.browser_addr().port())
+        };
+        assert_eq!(browser_port("127.0.0.77:10080"), (10080, 10081));
+        let _taken = std::net::TcpListener::bind("127.0.0.78:10081").unwrap();
+        assert!(![0, 10080, 10081].contains(&browser_port("127.0.0.78:10080").1));
+        let (own, for_browsers) = browser_port("127.0.0.1:0");
+        assert_eq!(own, for_browsers);
     }
 }

@@ -68,5 +68,5 @@ fn addresses(banner: impl BufRead) -> Option<(u16, String)> {
         let line = lines.find(|line| line.trim_start().starts_with(start))?;
         Some(line.split_once(mark)?.1.split_whitespace().next()?.to_owned())
     };
-    Some((word_after("connect:", " -P")?.parse().ok()?, word_after("status:", ":")?))
+    Some((word_after("connect:", " -P")?.parse().ok()?, word_after("browse:", ":")?))
 }
