@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use reckon_store::{EmbeddedOptions, EmbeddedStore};
-
 use super::*;
 use crate::identity::{Client, Digests, Series};
 use crate::top_sql::{Interval, Subject};
@@ -107,27 +105,4 @@ fn a_flood_of_statements_keeps_the_sums_and_a_late_costly_one() {
     let listed: u64 = sums.parts.iter().map(|part| part.cost.processed_keys).sum();
     let charted: f64 = sums.parts.iter().flat_map(|part| part.points.iter().flatten()).sum();
     assert_eq!((listed, charted), (12_999, 12_999.0));
-}
-
-/// Every minute is full, with 100 of 1000 statements of 300 bytes.
-#[test]
-#[ignore = "for measuring the dashboard: it writes to the stopped folder RECKONDB_DATA_DIR"]
-fn store_a_day_of_history() {
-    let folder = std::path::PathBuf::from(std::env::var_os("RECKONDB_DATA_DIR").unwrap());
-    let store = Arc::new(EmbeddedStore::open(&folder, EmbeddedOptions::default()).unwrap());
-    let options = InsightOptions { store, profiler: None, slow_log: folder.join("slow.log") };
-    let (insight, reporter) = Insight::without_threads(options, Moment::now()).unwrap();
-    let text = |number| format!("select `c{number}`{} from `t`", " , `some_column`".repeat(18));
-    let subjects: Vec<_> = (0..1000).map(|number| subject(number, &text(number))).collect();
-    let now = insight.current_second();
-    for age in (0..=1440).rev() {
-        let row = |rank: usize| {
-            let cpu_ns = (30 + age as u64 % 47) * 100 * MILLISECOND_NS / (rank as u64 + 1);
-            let number = if rank < 50 { rank } else { rank + age % 19 * 50 };
-            (subjects[number].clone(), Cost { cpu_ns, executions: 600, ..Cost::default() })
-        };
-        let start_second = now - 60 * age as i64;
-        reporter.file(Interval { start_second, rows: (0..100).map(row).collect() });
-    }
-    assert!(insight.shared.history.minutes().unwrap().count() > 1440);
 }
