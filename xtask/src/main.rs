@@ -2,6 +2,7 @@
 
 mod bench;
 mod client;
+mod cluster;
 mod diff;
 mod dist;
 mod interop;
@@ -18,6 +19,9 @@ enum Command {
     /// Build the server for release, and measure it. Run nothing else meanwhile
     #[command(subcommand)]
     Bench(Bench),
+    /// A sharded MongoDB cluster with two nodes, to try and to test
+    #[command(subcommand)]
+    Cluster(cluster::Action),
     /// Send random statements to ReckonDB and to MySQL, and compare the answers
     Diff(diff::Options),
     /// Build the server for release, pack it under target/dist, and try the archive out
@@ -44,6 +48,8 @@ enum Bench {
     NoisyNeighbour(bench::groups::neighbour::Options),
     /// The dashboard's answers, with a day of history
     Dashboard,
+    /// The many-regions table on a cluster of two nodes, beside the embedded store
+    Cluster(bench::cluster::Options),
     /// sysbench, beside MySQL and MariaDB
     Sysbench(bench::versus::sysbench::Options),
     /// The many-regions table's load, look-up, GROUP BY and ANALYZE, beside MySQL and MariaDB
@@ -58,9 +64,11 @@ fn main() -> Result<()> {
         Command::Bench(Bench::Memory(options)) => bench::memory::run(&options),
         Command::Bench(Bench::ResourceGroups(options)) => bench::groups::limits::run(&options),
         Command::Bench(Bench::NoisyNeighbour(options)) => bench::groups::neighbour::run(&options),
+        Command::Bench(Bench::Cluster(options)) => bench::cluster::run(&options),
         Command::Bench(Bench::Dashboard) => bench::dashboard::run(),
         Command::Bench(Bench::Sysbench(options)) => bench::versus::sysbench::run(&options),
         Command::Bench(Bench::Scans(options)) => bench::versus::scans::run(&options),
+        Command::Cluster(action) => cluster::run(&action),
         Command::Diff(options) => diff::run(&options),
         Command::Dist => dist::run(),
         Command::Interop(options) => interop::run(&options),

@@ -63,7 +63,6 @@ impl Account {
 pub(crate) struct Directory {
     pub(crate) generation: u64,
     pub(crate) accounts: BTreeMap<AccountName, Arc<Account>>,
-    last_serial: u64,
 }
 
 impl Directory {
@@ -76,8 +75,7 @@ impl Directory {
     }
 
     pub(crate) fn add(&mut self, account: Account) -> &mut Account {
-        self.last_serial += 1;
-        let account = Arc::new(Account { serial: self.last_serial, ..account });
+        let account = Arc::new(Account { serial: fastrand::u64(..), ..account });
         Arc::make_mut(self.accounts.entry(account.name.clone()).insert_entry(account).into_mut())
     }
 

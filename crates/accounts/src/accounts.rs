@@ -5,20 +5,19 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use arc_swap::ArcSwap;
-use parking_lot::Mutex;
 use reckon_catalog::keys::Space;
+use reckon_catalog::{Change, Mirror};
 use reckon_error::Result;
 use reckon_meter::MemoryScope;
 use reckon_sql::ast::AccountName;
-use reckon_store::{Store, WriteBatch};
+use reckon_store::{Snapshot, Store, WriteBatch};
 
 use crate::account::{Account, Directory};
 use crate::{root, stored};
 
 pub struct Accounts {
-    store: Arc<dyn Store>,
     pub(crate) current: ArcSwap<Directory>,
-    changing: Mutex<()>,
+    mirror: Mirror,
     /// Chooses the plugin that an unknown user seems to have.
     pub(crate) decoys: RandomState,
     pub(crate) requires_secure_transport: AtomicBool,
@@ -27,29 +26,52 @@ pub struct Accounts {
 impl Accounts {
     /// A store that has never had accounts gets `root@localhost`, with no password.
     pub fn open(store: Arc<dyn Store>) -> Result<Arc<Self>> {
-        let (snapshot, mut directory) = (store.snapshot()?, Directory::default());
-        Space::Accounts.for_each(&*snapshot, |_, json| {
-            directory.add(stored::decode(json)?);
-            Ok(())
-        })?;
+        let snapshot = store.snapshot()?;
         let accounts = Self {
-            store,
-            current: ArcSwap::from_pointee(directory),
-            changing: Mutex::new(()),
+            current: ArcSwap::default(),
+            mirror: Mirror::new(store.clone(), &[Space::Accounts], &*snapshot),
             decoys: RandomState::new(),
             requires_secure_transport: false.into(),
         };
+        accounts.reload(&*snapshot)?;
         // The mark keeps a restart from opening a server whose accounts were all dropped.
         let mark = Space::Server.key(&[b"accounts"]);
         if snapshot.get(&mark)?.is_none() {
             let mut batch = WriteBatch::new();
             batch.put(&mark, b"");
             accounts.edit_with(batch, |directory| {
-                root::restore(directory, crate::pattern::LOCALHOST);
+                // Another node may have been first.
+                if store.snapshot()?.get(&mark)?.is_none() {
+                    root::restore(directory, crate::pattern::LOCALHOST);
+                }
                 Ok(())
             })?;
         }
         Ok(Arc::new(accounts))
+    }
+
+    /// Takes in what other nodes have changed, up to `seen`. Returns whether there was anything.
+    pub fn follow(&self, seen: &dyn Snapshot) -> Result<bool> {
+        self.mirror.follow(seen, |latest| self.reload(latest))
+    }
+
+    /// An account that has not changed keeps its cached password.
+    fn reload(&self, snapshot: &dyn Snapshot) -> Result<()> {
+        let old = self.current.load_full();
+        let mut new = Directory { generation: old.generation + 1, ..Directory::default() };
+        Space::Accounts.for_each(snapshot, |_, json| {
+            let account = stored::decode(json)?;
+            let is_same = |known: &&Arc<Account>| stored::encode(known).is_ok_and(|it| it == json);
+            let known = old.accounts.get(&account.name).filter(is_same).cloned();
+            new.accounts.insert(account.name.clone(), known.unwrap_or_else(|| account.into()));
+            Ok(())
+        })?;
+        self.current.store(Arc::new(new));
+        Ok(())
+    }
+
+    fn begin_change(&self) -> Result<Change<'_>> {
+        self.mirror.change(|latest| self.reload(latest))
     }
 
     /// Makes the next login of each `caching_sha2_password` account a full one.
@@ -63,8 +85,12 @@ impl Accounts {
     }
 
     /// Gives `act` an account in the resource group, if it has any. None can join it meanwhile.
-    pub fn with_member_of<T>(&self, group: &str, act: impl FnOnce(Option<&AccountName>) -> T) -> T {
-        let (_alone, directory) = (self.changing.lock(), self.current.load_full());
+    pub fn with_member_of<T>(
+        &self,
+        group: &str,
+        act: impl FnOnce(Option<&AccountName>) -> Result<T>,
+    ) -> Result<T> {
+        let (_alone, directory) = (self.begin_change()?, self.current.load_full());
         let mut accounts = directory.accounts.values();
         act(accounts.find(|it| it.resource_group.as_deref() == Some(group)).map(|it| &it.name))
     }
@@ -79,7 +105,7 @@ impl Accounts {
         mut batch: WriteBatch,
         make: impl FnOnce(&mut Directory) -> Result<()>,
     ) -> Result<()> {
-        let _alone = self.changing.lock();
+        let change = self.begin_change()?;
         let _server = MemoryScope::server();
         let old = self.current.load_full();
         let mut new = Directory::clone(&old);
@@ -93,7 +119,7 @@ impl Accounts {
             }
         }
         if !batch.is_empty() {
-            self.store.commit(batch)?;
+            change.commit(batch)?;
             new.generation += 1;
             self.current.store(Arc::new(new));
         }

@@ -17,6 +17,7 @@ type Name = (String, String);
 #[derive(Serialize, Deserialize)]
 struct Stored {
     name: Name,
+    serial: u64,
     plugin: String,
     hash: String,
     password_expired: bool,
@@ -45,6 +46,7 @@ pub(crate) fn encode(account: &Account) -> Result<Vec<u8>> {
     };
     let stored = Stored {
         name: name(&account.name),
+        serial: account.serial,
         plugin: account.credential.plugin.name().into(),
         hash: account.credential.hash.clone(),
         password_expired: account.password_expired,
@@ -78,7 +80,7 @@ pub(crate) fn decode(json: &[u8]) -> Result<Account> {
     }
     Ok(Account {
         name: name(stored.name),
-        serial: 0,
+        serial: stored.serial,
         credential: Credential::from_hash(Plugin::named(&stored.plugin)?, stored.hash.into())?,
         password_expired: stored.password_expired,
         locked: stored.locked,

@@ -71,6 +71,21 @@ impl Counter {
         }
     }
 
+    /// The stored counts went from `old` to `new` on other nodes. What this one has added stays.
+    pub(crate) fn rebase(&mut self, old: &Counts, new: &Counts) {
+        let shift = |counts: &mut Counts| {
+            counts.rows += new.rows - old.rows;
+            counts.modified = (counts.modified + new.modified).saturating_sub(old.modified);
+            counts.updated_at = counts.updated_at.max(new.updated_at);
+        };
+        shift(&mut self.counts);
+        self.counts.analyzed = new.analyzed;
+        let run_of = |counts: &Counts| counts.analyzed.map(|(at, rows)| (at.as_second(), rows));
+        if let Some((_, unseen)) = self.unseen.as_mut().filter(|_| run_of(old) == run_of(new)) {
+            shift(unseen);
+        }
+    }
+
     /// `snapshot` must be at least as new as every commit reported so far.
     pub(crate) fn begin_analyze(&mut self, snapshot: Version) {
         self.unseen = Some((snapshot, Counts::default()));

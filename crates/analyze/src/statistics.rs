@@ -1,6 +1,7 @@
 //! The server's statistics: in memory for the planner, and in the store for the next start.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
@@ -8,17 +9,17 @@ use hashbrown::{HashMap, HashSet};
 use jiff::Timestamp;
 use parking_lot::{Mutex, RwLock};
 use reckon_catalog::keys::Space;
-use reckon_catalog::{Catalog, Table, TableId};
+use reckon_catalog::{Catalog, Change, Mirror, Table, TableId};
 use reckon_copr::Coprocessor;
 use reckon_error::Result;
 use reckon_meter::MemoryScope;
 use reckon_stats::{Subject, TableStats};
-use reckon_store::{Store, Version, WriteBatch};
+use reckon_store::{Snapshot, Store, Version, WriteBatch};
 
 use crate::counts::{Counter, Counts, RowChanges};
 use crate::jobs::Jobs;
 use crate::run::Holder;
-use crate::stored::{self, Record};
+use crate::stored;
 
 /// A crash loses the changes to the counts in this long, until the table is next analyzed.
 const SAVE_COUNTS_EVERY: Duration = Duration::from_secs(2);
@@ -32,9 +33,10 @@ pub struct Statistics {
     pub(crate) jobs: Jobs,
     tables: RwLock<HashMap<TableId, Arc<Mutex<TableState>>>>,
     generation: AtomicU64,
-    /// Held from reading counts until they are stored, so that older ones never overwrite newer.
-    /// It holds whether the server has stopped.
-    saving: Mutex<bool>,
+    /// A change lasts from reading counts until they are stored, so older ones never overwrite newer.
+    counts: Mirror,
+    distributions: Mirror,
+    is_stopped: AtomicBool,
 }
 
 #[derive(Default)]
@@ -47,6 +49,8 @@ pub(crate) struct TableState {
     /// When an automatic run last failed.
     pub(crate) failed_at: Option<Instant>,
     saved: Counts,
+    /// Of the stored form of `stats`, when it was last read.
+    stats_hash: u64,
     /// The row count when the generation last rose for this table.
     planned_rows: u64,
 }
@@ -58,10 +62,24 @@ impl Statistics {
         catalog: Arc<Catalog>,
         coprocessor: Coprocessor,
     ) -> Result<Arc<Self>> {
-        let tables = RwLock::new(load(&*store, &catalog)?);
-        let (jobs, generation, saving) = Default::default();
-        let statistics =
-            Arc::new(Self { store, catalog, coprocessor, jobs, tables, generation, saving });
+        let snapshot = store.snapshot()?;
+        let mirror = |spaces| Mirror::new(store.clone(), spaces, &*snapshot);
+        let (counts, distributions) = (mirror(&[Space::RowCounts]), mirror(&[Space::Statistics]));
+        let (jobs, tables, generation, is_stopped) = Default::default();
+        let statistics = Arc::new(Self {
+            store,
+            catalog,
+            coprocessor,
+            jobs,
+            tables,
+            generation,
+            counts,
+            distributions,
+            is_stopped,
+        });
+        statistics.read_counts(&*snapshot)?;
+        statistics.read_distributions(&*snapshot)?;
+        statistics.delete_orphans()?;
         let weak = Arc::downgrade(&statistics);
         std::thread::Builder::new()
             .name("save-counts".into())
@@ -72,7 +90,14 @@ impl Statistics {
 
     /// Saves the counts for the last time.
     pub fn stop(&self) -> Result<()> {
-        self.save_counts(true)
+        self.is_stopped.store(true, Ordering::Relaxed);
+        self.save_counts()
+    }
+
+    /// Takes in what other nodes have stored, up to `seen`.
+    pub fn follow(&self, seen: &dyn Snapshot) -> Result<()> {
+        self.counts.follow(seen, |latest| self.read_counts(latest))?;
+        self.distributions.follow(seen, |latest| self.read_distributions(latest)).map(drop)
     }
 
     /// Counts what the commit at `version` did.
@@ -82,12 +107,16 @@ impl Statistics {
             let state = self.state(*table);
             let mut state = state.lock();
             state.counter.committed(version, *changes, now);
-            let [rows, planned] = [state.counter.counts.rows(), state.planned_rows]
-                .map(|it| it.max(SMALL_TABLE_ROWS));
-            if rows > 2 * planned || 2 * rows < planned {
-                state.planned_rows = rows;
-                self.generation.fetch_add(1, Ordering::Release);
-            }
+            self.heed_size(&mut state);
+        }
+    }
+
+    fn heed_size(&self, state: &mut TableState) {
+        let [rows, planned] =
+            [state.counter.counts.rows(), state.planned_rows].map(|it| it.max(SMALL_TABLE_ROWS));
+        if rows > 2 * planned || 2 * rows < planned {
+            state.planned_rows = rows;
+            self.generation.fetch_add(1, Ordering::Release);
         }
     }
 
@@ -165,12 +194,12 @@ impl Statistics {
         let mut batch = WriteBatch::new();
         batch.put(&stored::distributions_key(table), &bytes);
 
-        let _in_order = self.saving.lock();
+        let change = self.change_counts()?;
         let counts = analyzed_rows.map(|rows| state.lock().counter.after_analyze(rows, now));
         if let Some(counts) = &counts {
             batch.put(&stored::counts_key(table), &stored::counts_value(counts));
         }
-        self.store.commit(batch)?;
+        change.commit(batch)?;
 
         let _server = MemoryScope::server();
         let stats = Arc::new(TableStats::from_bytes(&bytes)?);
@@ -185,27 +214,70 @@ impl Statistics {
         Ok(())
     }
 
-    fn save_counts(&self, last_time: bool) -> Result<()> {
-        let mut stopped = self.saving.lock();
-        if std::mem::replace(&mut *stopped, true) {
-            return Ok(());
-        }
-        *stopped = last_time;
+    /// Stores what this node has added to the counts.
+    pub fn save_counts(&self) -> Result<()> {
         let unsaved = |(table, state): (&TableId, &Arc<Mutex<TableState>>)| {
             let state = state.lock();
             (state.counter.counts != state.saved).then(|| (*table, state.counter.counts))
         };
-        let unsaved: Vec<_> = self.tables.read().iter().filter_map(unsaved).collect();
-        if unsaved.is_empty() {
+        if self.tables.read().iter().find_map(unsaved).is_none() {
             return Ok(());
         }
+        let change = self.change_counts()?;
+        let unsaved: Vec<_> = self.tables.read().iter().filter_map(unsaved).collect();
         let mut batch = WriteBatch::new();
         for (table, counts) in &unsaved {
             batch.put(&stored::counts_key(*table), &stored::counts_value(counts));
         }
-        self.store.commit(batch)?;
+        change.commit(batch)?;
         for (table, counts) in unsaved {
             self.inspect(table, |state| state.saved = counts);
+        }
+        Ok(())
+    }
+
+    fn change_counts(&self) -> Result<Change<'_>> {
+        self.counts.change(|latest| self.read_counts(latest))
+    }
+
+    fn read_counts(&self, snapshot: &dyn Snapshot) -> Result<()> {
+        stored::for_each(Space::RowCounts, snapshot, stored::counts, |table, stored| {
+            let state = self.state(table);
+            let state = &mut *state.lock();
+            state.counter.rebase(&state.saved, &stored);
+            // The stored time lacks its fraction, which is no reason to save again.
+            state.saved =
+                Counts { updated_at: state.saved.updated_at.max(stored.updated_at), ..stored };
+            self.heed_size(state);
+        })
+    }
+
+    fn read_distributions(&self, snapshot: &dyn Snapshot) -> Result<()> {
+        let hasher = BuildHasherDefault::<DefaultHasher>::default();
+        let read = |bytes: &[u8]| Ok((hasher.hash_one(bytes), TableStats::from_bytes(bytes)?));
+        stored::for_each(Space::Statistics, snapshot, read, |table, (hash, stats)| {
+            let state = self.state(table);
+            let mut state = state.lock();
+            if std::mem::replace(&mut state.stats_hash, hash) != hash {
+                state.stats = Some(Arc::new(stats));
+                self.generation.fetch_add(1, Ordering::Release);
+            }
+        })
+    }
+
+    /// Counts may be saved just as their table is dropped. Another node may be filling a table that
+    /// is in no schema yet, so a cluster leaves them.
+    fn delete_orphans(&self) -> Result<()> {
+        let existing: HashSet<TableId> = self.catalog.schema().tables().map(|it| it.id).collect();
+        let mut batch = WriteBatch::new();
+        if self.store.cluster().is_none() {
+            for (table, _) in self.tables.write().extract_if(|id, _| !existing.contains(id)) {
+                batch.delete(&stored::counts_key(table));
+                batch.delete(&stored::distributions_key(table));
+            }
+        }
+        if !batch.is_empty() {
+            self.store.commit(batch)?;
         }
         Ok(())
     }
@@ -214,38 +286,10 @@ impl Statistics {
 fn save_until_dropped(statistics: &Weak<Statistics>) {
     loop {
         std::thread::sleep(SAVE_COUNTS_EVERY);
-        let Some(statistics) = statistics.upgrade() else { return };
-        if let Err(error) = statistics.save_counts(false) {
+        let is_running = |it: &Arc<Statistics>| !it.is_stopped.load(Ordering::Relaxed);
+        let Some(statistics) = statistics.upgrade().filter(is_running) else { return };
+        if let Err(error) = statistics.save_counts() {
             tracing::warn!(%error, "could not save the tables' row counts");
         }
     }
-}
-
-/// Statistics can be made again, so damaged ones do not keep the server from starting.
-fn load(store: &dyn Store, catalog: &Catalog) -> Result<HashMap<TableId, Arc<Mutex<TableState>>>> {
-    let existing: HashSet<TableId> = catalog.schema().tables().map(|table| table.id).collect();
-    let (mut tables, mut orphans) =
-        (HashMap::<_, Arc<Mutex<TableState>>>::new(), WriteBatch::new());
-    Space::Statistics.for_each(&*store.snapshot()?, |name, value| {
-        match stored::read(name, value) {
-            // Counts that were saved just as their table was dropped.
-            Ok((table, _)) if !existing.contains(&table) => {
-                orphans.delete(&Space::Statistics.key(&[name]))
-            }
-            Ok((table, Record::Counts(counts))) => {
-                let mut state = tables.entry(table).or_default().lock();
-                (state.counter.counts, state.saved, state.planned_rows) =
-                    (counts, counts, counts.rows());
-            }
-            Ok((table, Record::Distributions(stats))) => {
-                tables.entry(table).or_default().lock().stats = Some(Arc::new(stats));
-            }
-            Err(error) => tracing::warn!(%error, "ignoring stored statistics"),
-        }
-        Ok(())
-    })?;
-    if !orphans.is_empty() {
-        store.commit(orphans)?;
-    }
-    Ok(tables)
 }

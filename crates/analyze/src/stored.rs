@@ -1,30 +1,21 @@
-//! A table has two keys in [`Space::Statistics`]: its counts, which change often, and its
-//! distributions.
+//! A table has two keys: its counts, which change often, and its distributions.
 
 use jiff::Timestamp;
 use reckon_catalog::TableId;
 use reckon_catalog::keys::Space;
 use reckon_error::{Result, corrupt};
-use reckon_stats::TableStats;
-use reckon_store::Key;
+use reckon_store::{Key, Snapshot};
 
 use crate::counts::Counts;
 
-const COUNTS: u8 = b'c';
-const DISTRIBUTIONS: u8 = b'd';
 const COUNTS_FORMAT: u8 = 1;
 
-pub(crate) enum Record {
-    Counts(Counts),
-    Distributions(TableStats),
-}
-
 pub(crate) fn counts_key(table: TableId) -> Key {
-    Space::Statistics.key(&[&table.to_be_bytes(), &[COUNTS]])
+    Space::RowCounts.key(&[&table.to_be_bytes()])
 }
 
 pub(crate) fn distributions_key(table: TableId) -> Key {
-    Space::Statistics.key(&[&table.to_be_bytes(), &[DISTRIBUTIONS]])
+    Space::Statistics.key(&[&table.to_be_bytes()])
 }
 
 /// The format byte, then big-endian words. The last two are absent until the table is analyzed.
@@ -35,15 +26,25 @@ pub(crate) fn counts_value(counts: &Counts) -> Vec<u8> {
     [COUNTS_FORMAT].into_iter().chain(words.flat_map(i64::to_be_bytes)).collect()
 }
 
-/// `name` is a key without the space's prefix.
-pub(crate) fn read(name: &[u8], value: &[u8]) -> Result<(TableId, Record)> {
-    let (table, kind) = name.split_first_chunk().ok_or_else(|| corrupt("a key of statistics"))?;
-    let record = match kind {
-        [COUNTS] => Record::Counts(read_counts(value).ok_or_else(|| corrupt("a table's counts"))?),
-        [DISTRIBUTIONS] => Record::Distributions(TableStats::from_bytes(value)?),
-        _ => return Err(corrupt("a key of statistics")),
-    };
-    Ok((TableId::from_be_bytes(*table), record))
+/// Visits each table's value in a space. Statistics can be made again, so damaged ones are skipped.
+pub(crate) fn for_each<T>(
+    space: Space,
+    snapshot: &dyn Snapshot,
+    read: impl Fn(&[u8]) -> Result<T>,
+    mut visit: impl FnMut(TableId, T),
+) -> Result<()> {
+    space.for_each(snapshot, |name, value| {
+        let table = name.try_into().map_err(|_| corrupt("a key of statistics"));
+        match table.and_then(|table| Ok((TableId::from_be_bytes(table), read(value)?))) {
+            Ok((table, value)) => visit(table, value),
+            Err(error) => tracing::warn!(%error, "ignoring stored statistics"),
+        }
+        Ok(())
+    })
+}
+
+pub(crate) fn counts(value: &[u8]) -> Result<Counts> {
+    read_counts(value).ok_or_else(|| corrupt("a table's counts"))
 }
 
 fn read_counts(value: &[u8]) -> Option<Counts> {

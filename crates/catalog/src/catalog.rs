@@ -4,33 +4,26 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use arc_swap::ArcSwap;
-use hashbrown::HashMap;
-use parking_lot::{Mutex, RwLock};
+use hashbrown::{HashMap, HashSet};
+use parking_lot::RwLock;
 use reckon_error::{Result, sql_errors};
 use reckon_meter::MemoryScope;
 use reckon_store::{Snapshot, Store, WriteBatch};
 use reckon_types::{Collation, DataType};
-use serde::de::DeserializeOwned;
 
 use crate::keys::{self, Space};
 use crate::reclaim::{self, Reclaimer};
-use crate::{
-    Counter, Database, Edit, Index, Schema, Table, TableCounter, TableId, TemporaryTables, View,
-};
-
-/// Of keys, rows and definitions. The store has a version of its own, for its files.
-const FORMAT_VERSION: u32 = 1;
+use crate::stored::{FORMAT_VERSION, load, stored_format};
+use crate::{Counter, Edit, Index, Mirror, Schema, Table, TableCounter, TableId, TemporaryTables};
 
 sql_errors! {
-    newer_format(found, known) = 1105, "HY000",
-        "The data is in format {found}, and this version of ReckonDB reads only up to format {known}";
     out_of_ids() = 1105, "HY000", "No ids are left for new tables, indexes and regions";
 }
 
 pub struct Catalog {
     pub(crate) store: Arc<dyn Store>,
     schema: ArcSwap<Schema>,
-    editing: Mutex<()>,
+    mirror: Mirror,
     ids: Counter,
     counters: RwLock<HashMap<(TableId, TableCounter), Arc<Counter>>>,
     pub(crate) reclaimer: Reclaimer,
@@ -44,9 +37,13 @@ impl Catalog {
         let format_key = Space::Server.key(&[b"format"]);
         let format = stored_format(&*snapshot)?;
         let catalog = Self {
-            schema: ArcSwap::from_pointee(load(&*snapshot)?),
-            editing: Mutex::new(()),
-            ids: Counter::open(store.clone(), Space::Server.key(&[b"ids"]), u32::MAX.into())?,
+            schema: ArcSwap::from_pointee(load(&*snapshot, None)?),
+            mirror: Mirror::new(
+                store.clone(),
+                &[Space::Tables, Space::Databases, Space::Views],
+                &*snapshot,
+            ),
+            ids: Counter::new(store.clone(), Space::Server.key(&[b"ids"]), u32::MAX.into()),
             counters: RwLock::default(),
             reclaimer: Reclaimer::start(&store)?,
             forget: OnceLock::new(),
@@ -54,8 +51,11 @@ impl Catalog {
         };
         if format.is_none() {
             catalog.change(|edit| {
-                edit.batch.put(&format_key, FORMAT_VERSION.to_string().as_bytes());
-                edit.put_database("test", Collation::DEFAULT);
+                // Another node may have been first.
+                if stored_format(&*catalog.store.snapshot()?)?.is_none() {
+                    edit.batch.put(&format_key, FORMAT_VERSION.to_string().as_bytes());
+                    edit.put_database("test", Collation::DEFAULT);
+                }
                 Ok(())
             })?;
         }
@@ -64,11 +64,25 @@ impl Catalog {
 
     /// The schema in a store that no server has open.
     pub fn stored_schema(snapshot: &dyn Snapshot) -> Result<Schema> {
-        stored_format(snapshot).and_then(|_| load(snapshot))
+        stored_format(snapshot).and_then(|_| load(snapshot, None))
     }
 
     pub fn schema(&self) -> Arc<Schema> {
         self.schema.load_full()
+    }
+
+    /// Takes in what other nodes have changed, up to `seen`. Returns whether there was anything.
+    pub fn follow(&self, seen: &dyn Snapshot) -> Result<bool> {
+        self.mirror.follow(seen, |latest| self.reload(latest))
+    }
+
+    fn reload(&self, latest: &dyn Snapshot) -> Result<()> {
+        let old = self.schema();
+        let new = Schema { generation: old.generation + 1, ..load(latest, Some(&old))? };
+        let kept: HashSet<TableId> = new.tables().map(|table| table.id).collect();
+        self.schema.store(Arc::new(new));
+        old.tables().filter(|it| !kept.contains(&it.id)).for_each(|it| self.forget(it.id));
+        Ok(())
     }
 
     /// Runs `make` alone, then commits and publishes what it did. Keep it short: it holds up every
@@ -83,11 +97,13 @@ impl Catalog {
         temporary: &mut TemporaryTables,
         make: impl FnOnce(&mut Edit) -> Result<T>,
     ) -> Result<T> {
-        let _alone = self.editing.lock();
+        let change = self.mirror.change(|latest| self.reload(latest))?;
         let _server = MemoryScope::server();
         let mut edit = Edit {
             schema: Schema { temporary: temporary.clone(), ..Schema::clone(&self.schema()) },
             batch: WriteBatch::new(),
+            node: self.store.node(),
+            term: None,
             garbage: Vec::new(),
             dropped: Vec::new(),
             stale_counters: Vec::new(),
@@ -96,10 +112,11 @@ impl Catalog {
         let made = make(&mut edit)?;
         let changed = std::mem::take(&mut edit.schema.temporary);
         if !edit.batch.is_empty() {
-            self.store.commit(edit.batch)?;
+            change.commit_in(edit.term, edit.batch)?;
             edit.schema.generation += 1;
-            for stale in &edit.stale_counters {
-                self.counters.write().remove(stale);
+            for &(table, which) in &edit.stale_counters {
+                self.counters.write().remove(&(table, which));
+                Counter::new(self.store.clone(), which.key(table), 0).reread()?;
             }
             self.schema.store(Arc::new(edit.schema));
             edit.dropped.into_iter().for_each(|table| self.forget(table));
@@ -137,11 +154,13 @@ impl Catalog {
             Some(DataType::Int { size, unsigned }) => size.range(*unsigned).1 as u64,
             _ => i64::MAX as u64,
         };
+        let counter = || Arc::new(Counter::new(self.store.clone(), which.key(table.id), ceiling));
+        if self.store.cluster().is_some() {
+            // It has no state here, and another node may change its ceiling.
+            return Ok(counter());
+        }
         let _server = MemoryScope::server();
-        // Read under the lock, or a change could make it stale before it is in the map.
-        let mut counters = self.counters.write();
-        let counter = Arc::new(Counter::open(self.store.clone(), which.key(table.id), ceiling)?);
-        Ok(counters.entry((table.id, which)).or_insert(counter).clone())
+        Ok(self.counters.write().entry((table.id, which)).or_insert_with(counter).clone())
     }
 
     /// Call before storing the entries of an index that is not in the schema yet. Unless
@@ -149,7 +168,7 @@ impl Catalog {
     /// [`Self::abandon_index`].
     pub fn begin_index(&self, table: TableId, index: &Index) -> Result<()> {
         let mut batch = WriteBatch::new();
-        reclaim::record(&keys::range(table, Some(index)), &mut batch);
+        reclaim::record(self.store.node(), &keys::range(table, Some(index)), &mut batch);
         self.store.commit(batch)?;
         Ok(())
     }
@@ -163,41 +182,4 @@ impl Catalog {
         self.counters.read().values().try_for_each(|counter| counter.give_back())?;
         self.ids.give_back()
     }
-}
-
-fn stored_format(snapshot: &dyn Snapshot) -> Result<Option<u32>> {
-    let stored = snapshot.get(&Space::Server.key(&[b"format"]))?;
-    match stored.map(|bytes| from_json(&bytes)).transpose()? {
-        Some(found) if found > FORMAT_VERSION => Err(newer_format(found, FORMAT_VERSION)),
-        format => Ok(format),
-    }
-}
-
-fn load(snapshot: &dyn Snapshot) -> Result<Schema> {
-    let mut schema = Schema::default();
-    let orphan = || reckon_error::corrupt("a table or view without a database");
-    Space::Databases.for_each(snapshot, |_, json| {
-        let database: Database = from_json(json)?;
-        Arc::make_mut(&mut schema.databases).insert(database.name.clone(), Arc::new(database));
-        Ok(())
-    })?;
-    Space::Tables.for_each(snapshot, |_, json| {
-        let table = Arc::new(from_json::<Table>(json)?);
-        schema.add_references(&table);
-        let database = schema.database_mut(&table.database).ok_or_else(orphan)?;
-        database.tables.insert(table.name.clone(), table);
-        Ok(())
-    })?;
-    Space::Views.for_each(snapshot, |_, json| {
-        let view: View = from_json(json)?;
-        let database = schema.database_mut(&view.database).ok_or_else(orphan)?;
-        database.views.insert(view.name.clone(), Arc::new(view));
-        Ok(())
-    })?;
-    Ok(schema)
-}
-
-fn from_json<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
-    serde_json::from_slice(json)
-        .map_err(|error| reckon_error::corrupt(format!("the catalog: {error}")))
 }

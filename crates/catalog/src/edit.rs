@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
-use reckon_store::{Key, KeyRange, Version, WriteBatch};
+use reckon_peers::NodeId;
+use reckon_store::{Key, KeyRange, Term, Version, WriteBatch};
 use reckon_types::Collation;
 use serde::Serialize;
 
@@ -12,6 +13,9 @@ use crate::{Database, Schema, Table, TableCounter, TableId, View, reclaim};
 pub struct Edit {
     pub(crate) schema: Schema,
     pub(crate) batch: WriteBatch,
+    pub(crate) node: NodeId,
+    /// In a cluster, that of the locks on which the change relies.
+    pub term: Option<Term>,
     pub(crate) garbage: Vec<KeyRange>,
     pub(crate) dropped: Vec<TableId>,
     /// Counters that are to be read from the store again.
@@ -62,7 +66,11 @@ impl Edit {
         for index in &mut new.indexes {
             if old.indexes.iter().all(|existing| existing.id != index.id) {
                 index.readable_from = if old.temporary { 0 } else { self.version };
-                reclaim::erase_record(&keys::range(old.id, Some(index)), &mut self.batch);
+                reclaim::erase_record(
+                    self.node,
+                    &keys::range(old.id, Some(index)),
+                    &mut self.batch,
+                );
             }
         }
         self.unlink(old);
@@ -123,7 +131,7 @@ impl Edit {
     }
 
     fn discard(&mut self, range: KeyRange) {
-        reclaim::record(&range, &mut self.batch);
+        reclaim::record(self.node, &range, &mut self.batch);
         self.garbage.push(range);
     }
 }

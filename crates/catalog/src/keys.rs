@@ -23,19 +23,24 @@ pub enum Space {
     Databases = b'd',
     Tables = b't',
     Views = b'w',
-    /// Key ranges that nothing refers to any more.
+    /// Key ranges that nothing refers to any more, each under the node that is to reclaim it.
     Garbage = b'g',
     GlobalVariables = b'v',
     TopSqlHistory = b'h',
+    /// Resource groups and watches.
     ResourceControl = b'q',
+    /// Runaways and daily totals.
+    ResourceRecords = b'p',
     // Names in the spaces below begin with a table's id, and are reclaimed with the table.
     Counters = b'c',
     Regions = b'r',
+    RowCounts = b'n',
     Statistics = b's',
 }
 
 impl Space {
-    const OWNED_BY_TABLES: [Self; 3] = [Self::Counters, Self::Regions, Self::Statistics];
+    const OWNED_BY_TABLES: [Self; 4] =
+        [Self::Counters, Self::Regions, Self::RowCounts, Self::Statistics];
 
     /// The key whose name is `parts`, joined.
     pub fn key(self, parts: &[&[u8]]) -> Key {
@@ -88,4 +93,18 @@ pub fn table_of(key: &[u8]) -> Option<TableId> {
 pub(crate) fn split(key: &[u8]) -> Option<(Option<u32>, &[u8])> {
     let (id, rest) = key.get(5..)?.split_first_chunk()?;
     Some((Some(u32::from_be_bytes(*id)).filter(|id| *id != ROWS), rest))
+}
+
+/// Which of a cluster's [stamps](Snapshot::stamp) counts the commits to `key`. Each space has its
+/// own. An index, or a table's rows, shares one only with those that happen to hash alike.
+pub fn family(key: &[u8]) -> u16 {
+    const SPACES: u32 = 128;
+    const OF_TABLES: u32 = 251;
+    match key {
+        [METADATA, space, ..] => (u32::from(*space) % SPACES) as u16,
+        _ => {
+            let mix = |hash: u32, byte: &u8| (hash * 37 + u32::from(*byte)) % OF_TABLES;
+            (SPACES + key.iter().take(PREFIX_BYTES).fold(0, mix)) as u16
+        }
+    }
 }

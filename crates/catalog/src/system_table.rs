@@ -1,9 +1,10 @@
 //! Tables whose rows are made when they are read.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use reckon_error::Result;
-use reckon_types::{Batch, DataType, TimeZone, Value};
+use reckon_types::{Batch, Column, DataType, TimeZone, Value};
 
 /// Rows may hold long texts, so their batches are short.
 const BATCH_ROWS: usize = 256;
@@ -87,6 +88,48 @@ impl SystemTable {
         let mut table = self.clone();
         table.filters.push((tested, Arc::new(keep)));
         Some(Arc::new(table))
+    }
+
+    /// This table on every node, with a first column that names the node. `gather` is given the
+    /// columns to read, and returns each node's name and rows.
+    pub fn of_all_nodes(
+        &self,
+        gather: impl Fn(&[usize], &TimeZone) -> Result<Vec<(String, Batches)>> + Send + Sync + 'static,
+    ) -> Arc<Self> {
+        let read = move |wanted: &[usize], zone: &TimeZone, filters: Filters| {
+            let tested = filters.iter().flat_map(|(tested, _)| tested);
+            let mut needed = BTreeSet::from_iter(wanted.iter().chain(tested).copied());
+            needed.insert(0);
+            let place = |at: &usize| needed.range(..at).count();
+            let wanted: Vec<_> = wanted.iter().map(place).collect();
+            let filters: Filters = filters
+                .into_iter()
+                .map(|(at, keep)| (at.iter().map(place).collect(), keep))
+                .collect();
+            let nodes = gather(&Vec::from_iter(needed.iter().skip(1).map(|at| at - 1)), zone)?;
+            let named = nodes.into_iter().flat_map(|(instance, batches)| {
+                batches.map(move |batch| {
+                    let (name, rows) = (instance.as_str().into(), batch.len());
+                    let name = Column::repeat(&name, &String::data_type(), rows);
+                    Batch::new([name].into_iter().chain(batch.into_columns()).collect(), rows)
+                })
+            });
+            let kept = named.map(move |batch| {
+                let passes = |row: &u32| {
+                    let value = |at: &usize| batch.column(*at).value(*row as usize);
+                    filters.iter().all(|(at, keep)| keep(&Vec::from_iter(at.iter().map(value))))
+                };
+                batch.project(&wanted).take(&Vec::from_iter((0..batch.len() as u32).filter(passes)))
+            });
+            Ok(Box::new(kept.filter(|batch| !batch.is_empty())) as Batches)
+        };
+        Arc::new(Self {
+            name: format!("CLUSTER_{}", self.name),
+            columns: [&[("INSTANCE".into(), String::data_type())], &self.columns[..]].concat(),
+            hidden: self.hidden.clone(),
+            read: Arc::new(read),
+            filters: Vec::new(),
+        })
     }
 }
 

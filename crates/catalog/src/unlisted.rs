@@ -17,7 +17,8 @@ impl Catalog {
     /// Call before anything is stored under a new table's id.
     pub fn unlisted(self: &Arc<Self>, table: TableId) -> Result<Unlisted> {
         let mut batch = WriteBatch::new();
-        keys::owned_by(table).for_each(|range| reclaim::record(&range, &mut batch));
+        keys::owned_by(table)
+            .for_each(|range| reclaim::record(self.store.node(), &range, &mut batch));
         self.store.commit(batch)?;
         Ok(Unlisted { catalog: self.clone(), table: Some(table) })
     }
@@ -28,7 +29,7 @@ impl Unlisted {
     /// durable, so from here on only the next start may reclaim it.
     pub fn keep(mut self, edit: &mut Edit) {
         for range in self.table.take().into_iter().flat_map(keys::owned_by) {
-            reclaim::erase_record(&range, &mut edit.batch);
+            reclaim::erase_record(edit.node, &range, &mut edit.batch);
         }
     }
 }

@@ -3,6 +3,7 @@
 //! A [`Scan`] is the client: it cuts keys into one [`Task`] for each region, batches tasks into a
 //! [`Request`], and sends that to an [`Endpoint`]. The [`Service`] is the endpoint in this process.
 //! It answers with one page, on the [`Pool`], and the client asks again for the rest.
+//! In a cluster the endpoint is a [`Router`], which passes requests on to other nodes' services.
 //! An [`AnalyzeScan`] is a second client of the same boundary, whose pages hold collectors.
 
 mod analyze;
@@ -11,10 +12,12 @@ mod errors;
 mod mailbox;
 mod page_batches;
 mod page_reader;
+mod placement;
 mod plan;
 mod pool;
 mod protocol;
 mod regions;
+mod remote;
 mod scan;
 mod scan_stats;
 mod service;
@@ -25,10 +28,12 @@ use std::sync::Arc;
 pub use analyze::{AnalyzeFigures, AnalyzeScan, BatchShape, ChildReport, Collected, Sampling};
 pub use blocks::ColumnCache;
 pub use mailbox::ReplyTo;
+pub use placement::Placement;
 pub use plan::{PushedPlan, Source};
 pub use pool::Pool;
 pub use protocol::{Endpoint, Entry, Keys, Outcome, Page, Reply, Request, Scope, Task, Work};
 pub use regions::{RegionInfo, RegionVersion, Regions, interpolate};
+pub use remote::{Host, Router};
 pub use scan::{Scan, ScanOptions};
 pub use scan_stats::{Elapsed, ScanStats};
 pub use service::Service;

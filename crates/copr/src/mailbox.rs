@@ -17,7 +17,7 @@ pub(crate) struct Mailbox {
 impl Mailbox {
     /// An address whose reply will arrive under `ticket`.
     pub(crate) fn address(self: &Arc<Self>, ticket: u64) -> ReplyTo {
-        ReplyTo { mailbox: Some(self.clone()), ticket, filter: None }
+        ReplyTo(Some(Destination::Mailbox(self.clone(), ticket)))
     }
 
     pub(crate) fn try_take(&self) -> Option<(u64, Reply)> {
@@ -36,42 +36,40 @@ impl Mailbox {
 }
 
 /// The way back for one reply. Dropping it unused fails the request, so no client waits for ever.
-pub struct ReplyTo {
-    mailbox: Option<Arc<Mailbox>>,
-    ticket: u64,
-    filter: Option<Box<dyn FnOnce(Reply) -> Reply + Send>>,
+pub struct ReplyTo(Option<Destination>);
+
+enum Destination {
+    Mailbox(Arc<Mailbox>, u64),
+    Function(Box<dyn FnOnce(Reply) + Send>),
 }
 
 impl ReplyTo {
+    pub(crate) fn function(take: impl FnOnce(Reply) + Send + 'static) -> Self {
+        Self(Some(Destination::Function(Box::new(take))))
+    }
+
     /// Passes the reply through `filter` on its way, for an endpoint that wraps another.
-    pub fn through(mut self, filter: impl FnOnce(Reply) -> Reply + Send + 'static) -> Self {
-        self.filter = Some(match self.filter.take() {
-            Some(outer) => Box::new(|reply| outer(filter(reply))),
-            None => Box::new(filter),
-        });
-        self
+    pub fn through(self, filter: impl FnOnce(Reply) -> Reply + Send + 'static) -> Self {
+        Self::function(move |reply| self.send(filter(reply)))
     }
 
-    pub fn send(mut self, mut reply: Reply) {
-        if let Some(filter) = self.filter.take() {
-            reply = filter(reply);
-        }
-        self.deliver(|| reply);
-    }
-
-    fn deliver(&mut self, reply: impl FnOnce() -> Reply) {
-        if let Some(mailbox) = self.mailbox.take() {
-            mailbox.replies.lock().push_back((self.ticket, reply()));
-            mailbox.arrived.notify_one();
+    pub fn send(mut self, reply: Reply) {
+        match self.0.take() {
+            Some(Destination::Mailbox(mailbox, ticket)) => {
+                mailbox.replies.lock().push_back((ticket, reply));
+                mailbox.arrived.notify_one();
+            }
+            Some(Destination::Function(take)) => take(reply),
+            None => {}
         }
     }
 }
 
 impl Drop for ReplyTo {
     fn drop(&mut self) {
-        self.deliver(|| Reply {
-            usage: Usage::new(Counts::default()),
-            page: Err(reckon_error::internal("a coprocessor request was dropped")),
-        });
+        if let Some(mailbox @ Destination::Mailbox(..)) = self.0.take() {
+            let page = Err(reckon_error::internal("a coprocessor request was dropped"));
+            Self(Some(mailbox)).send(Reply { usage: Usage::new(Counts::default()), page });
+        }
     }
 }

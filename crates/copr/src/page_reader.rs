@@ -7,7 +7,7 @@ use reckon_catalog::keys::PREFIX_BYTES;
 use reckon_error::Result;
 use reckon_store::{Direction, Entries, Key, KeyRange, ReadLimit, Scanned, Snapshot};
 
-use crate::blocks::{BLOCK_LIMIT, Block, ColumnCache};
+use crate::blocks::{Age, BLOCK_LIMIT, Block, ColumnCache};
 use crate::regions::Region;
 use crate::{PushedPlan, Source};
 
@@ -15,7 +15,9 @@ use crate::{PushedPlan, Source};
 const WORTH_A_BLOCK: ReadLimit = ReadLimit { keys: 256, bytes: 64 << 10 };
 /// A small read that misses earns the scan of this many keys, which costs about half as much. So
 /// filling the cache pays soon where reads come back, and costs little where they do not.
-pub(crate) const KEYS_PER_MISS: usize = 4;
+const KEYS_PER_MISS: usize = 4;
+/// In a cluster, a miss fetches a whole block of the store.
+const KEYS_PER_REMOTE_MISS: usize = 128;
 /// Commits wait for no more look-ups in the cache than this.
 const POINTS_PER_LOCK: usize = 256;
 
@@ -30,6 +32,7 @@ pub(crate) struct PageReader<'a> {
     snapshot: &'a dyn Snapshot,
     /// Unless the scan runs backward, or its transaction has written to the same index.
     cache: Option<(&'a ColumnCache, &'a Source)>,
+    age: Age,
     limit: ReadLimit,
     pub(crate) stored: Entries,
     pub(crate) pieces: Vec<Piece>,
@@ -50,13 +53,15 @@ impl<'a> PageReader<'a> {
         cache: &'a ColumnCache,
         limit: ReadLimit,
     ) -> Self {
+        let range = plan.source.range();
         let is_cached = plan.uses_column_cache
             && plan.direction == Direction::Forward
-            && snapshot.is_committed(&plan.source.range());
+            && snapshot.is_committed(&range);
         Self {
             plan,
             snapshot,
             cache: is_cached.then_some((cache, &plan.source)),
+            age: Age::of(snapshot, &range.start),
             limit,
             stored: Entries::new(),
             pieces: Vec::new(),
@@ -103,13 +108,12 @@ impl<'a> PageReader<'a> {
             points.resize_with(keys.len(), || Point::Missed);
             return points;
         };
-        let version = self.snapshot.version();
         for keys in keys.chunks(POINTS_PER_LOCK) {
             let (blocks, mut last) = (cache.blocks(), None::<&Arc<Block>>);
             points.extend(keys.iter().map(|key| {
                 last =
                     last.filter(|block| block.range.contains(key)).or_else(|| blocks.holding(key));
-                let Some(block) = last.filter(|it| it.serves(source, version)) else {
+                let Some(block) = last.filter(|it| it.serves(source, self.age)) else {
                     return Point::Missed;
                 };
                 block.row_of(key).map_or(Point::Absent, |row| Point::Cached(block.clone(), row))
@@ -136,14 +140,14 @@ impl<'a> PageReader<'a> {
             let found = blocks.holding(&range.start).cloned();
             let next_start = blocks.start_after(&range.start).cloned();
             drop(blocks);
-            if let Some(block) = found.filter(|it| it.serves(source, self.snapshot.version())) {
+            if let Some(block) = found.filter(|it| it.serves(source, self.age)) {
                 self.take_from(block, range)?;
                 follows_block = true;
                 continue;
             }
             let end = next_start.filter(|next| *next < range.end).unwrap_or(range.end.clone());
             let mut gap = KeyRange { start: range.start.clone(), end };
-            let Some(valid_from) = cache.admits(&gap.start, self.snapshot.version()) else {
+            let Some(valid_from) = cache.admits(&gap.start, self.age) else {
                 self.scan(&mut gap, self.room())?;
                 range.start = gap.start;
                 continue;
@@ -165,7 +169,7 @@ impl<'a> PageReader<'a> {
                 let first = self.stored.len();
                 entries.iter().for_each(|(key, value)| self.stored.push(key, value));
                 self.add_stored(first..self.stored.len());
-                credit += KEYS_PER_MISS + entries.len() / KEYS_PER_MISS;
+                credit += self.keys_per_miss() + entries.len() / KEYS_PER_MISS;
             }
             range.start = covered.end;
         }
@@ -174,13 +178,14 @@ impl<'a> PageReader<'a> {
 
     /// Caches the first stretch of the region that has no block yet. Returns the keys that it read.
     pub(crate) fn fill(&self, region: &Region) -> Result<usize> {
-        let (Some((cache, source)), version) = (self.cache, self.snapshot.version()) else {
+        let Some((cache, source)) = self.cache else {
             return Ok(0);
         };
         let mut gap = region.range.intersect(&source.range());
-        let Some(valid_from) = cache.admits(&gap.start, version) else { return Ok(0) };
+        let Some(valid_from) = cache.admits(&gap.start, self.age) else { return Ok(0) };
         let blocks = cache.blocks();
-        while let Some(block) = blocks.holding(&gap.start).filter(|it| it.serves(source, version)) {
+        while let Some(block) = blocks.holding(&gap.start).filter(|it| it.serves(source, self.age))
+        {
             gap.start = block.range.end.clone();
         }
         gap.end =
@@ -192,6 +197,11 @@ impl<'a> PageReader<'a> {
         let (entries, covered) = self.scan_apart(gap, BLOCK_LIMIT)?;
         cache.insert(&Block::new(cache, source, &covered, valid_from, &entries)?);
         Ok(entries.len())
+    }
+
+    /// The credit that a small read earns when it misses.
+    pub(crate) fn keys_per_miss(&self) -> usize {
+        if let Age::Stamp(_) = self.age { KEYS_PER_REMOTE_MISS } else { KEYS_PER_MISS }
     }
 
     /// The keys that were read, without their prefix.

@@ -19,7 +19,7 @@ pub struct PushedPlan {
 /// The columns that a scan takes from a table's rows, or from one of its indexes.
 pub struct Source {
     pub(crate) table: Arc<Table>,
-    index: Option<usize>,
+    pub(crate) index: Option<usize>,
     pub(crate) fields: Vec<Field>,
     pub(crate) decoder: Decoder,
 }

@@ -9,9 +9,10 @@ use reckon_expr::Context;
 use reckon_meter::Usage;
 use reckon_store::{Key, KeyRange, Snapshot};
 use reckon_types::Batch;
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use crate::{ChildReport, Collected, PushedPlan, RegionVersion, ReplyTo, Sampling};
+use crate::{ChildReport, Collected, Placement, PushedPlan, RegionVersion, ReplyTo, Sampling};
 
 /// A client gives up on keys that it has asked for this many times.
 pub(crate) const MAX_ATTEMPTS: u32 = 64;
@@ -23,6 +24,11 @@ pub trait Endpoint: Send + Sync {
 
     /// How many requests can make progress at once. More in flight would only queue.
     fn parallelism(&self) -> usize;
+
+    /// Who serves each region now. A request should hold the tasks of one store.
+    fn placement(&self) -> Placement {
+        Placement::default()
+    }
 }
 
 /// What all the requests of one reader have in common.
@@ -33,7 +39,7 @@ pub struct Scope {
 }
 
 /// Keys to read, disjoint and in the order of the scan's direction.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Keys {
     /// Inline, because a look-up can make millions of tasks with one key each.
     Points(SmallVec<[Key; 1]>),
@@ -50,7 +56,7 @@ impl Keys {
 }
 
 /// The keys that a reader wants from one region.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Task {
     pub region: RegionVersion,
     pub keys: Keys,
@@ -109,6 +115,7 @@ impl Entry {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 pub enum Outcome {
     Done,
     /// The page filled up within this task. These keys are still to be read.

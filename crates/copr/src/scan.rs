@@ -18,8 +18,8 @@ use crate::mailbox::Mailbox;
 use crate::protocol::MAX_ATTEMPTS;
 use crate::tasks::Tasks;
 use crate::{
-    Coprocessor, Keys, Outcome, Page, PushedPlan, Reply, Request, ScanStats, Scope, Task, Work,
-    errors,
+    Coprocessor, Keys, Outcome, Page, Placement, PushedPlan, Reply, Request, ScanStats, Scope,
+    Task, Work, errors,
 };
 
 /// Pages double from the first size to the largest, so a query that stops early reads little.
@@ -43,8 +43,8 @@ const QUOTA_SHARE: usize = 32;
 pub struct ScanOptions {
     /// The most requests in flight.
     pub concurrency: usize,
-    /// The most tasks that ride along with a request's main task. With any, a retried task's rows
-    /// may come after those of later tasks.
+    /// The most tasks that ride along with a request's main task. With any, rows may come out of
+    /// order: after a retry, or when regions lie on several stores.
     pub children: usize,
     /// The first page reads no more keys than this, for a caller that knows how many it needs.
     pub keys_wanted: usize,
@@ -180,6 +180,7 @@ impl Scan {
 
     /// The window is wider than the concurrency, so that one slow request does not idle the rest.
     fn fill_window(&mut self) {
+        let stays_here = self.stays_here();
         while self.window.len() < 2 * self.options.concurrency
             && let Some((group, uncut)) = self.uncut.front_mut()
         {
@@ -189,7 +190,12 @@ impl Scan {
                 true => self.options.children.min(small_ones.unwrap_or(0)),
                 false => self.options.children,
             };
-            let (group, tasks) = (*group, uncut.take(1 + children).collect());
+            let placement = if stays_here {
+                Placement::default()
+            } else {
+                self.coprocessor.endpoint.placement()
+            };
+            let (group, tasks) = (*group, uncut.next_request(1 + children, &placement));
             let slot = self.new_slot(group, tasks, 1);
             if slot.tasks.is_empty() {
                 self.uncut.pop_front();
@@ -199,10 +205,13 @@ impl Scan {
         }
     }
 
+    /// A paced scan stays on this thread, which may wait even in the middle of a page.
+    fn stays_here(&self) -> bool {
+        self.keys_read < SMALL_SCAN_KEYS || self.scope.cx.ledger.is_paced()
+    }
+
     fn send_ready(&mut self) {
-        let ledger = &self.scope.cx.ledger;
-        // A paced scan stays on this thread, which may wait even in the middle of a page.
-        let stays_here = self.keys_read < SMALL_SCAN_KEYS || ledger.is_paced();
+        let (ledger, stays_here) = (&self.scope.cx.ledger, self.stays_here());
         let gives_way = ledger.is_paced() || ledger.priority() == Priority::Low;
         let most_keys = if gives_way { self.short_page_keys } else { usize::MAX };
         let page_keys = match self.keys_read {

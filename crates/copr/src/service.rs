@@ -11,7 +11,7 @@ use reckon_operators::Source;
 use reckon_store::{KeyRange, ReadLimit};
 use reckon_types::Batch;
 
-use crate::page_reader::{KEYS_PER_MISS, PageReader};
+use crate::page_reader::PageReader;
 use crate::regions::{Region, RegionMap};
 use crate::{
     ColumnCache, Endpoint, Entry, Keys, Outcome, Page, Pool, PushedPlan, Regions, Reply, ReplyTo,
@@ -22,8 +22,8 @@ use crate::{
 const CREDIT_FOR_A_BLOCK: i64 = 256;
 
 pub struct Service {
-    regions: Arc<Regions>,
-    pool: Arc<Pool>,
+    pub(crate) regions: Arc<Regions>,
+    pub(crate) pool: Arc<Pool>,
     cache: Arc<ColumnCache>,
 }
 
@@ -114,7 +114,10 @@ fn read_tasks(request: &Request, map: &RegionMap, reader: &mut PageReader) -> Re
                 let taken;
                 (taken, misses) = misses.split_at(keys.len().min(misses.len()));
                 let rest = Keys::Points(keys[taken.len()..].iter().cloned().collect());
-                (outcome_with(rest), KEYS_PER_MISS * taken.iter().filter(|it| **it).count())
+                (
+                    outcome_with(rest),
+                    reader.keys_per_miss() * taken.iter().filter(|it| **it).count(),
+                )
             }
             Keys::Ranges(ranges) => read_ranges(ranges, reader)?,
         };

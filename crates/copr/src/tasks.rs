@@ -3,10 +3,11 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use reckon_peers::NodeId;
 use reckon_store::{Direction, Key, KeyRange};
 
 use crate::regions::RegionMap;
-use crate::{Keys, Task};
+use crate::{Keys, Placement, Task};
 
 /// One task for each region that the keys touch, in scan order. Tasks are made on demand, so a
 /// reader's memory does not grow with the number of regions.
@@ -16,6 +17,8 @@ pub(crate) struct Tasks {
     rest: Rest,
     /// The region of the previous task. The next one is usually beside it.
     position: usize,
+    /// Tasks that were made, and wait for more of their store to share a request with.
+    gathered: Vec<(Option<NodeId>, Vec<Task>)>,
 }
 
 enum Rest {
@@ -29,7 +32,26 @@ impl Tasks {
             Keys::Points(keys) => Rest::Points(keys.into_vec().into()),
             Keys::Ranges(ranges) => Rest::Ranges(ranges.into()),
         };
-        Self { map, direction, rest, position: 0 }
+        Self { map, direction, rest, position: 0, gathered: Vec::new() }
+    }
+
+    /// The tasks of the next request: up to `width` of one store. None are left if it is empty.
+    pub(crate) fn next_request(&mut self, width: usize, placement: &Placement) -> Arc<[Task]> {
+        if placement.stores() == 1 && self.gathered.is_empty() {
+            return self.take(width).collect();
+        }
+        while let Some(task) = self.next() {
+            let store = placement.store_of(task.region.id);
+            let at = self.gathered.iter().position(|(own, _)| *own == store).unwrap_or_else(|| {
+                self.gathered.push((store, Vec::new()));
+                self.gathered.len() - 1
+            });
+            self.gathered[at].1.push(task);
+            if self.gathered[at].1.len() >= width {
+                return self.gathered.remove(at).1.into();
+            }
+        }
+        if self.gathered.is_empty() { Arc::default() } else { self.gathered.remove(0).1.into() }
     }
 
     pub(crate) fn has_ranges(&self) -> bool {

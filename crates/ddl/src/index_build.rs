@@ -11,7 +11,7 @@ use reckon_catalog::{
 use reckon_error::{Error, Result};
 use reckon_expr::Context;
 use reckon_meter::{Counts, Usage};
-use reckon_store::{Entries, Key, WriteBatch};
+use reckon_store::{Entries, Key, SCATTERED_KEYS_PER_COMMIT, WriteBatch};
 use reckon_types::{Batch, Column};
 
 use crate::Ddl;
@@ -132,16 +132,28 @@ impl<'a> Loader<'a> {
         if self.index.is_none_or(|index| index.unique) {
             self.check_against_earlier(&chunk)?;
         }
+        if self.ddl.store.cluster().is_none() {
+            self.commit(&chunk)?;
+        } else {
+            let mut writes = chunk.iter();
+            while writes.len() > 0 {
+                self.commit(&Arc::new(writes.by_ref().take(SCATTERED_KEYS_PER_COMMIT).collect()))?;
+            }
+        }
+        self.greatest = self.greatest.take().max(Some(last.into()));
+        Ok(())
+    }
+
+    fn commit(&self, batch: &Arc<WriteBatch>) -> Result<()> {
         self.ddl.cx.check()?;
-        let version = self.ddl.store.commit_shared(&chunk)?;
+        let version = self.ddl.store.commit_in(self.ddl.transactions.term(), batch)?;
         self.ddl.cx.ledger.charge(Usage::new(Counts {
-            written_keys: chunk.len() as u64,
-            written_bytes: chunk.bytes() as u64,
+            written_keys: batch.len() as u64,
+            written_bytes: batch.bytes() as u64,
             commits: 1,
             ..Counts::default()
         }));
-        self.ddl.observer.committed(&chunk, version);
-        self.greatest = self.greatest.take().max(Some(last.into()));
+        self.ddl.observer.committed(batch, version);
         Ok(())
     }
 

@@ -91,7 +91,13 @@ impl Ddl<'_> {
     }
 
     fn wait_for(&self, locks: &mut Transaction, key: &Key, mode: LockMode) -> Result<()> {
-        locks.lock(&[key], mode, &LockWait { timeout: self.lock_timeout, ledger: &self.cx.ledger })
+        locks.lock(
+            &[key],
+            mode,
+            &LockWait { timeout: self.lock_timeout, ledger: &self.cx.ledger },
+        )?;
+        // Whoever had the lock may have changed the schema on another node.
+        self.catalog.follow(&*self.store.snapshot()?).map(drop)
     }
 }
 

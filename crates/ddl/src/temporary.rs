@@ -44,7 +44,10 @@ impl Ddl<'_> {
     pub(crate) fn change<T>(&self, make: impl FnOnce(&mut Edit) -> Result<T>) -> Result<T> {
         self.cx.check()?;
         let mut tables = self.temporary.tables.borrow().clone();
-        let made = self.catalog.change_with(&mut tables, make)?;
+        let made = self.catalog.change_with(&mut tables, |edit| {
+            edit.term = self.transactions.term();
+            make(edit)
+        })?;
         self.temporary.tables.replace(tables);
         Ok(made)
     }

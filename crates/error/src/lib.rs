@@ -3,20 +3,22 @@
 //! Each crate declares the errors that it raises with [`sql_errors!`], so an error gets its MySQL
 //! identity in one place and reaches the client unchanged.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use reckon_meter::Interrupt;
+use serde::{Deserialize, Serialize};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// An error as a client sees it. One pointer wide, so that `Result` stays cheap on hot paths.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Error(Box<Identity>);
 
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 struct Identity {
     code: u16,
-    sql_state: &'static str,
+    sql_state: Cow<'static, str>,
     message: String,
 }
 
@@ -29,15 +31,23 @@ impl Error {
     pub fn new(code: u16, sql_state: &'static str, mut message: String) -> Self {
         message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES));
         message.shrink_to_fit();
-        Self(Box::new(Identity { code, sql_state, message }))
+        Self(Box::new(Identity { code, sql_state: sql_state.into(), message }))
+    }
+
+    /// The same error in other words.
+    #[cold]
+    pub fn reworded(&self, message: String) -> Self {
+        let mut error = Self::new(self.code(), "", message);
+        error.0.sql_state.clone_from(&self.0.sql_state);
+        error
     }
 
     pub fn code(&self) -> u16 {
         self.0.code
     }
 
-    pub fn sql_state(&self) -> &'static str {
-        self.0.sql_state
+    pub fn sql_state(&self) -> &str {
+        &self.0.sql_state
     }
 
     pub fn message(&self) -> &str {
@@ -60,7 +70,7 @@ impl fmt::Debug for Error {
 impl std::error::Error for Error {}
 
 /// How `SHOW WARNINGS` grades a condition.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Level {
     Note,
     Warning,

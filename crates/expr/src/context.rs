@@ -138,6 +138,12 @@ impl Warnings {
         }
     }
 
+    /// Adds what another list has given up with [`take`](Self::take), of `count` conditions in all.
+    pub fn absorb(&self, kept: Vec<(Level, Error)>, count: u64) {
+        self.0.lock().count += count.saturating_sub(kept.len() as u64);
+        kept.into_iter().for_each(|(level, condition)| self.push(level, condition));
+    }
+
     pub fn keep_notes(&self, keeps: bool) {
         self.0.lock().drops_notes = !keeps;
     }

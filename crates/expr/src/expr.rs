@@ -6,13 +6,14 @@ use std::sync::atomic::{self, AtomicU64};
 
 use reckon_collation::Collation;
 use reckon_types::{DataType, NumberFormat, Value};
+use serde::{Deserialize, Serialize};
 use smallvec::{SmallVec, smallvec};
 
 use crate::function::Volatility;
 use crate::{Coercibility, Function};
 
 /// A typed expression. Build one with the constructors, which keep its invariants.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Expr {
     pub kind: ExprKind,
     pub data_type: DataType,
@@ -29,7 +30,7 @@ pub struct Expr {
     pub format: NumberFormat,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum ExprKind {
     Column(usize),
     Constant(Value),
@@ -50,6 +51,7 @@ pub enum ExprKind {
         needle: Box<Expr>,
         list: Vec<Expr>,
         collation: Collation,
+        #[serde(skip, default = "ListId::fresh")]
         id: ListId,
     },
     /// Converts to the type of this node.
@@ -65,6 +67,7 @@ pub enum ExprKind {
     /// Also `IFNULL`.
     Coalesce(Vec<Expr>),
     Call {
+        #[serde(with = "crate::functions::by_name")]
         function: &'static Function,
         args: Vec<Expr>,
     },
@@ -88,7 +91,7 @@ pub enum ExprKind {
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum CompareOp {
     Eq,
     Ne,
@@ -136,7 +139,7 @@ impl CompareOp {
 }
 
 /// Why a value is converted, which decides what happens to one that does not fit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum CastMode {
     /// For an operator, a function or a common type. Nothing is cut to the type's size.
     Implicit,

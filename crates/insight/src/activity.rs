@@ -56,7 +56,7 @@ impl Statement {
     /// The part of `totals` that no earlier call has returned.
     pub(crate) fn take_unbooked(&mut self, totals: &Totals) -> Cost {
         let unbooked = Cost {
-            cpu_ns: totals.cpu_ns.saturating_sub(self.booked.cpu_ns),
+            cpu_ns: own_cpu_ns(totals).saturating_sub(self.booked.cpu_ns),
             processed_keys: totals.processed_keys.saturating_sub(self.booked.processed_keys),
             request_units: (totals.request_units() - self.booked.request_units).max(0.0),
             mem_peak_bytes: totals.mem_peak_bytes,
@@ -65,6 +65,11 @@ impl Statement {
         self.booked.add(&unbooked);
         unbooked
     }
+}
+
+/// Other nodes book the time that they spend on a statement themselves.
+fn own_cpu_ns(totals: &Totals) -> u64 {
+    totals.cpu_ns.saturating_sub(totals.peer_cpu_ns)
 }
 
 impl Activity {
@@ -102,7 +107,7 @@ impl Activity {
         let totals = statement.ledger.totals_with_running_jobs();
         let awaits_plan = !statement.is_planned && now.instant - self.since < PLANNING_GRACE;
         if statement.sql.is_none() || awaits_plan {
-            return totals.cpu_ns.saturating_sub(statement.booked.cpu_ns);
+            return own_cpu_ns(&totals).saturating_sub(statement.booked.cpu_ns);
         }
         let cost = statement.take_unbooked(&totals);
         let (sql, plan) = (statement.sql.as_deref(), statement.plan.as_deref());

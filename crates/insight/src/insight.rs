@@ -1,8 +1,8 @@
 //! The crate's handle, and its two threads.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -11,6 +11,7 @@ use parking_lot::{Mutex, MutexGuard};
 use reckon_catalog::SystemTable;
 use reckon_error::Result;
 use reckon_meter::MemoryScope;
+use reckon_peers::Peers;
 use reckon_profiler::Profiler;
 use reckon_sql::Digest;
 use reckon_store::Store;
@@ -47,6 +48,7 @@ pub(crate) struct Shared {
     pub(crate) seconds: Mutex<Seconds>,
     pub(crate) history: History,
     pub(crate) slow_log: SlowLog,
+    pub(crate) peers: OnceLock<Arc<dyn Peers>>,
 }
 
 impl Shared {
@@ -108,7 +110,8 @@ impl Insight {
         }
         let shared = Arc::new(Shared {
             profiler: options.profiler,
-            registry: Mutex::default(),
+            registry: Mutex::new(Registry::of_node(options.store.node())),
+            peers: OnceLock::new(),
             labels,
             tally: Mutex::new(Tally::new(now)),
             collector: Mutex::new(collector),
@@ -151,7 +154,7 @@ impl Insight {
         views::all(&self.shared)
     }
 
-    /// Sums of Top SQL's rows, whoever's they are. The range ends with the last whole second.
+    /// Sums of Top SQL's rows, whoever's they are and on whichever node. The range ends with the last whole second.
     pub fn breakdown(&self, selection: &Selection) -> Result<Breakdown> {
         breakdown(&self.shared, selection, self.current_second())
     }
@@ -215,12 +218,6 @@ impl Insight {
             activity.statement.is_some() && activity.since.elapsed() >= duration
         });
         slow.map(|process| process.id).collect()
-    }
-
-    /// The user of a connection, if there is such a connection.
-    pub fn user_of(&self, id: u32) -> Option<String> {
-        let process = self.shared.registry.lock().all.get(&id).cloned()?;
-        Some(process.activity.lock().client.user.clone())
     }
 
     /// Cancels every running statement.

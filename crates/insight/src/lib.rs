@@ -17,6 +17,7 @@
 
 mod activity;
 mod clock;
+mod cluster;
 mod connection;
 mod counters;
 mod errors;
@@ -43,6 +44,7 @@ pub use handle::{ConnectionHandle, DEFAULT_GROUP};
 pub use identity::{PlanInfo, SqlInfo};
 pub use insight::{Insight, InsightOptions};
 pub use labels::{PLAN_DIGEST_LABEL, SQL_DIGEST_LABEL};
+pub use registry::node_of;
 pub use running::RunningStatement;
 pub use top_sql::{
     Breakdown, Cost, DEFAULT_TOP_SQL_SERIES, Dimension, Label, MAX_TOP_SQL_SERIES, Metric, Part,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use reckon_meter::Ledger;
+use reckon_peers::NodeId;
 
 use crate::activity::Activity;
 use crate::kept::Kept;
@@ -30,12 +31,27 @@ pub(crate) struct Registry {
     pub(crate) clients: u64,
     pub(crate) clients_ever: u64,
     last_id: u32,
+    node: NodeId,
+}
+
+/// In a cluster, the bits above these are the node's id.
+const OWN_BITS: u32 = 24;
+
+/// The node of a cluster that has a connection.
+pub fn node_of(connection: u32) -> NodeId {
+    (connection >> OWN_BITS) as NodeId
 }
 
 impl Registry {
+    pub(crate) fn of_node(node: NodeId) -> Self {
+        Self { node, last_id: u32::from(node) << OWN_BITS, ..Self::default() }
+    }
+
     pub(crate) fn add(&mut self, with_id: impl FnOnce(u32) -> Process) -> Kept<Process> {
         let id = loop {
-            self.last_id = self.last_id.checked_add(1).unwrap_or(1);
+            let is_own = |id: &u32| self.node == 0 || node_of(*id) == self.node;
+            let first = (u32::from(self.node) << OWN_BITS) + 1;
+            self.last_id = self.last_id.checked_add(1).filter(is_own).unwrap_or(first);
             if !self.all.contains_key(&self.last_id) {
                 break self.last_id;
             }

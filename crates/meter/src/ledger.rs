@@ -66,8 +66,9 @@ impl Ledger {
     /// Records `usage`.
     pub fn charge(&self, usage: Usage) {
         let details = usage.details();
-        self.add_cpu_ns(details.cpu_ns);
+        // In this order, no reader takes a peer's CPU time for this process's.
         self.lineage().for_each(|ledger| ledger.counts.add(&details.counts));
+        self.add_cpu_ns(details.cpu_ns);
         self.supervision.review_at_next_check();
     }
 
@@ -133,6 +134,11 @@ impl Ledger {
     /// Why the work was cancelled. Unlike [`check`](Self::check), it looks for no new reason.
     pub fn cancelled(&self) -> Option<Interrupt> {
         self.cancellation.reason()
+    }
+
+    /// [`check`](Self::check) for cancellation and the deadline alone. It never waits.
+    pub fn check_cancelled(&self) -> Result<(), Interrupt> {
+        self.cancellation.check()
     }
 
     /// Makes [`check`](Self::check) fail from `deadline` on. Replaces an earlier deadline.

@@ -26,7 +26,7 @@ pub use clock::{current_thread_id, process_cpu_ns, thread_cpu_ns};
 pub use ledger::Ledger;
 pub use process::{ThreadCpu, machine_memory_bytes, resident_bytes, threads, threads_where};
 pub use quota::{Holder, set_arbiter, unwritten_bytes};
-pub use scope::{MemoryScope, check_current};
+pub use scope::{MemoryScope, check_current, current_ledger};
 pub use summary::Summary;
 pub use supervision::{Priority, SharedMemory, Supervisor};
 pub use usage::{Counts, Details, Totals, Usage};

@@ -81,6 +81,11 @@ impl Ledger {
         self.quota.cancels.store(cancels, Relaxed);
     }
 
+    /// Whether passing the quota cancels the work.
+    pub fn quota_cancels(&self) -> bool {
+        self.quota.cancels.load(Relaxed)
+    }
+
     /// `u64::MAX` until it is set.
     pub fn quota_bytes(&self) -> u64 {
         self.quota.bytes.load(Relaxed)

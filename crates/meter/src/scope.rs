@@ -86,12 +86,16 @@ pub(crate) fn fold() {
 /// [`Ledger::check`] of the ledger that this thread's allocations belong to, for code that is
 /// handed none.
 pub fn check_current() -> Result<(), Interrupt> {
-    let current = ACCOUNT.with(|account| {
+    current_ledger().map_or(Ok(()), |ledger| ledger.check())
+}
+
+/// The ledger that this thread's allocations belong to. `None` is the server's.
+pub fn current_ledger() -> Option<Arc<Ledger>> {
+    ACCOUNT.with(|account| {
         let ledger = account.ledger.take();
         account.ledger.set(ledger.clone());
         ledger
-    });
-    current.map_or(Ok(()), |ledger| ledger.check())
+    })
 }
 
 pub(crate) fn close_thread() {

@@ -70,6 +70,8 @@ counters! {
     cop_requests,
     /// Read requests to storage, as request units price them.
     storage_requests,
+    /// The part of the CPU time that other processes spent.
+    peer_cpu_ns,
 }
 
 impl Add for Counts {
@@ -125,6 +127,11 @@ impl Usage {
     /// Counted work with no CPU time. Only a [`Job`](crate::Job) yields CPU time.
     pub fn new(counts: Counts) -> Usage {
         Usage(Details { cpu_ns: 0, counts })
+    }
+
+    /// Work that another process did, and took out of a `Usage` of its own to report it.
+    pub fn of_peer(cpu_ns: u64, counts: Counts) -> Usage {
+        Usage(Details { cpu_ns, counts: Counts { peer_cpu_ns: cpu_ns, ..counts } })
     }
 
     pub(crate) fn of_cpu(cpu_ns: u64) -> Usage {

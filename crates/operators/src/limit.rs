@@ -1,11 +1,12 @@
 use reckon_error::{Result, wrong_arguments};
 use reckon_expr::{BindOptions, Context, Expr};
 use reckon_types::{Batch, DataType, Decimal, Value};
+use serde::{Deserialize, Serialize};
 
 use crate::Operator;
 
 /// `LIMIT offset, count`. Each is a constant or a parameter.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Limit {
     pub offset: Expr,
     pub count: Expr,

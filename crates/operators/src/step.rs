@@ -7,6 +7,7 @@ use std::sync::Arc;
 use reckon_error::Result;
 use reckon_expr::{Context, Expr, JsonTable};
 use reckon_types::DataType;
+use serde::{Deserialize, Serialize};
 
 use crate::aggregate::{Distinct, HashAggregate, TotalAggregate};
 use crate::filter::Filter;
@@ -18,7 +19,7 @@ use crate::window::Windower;
 use crate::{Aggregation, Limit, Operator, SortKey, Window};
 
 /// The immutable description of an operator with one input.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Step {
     Filter(Expr),
     Project(Vec<Expr>),
@@ -31,7 +32,10 @@ pub enum Step {
         limit: Limit,
     },
     Limit(Limit),
+    // These two are never pushed down, and so never go to another node.
+    #[serde(skip)]
     Window(Window),
+    #[serde(skip)]
     JsonTable(Box<JsonTable>),
 }
 

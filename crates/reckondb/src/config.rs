@@ -4,9 +4,12 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
+use reckon_cluster::StoreUrl;
 use serde::{Deserialize, Deserializer, de};
 use tracing::level_filters::LevelFilter;
+
+use crate::serve::plainly;
 
 #[derive(clap::Args, Deserialize, Default)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -15,10 +18,25 @@ pub(crate) struct Options {
     #[arg(long, env = "RECKONDB_CONFIG", value_name = "FILE")]
     #[serde(skip)]
     config: Option<PathBuf>,
-    /// Where the data is kept. Made if it is missing [default: reckondb-data]
+    /// Where the data is kept, or with --store only logs and keys. Made if it is missing [default: reckondb-data]
     #[arg(long, env = "RECKONDB_DATA_DIR", value_name = "DIR")]
     #[serde(alias = "data_dir")]
     data_dir: Option<PathBuf>,
+    /// Keep the data in MongoDB, as one node of a cluster: mongodb://host:port/name
+    #[arg(long, env = "RECKONDB_STORE", value_name = "URL", hide_env_values = true)]
+    store: Option<String>,
+    /// The port for the other nodes of a cluster. 0 picks a free one [default: 4001]
+    #[arg(long, env = "RECKONDB_PEER_PORT", value_name = "PORT")]
+    #[serde(alias = "peer_port", deserialize_with = "as_flag")]
+    peer_port: Option<u16>,
+    /// The address of that port [default: that of --host]
+    #[arg(long, env = "RECKONDB_PEER_HOST", value_name = "HOST")]
+    #[serde(alias = "peer_host")]
+    peer_host: Option<String>,
+    /// Whether to merge the collectors of other nodes' ANALYZE requests [default: true]
+    #[arg(long, env = "RECKONDB_MERGE_ANALYZE", value_name = "BOOL")]
+    #[serde(alias = "merge_analyze")]
+    merge_analyze: Option<bool>,
     /// The folder that BACKUP writes into. Made if it is missing [default: BACKUP is refused]
     #[arg(long, env = "RECKONDB_BACKUP_DIR", value_name = "DIR")]
     #[serde(alias = "backup_dir")]
@@ -38,7 +56,7 @@ pub(crate) struct Options {
     #[arg(long, env = "RECKONDB_STATUS_HOST", value_name = "HOST")]
     #[serde(alias = "status_host")]
     status_host: Option<String>,
-    /// The name that clients reach this server by
+    /// The name that clients and other nodes reach this server by
     #[arg(long, env = "RECKONDB_ADVERTISE_HOST", value_name = "HOST")]
     #[serde(alias = "advertise_host")]
     advertise_host: Option<String>,
@@ -69,6 +87,7 @@ pub(crate) struct Options {
 
 pub(crate) struct Config {
     pub(crate) data_dir: PathBuf,
+    pub(crate) cluster: Option<ClusterConfig>,
     pub(crate) backup_dir: Option<PathBuf>,
     pub(crate) host: String,
     pub(crate) port: u16,
@@ -83,6 +102,13 @@ pub(crate) struct Config {
     pub(crate) log_level: LevelFilter,
 }
 
+pub(crate) struct ClusterConfig {
+    pub(crate) url: StoreUrl,
+    pub(crate) peer_host: String,
+    pub(crate) peer_port: u16,
+    pub(crate) merges_analyze: bool,
+}
+
 impl Options {
     pub(crate) fn resolve(self) -> Result<Config> {
         let file = match &self.config {
@@ -91,10 +117,29 @@ impl Options {
             }
             None => Self::default(),
         };
+        let host = self.host.or(file.host).unwrap_or_else(|| "127.0.0.1".into());
+        let (peer_host, peer_port) =
+            (self.peer_host.or(file.peer_host), self.peer_port.or(file.peer_port));
+        let cluster = match self.store.or(file.store) {
+            Some(url) => Some(ClusterConfig {
+                url: StoreUrl::parse(&url).map_err(plainly)?,
+                peer_host: peer_host.unwrap_or_else(|| host.clone()),
+                peer_port: peer_port.unwrap_or(4001),
+                merges_analyze: self.merge_analyze.or(file.merge_analyze).unwrap_or(true),
+            }),
+            // Such a server would seem to be a node, and keep data of its own.
+            None if peer_host.is_some() || peer_port.is_some() => {
+                bail!(
+                    "--peer-host and --peer-port are for a node of a cluster, which needs --store"
+                )
+            }
+            None => None,
+        };
         Ok(Config {
+            cluster,
             data_dir: self.data_dir.or(file.data_dir).unwrap_or_else(|| "reckondb-data".into()),
             backup_dir: self.backup_dir.or(file.backup_dir),
-            host: self.host.or(file.host).unwrap_or_else(|| "127.0.0.1".into()),
+            host,
             port: self.port.or(file.port).unwrap_or(4000),
             status_port: self.status_port.or(file.status_port).unwrap_or(10080),
             status_host: self
@@ -116,10 +161,23 @@ impl Options {
 
     fn read(path: &Path) -> Result<Self> {
         let text = String::from_utf8(std::fs::read(path)?).context("it must be saved as UTF-8")?;
-        let settings: toml::Table = toml::from_str(&text)?;
+        // The parser's own report quotes the line, which may hold the store's password.
+        let by_line = |error: toml::de::Error| {
+            let before = error.span().and_then(|it| text.get(..it.start)).unwrap_or_default();
+            let (line, start) =
+                (before.split('\n').count(), before.rfind('\n').map_or(0, |it| it + 1));
+            let quoted = text[start..].lines().next().filter(|it| !it.contains(['@', '?']));
+            let reason =
+                if quoted.is_some() { error.message().trim() } else { "it cannot be read" };
+            anyhow!(
+                "line {line}: {reason}{}",
+                quoted.map(|it| format!("\n  {it}")).unwrap_or_default()
+            )
+        };
+        let settings: toml::Table = toml::from_str(&text).map_err(by_line)?;
         match settings.iter().find(|(_, value)| value.as_str() == Some("")) {
             Some((key, _)) => bail!("{key} is empty; leave it out to get its default"),
-            None => Ok(toml::from_str(&text)?),
+            None => toml::from_str(&text).map_err(by_line),
         }
     }
 }

@@ -9,6 +9,7 @@ mod demo;
 mod hang_ups;
 mod import;
 mod keys;
+mod migrate;
 mod root_password;
 mod serve;
 mod storage;
@@ -40,6 +41,8 @@ enum Command {
     Top(top::Options),
     /// Bring a CSV file, a TSV file or a .sql dump into a running server
     Import(Box<import::Options>),
+    /// Copy a stopped data folder or a backup into an empty cluster, and verify the copy
+    Migrate(migrate::Options),
     /// Print a shell's script for completing these commands
     Completions { shell: clap_complete::Shell },
     /// Verify a stopped data folder or a backup, without changing it: checksums, and every index
@@ -61,6 +64,9 @@ enum Command {
             default_value = "reckondb-data"
         )]
         data_dir: PathBuf,
+        /// A cluster instead, whose nodes are all stopped
+        #[arg(long, env = "RECKONDB_STORE", value_name = "URL", hide_env_values = true)]
+        store: Option<String>,
     },
 }
 
@@ -71,8 +77,11 @@ fn main() -> ExitCode {
         Command::Top(options) => top::top(options),
         Command::Completions { shell } => print_completions(shell),
         Command::Import(options) => import::import(&options),
+        Command::Migrate(options) => migrate::migrate(&options),
         Command::Check { data_dir } => check::check(&data_dir),
-        Command::ResetPassword { data_dir } => root_password::reset(&data_dir),
+        Command::ResetPassword { data_dir, store } => {
+            root_password::reset(&data_dir, store.as_deref())
+        }
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -5,9 +5,11 @@ use std::io::{self, BufRead, IsTerminal};
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use reckon_accounts::Accounts;
+use reckon_store::Store;
 
 use crate::serve::plainly;
 use crate::storage;
@@ -44,13 +46,20 @@ pub(crate) fn allowed_addresses(
     Ok(addresses)
 }
 
-pub(crate) fn reset(data_dir: &Path) -> Result<()> {
+pub(crate) fn reset(data_dir: &Path, url: Option<&str>) -> Result<()> {
+    if let Some(url) = url {
+        let (_, cluster) = storage::join_alone(url)?;
+        return reset_in(cluster.store());
+    }
     ensure!(
         data_dir.read_dir().is_ok_and(|mut files| files.next().is_some()),
         "{} is not a data folder; name one with --data-dir",
         data_dir.display()
     );
-    let (store, _) = storage::open_store(data_dir, None).map_err(plainly)?;
+    reset_in(storage::open_store(data_dir, None).map_err(plainly)?.0)
+}
+
+fn reset_in(store: Arc<dyn Store>) -> Result<()> {
     let password = from_variable().map_or_else(ask, Ok)?;
     ensure!(!password.is_empty(), "the password is empty, and nothing was changed");
     Accounts::open(store).and_then(|it| it.reset_root(&password, false)).map_err(plainly)?;

@@ -11,7 +11,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use reckon_accounts::Accounts;
 use reckon_profiler::Profiler;
-use reckon_session::{Server, ServerOptions, VERSION};
+use reckon_session::{ClusterOptions, Server, ServerOptions, VERSION};
 use reckon_status::{StatusOptions, StatusServer};
 use reckon_wire::Listener;
 use signal_hook::consts::{SIGINT, SIGTERM};
@@ -22,10 +22,13 @@ use crate::config::Config;
 use crate::database::Database;
 use crate::hang_ups::{Sockets, Watcher};
 use crate::keys::{self, RsaKey};
-use crate::{root_password, storage};
+use crate::root_password;
+use crate::storage::{self, Storage};
 
 /// How long running statements may go on after a request to stop.
 const GRACE: Duration = Duration::from_secs(10);
+/// A pool thread of a cluster spends much of its time waiting for the store.
+const CLUSTER_THREADS_PER_CORE: usize = 2;
 
 pub(crate) fn serve(config: Config) -> Result<()> {
     let data_dir = config.data_dir.clone();
@@ -33,8 +36,7 @@ pub(crate) fn serve(config: Config) -> Result<()> {
     reckon_wire::raise_open_file_limit();
     let mut stop_requests = Signals::new([SIGTERM, SIGINT])?;
 
-    let (store, column_cache_bytes) =
-        storage::open_store(&data_dir, config.cache_bytes).map_err(plainly)?;
+    let Storage { store, column_cache_bytes, cluster } = Storage::open(&config)?;
     let temp_dir = config.temp_dir.clone().unwrap_or_else(|| data_dir.clone());
     storage::prepare_temp_dir(&temp_dir)?;
     let (listener, status) = listen(&config, &*Accounts::open(store.clone()).map_err(plainly)?)?;
@@ -46,17 +48,29 @@ pub(crate) fn serve(config: Config) -> Result<()> {
     let profiler = Profiler::start(reckon_profiler::Options::default());
     let profiler =
         profiler.inspect_err(|reason| tracing::warn!(%reason, "profiles are unavailable")).ok();
+    let instance = || storage::reachable(address, config.advertise_host.as_deref());
+    let instance = cluster.is_some().then(instance).transpose()?.unwrap_or_default();
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let options = ServerOptions {
         store,
         profiler: profiler.clone(),
-        pool_threads: std::thread::available_parallelism().map_or(1, usize::from),
+        pool_threads: if cluster.is_some() { cores * CLUSTER_THREADS_PER_CORE } else { cores },
         slow_log: data_dir.join("slow.log"),
         column_cache_bytes,
         temp_dir,
         backup_dir: config.backup_dir.as_deref().map(make_backup_dir).transpose()?,
         port: address.port(),
+        cluster: cluster.as_ref().zip(config.cluster.as_ref()).map(|(cluster, config)| {
+            ClusterOptions {
+                peers: cluster.peers(),
+                locks: cluster.locks(),
+                instance: instance.clone(),
+                merges_analyze_batches: config.merges_analyze,
+            }
+        }),
     };
     let server = Server::open(options).map_err(plainly)?;
+    cluster.iter().try_for_each(|cluster| cluster.announce(&instance)).map_err(plainly)?;
     let sockets = Sockets::default();
     let hang_ups = Watcher::start(server.clone(), sockets.clone())?;
     let status = status.serve(StatusOptions {
@@ -79,7 +93,7 @@ pub(crate) fn serve(config: Config) -> Result<()> {
         std::io::stdout(),
         "ReckonDB {} is serving {}\n  connect: mysql -h{local} -P{} -uroot{}\n  status:  http://{status_address}\n  browse:  http://{browser_address}\n",
         env!("CARGO_PKG_VERSION"),
-        data_dir.display(),
+        config.cluster.map_or(data_dir.display().to_string(), |it| it.url.to_string()),
         address.port(),
         if server.accounts().root_is_open() { "" } else { " -p" },
     );

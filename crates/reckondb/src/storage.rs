@@ -1,12 +1,20 @@
 //! Opens the store and the folder for spill files.
 
+use std::fs::DirBuilder;
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::Context;
+use anyhow::{Context, bail, ensure};
+use reckon_catalog::keys;
+use reckon_cluster::{Cluster, JoinOptions, StoreUrl};
 use reckon_error::Result;
 use reckon_meter::machine_memory_bytes;
-use reckon_store::{EmbeddedOptions, EmbeddedStore};
+use reckon_store::{EmbeddedOptions, EmbeddedStore, Store};
+
+use crate::config::{ClusterConfig, Config};
+use crate::serve::plainly;
 
 const LARGEST_DEFAULT_CACHE_BYTES: u64 = 8 << 30;
 
@@ -25,9 +33,6 @@ pub(crate) fn open_store(
     if let Some(given) = cache_bytes {
         return open(given);
     }
-    let cache_under = |limit: Option<u64>| {
-        (limit.unwrap_or_else(machine_memory_bytes) / 4).min(LARGEST_DEFAULT_CACHE_BYTES)
-    };
     let usual = cache_under(reckon_govern::MemorySize::DEFAULT_LIMIT.bytes());
     let opened = open(usual)?;
     let wanted = cache_under(reckon_session::stored_memory_limit(opened.0.clone())?);
@@ -36,6 +41,72 @@ pub(crate) fn open_store(
     }
     drop(opened);
     open(wanted)
+}
+
+/// The default size of all caches, under a limit on the server's memory.
+fn cache_under(limit: Option<u64>) -> u64 {
+    (limit.unwrap_or_else(machine_memory_bytes) / 4).min(LARGEST_DEFAULT_CACHE_BYTES)
+}
+
+/// Where a server keeps its data.
+pub(crate) struct Storage {
+    pub(crate) store: Arc<dyn Store>,
+    pub(crate) column_cache_bytes: u64,
+    pub(crate) cluster: Option<Cluster>,
+}
+
+impl Storage {
+    pub(crate) fn open(config: &Config) -> anyhow::Result<Self> {
+        let Config { data_dir, cache_bytes, advertise_host, .. } = config;
+        let Some(ClusterConfig { url, peer_host, peer_port, .. }) = &config.cluster else {
+            let (store, column_cache_bytes) =
+                open_store(data_dir, *cache_bytes).map_err(plainly)?;
+            return Ok(Self { store, column_cache_bytes, cluster: None });
+        };
+        let made = DirBuilder::new().recursive(true).mode(0o700).create(data_dir);
+        made.with_context(|| format!("cannot use {} for --data-dir", data_dir.display()))?;
+        let listener = TcpListener::bind((&**peer_host, *peer_port)).with_context(|| {
+            format!("cannot listen on {peer_host}:{peer_port}; choose another address with --peer-host or --peer-port")
+        })?;
+        let cluster = join_cluster(url, listener, advertise_host.as_deref())?;
+        ensure!(
+            !cluster.is_half_filled().map_err(plainly)?,
+            "a copy into {url} has not finished; run `reckondb migrate` to its end first"
+        );
+        let limit = reckon_session::stored_memory_limit(cluster.store()).map_err(plainly)?;
+        let column_cache_bytes = cache_bytes.unwrap_or_else(|| cache_under(limit));
+        Ok(Self { store: cluster.store(), column_cache_bytes, cluster: Some(cluster) })
+    }
+}
+
+/// For a command that needs a cluster to itself.
+pub(crate) fn join_alone(url: &str) -> anyhow::Result<(StoreUrl, Cluster)> {
+    let url = StoreUrl::parse(url).map_err(plainly)?;
+    let cluster = join_cluster(&url, TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?, None)?;
+    let others = cluster.running_peers();
+    ensure!(others.is_empty(), "stop the nodes of {url} first; these run: {}", others.join(", "));
+    Ok((url, cluster))
+}
+
+fn join_cluster(
+    url: &StoreUrl,
+    listener: TcpListener,
+    advertised: Option<&str>,
+) -> anyhow::Result<Cluster> {
+    let (url, address) = (url.clone(), reachable(listener.local_addr()?, advertised)?);
+    Cluster::join(JoinOptions { url, listener, address, family: keys::family }).map_err(plainly)
+}
+
+/// How other machines name a port that this node listens on.
+pub(crate) fn reachable(bound: SocketAddr, advertised: Option<&str>) -> anyhow::Result<String> {
+    match advertised {
+        Some(host) if host.contains(':') => Ok(format!("[{host}]:{}", bound.port())),
+        Some(host) => Ok(format!("{host}:{}", bound.port())),
+        None if bound.ip().is_unspecified() => {
+            bail!("a node that listens on {} needs --advertise-host, to be found", bound.ip())
+        }
+        None => Ok(bound.to_string()),
+    }
 }
 
 /// Fails now, rather than in the first statement that spills.

@@ -28,6 +28,7 @@ impl Session {
         self.commit(&cx.ledger)?;
         let database = bound.map_or(&self.database, |bound| &bound.template.database).clone();
         statement.phase = Phase::Analyzing;
+        server.gather_row_counts()?;
         self.analyze_quota().inspect(|bytes| self.set_quota(statement, *bytes));
         let mut run = Analyze {
             statistics: &server.statistics,
@@ -61,7 +62,7 @@ impl Session {
         loop {
             self.transaction = None;
             let Some(table) = find(self) else { return Ok(None) };
-            self.lock_table(&table, false, ledger)?;
+            self.lock_to_inspect(&table, ledger)?;
             if find(self).is_some_and(|current| Arc::ptr_eq(&current, &table)) {
                 return Ok(Some(table));
             }

@@ -48,6 +48,11 @@ impl AutoAnalyze {
     /// Stops the run that has the table, and starts none until the connection calls [`Self::release`].
     pub(crate) fn keep_off(&self, table: TableId, connection: u32, insight: &Insight) {
         self.claims.lock().altering.push((connection, table));
+        self.interrupt(table, insight);
+    }
+
+    /// Stops the run that has the table.
+    pub(crate) fn interrupt(&self, table: TableId, insight: &Insight) {
         let analyzing = || self.claims.lock().analyzing.filter(|(_, held)| *held == table);
         // A KILL is lost if it comes just before the statement starts.
         while let Some((analyzer, _)) = analyzing() {
@@ -78,7 +83,7 @@ fn watch(server: &Weak<Server>, stopped: &Receiver<()>) {
     {
         let globals = server.globals.get();
         let due = || server.statistics.next_to_analyze(globals.tidb_auto_analyze_ratio.0);
-        let table = globals.tidb_enable_auto_analyze.then(due).flatten();
+        let table = (globals.tidb_enable_auto_analyze && server.leads()).then(due).flatten();
         let succeeded = table.is_some_and(|table| analyze(&server, &table));
         pause = if succeeded { Duration::ZERO } else { LOOK_EVERY };
     }

@@ -20,6 +20,9 @@ impl Session {
             // Until it is told, the profiler holds samples back for the plan that they will go to.
             statement.running.set_plan(None, false);
         }
+        if self.server.peers.is_some() {
+            self.begin_in_cluster(tree)?;
+        }
         self.authorize(tree, bound, &statement.cx)?;
         self.admit(statement, tree)?;
         let done = match tree {
@@ -69,9 +72,11 @@ impl Session {
         let (value, data_type) = self.evaluate(&statement.cx, connection, bound)?;
         let id =
             if value.is_null() { 0 } else { reckon_types::convert::to_uint(&value, &data_type).0 };
-        u32::try_from(id).map_or(Ok(()), |id| self.authorize_kill(id))?;
-        if !u32::try_from(id).is_ok_and(|id| self.server.insight.kill(id, query_only)) {
-            return Err(errors::unknown_thread(id));
+        let unknown = || errors::unknown_thread(id);
+        let id = u32::try_from(id).map_err(|_| unknown())?;
+        self.authorize_kill(id)?;
+        if !self.server.insight.kill_anywhere(id, query_only)? {
+            return Err(unknown());
         }
         statement.cx.check()
     }

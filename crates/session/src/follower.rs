@@ -16,6 +16,7 @@ pub(crate) struct Following<'a> {
 
 impl Follower for Following<'_> {
     fn make_way(&self, table: TableId) {
+        self.server.ask_leader_to_make_way(table);
         self.server.auto_analyze.keep_off(table, self.connection, &self.server.insight);
     }
 

@@ -5,6 +5,8 @@
 mod access;
 mod analyze;
 mod auto_analyze;
+mod cluster;
+mod cluster_tables;
 mod ddl;
 mod detached;
 mod dispatch;
@@ -35,6 +37,7 @@ mod table_locks;
 mod transaction;
 mod variables;
 
+pub use cluster::ClusterOptions;
 pub use held_rows::HeldRows;
 pub use server::{Server, ServerOptions, VERSION, stored_memory_limit};
 pub use session::{Client, Session};

@@ -24,7 +24,7 @@ pub(crate) fn table(
     insight: Arc<Insight>,
 ) -> Arc<SystemTable> {
     let rows = move || {
-        let (mut waits, schema) = (transactions.blocked(), catalog.schema());
+        let (mut waits, schema) = (transactions.blocked()?, catalog.schema());
         waits.sort_by_key(|wait| (wait.connection, wait.blocking_connection));
         Ok(waits.into_iter().map(|wait| row(wait, &schema, &insight)).collect::<Vec<_>>())
     };
@@ -61,9 +61,11 @@ fn row(wait: Blocked, schema: &Schema, insight: &Insight) -> Row {
         (Some(_), _) => ("TABLE", None),
         (None, None) => ("GLOBAL", None),
     };
+    // A node that has just failed still holds its locks, and says nothing of its statements.
+    let latest = |connection| insight.latest_statement_anywhere(connection).ok().flatten();
     Row {
-        waiter: insight.latest_statement(wait.connection),
-        blocker: insight.latest_statement(wait.blocking_connection),
+        waiter: latest(wait.connection),
+        blocker: latest(wait.blocking_connection),
         table: table.cloned(),
         kind,
         key,

@@ -139,7 +139,7 @@ impl Session {
                     return Ok(None);
                 }
             };
-            self.lock_table(&table, false, &cx.ledger)?;
+            self.lock_to_inspect(&table, &cx.ledger)?;
             if self.schema().table(database, name) == Some(&table) {
                 return Ok(Some(table));
             }

@@ -29,6 +29,10 @@ impl NamedLocks {
     pub(crate) fn new(transactions: &Arc<Transactions>, ledger: &Arc<Ledger>) -> Self {
         Self { transactions: transactions.clone(), ledger: ledger.clone(), held: Mutex::default() }
     }
+
+    pub(crate) fn any(&self) -> bool {
+        !self.held.lock().is_empty()
+    }
 }
 
 impl reckon_expr::NamedLocks for NamedLocks {
@@ -59,7 +63,7 @@ impl reckon_expr::NamedLocks for NamedLocks {
         std::mem::take(&mut *self.held.lock()).into_values().map(|(_, times)| times).sum()
     }
 
-    fn holder(&self, name: &str) -> Option<u32> {
+    fn holder(&self, name: &str) -> Result<Option<u32>> {
         self.transactions.holder(&key(name))
     }
 }

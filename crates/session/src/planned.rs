@@ -138,7 +138,10 @@ impl Session {
                 self.keep_ddl_off(table, to_write, &statement.cx.ledger)?;
             }
             // DDL may have got in between the planning and the locks.
+            let latest =
+                if planned.plan.tables.is_empty() { None } else { self.server.catch_up()? };
             if planned.generation == self.schema().generation() {
+                latest.into_iter().for_each(|latest| self.transaction().inner.lock().offer(latest));
                 break planned;
             }
             statement.cx.warnings.take();

@@ -42,7 +42,7 @@ pub(crate) struct Bound {
 impl Session {
     /// Returns the statement's id, how many parameters it has, and its result's columns.
     pub fn prepare(&mut self, sql: &[u8]) -> Result<(u32, usize, Vec<ResultColumn>)> {
-        self.renew_rights();
+        self.catch_up()?;
         let (prepared, columns) = self.parse_prepared(sql, None)?;
         self.check_prepared_count()?;
         let (id, parameters) = (self.prepared.last_id.wrapping_add(1), prepared.parameters);

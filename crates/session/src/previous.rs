@@ -51,6 +51,7 @@ impl Previous {
             "plan_digest": hex(plan_digest),
             "resource_group": self.resource_group,
             "cpu_ns": totals.cpu_ns,
+            "peer_cpu_ns": totals.peer_cpu_ns,
             "wall_ns": wall.as_nanos() as u64,
             "ru_consumption": totals.request_units(),
             "mem_peak_bytes": totals.mem_peak_bytes,

@@ -16,7 +16,7 @@ use crate::{Session, errors};
 
 const MAX_REGIONS: u64 = 1000;
 const LEAST_INTEGER_STEP: i128 = 1000;
-/// The embedded store is the only one.
+/// That of a server on its own.
 const STORE_ID: u64 = 1;
 
 /// The key that a split cuts: an index's, or the rows'.
@@ -88,13 +88,16 @@ impl Session {
                 [&region.range.start, &region.range.end].map(|key| describe_key(&table, key));
             Arc::new((region, bounds))
         });
+        let placement = self.server.coprocessor.endpoint.placement();
         Ok(SystemTable::of(rows.collect())
             .column("REGION_ID", |row| u64::from(row.0.id))
             .typed_column("START_KEY", DataType::TEXT, |row| row.1[0].clone())
             .typed_column("END_KEY", DataType::TEXT, |row| row.1[1].clone())
             // A region has one copy, which goes by the region's own id.
             .column("LEADER_ID", |row| u64::from(row.0.id))
-            .column("LEADER_STORE_ID", |_| STORE_ID)
+            .column("LEADER_STORE_ID", move |row| {
+                placement.store_of(row.0.id).map_or(STORE_ID, u64::from)
+            })
             .column("PEERS", |row| row.0.id.to_string())
             .column("SCATTERING", |_| 0_u64)
             .column("WRITTEN_BYTES", |row| row.0.written_bytes)
@@ -115,7 +118,7 @@ impl Session {
             |session: &Self| session.planning(bound).binder(&statement.cx).stored_table(name);
         loop {
             let table = find(self)?;
-            self.lock_table(&table, false, &statement.cx.ledger)?;
+            self.lock_to_inspect(&table, &statement.cx.ledger)?;
             if Arc::ptr_eq(&table, &find(self)?) {
                 return Ok(table);
             }

@@ -8,16 +8,19 @@ use std::sync::{Arc, OnceLock, Weak};
 use reckon_accounts::Accounts;
 use reckon_analyze::Statistics;
 use reckon_catalog::{Catalog, SystemTable, system_database};
-use reckon_copr::{ColumnCache, Coprocessor, Pool, Regions};
+use reckon_copr::{ColumnCache, Coprocessor, Endpoint, Pool, Regions, Router, Service};
 use reckon_ddl::{Figures, Metadata};
 use reckon_error::Result;
 use reckon_govern::{Governor, MemoryGuard};
 use reckon_insight::{Insight, InsightOptions};
+use reckon_peers::Peers;
 use reckon_profiler::Profiler;
 use reckon_store::Store;
 use reckon_txn::Transactions;
 
 use crate::auto_analyze::AutoAnalyze;
+use crate::cluster::{ClusterOptions, Guests};
+use crate::cluster_tables::ClusterTables;
 use crate::variables::{Globals, Variables};
 
 /// What `VERSION()` gives. Clients choose their features by its first number.
@@ -29,7 +32,6 @@ pub struct ServerOptions {
     pub store: Arc<dyn Store>,
     pub profiler: Option<Arc<Profiler>>,
     pub pool_threads: usize,
-    /// Zero if another process may write to the store.
     pub column_cache_bytes: u64,
     pub slow_log: PathBuf,
     /// Where statements spill. It must exist.
@@ -38,10 +40,13 @@ pub struct ServerOptions {
     pub backup_dir: Option<PathBuf>,
     /// For `@@port`.
     pub port: u16,
+    /// `None` unless other processes write to the store too.
+    pub cluster: Option<ClusterOptions>,
 }
 
 pub struct Server {
     pub(crate) store: Arc<dyn Store>,
+    pub(crate) peers: Option<Arc<dyn Peers>>,
     pub(crate) accounts: Arc<Accounts>,
     pub(crate) catalog: Arc<Catalog>,
     pub(crate) transactions: Arc<Transactions>,
@@ -79,24 +84,45 @@ impl Server {
             temp_dir,
             backup_dir,
             port,
-            ..
+            column_cache_bytes,
+            cluster,
         } = options;
-        let cache = ColumnCache::new(options.column_cache_bytes);
+        let cache = ColumnCache::new(column_cache_bytes);
         let store = cache.guard(store);
         let catalog = Catalog::open(store.clone())?;
         let regions = Regions::open(store.clone(), catalog.clone())?;
         let pool = Pool::start(pool_threads, profiler.as_ref()).map_err(reckon_error::internal)?;
-        let coprocessor = Coprocessor::local(regions.clone(), pool, cache);
+        let insight = Insight::start(InsightOptions { store: store.clone(), profiler, slow_log })?;
+        let (guests, alarms) = Guests::new(insight.clone());
+        let local = Arc::new(Service::new(regions.clone(), pool, cache));
+        let (endpoint, transactions): (Arc<dyn Endpoint>, _) = match &cluster {
+            None => (local, Transactions::new(store.clone(), regions.clone())),
+            Some(cluster) => {
+                let router = Arc::new(Router {
+                    local,
+                    peers: cluster.peers.clone(),
+                    store: store.clone(),
+                    catalog: catalog.clone(),
+                    host: Arc::new(guests),
+                    merges: cluster.merges_analyze_batches,
+                });
+                router.serve();
+                let locks = cluster.locks.clone();
+                (router, Transactions::in_cluster(store.clone(), regions.clone(), locks))
+            }
+        };
+        let coprocessor = Coprocessor { regions, endpoint };
         let statistics = Statistics::open(store.clone(), catalog.clone(), coprocessor.clone())?;
         let system_tables = Arc::new(OnceLock::<SystemTables>::new());
         let listed = Arc::downgrade(&system_tables);
-        let insight = Insight::start(InsightOptions { store: store.clone(), profiler, slow_log })?;
         let itself = Arc::new(OnceLock::<Weak<Self>>::new());
         let opened = itself.clone();
-        let instance = format!("localhost:{port}");
+        let (peers, instance) = cluster.map(|it| (it.peers, it.instance)).unzip();
+        let instance = instance.unwrap_or_else(|| format!("localhost:{port}"));
         let server = Self {
+            peers,
             accounts: Accounts::open(store.clone())?,
-            transactions: Transactions::new(store.clone(), regions),
+            transactions,
             backup_dir,
             coprocessor,
             statistics: statistics.clone(),
@@ -128,28 +154,31 @@ impl Server {
             catalog,
             store,
         };
-        let lock_waits = crate::lock_waits::table(
-            server.transactions.clone(),
-            server.catalog.clone(),
-            server.insight.clone(),
-        );
-        let schema_tables = server
-            .metadata
-            .information_schema()
-            .into_iter()
-            .chain(server.memory.tables())
-            .chain([lock_waits])
-            .map(|table| ("information_schema", table))
-            .chain(server.governor.tables());
-        server.system_tables.get_or_init(|| {
-            schema_tables.chain(server.insight.tables()).chain(server.accounts.tables()).collect()
-        });
+        server.system_tables.get_or_init(|| server.list_system_tables());
         server.apply(&server.globals.get());
         let server = Arc::new(server);
         itself.get_or_init(|| Arc::downgrade(&server));
         server.follow_dropped_tables();
+        if let Some(peers) = &server.peers {
+            server.join(peers, alarms)?;
+        }
         AutoAnalyze::start(&server)?;
         Ok(server)
+    }
+
+    fn list_system_tables(&self) -> SystemTables {
+        let of_schema = |table| ("information_schema", table);
+        let (catalog, insight) = (self.catalog.clone(), self.insight.clone());
+        let lock_waits = crate::lock_waits::table(self.transactions.clone(), catalog, insight);
+        let about_schema = self.metadata.information_schema().into_iter();
+        let mut tables: SystemTables =
+            about_schema.chain(self.memory.tables()).chain([lock_waits]).map(of_schema).collect();
+        tables.extend(self.governor.tables());
+        tables.extend(self.insight.tables());
+        tables.extend(self.accounts.tables());
+        let own = tables.iter().map(|(_, table)| table);
+        let of_all = ClusterTables::of(own, self.instance.clone(), self.peers.clone());
+        tables.into_iter().chain(of_all.into_iter().map(of_schema)).collect()
     }
 
     pub fn accounts(&self) -> &Arc<Accounts> {

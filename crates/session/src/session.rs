@@ -130,6 +130,7 @@ impl Session {
     /// Also changes the user. After a failure the session must be dropped.
     pub fn login(&mut self, client: Client, prover: &mut dyn Prover) -> Result<()> {
         let origin = Origin { address: self.address, has_tls: client.tls.is_some() };
+        self.server.catch_up()?;
         let rights = self.server.accounts.log_in(&client.user, origin, prover)?;
         self.set_rights(rights);
         self.database = client.database.clone().filter(|name| !name.is_empty());
@@ -166,7 +167,7 @@ impl Session {
     }
 
     pub fn use_database(&mut self, name: &str) -> Result<()> {
-        self.renew_rights();
+        self.catch_up()?;
         self.rights.require_database(name)?;
         let name = match system_database(name) {
             Some(system) => system,
@@ -190,7 +191,7 @@ impl Session {
 
     /// The columns of a table in the current database.
     pub fn field_list(&mut self, table: &str) -> Result<Vec<ResultColumn>> {
-        self.renew_rights();
+        self.catch_up()?;
         let query = format!("SELECT * FROM {}", quote_identifier(table));
         Ok(self.parse_prepared(query.as_bytes(), None)?.1)
     }

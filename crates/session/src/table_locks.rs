@@ -54,6 +54,10 @@ impl TableLocks {
         }
     }
 
+    pub(crate) fn any(&self) -> bool {
+        self.locked.is_some() || self.global_read_lock.is_some()
+    }
+
     /// Leaves the global read lock alone, as BEGIN does.
     pub(crate) fn unlock_tables(&mut self) {
         self.locked = None;
@@ -100,6 +104,7 @@ impl Session {
             let locked = tables.iter().map(|(table, write)| self.lock_whole(table, *write, ledger));
             let locked = locked.collect::<Result<_>>()?;
             // DDL may have changed them during the wait.
+            self.server.catch_up()?;
             if find(&self.schema())? == tables {
                 self.table_locks.locked = Some(locked);
                 return Ok(());
@@ -141,6 +146,7 @@ impl Session {
         let (mut holder, wait) = (self.transactions.begin(), self.metadata_wait(ledger));
         holder.insist();
         holder.lock(&[SCHEMA_LOCK], LockMode::Shared, &wait)?;
+        self.server.catch_up()?;
         for table in self.server.catalog.schema().tables() {
             holder.lock(&[&keys::table_range(table.id).start], LockMode::Shared, &wait)?;
         }

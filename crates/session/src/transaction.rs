@@ -45,9 +45,11 @@ impl Session {
             ast::Transaction::Begin { consistent_snapshot, read_only } => {
                 self.commit(ledger)?;
                 self.next_transaction.read_only = read_only.or(self.next_transaction.read_only);
-                let open = self.begin();
+                let latest = if consistent_snapshot { self.server.catch_up()? } else { None };
+                let mut inner = self.begin().inner.lock();
+                latest.into_iter().for_each(|latest| inner.offer(latest));
                 if consistent_snapshot {
-                    open.inner.lock().consistent_view()?;
+                    inner.consistent_view()?;
                 }
                 return Ok(());
             }
@@ -115,6 +117,12 @@ impl Session {
         }
         self.table_locks.admit(&table.database, &table.name, to_write)?;
         self.keep_ddl_off(table, to_write, ledger)
+    }
+
+    /// The same for reading. The caller then checks that the table's definition has not changed.
+    pub(crate) fn lock_to_inspect(&mut self, table: &Table, ledger: &Ledger) -> Result<()> {
+        self.lock_table(table, false, ledger)?;
+        self.server.catch_up().map(drop)
     }
 
     /// The lock alone, for a table that LOCK TABLES need not have named.

@@ -124,6 +124,7 @@ fn with_table(test: impl FnOnce(&Trap, &mut Session, &mut Session)) {
         column_cache_bytes: 0,
         slow_log: folder.path().join("slow.log"),
         port: 0,
+        cluster: None,
     })
     .unwrap();
     let [mut session, mut other] = [(); 2].map(|()| {

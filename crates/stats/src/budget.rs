@@ -6,6 +6,7 @@
 
 use reckon_error::{Result, sql_errors};
 use reckon_store::ReadLimit;
+use serde::{Deserialize, Serialize};
 
 use crate::sketch::Precision;
 
@@ -19,7 +20,7 @@ const LARGEST_PAGE: ReadLimit = ReadLimit { keys: 4096, bytes: 128 << 10 };
 /// What a decoded cell takes, with its hash.
 const DECODED_CELL_BYTES: usize = 16;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Budget {
     /// How much a scan reads at a time.
     pub page: ReadLimit,

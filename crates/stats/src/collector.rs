@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use reckon_error::Result;
+use reckon_error::{Result, internal};
 use reckon_types::{Batch, NullBuffer};
+use serde::{Deserialize, Serialize};
 
 use crate::hashes::{Hashed, combine, hash_column};
 use crate::sample::Sample;
@@ -24,6 +25,7 @@ pub struct Collector {
     sample: Sample,
 }
 
+#[derive(Serialize, Deserialize)]
 struct Tally {
     nulls: u64,
     bytes: u64,
@@ -41,6 +43,16 @@ impl Collector {
         let tally = |_| Tally { nulls: 0, bytes: 0, sketch: Sketch::new() };
         let tallies = survey.groups.iter().map(tally).collect();
         Self { rows: 0, tallies, sample: Sample::new(&survey, cutoff), survey }
+    }
+
+    /// For another node, which has the same survey.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        postcard::to_stdvec(&(self.rows, &self.tallies, &self.sample)).map_err(internal)
+    }
+
+    pub fn from_bytes(survey: Arc<Survey>, bytes: &[u8]) -> Result<Self> {
+        let (rows, tallies, sample) = postcard::from_bytes(bytes).map_err(internal)?;
+        Ok(Self { survey, rows, tallies, sample })
     }
 
     /// How choosy the sample has become. It only falls.
@@ -74,7 +86,7 @@ impl Collector {
     /// Takes in a collector that saw other rows. After a failure, this one is of no use.
     pub fn merge(&mut self, other: Self, check: Check) -> Result<()> {
         if !Arc::ptr_eq(&self.survey, &other.survey) {
-            return Err(reckon_error::internal("collectors of different surveys cannot be merged"));
+            return Err(internal("collectors of different surveys cannot be merged"));
         }
         self.rows += other.rows;
         for (ours, theirs) in self.tallies.iter_mut().zip(other.tallies) {

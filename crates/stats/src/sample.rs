@@ -7,6 +7,7 @@
 
 use reckon_error::Result;
 use reckon_types::Batch;
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::hashes::Hashed;
@@ -15,6 +16,7 @@ use crate::{Check, SampleSize, Survey, cell};
 /// What a row takes besides its cells: here, and later while its values are sorted.
 const ROW_OVERHEAD_BYTES: usize = 96;
 
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Sample {
     /// Every row seen with a lower ticket is here, and no other.
     cutoff: u64,

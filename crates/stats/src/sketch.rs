@@ -3,9 +3,10 @@
 //! Either state is a function of the set of hashes alone, so the order of merges cannot matter.
 
 use hashbrown::HashTable;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// The logarithm of the number of registers. The standard error is 1.04 over their square root.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Precision(u32);
 
 impl Precision {
@@ -37,8 +38,9 @@ impl Precision {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 pub(crate) enum Sketch {
-    Exact(HashTable<u64>),
+    Exact(#[serde(serialize_with = "write_set", deserialize_with = "read_set")] HashTable<u64>),
     /// For the hashes whose top bits choose each register, the most leading zeros after, plus one.
     Registers(Box<[u8]>),
 }
@@ -101,6 +103,17 @@ impl Sketch {
             Self::Registers(registers) => registers.len(),
         }
     }
+}
+
+fn write_set<S: Serializer>(set: &HashTable<u64>, out: S) -> Result<S::Ok, S::Error> {
+    out.collect_seq(set)
+}
+
+fn read_set<'de, D: Deserializer<'de>>(input: D) -> Result<HashTable<u64>, D::Error> {
+    let hashes = Vec::<u64>::deserialize(input)?;
+    let mut set = HashTable::with_capacity(hashes.len());
+    hashes.into_iter().for_each(|hash| _ = set.insert_unique(hash, hash, |known| *known));
+    Ok(set)
 }
 
 fn observe(registers: &mut [u8], hashes: impl Iterator<Item = u64>, Precision(bits): Precision) {

@@ -58,14 +58,14 @@ pub(crate) fn key_forms<'a>(table: &'a Table, parts: &'a [KeyPart]) -> impl Iter
     })
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Options {
     pub buckets: usize,
     pub top_values: usize,
     pub sample: SampleSize,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum SampleSize {
     Rows(usize),
     /// A share of the rows, above 0 and at most 1.
@@ -83,6 +83,7 @@ impl Default for Options {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Survey {
     pub(crate) options: Options,
     pub(crate) budget: Budget,
@@ -92,12 +93,14 @@ pub struct Survey {
     pub(crate) targets: Vec<Target>,
 }
 
+#[derive(Serialize, Deserialize)]
 pub(crate) struct SurveyedColumn {
     position: usize,
     pub(crate) data_type: DataType,
 }
 
 /// Columns whose values are counted together: one column, or the first few of an index.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Group {
     /// Ascending, so that indexes with the same columns share a group.
     pub(crate) columns: Vec<usize>,
@@ -105,6 +108,7 @@ pub(crate) struct Group {
     pub(crate) unique: bool,
 }
 
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Target {
     pub(crate) subject: Subject,
     pub(crate) parts: Vec<KeyPart>,

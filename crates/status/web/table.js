@@ -18,6 +18,17 @@ import { here, parameter } from "./place.js";
 const MAX_ROWS = 500;
 
 /**
+ * A column for the rows' nodes, if they are of more than one.
+ * @template {{ instance?: string }} Row
+ * @param {Row[]} rows
+ * @returns {Column<Row>[]}
+ */
+export function nodeColumn(rows) {
+  if (rows.every(({ instance }) => instance === rows[0].instance)) return [];
+  return [{ title: "Node", role: "minor", value: (row) => row.instance ?? "" }];
+}
+
+/**
  * @template Row
  * @param {object} table
  * @param {string} table.name Its parameter, which holds a column's title, after `-` if descending.

@@ -37,6 +37,7 @@ export interface Breakdown {
 }
 
 export interface Plan {
+  instance?: string;
   sql_digest: string;
   plan_digest: string;
   plan: string | null;
@@ -48,6 +49,7 @@ export interface Plan {
 }
 
 export interface Summary {
+  instance?: string;
   summary_begin_time: string;
   last_seen: string;
   schema_name: string | null;
@@ -84,6 +86,7 @@ export interface Call {
 }
 
 export interface Process {
+  instance?: string;
   id: number;
   user: string;
   time: number;

@@ -3,14 +3,18 @@
 use std::sync::Arc;
 
 use reckon_error::{Error, Result};
+use reckon_peers::NodeId;
+use serde::{Deserialize, Serialize};
 
-use crate::{Entries, KeyRange, WriteBatch, errors};
+use crate::{ClusterStore, Entries, KeyRange, Term, WriteBatch, errors};
 
 /// Orders commits. Each commit that writes gets a greater version than all before it, across
 /// restarts too. Versions need not be consecutive.
+///
+/// In a cluster, commits that overlap in time may get the same version. A snapshot's is exact.
 pub type Version = u64;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Direction {
     Forward,
     Backward,
@@ -28,7 +32,7 @@ impl Direction {
 }
 
 /// A scan stops once it has added this many keys, or this many bytes of keys and values.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ReadLimit {
     pub keys: usize,
     pub bytes: usize,
@@ -87,6 +91,18 @@ pub trait Snapshot: Send + Sync {
         false
     }
 
+    /// In a cluster, a count of the commits to the family of `key`. Where two snapshots agree on it,
+    /// they agree on every key of the family.
+    fn stamp(&self, _key: &[u8]) -> Option<u64> {
+        None
+    }
+
+    /// In a cluster, what another node passes to [`ClusterStore::snapshot_at`] to read the same
+    /// commits.
+    fn address(&self) -> Option<&[u8]> {
+        None
+    }
+
     fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>> {
         let mut found = Entries::new();
         self.get_many(&[key], usize::MAX, &mut found)?;
@@ -108,6 +124,28 @@ pub trait Store: Send + Sync {
     /// [`commit`](Self::commit), for a caller that needs the batch afterwards. The store has let go
     /// of it on return, so its memory is freed by the caller, under the caller's ledger.
     fn commit_shared(&self, batch: &Arc<WriteBatch>) -> Result<Version, CommitError>;
+
+    /// [`commit_shared`](Self::commit_shared), for writes that rely on locks of `term`.
+    fn commit_in(
+        &self,
+        term: Option<Term>,
+        batch: &Arc<WriteBatch>,
+    ) -> Result<Version, CommitError> {
+        match self.cluster().zip(term) {
+            Some((cluster, term)) => cluster.commit_in_term(term, batch),
+            None => self.commit_shared(batch),
+        }
+    }
+
+    /// `None` unless other processes write to the store too.
+    fn cluster(&self) -> Option<&dyn ClusterStore> {
+        None
+    }
+
+    /// This process's number among those that write to the store.
+    fn node(&self) -> NodeId {
+        0
+    }
 
     /// The bytes that the store keeps in this process, by what they are for.
     fn memory(&self) -> Vec<(&'static str, u64)> {

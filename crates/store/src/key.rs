@@ -6,6 +6,8 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
 use crate::Direction;
 
 const INLINE_BYTES: usize = 30;
@@ -137,8 +139,20 @@ impl fmt::Debug for Key {
     }
 }
 
+impl Serialize for Key {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.serialize_bytes(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Key {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        <&[u8]>::deserialize(input).map(Self::from)
+    }
+}
+
 /// The keys from `start` up to, but not including, `end`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct KeyRange {
     pub start: Key,
     pub end: Key,

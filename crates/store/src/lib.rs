@@ -9,7 +9,9 @@
 
 mod batch;
 mod boundary;
+mod cluster;
 pub mod conformance;
+mod counter;
 mod embedded;
 mod entries;
 mod errors;
@@ -20,6 +22,8 @@ mod sort;
 
 pub use batch::{MAX_KEY_BYTES, MAX_VALUE_BYTES, Write, WriteBatch};
 pub use boundary::{CommitError, Direction, ReadLimit, Scanned, Snapshot, Store, Version};
+pub use cluster::{ClusterStore, SCATTERED_KEYS_PER_COMMIT, Term, Turn};
+pub use counter::{Counter, CounterStep};
 pub use embedded::{EmbeddedOptions, EmbeddedStore, StoppedStore, write_backup};
 pub use entries::Entries;
 pub use key::{Key, KeyRange};

@@ -49,7 +49,7 @@ impl Snapshot {
     pub fn read(connection: &mut Conn) -> Result<Snapshot> {
         let by_second: Vec<(i64, u64)> = connection.query(
             "SELECT TIMESTAMPDIFF(SECOND, time, NOW()), SUM(cpu_ns) \
-             FROM information_schema.top_sql_recent GROUP BY 1",
+             FROM information_schema.cluster_top_sql_recent GROUP BY 1",
         )?;
         let mut cpu_ns = Vec::new();
         for (age, spent_ns) in by_second {
@@ -63,7 +63,7 @@ impl Snapshot {
             format!(
                 "SELECT kind, sql_digest, MIN(digest_text), SUM(cpu_ns), SUM(exec_count), \
                  SUM(duration_ns), SUM(processed_keys), SUM(ru) \
-                 FROM information_schema.top_sql_recent \
+                 FROM information_schema.cluster_top_sql_recent \
                  WHERE time >= NOW() - INTERVAL {WINDOW_SECONDS} SECOND \
                  GROUP BY kind, sql_digest ORDER BY 4 DESC"
             ),
@@ -81,7 +81,7 @@ impl Snapshot {
             },
         )?;
         let running = connection.query_map(
-            "SELECT id, digest, info, user, time, cpu_ns, mem FROM information_schema.processlist \
+            "SELECT id, digest, info, user, time, cpu_ns, mem FROM information_schema.cluster_processlist \
              WHERE info IS NOT NULL AND id <> CONNECTION_ID() ORDER BY time DESC, id LIMIT 200",
             |row: Row| Running {
                 id: number(&row, 0) as u64,
@@ -111,7 +111,7 @@ pub(crate) fn plan(connection: &mut Conn, digest: &str) -> Result<Vec<String>> {
 /// Whether it was still running. If not, its connection may be at another, and is left alone.
 pub(crate) fn kill(connection: &mut Conn, id: u64, digest: &str) -> Result<bool> {
     let still: Option<u64> = connection.exec_first(
-        "SELECT id FROM information_schema.processlist WHERE id = ? AND digest = ?",
+        "SELECT id FROM information_schema.cluster_processlist WHERE id = ? AND digest = ?",
         (id, digest),
     )?;
     still.map_or(Ok(false), |id| connection.query_drop(format!("KILL QUERY {id}")).map(|()| true))

@@ -11,7 +11,9 @@ mod transaction;
 mod transactions;
 mod view;
 
-pub use errors::{DEADLOCK, LOCK_WAIT_TIMEOUT};
-pub use lock::{Blocked, LockMode, LockWait};
+pub use errors::{DEADLOCK, LOCK_WAIT_TIMEOUT, locks_lost};
+pub use lock::{
+    Blocked, LockAnswer, LockMode, LockRequest, LockServer, LockService, LockWait, NodeLocks, Owner,
+};
 pub use transaction::{Savepoint, Transaction};
 pub use transactions::{CommitObserver, Transactions};

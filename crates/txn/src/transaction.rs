@@ -7,10 +7,10 @@ use reckon_error::Result;
 use reckon_meter::{Counts, Ledger, Usage};
 use reckon_store::{Entries, Snapshot, Version};
 
-use crate::Transactions;
 use crate::buffer::{Layers, WriteBuffer};
 use crate::lock::{HeldLocks, LockMode, LockWait, Owner};
 use crate::view::{get_many_over, overlay};
+use crate::{Transactions, errors};
 
 /// Bounds the rows that [`Transaction::changed_since`] holds at a time.
 const COMPARED_KEYS: usize = 256;
@@ -26,6 +26,7 @@ pub struct Savepoint {
 pub struct Transaction {
     shared: Arc<Transactions>,
     snapshot: Option<Arc<dyn Snapshot>>,
+    offered: Option<Arc<dyn Snapshot>>,
     /// Lies between the snapshot and the writes, and is never committed.
     caught_up: WriteBuffer,
     writes: WriteBuffer,
@@ -39,6 +40,7 @@ impl Transaction {
         Self {
             shared,
             snapshot: None,
+            offered: None,
             caught_up: WriteBuffer::default(),
             writes: WriteBuffer::default(),
             locks: HeldLocks::new(owner),
@@ -49,9 +51,13 @@ impl Transaction {
     /// For plain reads: the snapshot pinned at the first call, with the writes of earlier
     /// statements.
     pub fn consistent_view(&mut self) -> Result<Arc<dyn Snapshot>> {
+        self.offered.take_if(|_| self.snapshot.is_some());
         let snapshot = match &self.snapshot {
             Some(pinned) => pinned,
-            None => self.snapshot.insert(self.shared.store.snapshot()?),
+            None => {
+                let latest = self.take_latest()?;
+                self.snapshot.insert(latest)
+            }
         };
         Ok(overlay(overlay(snapshot.clone(), self.caught_up.layers()), self.writes.layers()))
     }
@@ -59,7 +65,17 @@ impl Transaction {
     /// For writes and locking reads: the latest commit, with the writes of earlier statements. The
     /// running statement's are left out, so that `INSERT ... SELECT` never reads its own rows.
     pub fn latest_view(&mut self) -> Result<Arc<dyn Snapshot>> {
-        Ok(overlay(self.shared.store.snapshot()?, self.writes.layers()))
+        Ok(overlay(self.take_latest()?, self.writes.layers()))
+    }
+
+    /// Spares the next view the trip to the store. The caller has just taken `latest`, and makes that
+    /// view before it takes any lock.
+    pub fn offer(&mut self, latest: Arc<dyn Snapshot>) {
+        self.offered = Some(latest);
+    }
+
+    fn take_latest(&mut self) -> Result<Arc<dyn Snapshot>> {
+        self.offered.take().map_or_else(|| self.shared.store.snapshot(), Ok)
     }
 
     /// Makes the next [`consistent_view`](Self::consistent_view) pin a new snapshot, as READ
@@ -76,6 +92,7 @@ impl Transaction {
     /// roll the transaction back for the others to go on.
     pub fn lock(&mut self, keys: &[&[u8]], mode: LockMode, wait: &LockWait) -> Result<()> {
         self.only_reads &= mode == LockMode::IntentionShared;
+        self.offered = None;
         let before = self.locks.bytes();
         let outcome = self.shared.locks.lock(&mut self.locks, keys, mode, wait);
         wait.ledger.add_taken_elsewhere((self.locks.bytes() - before) as u64);
@@ -98,8 +115,10 @@ impl Transaction {
         ledger: &Ledger,
     ) -> Result<bool> {
         let (before, wait) = (self.locks.count(), LockWait { timeout: Duration::ZERO, ledger });
-        // With no time to wait, a busy lock is the only way to fail.
-        let taken = self.lock(&[key], mode, &wait).is_ok() && !self.changed_since(view, &[key])?;
+        let taken = match self.lock(&[key], mode, &wait) {
+            Err(busy) if busy.code() == errors::LOCK_WAIT_TIMEOUT => false,
+            locked => locked.and_then(|()| self.changed_since(view, &[key]).map(|it| !it))?,
+        };
         if !taken {
             self.shared.locks.release(&mut self.locks, before);
         }
@@ -234,9 +253,12 @@ impl Transaction {
     /// The locks are freed only once the commit is published, so whoever gets one reads the new
     /// value.
     pub fn commit(mut self, ledger: &Ledger) -> Result<Option<Version>> {
+        if !self.only_reads && self.shared.has_lost_locks() {
+            return Err(errors::locks_lost());
+        }
         let Some(batch) = self.writes.take() else { return Ok(None) };
         self.forget_snapshot();
-        let version = self.shared.store.commit_shared(&batch)?;
+        let version = self.shared.store.commit_in(self.shared.term(), &batch)?;
         ledger.charge(Usage::new(Counts {
             written_keys: batch.len() as u64,
             written_bytes: batch.bytes() as u64,

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use reckon_store::{Store, Version, WriteBatch};
+use reckon_error::Result;
+use reckon_store::{Store, Term, Version, WriteBatch};
 
 use crate::Transaction;
-use crate::lock::{Blocked, LockManager, Owner};
+use crate::lock::{Blocked, LockService, Locks, Owner, Served};
 
 /// Hears of every commit that wrote something, on the committing thread, while its locks are held.
 /// Commits of different threads may be reported out of order.
@@ -23,14 +24,24 @@ impl CommitObserver for () {
 pub struct Transactions {
     pub(crate) store: Arc<dyn Store>,
     pub(crate) observer: Arc<dyn CommitObserver>,
-    pub(crate) locks: Arc<LockManager>,
+    pub(crate) locks: Locks,
     connection: u32,
     next_serial: AtomicU32,
 }
 
 impl Transactions {
+    /// For a store that no other process writes to.
     pub fn new(store: Arc<dyn Store>, observer: Arc<dyn CommitObserver>) -> Arc<Self> {
-        let locks = Arc::default();
+        let locks = Locks::Own(Arc::default());
+        Arc::new(Self { store, observer, locks, connection: 0, next_serial: 0.into() })
+    }
+
+    pub fn in_cluster(
+        store: Arc<dyn Store>,
+        observer: Arc<dyn CommitObserver>,
+        locks: Arc<dyn LockService>,
+    ) -> Arc<Self> {
+        let locks = Locks::Served(Served::new(locks));
         Arc::new(Self { store, observer, locks, connection: 0, next_serial: 0.into() })
     }
 
@@ -38,7 +49,10 @@ impl Transactions {
     /// other, so one of them can hold locks that outlast the rest, as LOCK TABLES does.
     pub fn for_connection(&self, connection: u32) -> Arc<Self> {
         let (store, observer) = (self.store.clone(), self.observer.clone());
-        let locks = self.locks.clone();
+        let locks = match &self.locks {
+            Locks::Own(manager) => Locks::Own(manager.clone()),
+            Locks::Served(served) => Locks::Served(Served::new(served.service.clone())),
+        };
         Arc::new(Self { store, observer, locks, connection, next_serial: 0.into() })
     }
 
@@ -52,18 +66,38 @@ impl Transactions {
         &self.store
     }
 
-    /// How many transactions are waiting for a lock.
+    /// In a cluster, that of the locks that the connection holds. Whatever it commits relies on them.
+    pub fn term(&self) -> Option<Term> {
+        match &self.locks {
+            Locks::Own(_) => None,
+            Locks::Served(served) => served.term(),
+        }
+    }
+
+    /// Whether the connection has lost locks that it has not let go of yet.
+    pub fn has_lost_locks(&self) -> bool {
+        let Locks::Served(served) = &self.locks else { return false };
+        served.term().is_some_and(|term| served.service.is_over(term))
+    }
+
+    /// How many transactions are waiting in this process's own lock table.
     pub fn lock_waits(&self) -> usize {
-        self.locks.waiting()
+        if let Locks::Own(manager) = &self.locks { manager.waiting() } else { 0 }
     }
 
     /// Who waits for whom.
-    pub fn blocked(&self) -> Vec<Blocked> {
-        self.locks.blocked()
+    pub fn blocked(&self) -> Result<Vec<Blocked>> {
+        match &self.locks {
+            Locks::Own(manager) => Ok(manager.blocked()),
+            Locks::Served(served) => served.service.blocked(),
+        }
     }
 
     /// A connection that holds the lock on `key`.
-    pub fn holder(&self, key: &[u8]) -> Option<u32> {
-        self.locks.first_holder(key).map(|owner| owner.connection)
+    pub fn holder(&self, key: &[u8]) -> Result<Option<u32>> {
+        match &self.locks {
+            Locks::Own(manager) => Ok(manager.first_holder(key).map(|owner| owner.connection)),
+            Locks::Served(served) => served.service.holder(key),
+        }
     }
 }

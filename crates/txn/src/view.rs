@@ -31,6 +31,14 @@ impl Snapshot for View {
             && self.base.is_committed(range)
     }
 
+    fn stamp(&self, key: &[u8]) -> Option<u64> {
+        self.base.stamp(key)
+    }
+
+    fn address(&self) -> Option<&[u8]> {
+        self.base.address()
+    }
+
     fn get_many(&self, keys: &[&[u8]], max_bytes: usize, out: &mut Entries) -> Result<usize> {
         get_many_over(&*self.base, |key| newest_write(&self.layers, key), keys, max_bytes, out)
     }

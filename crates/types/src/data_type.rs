@@ -87,7 +87,7 @@ pub enum BlobSize {
 }
 
 /// Which variant of [`Value`] and of [`Column`](crate::Column) holds a type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Class {
     Null,
     Int,

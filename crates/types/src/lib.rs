@@ -5,6 +5,7 @@
 //! length. [`convert`] moves values between types, and [`key`] turns them into ordered bytes.
 
 mod batch;
+mod batch_bytes;
 mod column;
 pub mod convert;
 mod data_type;
@@ -26,6 +27,7 @@ pub use arrow_buffer::{BooleanBuffer, NullBuffer, i256};
 pub use reckon_collation::{Charset, Collation};
 
 pub use batch::Batch;
+pub use batch_bytes::{decode_batch, encode_batch};
 pub use column::{Column, ColumnBuilder, DecimalArray};
 pub use convert::{Assign, Problem};
 pub use data_type::{BlobSize, Class, DataType, IntSize, StringKind};

@@ -4,11 +4,12 @@ use std::fmt;
 use std::ops::BitOr;
 
 use reckon_error::Result;
+use serde::{Deserialize, Serialize};
 
 use crate::errors;
 
 /// A set of modes, numbered as in MySQL.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct SqlMode(u64);
 
 macro_rules! modes {

@@ -3,13 +3,14 @@
 use std::cmp::Ordering;
 
 use reckon_collation::Collation;
+use serde::{Deserialize, Serialize};
 
 use crate::{Class, DateTime, Decimal, Time, TimeZone};
 
 /// A value's variant matches the [`Class`] of its type, unless it is NULL.
 ///
 /// `==` knows no collation and holds between two NULLs. SQL's order is [`Value::compare`].
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Value {
     #[default]
     Null,

@@ -4,7 +4,7 @@ use super::table::Size;
 use super::{mib, print_header, print_row};
 use crate::server::Server;
 
-const LOOK_UP: &str = "SELECT /*+ USE_INDEX(t, idx) */ COUNT(b) FROM t";
+pub(super) const LOOK_UP: &str = "SELECT /*+ USE_INDEX(t, idx) */ COUNT(b) FROM t";
 
 #[derive(clap::Args)]
 pub(crate) struct Options {

@@ -1,6 +1,7 @@
 //! Benchmarks. Each prints a Markdown table, and fails if the server gives a wrong answer.
 
 pub(crate) mod analyze;
+pub(crate) mod cluster;
 pub(crate) mod dashboard;
 pub(crate) mod groups;
 pub(crate) mod many_regions;

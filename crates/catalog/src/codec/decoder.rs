@@ -3,6 +3,7 @@ use std::ops::Range;
 use reckon_error::{Result, corrupt};
 use reckon_store::Entries;
 use reckon_types::{Batch, Class, Column, ColumnBuilder, DataType, TimeZone};
+use serde::{Deserialize, Serialize};
 
 use super::cells::{self, Cell, StoredValue};
 use super::{HANDLE_CELL, is_readable, words};
@@ -10,7 +11,7 @@ use crate::keys::{self, PREFIX_BYTES};
 use crate::{Index, KeyPart, Table};
 
 /// One column of a [`Decoder`]'s output.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Field {
     /// A column by position, as a statement sees it.
     Column(usize),

@@ -98,8 +98,11 @@ fn the_letters_of_the_spaces() {
         Counters,
         Regions,
         Statistics,
+        RowCounts,
+        ResourceControl,
+        ResourceRecords,
     ];
-    assert_eq!(spaces.map(|space| space.key(&[]).to_vec()).concat(), b"m0mdmtmgmvmhmcmrms");
+    assert_eq!(spaces.map(|space| space.key(&[]).to_vec()).concat(), b"m0mdmtmgmvmhmcmrmsmnmqmp");
     assert_eq!(*keys::table_range(7).start, *b"t\0\0\0\x07");
 }
 

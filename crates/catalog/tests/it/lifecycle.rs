@@ -153,7 +153,7 @@ fn a_crash_wastes_no_number_of_a_small_type() {
     let reopened = || open(&disk).counter(&table, TableCounter::AutoIncrement).unwrap();
     reopened().skip_past(100).unwrap();
     reopened().skip_past(50).unwrap();
-    assert_eq!((reopened().peek(), reopened().ceiling()), (101, 127));
+    assert_eq!((reopened().peek().unwrap(), reopened().ceiling()), (101, 127));
 }
 
 #[test]
@@ -163,7 +163,10 @@ fn a_number_is_not_handed_out_unless_its_mark_is_stored() {
     let counter = open_to_crash(&disk, 2).counter(&table, TableCounter::AutoIncrement).unwrap();
     let last = (0..10_000).map_while(|_| counter.take(1).ok()).last().unwrap();
     assert_eq!(last, 1 + 1024 + 1 + 2048);
-    assert_eq!(open(&disk).counter(&table, TableCounter::AutoIncrement).unwrap().peek(), last + 1);
+    assert_eq!(
+        open(&disk).counter(&table, TableCounter::AutoIncrement).unwrap().peek().unwrap(),
+        last + 1
+    );
 }
 
 #[test]

@@ -114,7 +114,8 @@ impl AnalyzeScan {
     fn send_more(&mut self, unsent: &mut Tasks, cutoff: u64) {
         while self.in_flight.len() < self.shape.outer {
             let pending = self.ready.pop_front().unwrap_or_else(|| Pending {
-                tasks: unsent.take(self.shape.width).collect(),
+                tasks: unsent
+                    .next_request(self.shape.width, &self.coprocessor.endpoint.placement()),
                 attempt: 1,
                 is_first_page: true,
             });

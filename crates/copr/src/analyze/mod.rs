@@ -71,6 +71,27 @@ impl SamplingPlan {
     }
 }
 
+/// For a request that goes to another node.
+impl Sampling {
+    pub(crate) fn new(table: &Arc<Table>, survey: Arc<Survey>, cutoff: u64) -> Self {
+        Self { plan: Arc::new(SamplingPlan::new(table, survey)), cutoff }
+    }
+
+    pub(crate) fn parts(&self) -> (&Source, &Arc<Survey>, u64) {
+        (&self.plan.rows.source, &self.plan.survey, self.cutoff)
+    }
+
+    /// The other node cannot be observed, so each task counts as being scanned until the reply.
+    pub(crate) fn away(&self, tasks: usize) -> impl Send + use<> {
+        Vec::from_iter((0..tasks).map(|_| (self.plan.scans.hold(), self.plan.collectors.hold())))
+    }
+
+    pub(crate) fn collected(&self, bytes: &[u8]) -> reckon_error::Result<Collected> {
+        let collector = Collector::from_bytes(self.plan.survey.clone(), bytes)?;
+        Ok(Collected { collector, _alive: self.plan.collectors.hold() })
+    }
+}
+
 /// A collector that counts towards `peak_collectors` for as long as it lives.
 pub struct Collected {
     collector: Collector,
@@ -78,6 +99,10 @@ pub struct Collected {
 }
 
 impl Collected {
+    pub(crate) fn to_bytes(&self) -> reckon_error::Result<Vec<u8>> {
+        self.collector.to_bytes()
+    }
+
     pub fn merge(&mut self, other: Self, cx: &Context) -> reckon_error::Result<()> {
         self.collector.merge(other.collector, &|| cx.check())
     }

@@ -7,10 +7,10 @@ use reckon_catalog::keys::PREFIX_BYTES;
 use reckon_catalog::{Decoder, Field, Table};
 use reckon_error::{Result, internal};
 use reckon_meter::MemoryScope;
-use reckon_store::{Direction, Entries, Key, KeyRange, ReadLimit, Snapshot, Version};
+use reckon_store::{Direction, Entries, Key, KeyRange, ReadLimit, Snapshot};
 use reckon_types::{Column, TimeZone};
 
-use super::ColumnCache;
+use super::{Age, ColumnCache};
 use crate::Source;
 
 /// A write costs the cache one block, and a slice of a block keeps all of it alive.
@@ -19,7 +19,7 @@ pub(crate) const BLOCK_LIMIT: ReadLimit = ReadLimit { keys: 2048, bytes: 256 << 
 /// Every entry in a range of one index, or of a table's rows.
 pub(crate) struct Block {
     pub(crate) range: KeyRange,
-    pub(super) valid_from: Version,
+    pub(super) valid_from: Age,
     /// The definition that it was decoded by.
     table: Arc<Table>,
     /// The keys without their prefix, end to end.
@@ -60,7 +60,7 @@ impl Block {
         cache: &ColumnCache,
         source: &Source,
         range: &KeyRange,
-        valid_from: Version,
+        valid_from: Age,
         entries: &Entries,
     ) -> Result<Arc<Self>> {
         let _server = MemoryScope::server();
@@ -89,8 +89,8 @@ impl Block {
     }
 
     #[inline]
-    pub(crate) fn serves(&self, source: &Source, version: Version) -> bool {
-        self.valid_from <= version && Arc::ptr_eq(&self.table, &source.table)
+    pub(crate) fn serves(&self, source: &Source, reader: Age) -> bool {
+        self.valid_from.serves(reader) && Arc::ptr_eq(&self.table, &source.table)
     }
 
     #[inline]

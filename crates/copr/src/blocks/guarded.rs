@@ -6,7 +6,8 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use reckon_catalog::keys::{self, PREFIX_BYTES};
 use reckon_error::Result;
 use reckon_meter::MemoryScope;
-use reckon_store::{CommitError, Key, Snapshot, Store, Version, WriteBatch};
+use reckon_peers::NodeId;
+use reckon_store::{ClusterStore, CommitError, Key, Snapshot, Store, Version, WriteBatch};
 use smallvec::SmallVec;
 
 use super::{ColumnCache, Writes};
@@ -24,7 +25,7 @@ struct UnderWay<'a> {
 }
 
 impl ColumnCache {
-    /// The store to use in place of `store`, which no other process may write to.
+    /// The store to use in place of `store`, which also reports the cache's memory.
     pub fn guard(self: &Arc<Self>, store: Arc<dyn Store>) -> Arc<dyn Store> {
         Arc::new(Guarded { store, cache: self.clone() })
     }
@@ -77,6 +78,9 @@ impl Store for Guarded {
     }
 
     fn commit_shared(&self, batch: &Arc<WriteBatch>) -> Result<Version, CommitError> {
+        if self.cluster().is_some() {
+            return self.store.commit_shared(batch);
+        }
         let mut commit = self.cache.begin_commit(batch);
         let outcome = self.store.commit_shared(batch);
         match outcome {
@@ -85,6 +89,14 @@ impl Store for Guarded {
             Err(CommitError::Unknown(_)) => {}
         }
         outcome
+    }
+
+    fn cluster(&self) -> Option<&dyn ClusterStore> {
+        self.store.cluster()
+    }
+
+    fn node(&self) -> NodeId {
+        self.store.node()
     }
 
     fn memory(&self) -> Vec<(&'static str, u64)> {

@@ -3,6 +3,9 @@
 //! A block is in the cache only while no commit has touched its range since it was read, so it is
 //! right for every snapshot from then on. A commit removes its blocks before it writes. While it is
 //! under way, and for snapshots from before it, no block of the same index is let in.
+//!
+//! In a cluster the cache does not hear of other nodes' commits. There a block is right only for
+//! snapshots that have the same [stamp](reckon_store::Snapshot::stamp) for its index.
 
 mod block;
 mod guarded;
@@ -17,7 +20,7 @@ pub(crate) use block::{BLOCK_LIMIT, Block};
 use parking_lot::{RwLock, RwLockReadGuard};
 use reckon_catalog::keys::PREFIX_BYTES;
 use reckon_meter::{Ledger, MemoryScope};
-use reckon_store::{Key, KeyRange, Version};
+use reckon_store::{Key, KeyRange, Snapshot, Version};
 
 /// Indexes share this many records of their writes. Sharing one only keeps some blocks out.
 const WRITE_RECORDS: usize = 1021;
@@ -37,6 +40,29 @@ pub struct ColumnCache {
 struct Writes {
     under_way: AtomicU32,
     latest: AtomicU64,
+}
+
+/// Which commits a reader sees of one index.
+#[derive(Clone, Copy)]
+pub(crate) enum Age {
+    Version(Version),
+    Stamp(u64),
+}
+
+impl Age {
+    pub(crate) fn of(snapshot: &dyn Snapshot, key: &[u8]) -> Self {
+        snapshot.stamp(key).map_or(Self::Version(snapshot.version()), Self::Stamp)
+    }
+
+    /// Whether a block in the cache that is of this age is right for a reader.
+    #[inline]
+    fn serves(self, reader: Self) -> bool {
+        match (self, reader) {
+            (Self::Version(block), Self::Version(reader)) => block <= reader,
+            (Self::Stamp(block), Self::Stamp(reader)) => block == reader,
+            _ => false,
+        }
+    }
 }
 
 /// The blocks at one moment. Commits wait while it is held.
@@ -65,11 +91,15 @@ impl ColumnCache {
         Blocks(self.blocks.read())
     }
 
-    /// The oldest version for which a block read at `version` would be right, if it would be let in.
-    pub(crate) fn admits(&self, key: &[u8], version: Version) -> Option<Version> {
+    /// The oldest age for which a block read at `age` would be right, if it would be let in.
+    pub(crate) fn admits(&self, key: &[u8], age: Age) -> Option<Age> {
         let writes = self.writes_to(key);
         let is_quiet = self.capacity_bytes > 0 && writes.under_way.load(SeqCst) == 0;
-        is_quiet.then(|| writes.latest.load(SeqCst)).filter(|latest| *latest <= version)
+        let oldest = match age {
+            Age::Version(_) => Age::Version(writes.latest.load(SeqCst)),
+            Age::Stamp(_) => age,
+        };
+        (is_quiet && oldest.serves(age)).then_some(oldest)
     }
 
     /// Replaces the blocks that it overlaps.

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 use reckon_catalog::{TableId, keys};
 use reckon_store::{Key, KeyRange};
+use serde::{Deserialize, Serialize};
 
 use super::activity::Activity;
 
 /// Names a region as a client saw it. A split changes the epoch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RegionVersion {
     pub id: u32,
     pub epoch: u32,

@@ -11,23 +11,25 @@ use std::sync::Arc;
 use std::sync::mpsc::{Sender, channel};
 
 use hashbrown::HashMap;
-use parking_lot::{Mutex, RwLock};
+use parking_lot::RwLock;
 use reckon_catalog::keys::{self, Space};
-use reckon_catalog::{Catalog, TableId};
+use reckon_catalog::{Catalog, Mirror, TableId};
 use reckon_error::Result;
 use reckon_expr::Context;
 use reckon_meter::{Counts, MemoryScope, Usage};
-use reckon_store::{Key, KeyRange, Store, WriteBatch};
+use reckon_store::{Key, KeyRange, Snapshot, Store, WriteBatch};
 
 pub use map::RegionVersion;
 pub(crate) use map::{Region, RegionMap};
 pub use points::interpolate;
 
+type Maps = HashMap<TableId, Arc<RegionMap>>;
+
 pub struct Regions {
     store: Arc<dyn Store>,
     catalog: Arc<Catalog>,
-    maps: RwLock<HashMap<TableId, Arc<RegionMap>>>,
-    splitting: Mutex<()>,
+    maps: RwLock<Maps>,
+    mirror: Mirror,
     grown: Sender<(TableId, RegionVersion)>,
 }
 
@@ -44,15 +46,31 @@ pub struct RegionInfo {
 impl Regions {
     /// Loads the stored boundaries, and starts the thread that splits regions as they grow.
     pub fn open(store: Arc<dyn Store>, catalog: Arc<Catalog>) -> Result<Arc<Self>> {
-        let maps = RwLock::new(load(&*store)?);
+        let snapshot = store.snapshot()?;
+        let maps = RwLock::new(load(&*snapshot, &HashMap::new())?);
+        let mirror = Mirror::new(store.clone(), &[Space::Regions], &*snapshot);
         let (grown, to_check) = channel();
-        let regions = Arc::new(Self { store, catalog, maps, splitting: Mutex::new(()), grown });
+        let regions = Arc::new(Self { store, catalog, maps, mirror, grown });
         let weak = Arc::downgrade(&regions);
         std::thread::Builder::new()
             .name("region-split".into())
             .spawn(move || growth::split_grown(&weak, to_check))
             .map_err(reckon_error::internal)?;
         Ok(regions)
+    }
+
+    /// Takes in the splits that other nodes have made, up to `seen`.
+    pub fn follow(&self, seen: &dyn Snapshot) -> Result<bool> {
+        self.mirror.follow(seen, |latest| self.reload(latest))
+    }
+
+    fn reload(&self, latest: &dyn Snapshot) -> Result<()> {
+        let mut maps = self.maps.read().clone();
+        let split = load(latest, &maps)?;
+        maps.retain(|_, map| map.len() == 1);
+        maps.extend(split);
+        *self.maps.write() = maps;
+        Ok(())
     }
 
     pub(crate) fn of(&self, table: TableId) -> Arc<RegionMap> {
@@ -65,7 +83,7 @@ impl Regions {
 
     /// Makes each point the start of a region, and returns how many regions that added.
     pub fn split(&self, table: TableId, mut points: Vec<Key>) -> Result<usize> {
-        let _one_at_a_time = self.splitting.lock();
+        let change = self.mirror.change(|latest| self.reload(latest))?;
         let old = self.of(table);
         points.sort_unstable();
         points.dedup();
@@ -101,7 +119,7 @@ impl Regions {
                 regions.push(Region::new(version, range));
             }
         }
-        self.store.commit(batch)?;
+        change.commit(batch)?;
         self.maps.write().insert(table, Arc::new(RegionMap::new(regions)));
         drop(old);
         Ok(points.len())
@@ -122,8 +140,9 @@ impl Regions {
         };
         let map = self.of(table);
         let overlapping = map.iter().filter(|region| !region.range.intersect(range).is_empty());
+        let sees_all_writes = self.store.cluster().is_none();
         let describe = |region: &Region| {
-            let size = match region.activity.known_size() {
+            let size = match region.activity.known_size().filter(|_| sees_all_writes) {
                 Some(size) => size,
                 None => growth::total(&self.measure(region, &mut charge)?),
             };
@@ -153,9 +172,10 @@ impl Regions {
     }
 }
 
-fn load(store: &dyn Store) -> Result<HashMap<TableId, Arc<RegionMap>>> {
+/// A region that is `known` keeps its activity.
+fn load(snapshot: &dyn Snapshot, known: &Maps) -> Result<Maps> {
     let mut tables: HashMap<TableId, Vec<Region>> = HashMap::new();
-    Space::Regions.for_each(&*store.snapshot()?, |name, value| {
+    Space::Regions.for_each(snapshot, |name, value| {
         let (Some((table, start)), ([id, epoch], [])) =
             (name.split_first_chunk(), value.as_chunks())
         else {
@@ -169,7 +189,9 @@ fn load(store: &dyn Store) -> Result<HashMap<TableId, Arc<RegionMap>>> {
             previous.range.end = start.into();
         }
         let range = KeyRange { start: start.into(), end: keys::table_range(table).end };
-        regions.push(Region::new(version, range));
+        let known = known.get(&table).and_then(|map| map.current(version));
+        let activity = known.map(|it| it.activity.clone()).unwrap_or_default();
+        regions.push(Region { version, range, activity });
         Ok(())
     })?;
     Ok(tables.into_iter().map(|(table, regions)| (table, RegionMap::new(regions).into())).collect())

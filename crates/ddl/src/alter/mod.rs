@@ -210,7 +210,7 @@ impl Ddl<'_> {
 
     /// 1 for a table that has no such column.
     fn next_auto_increment(&self, table: &Table) -> Result<u64> {
-        let next = |_| Ok(self.catalog.counter(table, TableCounter::AutoIncrement)?.peek());
+        let next = |_| self.catalog.counter(table, TableCounter::AutoIncrement)?.peek();
         table.auto_increment_column().map_or(Ok(1), next)
     }
 }

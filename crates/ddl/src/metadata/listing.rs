@@ -121,7 +121,7 @@ impl Metadata {
 
     /// `None` if the table has no such column.
     pub(super) fn next_auto_increment(&self, table: &Table) -> Result<Option<u64>> {
-        let next = |_| Ok(self.catalog.counter(table, TableCounter::AutoIncrement)?.peek());
+        let next = |_| self.catalog.counter(table, TableCounter::AutoIncrement)?.peek();
         table.auto_increment_column().map(next).transpose()
     }
 

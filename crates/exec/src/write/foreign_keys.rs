@@ -164,7 +164,7 @@ impl<'a> Writer<'a> {
 /// The message ends with the key, in parentheses.
 fn as_disclosed(link: &Link, error: Error) -> Error {
     match error.message().split_once(" (").filter(|_| !link.is_disclosed) {
-        Some((plain, _)) => Error::new(error.code(), error.sql_state(), plain.into()),
+        Some((plain, _)) => error.reworded(plain.into()),
         None => error,
     }
 }

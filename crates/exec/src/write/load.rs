@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use reckon_catalog::{Column, Table};
-use reckon_error::{Error, Result, internal};
+use reckon_error::{Result, internal};
 use reckon_expr::Warnings;
 use reckon_plan::{Field, FileRows, Write, WriteKind};
 use reckon_txn::Transactions;
@@ -19,6 +19,8 @@ use crate::{Execution, RunState};
 
 /// A staged load commits whenever it holds this much, or an eighth of its quota.
 const STAGED_PART_BYTES: u64 = 16 << 20;
+/// In a cluster. No key takes less than 40 bytes until it is committed.
+const CLUSTER_PART_BYTES: u64 = 40 * reckon_store::SCATTERED_KEYS_PER_COMMIT as u64;
 
 /// Where the rows go instead of the plan's table: a copy that nobody else can see. The caller keeps
 /// all writers away from the table and its parents.
@@ -66,12 +68,14 @@ impl Execution {
             Ok(())
         };
 
+        let part_bytes =
+            if self.view.address().is_some() { CLUSTER_PART_BYTES } else { STAGED_PART_BYTES };
         let mut loader = Loader::new(Inserter::new(&mut writer, insert, None)?, file, charset)?;
         let mut lines = Delimited::new(&file.layout, input, &self.cx);
         lines.skip_ignored_lines(file.fields.len())?;
         while lines.start_line()? {
             if loader.take_line(&mut lines)? {
-                commit_part(STAGED_PART_BYTES.min(self.cx.ledger.quota_bytes() / 8))?;
+                commit_part(part_bytes.min(self.cx.ledger.quota_bytes() / 8))?;
             }
         }
         loader.store_pending()?;
@@ -210,7 +214,7 @@ impl<'w, 'a> Loader<'w, 'a> {
                 }
                 // The number comes first, since a long message is cut.
                 let message = format!("Row {number}: {}", error.message());
-                Error::new(error.code(), error.sql_state(), message)
+                error.reworded(message)
             })?;
         }
         Ok(())

@@ -3,11 +3,12 @@
 use reckon_collation::{Charset, Collation};
 use reckon_error::{Error, Result};
 use reckon_types::{Class, DataType, Value};
+use serde::{Deserialize, Serialize};
 
 use crate::{Expr, errors};
 
 /// How readily a string gives up its collation, numbered as `COERCIBILITY()` does. The lower wins.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Coercibility {
     /// From `COLLATE`.
     Explicit,

@@ -5,6 +5,7 @@ use std::fmt;
 use aes::cipher::{BlockCipherDecrypt, BlockCipherEncrypt, KeyInit};
 use aes::{Aes128, Aes192, Aes256};
 use reckon_error::{Result, internal, unsupported};
+use serde::{Deserialize, Serialize};
 
 use super::Registry;
 use crate::build::binary_type;
@@ -52,13 +53,13 @@ const BLOCK: usize = 16;
 type Block = [u8; BLOCK];
 
 /// The `block_encryption_mode` variable.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CipherMode {
     key_bits: usize,
     chaining: Chaining,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 enum Chaining {
     Ecb,
     Cbc,

@@ -3,6 +3,7 @@
 mod addresses;
 mod arithmetic;
 mod bits;
+pub(crate) mod by_name;
 mod calendar;
 mod characters;
 mod ciphers;

@@ -26,7 +26,7 @@ pub trait NamedLocks: Send + Sync {
     /// Returns how many times it had taken them.
     fn release_all(&self) -> u64;
     /// The id of any connection that holds it.
-    fn holder(&self, name: &str) -> Option<u32>;
+    fn holder(&self, name: &str) -> Result<Option<u32>>;
 }
 
 pub(super) fn register(registry: &mut Registry) {
@@ -49,7 +49,7 @@ fn get_lock(call: &Call, name: Option<Text>, seconds: Option<i64>) -> Result<i64
 
 fn release_lock(call: &Call, name: Option<Text>) -> Result<Option<i64>> {
     let (locks, name) = (locks(call)?, checked(name)?);
-    Ok(if locks.release(&name) { Some(1) } else { locks.holder(&name).map(|_| 0) })
+    Ok(if locks.release(&name) { Some(1) } else { locks.holder(&name)?.map(|_| 0) })
 }
 
 fn release_all_locks(call: &Call) -> Result<u64> {
@@ -61,7 +61,7 @@ fn is_free_lock(call: &Call, name: Option<Text>) -> Result<i64> {
 }
 
 fn is_used_lock(call: &Call, name: Option<Text>) -> Result<Option<u64>> {
-    Ok(locks(call)?.holder(&checked(name)?).map(u64::from))
+    Ok(locks(call)?.holder(&checked(name)?)?.map(u64::from))
 }
 
 fn locks<'a>(call: &Call<'a>) -> Result<&'a dyn NamedLocks> {

@@ -16,13 +16,21 @@ pub(super) struct Bucket {
     /// At most one second's worth more than what is spent.
     earned_units: f64,
     filled_at: Instant,
+    /// What this node has spent since it last told the others.
+    untold_units: f64,
 }
 
 impl Bucket {
     /// It starts full.
     pub(super) fn new(units_per_second: u64, now: Instant) -> Self {
         let units_per_second = units_per_second as f64;
-        Self { units_per_second, spent_units: 0.0, earned_units: units_per_second, filled_at: now }
+        Self {
+            units_per_second,
+            spent_units: 0.0,
+            earned_units: units_per_second,
+            filled_at: now,
+            untold_units: 0.0,
+        }
     }
 
     /// Starts afresh at another rate. Every ticket so far counts as covered.
@@ -32,9 +40,19 @@ impl Bucket {
     }
 
     pub(super) fn charge(&mut self, units: f64, now: Instant) -> Ticket {
+        self.untold_units += units;
+        self.spend(units, now);
+        Ticket(self.spent_units)
+    }
+
+    /// Also for what another node has spent.
+    pub(super) fn spend(&mut self, units: f64, now: Instant) {
         self.fill(now);
         self.spent_units += units;
-        Ticket(self.spent_units)
+    }
+
+    pub(super) fn take_untold_units(&mut self) -> f64 {
+        std::mem::take(&mut self.untold_units)
     }
 
     pub(super) fn time_until(&mut self, Ticket(units): Ticket, now: Instant) -> Duration {

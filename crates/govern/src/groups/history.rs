@@ -45,6 +45,7 @@ pub(super) struct Day {
     pub(super) request_units: f64,
 }
 
+#[derive(Clone)]
 pub(super) struct History {
     /// The oldest first.
     pub(super) runaways: VecDeque<Runaway>,
@@ -61,7 +62,7 @@ impl History {
     }
 
     pub(super) fn add_runaway(&mut self, cause: Cause, sql: &str, now_ms: i64, stored: &Stored) {
-        let id = self.runaways.back().map_or(1, |last| last.id + 1);
+        let id = stored.next_id(self.runaways.back().map_or(0, |last| last.id));
         let mut latest = self.runaways.iter_mut().rev().take(LATEST_RECORDS);
         let record =
             match latest.find(|it| it.cause == cause && now_ms - it.start_ms < REPEAT_WITHIN_MS) {
@@ -79,11 +80,21 @@ impl History {
 
     pub(super) fn add_units(&mut self, group: &str, units: f64, now_ms: i64, stored: &Stored) {
         let start_ms = now_ms - now_ms.rem_euclid(DAY_MS);
-        let name = [&start_ms.to_be_bytes(), group.as_bytes()].concat();
+        let name = [&start_ms.to_be_bytes(), &[stored.store.node()][..], group.as_bytes()].concat();
         let empty = || Day { start_ms, group: group.into(), request_units: 0.0 };
         let day = self.days.entry(name.clone()).or_insert_with(empty);
         day.request_units += units;
         stored.put(Kind::Day, &name, day);
+    }
+
+    /// Sums the nodes' parts.
+    pub(super) fn daily_totals(self) -> Vec<Day> {
+        let mut totals = BTreeMap::<_, Day>::new();
+        for day in self.days.into_values() {
+            let total = totals.entry((day.start_ms, day.group.clone()));
+            total.and_modify(|total| total.request_units += day.request_units).or_insert(day);
+        }
+        totals.into_values().collect()
     }
 
     pub(super) fn forget_old(&mut self, now_ms: i64, stored: &Stored) {

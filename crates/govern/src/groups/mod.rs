@@ -7,9 +7,10 @@
 //! one long pool job, or that began before their group had limits.
 //!
 //! A thread that holds a seat's lock may take a group's or the governor's. Never the reverse, and
-//! never a second seat's. Only `changing` and `relieving` come before a seat's.
+//! never a second seat's. Only a change and `relieving` come before a seat's.
 
 mod bucket;
+mod cluster;
 mod definition;
 mod errors;
 mod group;
@@ -27,8 +28,8 @@ mod values;
 mod watches;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 
 use definition::Definition;
 pub use errors::group_in_use;
@@ -38,9 +39,12 @@ use history::History;
 pub use member::{Member, Oversight};
 use parking_lot::{Mutex, RwLock};
 use patrol::Patrol;
+use reckon_catalog::Mirror;
+use reckon_catalog::keys::Space;
 use reckon_error::Result;
 use reckon_insight::DEFAULT_GROUP;
 use reckon_meter::MemoryScope;
+use reckon_peers::Peers;
 use reckon_sql::ast::GroupOptions;
 use reckon_sql::quote_identifier;
 use reckon_store::{Store, WriteBatch};
@@ -48,7 +52,6 @@ use rules::Action;
 use seat::Seat;
 use stored::{Kind, Stored, json, key, now_ms};
 pub use watches::Pattern;
-use watches::Watch;
 
 const LONGEST_NAME: usize = 32;
 /// Also bounds the labels of the metrics.
@@ -60,8 +63,9 @@ pub struct Governor {
     instance: String,
     stored: Stored,
     groups: RwLock<BTreeMap<String, Arc<Group>>>,
-    /// Held by a statement that changes groups or watches, while it commits too.
-    changing: Mutex<()>,
+    /// A statement that changes groups or watches holds its change while it commits too.
+    mirror: Mirror,
+    peers: OnceLock<Arc<dyn Peers>>,
     last_watch_id: Mutex<u64>,
     history: Mutex<History>,
     /// By connection id.
@@ -71,29 +75,21 @@ pub struct Governor {
 
 impl Governor {
     pub fn start(store: Arc<dyn Store>, instance: String) -> Result<Arc<Self>> {
+        let snapshot = store.snapshot()?;
+        let mirror = Mirror::new(store.clone(), &[Space::ResourceControl], &*snapshot);
         let (stored, (patrol, alarms)) = (Stored::new(store), Patrol::new());
-        let mut definitions = vec![(DEFAULT_GROUP.into(), Definition::default())];
-        definitions.extend(stored.load(Kind::Group)?);
-        let groups = definitions.into_iter().map(|(name, definition)| {
-            let name = String::from_utf8_lossy(&name).into_owned();
-            (name.clone(), Group::new(name, definition))
-        });
         let governor = Arc::new(Self {
             instance,
-            groups: RwLock::new(groups.collect()),
-            changing: Mutex::default(),
+            groups: RwLock::default(),
+            mirror,
+            peers: OnceLock::new(),
             last_watch_id: Mutex::new(stored.load(Kind::LastWatchId)?.pop().map_or(0, |it| it.1)),
             history: Mutex::new(History::load(&stored)?),
             seats: Mutex::default(),
             patrol,
             stored,
         });
-        for (_, watch) in governor.stored.load::<Watch>(Kind::Watch)? {
-            governor.forget_watches(match governor.group(&watch.group) {
-                Ok(group) => group.watches.insert(watch),
-                Err(_) => Some(watch.id),
-            });
-        }
+        governor.reload(&*snapshot)?;
         governor.start_threads(alarms)?;
         Ok(governor)
     }
@@ -105,7 +101,7 @@ impl Governor {
     }
 
     pub fn create(&self, name: &str, options: &GroupOptions) -> Result<()> {
-        let (_alone, _server) = (self.changing.lock(), MemoryScope::server());
+        let (_alone, _server) = (self.begin_change()?, MemoryScope::server());
         if !(1..=LONGEST_NAME).contains(&name.chars().count()) {
             return Err(errors::bad_name(name, LONGEST_NAME));
         }
@@ -124,7 +120,7 @@ impl Governor {
 
     /// It holds for the group's running statements too.
     pub fn alter(&self, name: &str, options: &GroupOptions) -> Result<()> {
-        let (_alone, _server) = (self.changing.lock(), MemoryScope::server());
+        let (_alone, _server) = (self.begin_change()?, MemoryScope::server());
         let group = self.group(name)?;
         let definition = Definition::clone(&group.definition.load()).with(options)?;
         self.save_definition(name, &definition)?;
@@ -135,7 +131,7 @@ impl Governor {
 
     /// Its watches go with it. Its running statements end under its limits.
     pub fn drop_group(&self, name: &str) -> Result<()> {
-        let (_alone, _server) = (self.changing.lock(), MemoryScope::server());
+        let (_alone, _server) = (self.begin_change()?, MemoryScope::server());
         let (group, mut batch) = (self.group(name)?, WriteBatch::new());
         if name == DEFAULT_GROUP {
             return Err(errors::group_in_use(name, "the server"));

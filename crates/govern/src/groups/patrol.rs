@@ -51,15 +51,18 @@ impl Patrol {
         self.burstable_cpu_ns.fetch_add(cpu_ns, Relaxed);
     }
 
-    /// `last` is the time and the process's CPU clock when it was last measured.
-    fn measure_cpu(&self, last: &mut (Instant, u64), cores: usize) {
-        if last.0.elapsed() >= MEASURE_CPU_EVERY {
+    /// `last` is the time and the process's CPU clock when it was last measured. Returns whether it
+    /// was time to measure again.
+    fn measure_cpu(&self, last: &mut (Instant, u64), cores: usize) -> bool {
+        let is_due = last.0.elapsed() >= MEASURE_CPU_EVERY;
+        if is_due {
             let (then, cpu_then_ns) = std::mem::replace(last, (Instant::now(), process_cpu_ns()));
             let capacity_ns = (last.0 - then).as_nanos() as f64 * cores as f64;
             let all = last.1.saturating_sub(cpu_then_ns) as f64 / capacity_ns;
             let others = all - self.burstable_cpu_ns.swap(0, Relaxed) as f64 / capacity_ns;
             self.has_idle_cpu.store(all < BUSY_SHARE || others < QUIET_SHARE, Relaxed);
         }
+        is_due
     }
 }
 
@@ -72,7 +75,9 @@ impl Governor {
             while alarms.recv_timeout(pause) != Err(RecvTimeoutError::Disconnected)
                 && let Some(governor) = patrolling.upgrade()
             {
-                governor.patrol.measure_cpu(&mut measured, cores);
+                if governor.patrol.measure_cpu(&mut measured, cores) {
+                    governor.tell_spending();
+                }
                 pause = if governor.visit_seats() { PATROL_EVERY } else { Duration::MAX };
             }
         })?;

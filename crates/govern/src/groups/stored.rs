@@ -9,7 +9,8 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use reckon_catalog::keys::Space;
 use reckon_error::{Result, corrupt};
-use reckon_store::{Key, Store, WriteBatch};
+use reckon_peers::MOST_NODES;
+use reckon_store::{Counter, Key, KeyRange, Snapshot, Store, WriteBatch, for_each_page};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -28,7 +29,7 @@ pub(super) enum Kind {
 type Changes = BTreeMap<Key, Option<Vec<u8>>>;
 
 pub(super) struct Stored {
-    store: Arc<dyn Store>,
+    pub(super) store: Arc<dyn Store>,
     unsaved: Mutex<Changes>,
     /// Keeps commits in the order of their changes.
     saving: Mutex<()>,
@@ -39,16 +40,37 @@ impl Stored {
         Self { store, unsaved: Mutex::default(), saving: Mutex::default() }
     }
 
-    /// Every name and value of a kind, in order of name.
     pub(super) fn load<T: DeserializeOwned>(&self, kind: Kind) -> Result<Vec<(Vec<u8>, T)>> {
-        let mut found = Vec::new();
-        Space::ResourceControl.for_each(&*self.store.snapshot()?, |name, value| {
-            if let Some(name) = name.strip_prefix(&[kind as u8]) {
-                found.push((name.to_vec(), serde_json::from_slice(value).map_err(corrupt)?));
-            }
+        self.load_from(&*self.store.snapshot()?, kind)
+    }
+
+    /// Every name and value of a kind, in order of name, with the changes that are not saved yet.
+    pub(super) fn load_from<T: DeserializeOwned>(
+        &self,
+        snapshot: &dyn Snapshot,
+        kind: Kind,
+    ) -> Result<Vec<(Vec<u8>, T)>> {
+        let (prefix, mut found) = (key(kind, &[]), Changes::new());
+        for_each_page(snapshot, &KeyRange::prefix(&prefix), |page| {
+            found.extend(page.iter().map(|(key, value)| (key.into(), Some(value.into()))));
             Ok(())
         })?;
-        Ok(found)
+        let unsaved = self.unsaved.lock();
+        let unsaved = unsaved.iter().filter(|(key, _)| key.starts_with(&prefix));
+        found.extend(unsaved.map(|(key, value)| (key.clone(), value.clone())));
+        let read = |(key, value): (Key, Option<Vec<u8>>)| {
+            let value = serde_json::from_slice(&value?).map_err(corrupt);
+            Some(value.map(|value| (key[prefix.len()..].to_vec(), value)))
+        };
+        found.into_iter().filter_map(read).collect()
+    }
+
+    /// The id to follow `last`. In a cluster, each node has a series of its own.
+    pub(super) fn next_id(&self, last: u64) -> u64 {
+        match self.store.node() {
+            0 => last + 1,
+            node => Counter::next_in_series(last, u64::from(MOST_NODES) + 1, node.into()),
+        }
     }
 
     pub(super) fn put(&self, kind: Kind, name: &[u8], value: &impl Serialize) {
@@ -88,7 +110,11 @@ impl Stored {
 }
 
 pub(super) fn key(kind: Kind, name: &[u8]) -> Key {
-    Space::ResourceControl.key(&[&[kind as u8], name])
+    let space = match kind {
+        Kind::Group | Kind::Watch => Space::ResourceControl,
+        Kind::LastWatchId | Kind::Runaway | Kind::Day => Space::ResourceRecords,
+    };
+    space.key(&[&[kind as u8], name])
 }
 
 pub(super) fn json(value: &impl Serialize) -> Vec<u8> {

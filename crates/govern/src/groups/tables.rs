@@ -99,26 +99,26 @@ impl Governor {
     }
 
     fn runaways_table(self: &Arc<Self>) -> Arc<SystemTable> {
-        self.table("tidb_runaway_queries", |governor| {
-            governor.history.lock().runaways.clone().into()
-        })
-        .column("resource_group_name", |it| it.cause.group.clone())
-        .column("start_time", |it| time(it.start_ms))
-        .column("repeats", |it| it.repeats)
-        .column("match_type", |it| if it.cause.by_watch { "watch" } else { "identify" })
-        .column("action", |it| it.cause.action.to_string())
-        .typed_column("sample_sql", DataType::TEXT, |it| it.sample_sql.clone())
-        .column("sql_digest", |it| it.cause.sql_digest.clone())
-        .column("plan_digest", |it| it.cause.plan_digest.clone())
-        .column("tidb_server", |it| it.cause.server.clone())
-        .column("rule", |it| it.cause.rule.clone())
-        .finish()
+        let governor = self.clone();
+        SystemTable::build("tidb_runaway_queries", move || Ok(governor.whole_history()?.runaways))
+            .column("resource_group_name", |it| it.cause.group.clone())
+            .column("start_time", |it| time(it.start_ms))
+            .column("repeats", |it| it.repeats)
+            .column("match_type", |it| if it.cause.by_watch { "watch" } else { "identify" })
+            .column("action", |it| it.cause.action.to_string())
+            .typed_column("sample_sql", DataType::TEXT, |it| it.sample_sql.clone())
+            .column("sql_digest", |it| it.cause.sql_digest.clone())
+            .column("plan_digest", |it| it.cause.plan_digest.clone())
+            .column("tidb_server", |it| it.cause.server.clone())
+            .column("rule", |it| it.cause.rule.clone())
+            .finish()
     }
 
     fn days_table(self: &Arc<Self>) -> Arc<SystemTable> {
-        self.table("request_unit_by_group", |governor| {
+        let governor = self.clone();
+        SystemTable::build("request_unit_by_group", move || {
             governor.date_usage();
-            governor.history.lock().days.values().cloned().collect()
+            Ok(governor.whole_history()?.daily_totals())
         })
         .column("start_time", |it| time(it.start_ms))
         .column("end_time", |it| time(it.start_ms + DAY_MS))

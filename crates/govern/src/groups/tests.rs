@@ -38,11 +38,14 @@ fn cause(group: &str) -> Cause {
 
 fn dump(store: &dyn Store) -> Vec<String> {
     let mut lines = Vec::new();
-    let visit = |name: &[u8], value: &[u8]| {
+    let mut visit = |name: &[u8], value: &[u8]| {
         lines.push(format!("{} {}", name.escape_ascii(), String::from_utf8_lossy(value)));
         Ok(())
     };
-    Space::ResourceControl.for_each(&*store.snapshot().unwrap(), visit).unwrap();
+    for space in [Space::ResourceControl, Space::ResourceRecords] {
+        space.for_each(&*store.snapshot().unwrap(), &mut visit).unwrap();
+    }
+    lines.sort();
     lines
 }
 
@@ -63,7 +66,7 @@ fn the_stored_bytes_never_change() {
     governor.stop().unwrap();
     let lines = dump(&*store).join("\n").replace(&start_ms.to_string(), "NOW");
     let expected = [
-        r#"d\x00\x00\x07\xdb\xa8!\x80\x00g {"start_ms":8640000000000,"group":"g","request_units":1.5}"#,
+        r#"d\x00\x00\x07\xdb\xa8!\x80\x00\x00g {"start_ms":8640000000000,"group":"g","request_units":1.5}"#,
         concat!(
             r#"gg {"ru_per_sec":5,"priority":"low","burstable":true,"memory_limit_bytes":1024,"query_limit":"#,
             r#"{"thresholds":[{"elapsed_ns":1000000},{"processed_keys":2},{"request_units":3},{"cpu_ns":4},"#,

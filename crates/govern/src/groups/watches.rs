@@ -102,6 +102,16 @@ impl WatchList {
         watches.insert(watch.pattern.clone(), watch).map(|replaced| replaced.id)
     }
 
+    /// Returns the ids of those that a later one replaces.
+    pub(super) fn replace_all(&self, watches: Vec<Watch>) -> Vec<u64> {
+        let new = Self::default();
+        let replaced = watches.into_iter().filter_map(|watch| new.insert(watch)).collect();
+        let mut watches = self.by_pattern.write();
+        *watches = new.by_pattern.into_inner();
+        self.has_any.store(!watches.is_empty(), Relaxed);
+        replaced
+    }
+
     /// Returns their ids.
     fn remove(&self, chosen: impl Fn(&Watch) -> bool) -> Vec<u64> {
         let mut watches = self.by_pattern.write();
@@ -119,7 +129,7 @@ impl Governor {
         action: Option<&GroupSetting>,
         pattern: &Pattern,
     ) -> Result<u64> {
-        let (_alone, _server) = (self.changing.lock(), MemoryScope::server());
+        let (_alone, _server) = (self.begin_change()?, MemoryScope::server());
         let group = self.group(group.unwrap_or(DEFAULT_GROUP))?;
         let action = match (action, &group.definition.load().query_limit) {
             (Some(action), _) => Action::parse(action)?,
@@ -139,7 +149,7 @@ impl Governor {
     }
 
     pub fn remove_watch(&self, id: u64) -> Result<()> {
-        let (_alone, _server) = (self.changing.lock(), MemoryScope::server());
+        let (_alone, _server) = (self.begin_change()?, MemoryScope::server());
         let has_it = |group: &Group| group.watches.current().iter().any(|watch| watch.id == id);
         let group = self.groups().into_iter().find(|group| has_it(group));
         let (group, mut batch) =
@@ -174,7 +184,7 @@ impl Governor {
             self.forget_watches(group.watches.remove(|watch| watch.id == oldest));
         }
         let mut last_id = self.last_watch_id.lock();
-        *last_id += 1;
+        *last_id = self.stored.next_id(*last_id);
         self.stored.put(Kind::LastWatchId, &[], &*last_id);
         let (id, group) = (*last_id, group.name.clone());
         Ok(Watch { id, group, start_ms: now_ms(), end_ms: None, pattern, action, origin: None })

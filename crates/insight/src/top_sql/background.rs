@@ -22,6 +22,7 @@ fn row_of(thread: &str) -> Option<&'static str> {
         "journal" => "journal",
         "listener" => CONNECTIONS,
         "status" => "status",
+        "cluster" => "cluster",
         "region-split" => "region-split",
         "reclaim" => "reclaim",
         "save-counts" => "row-counts",

@@ -156,11 +156,13 @@ pub(crate) fn breakdown(shared: &Shared, selection: &Selection, now: i64) -> Res
     let mut add = |start_second: i64, subject: SubjectRef, cost: &Cost| {
         sums.add(((start_second - from) / step_seconds) as usize, subject, cost);
     };
+    let of_peers = shared.peers_intervals(from..to, by_second.then_some(step_seconds))?;
     if by_second {
+        of_peers.iter().for_each(|(_, step)| step.visit(&mut add));
         let seconds = shared.seconds.lock().within(from..to);
         seconds.iter().for_each(|second| second.visit(&mut add));
     } else {
-        shared.history.visit(from..to, &mut add)?;
+        shared.history.visit(from..to, of_peers, &mut add)?;
     }
     let table = if by_second { "TOP_SQL" } else { "TOP_SQL_HISTORY" };
     Ok(Breakdown { table, from, to, step_seconds, parts: sums.finish() })

@@ -42,12 +42,12 @@ enum StoredSubject<'a> {
     Background(&'a str),
 }
 
-pub(super) fn encode(minute: &Interval) -> Result<Vec<u8>> {
+pub(crate) fn encode(minute: &Interval) -> Result<Vec<u8>> {
     let rows: Vec<_> = minute.rows.iter().map(|(subject, cost)| store_row(subject, cost)).collect();
     postcard::to_extend(&rows, vec![FORMAT]).map_err(internal)
 }
 
-pub(super) fn decode(start_second: i64, bytes: &[u8]) -> Result<Interval> {
+pub(crate) fn decode(start_second: i64, bytes: &[u8]) -> Result<Interval> {
     let mut rows = Vec::new();
     visit(bytes, |subject, cost| rows.push((subject.into(), *cost)))?;
     Ok(Interval { start_second, rows })

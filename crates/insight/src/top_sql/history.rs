@@ -8,7 +8,10 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use reckon_catalog::keys::Space;
 use reckon_error::{Result, corrupt};
-use reckon_store::{Direction, Entries, Key, KeyRange, ReadLimit, Snapshot, Store, WriteBatch};
+use reckon_peers::NodeId;
+use reckon_store::{
+    CommitError, Direction, Entries, Key, KeyRange, ReadLimit, Snapshot, Store, WriteBatch,
+};
 
 use super::{Cost, Costs, Interval, SubjectRef, format};
 use crate::clock::period_start;
@@ -17,9 +20,11 @@ const KEPT_SECONDS: i64 = 30 * 24 * 3600;
 const MAX_STORED_BYTES: u64 = 256 << 20;
 /// How many minutes wait in memory while the store refuses them.
 const MAX_UNSTORED_MINUTES: usize = 10;
+/// All the nodes of a cluster store a minute at the same moment.
+const MOST_CONFLICTS: usize = 16;
 const ALL_TIME: Range<i64> = 0..i64::MAX;
 
-/// Followed by the minute's first second since 1970, in eight big-endian bytes.
+/// Followed by the minute's first second since 1970, in eight big-endian bytes, and the node's id.
 const MINUTE: &[u8] = b"m";
 /// Holds the size of all minutes, so that starting up need not read them.
 const SIZE: &[u8] = b"s";
@@ -73,33 +78,36 @@ impl History {
     pub(crate) fn minutes(&self) -> Result<impl Iterator<Item = Interval> + Send + use<>> {
         // In this order, a minute that is being stored is seen twice rather than not at all.
         let unstored = self.unstored_minutes();
-        let superseded: Vec<_> = unstored.iter().map(|minute| minute.start_second).collect();
+        let node = self.store.node();
+        let superseded: Vec<_> = unstored.iter().map(|it| (it.start_second, node)).collect();
         let stored = stored_minutes(self.store.snapshot()?, ALL_TIME)
-            .map(|entry| entry.and_then(|(start, bytes)| format::decode(start, &bytes)))
+            .filter(move |entry| !entry.as_ref().is_ok_and(|(name, _)| superseded.contains(name)))
+            .map(|entry| entry.and_then(|((start, _), bytes)| format::decode(start, &bytes)))
             .filter_map(|minute| {
                 minute.inspect_err(|error| tracing::warn!("Top SQL skips a minute: {error}")).ok()
-            })
-            .filter(move |minute| !superseded.contains(&minute.start_second));
+            });
         Ok(stored.chain(unstored))
     }
 
     /// Shows `visit` the rows that [`Self::minutes`] has in a range, without copying them.
+    /// `unstored` has those minutes of other nodes.
     pub(super) fn visit(
         &self,
         seconds: Range<i64>,
+        mut unstored: Vec<(NodeId, Interval)>,
         mut visit: impl FnMut(i64, SubjectRef, &Cost),
     ) -> Result<()> {
-        let mut unstored = self.unstored_minutes();
-        unstored.retain(|minute| seconds.contains(&minute.start_second));
+        unstored.extend(self.unstored_minutes().into_iter().map(|it| (self.store.node(), it)));
+        unstored.retain(|(_, minute)| seconds.contains(&minute.start_second));
         for entry in stored_minutes(self.store.snapshot()?, seconds) {
-            let (start, bytes) = entry?;
-            if unstored.iter().all(|minute| minute.start_second != start)
+            let (name @ (start, _), bytes) = entry?;
+            if unstored.iter().all(|(node, minute)| (minute.start_second, *node) != name)
                 && let Err(error) = format::visit(&bytes, |it, cost| visit(start, it, cost))
             {
                 tracing::warn!("Top SQL skips a minute: {error}");
             }
         }
-        unstored.iter().for_each(|minute| minute.visit(&mut visit));
+        unstored.iter().for_each(|(_, minute)| minute.visit(&mut visit));
         Ok(())
     }
 
@@ -108,56 +116,71 @@ impl History {
         Ok(!seconds.is_empty() && stored_minutes(self.store.snapshot()?, seconds).next().is_some())
     }
 
-    fn unstored_minutes(&self) -> Vec<Interval> {
+    pub(crate) fn unstored_minutes(&self) -> Vec<Interval> {
         let unstored = self.unstored.lock().clone();
         unstored.into_iter().map(|(start, minute)| minute.finish(start)).collect()
     }
 
     fn load(&self, start_second: i64) -> Result<Option<Interval>> {
-        let bytes = self.store.snapshot()?.get(&minute_key(start_second))?;
+        let bytes = self.store.snapshot()?.get(&minute_key((start_second, self.store.node())))?;
         bytes.map(|bytes| format::decode(start_second, &bytes)).transpose()
     }
 
-    /// Writes a minute, and in the same commit deletes those that are too old or do not fit.
     fn store(&self, minute: &Interval) -> Result<()> {
-        let snapshot = self.store.snapshot()?;
-        let (key, value) = (minute_key(minute.start_second), format::encode(minute)?);
+        for _ in 0..MOST_CONFLICTS {
+            match self.store.commit(self.batch_for(minute)?) {
+                Err(CommitError::Conflict) => {}
+                outcome => return outcome.map(drop).map_err(Into::into),
+            }
+        }
+        Err(CommitError::Conflict.into())
+    }
+
+    /// Writes a minute, and deletes those that are too old or do not fit.
+    fn batch_for(&self, minute: &Interval) -> Result<WriteBatch> {
+        let (snapshot, own) = (self.store.snapshot()?, (minute.start_second, self.store.node()));
+        let (key, value) = (minute_key(own), format::encode(minute)?);
         let size_key = Space::TopSqlHistory.key(&[SIZE]);
-        let size = snapshot.get(&size_key)?.and_then(|bytes| bytes.try_into().ok());
+        let old_size = snapshot.get(&size_key)?;
+        let size = old_size.as_deref().and_then(|bytes| bytes.try_into().ok());
         let replaced = snapshot.get(&key)?.map_or(0, |bytes| bytes.len() as u64);
         let mut size = size.map_or(0, u64::from_be_bytes).saturating_sub(replaced);
         size += value.len() as u64;
 
         let mut batch = WriteBatch::new();
         for entry in stored_minutes(snapshot, ALL_TIME) {
-            let (start, bytes) = entry?;
+            let (name @ (start, _), bytes) = entry?;
             if size <= self.max_stored_bytes && start > minute.start_second - KEPT_SECONDS {
                 break;
             }
-            if start != minute.start_second {
-                batch.delete(&minute_key(start));
+            if name != own {
+                batch.delete(&minute_key(name));
                 size = size.saturating_sub(bytes.len() as u64);
             }
         }
         batch.put(&key, &value);
         batch.put(&size_key, &size.to_be_bytes());
-        self.store.commit(batch)?;
-        Ok(())
+        batch.expect(&size_key, old_size.as_deref());
+        Ok(batch)
     }
 }
 
-fn minute_key(start_second: i64) -> Key {
-    Space::TopSqlHistory.key(&[MINUTE, &start_second.to_be_bytes()])
+/// A minute's first second, and the node that it is about.
+type Name = (i64, NodeId);
+
+fn minute_key((start_second, node): Name) -> Key {
+    Space::TopSqlHistory.key(&[MINUTE, &start_second.to_be_bytes(), &[node]])
 }
 
-/// The start and the bytes of each minute, oldest first. It ends after a failed read.
+/// The name and the bytes of each minute, oldest first. It ends after a failed read.
 fn stored_minutes(
     snapshot: Arc<dyn Snapshot>,
     seconds: Range<i64>,
-) -> impl Iterator<Item = Result<(i64, Vec<u8>)>> {
+) -> impl Iterator<Item = Result<(Name, Vec<u8>)>> {
     const PAGE: ReadLimit = ReadLimit { keys: 256, bytes: 128 << 10 };
     let prefix = Space::TopSqlHistory.key(&[MINUTE]);
-    let mut rest = Some(KeyRange::new(minute_key(seconds.start), minute_key(seconds.end)));
+    let mut rest =
+        Some(KeyRange::new(minute_key((seconds.start, 0)), minute_key((seconds.end, 0))));
     let pages = iter::from_fn(move || {
         let (mut range, mut page) = (rest.take()?, Entries::new());
         if let Err(error) = snapshot.scan(&range, Direction::Forward, PAGE, &mut page) {
@@ -166,8 +189,10 @@ fn stored_minutes(
         range.resume_after(page.last()?.0, Direction::Forward);
         rest = Some(range);
         let minute = |(key, value): (&[u8], &[u8])| {
-            let start = key[prefix.len()..].try_into().map_err(|_| corrupt("a key of Top SQL"))?;
-            Ok((i64::from_be_bytes(start), value.to_vec()))
+            let Some((start, &[node])) = key[prefix.len()..].split_first_chunk() else {
+                return Err(corrupt("a key of Top SQL"));
+            };
+            Ok(((i64::from_be_bytes(*start), node), value.to_vec()))
         };
         Some(page.iter().map(minute).collect())
     });
@@ -212,7 +237,7 @@ mod tests {
     fn a_minute_of_an_unknown_format_hides_no_other() {
         let history = History::new(Arc::new(MemoryStore::new()));
         let mut batch = WriteBatch::new();
-        batch.put(&minute_key(60), b"\x7Fnewer");
+        batch.put(&minute_key((60, 0)), b"\x7Fnewer");
         history.store.commit(batch).unwrap();
         assert_eq!(add_minutes(&history, [0, 2]), [0, 2]);
     }

@@ -4,7 +4,7 @@ mod background;
 mod breakdown;
 mod collector;
 mod costs;
-mod format;
+pub(crate) mod format;
 mod history;
 mod reporter;
 mod seconds;

@@ -31,7 +31,7 @@ impl Seconds {
         self.seconds.range(self.seconds.len().saturating_sub(count)..).cloned().collect()
     }
 
-    pub(super) fn within(&self, range: Range<i64>) -> Vec<Kept<Interval>> {
+    pub(crate) fn within(&self, range: Range<i64>) -> Vec<Kept<Interval>> {
         let place = |second| self.seconds.partition_point(|kept| kept.start_second < second);
         self.seconds.range(place(range.start)..place(range.end)).cloned().collect()
     }

@@ -3,13 +3,14 @@
 use reckon_error::Result;
 use reckon_expr::{BindOptions, Expr, common_type};
 use reckon_types::{BlobSize, Class, Collation, DataType, Decimal, StringKind, Value, binary_json};
+use serde::{Deserialize, Serialize};
 use smallvec::{SmallVec, smallvec};
 
 use crate::step::{Show, list};
 use crate::{SortKey, errors};
 
 /// A bound call of an aggregate function.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct AggregateCall {
     pub(super) function: Function,
     pub(super) args: Vec<Expr>,
@@ -19,7 +20,7 @@ pub struct AggregateCall {
     data_type: DataType,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) enum Function {
     Count,
     /// With the class of the numbers that it adds.
@@ -42,7 +43,7 @@ pub(super) enum Function {
     AnyValue,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) enum BitOperation {
     And,
     Or,
@@ -50,7 +51,7 @@ pub(super) enum BitOperation {
 }
 
 /// A variance, or its square root.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Spread {
     pub(super) of_sample: bool,
     pub(super) root: bool,

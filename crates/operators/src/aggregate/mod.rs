@@ -16,6 +16,7 @@ mod total;
 
 use reckon_expr::Expr;
 use reckon_types::DataType;
+use serde::{Deserialize, Serialize};
 
 use crate::step::{Show, list};
 pub use call::{AggregateCall, is_aggregate};
@@ -25,7 +26,7 @@ pub(crate) use total::TotalAggregate;
 
 /// Outputs the group keys and then the calls, with groups in the order in which they were first
 /// seen. Without keys there is exactly one row, even for no input. Without calls it is `DISTINCT`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Aggregation {
     pub group_by: Vec<Expr>,
     pub calls: Vec<AggregateCall>,
@@ -33,7 +34,7 @@ pub struct Aggregation {
 }
 
 /// [`Aggregation::split`] makes the two that are not `Complete`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Phase {
     /// From rows to results.
     Complete,

@@ -8,6 +8,7 @@ mod top_n;
 use reckon_error::Result;
 use reckon_expr::{Context, Expr};
 use reckon_types::Batch;
+use serde::{Deserialize, Serialize};
 
 use crate::Operator;
 use crate::step::{Part, Show};
@@ -16,7 +17,7 @@ pub(crate) use sorter::Sorter;
 pub(crate) use top_n::TopN;
 
 /// One term of an `ORDER BY`. NULL is the least value.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SortKey {
     pub expr: Expr,
     pub descending: bool,

@@ -7,7 +7,7 @@ use reckon_expr::{Context, Spilling};
 use reckon_meter::Ledger;
 use reckon_types::Batch;
 
-use super::{cell_bytes, codec};
+use super::cell_bytes;
 use crate::errors;
 
 /// Where one batch lies in its file.
@@ -36,7 +36,7 @@ impl SpillFile {
     pub(crate) fn append(&mut self, batch: &Batch) -> Result<Block> {
         self.ledger.check()?;
         let mut encoded = Vec::with_capacity(cell_bytes(batch));
-        codec::encode(batch, &mut encoded);
+        reckon_types::encode_batch(batch, &mut encoded);
         let block = Block { offset: self.bytes, bytes: encoded.len() };
         // Counted first, so that statements that race cannot pass the limit together.
         self.bytes += block.bytes as u64;
@@ -52,7 +52,7 @@ impl SpillFile {
         self.ledger.check()?;
         let mut encoded = vec![0; block.bytes];
         self.file.read_exact_at(&mut encoded, block.offset).map_err(|error| self.failure(error))?;
-        codec::decode(&encoded)
+        reckon_types::decode_batch(&encoded)
     }
 
     pub(crate) fn bytes(&self) -> u64 {

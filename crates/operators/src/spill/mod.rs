@@ -3,7 +3,6 @@
 //! An operator gives the same rows in the same order whether or not it spills. All that need rows
 //! brought together by key use the one external sort, so skewed keys are no special case.
 
-mod codec;
 mod file;
 mod spool;
 

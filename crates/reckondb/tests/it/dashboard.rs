@@ -26,7 +26,7 @@ fn ask(server: &Server, request: &str, headers: &[&str]) -> (u16, String) {
 }
 
 #[track_caller]
-fn view(server: &Server, name: &str, headers: &[&str]) -> Value {
+pub(crate) fn view(server: &Server, name: &str, headers: &[&str]) -> Value {
     let (status, body) = ask(server, &format!("GET /api/{name}"), headers);
     assert_eq!(status, 200, "{name}: {body}");
     serde_json::from_str(&body).unwrap()

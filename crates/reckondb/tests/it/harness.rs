@@ -67,13 +67,7 @@ impl Server {
 
     /// SIGTERM, then a new start on the same folder.
     pub(crate) fn stop_and_restart(&mut self) {
-        assert!(
-            Command::new("sh")
-                .args(["-c", &format!("kill {}", self.pid())])
-                .status()
-                .unwrap()
-                .success()
-        );
+        signal(self.pid(), "TERM");
         assert!(self.restart().success());
     }
 
@@ -109,6 +103,12 @@ impl Drop for Server {
         let _ = self.process.kill();
         let _ = self.process.wait();
     }
+}
+
+/// To a process that the tests started.
+pub(crate) fn signal(pid: u32, name: &str) {
+    let status = Command::new("sh").args(["-c", &format!("kill -s {name} {pid}")]).status();
+    assert!(status.unwrap().success());
 }
 
 /// The server prints its ports once it is ready.

@@ -11,19 +11,19 @@ use crate::harness::{Client, Server, eventually};
 const LEVELS: [&str; 2] = ["READ COMMITTED", "REPEATABLE READ"];
 
 struct Subject<'a> {
-    options: OptsBuilder,
+    /// Connections go to each in turn.
+    nodes: &'a [OptsBuilder],
     is_mysql: bool,
     is_blocked: &'a dyn Fn(&mut Client, u32) -> bool,
 }
 
 #[test]
 fn the_cases_give_their_outcomes() {
-    let server = Server::start();
-    run_all(&Subject {
-        options: server.options(),
-        is_mysql: false,
-        is_blocked: &Client::is_blocked,
-    });
+    run_on(&[Server::start().options()]);
+}
+
+pub(crate) fn run_on(nodes: &[OptsBuilder]) {
+    run_all(&Subject { nodes, is_mysql: false, is_blocked: &Client::is_blocked });
 }
 
 #[test]
@@ -38,7 +38,7 @@ fn mysql_gives_them_too() {
         watcher.text(&format!("SELECT trx_state {of_connection} = {id}")) == "LOCK WAIT"
     };
     run_all(&Subject {
-        options: options.user(Some("root")).prefer_socket(false),
+        nodes: &[options.user(Some("root")).prefer_socket(false)],
         is_mysql: true,
         is_blocked,
     });
@@ -70,7 +70,8 @@ impl Actor {
 }
 
 fn run_case(subject: &Subject, case: &str, level: usize) -> Result<(), String> {
-    let connect = || Client(Conn::new(subject.options.clone()).unwrap());
+    let mut nodes = subject.nodes.iter().cycle();
+    let mut connect = || Client(Conn::new(nodes.next().unwrap().clone()).unwrap());
     let mut watcher = connect();
     watcher.run(
         "DROP DATABASE IF EXISTS hermitage; CREATE DATABASE hermitage; USE hermitage;

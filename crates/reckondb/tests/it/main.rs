@@ -21,6 +21,7 @@ mod locks;
 mod login;
 mod mangled;
 mod memory;
+mod on_cluster;
 mod plan_cache;
 mod privileges;
 mod profiles;

@@ -14,7 +14,7 @@ const MYSQL_PORT: &str = "RECKON_SLT_MYSQL_PORT";
 const ONLY: &str = "RECKON_SLT_ONLY";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Mode {
+pub(crate) enum Mode {
     Default,
     NoPushDown,
     TinyBatches,
@@ -138,27 +138,76 @@ fn split_at_every_key(client: &mut Client, table: &str) -> usize {
     splits.iter().map(made).sum()
 }
 
-/// Returns a report for each record that failed.
-fn run_file(path: &Path, options: &OptsBuilder, mode: Mode) -> Vec<String> {
-    let connect = || Client(Conn::new(options.clone().db_name(None::<String>)).unwrap());
+/// A session on a second node. It takes every other record of those that no state of the first
+/// session bears on.
+struct Away {
+    client: Client,
+    /// The first session has a transaction, a lock or a temporary table.
+    is_kept_out: bool,
+    eligible: usize,
+}
+
+impl Away {
+    fn takes(&mut self, records: &[Record], at: usize) -> bool {
+        let has = |record: &Record, words: &[&str]| {
+            words.iter().any(|it| record.sql.to_uppercase().contains(it))
+        };
+        let (record, sql) = (&records[at], records[at].sql.to_uppercase());
+        let starts = |words: &[&str]| words.iter().any(|word| sql.starts_with(word));
+        if starts(&["SET ", "USE "]) {
+            // It may fail here as it does there.
+            let _ = self.client.try_rows(&record.sql);
+            self.is_kept_out |= has(record, &["AUTOCOMMIT", "TRANSACTION"]);
+            return false;
+        }
+        let lasts = |it: &Record| {
+            has(it, &["TEMPORARY", "LOCK TABLE", "READ LOCK", "AUTOCOMMIT", "DROP DATABASE"])
+        };
+        self.is_kept_out |= lasts(record) || has(record, &["BEGIN", "START TRANSACTION"]);
+        let is_free = !self.is_kept_out;
+        if ["COMMIT", "ROLLBACK"].contains(&&*sql) && !records[..at].iter().any(lasts) {
+            self.is_kept_out = false;
+        }
+        let looks_back = ["WARNING", "ERRORS", "ERROR_COUNT", "ROW_COUNT", "FOUND_ROWS", "LAST_"];
+        let keeps_id = records[at..].iter().any(|it| has(it, &["LAST_INSERT_ID"]));
+        let is_free = is_free
+            && !has(record, &["@", "_LOCK", "PREPARE", "EXECUTE", "CONNECTION_ID", "RESOURCE"])
+            && !records[at..].iter().take(3).any(|it| has(it, &looks_back))
+            && !(keeps_id && starts(&["INSERT", "REPLACE"]));
+        self.eligible += usize::from(is_free);
+        is_free && self.eligible % 2 == 1
+    }
+}
+
+/// Returns a report for each record that failed, and how many went to the second of `nodes`.
+fn run_file(path: &Path, nodes: &[OptsBuilder], mode: Mode) -> (Vec<String>, usize) {
+    let connect =
+        |node: &OptsBuilder| Client(Conn::new(node.clone().db_name(None::<String>)).unwrap());
     // A second connection makes the splits, so that the file's session sees nothing of them.
-    let (mut client, mut splitter) = (connect(), connect());
+    let (mut client, mut splitter) = (connect(&nodes[0]), connect(&nodes[nodes.len() - 1]));
     splitter.run("DROP DATABASE IF EXISTS slt; CREATE DATABASE slt; USE slt; SET sql_mode = ''");
-    client.run(&format!("SET NAMES utf8mb4; USE slt; {}", mode.settings()));
+    let mut away =
+        nodes.get(1).map(|it| Away { client: connect(it), is_kept_out: false, eligible: 0 });
+    for client in away.iter_mut().map(|away| &mut away.client).chain([&mut client]) {
+        client.run(&format!("SET NAMES utf8mb4; USE slt; {}", mode.settings()));
+    }
     let records = records(&std::fs::read_to_string(path).unwrap());
     assert!(!records.is_empty(), "{} has no records", path.display());
     let (mut failures, mut wrote, mut regions) = (Vec::new(), false, 0);
-    for record in records {
-        let (header, rows) = answer(&mut client, &record).unwrap_or_else(|error| match error {
-            mysql::Error::MySqlError(error) => {
-                (format!("statement error {}", error.code), Vec::new())
-            }
-            error => panic!("{}: {error}", record.sql),
-        });
+    for (at, record) in records.iter().enumerate() {
+        let away =
+            away.as_mut().and_then(|away| away.takes(&records, at).then_some(&mut away.client));
+        let (header, rows) =
+            answer(away.unwrap_or(&mut client), record).unwrap_or_else(|error| match error {
+                mysql::Error::MySqlError(error) => {
+                    (format!("statement error {}", error.code), Vec::new())
+                }
+                error => panic!("{}: {error}", record.sql),
+            });
         let same_rows = rows.len() == record.expected.len()
             && record.expected.iter().zip(&rows).all(|(expected, row)| fits(expected, row));
         if header != record.header || !same_rows {
-            let (path, Record { line, sql, .. }) = (path.display(), &record);
+            let (path, Record { line, sql, .. }) = (path.display(), record);
             failures.push(format!(
                 "{path}:{line} in mode {mode:?} gave:\n{header}\n{sql}\n----\n{}\n",
                 rows.join("\n")
@@ -172,10 +221,15 @@ fn run_file(path: &Path, options: &OptsBuilder, mode: Mode) -> Vec<String> {
         }
     }
     assert_eq!(wrote, regions > 0, "{} was not split", path.display());
-    failures
+    (failures, away.map_or(0, |away| away.eligible.div_ceil(2)))
 }
 
 fn run_folder(folder: &str, options: &OptsBuilder, mode: Mode) {
+    run_folder_on(folder, &mut [options.clone()], mode);
+}
+
+/// The nodes take turns at a file's first session. Returns how many records ran on a second one.
+pub(crate) fn run_folder_on(folder: &str, nodes: &mut [OptsBuilder], mode: Mode) -> usize {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/slt").join(folder);
     let mut paths: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
     paths.sort();
@@ -183,8 +237,15 @@ fn run_folder(folder: &str, options: &OptsBuilder, mode: Mode) {
     if let Ok(only) = std::env::var(ONLY) {
         paths.retain(|path| path.file_name().unwrap().to_string_lossy().contains(&only));
     }
-    let failures: Vec<_> = paths.iter().flat_map(|path| run_file(path, options, mode)).collect();
+    let (mut failures, mut spread) = (Vec::new(), 0);
+    for path in paths {
+        let (failed, away) = run_file(&path, nodes, mode);
+        failures.extend(failed);
+        spread += away;
+        nodes.reverse();
+    }
     assert!(failures.is_empty(), "\n{}", failures.join("\n"));
+    spread
 }
 
 #[test]

@@ -80,7 +80,7 @@ impl Bank {
         eventually("transfers go on", || done() >= goal);
     }
 
-    fn transfer(&self, client: &mut Client, random: &mut Rng) -> String {
+    pub(crate) fn transfer(&self, client: &mut Client, random: &mut Rng) -> String {
         let id = self.last_id.fetch_add(1, Relaxed);
         let (payer, payee, amount) =
             (random.usize(..ACCOUNTS), random.usize(..ACCOUNTS), random.u8(1..));
@@ -97,12 +97,14 @@ impl Bank {
         }
         let ended = outcome(client, "COMMIT");
         let known = if ended.is_empty() { &self.acknowledged } else { &self.in_doubt };
-        known.lock().unwrap().insert(id);
+        if ended != DEADLOCK {
+            known.lock().unwrap().insert(id);
+        }
         ended
     }
 
     /// The parts of the total come from separate statements, and from the index as well.
-    fn read_snapshot(&self, client: &mut Client, random: &mut Rng) -> String {
+    pub(crate) fn read_snapshot(&self, client: &mut Client, random: &mut Rng) -> String {
         let middle = random.usize(1..ACCOUNTS);
         let sums = outcome(
             client,

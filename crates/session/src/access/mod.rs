@@ -94,7 +94,8 @@ impl Session {
 
     /// Anyone may end their own user's connections. There may be no connection `id`.
     pub(crate) fn authorize_kill(&self, id: u32) -> Result<()> {
-        let (rights, user) = (&self.rights, self.server.insight.user_of(id));
+        let (rights, latest) = (&self.rights, self.server.insight.latest_statement_anywhere(id)?);
+        let user = latest.map(|latest| latest.user);
         let Some(user) = user.filter(|user| *user != rights.client.user) else { return Ok(()) };
         if !rights.has_any(Privileges::SUPER | Privileges::CONNECTION_ADMIN)
             || (self.server.accounts.is_system_user(&user)

@@ -63,7 +63,9 @@ impl Viewer<'_> {
             // The binder has asked for SELECT on a table of `mysql`.
             name if database.eq_ignore_ascii_case("mysql") || PUBLIC.contains(&name) => table,
             "RESOURCE_GROUPS" => self.groups_in(&table, CHOOSES_GROUP),
-            "RESOURCE_GROUP_USAGE" => self.groups_in(&table, MANAGES_GROUPS),
+            "RESOURCE_GROUP_USAGE" | "CLUSTER_RESOURCE_GROUP_USAGE" => {
+                self.groups_in(&table, MANAGES_GROUPS)
+            }
             "SCHEMATA" => self.databases_in(&table, "SCHEMA_NAME"),
             "COLUMN_STATISTICS" => self.rows_of_tables(&table, P::SELECT),
             "VIEWS" | "VIEW_TABLE_USAGE" => self.rows_of_tables(&table, P::SHOW_VIEW),

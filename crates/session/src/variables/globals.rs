@@ -3,25 +3,41 @@
 use std::sync::Arc;
 
 use arc_swap::ArcSwap;
-use parking_lot::Mutex;
+use reckon_catalog::Mirror;
 use reckon_catalog::keys::Space;
 use reckon_error::Result;
 use reckon_meter::MemoryScope;
-use reckon_store::{Store, WriteBatch};
+use reckon_store::{Snapshot, Store, WriteBatch};
 use reckon_types::Value;
 
 use super::{Definition, Int, Variables};
 
 pub(crate) struct Globals {
-    store: Arc<dyn Store>,
     current: ArcSwap<Variables>,
-    changing: Mutex<()>,
+    mirror: Mirror,
 }
 
 impl Globals {
     pub(crate) fn open(store: Arc<dyn Store>, port: u16) -> Result<Self> {
-        let mut variables = Variables { port: Int(port.into()), ..Variables::default() };
-        Space::GlobalVariables.for_each(&*store.snapshot()?, |name, text| {
+        let snapshot = store.snapshot()?;
+        let current = ArcSwap::from_pointee(Variables { port: Int(port.into()), ..<_>::default() });
+        let globals =
+            Self { current, mirror: Mirror::new(store, &[Space::GlobalVariables], &*snapshot) };
+        globals.reload(&*snapshot, |_| ()).map(|()| globals)
+    }
+
+    /// Takes in what other nodes have set, up to `seen`, and hands any news to `published`.
+    pub(crate) fn follow(
+        &self,
+        seen: &dyn Snapshot,
+        published: impl Fn(&Variables),
+    ) -> Result<bool> {
+        self.mirror.follow(seen, |latest| self.reload(latest, published))
+    }
+
+    fn reload(&self, snapshot: &dyn Snapshot, published: impl Fn(&Variables)) -> Result<()> {
+        let mut variables = Variables { port: self.get().port, ..Variables::default() };
+        Space::GlobalVariables.for_each(snapshot, |name, text| {
             let name = String::from_utf8_lossy(name);
             // A time zone may have left the machine's database, and the server must still start.
             if let Err(error) =
@@ -31,7 +47,9 @@ impl Globals {
             }
             Ok(())
         })?;
-        Ok(Self { store, current: ArcSwap::from_pointee(variables), changing: Mutex::new(()) })
+        published(&variables);
+        self.current.store(Arc::new(variables));
+        Ok(())
     }
 
     pub(crate) fn get(&self) -> Arc<Variables> {
@@ -42,9 +60,9 @@ impl Globals {
     pub(crate) fn change(
         &self,
         change: impl FnOnce(&mut Variables) -> Result<()>,
-        published: impl FnOnce(&Variables),
+        published: impl Fn(&Variables),
     ) -> Result<()> {
-        let _alone = self.changing.lock();
+        let turn = self.mirror.change(|latest| self.reload(latest, &published))?;
         let _server = MemoryScope::server();
         let (old, defaults) = (self.get(), Variables::default());
         let mut new = Variables::clone(&old);
@@ -60,7 +78,7 @@ impl Globals {
                 batch.put(&key, text(&new).as_bytes())
             }
         }
-        self.store.commit(batch)?;
+        turn.commit(batch)?;
         published(&new);
         self.current.store(Arc::new(new));
         Ok(())

@@ -52,7 +52,8 @@ pub(super) async fn kill(
         return run(server, rights, format!("KILL CONNECTION {id}")).await;
     };
     // The page is seconds old, and the connection may have gone on to an innocent statement.
-    let latest = server.insight.latest_statement(id);
+    let insight = server.insight.clone();
+    let latest = aside(move || insight.latest_statement_anywhere(id)).await??;
     if !latest.is_some_and(|it| it.text.is_some() && it.digest == Some(digest)) {
         return Err(Refusal(StatusCode::CONFLICT, "That statement has already ended".into()));
     }

@@ -72,7 +72,7 @@ fn chart(server: &Server, chart: Chart) -> Answer {
 }
 
 pub(super) fn top_sql(server: &Server, reader: &Reader, parameters: Chart) -> Answer {
-    let regressed = reader.table("TOP_SQL_PLANS")?.matching("REGRESSED", 1_i64)?;
+    let regressed = reader.table("CLUSTER_TOP_SQL_PLANS")?.matching("REGRESSED", 1_i64)?;
     Ok(json!({
         "chart": chart(server, parameters)?,
         "regressed": regressed.select(&["SQL_DIGEST", "PLAN_DIGEST", "FIRST_SEEN", "LAST_SEEN"])?,
@@ -84,8 +84,8 @@ pub(super) fn statement(server: &Server, reader: &Reader, parameters: Chart) -> 
     let of_statement = |table, column| reader.table(table)?.matching(column, digest.as_str());
     Ok(json!({
         "chart": chart(server, Chart { by: Dimension::Plan, ..parameters })?,
-        "plans": last(of_statement("TOP_SQL_PLANS", "SQL_DIGEST")?.rows()?),
-        "summaries": last(of_statement("STATEMENTS_SUMMARY_HISTORY", "DIGEST")?.rows()?),
+        "plans": last(of_statement("CLUSTER_TOP_SQL_PLANS", "SQL_DIGEST")?.rows()?),
+        "summaries": last(of_statement("CLUSTER_STATEMENTS_SUMMARY_HISTORY", "DIGEST")?.rows()?),
         "watches": of_statement("RUNAWAY_WATCHES", "WATCH_TEXT")?.rows()?,
         "groups": reader.table("RESOURCE_GROUPS")?.select(&["NAME"])?,
     }))
@@ -95,12 +95,13 @@ pub(super) fn slow_runs(server: &Server, _: &Reader, statement: OfStatement) -> 
     Ok(json!(Table(server.insight.latest_slow_runs(statement.digest()?, SLOW_RUNS)).rows()?))
 }
 
-pub(super) fn now(server: &Server, reader: &Reader, _: NoParameters) -> Answer {
-    let counters = server.insight.counters();
+pub(super) fn now(_: &Server, reader: &Reader, _: NoParameters) -> Answer {
+    let clients = reader.table("CLUSTER_PROCESSLIST")?.filtered("HOST", |it| *it != "".into())?;
+    let running = running(reader.table("CLUSTER_PROCESSLIST")?)?;
     Ok(json!({
-        "connections": counters.connected,
-        "running_count": counters.running,
-        "running": greatest(running(reader)?, "time"),
+        "connections": clients.select(&["ID"])?.len(),
+        "running_count": running.len(),
+        "running": greatest(running, "time"),
         "lock_waits": greatest(reader.table("DATA_LOCK_WAITS")?.rows()?, "wait_ns"),
     }))
 }
@@ -109,7 +110,7 @@ pub(super) fn memory(_: &Server, reader: &Reader, _: NoParameters) -> Answer {
     Ok(json!({
         "usage": reader.table("MEMORY_USAGE")?.rows()?.pop(),
         "consumers": reader.table("MEMORY_CONSUMERS")?.rows()?,
-        "running": greatest(running(reader)?, "mem"),
+        "running": greatest(running(reader.table("PROCESSLIST")?)?, "mem"),
         "cancelled": reader.table("MEMORY_USAGE_OPS_HISTORY")?.rows()?,
     }))
 }
@@ -126,7 +127,7 @@ pub(super) fn groups(server: &Server, reader: &Reader, _: NoParameters) -> Answe
     let runaways = reader.table_in("mysql", "tidb_runaway_queries").and_then(|it| it.rows());
     Ok(json!({
         "groups": reader.table("RESOURCE_GROUPS")?.rows()?,
-        "usage": reader.table("RESOURCE_GROUP_USAGE")?.rows()?,
+        "usage": summed_by_name(reader.table("CLUSTER_RESOURCE_GROUP_USAGE")?.rows()?),
         "recent": server.insight.breakdown(&recent)?,
         "watches": last(reader.table("RUNAWAY_WATCHES")?.rows()?),
         "runaways": runaways.map_or_else(|error| error.message().into(), last),
@@ -141,9 +142,25 @@ pub(super) fn statistics(_: &Server, reader: &Reader, _: NoParameters) -> Answer
     }))
 }
 
-fn running(reader: &Reader) -> reckon_error::Result<Vec<Row>> {
+fn running(processes: Table) -> reckon_error::Result<Vec<Row>> {
     let idle = Value::from("");
-    reader.table("PROCESSLIST")?.filtered("STATE", move |state| *state != idle)?.rows()
+    processes.filtered("STATE", move |state| *state != idle)?.rows()
+}
+
+/// One row for each name, with the sums of the nodes' numbers.
+fn summed_by_name(rows: Vec<Row>) -> Vec<Row> {
+    let mut sums = Vec::<Row>::new();
+    for mut row in rows {
+        row.remove("instance");
+        let Some(sum) = sums.iter_mut().find(|sum| sum["name"] == row["name"]) else {
+            sums.push(row);
+            continue;
+        };
+        for (column, total) in sum {
+            total.as_f64().inspect(|before| *total = (before + number(&row, column)).into());
+        }
+    }
+    sums
 }
 
 fn last(mut rows: Vec<Row>) -> Json {

@@ -6,7 +6,7 @@ import { h } from "../dom.js";
 import { bytes, count, duration, sum } from "../format.js";
 import { badge, card, empty, heading, tiles } from "../parts.js";
 import { normalized, statementLink } from "../sql.js";
-import { table } from "../table.js";
+import { nodeColumn, table } from "../table.js";
 
 /** @import { Answers, Child, LockWait, Process, View } from "../types.js" */
 
@@ -59,6 +59,7 @@ export function runningTable(rows, waits, order) {
     ),
     columns: [
       { title: "Statement", role: "wide", value: (row) => row.info ?? "", draw: subject },
+      ...nodeColumn(rows),
       { title: "Connection", role: "minor", value: (row) => row.id, format: String },
       { title: "User", value: (row) => row.user },
       { title: "Group", role: "minor", value: (row) => row.resource_group },

@@ -8,7 +8,7 @@ import { badge, card, code, empty, heading, swatch, tiles } from "../parts.js";
 import { parameter, pick, queryString } from "../place.js";
 import { planTree } from "../plan.js";
 import { normalized } from "../sql.js";
-import { table } from "../table.js";
+import { nodeColumn, table } from "../table.js";
 import {
   CHART_PARAMETERS,
   metric,
@@ -143,6 +143,7 @@ function planList(plans, chart) {
         "p.faint",
         {},
         `${count(plan.exec_count)} runs, ${moment(plan.first_seen)} – ${moment(plan.last_seen)}`,
+        nodeColumn(known).length > 0 && `, on ${plan.instance}`,
       ),
       planTree(plan.plan ?? ""),
     );
@@ -186,6 +187,7 @@ function latencies(rows) {
     ),
     columns: [
       { title: "Plan", role: "wide", value: (row) => planName(row.plan_digest) },
+      ...nodeColumn(rows),
       { title: "From", value: (row) => seconds(row.summary_begin_time), format: moment },
       { title: "Runs", value: (row) => row.exec_count, format: count },
       { title: "Errors", value: (row) => row.sum_errors, format: count },

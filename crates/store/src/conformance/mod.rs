@@ -13,11 +13,11 @@ use crate::{
 };
 
 /// Declares a test for each check. `$with_store` is a function that takes a `fn(&dyn Store)` and
-/// calls it with a new, empty store.
+/// calls it with a new, empty store. An attribute before it goes on each test.
 #[macro_export]
 macro_rules! conformance_tests {
-    ($with_store:expr) => {
-        $crate::conformance_tests! { $with_store;
+    (@all $attribute:tt $with_store:expr) => {
+        $crate::conformance_tests! { @each $attribute $with_store;
             snapshots_do_not_change,
             reads_append_and_stop_at_their_limits,
             preconditions_guard_the_whole_batch,
@@ -28,12 +28,22 @@ macro_rules! conformance_tests {
             concurrent_increments_are_not_lost
         }
     };
-    ($with_store:expr; $($check:ident),*) => {$(
+    (@each $attribute:tt $with_store:expr; $($check:ident),*) => {
+        $($crate::conformance_tests! { @one $attribute $with_store; $check })*
+    };
+    (@one [$($attribute:tt)*] $with_store:expr; $check:ident) => {
         #[test]
+        $($attribute)*
         fn $check() {
             $with_store($crate::conformance::$check);
         }
-    )*};
+    };
+    (#[$attribute:meta] $with_store:expr) => {
+        $crate::conformance_tests! { @all [#[$attribute]] $with_store }
+    };
+    ($with_store:expr) => {
+        $crate::conformance_tests! { @all [] $with_store }
+    };
 }
 
 pub fn snapshots_do_not_change(store: &dyn Store) {

@@ -3,9 +3,12 @@
 mod mode;
 mod owner;
 mod queue;
+mod served;
+mod server;
 mod table;
 
 use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -13,10 +16,14 @@ use parking_lot::{Mutex, MutexGuard};
 use reckon_error::Result;
 use reckon_meter::{Ledger, MemoryScope};
 use reckon_store::Key;
+use serde::{Deserialize, Serialize};
 
 pub use self::mode::LockMode;
-pub(crate) use self::owner::Owner;
+pub use self::owner::Owner;
 use self::queue::{Grant, Request};
+pub(crate) use self::served::Served;
+pub use self::served::{LockAnswer, LockRequest, LockService};
+pub use self::server::{LockServer, NodeLocks};
 use self::table::{Attempt, LockTable};
 use crate::errors;
 
@@ -41,7 +48,7 @@ pub struct LockWait<'a> {
 }
 
 /// One connection waits for another.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Blocked {
     pub connection: u32,
     pub blocking_connection: u32,
@@ -55,22 +62,50 @@ pub(crate) struct HeldLocks {
     owner: Owner,
     /// In the order in which they were first taken.
     ids: Vec<LockId>,
+    /// How many locks a [`LockService`] keeps for it instead.
+    served: usize,
     pub(crate) insists: bool,
 }
 
 impl HeldLocks {
     pub(crate) fn new(owner: Owner) -> Self {
-        Self { owner, ids: Vec::new(), insists: false }
+        Self { owner, ids: Vec::new(), served: 0, insists: false }
     }
 
     pub(crate) fn count(&self) -> usize {
-        self.ids.len()
+        self.ids.len() + self.served
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.count() * BYTES_PER_LOCK
     }
 }
 
-impl HeldLocks {
-    pub(crate) fn bytes(&self) -> usize {
-        self.ids.len() * BYTES_PER_LOCK
+/// Where a connection's transactions get their locks.
+pub(crate) enum Locks {
+    Own(Arc<LockManager>),
+    Served(Served),
+}
+
+impl Locks {
+    pub(crate) fn lock(
+        &self,
+        held: &mut HeldLocks,
+        keys: &[&[u8]],
+        mode: LockMode,
+        wait: &LockWait,
+    ) -> Result<()> {
+        match self {
+            Self::Own(manager) => manager.lock(held, keys, mode, wait),
+            Self::Served(served) => served.lock(held, keys, mode, wait),
+        }
+    }
+
+    pub(crate) fn release(&self, held: &mut HeldLocks, kept: usize) {
+        match self {
+            Self::Own(manager) => manager.release(held, kept),
+            Self::Served(served) => served.release(held, kept),
+        }
     }
 }
 
@@ -87,12 +122,12 @@ impl LockManager {
         self.table.lock().blocked()
     }
 
-    pub(crate) fn first_holder(&self, key: &[u8]) -> Option<Owner> {
-        self.table.lock().first_holder(self.hasher.hash_one(key))
-    }
-
     pub(crate) fn waiting(&self) -> usize {
         self.table.lock().waiting()
+    }
+
+    pub(crate) fn first_holder(&self, key: &[u8]) -> Option<Owner> {
+        self.table.lock().first_holder(self.hasher.hash_one(key))
     }
 
     pub(crate) fn lock(

@@ -1,8 +1,10 @@
 //! Lock modes, and which of them exclude each other.
 
+use serde::{Deserialize, Serialize};
+
 /// Rows are locked `Shared` or `Exclusive`. A table is locked with an intention mode by statements
 /// that use its rows, and with one of the other two to keep those statements out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum LockMode {
     IntentionShared,
     IntentionExclusive,

@@ -1,11 +1,13 @@
 //! Who holds a lock.
 
+use serde::{Deserialize, Serialize};
+
 /// One transaction.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct Owner {
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Owner {
     /// Zero if it belongs to no connection.
-    pub(crate) connection: u32,
-    pub(crate) serial: u32,
+    pub connection: u32,
+    pub serial: u32,
 }
 
 /// Those who wait as one: the transactions of a connection, which has one thread for them all. They

@@ -236,7 +236,7 @@ fn the_transactions_of_a_connection_share_their_locks_and_their_deadlocks() {
     let (table, row) = (holding(&first, "table", Exclusive), holding(&second, "row", Exclusive));
     let waiter = queue_up(&all, second.begin(), "table", Shared);
     drop(holding(&first, "table", IntentionExclusive));
-    assert_eq!(all.holder(b"table"), Some(1));
+    assert_eq!(all.holder(b"table"), Ok(Some(1)));
     assert_eq!(lock(&mut first.begin(), "row", Shared, patiently()), Err(1213));
     drop((table, row));
     assert_eq!(waiter.join().unwrap().1, Ok(()));

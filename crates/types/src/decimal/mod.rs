@@ -9,6 +9,7 @@ use std::str::FromStr;
 
 use arrow_buffer::i256;
 use reckon_error::Error;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::numeral::Numeral;
 use crate::{errors, text};
@@ -311,5 +312,18 @@ impl fmt::Display for Decimal {
 impl fmt::Debug for Decimal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
+    }
+}
+
+impl Serialize for Decimal {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        (self.mantissa().to_parts(), self.scale()).serialize(out)
+    }
+}
+
+impl<'de> Deserialize<'de> for Decimal {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let ((low, high), scale) = Deserialize::deserialize(input)?;
+        Ok(Self { mantissa: i256::from_parts(low, high), scale })
     }
 }

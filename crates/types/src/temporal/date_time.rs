@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use super::{MAX_FSP, MICROS_PER_DAY, Time, days_in_month, fraction_unit};
 use crate::text::{self, write_padded};
 use crate::{Decimal, SqlMode};
@@ -10,7 +12,7 @@ use crate::{Decimal, SqlMode};
 ///
 /// It is a set of fields and not a count of days, because MySQL allows `0000-00-00`,
 /// `2020-00-00` and, in some modes, `2020-02-31`.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct DateTime(i64);
 
 // Where each field starts. Rows and indexes store this layout.

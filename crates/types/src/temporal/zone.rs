@@ -51,6 +51,11 @@ impl TimeZone {
         SYSTEM_RULES.to_offset_info(Timestamp::now()).abbreviation().to_owned()
     }
 
+    /// Tells the `SYSTEM` of one machine from another's.
+    pub fn system_name() -> String {
+        SYSTEM_RULES.iana_name().map_or_else(Self::system_abbreviation, str::to_owned)
+    }
+
     /// Whether local time is UTC at every moment.
     pub fn is_utc(&self) -> bool {
         static SYSTEM_IS_UTC: LazyLock<bool> = LazyLock::new(|| is_always_utc(&SYSTEM_RULES));

@@ -1,8 +1,9 @@
-//! A batch as bytes. No file outlives its statement, so the format has no version.
+//! A batch as bytes. It is for spill files and other nodes, and is never stored.
 
 use arrow_buffer::i256;
 use reckon_error::{Result, internal};
-use reckon_types::{Batch, Class, Column, ColumnBuilder, Decimal};
+
+use crate::{Batch, Class, Column, ColumnBuilder, Decimal};
 
 const CLASSES: [Class; 8] = [
     Class::Null,
@@ -15,7 +16,7 @@ const CLASSES: [Class; 8] = [
     Class::Time,
 ];
 
-pub(super) fn encode(batch: &Batch, out: &mut Vec<u8>) {
+pub fn encode_batch(batch: &Batch, out: &mut Vec<u8>) {
     out.extend((batch.len() as u32).to_le_bytes());
     out.extend((batch.columns().len() as u32).to_le_bytes());
     for column in batch.columns() {
@@ -57,8 +58,8 @@ fn encode_cell(column: &Column, row: usize, out: &mut Vec<u8>) {
     }
 }
 
-pub(super) fn decode(bytes: &[u8]) -> Result<Batch> {
-    Reader(bytes).batch().ok_or_else(|| internal("a spill file does not decode"))
+pub fn decode_batch(bytes: &[u8]) -> Result<Batch> {
+    Reader(bytes).batch().ok_or_else(|| internal("a batch does not decode"))
 }
 
 struct Reader<'a>(&'a [u8]);

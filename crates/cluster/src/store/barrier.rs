@@ -1,0 +1,99 @@
+//! Finds a snapshot that shows every commit which has returned, on whichever node.
+//!
+//! A time that mongos chooses may lie before a commit that went through another mongos. But every
+//! commit writes a head, and the heads lie on one shard, so that shard's time is late enough. If the
+//! heads have not changed, neither has anything else, and the last snapshot serves again.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use mongodb::bson::doc;
+use parking_lot::Mutex;
+use reckon_error::{Result, corrupt};
+use reckon_meter::{MemoryScope, current_ledger};
+
+use super::Blocks;
+use super::finder::at_time;
+use super::snapshot::{Moment, MongoSnapshot};
+use crate::engine::{Attempt, CANCEL_CHECK_INTERVAL, Failure, Waiter, parsed};
+use crate::heads::{self, Floor, Head, Progress};
+
+/// A snapshot is used again for this long. Its age comes off the time that MongoDB keeps it.
+const REUSED_FOR: Duration = Duration::from_secs(2);
+
+pub(super) struct Barrier {
+    blocks: Arc<Blocks>,
+    floor: Arc<Floor>,
+    latest: Mutex<Option<Latest>>,
+}
+
+struct Latest {
+    snapshot: Arc<MongoSnapshot>,
+    progress: Progress,
+    taken: Instant,
+    /// It shows every commit that had returned by then.
+    confirmed: Instant,
+}
+
+impl Barrier {
+    pub(super) fn new(blocks: Arc<Blocks>, floor: Arc<Floor>) -> Self {
+        Self { blocks, floor, latest: Mutex::default() }
+    }
+
+    /// Callers who arrive during one query share the next.
+    pub(super) fn pass(&self) -> Result<Arc<MongoSnapshot>> {
+        let (arrived, ledger, _server) = (Instant::now(), current_ledger(), MemoryScope::server());
+        self.blocks.engine.persist(ledger.as_ref(), || {
+            let latest = self.latest.try_lock_for(4 * CANCEL_CHECK_INTERVAL);
+            let latest = &mut *latest.ok_or_else(|| Failure::passing("it does not answer"))?;
+            match latest {
+                Some(latest) if latest.confirmed > arrived => Ok(latest.snapshot.clone()),
+                _ => self.confirm(latest, ledger.as_ref()),
+            }
+        })
+    }
+
+    fn confirm(&self, latest: &mut Option<Latest>, waiter: Waiter) -> Attempt<Arc<MongoSnapshot>> {
+        let (engine, started, floor) = (&self.blocks.engine, Instant::now(), self.floor.get());
+        let (progress, time) = heads::progress(engine, waiter)?;
+let is_current = |it: &&mut Latest| {
+            it.progress == progress && progress.covers(&floor) && it.taken.elapsed() < REUSED_FOR
+        };
+        if let Some(latest) = latest.as_mut().filter(is_current) {
+            latest.confirmed = started;
+            return Ok(latest.snapshot.clone());
+        }
+        // The heads may have moved on between that read and its time.
+        let query = at_time(heads::find_all(doc! { "commits": 1, "families": 1 }), time);
+        let heads: Vec<Head> = parsed(&engine.read(query, waiter)?)?;
+        let progress = Progress::of(&heads);
+        if !progress.covers(&floor) {
+            return Err(Failure::passing("it lacks commits that it has acknowledged"));
+        }
+        self.floor.raise(&progress);
+        let moment = Moment {
+            time: (time.time, time.increment),
+            version: progress.version(),
+            stamps: stamps(&heads)?,
+        };
+        let snapshot = MongoSnapshot::new(self.blocks.clone(), moment)?;
+        *latest = Some(Latest {
+            snapshot: snapshot.clone(),
+            progress,
+            taken: started,
+            confirmed: started,
+        });
+        Ok(snapshot)
+    }
+}
+
+fn stamps(heads: &[Head]) -> Result<Vec<u64>> {
+    let mut stamps = Vec::new();
+    for (family, commits) in heads.iter().flat_map(|head| &head.families) {
+        let family =
+            usize::from(family.parse::<u16>().map_err(|_| corrupt("a head in the store"))?);
+        stamps.resize(stamps.len().max(family + 1), 0);
+        stamps[family] += *commits as u64;
+    }
+    Ok(stamps)
+}

@@ -1,0 +1,161 @@
+//! The key-value boundary, on MongoDB.
+
+mod barrier;
+mod block;
+mod committer;
+mod directory;
+mod finder;
+mod lane;
+mod recent;
+mod rewrite;
+mod snapshot;
+
+use std::sync::Arc;
+
+use barrier::Barrier;
+pub(crate) use block::first_block;
+use committer::Committer;
+use directory::Directory;
+use lane::{Lane, Outcome};
+use recent::Recent;
+use reckon_error::{Error, Result};
+use reckon_meter::MemoryScope;
+use reckon_peers::NodeId;
+use reckon_store::{
+    ClusterStore, CommitError, CounterStep, Key, Snapshot, Store, Term, Turn, WriteBatch,
+};
+use reckon_txn::locks_lost;
+use rewrite::LARGEST_COMMIT_BYTES;
+use snapshot::MongoSnapshot;
+
+use crate::engine::Engine;
+use crate::errors;
+use crate::heads::{self, Floor};
+use crate::locks::LockClient;
+use crate::members::Members;
+
+pub(crate) const BLOCKS: &str = "blocks";
+pub(crate) const PIECES: &str = "pieces";
+
+/// What readers and committers share.
+struct Blocks {
+    engine: Arc<Engine>,
+    directory: Directory,
+    recent: Recent,
+    family: fn(&[u8]) -> u16,
+}
+
+pub(crate) struct MongoStore {
+    blocks: Arc<Blocks>,
+    barrier: Barrier,
+    small: Lane,
+    large: Lane,
+    locks: Arc<LockClient>,
+    members: Arc<Members>,
+}
+
+fn too_large() -> Error {
+    errors::too_large(format_args!("it would write more than {} MB", LARGEST_COMMIT_BYTES >> 20))
+}
+
+impl MongoStore {
+    pub(crate) fn open(
+        engine: &Arc<Engine>,
+        members: &Arc<Members>,
+        locks: &Arc<LockClient>,
+        floor: Arc<Floor>,
+        family: fn(&[u8]) -> u16,
+    ) -> Result<Self> {
+        let (directory, recent) = Default::default();
+        let blocks = Arc::new(Blocks { engine: engine.clone(), directory, recent, family });
+        let [small, large] = heads::of_node(members.own).map(|head| {
+            let (blocks, locks, floor, token) =
+                (blocks.clone(), locks.clone(), floor.clone(), members.token);
+            Committer { blocks, locks, floor, head, token, session: None, commits: 0 }
+                .claim()
+                .map(Lane::new)
+        });
+        let (barrier, locks, members) =
+            (Barrier::new(blocks.clone(), floor), locks.clone(), members.clone());
+        Ok(Self { blocks, barrier, small: small?, large: large?, locks, members })
+    }
+
+    fn check_preconditions(&self, batch: &WriteBatch) -> Outcome {
+        let latest = self.snapshot().map_err(CommitError::Failed)?;
+        for (key, expected) in batch.preconditions() {
+            if latest.get(key).map_err(CommitError::Failed)?.as_deref() != expected {
+                return Err(CommitError::Conflict);
+            }
+        }
+        Ok(latest.version())
+    }
+}
+
+impl Store for MongoStore {
+    fn snapshot(&self) -> Result<Arc<dyn Snapshot>> {
+        Ok(self.barrier.pass()?)
+    }
+
+    fn commit_shared(&self, batch: &Arc<WriteBatch>) -> Outcome {
+        let commit = |term, _: &_| match self.commit_in_term(term, batch) {
+            Err(CommitError::Failed(error)) if error == locks_lost() => None,
+            outcome => Some(Ok(outcome)),
+        };
+        self.locks.in_any_term(commit).map_err(CommitError::Failed)?
+    }
+
+    fn cluster(&self) -> Option<&dyn ClusterStore> {
+        Some(self)
+    }
+
+    fn node(&self) -> NodeId {
+        self.members.own
+    }
+
+    fn memory(&self) -> Vec<(&'static str, u64)> {
+        vec![
+            ("block cache", self.blocks.recent.bytes()),
+            ("block directory", self.blocks.directory.bytes()),
+        ]
+    }
+
+    fn shrink_caches(&self) {
+        let _server = MemoryScope::server();
+        self.blocks.recent.clear();
+        self.blocks.directory.clear();
+    }
+}
+
+impl ClusterStore for MongoStore {
+    fn commit_in_term(&self, term: Term, batch: &Arc<WriteBatch>) -> Outcome {
+        batch.validate().map_err(CommitError::Failed)?;
+        // Asking for a write sorts them all, which must be done under the caller's ledger.
+        if batch.iter().next().is_none() {
+            return self.check_preconditions(batch);
+        } else if batch.bytes() > LARGEST_COMMIT_BYTES {
+            return Err(CommitError::Failed(too_large()));
+        }
+        let _server = MemoryScope::server();
+        if lane::is_large(batch) { &self.large } else { &self.small }.commit(term, batch)
+    }
+
+    fn take_turn(&self, name: &[u8]) -> Result<Turn> {
+        self.locks.in_any_term(|term, ledger| {
+            let locks = self.locks.lock_own(term, vec![Key::concat(b"turn:", name)], ledger)?;
+            Some(locks.map(|locks| Turn { term, guard: Box::new(locks) }))
+        })
+    }
+
+    fn count(&self, key: &Key, ceiling: u64, step: CounterStep) -> Result<u64> {
+        self.locks.count(key, ceiling, step)
+    }
+
+    fn snapshot_at(&self, address: &[u8]) -> Result<Arc<dyn Snapshot>> {
+        let _server = MemoryScope::server();
+        Ok(MongoSnapshot::new(self.blocks.clone(), reckon_peers::decode(address)?)?)
+    }
+
+    fn other_nodes(&self) -> Result<Vec<NodeId>> {
+        self.members.unretired_peers()
+    }
+}

@@ -1,0 +1,169 @@
+use std::net::TcpListener;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::thread;
+
+use mongodb::bson::{Document, doc};
+use reckon_cluster::{Cluster, JoinOptions, StoreUrl};
+use reckon_error::Result;
+use reckon_meter::Ledger;
+use reckon_store::conformance::{Model, everything, seeded_rng};
+use reckon_store::{CommitError, Snapshot, Store, Version, WriteBatch};
+
+/// Two nodes on a new database. As a store, it takes them in turn.
+struct Pair {
+    url: String,
+    nodes: [Cluster; 2],
+    calls: AtomicUsize,
+}
+
+fn join(url: &str) -> Result<Cluster> {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let (url, address) = (StoreUrl::parse(url)?, listener.local_addr().unwrap().to_string());
+    Cluster::join(JoinOptions { url, listener, address, family: |key| key[0].into() })
+}
+
+fn new_url() -> String {
+    format!("{}store{}", std::env::var("RECKON_MONGODB").unwrap(), fastrand::u32(..))
+}
+
+fn database(url: &str) -> mongodb::sync::Database {
+    mongodb::sync::Client::with_uri_str(url).unwrap().default_database().unwrap()
+}
+
+impl Pair {
+    fn new() -> Self {
+        let url = new_url();
+        // Together, so that they race to set the database up.
+        let nodes =
+            thread::scope(|scope| [(); 2].map(|()| scope.spawn(|| join(&url))).map(|it| it.join()));
+        Self { nodes: nodes.map(|node| node.unwrap().unwrap()), url, calls: 0.into() }
+    }
+
+    fn next(&self) -> Arc<dyn Store> {
+        // Not in strict turns, or one node would make all the commits.
+        self.nodes[self.calls.fetch_add(1, Relaxed) % 3 % 2].store()
+    }
+
+    fn count(&self, collection: &str) -> u64 {
+        database(&self.url)
+            .collection::<Document>(collection)
+            .count_documents(doc! {})
+            .run()
+            .unwrap()
+    }
+}
+
+impl Store for Pair {
+    fn snapshot(&self) -> Result<Arc<dyn Snapshot>> {
+        self.next().snapshot()
+    }
+
+    fn commit_shared(&self, batch: &Arc<WriteBatch>) -> Result<Version, CommitError> {
+        self.next().commit_shared(batch)
+    }
+}
+
+fn with_pair(check: fn(&dyn Store)) {
+    check(&Pair::new());
+}
+
+reckon_store::conformance_tests!(
+    #[ignore = "needs `cargo xtask cluster up`"]
+    with_pair
+);
+
+fn batch_of(ids: impl Iterator<Item = u32>, value: Option<&[u8]>) -> WriteBatch {
+    let keys: Vec<_> = ids.map(|id| [&b"k"[..], &id.to_be_bytes()].concat()).collect();
+    keys.iter().map(|key| (&key[..], value)).collect()
+}
+
+#[test]
+#[ignore = "needs `cargo xtask cluster up`"]
+fn old_snapshots_are_right_through_splits_merges_and_moves() {
+    let (pair, mut rng, mut model) = (Pair::new(), seeded_rng(), Model::default());
+    let (blocks, mut old) = (format!("{}.blocks", database(&pair.url).name()), Vec::new());
+    let admin = mongodb::sync::Client::with_uri_str(&pair.url).unwrap().database("admin");
+    for round in 0..30 {
+        pair.commit(model.random_batch(&mut rng, 500)).unwrap();
+        old.push((pair.snapshot().unwrap(), model.clone()));
+        if round == 10 || round == 20 {
+            let (shard, min) =
+                if round == 10 { ("one", "74") } else { ("two", "0100000000000001") };
+            let command = doc! { "moveRange": &blocks, "toShard": shard, "min": { "_id": min } };
+            admin.run_command(command).run().unwrap();
+        }
+    }
+    for (snapshot, model) in old {
+        let address = snapshot.address().unwrap();
+        for node in &pair.nodes {
+            node.store().shrink_caches();
+            let snapshot = node.store().cluster().unwrap().snapshot_at(address).unwrap();
+            model.check_reads(&*snapshot, &mut rng);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs `cargo xtask cluster up`"]
+fn deleted_keys_give_back_their_documents() {
+    let pair = Pair::new();
+    pair.commit(batch_of(0..5000, Some(&[7; 100]))).unwrap();
+    pair.commit(batch_of(0..2, Some(&vec![8; 17 << 20]))).unwrap();
+    assert!((60..80).contains(&pair.count("blocks")) && pair.count("pieces") == 10);
+    let value = pair.snapshot().unwrap().get(b"k\0\0\0\x01").unwrap();
+    assert!(value == Some(vec![8; 17 << 20]));
+    for start in (0..5000).step_by(250).rev() {
+        pair.commit(batch_of(start..start + 250, None)).unwrap();
+    }
+    assert_eq!((pair.count("blocks"), pair.count("pieces")), (1, 0));
+    assert!(everything(&*pair.snapshot().unwrap()).is_empty());
+}
+
+#[test]
+#[ignore = "needs `cargo xtask cluster up`"]
+fn a_large_commit_gets_past_busy_writers() {
+    let (pair, is_done) = (Pair::new(), AtomicBool::new(false));
+    pair.commit(batch_of(0..50_000, Some(b"first"))).unwrap();
+    thread::scope(|scope| {
+        for id in [49_998, 49_999] {
+            let (store, is_done) = (pair.nodes[0].store(), &is_done);
+            let rounds = (0..5000).take_while(move |_| !is_done.load(Relaxed));
+            let write = move |_| _ = store.commit(batch_of(id..id + 1, Some(b"small"))).unwrap();
+            scope.spawn(move || rounds.for_each(write));
+        }
+        let outcome = pair.nodes[1].store().commit(batch_of(0..49_998, Some(b"large")));
+        is_done.store(true, Relaxed);
+        outcome.unwrap();
+    });
+    let all = everything(&*pair.snapshot().unwrap());
+    assert_eq!(all.iter().filter(|(_, value)| *value == b"large").count(), 49_998);
+}
+
+#[test]
+#[ignore = "needs `cargo xtask cluster up`"]
+fn a_term_that_is_over_commits_nothing() {
+    let Pair { url, nodes: [node, _other], .. } = Pair::new();
+    let (store, term) = (node.store(), node.locks().term(Ledger::server()).unwrap());
+    store.commit_in(Some(term), &batch_of(0..1, Some(b"in time")).into()).unwrap();
+    // What a new leader does, and this node has not heard of.
+    let heads = database(&url).collection::<Document>("heads");
+    heads.update_many(doc! {}, doc! { "$inc": { "term": 1000_i64 } }).run().unwrap();
+    let late = store.commit_in(Some(term), &batch_of(0..1, Some(b"late")).into());
+    assert!(matches!(late, Err(CommitError::Failed(error)) if error.code() == 1213));
+    assert_eq!(everything(&*store.snapshot().unwrap()).get(0).1, b"in time");
+}
+
+#[test]
+#[ignore = "needs `cargo xtask cluster up`"]
+fn a_database_of_another_program_or_a_newer_format_is_refused() {
+    for (collection, reason) in [("orders", "`orders`"), ("settings", "format 99")] {
+        let url = new_url();
+        let document = doc! { "_id": "settings", "format": 99 };
+        database(&url).collection(collection).insert_one(document).run().unwrap();
+        let error = join(&url).err().unwrap();
+        assert!(error.message().contains(reason), "{error}");
+        assert_eq!(database(&url).list_collection_names().run().unwrap(), [collection]);
+    }
+}

@@ -1,0 +1,97 @@
+//! Groups and watches that several nodes share.
+//!
+//! Every node has a bucket with a group's whole rate, and tells the others what it spends. So all the
+//! buckets see the same debt, a moment apart, and any one node can use the rate while the rest idle.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+use reckon_catalog::Change;
+use reckon_error::Result;
+use reckon_insight::DEFAULT_GROUP;
+use reckon_peers::{Method, Peers};
+use reckon_store::Snapshot;
+
+use super::Governor;
+use super::definition::Definition;
+use super::group::Group;
+use super::history::History;
+use super::stored::Kind;
+use super::watches::Watch;
+
+/// Request units, by group.
+const SPENT: Method<Vec<(String, f64)>, ()> = Method::new("spent");
+
+impl Governor {
+    pub fn join_cluster(self: &Arc<Self>, peers: &Arc<dyn Peers>) {
+        self.peers.get_or_init(|| peers.clone());
+        SPENT.serve(peers, self, |governor, spent| {
+            for (name, units) in spent {
+                if let Ok(group) = governor.group(&name) {
+                    group.bucket.lock().spend(units, Instant::now());
+                }
+            }
+            Ok(())
+        });
+    }
+
+    /// Takes in what other nodes have changed, up to `seen`.
+    pub fn follow(&self, seen: &dyn Snapshot) -> Result<bool> {
+        self.mirror.follow(seen, |latest| self.reload(latest))
+    }
+
+    pub(super) fn tell_spending(&self) {
+        let Some(peers) = self.peers.get() else { return };
+        let untold = |it: &Arc<Group>| (it.name.clone(), it.bucket.lock().take_untold_units());
+        let spent = Vec::from_iter(self.groups().iter().map(untold).filter(|it| it.1 > 0.0));
+        if !spent.is_empty() {
+            peers.others().iter().for_each(|node| drop(SPENT.start(&**peers, node.id, &spent)));
+        }
+    }
+
+    pub(super) fn begin_change(&self) -> Result<Change<'_>> {
+        self.mirror.change(|latest| self.reload(latest))
+    }
+
+    /// A group that is still there keeps its bucket and its usage.
+    pub(super) fn reload(&self, snapshot: &dyn Snapshot) -> Result<()> {
+        let mut definitions = BTreeMap::from([(DEFAULT_GROUP.into(), Definition::default())]);
+        for (name, definition) in self.stored.load_from(snapshot, Kind::Group)? {
+            definitions.insert(String::from_utf8_lossy(&name).into_owned(), definition);
+        }
+        let mut watches = BTreeMap::<String, Vec<Watch>>::new();
+        for (_, watch) in self.stored.load_from::<Watch>(snapshot, Kind::Watch)? {
+            let mut last_id = self.last_watch_id.lock();
+            *last_id = watch.id.max(*last_id);
+            watches.entry(watch.group.clone()).or_default().push(watch);
+        }
+        let mut old = self.groups.read().clone();
+        let groups = definitions.into_iter().map(|(name, definition)| {
+            let group = old.remove(&name).inspect(|known| known.redefine(definition.clone()));
+            let group = group.unwrap_or_else(|| Group::new(name.clone(), definition));
+            self.forget_watches(
+                group.watches.replace_all(watches.remove(&name).unwrap_or_default()),
+            );
+            (name, group)
+        });
+        let groups = groups.collect();
+        if !old.is_empty() {
+            self.date_usage();
+        }
+        *self.groups.write() = groups;
+        old.values().for_each(|dropped| dropped.is_dropped.store(true, Relaxed));
+        self.forget_watches(watches.into_values().flatten().map(|watch| watch.id));
+        self.patrol.alarm();
+        Ok(())
+    }
+
+    /// With what the other nodes have saved.
+    pub(super) fn whole_history(&self) -> Result<History> {
+        if self.peers.get().is_none() {
+            return Ok(self.history.lock().clone());
+        }
+        self.stored.save().and_then(|()| History::load(&self.stored))
+    }
+}

@@ -1,0 +1,133 @@
+//! What the nodes of a cluster tell each other of their statements.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use reckon_error::Result;
+use reckon_meter::{Ledger, MemoryScope};
+use reckon_peers::{Method, NodeId, Peers};
+use reckon_sql::Digest;
+use serde_bytes::ByteBuf;
+
+use crate::clock::period_start;
+use crate::identity::{Client, Digests, Series};
+use crate::insight::Shared;
+use crate::top_sql::{Cost, Costs, Interval, Subject, format};
+use crate::{Insight, LatestStatement, node_of};
+
+/// A range of seconds to sum in steps of a given length, or without one the minutes not yet stored.
+/// The answer has the start and the stored form of each.
+const INTERVALS: Method<(Range<i64>, Option<i64>), Vec<(i64, ByteBuf)>> = Method::new("intervals");
+/// A connection's user, digest and text.
+const LATEST: Method<u32, Option<SentStatement>> = Method::new("latest-statement");
+/// The arguments and the result of [`Insight::kill`].
+const KILL: Method<(u32, bool), bool> = Method::new("kill");
+
+/// A step keeps this many times the rows of a second.
+const ROWS_OF_A_STEP: usize = 4;
+
+type SentStatement = (String, Option<[u8; 32]>, Option<String>);
+/// The digests, the text, the user, the schema and the group.
+type SentSeries<'a> = ([u8; 32], Option<[u8; 32]>, &'a str, &'a str, Option<&'a str>, &'a str);
+
+impl Insight {
+    pub fn join_cluster(self: &Arc<Self>, peers: &Arc<dyn Peers>) {
+        self.shared.peers.get_or_init(|| peers.clone());
+        INTERVALS.serve(peers, &self.shared, |shared, (seconds, step)| {
+            let encode = |it: Interval| Ok((it.start_second, format::encode(&it)?.into()));
+            shared.own_intervals(seconds, step).into_iter().map(encode).collect()
+        });
+        LATEST.serve(peers, self, |insight, id| {
+            Ok(insight.latest_statement(id).map(|it| (it.user, it.digest.map(|it| it.0), it.text)))
+        });
+        KILL.serve(peers, self, |insight, (id, query_only)| Ok(insight.kill(id, query_only)));
+    }
+
+    /// [`latest_statement`](Self::latest_statement), for a connection of any node.
+    pub fn latest_statement_anywhere(&self, id: u32) -> Result<Option<LatestStatement>> {
+        let Some(peers) = self.peers_for(id) else { return Ok(self.latest_statement(id)) };
+        let latest = LATEST.call(peers, node_of(id), &id)?;
+        Ok(latest.map(|(user, it, text)| LatestStatement { user, digest: it.map(Digest), text }))
+    }
+
+    /// [`kill`](Self::kill), for a connection of any node.
+    pub fn kill_anywhere(&self, id: u32, query_only: bool) -> Result<bool> {
+        match self.peers_for(id) {
+            Some(peers) => KILL.call(peers, node_of(id), &(id, query_only)),
+            None => Ok(self.kill(id, query_only)),
+        }
+    }
+
+    /// `None` unless the id is of another node that is running.
+    fn peers_for(&self, connection: u32) -> Option<&dyn Peers> {
+        let peers = &**self.shared.peers.get()?;
+        peers.others().iter().any(|node| node.id == node_of(connection)).then_some(peers)
+    }
+
+    /// Names the running statement that has `ledger`, for [`adopt`](Self::adopt) on another node.
+    pub fn describe(&self, ledger: &Ledger) -> Vec<u8> {
+        let describe = |process: &crate::registry::Process| {
+            let activity = process.activity.lock();
+            let statement =
+                activity.statement.as_ref().filter(|it| std::ptr::eq(&*it.ledger, ledger))?;
+            let (sql, Client { user, schema, group }) =
+                (statement.sql.as_ref()?, &*activity.client);
+            let plan = statement.plan.as_ref().map(|plan| plan.digest.0);
+            let sent: SentSeries =
+                (sql.digest.0, plan, &sql.normalized, user, schema.as_deref(), group);
+            reckon_peers::encode(&sent).ok()
+        };
+        self.shared.watched_processes().iter().find_map(|it| describe(it)).unwrap_or_default()
+    }
+
+    /// Labels the ledger of another node's request. What it returns books that request's CPU time.
+    pub fn adopt(&self, statement: &[u8], ledger: &Ledger) -> impl FnOnce(u64) + Send + use<> {
+        let _server = MemoryScope::server();
+        let (mut subject, mut label) = (Subject::Others, None);
+        if let Ok((sql, plan, text, user, schema, group)) =
+            reckon_peers::decode::<SentSeries>(statement)
+        {
+            let digests = Digests { sql: Digest(sql), plan: plan.map(Digest) };
+            subject =
+                Subject::Statement(Series::new(digests, &Client::new(user, schema, group), text));
+            label = Some(self.shared.labels.lock().register(digests));
+            ledger.set_label(digests.label());
+        }
+        let shared = self.shared.clone();
+        move |cpu_ns| {
+            let _server = MemoryScope::server();
+            shared.tally.lock().second.add(subject, &Cost::of_cpu(cpu_ns));
+            drop(label);
+        }
+    }
+}
+
+impl Shared {
+    /// See [`INTERVALS`].
+    pub(crate) fn peers_intervals(
+        &self,
+        seconds: Range<i64>,
+        step: Option<i64>,
+    ) -> Result<Vec<(NodeId, Interval)>> {
+        let mut intervals = Vec::new();
+        let Some(peers) = self.peers.get() else { return Ok(intervals) };
+        for node in peers.others() {
+            for (start, bytes) in INTERVALS.call(&**peers, node.id, &(seconds.clone(), step))? {
+                intervals.push((node.id, format::decode(start, &bytes)?));
+            }
+        }
+        Ok(intervals)
+    }
+
+    fn own_intervals(&self, seconds: Range<i64>, step: Option<i64>) -> Vec<Interval> {
+        let Some(step) = step else { return self.history.unstored_minutes() };
+        let top = ROWS_OF_A_STEP * self.tally.lock().second.top();
+        let (mut steps, seconds) = (BTreeMap::new(), self.seconds.lock().within(seconds));
+        for second in seconds {
+            let start = period_start(second.start_second, step);
+            steps.entry(start).or_insert_with(|| Costs::new(top)).add_all(&second);
+        }
+        steps.into_iter().map(|(start, costs)| costs.finish(start)).collect()
+    }
+}
