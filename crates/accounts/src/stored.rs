@@ -100,7 +100,7 @@ mod tests {
     #[test]
     fn the_stored_form_is_pinned() {
         let json = concat!(
-            r#"{"name":["ann","10.%"],"plugin":"mysql_native_password","#,
+            r#"{"name":["ann","10.%"],"serial":7,"plugin":"mysql_native_password","#,
             r#""hash":"*14E65567ABDB5135D0CFD9A70B3032C179A49EE7","password_expired":false,"#,
             r#""locked":true,"requires_tls":true,"attributes":{"comment":"x"},"resource_group":"g","#,
             r#""grants":[[[],["PROCESS","BACKUP_ADMIN"]],[["a%"],["SELECT","GRANT OPTION"]],"#,

@@ -73,6 +73,7 @@ mod tests {
         assert_eq!(read_counts(bytes), Some(counts));
         assert_eq!(read_counts(&bytes[..25]), Some(Counts { analyzed: None, ..counts }));
         assert_eq!(read_counts(&bytes[..33]), None);
-        assert_eq!(&*counts_key(7), b"ms\0\0\0\x07c");
+        assert_eq!(&*counts_key(7), b"mn\0\0\0\x07");
+        assert_eq!(&*distributions_key(7), b"ms\0\0\0\x07");
     }
 }

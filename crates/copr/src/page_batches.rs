@@ -84,7 +84,7 @@ fn gathered(source: &Source, pieces: &[Piece], stored: &Entries, cx: &Context) -
 }
 
 /// Takes the source's fields as they are stored.
-fn localized(
+pub(crate) fn localized(
     source: &Source,
     columns: impl Iterator<Item = Column>,
     rows: usize,

@@ -113,7 +113,9 @@ impl<'a> PageReader<'a> {
             points.extend(keys.iter().map(|key| {
                 last =
                     last.filter(|block| block.range.contains(key)).or_else(|| blocks.holding(key));
-                let Some(block) = last.filter(|it| it.serves(source, self.age)) else {
+                let Some(block) =
+                    last.filter(|it| it.serves(source, self.age) && it.can_give(source, key))
+                else {
                     return Point::Missed;
                 };
                 block.row_of(key).map_or(Point::Absent, |row| Point::Cached(block.clone(), row))
@@ -140,7 +142,16 @@ impl<'a> PageReader<'a> {
             let found = blocks.holding(&range.start).cloned();
             let next_start = blocks.start_after(&range.start).cloned();
             drop(blocks);
-            if let Some(block) = found.filter(|it| it.serves(source, self.age)) {
+            let found = match found.filter(|it| it.serves(source, self.age)) {
+                Some(block) if block.can_give_all(source, range) => Some(block),
+                Some(block)
+                    if block.rows_in(range).len().min(self.room().keys) >= WORTH_A_BLOCK.keys =>
+                {
+                    self.patch(&block)?
+                }
+                _ => None,
+            };
+            if let Some(block) = found {
                 self.take_from(block, range)?;
                 follows_block = true;
                 continue;
@@ -167,7 +178,7 @@ impl<'a> PageReader<'a> {
                 self.add_cached(block, 0..entries.len())?;
             } else {
                 let first = self.stored.len();
-                entries.iter().for_each(|(key, value)| self.stored.push(key, value));
+                self.stored.extend_from(&entries, 0..entries.len());
                 self.add_stored(first..self.stored.len());
                 credit += self.keys_per_miss() + entries.len() / KEYS_PER_MISS;
             }
@@ -176,7 +187,7 @@ impl<'a> PageReader<'a> {
         Ok(credit)
     }
 
-    /// Caches the first stretch of the region that has no block yet. Returns the keys that it read.
+    /// Caches the first stretch of the region that has no whole block yet. Returns the keys that it read.
     pub(crate) fn fill(&self, region: &Region) -> Result<usize> {
         let Some((cache, source)) = self.cache else {
             return Ok(0);
@@ -184,15 +195,27 @@ impl<'a> PageReader<'a> {
         let mut gap = region.range.intersect(&source.range());
         let Some(valid_from) = cache.admits(&gap.start, self.age) else { return Ok(0) };
         let blocks = cache.blocks();
-        while let Some(block) = blocks.holding(&gap.start).filter(|it| it.serves(source, self.age))
+        let usable = |key: &Key| blocks.holding(key).filter(|it| it.serves(source, self.age));
+        while let Some(block) =
+            usable(&gap.start).filter(|it| it.is_unwritten() && it.has_columns(source))
         {
             gap.start = block.range.end.clone();
         }
+        let lacking = usable(&gap.start).cloned();
         gap.end =
             blocks.start_after(&gap.start).map_or(&gap.end, |next| next.min(&gap.end)).clone();
         drop(blocks);
         if gap.is_empty() {
             return Ok(0);
+        }
+        if let Some(block) = lacking {
+            if block.is_unwritten() {
+                block.add_columns(source, self.snapshot)?;
+                cache.stay_within_capacity();
+                return Ok(block.rows_in(&block.range).len());
+            } else if self.patch(&block)?.is_some() {
+                return Ok(0);
+            }
         }
         let (entries, covered) = self.scan_apart(gap, BLOCK_LIMIT)?;
         cache.insert(&Block::new(cache, source, &covered, valid_from, &entries)?);
@@ -212,6 +235,14 @@ impl<'a> PageReader<'a> {
                 None => &self.stored.get(row).0[PREFIX_BYTES..],
             })
         })
+    }
+
+    /// It is right for this reader even if the cache does not let it in.
+    fn patch(&self, block: &Block) -> Result<Option<Arc<Block>>> {
+        let Some((cache, source)) = self.cache else { return Ok(None) };
+        let valid_from = cache.admits(&block.range.start, self.age).unwrap_or(self.age);
+        let patched = block.patched(cache, source, self.snapshot, valid_from)?;
+        Ok(patched.inspect(|patched| cache.insert(patched)))
     }
 
     fn room(&self) -> ReadLimit {

@@ -25,6 +25,17 @@ pub trait Endpoint: Send + Sync {
     /// How many requests can make progress at once. More in flight would only queue.
     fn parallelism(&self) -> usize;
 
+    /// A row by its key and with its stored size, if that needs no read of the store.
+    fn cached_row(
+        &self,
+        _: &PushedPlan,
+        _: &dyn Snapshot,
+        _key: &Key,
+        _: &Context,
+    ) -> Result<Option<(Batch, usize)>> {
+        Ok(None)
+    }
+
     /// Who serves each region now. A request should hold the tasks of one store.
     fn placement(&self) -> Placement {
         Placement::default()

@@ -6,9 +6,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use reckon_error::Result;
+use reckon_expr::Context;
 use reckon_meter::{Counts, Job, Usage};
 use reckon_operators::Source;
-use reckon_store::{KeyRange, ReadLimit};
+use reckon_store::{Key, KeyRange, ReadLimit, Snapshot};
 use reckon_types::Batch;
 
 use crate::page_reader::PageReader;
@@ -20,6 +21,8 @@ use crate::{
 
 /// A region gets a block once it has earned this many keys, and then owes the rest.
 const CREDIT_FOR_A_BLOCK: i64 = 256;
+/// One missed row in this many earns the credit of them all, so that the others cost nothing.
+const MISSES_PER_CREDIT: usize = 32;
 
 pub struct Service {
     pub(crate) regions: Arc<Regions>,
@@ -56,6 +59,28 @@ impl Endpoint for Service {
             usage.add(counts);
             reply_to.send(Reply { usage, page });
         });
+    }
+
+    fn cached_row(
+        &self,
+        plan: &PushedPlan,
+        snapshot: &dyn Snapshot,
+        key: &Key,
+        cx: &Context,
+    ) -> Result<Option<(Batch, usize)>> {
+        if !snapshot.is_committed(&KeyRange { start: key.clone(), end: key.successor() }) {
+            return Ok(None);
+        }
+        let row = self.cache.row(&plan.source, snapshot, key, cx);
+        if row.is_none() && fastrand::usize(..MISSES_PER_CREDIT) == 0 {
+            let reader = PageReader::new(plan, snapshot, &self.cache, ReadLimit::NONE);
+            let map = self.regions.of(plan.source.table.id);
+            spend_credits(
+                &[(&map[map.locate(key, 0)], MISSES_PER_CREDIT * reader.keys_per_miss())],
+                &reader,
+            )?;
+        }
+        Ok(row)
     }
 
     fn parallelism(&self) -> usize {

@@ -18,7 +18,7 @@ use crate::{Insight, LatestStatement, node_of};
 
 /// A range of seconds to sum in steps of a given length, or without one the minutes not yet stored.
 /// The answer has the start and the stored form of each.
-const INTERVALS: Method<(Range<i64>, Option<i64>), Vec<(i64, ByteBuf)>> = Method::new("intervals");
+const INTERVALS: Method<(Range<i64>, Option<i64>), Vec<SentInterval>> = Method::new("intervals");
 /// A connection's user, digest and text.
 const LATEST: Method<u32, Option<SentStatement>> = Method::new("latest-statement");
 /// The arguments and the result of [`Insight::kill`].
@@ -27,6 +27,7 @@ const KILL: Method<(u32, bool), bool> = Method::new("kill");
 /// A step keeps this many times the rows of a second.
 const ROWS_OF_A_STEP: usize = 4;
 
+type SentInterval = (i64, ByteBuf);
 type SentStatement = (String, Option<[u8; 32]>, Option<String>);
 /// The digests, the text, the user, the schema and the group.
 type SentSeries<'a> = ([u8; 32], Option<[u8; 32]>, &'a str, &'a str, Option<&'a str>, &'a str);

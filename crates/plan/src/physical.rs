@@ -170,6 +170,8 @@ pub struct PointGet {
     pub access: KeyAccess,
     pub direction: Direction,
     pub decoder: Arc<Decoder>,
+    /// The same read from the column cache. A row that is to be locked comes from the store.
+    pub cached: Option<Arc<PushedPlan>>,
 }
 
 /// Reads rows or index entries through the coprocessor.

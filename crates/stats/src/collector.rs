@@ -100,8 +100,9 @@ impl Collector {
     /// The statistics, dated `now` in seconds since 1970, and what the limits on memory cost them,
     /// if anything.
     pub fn finish(self, now: i64, check: Check) -> Result<(TableStats, Vec<String>)> {
-        let Self { survey, rows, tallies, mut sample } = self;
+        let Self { survey, rows, mut tallies, mut sample } = self;
         let precision = survey.budget.precision;
+        tallies.iter_mut().for_each(|tally| tally.sketch.settle(precision));
         sample.trim(&survey, check)?;
 
         let mut losses = Vec::new();

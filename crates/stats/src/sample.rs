@@ -72,11 +72,9 @@ impl Sample {
     ) {
         let (handles, columns) = self.columns.split_last_mut().expect("the handles' column");
         let mut scratch = Vec::new();
-        for (row, key) in row_handles.enumerate() {
-            let ticket = xxh3_64(key);
-            if ticket >= self.cutoff {
-                continue;
-            }
+        let tickets = row_handles.enumerate().map(|(row, key)| (row, key, xxh3_64(key)));
+        // Unlike `for`, this lets nested iterators run as plain loops.
+        tickets.filter(|(.., ticket)| *ticket < self.cutoff).for_each(|(row, key, ticket)| {
             let before = handles.len();
             cell::push(key, &[], handles);
             let mut bytes = ROW_OVERHEAD_BYTES + handles.len() - before;
@@ -89,7 +87,7 @@ impl Sample {
             self.tickets.push(ticket);
             self.row_bytes.push(bytes as u32);
             self.bytes += bytes;
-        }
+        });
     }
 
     pub(crate) fn merge(&mut self, mut other: Self, survey: &Survey, check: Check) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Counts distinct values: exactly while they are few, then by HyperLogLog.
 //!
-//! Either state is a function of the set of hashes alone, so the order of merges cannot matter.
+//! The count is a function of the set of hashes alone, so the order of merges cannot matter.
 
 use hashbrown::HashTable;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -40,6 +40,8 @@ impl Precision {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Sketch {
+    /// With repeats. A small region's hashes are then looked up once, and not again at every merge.
+    Listed(Vec<u64>),
     Exact(#[serde(serialize_with = "write_set", deserialize_with = "read_set")] HashTable<u64>),
     /// For the hashes whose top bits choose each register, the most leading zeros after, plus one.
     Registers(Box<[u8]>),
@@ -47,16 +49,35 @@ pub(crate) enum Sketch {
 
 impl Sketch {
     pub(crate) fn new() -> Self {
-        Self::Exact(HashTable::new())
+        Self::Listed(Vec::new())
+    }
+
+    /// Call it before counting.
+    pub(crate) fn settle(&mut self, precision: Precision) {
+        if let Self::Listed(hashes) = self {
+            let hashes = std::mem::take(hashes);
+            *self = Self::Exact(HashTable::new());
+            self.extend(hashes.into_iter(), precision);
+        }
     }
 
     pub(crate) fn extend(&mut self, mut hashes: impl Iterator<Item = u64>, precision: Precision) {
+        if let Self::Listed(listed) = self {
+            listed.extend(hashes);
+            if listed.len() > precision.exact_limit() / 2 {
+                self.settle(precision);
+            }
+            return;
+        }
         if let Self::Exact(set) = self {
             if set.is_empty() {
                 set.reserve(hashes.size_hint().0.min(precision.exact_limit()), |hash| *hash);
             }
             let overflowed = hashes.any(|hash| {
-                set.entry(hash, |known| *known == hash, |known| *known).or_insert(hash);
+                if set.find(hash, |known| *known == hash).is_some() {
+                    return false;
+                }
+                set.insert_unique(hash, hash, |known| *known);
                 set.len() > precision.exact_limit()
             });
             if !overflowed {
@@ -73,11 +94,12 @@ impl Sketch {
 
     pub(crate) fn merge(&mut self, other: Self, precision: Precision) {
         match (&mut *self, other) {
+            (_, Self::Listed(hashes)) => self.extend(hashes.into_iter(), precision),
             (_, Self::Exact(set)) => self.extend(set.into_iter(), precision),
             (Self::Registers(ours), Self::Registers(theirs)) => {
                 ours.iter_mut().zip(theirs).for_each(|(ours, theirs)| *ours = theirs.max(*ours));
             }
-            (Self::Exact(_), registers) => {
+            (_, registers) => {
                 let exact = std::mem::replace(self, registers);
                 self.merge(exact, precision);
             }
@@ -85,11 +107,12 @@ impl Sketch {
     }
 
     pub(crate) fn is_exact(&self) -> bool {
-        matches!(self, Self::Exact(_))
+        !matches!(self, Self::Registers(_))
     }
 
     pub(crate) fn count(&self, precision: Precision) -> u64 {
         match self {
+            Self::Listed(_) => unreachable!("a sketch is settled before it is counted"),
             Self::Exact(set) => set.len() as u64,
             Self::Registers(registers) => {
                 (estimate(registers).round() as u64).max(precision.exact_limit() as u64 + 1)
@@ -99,6 +122,7 @@ impl Sketch {
 
     pub(crate) fn heap_bytes(&self) -> usize {
         match self {
+            Self::Listed(hashes) => hashes.capacity() * size_of::<u64>(),
             Self::Exact(set) => set.allocation_size(),
             Self::Registers(registers) => registers.len(),
         }

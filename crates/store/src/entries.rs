@@ -64,6 +64,45 @@ impl Entries {
         self.ends.push((key_end, self.bytes.len()));
     }
 
+    /// [`push`](Self::push), of a key that comes in two parts.
+    #[inline]
+    pub(crate) fn push_parts(&mut self, key: [&[u8]; 2], value: &[u8]) {
+        self.bytes.extend_from_slice(key[0]);
+        self.push(key[1], value);
+    }
+
+    #[inline]
+    pub(crate) fn pop(&mut self) {
+        self.ends.pop();
+        self.bytes.truncate(self.start_of(self.len()));
+    }
+
+    /// Copies some entries of `other`.
+    pub fn extend_from(&mut self, other: &Self, indexes: Range<usize>) {
+        let (from, to) = (other.start_of(indexes.start), self.bytes.len());
+        self.bytes.extend_from_slice(&other.bytes[from..other.start_of(indexes.end)]);
+        self.ends.extend(
+            other.ends[indexes].iter().map(|(key, value)| (key - from + to, value - from + to)),
+        );
+    }
+
+    /// How many of the entries, which must ascend, have a key before `key`.
+    #[inline]
+    pub fn position(&self, key: &[u8]) -> usize {
+        let (mut low, mut high) = (0, self.len());
+        while low < high {
+            let middle = low.midpoint(high);
+            if self.get(middle).0 < key { low = middle + 1 } else { high = middle }
+        }
+        low
+    }
+
+    /// How many entries from `first` on it takes to reach `bytes`. One more than there are, if they do not.
+    pub(crate) fn count_to_reach(&self, first: usize, bytes: usize) -> usize {
+        let start = self.start_of(first);
+        1 + self.ends[first..].partition_point(|(_, end)| end - start < bytes)
+    }
+
     /// Whether pushing this many bytes as one entry would not allocate.
     #[inline]
     pub(crate) fn has_room_for(&self, bytes: usize) -> bool {

@@ -186,7 +186,7 @@ fn everything_that_a_catalog_stores() {
         (b"m0ids", &[0, 0, 0, 0, 0, 0, 0, 9]),
         (b"mc\0\0\0\x07a", &[0, 0, 0, 0, 0, 0, 1, 0]),
         (b"mdtest", br#"{"name":"test","collation":"utf8mb4_0900_ai_ci"}"#),
-        (b"mgt\0\0\0\x07\0\0\0\x09", b"t\0\0\0\x07\0\0\0\x0a"),
+        (b"mg\0t\0\0\0\x07\0\0\0\x09", b"t\0\0\0\x07\0\0\0\x0a"),
         (b"mt\0\0\0\x07", TABLE_JSON.as_bytes()),
         (b"mwtest\0v", VIEW_JSON.as_bytes()),
     ];

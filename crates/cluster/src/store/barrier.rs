@@ -56,7 +56,7 @@ impl Barrier {
     fn confirm(&self, latest: &mut Option<Latest>, waiter: Waiter) -> Attempt<Arc<MongoSnapshot>> {
         let (engine, started, floor) = (&self.blocks.engine, Instant::now(), self.floor.get());
         let (progress, time) = heads::progress(engine, waiter)?;
-let is_current = |it: &&mut Latest| {
+        let is_current = |it: &&mut Latest| {
             it.progress == progress && progress.covers(&floor) && it.taken.elapsed() < REUSED_FOR
         };
         if let Some(latest) = latest.as_mut().filter(is_current) {

@@ -92,18 +92,8 @@ impl Block {
         Ok(Self { range, entries })
     }
 
-    /// How many entries have a lesser key.
-    pub(super) fn position(&self, key: &[u8]) -> usize {
-        let (mut low, mut high) = (0, self.entries.len());
-        while low < high {
-            let middle = low.midpoint(high);
-            if self.entries.get(middle).0 < key { low = middle + 1 } else { high = middle }
-        }
-        low
-    }
-
     pub(super) fn get(&self, key: &[u8]) -> Option<Stored<'_>> {
-        let at = Some(self.position(key)).filter(|at| *at < self.entries.len())?;
+        let at = Some(self.entries.position(key)).filter(|at| *at < self.entries.len())?;
         let (found, value) = self.entries.get(at);
         (found == key).then(|| Stored::read(value))
     }

@@ -59,9 +59,11 @@ impl Committer {
             let before = self.commits;
             let failure = match self.write(term, batches) {
                 Err(failure) => {
- self.abort(matches!(failure, Failure::Final(_)) || failure.is(code::WRITE_CONFLICT));
- failure
- }
+                    self.abort(
+                        matches!(failure, Failure::Final(_)) || failure.is(code::WRITE_CONFLICT),
+                    );
+                    failure
+                }
                 Ok(outcomes) if outcomes.iter().all(Result::is_err) => {
                     self.abort(true);
                     return Ok(outcomes);
@@ -121,8 +123,8 @@ impl Committer {
         }
         let (writes, held) = merge(&mut finder, batches)?;
         if held.contains(&true) {
- Rewrite::apply(&mut finder, &writes)?;
- }
+            Rewrite::apply(&mut finder, &writes)?;
+        }
         Ok(held.into_iter().map(|it| it.then_some(version).ok_or(CommitError::Conflict)).collect())
     }
 
@@ -147,7 +149,8 @@ impl Committer {
     /// Unless MongoDB `has_answered` every command, the session's state is in doubt.
     fn abort(&mut self, has_answered: bool) {
         let engine = &self.blocks.engine;
-        self.session.take_if(|it| !has_answered || engine.wait(it.abort_transaction(), None).is_err());
+        self.session
+            .take_if(|it| !has_answered || engine.wait(it.abort_transaction(), None).is_err());
     }
 
     /// The commit may still happen, so its locks must not be freed unless this succeeds. Giving up

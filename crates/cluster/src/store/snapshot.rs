@@ -169,7 +169,8 @@ impl Snapshot for MongoSnapshot {
                 )
             })?;
             let own = caller.scope();
-            let mut positions = block.position(&rest.start)..block.position(&rest.end);
+            let mut positions =
+                block.entries.position(&rest.start)..block.entries.position(&rest.end);
             while let Some((key, value)) =
                 direction.next(&mut positions).map(|at| block.entries.get(at))
             {

@@ -7,7 +7,9 @@ use reckon_catalog::keys::{self, PREFIX_BYTES};
 use reckon_error::Result;
 use reckon_meter::MemoryScope;
 use reckon_peers::NodeId;
-use reckon_store::{ClusterStore, CommitError, Key, Snapshot, Store, Version, WriteBatch};
+use reckon_store::{
+    ClusterStore, CommitError, Key, KeyRange, Snapshot, Store, Version, WriteBatch,
+};
 use smallvec::SmallVec;
 
 use super::{ColumnCache, Writes};
@@ -41,25 +43,28 @@ impl ColumnCache {
                 writes.push(record);
             }
         }
-        let touched = self.blocks_holding(table_keys());
-        if !touched.is_empty() {
-            let _server = MemoryScope::server();
+        let _server = MemoryScope::server();
+        let spent = self.note_writes(batch);
+        if !spent.is_empty() {
             let mut blocks = self.blocks.write();
-            touched.iter().for_each(|start| drop(blocks.remove(start)));
+            spent.iter().for_each(|start| drop(blocks.remove(start)));
         }
+        drop(spent);
         UnderWay { writes, version: Version::MAX }
     }
 
-    /// The starts of the blocks that hold any of the ascending `keys`.
-    fn blocks_holding<'a>(&self, mut keys: impl Iterator<Item = &'a [u8]>) -> Vec<Key> {
-        let (blocks, mut starts, mut settled) = (self.blocks(), Vec::new(), &[][..]);
-        while let Some(key) = keys.find(|key| *key >= settled) {
-            let block = blocks.holding(key);
-            starts.extend(block.map(|block| block.range.start.clone()));
-            let Some(next) = blocks.start_after(key) else { break };
-            settled = next;
+    /// Returns the starts of the blocks that have had too many.
+    fn note_writes(&self, batch: &WriteBatch) -> Vec<Key> {
+        let (blocks, mut spent, mut rest) = (self.blocks(), Vec::new(), KeyRange::all());
+        while let Some((key, _)) = batch.range(&rest).next()
+            && let Some(block) = blocks.first_from(key)
+        {
+            if !block.written.add(batch.range(&block.range).map(|(key, _)| key)) {
+                spent.push(block.range.start.clone());
+            }
+            rest.start = block.range.end.clone();
         }
-        starts
+        spent
     }
 }
 

@@ -1,14 +1,18 @@
 //! A bounded cache of decoded columns over ranges of keys. It holds data, never results.
 //!
-//! A block is in the cache only while no commit has touched its range since it was read, so it is
-//! right for every snapshot from then on. A commit removes its blocks before it writes. While it is
-//! under way, and for snapshots from before it, no block of the same index is let in.
+//! A commit notes its keys in their blocks before it writes. So a block is right for every snapshot
+//! from its reading on, apart from the keys that it lists, and a reader can patch it by fetching
+//! those alone. A block with too many is dropped. While a commit is under way, and for snapshots from
+//! before it, no block of the same index is let in.
 //!
 //! In a cluster the cache does not hear of other nodes' commits. There a block is right only for
 //! snapshots that have the same [stamp](reckon_store::Snapshot::stamp) for its index.
 
 mod block;
 mod guarded;
+mod patch;
+mod row;
+mod written;
 
 use std::collections::BTreeMap;
 use std::ops::Bound::{Excluded, Included, Unbounded};
@@ -73,6 +77,12 @@ impl Blocks<'_> {
     pub(crate) fn holding(&self, key: &[u8]) -> Option<&Arc<Block>> {
         let (_, block) = self.0.range::<[u8], _>((Unbounded, Included(key))).next_back()?;
         (*key < *block.range.end).then_some(block)
+    }
+
+    /// The first that holds `key` or lies after it.
+    fn first_from<'b>(&'b self, key: &[u8]) -> Option<&'b Arc<Block>> {
+        self.holding(key)
+            .or_else(|| Some(self.0.range::<[u8], _>((Excluded(key), Unbounded)).next()?.1))
     }
 
     pub(crate) fn start_after(&self, key: &[u8]) -> Option<&Key> {

@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use reckon_catalog::{Decoder, keys};
+use reckon_copr::{Endpoint, PushedPlan};
 use reckon_error::Result;
 use reckon_expr::Context;
 use reckon_meter::{Counts, Usage};
@@ -13,11 +14,13 @@ use crate::Execution;
 
 const BATCH_BYTES: usize = 1 << 20;
 
-/// Reads rows by whole unique keys, on the connection's thread and without the coprocessor.
+/// Reads rows by whole unique keys, on the connection's thread and without a request.
 pub(crate) struct PointGet {
     /// The entries of a unique index, until they have given the rows' keys.
     index: Option<Gets>,
     rows: Gets,
+    /// Until it has been tried.
+    cache: Option<(Arc<dyn Endpoint>, Arc<PushedPlan>)>,
 }
 
 struct Gets {
@@ -41,12 +44,12 @@ impl PointGet {
             keys,
             done: 0,
         };
-        Ok(match &plan.index {
-            Some((_, entries)) => {
-                Self { index: Some(gets(entries, keys)), rows: gets(&plan.decoder, Vec::new()) }
-            }
-            None => Self { index: None, rows: gets(&plan.decoder, keys) },
-        })
+        let (index, rows) = match &plan.index {
+            Some((_, entries)) => (Some(gets(entries, keys)), gets(&plan.decoder, Vec::new())),
+            None => (None, gets(&plan.decoder, keys)),
+        };
+        let cached = plan.cached.clone().filter(|_| run.tuning.uses_column_cache);
+        Ok(Self { index, rows, cache: cached.map(|plan| (run.coprocessor.endpoint.clone(), plan)) })
     }
 }
 
@@ -56,6 +59,13 @@ impl Operator for PointGet {
             while let Some(entries) = index.next(cx)? {
                 self.rows.keys.extend(row_keys(&entries, 0).map(Key::from));
             }
+        }
+        if let (Some((endpoint, plan)), [key]) = (self.cache.take(), &self.rows.keys[..])
+            && let Some((row, bytes)) = endpoint.cached_row(&plan, &*self.rows.view, key, cx)?
+        {
+            self.rows.done = 1;
+            charge(1, bytes, cx);
+            return Ok(Some(row));
         }
         self.rows.next(cx)
     }
@@ -69,16 +79,16 @@ impl Gets {
             let keys: Vec<&[u8]> =
                 self.keys[self.done..].iter().take(cx.batch_rows).map(|key| &**key).collect();
             self.done += self.view.get_many(&keys, BATCH_BYTES, &mut found)?;
-            let (processed_keys, read_bytes) = (found.len() as u64, found.bytes() as u64);
-            cx.ledger.charge(Usage::new(Counts {
-                processed_keys,
-                read_bytes,
-                storage_requests: 1,
-                ..<_>::default()
-            }));
+            charge(found.len(), found.bytes(), cx);
         }
         (!found.is_empty())
             .then(|| self.decoder.decode(&found, 0..found.len(), &cx.time_zone))
             .transpose()
     }
+}
+
+fn charge(keys: usize, bytes: usize, cx: &Context) {
+    let (processed_keys, read_bytes) = (keys as u64, bytes as u64);
+    let counts = Counts { processed_keys, read_bytes, storage_requests: 1, ..<_>::default() };
+    cx.ledger.charge(Usage::new(counts));
 }

@@ -2,6 +2,7 @@ use std::ops::Range;
 
 use reckon_error::Result;
 use reckon_expr::Expr;
+use reckon_operators::{GrowingBatches, Operator};
 use reckon_plan::{Insert, InsertRows, ListedRows, ListedValue, OnDuplicate, Target};
 use reckon_types::{Batch, Column, ColumnBuilder, Completion, DataType, Value};
 
@@ -62,7 +63,8 @@ pub(super) fn run<'a>(
         }
         InsertRows::File(_) => return Err(reckon_error::internal("a file needs Execution::load")),
         InsertRows::Query { source, types } => {
-            let mut source = run.build(source)?;
+            // Each batch costs a round of locks and reads, and a recursion gives one row at a time.
+            let mut source = GrowingBatches::new(run.build(source)?);
             while let Some(batch) = source.next(&run.cx)? {
                 for first in (0..batch.len()).step_by(step) {
                     inserter

@@ -144,6 +144,9 @@ fn point_get(scan: &Scan, path: AccessPath, layout: &[ColumnId]) -> PointGet {
         access: path.access,
         direction: path.order.unwrap_or(Direction::Forward),
         decoder: decoder(scan, None, &fields),
+        cached: (!fields.contains(&Field::RowKey)).then(|| {
+            PushedPlan::new(Source::new(&scan.table, None, fields), Direction::Forward).into()
+        }),
     }
 }
 

@@ -5,6 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use crate::harness::{Client, Server};
 
 const ROWS: u32 = 6000;
+/// Reads by key go here, and so do half of the writes.
+const HOT: std::ops::Range<u32> = 2000..2006;
 const CACHED_BYTES: &str =
     "SELECT bytes FROM information_schema.memory_consumers WHERE name = 'column cache'";
 
@@ -21,19 +23,21 @@ fn load(client: &mut Client) {
 fn query(random: &mut fastrand::Rng) -> String {
     let (low, high) = (random.u32(..ROWS), random.u32(..ROWS + 500));
     let columns = random.choice(["id", "k", "s, at", "id, k, s", "at"]).unwrap();
-    let rest = match random.u8(..6) {
+    let rest = match random.u8(..7) {
         0 => "IGNORE INDEX (k, s)".into(),
         1 => format!("WHERE id BETWEEN {low} AND {high} ORDER BY id"),
         2 => format!("WHERE id >= {low} ORDER BY id LIMIT {}", high % 700),
         3 => format!("FORCE INDEX (k) WHERE k BETWEEN {} AND {} ORDER BY k", low % 500, high % 500),
         4 => format!("FORCE INDEX (s) WHERE s > 'text {}' ORDER BY s", low % 90),
+        5 => format!("WHERE id = {}", random.u32(HOT)),
         _ => format!("WHERE id BETWEEN {low} AND {low} + 9 OR id BETWEEN {high} AND {high} + 300"),
     };
     format!("SELECT {columns} FROM t {rest}")
 }
 
 fn write(random: &mut fastrand::Rng) -> String {
-    let (id, value) = (random.u32(..ROWS + 500), random.u32(..500));
+    let (ids, value) = (if random.bool() { HOT } else { 0..ROWS + 500 }, random.u32(..500));
+    let id = random.u32(ids);
     match random.u8(..4) {
         0 => format!("DELETE FROM t WHERE id = {id}"),
         1 => format!("INSERT INTO t VALUES ({id}, {value}, 'text {value}', NOW())"),
@@ -88,7 +92,7 @@ fn old_and_new_readers_get_the_same_with_the_cache_as_without() {
                 ))),
                 _ => {}
             }
-            compare(reader, &query(&mut random));
+            (0..2).for_each(|_| compare(reader, &query(&mut random)));
             most_cached = most_cached.max(reader.number(CACHED_BYTES));
         }
         done.store(true, Relaxed);
@@ -98,7 +102,7 @@ fn old_and_new_readers_get_the_same_with_the_cache_as_without() {
 }
 
 #[test]
-fn a_write_costs_one_block_and_an_old_snapshot_leaves_none_behind() {
+fn a_written_block_is_patched_and_one_with_many_writes_is_dropped() {
     let server = Server::start();
     let (mut client, mut old) = (server.connect(), server.connect());
     load(&mut client);
@@ -106,10 +110,14 @@ fn a_write_costs_one_block_and_an_old_snapshot_leaves_none_behind() {
     old.run("START TRANSACTION WITH CONSISTENT SNAPSHOT");
     let (before, full) = (client.number(sum), client.number(CACHED_BYTES));
     client.run("UPDATE t SET k = k + 1 WHERE id = 4000");
-    let left = client.number(CACHED_BYTES);
-    assert!(full / 2.0 < left && left < full, "{left} of {full}");
-    assert_eq!((old.number(sum), old.number(CACHED_BYTES)), (before, left));
+    assert_eq!((client.number(CACHED_BYTES), old.number(sum)), (full, before));
     assert_eq!(client.number(sum), before + 1.0);
+    client.run("UPDATE t SET k = k + 1 WHERE id BETWEEN 4000 AND 4199");
+    let (changed, left) = (client.number("SELECT ROW_COUNT()"), client.number(CACHED_BYTES));
+    assert!(full / 4.0 < left && left < 0.9 * full, "{left} of {full}");
+    // An old snapshot leaves no block behind.
+    assert_eq!((old.number(sum), old.number(CACHED_BYTES)), (before, left));
+    assert_eq!(client.number(sum), before + 1.0 + changed);
     assert!(client.number(CACHED_BYTES) > left);
     assert_eq!(old.number(sum), before);
 }

@@ -170,10 +170,11 @@ impl Away {
         }
         let looks_back = ["WARNING", "ERRORS", "ERROR_COUNT", "ROW_COUNT", "FOUND_ROWS", "LAST_"];
         let keeps_id = records[at..].iter().any(|it| has(it, &["LAST_INSERT_ID"]));
-        let is_free = is_free
-            && !has(record, &["@", "_LOCK", "PREPARE", "EXECUTE", "CONNECTION_ID", "RESOURCE"])
-            && !records[at..].iter().take(3).any(|it| has(it, &looks_back))
-            && !(keeps_id && starts(&["INSERT", "REPLACE"]));
+        let is_bound =
+            has(record, &["@", "_LOCK", "PREPARE", "EXECUTE", "CONNECTION_ID", "RESOURCE"])
+                || records[at..].iter().take(3).any(|it| has(it, &looks_back))
+                || keeps_id && starts(&["INSERT", "REPLACE"]);
+        let is_free = is_free && !is_bound;
         self.eligible += usize::from(is_free);
         is_free && self.eligible % 2 == 1
     }

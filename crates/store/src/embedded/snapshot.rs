@@ -1,6 +1,7 @@
 //! Reads from the engine.
 
 use std::io::ErrorKind;
+use std::ops::Range;
 
 use fjall::{Keyspace, Readable};
 use reckon_error::{Error, Result};
@@ -88,23 +89,25 @@ impl EmbeddedSnapshot {
     fn get_dense(&self, keys: &[&[u8]], out: &mut Output) -> fjall::Result<usize> {
         let end = Key::concat(keys[keys.len() - 1], &[0]);
         let mut next = 0;
-        self.visit(keys[0], &end, Direction::Forward, |key, value| {
-            // The range ends at the last key, so this stops in time.
-            while keys[next] < key {
-                next += 1;
-            }
-            keys[next] != key || out.push(key, value)
+        self.visit(keys[0], &end, Direction::Forward, |entries, stretch| {
+            stretch.map(|at| entries.get(at)).all(|(key, value)| {
+                // The range ends at the last key, so this stops in time.
+                while keys[next] < key {
+                    next += 1;
+                }
+                keys[next] != key || out.push(key, value)
+            })
         })?;
         Ok(if out.is_full { next + 1 } else { keys.len() })
     }
 
-    /// Shows `visit` the entries in `start..end`, until it returns false.
+    /// Shows `visit` the entries in `start..end`, some at a time, until it returns false.
     fn visit(
         &self,
         start: &[u8],
         end: &[u8],
         direction: Direction,
-        mut visit: impl FnMut(&[u8], &[u8]) -> bool,
+        mut visit: impl FnMut(&Entries, Range<usize>) -> bool,
     ) -> fjall::Result<()> {
         let (start, end) = (engine_bound(start), engine_bound(end));
         if start >= end {
@@ -113,10 +116,13 @@ impl EmbeddedSnapshot {
         if let (Some(direct), Direction::Forward) = (&self.direct, direction) {
             return Ok(direct.scan(start, end, visit)?);
         }
-        let mut entries = self.snapshot.range(&self.keyspace, start..end);
+        let (mut entries, mut one) =
+            (self.snapshot.range(&self.keyspace, start..end), Entries::new());
         while let Some(entry) = direction.next(&mut entries) {
             let (key, value) = entry.into_inner()?;
-            if !visit(&key, &value) {
+            one.clear();
+            one.push(&key, &value);
+            if !visit(&one, 0..1) {
                 break;
             }
         }
@@ -146,8 +152,8 @@ impl Snapshot for EmbeddedSnapshot {
         out: &mut Entries,
     ) -> Result<Scanned> {
         let mut out = Output::new(out, limit);
-        let visited =
-            self.visit(&range.start, &range.end, direction, |key, value| out.push(key, value));
+        let visited = self
+            .visit(&range.start, &range.end, direction, |from, stretch| out.extend(from, stretch));
         let scanned = if out.is_full { Scanned::Paused } else { Scanned::Complete };
         // The error is made outside the server's scope, because the caller will free it.
         drop(out);
@@ -178,6 +184,19 @@ impl<'a> Output<'a> {
         self.entries.push(key, value);
         self.server_scope.get_or_insert_with(MemoryScope::server);
         self.is_full = self.limit.spend(key, value);
+        !self.is_full
+    }
+
+    /// [`push`](Self::push) for each entry of a stretch.
+    fn extend(&mut self, from: &Entries, mut stretch: Range<usize>) -> bool {
+        let room = self.limit.keys.max(1).min(from.count_to_reach(stretch.start, self.limit.bytes));
+        self.is_full = room <= stretch.len();
+        stretch.end = stretch.start + room.min(stretch.len());
+        self.limit.keys = self.limit.keys.saturating_sub(stretch.len());
+        self.limit.bytes = self.limit.bytes.saturating_sub(from.bytes_of(&stretch));
+        self.server_scope = None;
+        self.entries.extend_from(from, stretch);
+        self.server_scope = Some(MemoryScope::server());
         !self.is_full
     }
 }

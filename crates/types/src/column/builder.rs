@@ -1,16 +1,17 @@
 //! Builds a column cell by cell.
 
 use arrow_array::{Array, LargeBinaryArray, PrimitiveArray};
-use arrow_buffer::{Buffer, NullBufferBuilder, OffsetBuffer, ScalarBuffer};
+use arrow_buffer::{Buffer, OffsetBuffer, ScalarBuffer};
 
 use super::decimal_array::Decimals;
+use super::nulls::Nulls;
 use crate::{Class, Column, DataType, Decimal, Value};
 
 /// Pushing a cell of another class than the builder's is a fault of the caller, and panics.
 pub struct ColumnBuilder {
     class: Class,
     cells: Cells,
-    nulls: NullBufferBuilder,
+    nulls: Nulls,
 }
 
 enum Cells {
@@ -40,12 +41,12 @@ impl ColumnBuilder {
             }
             _ => Cells::Words(Vec::with_capacity(capacity)),
         };
-        Self { class, cells, nulls: NullBufferBuilder::new(capacity) }
+        Self { class, cells, nulls: Nulls::default() }
     }
 
     #[inline]
     pub fn len(&self) -> usize {
-        self.nulls.len()
+        self.nulls.rows
     }
 
     pub fn is_empty(&self) -> bool {
@@ -74,7 +75,7 @@ impl ColumnBuilder {
             Cells::Decimals(decimals) => decimals.push(None),
             Cells::Bytes { offsets, data } => offsets.push(data.len() as i64),
         }
-        self.nulls.append_null();
+        self.nulls.push_null();
     }
 
     /// A signed integer, the bits of an unsigned one, or a packed temporal.
@@ -84,7 +85,7 @@ impl ColumnBuilder {
             Cells::Words(words) if self.class != Class::Double => words.push(value),
             _ => self.mismatch(Class::Int),
         }
-        self.nulls.append_non_null();
+        self.nulls.push_value();
     }
 
     #[inline]
@@ -95,14 +96,14 @@ impl ColumnBuilder {
             }
             _ => self.mismatch(Class::Double),
         }
-        self.nulls.append_non_null();
+        self.nulls.push_value();
     }
 
     #[inline]
     pub fn push_decimal(&mut self, value: Decimal) {
         let Cells::Decimals(decimals) = &mut self.cells else { self.mismatch(Class::Decimal) };
         decimals.push(Some(value));
-        self.nulls.append_non_null();
+        self.nulls.push_value();
     }
 
     #[inline]
@@ -116,7 +117,7 @@ impl ColumnBuilder {
         let Cells::Bytes { offsets, data } = &mut self.cells else { self.mismatch(Class::Bytes) };
         write(data);
         offsets.push(data.len() as i64);
-        self.nulls.append_non_null();
+        self.nulls.push_value();
     }
 
     /// Copies one cell of `column`.
@@ -162,10 +163,7 @@ impl ColumnBuilder {
             }
             _ => return (0..column.len()).for_each(|row| self.push_cell(column, row)),
         }
-        match column.nulls() {
-            Some(nulls) => self.nulls.append_buffer(&nulls),
-            None => self.nulls.append_n_non_nulls(column.len()),
-        }
+        self.nulls.extend(column.len(), column.nulls());
     }
 
     /// Makes room for strings of so many bytes in all.
@@ -175,7 +173,7 @@ impl ColumnBuilder {
         }
     }
 
-    pub fn finish(mut self) -> Column {
+    pub fn finish(self) -> Column {
         let rows = self.len();
         let nulls = self.nulls.finish();
         match self.cells {

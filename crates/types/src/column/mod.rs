@@ -2,6 +2,7 @@
 
 mod builder;
 mod decimal_array;
+mod nulls;
 mod select;
 
 use arrow_array::{Array, Float64Array, Int64Array, LargeBinaryArray, UInt64Array};

@@ -76,7 +76,8 @@ impl Column {
         builder.finish()
     }
 
-    pub(super) fn string_bytes(&self) -> usize {
+    /// The length of its strings, in all.
+    pub fn string_bytes(&self) -> usize {
         let Self::Bytes(array) = self else { return 0 };
         (array.value_offsets()[array.len()] - array.value_offsets()[0]) as usize
     }

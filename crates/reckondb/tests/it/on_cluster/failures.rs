@@ -82,7 +82,7 @@ fn disturb(pair: &mut Pair, load: &Load) {
     pair.mongo.crash(&std::env::var("RECKON_MONGODB").unwrap());
     load.recover(&[0, 1], "kill -9 of mongos");
 
-    // Which of them leads may have changed by now, so each gets both kinds of failure, twice running.
+    // Whichever led at first, the second and third of these hit the leader, and so does the last pause.
     for node in [1, 0, 1] {
         let scans = load.scans.load(Relaxed);
         pair.nodes[node].crash();
@@ -105,10 +105,11 @@ fn pause(pair: &Pair, node: usize, load: &Load) {
     stale.run("BEGIN; UPDATE contested SET v = v + 1");
     assert_eq!(holder.text("SELECT GET_LOCK('mine', 5)"), "1");
     signal(pair.nodes[node].pid(), "STOP");
-    let late = thread::spawn(move || outcome(&mut stale, "COMMIT"));
+    let (paused, late) = (Instant::now(), thread::spawn(move || outcome(&mut stale, "COMMIT")));
     eventually("the row is free", || {
         outcome(&mut other, "UPDATE contested SET v = v + 10").is_empty()
     });
+    println!("a pause of node {node}: its lock is free in {:.1} s", paused.elapsed().as_secs_f64());
     signal(pair.nodes[node].pid(), "CONT");
     assert_eq!(late.join().unwrap(), "error 1213");
     assert_eq!(other.text("SELECT v, IS_FREE_LOCK('mine') FROM contested"), "10 1");

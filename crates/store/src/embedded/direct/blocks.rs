@@ -69,6 +69,11 @@ impl<'a> Blocks<'a> {
         Ok(self.block.as_ref())
     }
 
+    /// Whether all of the block that was last returned lies before `key`.
+    pub(super) fn block_ends_before(&self, key: &[u8]) -> bool {
+        self.ahead.last().is_some_and(|handle| **handle.end_key() < *key)
+    }
+
     fn read_index(&mut self, table: &Table, key: &[u8]) -> Result<()> {
         let index = match self.index.take() {
             Some(index) => index,

@@ -1,11 +1,13 @@
 //! Scans forward by merging the sources.
 
+use std::ops::Range;
+
 use lsm_tree::Result;
 use lsm_tree::table::DataBlock;
 
 use super::Sources;
 use super::blocks::Blocks;
-use crate::{Entries, Key, Write};
+use crate::{Entries, Key};
 
 /// A source decodes a few entries at first, since most scans are short, and more as it is used.
 const FIRST_CHUNK_ENTRIES: usize = 4;
@@ -13,12 +15,12 @@ const MAX_CHUNK_ENTRIES: usize = 256;
 const MAX_CHUNK_BYTES: usize = 32 << 10;
 
 impl Sources {
-    /// Shows `visit` the entries in `start..end`, until it returns false.
+    /// Shows `visit` the entries in `start..end`, a stretch at a time, until it returns false.
     pub(in crate::embedded) fn scan(
         &self,
         start: &[u8],
         end: &[u8],
-        mut visit: impl FnMut(&[u8], &[u8]) -> bool,
+        mut visit: impl FnMut(&Entries, Range<usize>) -> bool,
     ) -> Result<()> {
         let runs = self.runs.runs.iter().map(|run| Some(Blocks::new(self.runs.tree, run)));
         let mut cursors = Vec::with_capacity(1 + runs.len());
@@ -35,18 +37,25 @@ impl Sources {
                     cursors.remove(older);
                 }
             }
-            // Sources mostly take turns in long stretches, which need one comparison an entry.
+            // Sources mostly take turns in long stretches, which need no comparison for each entry.
             let others = cursors.iter().enumerate().filter(|&(index, _)| index != first);
             let bound = others.map(|(_, cursor)| cursor.key()).min().map(Key::from);
             let cursor = &mut cursors[first];
             loop {
-                let (key, value) = cursor.chunk.entries.get(cursor.at);
-                if bound.as_deref().is_some_and(|bound| key >= bound) {
+                let Chunk { entries, deleted, .. } = &cursor.chunk;
+                let end = bound.as_ref().map_or(entries.len(), |bound| entries.position(bound));
+                if end <= cursor.at {
                     break;
                 }
-                if !cursor.chunk.deleted[cursor.at] && !visit(key, value) {
-                    return Ok(());
+                let gaps = deleted.iter().copied().filter(|at| (cursor.at..end).contains(at));
+                let mut start = cursor.at;
+                for gap in gaps.chain([end]) {
+                    if start < gap && !visit(entries, start..gap) {
+                        return Ok(());
+                    }
+                    start = gap + 1;
                 }
+                cursor.at = end - 1;
                 if !cursor.advance()? {
                     cursors.remove(first);
                     break;
@@ -87,13 +96,16 @@ impl Cursor<'_> {
         self.at = 0;
         self.chunk.restart();
         match &mut self.run {
-            None => self.sources.visit_memtable(start, self.end, |write| self.chunk.push(write)),
+            None => self
+                .sources
+                .visit_memtable(start, self.end, |(key, value)| self.chunk.push([&[], key], value)),
             Some(blocks) => {
                 let table = blocks.table_from(start);
                 if table.is_some_and(|table| **table.metadata.key_range.min() < *self.end)
-                    && let Some(block) = blocks.block_from(start)?
+                    && let Some(block) = blocks.block_from(start)?.cloned()
                 {
-                    self.chunk.decode(block, start, self.end);
+                    let end = Some(self.end).filter(|end| !blocks.block_ends_before(end));
+                    self.chunk.decode(&block, start, end);
                 }
             }
         }
@@ -105,10 +117,9 @@ impl Cursor<'_> {
 #[derive(Default)]
 struct Chunk {
     entries: Entries,
-    deleted: Vec<bool>,
+    /// The positions of those that are deletions.
+    deleted: Vec<usize>,
     max_entries: usize,
-    /// Where a key is put together from the prefix that it shares and its own rest.
-    key: Vec<u8>,
 }
 
 impl Chunk {
@@ -118,31 +129,41 @@ impl Chunk {
         self.max_entries = (4 * self.max_entries).clamp(FIRST_CHUNK_ENTRIES, MAX_CHUNK_ENTRIES);
     }
 
-    /// Returns whether there is room for more.
+    /// The key is the prefix that it shares, and its own rest. Returns whether there is room for more.
     #[inline]
-    fn push(&mut self, (key, value): Write) -> bool {
-        if self.entries.last().is_none_or(|(last, _)| last != key) {
-            self.entries.push(key, value.unwrap_or_default());
-            self.deleted.push(value.is_none());
+    fn push(&mut self, key: [&[u8]; 2], value: Option<&[u8]>) -> bool {
+        let at = self.entries.len();
+        self.entries.push_parts(key, value.unwrap_or_default());
+        // Neighbours nearly always differ in their last byte, which spares a call to compare them.
+        let is_same = |a: &[u8], b: &[u8]| a.last() == b.last() && a == b;
+        if at > 0 && is_same(self.entries.get(at - 1).0, self.entries.get(at).0) {
+            self.entries.pop();
+        } else if value.is_none() {
+            self.deleted.push(at);
         }
         self.entries.len() < self.max_entries && self.entries.bytes() < MAX_CHUNK_BYTES
     }
 
-    fn decode(&mut self, block: &DataBlock, start: &[u8], end: &[u8]) {
+    /// `end` is `None` if the block lies before it.
+    fn decode(&mut self, block: &DataBlock, start: &[u8], end: Option<&[u8]>) {
         let bytes: &[u8] = block.as_slice();
-        let mut key = std::mem::take(&mut self.key);
         let mut items = block.iter();
         items.seek(start);
         for item in items {
-            key.clear();
-            key.extend_from_slice(item.prefix.map_or(&[][..], |at| &bytes[at.0..at.1]));
-            key.extend_from_slice(&bytes[item.key.0..item.key.1]);
+            let key = [
+                item.prefix.map_or(&[][..], |at| &bytes[at.0..at.1]),
+                &bytes[item.key.0..item.key.1],
+            ];
             let value = item.value.map_or(&[][..], |at| &bytes[at.0..at.1]);
-            let value = (!item.value_type.is_tombstone()).then_some(value);
-            if *key >= *end || !self.push((&key, value)) {
+            let is_past = |end: &[u8]| match end.strip_prefix(key[0]) {
+                Some(rest) => key[1] >= rest,
+                None => key[0] > end,
+            };
+            if end.is_some_and(is_past)
+                || !self.push(key, (!item.value_type.is_tombstone()).then_some(value))
+            {
                 break;
             }
         }
-        self.key = key;
     }
 }

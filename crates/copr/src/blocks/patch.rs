@@ -1,0 +1,70 @@
+//! Brings a block up to date by fetching only the keys that were written.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use reckon_catalog::Decoder;
+use reckon_error::Result;
+use reckon_meter::MemoryScope;
+use reckon_store::{Entries, Snapshot};
+use reckon_types::{ColumnBuilder, TimeZone};
+
+use super::block::Keys;
+use super::{Age, BLOCK_LIMIT, Block, ColumnCache};
+use crate::Source;
+
+impl Block {
+    /// A new block for the same range, as `snapshot` has it. `None` if it is better read afresh.
+    pub(crate) fn patched(
+        &self,
+        cache: &ColumnCache,
+        source: &Source,
+        snapshot: &dyn Snapshot,
+        valid_from: Age,
+    ) -> Result<Option<Arc<Self>>> {
+        let all = 0..self.ends.len();
+        // Otherwise inserts could grow it without end.
+        let is_small =
+            all.len() < 2 * BLOCK_LIMIT.keys && self.stored_bytes(&all) < 2 * BLOCK_LIMIT.bytes;
+        let Some(written) = self.written.list().filter(|_| is_small && self.has_columns(source))
+        else {
+            return Ok(None);
+        };
+        let (written, mut fresh) =
+            (Vec::from_iter(written.iter().map(|key| &**key)), Entries::new());
+        if snapshot.get_many(&written, BLOCK_LIMIT.bytes, &mut fresh)? < written.len() {
+            return Ok(None);
+        }
+        // Each has rows of this block, and then at most one of the fresh entries.
+        let (mut parts, mut kept_from, mut taken) = (Vec::<[Range<usize>; 2]>::new(), 0, 0);
+        for key in written {
+            let (at, is_there) =
+                (self.rows_before(key), taken < fresh.len() && fresh.get(taken).0 == key);
+            parts.push([kept_from..at, taken..taken + usize::from(is_there)]);
+            (kept_from, taken) =
+                (at + usize::from(self.row_of(key).is_some()), taken + usize::from(is_there));
+        }
+        parts.push([kept_from..all.end, taken..taken]);
+
+        let fields = self.fields();
+        let decoder = Decoder::new(&source.table, source.index(), &fields);
+        let decoded = decoder.decode(&fresh, 0..fresh.len(), &TimeZone::UTC)?;
+        let (_server, mut keys) = (MemoryScope::server(), Keys::default());
+        for [kept, new] in &parts {
+            keys.copy(self, kept.clone());
+            keys.push(&fresh, new.clone());
+        }
+        let block = Self::without_columns(cache, source, &self.range, valid_from, keys);
+        for (&field, new_cells) in fields.iter().zip(decoded.columns()) {
+            let (old, mut builder) =
+                (self.column(field), ColumnBuilder::of_class(new_cells.class(), block.ends.len()));
+            builder.reserve_bytes(old.string_bytes() + new_cells.string_bytes());
+            for [kept, new] in &parts {
+                builder.extend(&old.slice(kept.start, kept.len()));
+                new.clone().for_each(|row| builder.push_cell(new_cells, row));
+            }
+            block.set_column(field, builder.finish());
+        }
+        Ok(Some(Arc::new(block)))
+    }
+}
