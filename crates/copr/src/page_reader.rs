@@ -228,13 +228,16 @@ impl<'a> PageReader<'a> {
     }
 
     /// The keys that were read, without their prefix.
-    pub(crate) fn suffixes(&self) -> impl Iterator<Item = &[u8]> {
-        self.pieces.iter().flat_map(move |Piece { block, rows }| {
-            rows.clone().map(move |row| match block {
-                Some(block) => block.suffix(row),
-                None => &self.stored.get(row).0[PREFIX_BYTES..],
-            })
-        })
+    pub(crate) fn suffixes(&self) -> Vec<&[u8]> {
+        let mut suffixes = Vec::with_capacity(self.read.keys);
+        let stored = |row| &self.stored.get(row).0[PREFIX_BYTES..];
+        for Piece { block, rows } in &self.pieces {
+            match block {
+                Some(block) => suffixes.extend(rows.clone().map(|row| block.suffix(row))),
+                None => suffixes.extend(rows.clone().map(stored)),
+            }
+        }
+        suffixes
     }
 
     /// It is right for this reader even if the cache does not let it in.

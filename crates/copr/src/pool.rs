@@ -4,7 +4,10 @@ use std::collections::VecDeque;
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
+use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 use reckon_meter::{MemoryScope, Priority};
@@ -15,6 +18,10 @@ const STACK_BYTES: usize = 16 << 20;
 
 /// How many jobs of higher priorities may go before one that waits, so that nothing starves.
 const MOST_OVERTAKES: u32 = 8;
+
+/// How long a thread looks for another job before it sleeps. Threads that sleep between a client's
+/// short requests are all woken on the client's core, and then take turns on it.
+const LINGER: Duration = Duration::from_micros(100);
 
 type PoolJob = Box<dyn FnOnce() + Send>;
 
@@ -32,6 +39,8 @@ pub struct Pool {
 struct Queue {
     state: Mutex<State>,
     changed: Condvar,
+    /// Lets a thread watch the queue without its lock.
+    has_jobs: AtomicBool,
 }
 
 #[derive(Default)]
@@ -59,7 +68,9 @@ impl Pool {
                     while let Some((priority, job)) = queue.next() {
                         // The job's reply address reports the failure as it is dropped.
                         let _ = catch_unwind(AssertUnwindSafe(job));
-                        if priority == Priority::Low && queue.has_only_low_jobs() {
+                        if priority != Priority::Low {
+                            queue.linger();
+                        } else if queue.has_only_low_jobs() {
                             // Small statements never come here. They wait for a core instead.
                             thread::yield_now();
                         }
@@ -77,7 +88,10 @@ impl Pool {
     pub(crate) fn spawn(&self, priority: Priority, job: impl FnOnce() + Send + 'static) {
         // The job's box is freed, and the queue lives on, outside any statement.
         let _server = MemoryScope::server();
-        self.queue.state.lock().lanes[priority as usize].jobs.push_back(Box::new(job));
+        let mut state = self.queue.state.lock();
+        state.lanes[priority as usize].jobs.push_back(Box::new(job));
+        self.queue.has_jobs.store(true, Relaxed);
+        drop(state);
         self.queue.changed.notify_one();
     }
 }
@@ -86,10 +100,20 @@ impl Queue {
     fn next(&self) -> Option<(Priority, PoolJob)> {
         let mut state = self.state.lock();
         loop {
-            match state.take() {
-                None if !state.closed => self.changed.wait(&mut state),
-                job => return job,
+            let job = state.take();
+            self.has_jobs.store(state.lanes.iter().any(|lane| !lane.jobs.is_empty()), Relaxed);
+            if job.is_some() || state.closed {
+                return job;
             }
+            self.changed.wait(&mut state);
+        }
+    }
+
+    /// Any other thread that wants the core gets it meanwhile. The next job pays for the time.
+    fn linger(&self) {
+        let started = Instant::now();
+        while !self.has_jobs.load(Relaxed) && started.elapsed() < LINGER {
+            thread::yield_now();
         }
     }
 

@@ -7,6 +7,8 @@ use std::borrow::Cow;
 
 use reckon_types::{Class, Column, DataType, DateTime, Time, Value, key, write_text};
 
+use crate::hashes::hash_text;
+
 /// A longer key keeps this much, then the hash of the rest.
 pub(crate) const KEY_BYTES: usize = 200;
 /// The key of a longer text is that of its start, then its hash. That bounds the work for a cell.
@@ -38,11 +40,9 @@ pub(crate) fn push(key: &[u8], text: &[u8], out: &mut Vec<u8>) {
     }
 }
 
-/// `hash` is the value's, from [`crate::hashes`].
 pub(crate) fn push_value(
     (column, row): (&Column, usize),
     data_type: &DataType,
-    hash: u64,
     scratch: &mut Vec<u8>,
     out: &mut Vec<u8>,
 ) {
@@ -53,7 +53,7 @@ pub(crate) fn push_value(
             let head = charset.prefix(text, KEYED_CHARS);
             key::write_value(&head.into(), data_type, false, scratch);
             if head.len() < text.len() {
-                scratch.extend_from_slice(&hash.to_be_bytes());
+                scratch.extend(hash_text(text, data_type, &mut Vec::new()).to_be_bytes());
             }
             push(scratch, shortened(text), out);
         }

@@ -1,12 +1,14 @@
 //! What has been learnt from some of a table's rows.
 
+use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 use reckon_error::{Result, internal};
 use reckon_types::{Batch, NullBuffer};
 use serde::{Deserialize, Serialize};
 
-use crate::hashes::{Hashed, combine, hash_column};
+use crate::hashes::{combine, hash_column, value_bytes};
 use crate::sample::Sample;
 use crate::sketch::{Precision, Sketch};
 use crate::survey::Group;
@@ -73,13 +75,15 @@ impl Collector {
 
     /// `rows` has the survey's [fields](Survey::fields), and `handles` gives each row's handle. The
     /// sample grows until the next merge, so ask [`is_full`](Self::is_full) between batches.
-    pub fn add<'a>(&mut self, handles: impl Iterator<Item = &'a [u8]>, rows: &Batch) {
-        let columns = rows.columns().iter().zip(&self.survey.columns);
-        let hashed: Vec<_> = columns.map(|(cells, it)| hash_column(cells, &it.data_type)).collect();
-        for (tally, group) in self.tallies.iter_mut().zip(&self.survey.groups) {
-            tally.add(group, rows, &hashed, self.survey.budget.precision);
+    pub fn add(&mut self, handles: &[&[u8]], rows: &Batch) {
+        let Survey { columns, groups, budget, .. } = &*self.survey;
+        let hashed = vec![OnceCell::new(); columns.len()];
+        let hash = |at: usize| hash_column(rows.column(at), &columns[at].data_type);
+        let hashes_of = |at: usize| hashed[at].get_or_init(|| hash(at)).as_slice();
+        for (tally, group) in self.tallies.iter_mut().zip(groups) {
+            tally.add(group, rows, hashes_of, budget.precision);
         }
-        self.sample.add(&self.survey, handles, rows, &hashed);
+        self.sample.add(&self.survey, handles, rows);
         self.rows += rows.len() as u64;
     }
 
@@ -132,18 +136,25 @@ impl Collector {
 
 impl Tally {
     /// As in `COUNT(DISTINCT a, b)`, a row with a NULL in any of the columns has no value.
-    fn add(&mut self, group: &Group, rows: &Batch, hashed: &[Hashed], precision: Precision) {
+    fn add<'a>(
+        &mut self,
+        group: &Group,
+        rows: &Batch,
+        hashes_of: impl Fn(usize) -> &'a [u64],
+        precision: Precision,
+    ) {
         let present = group.columns.iter().fold(None, |present: Option<NullBuffer>, at| {
             NullBuffer::union(present.as_ref(), rows.column(*at).nulls().as_ref())
         });
-        self.nulls += present.as_ref().map_or(0, NullBuffer::null_count) as u64;
-        self.bytes += group.columns.iter().map(|at| hashed[*at].bytes).sum::<u64>();
-        if group.unique {
+        let nulls = present.as_ref().map_or(0, NullBuffer::null_count);
+        self.nulls += nulls as u64;
+        self.bytes += group.columns.iter().map(|at| value_bytes(rows.column(*at))).sum::<u64>();
+        if group.unique || nulls == rows.len() {
             return;
         }
-        let mut hashes = std::borrow::Cow::from(&hashed[group.columns[0]].hashes);
+        let mut hashes = Cow::from(hashes_of(group.columns[0]));
         for at in &group.columns[1..] {
-            let pairs = hashes.to_mut().iter_mut().zip(&hashed[*at].hashes);
+            let pairs = hashes.to_mut().iter_mut().zip(hashes_of(*at));
             pairs.for_each(|(leading, last)| *leading = combine(*leading, *last));
         }
         match present {

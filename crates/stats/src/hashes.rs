@@ -8,17 +8,18 @@ const COLLATED_CHARS: usize = 16 * 1024;
 /// The size of a number or a time.
 const WORD_BYTES: u64 = 8;
 
-/// One column of a batch. What stands for a NULL is arbitrary.
-pub(crate) struct Hashed {
-    pub(crate) hashes: Vec<u64>,
-    /// The size of the values that are not NULL.
-    pub(crate) bytes: u64,
+/// The size of the values that are not NULL.
+pub(crate) fn value_bytes(column: &Column) -> u64 {
+    match column {
+        Column::Bytes(array) => array.iter().flatten().map(|text| text.len() as u64).sum(),
+        _ => WORD_BYTES * (column.len() - column.null_count()) as u64,
+    }
 }
 
-pub(crate) fn hash_column(column: &Column, data_type: &DataType) -> Hashed {
-    let mut bytes = WORD_BYTES * (column.len() - column.null_count()) as u64;
+/// What stands for a NULL is arbitrary.
+pub(crate) fn hash_column(column: &Column, data_type: &DataType) -> Vec<u64> {
     let mut key = Vec::new();
-    let hashes = match column {
+    match column {
         Column::Null(rows) => vec![0; *rows],
         Column::Int(array) | Column::DateTime(array) | Column::Time(array) => {
             array.values().iter().map(|value| mix(value.cast_unsigned())).collect()
@@ -37,18 +38,16 @@ pub(crate) fn hash_column(column: &Column, data_type: &DataType) -> Hashed {
             (0..column.len()).map(hash).collect()
         }
         Column::Bytes(array) => {
-            bytes = array.iter().flatten().map(|text| text.len() as u64).sum();
             let hash = |row| {
                 let text = if array.is_valid(row) { array.value(row) } else { &[] };
                 hash_text(text, data_type, &mut key)
             };
             (0..array.len()).map(hash).collect()
         }
-    };
-    Hashed { hashes, bytes }
+    }
 }
 
-fn hash_text(text: &[u8], data_type: &DataType, key: &mut Vec<u8>) -> u64 {
+pub(crate) fn hash_text(text: &[u8], data_type: &DataType, key: &mut Vec<u8>) -> u64 {
     let collation = data_type.collation();
     let head = collation.charset().prefix(text, COLLATED_CHARS);
     key.clear();

@@ -10,7 +10,6 @@ use reckon_types::Batch;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::hashes::Hashed;
 use crate::{Check, SampleSize, Survey, cell};
 
 /// What a row takes besides its cells: here, and later while its values are sorted.
@@ -63,31 +62,26 @@ impl Sample {
         self.cutoff < first_cutoff(survey) && self.len() < most_rows(survey)
     }
 
-    pub(crate) fn add<'a>(
-        &mut self,
-        survey: &Survey,
-        row_handles: impl Iterator<Item = &'a [u8]>,
-        rows: &Batch,
-        hashed: &[Hashed],
-    ) {
+    pub(crate) fn add(&mut self, survey: &Survey, row_handles: &[&[u8]], rows: &Batch) {
         let (handles, columns) = self.columns.split_last_mut().expect("the handles' column");
         let mut scratch = Vec::new();
-        let tickets = row_handles.enumerate().map(|(row, key)| (row, key, xxh3_64(key)));
-        // Unlike `for`, this lets nested iterators run as plain loops.
-        tickets.filter(|(.., ticket)| *ticket < self.cutoff).for_each(|(row, key, ticket)| {
+        for (row, key) in row_handles.iter().enumerate() {
+            let ticket = xxh3_64(key);
+            if ticket >= self.cutoff {
+                continue;
+            }
             let before = handles.len();
             cell::push(key, &[], handles);
             let mut bytes = ROW_OVERHEAD_BYTES + handles.len() - before;
             for (at, packed) in columns.iter_mut().enumerate() {
                 let (before, data_type) = (packed.len(), &survey.columns[at].data_type);
-                let hash = hashed[at].hashes[row];
-                cell::push_value((rows.column(at), row), data_type, hash, &mut scratch, packed);
+                cell::push_value((rows.column(at), row), data_type, &mut scratch, packed);
                 bytes += packed.len() - before;
             }
             self.tickets.push(ticket);
             self.row_bytes.push(bytes as u32);
             self.bytes += bytes;
-        });
+        }
     }
 
     pub(crate) fn merge(&mut self, mut other: Self, survey: &Survey, check: Check) -> Result<()> {
@@ -131,16 +125,17 @@ impl Sample {
         self.cutoff = cutoff;
         for packed in &mut self.columns {
             check()?;
-            let (mut read, mut written) = (0, 0);
+            let (mut kept, mut written) = (0..0, 0);
             for ticket in &self.tickets {
-                let bytes = cell::packed_bytes(&packed[read..]);
-                if *ticket < cutoff {
-                    packed.copy_within(read..read + bytes, written);
-                    written += bytes;
+                let next = kept.end + cell::packed_bytes(&packed[kept.end..]);
+                if *ticket >= cutoff {
+                    packed.copy_within(kept.clone(), written);
+                    written += kept.len();
+                    kept.start = next;
                 }
-                read += bytes;
+                kept.end = next;
             }
-            packed.truncate(written);
+            packed.drain(written..kept.start);
         }
         let mut tickets = self.tickets.iter();
         self.row_bytes.retain(|_| tickets.next().is_some_and(|ticket| *ticket < cutoff));

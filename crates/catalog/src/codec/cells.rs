@@ -81,7 +81,7 @@ pub(super) fn body(value: &[u8]) -> Result<&[u8]> {
 }
 
 /// Takes one cell and its column's id off the front of `cells`. `None` if it is cut short.
-#[inline]
+#[inline(always)]
 pub(super) fn read<'a>(cells: &mut &'a [u8]) -> Option<(u64, Cell<'a>)> {
     let header = read_varint(cells)?;
     let cell = match header & ((1 << SHAPE_BITS) - 1) {
@@ -98,7 +98,7 @@ pub(super) fn read<'a>(cells: &mut &'a [u8]) -> Option<(u64, Cell<'a>)> {
 
 impl Cell<'_> {
     /// `None` if a column of `class` cannot hold this cell.
-    #[inline]
+    #[inline(always)]
     pub(super) fn push_to(&self, class: Class, builder: &mut ColumnBuilder) -> Option<()> {
         match (self, class) {
             (Self::Null, _) => builder.push_null(),
@@ -124,7 +124,7 @@ fn write_varint(mut value: u64, out: &mut Vec<u8>) {
     out.push(value as u8);
 }
 
-#[inline]
+#[inline(always)]
 fn read_varint(bytes: &mut &[u8]) -> Option<u64> {
     let mut value = 0;
     for shift in (0..64).step_by(7) {

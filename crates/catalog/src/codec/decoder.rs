@@ -197,7 +197,7 @@ impl Decoder {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn read_words(words: &[Word], key: &mut &[u8], builders: &mut [ColumnBuilder]) -> Result<()> {
     for word in words {
         match (words::read(key, word.descending, word.signed)?, word.slot) {

@@ -40,7 +40,8 @@ fn survey(table: &Table, options: Options, quota_bytes: u64) -> Arc<Survey> {
 fn feed(collector: &mut Collector, table: &Table, first: usize, rows: &[Vec<Value>]) {
     let types: Vec<_> = table.columns.iter().map(|column| column.data_type.clone()).collect();
     let keys: Vec<_> = (first..first + rows.len()).map(usize::to_be_bytes).collect();
-    collector.add(keys.iter().map(|key| &key[..]), &Batch::from_rows(&types, rows));
+    collector
+        .add(&Vec::from_iter(keys.iter().map(|key| &key[..])), &Batch::from_rows(&types, rows));
 }
 
 fn finish(collector: Collector) -> (TableStats, Vec<String>) {
