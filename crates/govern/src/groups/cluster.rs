@@ -21,20 +21,15 @@ use super::history::History;
 use super::stored::Kind;
 use super::watches::Watch;
 
-/// Request units, by group.
-const SPENT: Method<Vec<(String, f64)>, ()> = Method::new("spent");
+/// A group's name, its rate as the sender knows it, and request units.
+type Spent = (String, Option<u64>, f64);
+
+const SPENT: Method<Vec<Spent>, ()> = Method::new("spent");
 
 impl Governor {
     pub fn join_cluster(self: &Arc<Self>, peers: &Arc<dyn Peers>) {
         self.peers.get_or_init(|| peers.clone());
-        SPENT.serve(peers, self, |governor, spent| {
-            for (name, units) in spent {
-                if let Ok(group) = governor.group(&name) {
-                    group.bucket.lock().spend(units, Instant::now());
-                }
-            }
-            Ok(())
-        });
+        SPENT.serve(peers, self, Self::hear_spending);
     }
 
     /// Takes in what other nodes have changed, up to `seen`.
@@ -44,11 +39,29 @@ impl Governor {
 
     pub(super) fn tell_spending(&self) {
         let Some(peers) = self.peers.get() else { return };
-        let untold = |it: &Arc<Group>| (it.name.clone(), it.bucket.lock().take_untold_units());
-        let spent = Vec::from_iter(self.groups().iter().map(untold).filter(|it| it.1 > 0.0));
+        let untold = |it: &Arc<Group>| {
+            (it.name.clone(), it.definition.load().ru_per_sec, it.bucket.lock().take_untold_units())
+        };
+        let spent = Vec::from_iter(self.groups().iter().map(untold).filter(|it| it.2 > 0.0));
         if !spent.is_empty() {
             peers.others().iter().for_each(|node| drop(SPENT.start(&**peers, node.id, &spent)));
         }
+    }
+
+    fn hear_spending(&self, spent: Vec<Spent>) -> Result<()> {
+        let group_at = |name: &str, rate: Option<u64>| {
+            self.group(name).ok().filter(|group| group.definition.load().ru_per_sec == rate)
+        };
+        // A new group or rate starts without debt, so it must be known before what is spent under it.
+        if spent.iter().any(|(name, rate, _)| group_at(name, *rate).is_none()) {
+            self.follow(&*self.stored.store.snapshot()?)?;
+        }
+        for (name, rate, units) in spent {
+            if let Some(group) = group_at(&name, rate) {
+                group.bucket.lock().spend(units, Instant::now());
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn begin_change(&self) -> Result<Change<'_>> {

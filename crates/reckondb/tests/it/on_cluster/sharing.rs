@@ -121,13 +121,18 @@ fn ddl_and_ids_from_both_nodes_at_once() {
 fn groups_share_their_rate_and_their_watches() {
     let pair = Pair::start();
     let [mut a, mut b] = pair.clients();
-    a.run("CREATE TABLE wide (v LONGBLOB); CREATE RESOURCE GROUP slow RU_PER_SEC = 20");
-    // Some 1,000 units, which is more than a statement will wait for.
-    a.run("SET RESOURCE GROUP slow; INSERT INTO wide VALUES (REPEAT('x', 1000000))");
-    b.run("SET RESOURCE GROUP slow");
-    eventually("the debt holds on the other node", || outcome(&mut b, "DO 1") == "error 8252");
+    a.run("CREATE TABLE wide (v LONGBLOB)");
+    for (change, rate) in [("CREATE", 10), ("ALTER", 11)] {
+        a.run(&format!("{change} RESOURCE GROUP slow RU_PER_SEC = {rate}"));
+        // Some 1,000 units, which is more than a statement will wait for.
+        a.run("SET RESOURCE GROUP slow; INSERT INTO wide VALUES (REPEAT('x', 1000000))");
+        // The other node hears of the debt before a statement there has met the change.
+        thread::sleep(std::time::Duration::from_millis(500));
+        b.run("SET RESOURCE GROUP slow");
+        eventually("the debt holds on the other node", || outcome(&mut b, "DO 1") == "error 8252");
+        [a, b] = pair.clients();
+    }
 
-    let [mut a, mut b] = pair.clients();
     let id = a.text("QUERY WATCH ADD ACTION KILL SQL TEXT EXACT TO 'SELECT 7'");
     assert_eq!(b.error("SELECT 7"), 8254);
     b.run(&format!("QUERY WATCH REMOVE {id}; DROP RESOURCE GROUP slow"));
