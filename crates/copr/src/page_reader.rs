@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use reckon_catalog::keys::PREFIX_BYTES;
 use reckon_error::Result;
+use reckon_stats::Handles;
 use reckon_store::{Direction, Entries, Key, KeyRange, ReadLimit, Scanned, Snapshot};
 
 use crate::blocks::{Age, BLOCK_LIMIT, Block, ColumnCache};
@@ -227,19 +228,6 @@ impl<'a> PageReader<'a> {
         if let Age::Stamp(_) = self.age { KEYS_PER_REMOTE_MISS } else { KEYS_PER_MISS }
     }
 
-    /// The keys that were read, without their prefix.
-    pub(crate) fn suffixes(&self) -> Vec<&[u8]> {
-        let mut suffixes = Vec::with_capacity(self.read.keys);
-        let stored = |row| &self.stored.get(row).0[PREFIX_BYTES..];
-        for Piece { block, rows } in &self.pieces {
-            match block {
-                Some(block) => suffixes.extend(rows.clone().map(|row| block.suffix(row))),
-                None => suffixes.extend(rows.clone().map(stored)),
-            }
-        }
-        suffixes
-    }
-
     /// It is right for this reader even if the cache does not let it in.
     fn patch(&self, block: &Block) -> Result<Option<Arc<Block>>> {
         let Some((cache, source)) = self.cache else { return Ok(None) };
@@ -307,6 +295,17 @@ impl<'a> PageReader<'a> {
             Some(Piece { block: None, rows: before }) => before.end = rows.end,
             _ if rows.is_empty() => {}
             _ => self.pieces.push(Piece { block: None, rows }),
+        }
+    }
+}
+
+impl Handles for PageReader<'_> {
+    fn visit(&self, mut visit: impl FnMut(&[u8])) {
+        for Piece { block, rows } in &self.pieces {
+            match block {
+                Some(block) => block.visit_suffixes(rows.clone(), &mut visit),
+                None => rows.clone().for_each(|row| visit(&self.stored.get(row).0[PREFIX_BYTES..])),
+            }
         }
     }
 }

@@ -12,7 +12,7 @@ use crate::hashes::{combine, hash_column, value_bytes};
 use crate::sample::Sample;
 use crate::sketch::{Precision, Sketch};
 use crate::survey::Group;
-use crate::{Check, Measures, Survey, TableStats, summarize};
+use crate::{Check, Handles, Measures, Survey, TableStats, summarize};
 
 /// Beyond this a partial sample saves no work, and a table of large regions would take more memory
 /// than one of small regions.
@@ -73,9 +73,14 @@ impl Collector {
             || self.sample.bytes() + sketch_bytes >= self.survey.budget.partial_bytes
     }
 
-    /// `rows` has the survey's [fields](Survey::fields), and `handles` gives each row's handle. The
-    /// sample grows until the next merge, so ask [`is_full`](Self::is_full) between batches.
-    pub fn add(&mut self, handles: &[&[u8]], rows: &Batch) {
+    /// `batches` have the survey's [fields](Survey::fields). The sample grows until the next merge,
+    /// so ask [`is_full`](Self::is_full) between calls.
+    pub fn add(&mut self, handles: &impl Handles, batches: &[Batch]) {
+        batches.iter().for_each(|rows| self.count(rows));
+        self.sample.add(&self.survey, handles, batches);
+    }
+
+    fn count(&mut self, rows: &Batch) {
         let Survey { columns, groups, budget, .. } = &*self.survey;
         let hashed = vec![OnceCell::new(); columns.len()];
         let hash = |at: usize| hash_column(rows.column(at), &columns[at].data_type);
@@ -83,7 +88,6 @@ impl Collector {
         for (tally, group) in self.tallies.iter_mut().zip(groups) {
             tally.add(group, rows, hashes_of, budget.precision);
         }
-        self.sample.add(&self.survey, handles, rows);
         self.rows += rows.len() as u64;
     }
 

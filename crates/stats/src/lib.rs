@@ -21,6 +21,7 @@ mod survey;
 pub use budget::Budget;
 pub use collector::Collector;
 pub use distribution::{Bucket, Distribution, Measures, TopValue};
+pub use sample::Handles;
 pub use stored::TableStats;
 pub use survey::{Options, SampleSize, Subject, Survey};
 

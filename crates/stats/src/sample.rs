@@ -15,6 +15,12 @@ use crate::{Check, SampleSize, Survey, cell};
 /// What a row takes besides its cells: here, and later while its values are sorted.
 const ROW_OVERHEAD_BYTES: usize = 96;
 
+/// The handles of some rows. They need not all be in memory at once.
+pub trait Handles {
+    /// Shows `visit` each of them, in the order of the rows.
+    fn visit(&self, visit: impl FnMut(&[u8]));
+}
+
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Sample {
     /// Every row seen with a lower ticket is here, and no other.
@@ -62,26 +68,45 @@ impl Sample {
         self.cutoff < first_cutoff(survey) && self.len() < most_rows(survey)
     }
 
-    pub(crate) fn add(&mut self, survey: &Survey, row_handles: &[&[u8]], rows: &Batch) {
+    pub(crate) fn add(&mut self, survey: &Survey, handles: &impl Handles, mut batches: &[Batch]) {
+        let (mut row, mut scratch) = (0, Vec::new());
+        handles.visit(
+            #[inline(always)]
+            |handle| {
+                let ticket = xxh3_64(handle);
+                if ticket < self.cutoff {
+                    while row >= batches[0].len() {
+                        (row, batches) = (row - batches[0].len(), &batches[1..]);
+                    }
+                    self.push(survey, ticket, handle, (&batches[0], row), &mut scratch);
+                }
+                row += 1;
+            },
+        );
+    }
+
+    /// Out of line, so that the loop over the rows that are not sampled stays small.
+    #[inline(never)]
+    fn push(
+        &mut self,
+        survey: &Survey,
+        ticket: u64,
+        handle: &[u8],
+        (rows, row): (&Batch, usize),
+        scratch: &mut Vec<u8>,
+    ) {
         let (handles, columns) = self.columns.split_last_mut().expect("the handles' column");
-        let mut scratch = Vec::new();
-        for (row, key) in row_handles.iter().enumerate() {
-            let ticket = xxh3_64(key);
-            if ticket >= self.cutoff {
-                continue;
-            }
-            let before = handles.len();
-            cell::push(key, &[], handles);
-            let mut bytes = ROW_OVERHEAD_BYTES + handles.len() - before;
-            for (at, packed) in columns.iter_mut().enumerate() {
-                let (before, data_type) = (packed.len(), &survey.columns[at].data_type);
-                cell::push_value((rows.column(at), row), data_type, &mut scratch, packed);
-                bytes += packed.len() - before;
-            }
-            self.tickets.push(ticket);
-            self.row_bytes.push(bytes as u32);
-            self.bytes += bytes;
+        let before = handles.len();
+        cell::push(handle, &[], handles);
+        let mut bytes = ROW_OVERHEAD_BYTES + handles.len() - before;
+        for (at, packed) in columns.iter_mut().enumerate() {
+            let (before, data_type) = (packed.len(), &survey.columns[at].data_type);
+            cell::push_value((rows.column(at), row), data_type, scratch, packed);
+            bytes += packed.len() - before;
         }
+        self.tickets.push(ticket);
+        self.row_bytes.push(bytes as u32);
+        self.bytes += bytes;
     }
 
     pub(crate) fn merge(&mut self, mut other: Self, survey: &Survey, check: Check) -> Result<()> {

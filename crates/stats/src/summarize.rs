@@ -1,6 +1,6 @@
 //! Turns the final sample into distributions, one subject at a time.
 
-use std::cmp::Reverse;
+use std::cmp::{Ordering, Reverse};
 
 use reckon_error::Result;
 
@@ -168,12 +168,27 @@ impl Observed<'_> {
     fn sort(&self, keys: &mut [Keyed]) -> Result<()> {
         (self.check)()?;
         if keys.len() <= 32 * 1024 {
-            keys.sort_unstable();
+            keys.sort_unstable_by(order);
             return Ok(());
         }
-        let (lower, _, upper) = keys.select_nth_unstable(keys.len() / 2);
+        let (lower, _, upper) = keys.select_nth_unstable_by(keys.len() / 2, order);
         self.sort(lower)?;
         self.sort(upper)
+    }
+}
+
+/// The order of the tuples. The key of a number is compared as two words, which spares a call.
+#[inline]
+fn order(a: &Keyed, b: &Keyed) -> Ordering {
+    let words = |key: &[u8]| {
+        let (first, last) = (key.first_chunk()?, key.last_chunk()?);
+        Some(u128::from(u64::from_be_bytes(*first)) << 64 | u128::from(u64::from_be_bytes(*last)))
+    };
+    match (words(a.0), words(b.0)) {
+        (Some(ours), Some(theirs)) if a.0.len() == b.0.len() && a.0.len() <= 16 => {
+            (ours, a.1, a.2).cmp(&(theirs, b.1, b.2))
+        }
+        _ => a.cmp(b),
     }
 }
 

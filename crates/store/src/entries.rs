@@ -64,11 +64,25 @@ impl Entries {
         self.ends.push((key_end, self.bytes.len()));
     }
 
-    /// [`push`](Self::push), of a key that comes in two parts.
+    /// [`push`](Self::push), of two parts of a key and a value that all lie in `from`.
     #[inline]
-    pub(crate) fn push_parts(&mut self, key: [&[u8]; 2], value: &[u8]) {
-        self.bytes.extend_from_slice(key[0]);
-        self.push(key[1], value);
+    pub(crate) fn push_parts(&mut self, from: &[u8], [head, tail, value]: [Range<usize>; 3]) {
+        self.append(from, head);
+        self.append(from, tail);
+        let key_end = self.bytes.len();
+        self.append(from, value);
+        self.ends.push((key_end, self.bytes.len()));
+    }
+
+    /// Copying a fixed length needs no call, so a short part is copied with what follows it.
+    #[inline(always)]
+    fn append(&mut self, from: &[u8], part: Range<usize>) {
+        let end = self.bytes.len() + part.len();
+        match from[part.start..].first_chunk::<32>() {
+            Some(padded) if part.len() <= padded.len() => self.bytes.extend_from_slice(padded),
+            _ => self.bytes.extend_from_slice(&from[part]),
+        }
+        self.bytes.truncate(end);
     }
 
     #[inline]

@@ -146,11 +146,8 @@ impl TaskScan {
         reader.range(range)?;
         usage.add(Counts { read_bytes: reader.read.bytes as u64, ..Counts::default() });
         region.activity.note_read(reader.read.bytes as u64);
-        let (handles, mut done) = (reader.suffixes(), 0);
-        for rows in page_batches::batches(&plan.rows.source, &reader.pieces, &reader.stored, cx)? {
-            collector.add(&handles[done..][..rows.len()], &rows);
-            done += rows.len();
-        }
+        let rows = page_batches::batches(&plan.rows.source, &reader.pieces, &reader.stored, cx)?;
+        collector.add(&reader, &rows);
         self.rest.pop_if(|range| range.is_empty());
 
         if self.rest.is_empty() {

@@ -10,6 +10,7 @@ use reckon_meter::MemoryScope;
 use reckon_store::{Direction, Entries, Key, KeyRange, ReadLimit, Snapshot};
 use reckon_types::{Column, TimeZone};
 
+use super::keys::{Keys, start_of};
 use super::written::{WRITTEN_BYTES, Written};
 use super::{Age, ColumnCache};
 use crate::Source;
@@ -24,12 +25,9 @@ pub(crate) struct Block {
     pub(super) written: Written,
     /// The definition that it was decoded by.
     table: Arc<Table>,
-    /// The keys without their prefix, end to end.
-    keys: Box<[u8]>,
-    /// For each entry: where its key ends, and the stored bytes of all entries up to it.
-    pub(super) ends: Box<[(u32, u32)]>,
-    /// If the keys count up by one, as generated ids do: what they share, and the first number.
-    dense: Option<(Key, u64)>,
+    keys: Keys,
+    /// For each entry, the stored bytes of all entries up to it.
+    stored_ends: Box<[u32]>,
     /// The row's key, then the table's columns. Each is decoded when it is first wanted.
     columns: Box<[OnceLock<Column>]>,
     bytes: AtomicU64,
@@ -43,53 +41,29 @@ fn slot(field: Field) -> usize {
     }
 }
 
-/// A key's last eight bytes as a number, and the bytes before them.
-#[inline]
-fn numbered(key: &[u8]) -> Option<(&[u8], u64)> {
-    key.split_last_chunk().map(|(head, tail)| (head, u64::from_be_bytes(*tail)))
+/// A block's entries in the making. Its fields are as [`Block`] has them.
+pub(super) struct Outline {
+    keys: Keys,
+    stored_ends: Vec<u32>,
 }
 
-/// A block's keys in the making. Its fields are as [`Block`] has them.
-#[derive(Default)]
-pub(super) struct Keys {
-    bytes: Vec<u8>,
-    ends: Vec<(u32, u32)>,
-}
+impl Outline {
+    pub(super) fn with_capacity(rows: usize) -> Self {
+        Self { keys: Keys::new(), stored_ends: Vec::with_capacity(rows) }
+    }
 
-impl Keys {
     pub(super) fn push(&mut self, entries: &Entries, rows: Range<usize>) {
-        let mut stored_bytes = self.ends.last().map_or(0, |last| last.1);
-        self.bytes.reserve(
-            rows.clone()
-                .next()
-                .map_or(0, |first| (entries.get(first).0.len() - PREFIX_BYTES) * rows.len()),
-        );
-        self.ends.extend(rows.map(|row| entries.get(row)).map(|(key, value)| {
-            self.bytes.extend_from_slice(&key[PREFIX_BYTES..]);
-            stored_bytes += (key.len() + value.len()) as u32;
-            (self.bytes.len() as u32, stored_bytes)
-        }));
+        self.keys.extend(rows.clone().map(|row| &entries.get(row).0[PREFIX_BYTES..]));
+        let before = self.stored_ends.last().copied().unwrap_or(0);
+        let end = |row: usize| before + entries.bytes_of(&(rows.start..row + 1)) as u32;
+        self.stored_ends.extend(rows.clone().map(end));
     }
 
     pub(super) fn copy(&mut self, block: &Block, rows: Range<usize>) {
-        let (from, to) =
-            (block.start_of(rows.start), self.ends.last().copied().unwrap_or_default());
-        self.bytes
-            .extend_from_slice(&block.keys[from.0 as usize..block.start_of(rows.end).0 as usize]);
-        self.ends.extend(
-            block.ends[rows].iter().map(|end| (end.0 - from.0 + to.0, end.1 - from.1 + to.1)),
-        );
-    }
-
-    /// Ascending keys of one length count up by one if the first and the last lie that far apart.
-    fn dense_start(&self, prefix: &[u8]) -> Option<(Key, u64)> {
-        let length = self.ends.first()?.0 as usize;
-        let is_even =
-            self.ends.iter().zip(1..).all(|(end, count)| end.0 as usize == count * length);
-        let (head, first) = numbered(&self.bytes[..length]).filter(|_| is_even)?;
-        let last = first.checked_add(self.ends.len() as u64 - 1)?;
-        (numbered(&self.bytes[self.bytes.len() - length..]) == Some((head, last)))
-            .then(|| (Key::concat(prefix, head), first))
+        self.keys.copy(&block.keys, rows.clone());
+        let from = start_of(&block.stored_ends, rows.start) as u32;
+        let to = self.stored_ends.last().copied().unwrap_or(0);
+        self.stored_ends.extend(block.stored_ends[rows].iter().map(|end| end - from + to));
     }
 }
 
@@ -102,9 +76,9 @@ impl Block {
         valid_from: Age,
         entries: &Entries,
     ) -> Result<Arc<Self>> {
-        let (_server, mut keys) = (MemoryScope::server(), Keys::default());
-        keys.push(entries, 0..entries.len());
-        let block = Self::without_columns(cache, source, range, valid_from, keys);
+        let (_server, mut outline) = (MemoryScope::server(), Outline::with_capacity(entries.len()));
+        outline.push(entries, 0..entries.len());
+        let block = Self::without_columns(cache, source, range, valid_from, outline);
         block.decode(source, entries).map(|()| Arc::new(block))
     }
 
@@ -113,29 +87,33 @@ impl Block {
         source: &Source,
         range: &KeyRange,
         valid_from: Age,
-        keys: Keys,
+        Outline { mut keys, stored_ends }: Outline,
     ) -> Self {
+        let key_bytes = keys.shrink();
         let block = Self {
             range: range.clone(),
             valid_from,
             written: Written::default(),
             table: source.table.clone(),
-            dense: keys.dense_start(&range.start[..PREFIX_BYTES]),
-            ends: keys.ends.into(),
-            keys: keys.bytes.into(),
+            keys,
+            stored_ends: stored_ends.into(),
             columns: (0..=source.table.columns.len()).map(|_| OnceLock::new()).collect(),
             bytes: AtomicU64::new(0),
             cache_bytes: cache.bytes.clone(),
         };
-        let Self { keys, ends, columns, .. } = &block;
+        let Self { stored_ends, columns, .. } = &block;
         block.count(
             size_of::<Self>()
                 + WRITTEN_BYTES
-                + keys.len()
-                + size_of_val(&**ends)
+                + key_bytes
+                + size_of_val(&**stored_ends)
                 + size_of_val(&**columns),
         );
         block
+    }
+
+    pub(super) fn rows(&self) -> usize {
+        self.stored_ends.len()
     }
 
     /// Whether a reader that it [`serves`](Self::serves) can take the entry of `key` from it.
@@ -174,7 +152,7 @@ impl Block {
     pub(crate) fn add_columns(&self, source: &Source, snapshot: &dyn Snapshot) -> Result<()> {
         let mut entries = Entries::new();
         snapshot.scan(&self.range, Direction::Forward, ReadLimit::NONE, &mut entries)?;
-        if entries.len() != self.ends.len() {
+        if entries.len() != self.rows() {
             return Err(internal("a cached block differs from the store"));
         }
         let _server = MemoryScope::server();
@@ -191,56 +169,37 @@ impl Block {
     pub(crate) fn rows_in(&self, range: &KeyRange) -> Range<usize> {
         let start =
             if range.start <= self.range.start { 0 } else { self.rows_before(&range.start) };
-        let end = if range.end >= self.range.end {
-            self.ends.len()
-        } else {
-            self.rows_before(&range.end)
-        };
+        let end =
+            if range.end >= self.range.end { self.rows() } else { self.rows_before(&range.end) };
         start..end
     }
 
     /// For a key in the block's range.
     #[inline]
     pub(crate) fn row_of(&self, key: &[u8]) -> Option<usize> {
-        if let Some((head, first)) = &self.dense {
-            let (_, number) = numbered(key).filter(|(own, _)| *own == &**head)?;
-            return Some(number.checked_sub(*first)? as usize).filter(|row| *row < self.ends.len());
-        }
-        let row = self.rows_before(key);
-        (row < self.ends.len() && *self.suffix(row) == key[PREFIX_BYTES..]).then_some(row)
+        self.keys.row_of(&key[PREFIX_BYTES..])
     }
 
     pub(crate) fn key(&self, row: usize) -> Key {
-        Key::concat(&self.range.start[..PREFIX_BYTES], self.suffix(row))
+        let mut key = self.range.start.clone();
+        self.keys.visit(row..row + 1, |suffix| key = Key::concat(&key[..PREFIX_BYTES], suffix));
+        key
     }
 
     /// What reading these rows from the store would count.
     #[inline]
     pub(crate) fn stored_bytes(&self, rows: &Range<usize>) -> usize {
-        (self.start_of(rows.end).1 - self.start_of(rows.start).1) as usize
+        start_of(&self.stored_ends, rows.end) - start_of(&self.stored_ends, rows.start)
     }
 
     pub(super) fn rows_before(&self, key: &[u8]) -> usize {
-        let (mut low, mut high) = (0, self.ends.len());
-        while low < high {
-            let middle = low.midpoint(high);
-            if *self.suffix(middle) < key[PREFIX_BYTES..] {
-                low = middle + 1
-            } else {
-                high = middle
-            }
-        }
-        low
+        self.keys.rows_before(&key[PREFIX_BYTES..])
     }
 
+    /// Shows `visit` the keys of some rows, without their prefix.
     #[inline]
-    pub(crate) fn suffix(&self, row: usize) -> &[u8] {
-        &self.keys[self.start_of(row).0 as usize..self.ends[row].0 as usize]
-    }
-
-    #[inline]
-    fn start_of(&self, row: usize) -> (u32, u32) {
-        row.checked_sub(1).map_or((0, 0), |previous| self.ends[previous])
+    pub(crate) fn visit_suffixes(&self, rows: Range<usize>, visit: impl FnMut(&[u8])) {
+        self.keys.visit(rows, visit);
     }
 
     fn decode(&self, source: &Source, entries: &Entries) -> Result<()> {

@@ -10,6 +10,7 @@
 
 mod block;
 mod guarded;
+mod keys;
 mod patch;
 mod row;
 mod written;

@@ -9,7 +9,7 @@ use reckon_meter::MemoryScope;
 use reckon_store::{Entries, Snapshot};
 use reckon_types::{ColumnBuilder, TimeZone};
 
-use super::block::Keys;
+use super::block::Outline;
 use super::{Age, BLOCK_LIMIT, Block, ColumnCache};
 use crate::Source;
 
@@ -22,7 +22,7 @@ impl Block {
         snapshot: &dyn Snapshot,
         valid_from: Age,
     ) -> Result<Option<Arc<Self>>> {
-        let all = 0..self.ends.len();
+        let all = 0..self.rows();
         // Otherwise inserts could grow it without end.
         let is_small =
             all.len() < 2 * BLOCK_LIMIT.keys && self.stored_bytes(&all) < 2 * BLOCK_LIMIT.bytes;
@@ -49,15 +49,16 @@ impl Block {
         let fields = self.fields();
         let decoder = Decoder::new(&source.table, source.index(), &fields);
         let decoded = decoder.decode(&fresh, 0..fresh.len(), &TimeZone::UTC)?;
-        let (_server, mut keys) = (MemoryScope::server(), Keys::default());
+        let _server = MemoryScope::server();
+        let mut outline = Outline::with_capacity(parts.iter().flatten().map(Range::len).sum());
         for [kept, new] in &parts {
-            keys.copy(self, kept.clone());
-            keys.push(&fresh, new.clone());
+            outline.copy(self, kept.clone());
+            outline.push(&fresh, new.clone());
         }
-        let block = Self::without_columns(cache, source, &self.range, valid_from, keys);
+        let block = Self::without_columns(cache, source, &self.range, valid_from, outline);
         for (&field, new_cells) in fields.iter().zip(decoded.columns()) {
             let (old, mut builder) =
-                (self.column(field), ColumnBuilder::of_class(new_cells.class(), block.ends.len()));
+                (self.column(field), ColumnBuilder::of_class(new_cells.class(), block.rows()));
             builder.reserve_bytes(old.string_bytes() + new_cells.string_bytes());
             for [kept, new] in &parts {
                 builder.extend(&old.slice(kept.start, kept.len()));

@@ -36,12 +36,19 @@ fn survey(table: &Table, options: Options, quota_bytes: u64) -> Arc<Survey> {
     Arc::new(Survey::new(table, &subjects, options, quota_bytes, 4).unwrap())
 }
 
+struct Counting(std::ops::Range<usize>);
+
+impl reckon_stats::Handles for Counting {
+    fn visit(&self, mut visit: impl FnMut(&[u8])) {
+        self.0.clone().for_each(|number| visit(&number.to_be_bytes()));
+    }
+}
+
 /// Adds `rows`, whose handles count from `first`.
 fn feed(collector: &mut Collector, table: &Table, first: usize, rows: &[Vec<Value>]) {
     let types: Vec<_> = table.columns.iter().map(|column| column.data_type.clone()).collect();
-    let keys: Vec<_> = (first..first + rows.len()).map(usize::to_be_bytes).collect();
-    collector
-        .add(&Vec::from_iter(keys.iter().map(|key| &key[..])), &Batch::from_rows(&types, rows));
+    let batches = Vec::from_iter(rows.chunks(700).map(|rows| Batch::from_rows(&types, rows)));
+    collector.add(&Counting(first..first + rows.len()), &batches);
 }
 
 fn finish(collector: Collector) -> (TableStats, Vec<String>) {

@@ -67,7 +67,7 @@ impl ColumnBuilder {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push_null(&mut self) {
         match &mut self.cells {
             Cells::Null => {}

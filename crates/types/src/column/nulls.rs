@@ -38,8 +38,13 @@ impl Nulls {
     #[inline]
     fn set(&mut self, row: usize) {
         if row / 64 >= self.bits.len() {
-            self.bits.resize(row / 64 + 1, 0);
+            self.grow_to(row);
         }
         self.bits[row / 64] |= 1 << (row % 64);
+    }
+
+    #[cold]
+    fn grow_to(&mut self, row: usize) {
+        self.bits.resize(row / 64 + 1, 0);
     }
 }

@@ -96,9 +96,10 @@ impl Cursor<'_> {
         self.at = 0;
         self.chunk.restart();
         match &mut self.run {
-            None => self
-                .sources
-                .visit_memtable(start, self.end, |(key, value)| self.chunk.push([&[], key], value)),
+            None => self.sources.visit_memtable(start, self.end, |(key, value)| {
+                self.chunk.entries.push(key, value.unwrap_or_default());
+                self.chunk.settle_last(value.is_none())
+            }),
             Some(blocks) => {
                 let table = blocks.table_from(start);
                 if table.is_some_and(|table| **table.metadata.key_range.min() < *self.end)
@@ -129,16 +130,15 @@ impl Chunk {
         self.max_entries = (4 * self.max_entries).clamp(FIRST_CHUNK_ENTRIES, MAX_CHUNK_ENTRIES);
     }
 
-    /// The key is the prefix that it shares, and its own rest. Returns whether there is room for more.
+    /// Follows each push of an entry. Returns whether there is room for more.
     #[inline]
-    fn push(&mut self, key: [&[u8]; 2], value: Option<&[u8]>) -> bool {
-        let at = self.entries.len();
-        self.entries.push_parts(key, value.unwrap_or_default());
+    fn settle_last(&mut self, is_deletion: bool) -> bool {
+        let at = self.entries.len() - 1;
         // Neighbours nearly always differ in their last byte, which spares a call to compare them.
         let is_same = |a: &[u8], b: &[u8]| a.last() == b.last() && a == b;
         if at > 0 && is_same(self.entries.get(at - 1).0, self.entries.get(at).0) {
             self.entries.pop();
-        } else if value.is_none() {
+        } else if is_deletion {
             self.deleted.push(at);
         }
         self.entries.len() < self.max_entries && self.entries.bytes() < MAX_CHUNK_BYTES
@@ -149,21 +149,21 @@ impl Chunk {
         let bytes: &[u8] = block.as_slice();
         let mut items = block.iter();
         items.seek(start);
+        let is_past = |key: &[u8]| end.is_some_and(|end| key >= end);
         for item in items {
-            let key = [
-                item.prefix.map_or(&[][..], |at| &bytes[at.0..at.1]),
-                &bytes[item.key.0..item.key.1],
-            ];
-            let value = item.value.map_or(&[][..], |at| &bytes[at.0..at.1]);
-            let is_past = |end: &[u8]| match end.strip_prefix(key[0]) {
-                Some(rest) => key[1] >= rest,
-                None => key[0] > end,
-            };
-            if end.is_some_and(is_past)
-                || !self.push(key, (!item.value_type.is_tombstone()).then_some(value))
-            {
+            let [head, tail, value] = [item.prefix, Some(item.key), item.value]
+                .map(|at| at.map_or(0..0, |at| at.0..at.1));
+            // Every few entries have a whole key. Only those are compared, and the excess is cut off.
+            if head.is_empty() && is_past(&bytes[tail.clone()]) {
                 break;
             }
+            self.entries.push_parts(bytes, [head, tail, value]);
+            if !self.settle_last(item.value_type.is_tombstone()) {
+                break;
+            }
+        }
+        while self.entries.last().is_some_and(|(key, _)| is_past(key)) {
+            self.entries.pop();
         }
     }
 }
