@@ -2,7 +2,7 @@
 
 use std::net::TcpListener;
 
-use mongodb::bson::doc;
+use mongodb::bson::{Document, doc};
 use tempfile::TempDir;
 
 use super::{Mongo, Pair, at_member};
@@ -90,26 +90,29 @@ fn a_transaction_that_is_too_large_changes_nothing() {
 #[test]
 #[ignore = "needs `cargo xtask cluster up`"]
 fn a_snapshot_that_is_too_old_gives_9006() {
-    let mongo = Mongo::alone();
-    let (node, members) = (mongo.node(&[]), mongo.members());
-    let (mut reader, mut writer) = (node.connect(), node.connect());
+    let pair = Pair::on(Mongo::alone(), &[]);
+    let (mongo, members) = (&pair.mongo, pair.mongo.members());
+    let [mut writer, mut reader] = pair.clients();
     let keep = |seconds: i32| {
         let command = doc! { "setParameter": 1, "minSnapshotHistoryWindowInSeconds": seconds };
         members.iter().for_each(|member| drop(at_member(member, command.clone()).unwrap()));
     };
+    writer.run("SET GLOBAL tidb_enable_auto_analyze = OFF");
     writer.run("CREATE TABLE o (id INT PRIMARY KEY, v TEXT); SET cte_max_recursion_depth = 2000");
     writer.run("INSERT INTO o WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 2000) SELECT i, REPEAT('x', 9000) FROM n");
     reader.run("START TRANSACTION WITH CONSISTENT SNAPSHOT");
+    let find = |level: Document| {
+        let command = doc! { "find": "blocks", "limit": 1, "readConcern": level };
+        super::run_at(&mongo.url(), &mongo.database, command)
+    };
+    let later = find(doc! { "level": "local" }).unwrap().get_timestamp("operationTime").unwrap();
     keep(3);
-    // Each row is in a block of its own, which the node has not read yet.
-    let (mut ids, mut answer) = (1.., String::new());
+    // Asking the node would fill its caches, which can answer for a snapshot of any age.
     eventually("the snapshot is dropped", || {
-        answer = outcome(
-            &mut reader,
-            &format!("SELECT LENGTH(v) FROM o WHERE id = {}", ids.next().unwrap()),
-        );
-        answer != "9000"
+        let found = find(doc! { "level": "snapshot", "atClusterTime": later });
+        found.is_err_and(|error| error.to_string().contains("SnapshotTooOld"))
     });
+    let answer = outcome(&mut reader, "SELECT SUM(LENGTH(v)) FROM o");
     keep(300);
     assert_eq!(answer, "error 9006");
     assert_eq!(reader.text("ROLLBACK; SELECT COUNT(*) FROM o"), "2000");
