@@ -14,6 +14,8 @@ use crate::{PushedPlan, Source};
 
 /// A read of this much becomes a block. Smaller ones earn credit towards one instead.
 const WORTH_A_BLOCK: ReadLimit = ReadLimit { keys: 256, bytes: 64 << 10 };
+/// Reading this many keys from the store costs about as much as patching their block.
+const WORTH_A_PATCH: usize = 64;
 /// A small read that misses earns the scan of this many keys, which costs about half as much. So
 /// filling the cache pays soon where reads come back, and costs little where they do not.
 const KEYS_PER_MISS: usize = 4;
@@ -146,9 +148,9 @@ impl<'a> PageReader<'a> {
             let found = match found.filter(|it| it.serves(source, self.age)) {
                 Some(block) if block.can_give_all(source, range) => Some(block),
                 Some(block)
-                    if block.rows_in(range).len().min(self.room().keys) >= WORTH_A_BLOCK.keys =>
+                    if block.rows_in(range).len().min(self.room().keys) >= WORTH_A_PATCH =>
                 {
-                    self.patch(&block)?
+                    cache.patch(block, source, self.snapshot)?
                 }
                 _ => None,
             };
@@ -214,7 +216,7 @@ impl<'a> PageReader<'a> {
                 block.add_columns(source, self.snapshot)?;
                 cache.stay_within_capacity();
                 return Ok(block.rows_in(&block.range).len());
-            } else if self.patch(&block)?.is_some() {
+            } else if cache.patch(block, source, self.snapshot)?.is_some() {
                 return Ok(0);
             }
         }
@@ -226,14 +228,6 @@ impl<'a> PageReader<'a> {
     /// The credit that a small read earns when it misses.
     pub(crate) fn keys_per_miss(&self) -> usize {
         if let Age::Stamp(_) = self.age { KEYS_PER_REMOTE_MISS } else { KEYS_PER_MISS }
-    }
-
-    /// It is right for this reader even if the cache does not let it in.
-    fn patch(&self, block: &Block) -> Result<Option<Arc<Block>>> {
-        let Some((cache, source)) = self.cache else { return Ok(None) };
-        let valid_from = cache.admits(&block.range.start, self.age).unwrap_or(self.age);
-        let patched = block.patched(cache, source, self.snapshot, valid_from)?;
-        Ok(patched.inspect(|patched| cache.insert(patched)))
     }
 
     fn room(&self) -> ReadLimit {

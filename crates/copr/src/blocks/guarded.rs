@@ -12,6 +12,7 @@ use reckon_store::{
 };
 use smallvec::SmallVec;
 
+use super::written::Seen;
 use super::{ColumnCache, Writes};
 
 struct Guarded {
@@ -24,6 +25,8 @@ struct UnderWay<'a> {
     writes: SmallVec<[&'a Writes; 8]>,
     /// Until the outcome is known, the commit may have any version.
     version: Version,
+    /// What the blocks keep with its keys.
+    seen: Option<Seen>,
 }
 
 impl ColumnCache {
@@ -44,22 +47,24 @@ impl ColumnCache {
             }
         }
         let _server = MemoryScope::server();
-        let spent = self.note_writes(batch);
+        let mut seen = None;
+        let spent = self.note_writes(batch, &mut seen);
         if !spent.is_empty() {
             let mut blocks = self.blocks.write();
             spent.iter().for_each(|start| drop(blocks.remove(start)));
         }
         drop(spent);
-        UnderWay { writes, version: Version::MAX }
+        UnderWay { writes, version: Version::MAX, seen }
     }
 
     /// Returns the starts of the blocks that have had too many.
-    fn note_writes(&self, batch: &WriteBatch) -> Vec<Key> {
+    fn note_writes(&self, batch: &WriteBatch, seen: &mut Option<Seen>) -> Vec<Key> {
         let (blocks, mut spent, mut rest) = (self.blocks(), Vec::new(), KeyRange::all());
         while let Some((key, _)) = batch.range(&rest).next()
             && let Some(block) = blocks.first_from(key)
         {
-            if !block.written.add(batch.range(&block.range).map(|(key, _)| key)) {
+            let keys = batch.range(&block.range).map(|(key, _)| key);
+            if !block.written.add(keys, seen.get_or_insert_with(Seen::not_yet)) {
                 spent.push(block.range.start.clone());
             }
             rest.start = block.range.end.clone();
@@ -70,9 +75,15 @@ impl ColumnCache {
 
 impl Drop for UnderWay<'_> {
     fn drop(&mut self) {
+        let mut latest = self.version;
         for writes in &self.writes {
-            writes.latest.fetch_max(self.version, SeqCst);
+            latest = latest.max(writes.latest.fetch_max(self.version, SeqCst));
             writes.under_way.fetch_sub(1, SeqCst);
+        }
+        let _server = MemoryScope::server();
+        if let Some(seen) = self.seen.take() {
+            // A commit that failed stands for the earlier ones that it has replaced in the blocks.
+            seen.set(if self.version == 0 { latest } else { self.version });
         }
     }
 }

@@ -2,8 +2,9 @@
 //!
 //! A commit notes its keys in their blocks before it writes. So a block is right for every snapshot
 //! from its reading on, apart from the keys that it lists, and a reader can patch it by fetching
-//! those alone. A block with too many is dropped. While a commit is under way, and for snapshots from
-//! before it, no block of the same index is let in.
+//! those alone. The patched block goes on listing the writes that the reader did not see. A block with
+//! too many is dropped. While a commit is under way, and for snapshots from before it, no new block of
+//! the same index is let in.
 //!
 //! In a cluster the cache does not hear of other nodes' commits. There a block is right only for
 //! snapshots that have the same [stamp](reckon_store::Snapshot::stamp) for its index.

@@ -6,30 +6,57 @@ use std::sync::Arc;
 use reckon_catalog::Decoder;
 use reckon_error::Result;
 use reckon_meter::MemoryScope;
-use reckon_store::{Entries, Snapshot};
+use reckon_store::{Entries, Key, Snapshot};
 use reckon_types::{ColumnBuilder, TimeZone};
 
 use super::block::Outline;
 use super::{Age, BLOCK_LIMIT, Block, ColumnCache};
 use crate::Source;
 
+impl ColumnCache {
+    /// A block for the range of `old`, which must serve `snapshot`. It is right for that snapshot,
+    /// whatever writes it lists. `None` if the range is better read afresh.
+    pub(crate) fn patch(
+        &self,
+        old: Arc<Block>,
+        source: &Source,
+        snapshot: &dyn Snapshot,
+    ) -> Result<Option<Arc<Block>>> {
+        let Age::Version(read_at) = old.valid_from else { return Ok(None) };
+        let Some((written, latest)) = old.written.list(snapshot.version()) else { return Ok(None) };
+        let version = latest.max(read_at);
+        let new = old.patched(self, source, snapshot, &written, Age::Version(version))?;
+        let _server = MemoryScope::server();
+        // Commits note their keys under this lock, so each is in one of the two blocks.
+        if let Some(new) = &new
+            && let Some(place) = self.blocks.write().get_mut(&old.range.start)
+            && Arc::ptr_eq(place, &old)
+            && new.written.inherit(&old.written, version)
+        {
+            *place = new.clone();
+        }
+        drop(old);
+        self.stay_within_capacity();
+        Ok(new)
+    }
+}
+
 impl Block {
-    /// A new block for the same range, as `snapshot` has it. `None` if it is better read afresh.
-    pub(crate) fn patched(
+    fn patched(
         &self,
         cache: &ColumnCache,
         source: &Source,
         snapshot: &dyn Snapshot,
+        written: &[Key],
         valid_from: Age,
     ) -> Result<Option<Arc<Self>>> {
         let all = 0..self.rows();
         // Otherwise inserts could grow it without end.
         let is_small =
             all.len() < 2 * BLOCK_LIMIT.keys && self.stored_bytes(&all) < 2 * BLOCK_LIMIT.bytes;
-        let Some(written) = self.written.list().filter(|_| is_small && self.has_columns(source))
-        else {
+        if !is_small || !self.has_columns(source) {
             return Ok(None);
-        };
+        }
         let (written, mut fresh) =
             (Vec::from_iter(written.iter().map(|key| &**key)), Entries::new());
         if snapshot.get_many(&written, BLOCK_LIMIT.bytes, &mut fresh)? < written.len() {

@@ -46,17 +46,21 @@ impl Fixture {
             let text = (id % 5 != 0).then(|| format!("text {}", id * id % 101));
             vec![id.into(), (id % 7).into(), text.into()]
         };
-        let types: Vec<_> = fixture.table.columns.iter().map(|it| it.data_type.clone()).collect();
-        let rows = Batch::from_rows(&types, &ids.into_iter().map(row).collect::<Vec<_>>());
-        let (encoder, mut batch) = (Encoder::new(&fixture.table), WriteBatch::new());
+        fixture.store.commit(fixture.puts(&Vec::from_iter(ids.into_iter().map(row)))).unwrap();
+        fixture
+    }
+
+    pub(crate) fn puts(&self, rows: &[Vec<Value>]) -> WriteBatch {
+        let types: Vec<_> = self.table.columns.iter().map(|it| it.data_type.clone()).collect();
+        let rows = Batch::from_rows(&types, rows);
+        let (encoder, mut batch) = (Encoder::new(&self.table), WriteBatch::new());
         let (mut key, mut value) = (Vec::new(), Vec::new());
         for row in 0..rows.len() {
             encoder.row_key(&rows, row, &mut key);
             encoder.row_value(&rows, row, &mut value);
             batch.put(&key, &value);
         }
-        fixture.store.commit(batch).unwrap();
-        fixture
+        batch
     }
 
     pub(crate) fn key(&self, id: i64) -> Key {
