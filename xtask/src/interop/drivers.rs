@@ -31,7 +31,8 @@ pub(super) fn jdbc(account: &Account) -> Result<()> {
 }
 
 pub(super) fn sqlx(account: &Account) -> Result<()> {
-    let mut cargo = account.command(env!("CARGO"));
+    // Through rustup, which keeps a dependency's own `rust-toolchain.toml` from choosing the compiler.
+    let mut cargo = account.command("cargo");
     cargo
         .args(["run", "--quiet", "--locked", "--target-dir"])
         .arg(target_dir().join("interop/sqlx"));
