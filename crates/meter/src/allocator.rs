@@ -2,14 +2,14 @@
 #![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout};
-use std::sync::{Once, RwLock};
-use std::thread;
+use std::sync::{OnceLock, RwLock};
 use std::time::Duration;
 
 use mimalloc::MiMalloc;
 
 use crate::scope::count;
 use crate::shelves::{self, Size};
+use crate::worker::{NextRound, Worker};
 
 /// mimalloc, with every allocation counted towards the thread's current ledger.
 ///
@@ -123,16 +123,16 @@ static RELEASING: RwLock<()> = RwLock::new(());
 /// # Panics
 /// If the thread cannot be started.
 pub fn start_housekeeper() {
-    static STARTED: Once = Once::new();
-    STARTED.call_once(|| {
-        let keep_house = || loop {
-            thread::sleep(Duration::from_secs(1));
+    const EACH_SECOND: NextRound = NextRound::After(Duration::from_secs(1));
+    static HOUSEKEEPER: OnceLock<Worker> = OnceLock::new();
+    HOUSEKEEPER.get_or_init(|| {
+        let worker = Worker::new("housekeeper", "housekeeper");
+        let round = || {
             collect(false);
+            EACH_SECOND
         };
-        thread::Builder::new()
-            .name("housekeeper".into())
-            .spawn(keep_house)
-            .expect("cannot start the housekeeper thread");
+        worker.start(EACH_SECOND, round).expect("cannot start the housekeeper thread");
+        worker
     });
 }
 

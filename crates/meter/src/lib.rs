@@ -11,11 +11,13 @@ mod process;
 mod quota;
 mod running_jobs;
 mod scope;
+mod server_owned;
 mod shelves;
 mod summary;
 mod supervision;
 mod thread_exit;
 mod usage;
+mod worker;
 
 pub use allocator::{
     CountingAllocator, release_free_memory, settle_free_memory, start_housekeeper,
@@ -27,6 +29,8 @@ pub use ledger::Ledger;
 pub use process::{ThreadCpu, machine_memory_bytes, resident_bytes, threads, threads_where};
 pub use quota::{Holder, set_arbiter, unwritten_bytes};
 pub use scope::{MemoryScope, check_current, current_ledger};
+pub use server_owned::{ServerArc, ServerOwned};
 pub use summary::Summary;
 pub use supervision::{Priority, SharedMemory, Supervisor};
 pub use usage::{Counts, Details, Totals, Usage};
+pub use worker::{NextRound, Worker};

@@ -6,6 +6,7 @@ use std::io::Read;
 use std::path::Path;
 
 use crate::clock::Clock;
+use crate::worker::account_of;
 
 /// One thread's CPU time.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,6 +15,8 @@ pub struct ThreadCpu {
     pub id: u32,
     /// The name, which the kernel cuts to 15 bytes.
     pub name: String,
+    /// The account of the [`Worker`](crate::Worker) that it belongs to.
+    pub account: Option<&'static str>,
     /// CPU time since the thread started.
     pub cpu_ns: u64,
 }
@@ -40,7 +43,7 @@ fn thread(id: u32) -> Option<ThreadCpu> {
     let mut file = fs::File::open(format!("/proc/self/task/{id}/comm")).ok()?;
     let length = file.read(&mut name).ok()?;
     let name = String::from_utf8_lossy(name[..length].trim_ascii_end()).into_owned();
-    Some(ThreadCpu { id, name, cpu_ns: Clock::of_thread(id).read_ns()? })
+    Some(ThreadCpu { id, name, account: account_of(id), cpu_ns: Clock::of_thread(id).read_ns()? })
 }
 
 /// The process's memory that is in RAM. Zero on systems without Linux's `/proc`.

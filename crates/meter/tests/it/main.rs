@@ -2,6 +2,7 @@ mod cancellation;
 mod cpu;
 mod memory;
 mod summary;
+mod worker;
 
 use std::sync::Arc;
 

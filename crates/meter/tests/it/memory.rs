@@ -1,7 +1,7 @@
 use std::hint::black_box;
 use std::thread;
 
-use reckon_meter::{Job, Ledger, MemoryScope, attach};
+use reckon_meter::{Job, Ledger, MemoryScope, ServerArc, ServerOwned, attach};
 
 use crate::ledger;
 
@@ -53,6 +53,20 @@ fn scopes_nest() {
     let _lent = (MemoryScope::enter(&inner), block(320)).1;
     let _last = block(5000);
     assert_eq!((memory(&outer), memory(&inner)), ((5016, 5016), (320, 320)));
+}
+
+#[test]
+fn a_server_owned_value_never_touches_the_statement_that_handles_it() {
+    let statement = ledger();
+    let _scope = MemoryScope::enter(&statement);
+    let _own = block(5000);
+    let mut cache = ServerOwned::new(|| vec![block(1 << 20)]);
+    cache.change(|cache| cache.push(block(1 << 20)));
+    let shared = ServerArc::share(|| block(1 << 20));
+    drop((cache.clone(), shared.clone(), shared));
+    let _copy = black_box(cache[0][..320].to_vec());
+    drop(cache);
+    assert_eq!(memory(&statement), (5320, 5320));
 }
 
 #[test]
