@@ -3,9 +3,8 @@
 use std::borrow::Cow;
 use std::hash::{Hash, Hasher};
 
+use reckon_meter::ServerArc;
 use reckon_sql::{Dialect, Digest, mask_passwords, normalize};
-
-use crate::kept::Kept;
 
 const MAX_SQL_BYTES: usize = 4096;
 const MAX_PLAN_BYTES: usize = 8192;
@@ -98,29 +97,37 @@ pub(crate) struct Client {
 }
 
 impl Client {
-    pub(crate) fn new(user: &str, schema: Option<&str>, group: &str) -> Kept<Client> {
+    pub(crate) fn new(user: &str, schema: Option<&str>, group: &str) -> ServerArc<Client> {
         let name = |name| cut(name, MAX_NAME_BYTES);
-        Kept::new(|| Client { user: name(user), schema: schema.map(name), group: name(group) })
+        ServerArc::share(|| Client {
+            user: name(user),
+            schema: schema.map(name),
+            group: name(group),
+        })
     }
 }
 
 /// What one row of Top SQL is about.
 pub(crate) struct Series {
     pub(crate) digests: Digests,
-    pub(crate) client: Kept<Client>,
+    pub(crate) client: ServerArc<Client>,
     /// Follows from the SQL digest, so it plays no part in comparisons.
     pub(crate) normalized: String,
 }
 
 impl Series {
-    pub(crate) fn new(digests: Digests, client: &Kept<Client>, normalized: &str) -> Kept<Series> {
+    pub(crate) fn new(
+        digests: Digests,
+        client: &ServerArc<Client>,
+        normalized: &str,
+    ) -> ServerArc<Series> {
         let client = client.clone();
-        Kept::new(|| Series { digests, client, normalized: cut(normalized, MAX_SQL_BYTES) })
+        ServerArc::share(|| Series { digests, client, normalized: cut(normalized, MAX_SQL_BYTES) })
     }
 
     /// As if it shared its client with no other.
     pub(crate) fn bytes(&self) -> usize {
-        let Client { user, schema, group } = &*self.client;
+        let Client { user, schema, group } = &**self.client;
         let names = user.len() + schema.as_ref().map_or(0, String::len) + group.len();
         size_of::<Series>() + size_of::<Client>() + names + self.normalized.len()
     }
@@ -142,7 +149,7 @@ impl Hash for Series {
 
 /// The texts of one execution of a series, which stand for all of them.
 pub(crate) struct Example {
-    pub(crate) series: Kept<Series>,
+    pub(crate) series: ServerArc<Series>,
     pub(crate) kind: &'static str,
     pub(crate) sample: String,
     pub(crate) plan: Option<PlanInfo>,
@@ -150,8 +157,12 @@ pub(crate) struct Example {
 
 impl Example {
     /// Copies the texts, whose originals may be on a statement's ledger.
-    pub(crate) fn new(sql: &SqlInfo, plan: Option<&PlanInfo>, client: &Kept<Client>) -> Kept<Self> {
-        Kept::new(|| Example {
+    pub(crate) fn new(
+        sql: &SqlInfo,
+        plan: Option<&PlanInfo>,
+        client: &ServerArc<Client>,
+    ) -> ServerArc<Self> {
+        ServerArc::share(|| Example {
             series: Series::new(Digests::of(sql, plan), client, &sql.normalized),
             kind: sql.kind,
             sample: cut(&sql.sample, MAX_SQL_BYTES),

@@ -1,34 +1,29 @@
-//! The crate's handle, and its two threads.
+//! The crate's handle, which joins its three parts.
 
 use std::path::PathBuf;
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::sync::{Arc, OnceLock};
-use std::thread::{self, JoinHandle};
+use std::sync::{Arc, Once, OnceLock};
 use std::time::{Duration, Instant};
 
-use jiff::Timestamp;
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use reckon_catalog::SystemTable;
 use reckon_error::Result;
-use reckon_meter::MemoryScope;
+use reckon_meter::ServerOwned;
 use reckon_peers::Peers;
 use reckon_profiler::Profiler;
 use reckon_sql::Digest;
 use reckon_store::Store;
 
 use crate::clock::Moment;
-use crate::connection::Connection;
-use crate::counters::{Counters, KindTotals};
-use crate::kept::Kept;
-use crate::labels::Labels;
-use crate::registry::{Process, Registry};
-use crate::slow_log::SlowLog;
-use crate::tally::Tally;
-use crate::top_sql::{
-    Breakdown, COLLECTOR_THREAD, Collector, History, MAX_TOP_SQL_SERIES, REPORTER_THREAD, Reporter,
-    Seconds, Selection, breakdown,
-};
-use crate::{errors, views};
+use crate::collect::activity::LatestStatement;
+use crate::collect::collector::Collector;
+use crate::collect::connection::Connection;
+use crate::collect::recorder::Recorder;
+use crate::collect::registry::Registry;
+use crate::keep::costs::MAX_TOP_SQL_SERIES;
+use crate::keep::counters::{Counters, KindTotals};
+use crate::keep::records::Records;
+use crate::show;
+use crate::show::running::RunningStatement;
 
 pub struct InsightOptions {
     /// Where Top SQL's history is kept.
@@ -38,165 +33,107 @@ pub struct InsightOptions {
     pub slow_log: PathBuf,
 }
 
-/// What connections, views and the two threads have in common.
-pub(crate) struct Shared {
-    pub(crate) profiler: Option<Arc<Profiler>>,
-    pub(crate) registry: Mutex<Registry>,
-    pub(crate) labels: Arc<Mutex<Labels>>,
-    pub(crate) tally: Mutex<Tally>,
-    pub(crate) collector: Mutex<Collector>,
-    pub(crate) seconds: Mutex<Seconds>,
-    pub(crate) history: History,
-    pub(crate) slow_log: SlowLog,
-    pub(crate) peers: OnceLock<Arc<dyn Peers>>,
-}
-
-impl Shared {
-    pub(crate) fn processes(&self) -> Vec<Kept<Process>> {
-        self.registry.lock().all.values().cloned().collect()
-    }
-
-    pub(crate) fn watched_processes(&self) -> Vec<Kept<Process>> {
-        self.registry.lock().watched.values().cloned().collect()
-    }
-
-    /// The tally, with every statement that has ended by now.
-    pub(crate) fn current_tally(&self) -> MutexGuard<'_, Tally> {
-        let _server = MemoryScope::server();
-        for process in self.watched_processes() {
-            let mut activity = process.activity.lock();
-            activity.pending.hand_over(&mut self.tally.lock());
-        }
-        self.tally.lock()
-    }
-}
-
 /// One for each server. Dropping it stops it.
 pub struct Insight {
-    pub(crate) shared: Arc<Shared>,
+    pub(crate) recorder: Arc<Recorder>,
+    pub(crate) collector: Arc<Collector>,
+    pub(crate) peers: OnceLock<Arc<dyn Peers>>,
     started: Instant,
-    threads: Mutex<Option<Threads>>,
-}
-
-struct Threads {
-    /// Dropping it ends the collector's thread.
-    keep_going: Sender<()>,
-    collector: JoinHandle<()>,
-    reporter: JoinHandle<()>,
+    stopped: Once,
 }
 
 impl Insight {
     /// Opens the slow log, and starts Top SQL's collector and reporter.
     pub fn start(options: InsightOptions) -> Result<Arc<Insight>> {
-        let _server = MemoryScope::server();
-        let (insight, reporter) = Insight::without_threads(options, Moment::now())?;
-        let (keep_going, until_stopped) = mpsc::channel();
-        let shared = Arc::clone(&insight.shared);
-        let collector = spawn(COLLECTOR_THREAD, move || collect(&shared, &until_stopped))?;
-        let reporter = spawn(REPORTER_THREAD, move || reporter.run())?;
-        *insight.threads.lock() = Some(Threads { keep_going, collector, reporter });
+        let insight = Insight::without_threads(options, Moment::now())?;
+        insight.collector.start()?;
         Ok(Arc::new(insight))
     }
 
-    pub(crate) fn without_threads(
-        options: InsightOptions,
-        now: Moment,
-    ) -> Result<(Self, Reporter)> {
-        let (collector, queue) = Collector::new();
-        let labels = Arc::new(Mutex::new(Labels::default()));
-        if let Some(profiler) = &options.profiler {
-            let labels = Arc::clone(&labels);
+    pub(crate) fn without_threads(options: InsightOptions, now: Moment) -> Result<Insight> {
+        let InsightOptions { store, profiler, slow_log } = options;
+        let registry = Mutex::new(ServerOwned::new(|| Registry::of_node(store.node())));
+        let records = Arc::new(Records::open(store, slow_log, now)?);
+        if let Some(profiler) = &profiler {
+            let labels = Arc::clone(&records.labels);
             profiler.set_resolver(move |label| labels.lock().resolve(label));
         }
-        let shared = Arc::new(Shared {
-            profiler: options.profiler,
-            registry: Mutex::new(Registry::of_node(options.store.node())),
+        let recorder = Arc::new(Recorder { registry, records, profiler });
+        Ok(Insight {
+            collector: Arc::new(Collector::new(Arc::clone(&recorder))),
+            recorder,
             peers: OnceLock::new(),
-            labels,
-            tally: Mutex::new(Tally::new(now)),
-            collector: Mutex::new(collector),
-            seconds: Mutex::default(),
-            history: History::new(options.store),
-            slow_log: SlowLog::open(options.slow_log)?,
-        });
-        let reporter = Reporter::new(Arc::clone(&shared), queue);
-        Ok((Insight { shared, started: now.instant, threads: Mutex::new(None) }, reporter))
+            started: now.instant,
+            stopped: Once::new(),
+        })
     }
 
-    /// Ends both threads, once they have stored everything up to this moment.
+    /// Ends both threads, and stores everything up to this moment.
     pub fn stop(&self) {
-        let _server = MemoryScope::server();
-        let Some(threads) = self.threads.lock().take() else { return };
-        drop(threads.keep_going);
-        let collected = threads.collector.join();
-        self.shared.collector.lock().close(Moment::now(), &self.shared);
-        if threads.reporter.join().and(collected).is_err() {
-            tracing::error!("a thread of Top SQL had panicked");
-        }
+        self.stop_at(Moment::now);
+    }
+
+    pub(crate) fn stop_at(&self, now: impl FnOnce() -> Moment) {
+        self.stopped.call_once_force(|_| self.collector.stop(now));
     }
 
     /// Turns Top SQL and the sampler on or off, from this moment. The other views stay on.
     pub fn set_top_sql(&self, enabled: bool) {
-        let _server = MemoryScope::server();
-        self.shared.collector.lock().set_enabled(enabled, &self.shared);
-        if let Some(profiler) = &self.shared.profiler {
+        self.collector.set_enabled(enabled);
+        if let Some(profiler) = &self.recorder.profiler {
             profiler.set_paused(!enabled);
         }
     }
 
     /// How many statement rows each second and each minute keeps, up to [`MAX_TOP_SQL_SERIES`].
     pub fn set_top_sql_series(&self, count: usize) {
-        self.shared.tally.lock().second.set_top(count.clamp(1, MAX_TOP_SQL_SERIES));
+        let top = count.clamp(1, MAX_TOP_SQL_SERIES);
+        self.recorder.records.tally.lock().change(|tally| tally.second.set_top(top));
     }
 
     /// Every view, each with the name of its database.
     pub fn tables(&self) -> Vec<(&'static str, Arc<SystemTable>)> {
-        views::all(&self.shared)
-    }
-
-    /// Sums of Top SQL's rows, whoever's they are and on whichever node. The range ends with the last whole second.
-    pub fn breakdown(&self, selection: &Selection) -> Result<Breakdown> {
-        breakdown(&self.shared, selection, self.current_second())
+        show::tables(&self.recorder)
     }
 
     /// The second that Top SQL is collecting, since 1970.
     pub fn current_second(&self) -> i64 {
-        self.shared.tally.lock().clock.time.as_second()
+        self.recorder.records.tally.lock().clock.time.as_second()
     }
 
     pub fn is_top_sql_on(&self) -> bool {
-        self.shared.collector.lock().is_enabled
+        self.collector.is_enabled()
     }
 
     /// A statement's last `count` rows of `SLOW_QUERY`, newest first, whoever's they are.
     pub fn latest_slow_runs(&self, digest: Digest, count: usize) -> Arc<SystemTable> {
-        views::latest_slow_runs(&self.shared, digest, count)
+        show::slow_query::latest(&self.recorder, digest, count)
     }
 
     /// The result of `SHOW [FULL] PROCESSLIST`.
     pub fn process_list(&self, full: bool) -> Arc<SystemTable> {
-        views::show_process_list(&self.shared, full)
+        show::process_list::show(&self.recorder, full)
     }
 
     /// Registers a client, on the thread that serves it. `close` closes its socket.
     pub fn connect(&self, host: String, close: Box<dyn Fn() + Send + Sync>) -> Connection {
-        Connection::open(&self.shared, "unauthenticated user", host, Some(close))
+        Connection::open(&self.recorder, "unauthenticated user", host, Some(close))
     }
 
     /// Registers the calling thread as one that runs the server's own statements.
     pub fn internal(&self) -> Connection {
-        Connection::open(&self.shared, "system user", String::new(), None)
+        Connection::open(&self.recorder, "system user", String::new(), None)
     }
 
     /// Clients that are connected now.
     pub fn connection_count(&self) -> usize {
-        self.shared.registry.lock().clients as usize
+        self.recorder.registry.lock().clients as usize
     }
 
     /// Cancels a connection's statement and, unless `query_only`, closes its socket. Returns whether
     /// there is such a connection. One of the server's own loses only its statement.
     pub fn kill(&self, id: u32, query_only: bool) -> bool {
-        let Some(process) = self.shared.registry.lock().all.get(&id).cloned() else { return false };
+        let Some(process) = self.recorder.process(id) else { return false };
         let close = process.close.as_ref().filter(|_| !query_only);
         let mut activity = process.activity.lock();
         activity.is_killed |= close.is_some();
@@ -206,14 +143,23 @@ impl Insight {
         true
     }
 
-    pub fn latest_statement(&self, connection: u32) -> Option<crate::LatestStatement> {
-        let process = self.shared.registry.lock().all.get(&connection).cloned()?;
+    pub fn latest_statement(&self, connection: u32) -> Option<LatestStatement> {
+        let process = self.recorder.process(connection)?;
         Some(process.activity.lock().latest_statement())
     }
 
+    pub fn running_statements(&self) -> Vec<RunningStatement> {
+        show::running::running_statements(&self.recorder)
+    }
+
+    /// The memory of all connections: their statements, transactions, variables and cached plans.
+    pub fn session_bytes(&self) -> u64 {
+        self.recorder.processes().iter().map(|process| process.ledger.used_bytes()).sum()
+    }
+
     /// The connections whose statement has been running for at least `duration`.
-    pub fn running_for(&self, duration: std::time::Duration) -> Vec<u32> {
-        let slow = self.shared.watched_processes().into_iter().filter(|process| {
+    pub fn running_for(&self, duration: Duration) -> Vec<u32> {
+        let slow = self.recorder.watched_processes().into_iter().filter(|process| {
             let activity = process.activity.lock();
             activity.statement.is_some() && activity.since.elapsed() >= duration
         });
@@ -222,25 +168,25 @@ impl Insight {
 
     /// Cancels every running statement.
     pub fn interrupt_all(&self) {
-        for process in self.shared.watched_processes() {
+        for process in self.recorder.watched_processes() {
             process.activity.lock().interrupt();
         }
     }
 
     pub fn counters(&self) -> Counters {
-        let watched = self.shared.watched_processes();
+        let watched = self.recorder.watched_processes();
         let running = watched.iter().filter(|process| process.activity.lock().statement.is_some());
         let mut counters = Counters {
             uptime_seconds: self.started.elapsed().as_secs(),
             running: running.count() as u64,
             ..Counters::default()
         };
-        for kind in self.shared.current_tally().kinds.values() {
+        for kind in self.recorder.current_tally().kinds.values() {
             counters.statements += kind.executions;
             counters.errors += kind.errors;
             counters.slow += kind.slow;
         }
-        let registry = self.shared.registry.lock();
+        let registry = self.recorder.registry.lock();
         Counters {
             connections_total: registry.clients_ever,
             connected: registry.clients,
@@ -250,33 +196,17 @@ impl Insight {
 
     /// Totals for each [`SqlInfo::kind`](crate::SqlInfo::kind) that has run.
     pub fn totals_by_kind(&self) -> Vec<(&'static str, KindTotals)> {
-        self.shared.current_tally().kinds.clone().into_iter().collect()
+        self.recorder.current_tally().kinds.clone().into_iter().collect()
     }
 
     /// The CPU nanoseconds of each of Top SQL's `background` rows, since the start.
     pub fn background_cpu_ns(&self) -> Vec<(String, u64)> {
-        self.shared.collector.lock().background_cpu_ns.clone().into_iter().collect()
+        self.collector.background_cpu_ns()
     }
 }
 
 impl Drop for Insight {
     fn drop(&mut self) {
         self.stop();
-    }
-}
-
-fn spawn(name: &str, run: impl FnOnce() + Send + 'static) -> Result<JoinHandle<()>> {
-    let thread = thread::Builder::new().name(name.into());
-    thread.spawn(run).map_err(|error| errors::cannot_start_thread(name, error))
-}
-
-/// Ticks as each second of the calendar begins.
-fn collect(shared: &Shared, until_stopped: &Receiver<()>) {
-    let rest_of_second = || {
-        let gone_ns = Timestamp::now().subsec_nanosecond().unsigned_abs();
-        Duration::from_secs(1) - Duration::from_nanos(gone_ns.into())
-    };
-    while until_stopped.recv_timeout(rest_of_second()) == Err(RecvTimeoutError::Timeout) {
-        shared.collector.lock().tick(Moment::now(), shared);
     }
 }

@@ -1,7 +1,7 @@
 use reckon_meter::Ledger;
 
 use super::*;
-use crate::summary::MAX_ENTRIES;
+use crate::keep::summary::MAX_ENTRIES;
 
 const MIB: u64 = 1 << 20;
 
@@ -101,7 +101,7 @@ fn a_session_is_left_with_none_of_the_memory_that_views_keep() {
 fn a_label_in_use_outlasts_any_number_of_others() {
     let server = Server::new();
     let (patient, busy) = (server.connect(), server.connect());
-    let resolve = |label| server.insight.shared.labels.lock().resolve(label);
+    let resolve = |label| server.insight.recorder.records.labels.lock().resolve(label);
     let long = start(&patient, &sql("SELECT 1"), plan("dual"));
     let first_label = start(&busy, &numbered_sql(1, ""), None).ledger().label();
     assert_eq!(resolve(first_label).unwrap().len(), 1);

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::*;
 use crate::identity::{Client, Digests, Series};
-use crate::top_sql::{Interval, Subject};
+use crate::keep::costs::{Interval, Subject};
 use crate::{Breakdown, Cost, Dimension, Label, Metric, Selection};
 
 fn select(seconds: Range<i64>, dimension: Dimension) -> Selection {
@@ -97,7 +97,7 @@ fn a_flood_of_statements_keeps_the_sums_and_a_late_costly_one() {
             (subject(number, &number.to_string()), Cost { processed_keys, ..Cost::default() })
         });
         let start_second = START_SECOND + minute as i64 * 60;
-        server.reporter.file(Interval { start_second, rows: rows.collect() });
+        server.insight.collector.reporter.file(Interval { start_second, rows: rows.collect() });
     }
     server.collect(7200);
     let sums = server.insight.breakdown(&select(0..7200, Dimension::Statement)).unwrap();

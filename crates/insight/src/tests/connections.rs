@@ -87,7 +87,7 @@ fn idle_connections_are_not_visited_until_they_run_again() {
     connections.iter().for_each(|connection| _ = run(connection, &select));
     let long = start(&connections[0], &select, None);
     server.tick_much_later();
-    assert_eq!(server.insight.shared.watched_processes().len(), 1);
+    assert_eq!(server.insight.recorder.watched_processes().len(), 1);
     drop(long);
     run(&connections[1], &select);
     server.tick();

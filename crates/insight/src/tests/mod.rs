@@ -21,7 +21,6 @@ use reckon_types::{TimeZone, Value, write_text};
 use tempfile::TempDir;
 
 use crate::clock::{Moment, timestamp};
-use crate::top_sql::Reporter;
 use crate::{Connection, Insight, InsightOptions, Outcome, PlanInfo, Report, Running, SqlInfo};
 
 #[global_allocator]
@@ -33,7 +32,6 @@ const MILLISECOND_NS: u64 = 1_000_000;
 
 struct Server {
     insight: Insight,
-    reporter: Reporter,
     second: i64,
     store: Arc<MemoryStore>,
     folder: TempDir,
@@ -46,11 +44,11 @@ impl Server {
         static ALONE: Mutex<()> = Mutex::new(());
         let _alone = ALONE.lock();
         let (store, folder) = (Arc::new(MemoryStore::new()), tempfile::tempdir().unwrap());
-        let (insight, reporter) = Server::start(&store, &folder, START_SECOND);
-        Server { insight, reporter, second: START_SECOND, store, folder, _alone }
+        let insight = Server::start(&store, &folder, START_SECOND);
+        Server { insight, second: START_SECOND, store, folder, _alone }
     }
 
-    fn start(store: &Arc<MemoryStore>, folder: &TempDir, second: i64) -> (Insight, Reporter) {
+    fn start(store: &Arc<MemoryStore>, folder: &TempDir, second: i64) -> Insight {
         let slow_log = folder.path().join("slow.log");
         let options = InsightOptions { store: store.clone(), profiler: None, slow_log };
         let now = Moment { instant: Instant::now(), time: timestamp(second) };
@@ -58,9 +56,8 @@ impl Server {
     }
 
     fn restart(&mut self) {
-        self.insight.shared.collector.lock().close(self.now(), &self.insight.shared);
-        self.reporter.run();
-        (self.insight, self.reporter) = Server::start(&self.store, &self.folder, self.second);
+        self.insight.stop_at(|| self.now());
+        self.insight = Server::start(&self.store, &self.folder, self.second);
     }
 
     fn now(&self) -> Moment {
@@ -77,11 +74,11 @@ impl Server {
     /// Ends the current second, and begins the one `seconds` later. The reporter does nothing.
     fn collect(&mut self, seconds: i64) {
         self.second += seconds;
-        self.insight.shared.collector.lock().tick(self.now(), &self.insight.shared);
+        self.insight.collector.tick(self.now());
     }
 
     fn report(&self) {
-        self.reporter.queue.try_iter().for_each(|second| self.reporter.file(second));
+        self.insight.collector.reporter.file_queued();
     }
 
     fn tick(&mut self) {
@@ -93,7 +90,7 @@ impl Server {
     fn tick_much_later(&mut self) {
         self.second += 1;
         let now = Moment { instant: Instant::now() + Duration::from_secs(60), ..self.now() };
-        self.insight.shared.collector.lock().tick(now, &self.insight.shared);
+        self.insight.collector.tick(now);
         self.report();
     }
 

@@ -47,7 +47,7 @@ fn parsing_and_planning_go_to_the_statement_and_plan_that_result() {
     let mut running = connection.start_statement();
     let early = |server: &mut Server, running: &Running| {
         // However slow this machine is, the statement has only just begun.
-        let process = &server.insight.shared.processes()[0];
+        let process = &server.insight.recorder.processes()[0];
         process.activity.lock().since = Instant::now() + Duration::from_secs(3600);
         read_keys(running, 1);
         server.tick();
