@@ -1,5 +1,5 @@
 reckon_error::sql_errors! {
-    pub(crate) database_denied(account, database) = 1044, "42000",
+    pub(crate) database_denied(account, database) as Denied = 1044, "42000",
         "Access denied for user {account} to database '{database}'";
     pub(crate) access_denied(account, password) = 1045, "28000",
         "Access denied for user {account} (using password: {password})";
@@ -8,17 +8,17 @@ reckon_error::sql_errors! {
     pub(crate) no_matching_user() = 1133, "42000", "Can't find any matching row in the user table";
     pub(crate) no_such_grant(user, host) = 1141, "42000",
         "There is no such grant defined for user '{user}' on host '{host}'";
-    pub(crate) table_denied(command, account, table) = 1142, "42000",
+    pub(crate) table_denied(command, account, table) as Denied = 1142, "42000",
         "{command} command denied to user {account} for table '{table}'";
-    pub(crate) column_denied(account, column, table) = 1143, "42000",
+    pub(crate) column_denied(account, column, table) as Denied = 1143, "42000",
         "SELECT command denied to user {account} for column '{column}' in table '{table}'";
     pub(crate) not_for_tables() = 1144, "42000",
         "Illegal GRANT/REVOKE command; please consult the manual to see which privileges can be used";
-    pub(crate) no_such_table(database, table) = 1146, "42S02", "Table '{database}.{table}' doesn't exist";
+    pub(crate) no_such_table(database, table) as Missing = 1146, "42S02", "Table '{database}.{table}' doesn't exist";
     pub(crate) no_such_table_grant(user, host, table) = 1147, "42000",
         "There is no such grant defined for user '{user}' on host '{host}' on table '{table}'";
     pub(crate) not_for_databases() = 1221, "HY000", "Incorrect usage of DB GRANT and GLOBAL PRIVILEGES";
-    pub(crate) privilege_needed(names) = 1227, "42000",
+    pub(crate) privilege_needed(names) as Denied = 1227, "42000",
         "Access denied; you need (at least one of) the {names} privilege(s) for this operation";
     pub(crate) cannot_revoke_all() = 1269, "HY000",
         "Can't revoke all privileges for one or more of the requested users";

@@ -11,9 +11,11 @@ use serde::{Deserialize, Serialize};
 use crate::{Index, KeyPart, Schema, Table, same_name};
 
 sql_errors! {
-    row_is_referenced(key) = 1451, "23000", "Cannot delete or update a parent row: a foreign key constraint fails ({key:.192})";
-    no_referenced_row(key) = 1452, "23000", "Cannot add or update a child row: a foreign key constraint fails ({key:.192})";
-    check_violated(check) = 3819, "HY000", "Check constraint '{check}' is violated.";
+    row_is_referenced(key) as Violation = 1451, "23000", "Cannot delete or update a parent row: a foreign key constraint fails ({key:.192})";
+    no_referenced_row(key) as Violation = 1452, "23000", "Cannot add or update a child row: a foreign key constraint fails ({key:.192})";
+    row_is_referenced_by_hidden_key() as Violation = 1451, "23000", "Cannot delete or update a parent row: a foreign key constraint fails";
+    no_referenced_row_for_hidden_key() as Violation = 1452, "23000", "Cannot add or update a child row: a foreign key constraint fails";
+    check_violated(check) as Violation = 3819, "HY000", "Check constraint '{check}' is violated.";
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -72,12 +74,20 @@ impl ForeignKey {
         self.parent_table == table.name && self.parent_database == table.database
     }
 
-    pub fn missing_parent(&self, child: &Table) -> Error {
-        no_referenced_row(self.in_message(child))
+    /// The message shows the key only if `child` is given: the user may have no right to know of it.
+    pub fn missing_parent(&self, child: Option<&Table>) -> Error {
+        match child {
+            Some(child) => no_referenced_row(self.in_message(child)),
+            None => no_referenced_row_for_hidden_key(),
+        }
     }
 
-    pub fn remaining_child(&self, child: &Table) -> Error {
-        row_is_referenced(self.in_message(child))
+    /// `child` is as in [`Self::missing_parent`].
+    pub fn remaining_child(&self, child: Option<&Table>) -> Error {
+        match child {
+            Some(child) => row_is_referenced(self.in_message(child)),
+            None => row_is_referenced_by_hidden_key(),
+        }
     }
 
     fn in_message(&self, child: &Table) -> String {

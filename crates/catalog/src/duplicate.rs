@@ -7,7 +7,7 @@ use reckon_types::{Collation, DataType, Value};
 use crate::{Index, Table};
 
 sql_errors! {
-    duplicate_entry(entry, table, key) = 1062, "23000", "Duplicate entry '{entry:.64}' for key '{table}.{key}'";
+    duplicate_entry(entry, table, key) as Violation = 1062, "23000", "Duplicate entry '{entry:.64}' for key '{table}.{key}'";
 }
 
 impl Table {

@@ -9,10 +9,10 @@ use crate::{Database, Schema, Table, View};
 
 sql_errors! {
     no_database() = 1046, "3D000", "No database selected";
-    unknown_database(name) = 1049, "42000", "Unknown database '{name}'";
+    unknown_database(name) as Missing = 1049, "42000", "Unknown database '{name}'";
     unknown_system_table(name) = 1109, "42S02", "Unknown table '{name}' in information_schema";
     unknown_charset(name) = 1115, "42000", "Unknown character set: '{name}'";
-    no_such_table(database, name) = 1146, "42S02", "Table '{database}.{name}' doesn't exist";
+    no_such_table(database, name) as Missing = 1146, "42S02", "Table '{database}.{name}' doesn't exist";
     collation_of_other_charset(collation, charset) = 1253, "42000",
         "COLLATION '{collation}' is not valid for CHARACTER SET '{charset}'";
     unknown_collation(name) = 1273, "HY000", "Unknown collation: '{name}'";

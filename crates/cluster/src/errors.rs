@@ -1,11 +1,9 @@
-pub(crate) const PEER_UNREACHABLE: u16 = 9003;
-
 reckon_error::sql_errors! {
     pub(crate) bad_url(reason) = 1210, "HY000", "The store's URL {reason}";
     pub(crate) unusable(url, reason) = 1105, "HY000", "Cannot use the store at {url}: {reason}";
     pub(crate) unreachable(url, reason) = 9002, "HY000", "Cannot reach the store at {url}: {reason}";
     pub(crate) no_leader(reason) = 9001, "HY000", "No node of the cluster is serving locks: {reason}";
-    pub(crate) peer_unreachable(address, reason) = 9003, "HY000", "Cannot reach the node at {address}: {reason}";
+    pub(crate) peer_unreachable(address, reason) as PeerUnreachable = 9003, "HY000", "Cannot reach the node at {address}: {reason}";
     pub(crate) snapshot_too_old() = 9006, "HY000",
         "The snapshot is older than the store keeps (MongoDB's minSnapshotHistoryWindowInSeconds); restart the transaction";
     pub(crate) too_large(reason) = 8004, "HY000",

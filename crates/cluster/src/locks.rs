@@ -10,11 +10,11 @@ use std::thread::Thread;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
-use reckon_error::Result;
+use reckon_error::{Kind, Result};
 use reckon_meter::{Ledger, MemoryScope, current_ledger};
 use reckon_peers::{NodeId, Peers, Pending};
 use reckon_store::{CounterStep, Key, Term};
-use reckon_txn::{Blocked, DEADLOCK, LockAnswer, LockMode, LockRequest, LockService, Owner};
+use reckon_txn::{Blocked, LockAnswer, LockMode, LockRequest, LockService, Owner};
 use serde::de::DeserializeOwned;
 
 use crate::engine::{CANCEL_CHECK_INTERVAL, PATIENCE};
@@ -125,8 +125,8 @@ impl LockClient {
             match self.wait(term, &pending, || ())? {
                 Ok(Some(number)) => Some(Ok(number)),
                 // Another leader had moved the mark.
-                Err(error) if error.code() == DEADLOCK => None,
-                Err(error) if error.code() != errors::PEER_UNREACHABLE => Some(Err(error)),
+                Err(error) if error.is(Kind::Aborted) => None,
+                Err(error) if !error.is(Kind::PeerUnreachable) => Some(Err(error)),
                 failure => self.settle(term, failure).map(Ok),
             }
         })
@@ -249,7 +249,7 @@ impl LockService for LockClient {
         self.floor.raise(&progress);
         if let (Err(_), Some(reason)) = (&answer.outcome, ledger.cancelled()) {
             answer.outcome =
-                answer.outcome.map_err(|it| if it.code() == DEADLOCK { it } else { reason.into() });
+                answer.outcome.map_err(|it| if it.is(Kind::Aborted) { it } else { reason.into() });
         }
         Some(answer)
     }

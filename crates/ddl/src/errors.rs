@@ -2,10 +2,10 @@ reckon_error::sql_errors! {
     pub(crate) database_exists(name) = 1007, "HY000", "Can't create database '{name}'; database exists";
     pub(crate) no_database_to_drop(name) = 1008, "HY000", "Can't drop database '{name}'; database doesn't exist";
     pub(crate) engine_lacks_option(table) = 1031, "HY000", "Table storage engine for '{table}' doesn't have this option";
-    pub(crate) access_denied(database) = 1044, "42000", "Access denied to database '{database}'";
+    pub(crate) access_denied(database) as Denied = 1044, "42000", "Access denied to database '{database}'";
     pub(crate) table_exists(name) = 1050, "42S01", "Table '{name}' already exists";
     pub(crate) unknown_tables(names) = 1051, "42S02", "Unknown table '{names}'";
-    pub(crate) unknown_column(name, table) = 1054, "42S22", "Unknown column '{name}' in '{table}'";
+    pub(crate) unknown_column(name, table) as Missing = 1054, "42S22", "Unknown column '{name}' in '{table}'";
     pub(crate) name_too_long(name) = 1059, "42000", "Identifier name '{name:.100}' is too long";
     pub(crate) duplicate_column(name) = 1060, "42S21", "Duplicate column name '{name}'";
     pub(crate) duplicate_key_name(name) = 1061, "42000", "Duplicate key name '{name}'";
@@ -29,7 +29,7 @@ reckon_error::sql_errors! {
     pub(crate) too_many_columns() = 1117, "42000", "Too many columns";
     pub(crate) row_too_large(most) = 1118, "42000", "Row size too large. The maximum row size for the used table type, not counting BLOBs, is {most}. This includes storage overhead, check the manual. You have to change some columns to TEXT or BLOBs";
     pub(crate) invalid_null() = 1138, "22004", "Invalid use of NULL value";
-    pub(crate) no_such_table(database, name) = 1146, "42S02", "Table '{database}.{name}' doesn't exist";
+    pub(crate) no_such_table(database, name) as Missing = 1146, "42S02", "Table '{database}.{name}' doesn't exist";
     pub(crate) wrong_column_name(name) = 1166, "42000", "Incorrect column name '{name}'";
     pub(crate) cannot_index(column) = 1167, "42000", "The used storage engine can't index column '{column}'";
     pub(crate) blob_in_key(column) = 1170, "42000", "BLOB/TEXT column '{column}' used in key specification without a key length";

@@ -1,13 +1,17 @@
 //! Errors and warnings that carry MySQL's numbers.
 //!
 //! Each crate declares the errors that it raises with [`sql_errors!`], so an error gets its MySQL
-//! identity in one place and reaches the client unchanged.
+//! identity and its [`Kind`] in one place, and reaches the client unchanged.
+
+mod kind;
 
 use std::borrow::Cow;
 use std::fmt;
 
 use reckon_meter::Interrupt;
 use serde::{Deserialize, Serialize};
+
+pub use crate::kind::Kind;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -17,6 +21,7 @@ pub struct Error(Box<Identity>);
 
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 struct Identity {
+    kind: Kind,
     code: u16,
     sql_state: Cow<'static, str>,
     message: String,
@@ -26,22 +31,38 @@ struct Identity {
 const MAX_MESSAGE_BYTES: usize = 512;
 
 impl Error {
-    /// Prefer a constructor declared with [`sql_errors!`].
+    /// Whatever its number, the server gives it no meaning. Prefer a constructor declared with
+    /// [`sql_errors!`].
     #[cold]
-    pub fn new(code: u16, sql_state: &'static str, mut message: String) -> Self {
+    pub fn new(code: u16, sql_state: &'static str, message: String) -> Self {
+        Self::of_kind(Kind::Other, code, sql_state, message)
+    }
+
+    /// For [`sql_errors!`].
+    #[cold]
+    pub fn of_kind(kind: Kind, code: u16, sql_state: &'static str, mut message: String) -> Self {
         message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES));
         message.shrink_to_fit();
-        Self(Box::new(Identity { code, sql_state: sql_state.into(), message }))
+        Self(Box::new(Identity { kind, code, sql_state: sql_state.into(), message }))
     }
 
     /// The same error in other words.
     #[cold]
     pub fn reworded(&self, message: String) -> Self {
-        let mut error = Self::new(self.code(), "", message);
+        let mut error = Self::of_kind(self.kind().clone(), self.code(), "", message);
         error.0.sql_state.clone_from(&self.0.sql_state);
         error
     }
 
+    pub fn kind(&self) -> &Kind {
+        &self.0.kind
+    }
+
+    pub fn is(&self, kind: Kind) -> bool {
+        self.0.kind == kind
+    }
+
+    /// For the client. The server decides by the [`kind`](Self::kind).
     pub fn code(&self) -> u16 {
         self.0.code
     }
@@ -79,23 +100,32 @@ pub enum Level {
 
 /// Declares error constructors. Every argument is anything that can be displayed.
 ///
+/// An error that the server reacts to names its [`Kind`] after `as`, with the arguments that are that
+/// kind's fields.
+///
 /// ```
 /// reckon_error::sql_errors! {
 ///     pub unknown_column(name, clause) = 1054, "42S22", "Unknown column '{name}' in '{clause}'";
+///     pub unknown_function(name) as UnknownFunction { name } = 1305, "42000", "No function {name}";
 /// }
 /// let error = unknown_column("x", "field list");
 /// assert_eq!(error.to_string(), "ERROR 1054 (42S22): Unknown column 'x' in 'field list'");
+/// assert!(unknown_function("f").is(reckon_error::Kind::UnknownFunction { name: "f".into() }));
 /// ```
 #[macro_export]
 macro_rules! sql_errors {
+    (@kind) => { $crate::Kind::Other };
+    (@kind $kind:ident $($field:ident)*) => { $crate::Kind::$kind { $($field: $field.to_string()),* } };
     ($(
         $(#[$attribute:meta])*
-        $visibility:vis $name:ident($($argument:ident),*) = $code:literal, $state:literal, $text:literal;
+        $visibility:vis $name:ident($($argument:ident),*) $(as $kind:ident $({ $($field:ident),* })?)?
+            = $code:literal, $state:literal, $text:literal;
     )*) => {$(
         $(#[$attribute])*
         #[cold]
         $visibility fn $name($($argument: impl ::std::fmt::Display),*) -> $crate::Error {
-            $crate::Error::new($code, $state, format!($text $(, $argument = $argument)*))
+            let kind = $crate::sql_errors!(@kind $($kind $($($field)*)?)?);
+            $crate::Error::of_kind(kind, $code, $state, format!($text $(, $argument = $argument)*))
         }
     )*};
 }
@@ -106,7 +136,7 @@ sql_errors! {
     /// A broken invariant: a fault of the server, never of its input.
     pub internal(reason) = 1815, "HY000", "Internal error: {reason}";
     /// Stored bytes that do not decode.
-    pub corrupt(what) = 1877, "HY000", "Stored data is damaged: {what}";
+    pub corrupt(what) as Damaged = 1877, "HY000", "Stored data is damaged: {what}";
     pub wrong_arguments(function) = 1210, "HY000", "Incorrect arguments to {function}";
     killed() = 1317, "70100", "Query execution was interrupted";
     timed_out() = 3024, "HY000", "Query execution was interrupted, maximum statement execution time exceeded";

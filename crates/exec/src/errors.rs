@@ -1,4 +1,4 @@
-use reckon_error::{Error, sql_errors};
+use reckon_error::sql_errors;
 
 sql_errors! {
     pub(crate) subquery_rows() = 1242, "21000", "Subquery returns more than 1 row";
@@ -7,11 +7,6 @@ sql_errors! {
         "Statement aborted because lock(s) could not be acquired immediately and NOWAIT is set.";
     pub(crate) recursion_too_deep(rounds) = 3636, "HY000",
         "Recursive query aborted after {rounds} iterations. Try increasing @@cte_max_recursion_depth to a larger value.";
-    pub(crate) stale_read() = 8005, "HY000", "A row changed between being read and being locked";
-}
-
-/// Whether the statement should run again, from a newer snapshot. It keeps the locks that it has,
-/// so those rows cannot change under it twice.
-pub fn is_stale_read(error: &Error) -> bool {
-    error.code() == stale_read().code()
+    /// The statement runs again with the locks that it has, so those rows cannot change under it twice.
+    pub(crate) stale_read() as StaleRead = 8005, "HY000", "A row changed between being read and being locked";
 }

@@ -13,7 +13,7 @@ mod runtime_stats;
 mod subqueries;
 mod write;
 
-pub use errors::{definition_changed, is_stale_read};
+pub use errors::definition_changed;
 pub use execution::{Execution, Tuning};
 pub use explain::explain;
 pub use run_state::RunState;

@@ -15,7 +15,7 @@ sql_errors! {
     pub(crate) unknown_time_zone(name) = 1298, "HY000", "Unknown or incorrect time zone: '{name}'";
     pub(crate) invalid_string(charset, bytes) = 1300, "HY000", "Invalid {charset} character string: '{bytes}'";
     pub(crate) result_too_long(function, limit) = 1301, "HY000", "Result of {function}() was larger than max_allowed_packet ({limit}) - truncated";
-    pub(crate) unknown_function(name) = 1305, "42000", "FUNCTION {name} does not exist";
+    pub(crate) unknown_function(name) as UnknownFunction { name } = 1305, "42000", "FUNCTION {name} does not exist";
     pub(crate) division_by_zero() = 1365, "22012", "Division by 0";
     pub(crate) wrong_value_for_function(kind, value, function) = 1411, "HY000", "Incorrect {kind} value: '{value}' for function {function}";
     pub(crate) scale_too_big(scale, name, limit) = 1425, "42000", "Too big scale {scale} specified for column '{name}'. Maximum is {limit}.";

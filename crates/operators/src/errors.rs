@@ -1,7 +1,7 @@
 reckon_error::sql_errors! {
     pub(crate) syntax(near) = 1064, "42000", "You have an error in your SQL syntax; check the manual for the right syntax to use near '{near}'";
     pub(crate) concatenation_cut(row) = 1260, "HY000", "Row {row} was cut by GROUP_CONCAT()";
-    pub(crate) unknown_function(name) = 1305, "42000", "FUNCTION {name} does not exist";
+    pub(crate) unknown_function(name) as UnknownFunction { name } = 1305, "42000", "FUNCTION {name} does not exist";
     pub(crate) out_of_range(kind, function) = 1690, "22003", "{kind} value is out of range in '{function}'";
     pub(crate) bit_operand_too_long(limit) = 3514, "HY000", "Aggregate bitwise functions cannot accept arguments longer than {limit} bytes; consider using the SUBSTRING() function";
     pub(crate) frame_starts_at_infinity() = 3584, "HY000", "Window '<unnamed window>': frame start cannot be UNBOUNDED FOLLOWING.";

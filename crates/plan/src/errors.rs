@@ -1,7 +1,7 @@
 reckon_error::sql_errors! {
     pub(crate) unknown_table(name) = 1051, "42S02", "Unknown table '{name}'";
     pub(crate) ambiguous_column(name, clause) = 1052, "23000", "Column '{name}' in {clause} is ambiguous";
-    pub(crate) unknown_column(name, clause) = 1054, "42S22", "Unknown column '{name}' in '{clause}'";
+    pub(crate) unknown_column(name, clause) as Missing = 1054, "42S22", "Unknown column '{name}' in '{clause}'";
     pub(crate) not_grouped(number, clause, column) = 1055, "42000",
         "Expression #{number} of {clause} is not in GROUP BY clause and contains nonaggregated column '{column}' which is not functionally dependent on columns in GROUP BY clause; this is incompatible with sql_mode=only_full_group_by";
     pub(crate) cannot_group_on(name) = 1056, "42000", "Can't group on '{name}'";
@@ -17,7 +17,7 @@ reckon_error::sql_errors! {
     pub(crate) not_aggregated(number, clause, column) = 1140, "42000",
         "In aggregated query without GROUP BY, expression #{number} of {clause} contains nonaggregated column '{column}'; this is incompatible with sql_mode=only_full_group_by";
     pub(crate) no_such_key(key, table) = 1176, "42000", "Key '{key}' doesn't exist in table '{table}'";
-    pub(crate) unknown_function(name) = 1305, "42000", "FUNCTION {name} does not exist";
+    pub(crate) unknown_function(name) as UnknownFunction { name } = 1305, "42000", "FUNCTION {name} does not exist";
     pub(crate) branch_columns() = 1222, "21000", "The used SELECT statements have a different number of columns";
     pub(crate) misplaced_option(option) = 1234, "42000", "Incorrect usage/placement of '{option}'";
     pub(crate) reference_to_aggregate(name) = 1247, "42S22", "Reference '{name}' not supported (reference to group function)";

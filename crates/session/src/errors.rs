@@ -3,7 +3,7 @@ reckon_error::sql_errors! {
     pub(crate) second_statement(near) = 1064, "42000",
         "You have an error in your SQL syntax; check the manual that corresponds to your MySQL server version for the right syntax to use near '{near}' at line 1";
     pub(crate) unknown_thread(id) = 1094, "HY000", "Unknown thread id: {id}";
-    pub(crate) not_owner(id) = 1095, "HY000", "You are not owner of thread {id}";
+    pub(crate) not_owner(id) as Denied = 1095, "HY000", "You are not owner of thread {id}";
     pub(crate) bad_split(reason) = 1105, "HY000", "{reason}";
     pub(crate) released() = 1152, "08S01", "The connection was released";
     pub(crate) too_many_rows() = 1172, "42000", "Result consisted of more than one row";

@@ -1,6 +1,6 @@
 //! LOAD DATA LOCAL INFILE. It is an INSERT whose rows come from the client while it runs.
 
-use reckon_error::{Result, sql_errors};
+use reckon_error::{Kind, Result, sql_errors};
 use reckon_exec::{Execution, Stage, WriteOptions, Written};
 use reckon_plan::{FileRows, Write};
 use reckon_sql::ast::{self, LoadMode};
@@ -11,7 +11,7 @@ use crate::prepared::Bound;
 use crate::statement::Statement;
 
 sql_errors! {
-    cannot_run_again() = 1213, "40001",
+    cannot_run_again() as Aborted = 1213, "40001",
         "A row that the statement read has changed, and the file cannot be read twice; try restarting transaction";
 }
 
@@ -54,9 +54,8 @@ impl Session {
         let charset = file.charset.unwrap_or(self.variables.character_set_database);
         let patience = self.variables.net_read_timeout.seconds();
         let input = statement.sink.local_file(&file.name, patience)?;
-        run.load(plan, options, (input, charset), stage).map_err(|error| {
-            if reckon_exec::is_stale_read(&error) { cannot_run_again() } else { error }
-        })
+        run.load(plan, options, (input, charset), stage)
+            .map_err(|error| if error.is(Kind::StaleRead) { cannot_run_again() } else { error })
     }
 
     fn check_local_files(&self) -> Result<()> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use reckon_catalog::{SystemTable, Table, database_name, system_database};
 use reckon_check::Checker;
-use reckon_error::{Level, Result, sql_errors};
+use reckon_error::{Kind, Level, Result, sql_errors};
 use reckon_expr::Context;
 use reckon_meter::{Counts, Usage};
 use reckon_sql::ast::{Maintenance, TableName};
@@ -16,8 +16,6 @@ use crate::Session;
 use crate::prepared::Bound;
 use crate::statement::Statement;
 use crate::table_locks::named_twice;
-
-const DAMAGED: u16 = 1877;
 
 sql_errors! {
     backups_are_off() = 1290, "HY000",
@@ -91,7 +89,7 @@ impl Session {
         let faults = match (Checker { snapshot, table: &table, on_read: &reading(cx) }).check() {
             Ok(report) if report.faults.is_empty() => return Ok(sound()),
             Ok(report) => report.faults,
-            Err(error) if error.code() == DAMAGED => vec![error.message().into()],
+            Err(error) if error.is(Kind::Damaged) => vec![error.message().into()],
             Err(error) => return Err(error),
         };
         let faults = faults.into_iter().map(|fault| ("Warning", fault));

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use hashbrown::HashMap;
 use parking_lot::Mutex;
-use reckon_error::{Result, sql_errors};
+use reckon_error::{Kind, Result, sql_errors};
 use reckon_meter::{Ledger, MemoryScope};
-use reckon_txn::{DEADLOCK, LOCK_WAIT_TIMEOUT, LockMode, LockWait, Transaction, Transactions};
+use reckon_txn::{LockMode, LockWait, Transaction, Transactions};
 
 /// Starts the key of a named lock. No stored key starts with it.
 pub(crate) const NAMED_LOCK_PREFIX: &[u8] = b"name:";
@@ -39,8 +39,8 @@ impl reckon_expr::NamedLocks for NamedLocks {
     fn acquire(&self, name: &str, timeout: Duration, ledger: &Ledger) -> Result<bool> {
         let mut holder = self.transactions.begin();
         match holder.lock(&[&key(name)], LockMode::Exclusive, &LockWait { timeout, ledger }) {
-            Err(error) if error.code() == LOCK_WAIT_TIMEOUT => return Ok(false),
-            Err(error) if error.code() == DEADLOCK => return Err(deadlock()),
+            Err(error) if error.is(Kind::LockWaitTimeout) => return Ok(false),
+            Err(error) if error.is(Kind::Aborted) => return Err(deadlock()),
             taken => taken?,
         }
         let _scope = MemoryScope::enter(&self.ledger);

@@ -8,7 +8,7 @@ use std::time::Instant;
 use parking_lot::Mutex;
 use reckon_analyze::RowChanges;
 use reckon_catalog::SystemTable;
-use reckon_error::Result;
+use reckon_error::{Kind, Result};
 use reckon_exec::{Changes, Execution, RuntimeStats, Tuning, WriteOptions, Written};
 use reckon_expr::Context;
 use reckon_insight::PlanInfo;
@@ -149,7 +149,7 @@ impl Session {
         self.member.planned(&statement.cx.ledger)?;
         loop {
             match self.execute_once(statement, &planned.plan, destination) {
-                Err(error) if reckon_exec::is_stale_read(&error) => {
+                Err(error) if error.is(Kind::StaleRead) => {
                     self.transaction().inner.lock().rollback_statement();
                     statement.cx.warnings.take();
                 }

@@ -1,7 +1,7 @@
 //! A statement's resource group, and the statements that manage groups and watches.
 
 use reckon_catalog::SystemTable;
-use reckon_error::{Error, Level, Result, wrong_arguments};
+use reckon_error::{Error, Kind, Level, Result, wrong_arguments};
 use reckon_govern::{Oversight, Pattern, group_in_use};
 use reckon_insight::DEFAULT_GROUP;
 use reckon_meter::Counts;
@@ -14,9 +14,6 @@ use crate::hints::hints_of;
 use crate::prepared::Bound;
 use crate::statement::Statement;
 use crate::{Session, errors, planned};
-
-const GROUP_EXISTS: u16 = 8248;
-const NO_SUCH_GROUP: u16 = 8249;
 
 impl Session {
     /// That of a statement without a hint.
@@ -86,15 +83,15 @@ impl Session {
         let (outcome, excused) = match command {
             ResourceControl::Create { name, if_not_exists, options } => {
                 self.commit(&statement.cx.ledger)?;
-                (governor.create(name, options), if_not_exists.then_some(GROUP_EXISTS))
+                (governor.create(name, options), if_not_exists.then_some(Kind::Exists))
             }
             ResourceControl::Alter { name, if_exists, options } => {
                 self.commit(&statement.cx.ledger)?;
-                (governor.alter(name, options), if_exists.then_some(NO_SUCH_GROUP))
+                (governor.alter(name, options), if_exists.then_some(Kind::Missing))
             }
             ResourceControl::Drop { name, if_exists } => {
                 self.commit(&statement.cx.ledger)?;
-                (self.drop_group(name), if_exists.then_some(NO_SUCH_GROUP))
+                (self.drop_group(name), if_exists.then_some(Kind::Missing))
             }
             ResourceControl::Set(name) => return self.choose_group(name),
             ResourceControl::ShowCreate(name) => {
@@ -112,7 +109,7 @@ impl Session {
             ResourceControl::RemoveWatch(id) => return governor.remove_watch(*id),
         };
         outcome.or_else(|error: Error| match excused {
-            Some(code) if code == error.code() => {
+            Some(kind) if *error.kind() == kind => {
                 statement.cx.warnings.push(Level::Note, error);
                 Ok(())
             }

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use reckon_catalog::{Table, keys};
-use reckon_error::Result;
+use reckon_error::{Kind, Result};
 use reckon_meter::Ledger;
 use reckon_sql::ast::{self, Isolation};
-use reckon_txn::{DEADLOCK, LockMode, Transaction};
+use reckon_txn::{LockMode, Transaction};
 use reckon_types::Completion;
 
 use crate::analyze::PendingChanges;
@@ -167,7 +167,7 @@ impl Session {
         let Some(open) = &mut self.transaction else { return outcome };
         match &outcome {
             Ok(_) if !open.outlasts_statement => self.commit(ledger)?,
-            Err(error) if !open.outlasts_statement || error.code() == DEADLOCK => {
+            Err(error) if !open.outlasts_statement || error.is(Kind::Aborted) => {
                 self.transaction = None
             }
             _ => {

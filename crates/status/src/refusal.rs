@@ -28,9 +28,8 @@ impl Refusal {
 /// A table that could not be read, or a statement that failed.
 impl From<reckon_error::Error> for Refusal {
     fn from(error: reckon_error::Error) -> Refusal {
-        let status = match error.code() {
-            // Not the connection's owner; no privilege on the table; none for the statement.
-            1095 | 1142 | 1227 => StatusCode::FORBIDDEN,
+        let status = match error.kind() {
+            reckon_error::Kind::Denied => StatusCode::FORBIDDEN,
             _ => StatusCode::UNPROCESSABLE_ENTITY,
         };
         Refusal(status, format!("{} (error {})", error.message(), error.code()))

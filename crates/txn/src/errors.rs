@@ -1,9 +1,6 @@
-pub const LOCK_WAIT_TIMEOUT: u16 = 1205;
-pub const DEADLOCK: u16 = 1213;
-
 reckon_error::sql_errors! {
-    pub(crate) lock_wait_timeout() = 1205, "HY000", "Lock wait timeout exceeded; try restarting transaction";
+    pub(crate) lock_wait_timeout() as LockWaitTimeout = 1205, "HY000", "Lock wait timeout exceeded; try restarting transaction";
     /// Carries the deadlock's number, because that is the one on which applications retry.
-    pub locks_lost() = 1213, "40001", "The transaction lost its locks when a node of the cluster failed; try restarting transaction";
-    pub(crate) deadlock() = 1213, "40001", "Deadlock found when trying to get lock; try restarting transaction";
+    pub locks_lost() as Aborted = 1213, "40001", "The transaction lost its locks when a node of the cluster failed; try restarting transaction";
+    pub(crate) deadlock() as Aborted = 1213, "40001", "Deadlock found when trying to get lock; try restarting transaction";
 }

@@ -11,7 +11,7 @@ mod transaction;
 mod transactions;
 mod view;
 
-pub use errors::{DEADLOCK, LOCK_WAIT_TIMEOUT, locks_lost};
+pub use errors::locks_lost;
 pub use lock::{
     Blocked, LockAnswer, LockMode, LockRequest, LockServer, LockService, LockWait, NodeLocks, Owner,
 };

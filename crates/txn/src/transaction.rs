@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use reckon_error::Result;
+use reckon_error::{Kind, Result};
 use reckon_meter::{Counts, Ledger, Usage};
 use reckon_store::{Entries, Snapshot, Version};
 
@@ -116,7 +116,7 @@ impl Transaction {
     ) -> Result<bool> {
         let (before, wait) = (self.locks.count(), LockWait { timeout: Duration::ZERO, ledger });
         let taken = match self.lock(&[key], mode, &wait) {
-            Err(busy) if busy.code() == errors::LOCK_WAIT_TIMEOUT => false,
+            Err(busy) if busy.is(Kind::LockWaitTimeout) => false,
             locked => locked.and_then(|()| self.changed_since(view, &[key]).map(|it| !it))?,
         };
         if !taken {

@@ -1,15 +1,13 @@
 //! Turns rows of a table's old definition into rows of its new one, with MySQL's errors.
 
 use reckon_catalog::{Column, ColumnDefault, StoredValue, Table};
-use reckon_error::{Level, Result};
+use reckon_error::{Kind, Level, Result};
 use reckon_expr::Expr;
 use reckon_types::convert::{self, Assign};
 use reckon_types::{Batch, Column as Values, ColumnBuilder, DataType, SqlMode, StringKind, Value};
 
 use super::method::changes_type;
 use crate::{Ddl, errors};
-
-const DATA_TOO_LONG: u16 = 1406;
 
 pub(super) struct Converter<'a> {
     ddl: &'a Ddl<'a>,
@@ -150,7 +148,7 @@ impl<'a> Converter<'a> {
         match problem {
             Some(problem) if problem.level == Level::Note => self.ddl.note(problem.error),
             Some(problem) if problem.level == Level::Error => return Err(problem.error),
-            Some(problem) if problem.error.code() == DATA_TOO_LONG && only_shortens(from, to) => {
+            Some(problem) if problem.error.is(Kind::TooLong) && only_shortens(from, to) => {
                 self.ddl.raise(truncated())?
             }
             Some(problem) => self.ddl.raise(problem.error)?,

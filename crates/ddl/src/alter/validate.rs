@@ -97,7 +97,7 @@ impl Ddl<'_> {
                 let done = snapshot.get_many(rest, PARENT_BYTES, &mut found)?;
                 charge_read(&found, self.cx);
                 if found.len() < done {
-                    return Err(key.missing_parent(table));
+                    return Err(key.missing_parent(Some(table)));
                 }
                 rest = &rest[done..];
             }

@@ -1,7 +1,7 @@
 //! The expressions that a table keeps: generated columns, defaults, CHECK and parts of keys.
 
 use reckon_catalog::{ColumnDefault, Table, Visibility};
-use reckon_error::{Error, Result};
+use reckon_error::{Error, Kind, Result};
 use reckon_expr::Expr;
 use reckon_sql::ast::{self, Literal};
 use reckon_sql::{Dialect, parse_expression, print_expr, print_string, quote_identifier};
@@ -90,26 +90,19 @@ impl Ddl<'_> {
 
     /// Binds stored text, with the errors that MySQL gives for its owner.
     pub(super) fn check_expression(&self, table: &Table, owner: Owner, text: &str) -> Result<Expr> {
-        const UNKNOWN_FUNCTION: u16 = 1305;
-        let mut stranger = String::new();
         print_expr(&parse(text)?, &mut |node| {
-            match node {
-                ast::Expr::Column(column) => match table.column_position(&column.name) {
-                    None => return Err(owner.unknown_column(&column.name)),
-                    Some(at) if table.columns[at].auto_increment => {
-                        return Err(owner.auto_increment());
-                    }
-                    Some(_) => {}
-                },
-                ast::Expr::Function(call) if !reckon_expr::is_builtin(&call.name) => {
-                    stranger = quote_identifier(&call.name.to_lowercase());
-                }
-                _ => {}
+            let ast::Expr::Column(column) = node else { return Ok(None) };
+            match table.column_position(&column.name) {
+                None => Err(owner.unknown_column(&column.name)),
+                Some(at) if table.columns[at].auto_increment => Err(owner.auto_increment()),
+                Some(_) => Ok(None),
             }
-            Ok(None)
         })?;
-        (self.bind_stored)(table, text).map_err(|error| match error.code() {
-            UNKNOWN_FUNCTION => owner.function(&stranger),
+        (self.bind_stored)(table, text).map_err(|error| match error.kind() {
+            Kind::UnknownFunction { name } => {
+                let unqualified = name.rsplit('.').next().unwrap_or(name);
+                owner.function(&quote_identifier(&unqualified.to_lowercase()))
+            }
             _ => error,
         })
     }

@@ -3,13 +3,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use reckon_error::Result;
+use reckon_error::{Kind, Result};
 use reckon_expr::Context;
 use reckon_operators::{Operator, Spool};
 use reckon_plan::RowLock;
 use reckon_sql::ast;
 use reckon_store::Snapshot;
-use reckon_txn::{LOCK_WAIT_TIMEOUT, LockMode, LockWait, Transaction};
+use reckon_txn::{LockMode, LockWait, Transaction};
 use reckon_types::{Batch, Column};
 
 use crate::{Execution, errors};
@@ -98,8 +98,8 @@ impl LockRows {
         while let Some(batch) = input.next(cx)? {
             let keys: Vec<&[u8]> = self.keys(&batch).collect();
             let mut transaction = self.transaction.lock();
-            transaction.lock(&keys, self.mode(), &wait).map_err(|error| match error.code() {
-                LOCK_WAIT_TIMEOUT if self.timeout.is_zero() => errors::lock_not_free(),
+            transaction.lock(&keys, self.mode(), &wait).map_err(|error| match error.kind() {
+                Kind::LockWaitTimeout if self.timeout.is_zero() => errors::lock_not_free(),
                 _ => error,
             })?;
             stale = stale || transaction.changed_since(&*self.view, &keys)?;

@@ -1,5 +1,3 @@
-use reckon_error::Error;
-
 reckon_error::sql_errors! {
     pub(super) null_not_allowed(column) = 1048, "23000", "Column '{column}' cannot be null";
     pub(super) too_few_fields(row) = 1261, "01000", "Row {row} doesn't contain data for all columns";
@@ -8,9 +6,4 @@ reckon_error::sql_errors! {
         "Column set to default value; NULL supplied to NOT NULL column '{column}' at row {row}";
     pub(super) no_default(column) = 1364, "HY000", "Field '{column}' doesn't have a default value";
     pub(super) cascade_too_deep(most) = 3008, "HY000", "Foreign key cascade delete/update exceeds max depth of {most}.";
-}
-
-/// Whether IGNORE skips the row: for a duplicate, a view's CHECK OPTION, a foreign key or a CHECK.
-pub(super) fn is_violation(error: &Error) -> bool {
-    matches!(error.code(), 1062 | 1369 | 1451 | 1452 | 3819)
 }

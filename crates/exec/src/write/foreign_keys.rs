@@ -41,7 +41,8 @@ impl<'a> Writer<'a> {
     }
 
     pub(super) fn orphan(&self, link: &Link) -> Error {
-        as_disclosed(link, link.key.missing_parent(&self.plan.targets[link.child.target].table))
+        let child = &*self.plan.targets[link.child.target].table;
+        link.key.missing_parent(link.is_disclosed.then_some(child))
     }
 
     /// The batches hold one row, as do all below.
@@ -157,15 +158,8 @@ impl<'a> Writer<'a> {
     }
 
     fn is_referenced(&self, link: &Link) -> Error {
-        as_disclosed(link, link.key.remaining_child(&self.plan.targets[link.child.target].table))
-    }
-}
-
-/// The message ends with the key, in parentheses.
-fn as_disclosed(link: &Link, error: Error) -> Error {
-    match error.message().split_once(" (").filter(|_| !link.is_disclosed) {
-        Some((plain, _)) => error.reworded(plain.into()),
-        None => error,
+        let child = &*self.plan.targets[link.child.target].table;
+        link.key.remaining_child(link.is_disclosed.then_some(child))
     }
 }
 

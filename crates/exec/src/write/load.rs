@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use reckon_catalog::{Column, Table};
-use reckon_error::{Result, internal};
+use reckon_error::{Kind, Result, internal};
 use reckon_expr::Warnings;
 use reckon_plan::{Field, FileRows, Write, WriteKind};
 use reckon_txn::Transactions;
@@ -209,7 +209,7 @@ impl<'w, 'a> Loader<'w, 'a> {
         for row in 0..rows.len() {
             let number = inserter.counts.records + 1;
             inserter.check_and_store(rows.slice(row, 1), &[]).map_err(|error| {
-                if !(self.file.is_strict && errors::is_violation(&error)) {
+                if !(self.file.is_strict && error.is(Kind::Violation)) {
                     return error;
                 }
                 // The number comes first, since a long message is cut.

@@ -1,12 +1,12 @@
 //! One statement's writes to all of its tables.
 
 use reckon_catalog::TableId;
-use reckon_error::{Error, Result};
+use reckon_error::{Error, Kind, Result};
 use reckon_plan::{Link, Target, TargetId, Write};
 use reckon_types::Batch;
 
 use super::table::TableWriter;
-use super::{Changes, WriteOptions, errors};
+use super::{Changes, WriteOptions};
 use crate::Execution;
 
 /// Its batches have a table's columns as they are stored. Those of rows that exist are followed by
@@ -103,7 +103,7 @@ impl<'a> Writer<'a> {
 
     /// Under IGNORE a broken constraint is only a warning.
     pub(super) fn skip(&self, error: Error) -> Result<()> {
-        if !(self.plan.ignore && errors::is_violation(&error)) {
+        if !(self.plan.ignore && error.is(Kind::Violation)) {
             return Err(error);
         }
         self.run.cx.warn(error);

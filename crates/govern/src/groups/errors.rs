@@ -7,8 +7,8 @@ reckon_error::sql_errors! {
     pub group_in_use(name, user) = 3656, "HY000", "Resource group '{name}' cannot be dropped: {user} depends on it";
     pub(super) over_group_memory(name, limit, bytes) = 8175, "HY000",
         "The statement was cancelled as the largest when resource group '{name}' needed {bytes} bytes of memory, and its MEMORY_LIMIT is {limit}";
-    pub(super) group_exists(name) = 8248, "HY000", "Resource group '{name}' already exists";
-    pub(super) no_such_group(name) = 8249, "HY000", "Unknown resource group '{name}'";
+    pub(super) group_exists(name) as Exists = 8248, "HY000", "Resource group '{name}' already exists";
+    pub(super) no_such_group(name) as Missing = 8249, "HY000", "Unknown resource group '{name}'";
     pub(super) throttled(name, seconds) = 8252, "HY000",
         "Exceeded resource group quota limitation: the wait for the request units of '{name}' is over {seconds} s";
     pub(super) runaway(name, rule) = 8253, "HY000",

@@ -1,6 +1,6 @@
 //! `JSON_TABLE`: the rows that a document makes.
 
-use reckon_error::{Error, Result, sql_errors};
+use reckon_error::{Error, Kind, Result, sql_errors};
 use reckon_types::json::{self, Builder, Json};
 use reckon_types::{Assign, DataType, NumberFormat, Value, convert};
 
@@ -9,8 +9,6 @@ use super::path::Path;
 use super::value::{cell, to_sql};
 use crate::errors::invalid_json_text;
 use crate::{Context, Expr};
-
-const INVALID_FOR_CAST: u16 = 3156;
 
 sql_errors! {
     invalid_default(column) = 1067, "42000", "Invalid default value for '{column}'";
@@ -95,8 +93,8 @@ impl JsonColumn {
     }
 
     fn convert(&self, json: Json, cx: &Context) -> Result<Value> {
-        let worded = |error: Error| match error.code() {
-            INVALID_FOR_CAST => error,
+        let worded = |error: Error| match error.kind() {
+            Kind::InvalidCast => error,
             _ => out_of_range(&self.name),
         };
         match json {

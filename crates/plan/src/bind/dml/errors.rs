@@ -7,7 +7,7 @@ reckon_error::sql_errors! {
     pub(super) values_is_deprecated() = 1287, "HY000",
         "'VALUES function' is deprecated and will be removed in a future release. Please use an alias (INSERT INTO ... VALUES (...) AS alias) and replace VALUES(col) in the ON DUPLICATE KEY UPDATE clause with alias.col instead";
     pub(super) column_not_updatable(column) = 1348, "HY000", "Column '{column}' is not updatable";
-    pub(super) check_option_failed(database, view) = 1369, "HY000", "CHECK OPTION failed '{database}.{view}'";
+    pub(super) check_option_failed(database, view) as Violation = 1369, "HY000", "CHECK OPTION failed '{database}.{view}'";
     pub(super) several_tables_of_view(database, view) = 1393, "HY000", "Can not modify more than one base table through a join view '{database}.{view}'";
     pub(super) join_view_needs_columns(database, view) = 1394, "HY000", "Can not insert into join view '{database}.{view}' without fields list";
     pub(super) delete_from_join_view(database, view) = 1395, "HY000", "Can not delete from join view '{database}.{view}'";
