@@ -1,7 +1,7 @@
 //! Commands to MongoDB, for callers that block.
 //!
 //! A command is driven on its caller's thread, so its CPU time is the statement's. The driver keeps
-//! some of what it allocates, so callers enter the server's memory scope first.
+//! some of what it allocates, so callers reach it through a `ServerOwned`.
 
 use std::pin::pin;
 use std::sync::{Arc, LazyLock};
@@ -18,11 +18,11 @@ use tokio::runtime::{Builder, Runtime};
 
 use crate::{StoreUrl, errors};
 
-/// Top SQL knows this crate's threads by it.
+/// The name of this crate's threads, and their row of Top SQL.
 pub(crate) const THREAD_NAME: &str = "cluster";
 
 /// How long a failure is retried. An election, or a restart of mongos, takes less.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(20);
+pub(crate) const RETRY_TIMEOUT: Duration = Duration::from_secs(20);
 /// Of one command. mongos holds a command back for up to 15 s while a shard has no primary.
 const TIMEOUT: Duration = Duration::from_secs(20);
 const SERVER_SELECTION_TIMEOUT: Duration = Duration::from_secs(3);
@@ -53,32 +53,32 @@ pub(crate) mod code {
 
 pub(crate) enum Failure {
     /// Trying again may help.
-    Passing {
+    Transient {
         code: Option<i32>,
         reason: String,
     },
-    Final(Error),
+    Permanent(Error),
 }
 
 impl Failure {
-    pub(crate) fn passing(reason: impl Into<String>) -> Self {
-        Self::Passing { code: None, reason: reason.into() }
+    pub(crate) fn transient(reason: impl Into<String>) -> Self {
+        Self::Transient { code: None, reason: reason.into() }
     }
 
     pub(crate) fn is(&self, wanted: i32) -> bool {
-        matches!(self, Self::Passing { code, .. } if *code == Some(wanted))
+        matches!(self, Self::Transient { code, .. } if *code == Some(wanted))
     }
 }
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Self::Final(error)
+        Self::Permanent(error)
     }
 }
 
 impl From<bson::error::Error> for Failure {
     fn from(error: bson::error::Error) -> Self {
-        Self::Final(corrupt(format_args!("a document in the store ({error})")))
+        Self::Permanent(corrupt(format_args!("a document in the store ({error})")))
     }
 }
 
@@ -103,8 +103,9 @@ impl Engine {
             options.max_pool_size.get_or_insert(100);
             options.app_name.get_or_insert_with(|| "ReckonDB".into());
             // The store chooses these for each command. Weaker ones would lose commits.
-            (options.write_concern, options.read_concern, options.selection_criteria) =
-                <_>::default();
+            options.write_concern = None;
+            options.read_concern = None;
+            options.selection_criteria = None;
             Client::with_options(options)
         });
         let unusable = |reason: &str| errors::unusable(&url, url.without_secrets(reason));
@@ -152,7 +153,8 @@ impl Engine {
         work: impl IntoFuture<Output = mongodb::error::Result<T>>,
         waiter: Waiter,
     ) -> Attempt<T> {
-        let (mut work, started) = (pin!(work.into_future()), Instant::now());
+        let mut work = pin!(work.into_future());
+        let started = Instant::now();
         // Dropping a command that is under way starts tasks.
         let _context = RUNTIME.enter();
         while started.elapsed() < TIMEOUT {
@@ -161,11 +163,11 @@ impl Engine {
                 Err(_) => check(waiter)?,
             }
         }
-        Err(Failure::passing("it does not answer"))
+        Err(Failure::transient("it does not answer"))
     }
 
-    /// Repeats `attempt` for as long as its failures may pass, within [`PATIENCE`].
-    pub(crate) fn persist<T>(
+    /// Repeats `attempt` for as long as its failures may pass, within [`RETRY_TIMEOUT`].
+    pub(crate) fn retry<T>(
         &self,
         waiter: Waiter,
         mut attempt: impl FnMut() -> Attempt<T>,
@@ -173,7 +175,9 @@ impl Engine {
         let started = Instant::now();
         loop {
             match attempt() {
-                Err(Failure::Passing { .. }) if started.elapsed() < PATIENCE => check(waiter)?,
+                Err(Failure::Transient { .. }) if started.elapsed() < RETRY_TIMEOUT => {
+                    check(waiter)?
+                }
                 outcome => return outcome.map_err(|failure| self.error(failure)),
             }
             std::thread::sleep(RETRY_PAUSE);
@@ -182,8 +186,8 @@ impl Engine {
 
     pub(crate) fn error(&self, failure: Failure) -> Error {
         match failure {
-            Failure::Passing { reason, .. } => errors::unreachable(&self.url, reason),
-            Failure::Final(error) => error,
+            Failure::Transient { reason, .. } => errors::unreachable(&self.url, reason),
+            Failure::Permanent(error) => error,
         }
     }
 
@@ -194,7 +198,7 @@ impl Engine {
             ErrorKind::Authentication { .. }
             | ErrorKind::InvalidArgument { .. }
             | ErrorKind::InvalidTlsConfig { .. } => errors::unusable(&self.url, reason).into(),
-            _ => Failure::passing(reason),
+            _ => Failure::transient(reason),
         }
     }
 
@@ -204,7 +208,7 @@ impl Engine {
             _ if code::TOO_OLD.contains(&code) => errors::snapshot_too_old().into(),
             _ if code::TOO_LARGE.contains(&code) => errors::too_large(reason).into(),
             _ if code::REFUSED.contains(&code) => errors::unusable(&self.url, reason).into(),
-            _ => Failure::Passing { code: Some(code), reason },
+            _ => Failure::Transient { code: Some(code), reason },
         }
     }
 }

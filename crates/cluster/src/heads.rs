@@ -19,7 +19,7 @@ use crate::engine::{Attempt, Engine, Waiter, find, modified, modify, parsed, wit
 pub(crate) const HEADS: &str = "heads";
 const MOST_HEADS: usize = 2 * (MOST_NODES as usize + 1);
 /// Of a wait for a transaction that holds a head.
-const LONGEST_SEIZURE_MS: i32 = 2000;
+const LONGEST_PREEMPTION_MS: i32 = 2000;
 
 pub(crate) type HeadId = i32;
 
@@ -43,7 +43,7 @@ pub(crate) struct Progress(BTreeMap<HeadId, i64>);
 /// Commits that this node knows of. No snapshot may miss them, even if it comes from a primary that
 /// has been deposed without knowing. They travel with the locks, so a holder reads the last holder's.
 #[derive(Default)]
-pub(crate) struct Floor(Mutex<Progress>);
+pub(crate) struct KnownCommits(Mutex<Progress>);
 
 impl Progress {
     pub(crate) fn of(heads: &[Head]) -> Self {
@@ -60,7 +60,7 @@ impl Progress {
     }
 }
 
-impl Floor {
+impl KnownCommits {
     pub(crate) fn get(&self) -> Progress {
         self.0.lock().clone()
     }
@@ -94,7 +94,7 @@ pub(crate) fn progress(engine: &Engine, waiter: Waiter) -> Attempt<(Progress, Ti
 
 /// Ends any commit that is under way on a head, and applies `update`. Returns the head as it is
 /// then, unless `filter` does not match it.
-pub(crate) fn seize(
+pub(crate) fn preempt(
     engine: &Engine,
     id: HeadId,
     filter: Document,
@@ -109,6 +109,6 @@ pub(crate) fn seize(
     }
     // An update that changes nothing would not wait for the transaction.
     let update = with(update, doc! { "$inc": { "seizures": 1_i64 } });
-    let options = doc! { "upsert": filter.len() == 1, "maxTimeMS": LONGEST_SEIZURE_MS };
+    let options = doc! { "upsert": filter.len() == 1, "maxTimeMS": LONGEST_PREEMPTION_MS };
     modified(&engine.run(with(modify(HEADS, filter, update), options))?)
 }

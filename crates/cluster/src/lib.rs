@@ -22,17 +22,16 @@ mod transport;
 mod url;
 
 use std::net::TcpListener;
-use std::sync::{Arc, Weak};
-use std::time::Duration;
+use std::sync::Arc;
 
-use reckon_error::{Result, internal};
-use reckon_meter::{Ledger, MemoryScope};
+use reckon_error::Result;
+use reckon_meter::Ledger;
 use reckon_peers::Peers;
 use reckon_store::Store;
 use reckon_txn::LockService;
 
 use crate::engine::Engine;
-use crate::heads::Floor;
+use crate::heads::KnownCommits;
 use crate::leader::Leader;
 use crate::locks::LockClient;
 use crate::members::Members;
@@ -65,14 +64,15 @@ pub struct Cluster {
 impl Cluster {
     /// Sets up the database if it is empty. Returns once this node can take locks.
     pub fn join(JoinOptions { url, listener, address, family }: JoinOptions) -> Result<Self> {
-        let _server = MemoryScope::server();
         let engine = Arc::new(Engine::connect(url)?);
         let settings = Settings::open(&engine)?;
         let members = Members::register(engine.clone(), address)?;
         let transport = Transport::start(listener, &settings.credentials, members.clone())?;
-        let (peers, floor): (Arc<dyn Peers>, _) = (transport.clone(), Arc::new(Floor::default()));
-        let locks = Arc::new(LockClient::new(peers.clone(), members.clone(), floor.clone()));
-        let store = Arc::new(MongoStore::open(&engine, &members, &locks, floor, family)?);
+        let peers: Arc<dyn Peers> = transport.clone();
+        let known_commits = Arc::new(KnownCommits::default());
+        let locks =
+            Arc::new(LockClient::new(peers.clone(), members.clone(), known_commits.clone()));
+        let store = Arc::new(MongoStore::open(&engine, &members, &locks, known_commits, family)?);
         let leader = Leader::start(engine.clone(), members.clone(), store.clone(), &peers)?;
         let cluster = Self { engine, members, transport, locks, store, leader };
         cluster.members.start()?;
@@ -120,21 +120,4 @@ impl Drop for Cluster {
         self.members.leave();
         self.transport.stop();
     }
-}
-
-/// Calls `round` on a thread of its own, until it returns false or its owner is gone. Unparking the
-/// thread cuts a pause short.
-fn repeat<T: Send + Sync + 'static>(
-    owner: &Arc<T>,
-    pause: Duration,
-    round: fn(&T) -> bool,
-) -> Result<std::thread::Thread> {
-    let owner: Weak<T> = Arc::downgrade(owner);
-    let run = move || {
-        while owner.upgrade().is_some_and(|owner| round(&owner)) {
-            std::thread::park_timeout(pause);
-        }
-    };
-    let thread = std::thread::Builder::new().name(engine::THREAD_NAME.into()).spawn(run);
-    Ok(thread.map_err(internal)?.thread().clone())
 }

@@ -3,26 +3,25 @@
 //! When a request fails on its way, nobody knows which locks the node holds. So it gives up its
 //! term, and asks for another. That costs its open transactions, and nothing else.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
-use std::sync::{Arc, OnceLock};
-use std::thread::Thread;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
-use reckon_error::{Kind, Result};
-use reckon_meter::{Ledger, MemoryScope, current_ledger};
+use reckon_error::{Kind, Result, internal};
+use reckon_meter::{Ledger, NextRound, ServerOwned, Worker, current_ledger};
 use reckon_peers::{NodeId, Peers, Pending};
 use reckon_store::{CounterStep, Key, Term};
 use reckon_txn::{Blocked, LockAnswer, LockMode, LockRequest, LockService, Owner};
 use serde::de::DeserializeOwned;
 
-use crate::engine::{CANCEL_CHECK_INTERVAL, PATIENCE};
-use crate::heads::Floor;
+use crate::engine::{CANCEL_CHECK_INTERVAL, RETRY_TIMEOUT, THREAD_NAME};
+use crate::errors;
+use crate::heads::KnownCommits;
 use crate::leader::epoch_of;
 use crate::leader::methods::{BLOCKED, CANCEL, COUNT, HOLDER, JOIN, LEAVE, LOCK, PING, RELEASE};
-use crate::members::{BEAT, Members};
-use crate::{errors, repeat};
+use crate::members::{HEARTBEAT, Members};
 
 /// For the store's own locks, which are held for one commit.
 const LONGEST_OWN_WAIT: Duration = Duration::from_secs(90);
@@ -30,10 +29,11 @@ const LONGEST_OWN_WAIT: Duration = Duration::from_secs(90);
 pub(crate) struct LockClient {
     peers: Arc<dyn Peers>,
     members: Arc<Members>,
-    floor: Arc<Floor>,
+    known_commits: Arc<KnownCommits>,
     state: Mutex<State>,
     has_term: Condvar,
-    keeper: OnceLock<Thread>,
+    /// Gets a term and keeps it.
+    keeper: Worker,
     has_left: AtomicBool,
     last_request: AtomicU64,
     last_serial: AtomicU32,
@@ -46,7 +46,13 @@ enum State {
         pinged: Instant,
     },
     /// With the reason.
-    Out(String),
+    Out(ServerOwned<String>),
+}
+
+impl State {
+    fn out(reason: &str) -> Self {
+        Self::Out(ServerOwned::new(|| reason.into()))
+    }
 }
 
 /// Locks that belong to no connection. Dropping it frees them.
@@ -57,34 +63,41 @@ pub(crate) struct OwnLocks {
 }
 
 impl LockClient {
-    pub(crate) fn new(peers: Arc<dyn Peers>, members: Arc<Members>, floor: Arc<Floor>) -> Self {
-        let state = Mutex::new(State::Out("none holds the lease".into()));
-        let (has_term, keeper, has_left, last_request, last_serial) = Default::default();
-        Self { peers, members, floor, state, has_term, keeper, has_left, last_request, last_serial }
+    pub(crate) fn new(
+        peers: Arc<dyn Peers>,
+        members: Arc<Members>,
+        known_commits: Arc<KnownCommits>,
+    ) -> Self {
+        Self {
+            peers,
+            members,
+            known_commits,
+            state: Mutex::new(State::out("none holds the lease")),
+            has_term: Condvar::new(),
+            keeper: Worker::new(THREAD_NAME, THREAD_NAME),
+            has_left: false.into(),
+            last_request: 0.into(),
+            last_serial: 0.into(),
+        }
     }
 
     pub(crate) fn start(self: &Arc<Self>) -> Result<()> {
-        let keeper = repeat(self, BEAT / 10, Self::keep_term)?;
-        self.keeper.get_or_init(|| keeper);
-        Ok(())
+        self.keeper.start_on(self, NextRound::Now, |client| client.keep_term()).map_err(internal)
     }
 
     pub(crate) fn leave(&self) {
         self.has_left.store(true, Relaxed);
-        if let State::In { term, leader, .. } =
-            self.replace_state(State::Out("it is stopping".into()))
-        {
-            let _ = LEAVE.start(&*self.peers, leader, &term).wait(BEAT);
+        if let State::In { term, leader, .. } = self.replace_state(State::out("it is stopping")) {
+            let _ = LEAVE.start(&*self.peers, leader, &term).wait(HEARTBEAT);
         }
     }
 
     pub(crate) fn give_up(&self, term: Term, reason: &str) {
-        let _server = MemoryScope::server();
         let mut state = self.state.lock();
         if matches!(*state, State::In { term: own, .. } if own == term) {
             tracing::warn!("this node has lost its locks: {reason}");
-            *state = State::Out(reason.into());
-            self.keeper.get().inspect(|keeper| keeper.unpark());
+            *state = State::out(reason);
+            self.keeper.wake();
         }
     }
 
@@ -96,7 +109,8 @@ impl LockClient {
         ledger: &Ledger,
     ) -> Option<Result<OwnLocks>> {
         let owner = Owner { connection: 0, serial: self.last_serial.fetch_add(1, Relaxed) };
-        let (mode, timeout) = (LockMode::Exclusive, LONGEST_OWN_WAIT);
+        let mode = LockMode::Exclusive;
+        let timeout = LONGEST_OWN_WAIT;
         let answer =
             self.lock(term, LockRequest { owner, keys, mode, timeout, insists: false }, ledger)?;
         let locks = OwnLocks { client: self.clone(), term, owner };
@@ -108,9 +122,10 @@ impl LockClient {
         &self,
         mut work: impl FnMut(Term, &Ledger) -> Option<Result<T>>,
     ) -> Result<T> {
-        let (ledger, started) = (current_ledger(), Instant::now());
+        let ledger = current_ledger();
+        let started = Instant::now();
         let ledger = ledger.as_ref().unwrap_or(Ledger::server());
-        while started.elapsed() < PATIENCE {
+        while started.elapsed() < RETRY_TIMEOUT {
             if let Some(done) = work(self.term(ledger)?, ledger) {
                 return done;
             }
@@ -127,7 +142,7 @@ impl LockClient {
                 // Another leader had moved the mark.
                 Err(error) if error.is(Kind::Aborted) => None,
                 Err(error) if !error.is(Kind::PeerUnreachable) => Some(Err(error)),
-                failure => self.settle(term, failure).map(Ok),
+                failure => self.end_term_unless_answered(term, failure).map(Ok),
             }
         })
     }
@@ -163,7 +178,7 @@ impl LockClient {
     }
 
     /// Anything but an answer ends the term.
-    fn settle<A>(&self, term: Term, answer: Result<Option<A>>) -> Option<A> {
+    fn end_term_unless_answered<A>(&self, term: Term, answer: Result<Option<A>>) -> Option<A> {
         match &answer {
             Ok(Some(_)) => {}
             Ok(None) => self.give_up(term, "the leader has given up on it"),
@@ -177,54 +192,57 @@ impl LockClient {
         term: Term,
         start: impl Fn(NodeId) -> Pending<Option<A>>,
     ) -> Option<A> {
-        self.settle(term, self.wait(term, &start(self.leader_in(term)?), || ())?)
+        self.end_term_unless_answered(term, self.wait(term, &start(self.leader_in(term)?), || ())?)
     }
 
     /// One round of the thread that gets a term and keeps it.
-    fn keep_term(&self) -> bool {
+    fn keep_term(&self) -> NextRound {
         let view = self.members.view.load_full();
         let (current, is_due) = match &mut *self.state.lock() {
             State::In { term, leader, pinged } => {
-                let is_due = pinged.elapsed() >= BEAT;
+                let is_due = pinged.elapsed() >= HEARTBEAT;
                 *pinged = if is_due { Instant::now() } else { *pinged };
                 (Some((*term, *leader)), is_due)
             }
             State::Out(_) => (None, false),
         };
         match (current, view.leader) {
-            _ if self.has_left.load(Relaxed) => return false,
+            _ if self.has_left.load(Relaxed) => return NextRound::Never,
             (Some((term, _)), _) if epoch_of(term) < view.epoch || view.epoch == 0 => {
                 self.give_up(term, "another node has the lease now");
             }
             (Some((term, leader)), _) if is_due => {
                 // A ping that is lost changes no lock, so the term goes on.
-                if let Some(answer @ Ok(_)) = PING.start(&*self.peers, leader, &term).wait(BEAT) {
-                    self.settle(term, answer);
+                if let Some(answer @ Ok(_)) =
+                    PING.start(&*self.peers, leader, &term).wait(HEARTBEAT)
+                {
+                    self.end_term_unless_answered(term, answer);
                 }
             }
             (None, Some(leader)) => {
                 self.replace_state(match JOIN.call(&*self.peers, leader, &self.members.own) {
                     Ok(term) => State::In { term, leader, pinged: Instant::now() },
-                    Err(error) => State::Out(error.message().into()),
+                    Err(error) => State::out(error.message()),
                 });
             }
             _ => {}
         }
-        true
+        NextRound::After(HEARTBEAT / 10)
     }
 }
 
 impl LockService for LockClient {
     fn term(&self, ledger: &Ledger) -> Result<Term> {
-        let (mut state, started) = (self.state.lock(), Instant::now());
+        let mut state = self.state.lock();
+        let started = Instant::now();
         loop {
             self.members.check_membership()?;
             match &*state {
                 State::In { term, .. } => return Ok(*term),
                 State::Out(reason)
-                    if started.elapsed() > PATIENCE || self.has_left.load(Relaxed) =>
+                    if started.elapsed() > RETRY_TIMEOUT || self.has_left.load(Relaxed) =>
                 {
-                    return Err(errors::no_leader(reason));
+                    return Err(errors::no_leader(&**reason));
                 }
                 State::Out(_) => ledger.check_cancelled()?,
             }
@@ -238,15 +256,16 @@ impl LockService for LockClient {
 
     /// A cancelled statement still waits for the answer, which says what it holds.
     fn lock(&self, term: Term, request: LockRequest, ledger: &Ledger) -> Option<LockAnswer> {
-        let (leader, number) = (self.leader_in(term)?, self.last_request.fetch_add(1, Relaxed));
+        let leader = self.leader_in(term)?;
+        let number = self.last_request.fetch_add(1, Relaxed);
         let pending = LOCK.start(&*self.peers, leader, &(term, number, request));
         let answer = self.wait(term, &pending, || {
             if ledger.check().is_err() {
                 drop(CANCEL.start(&*self.peers, leader, &(term, number)));
             }
         });
-        let (mut answer, progress) = self.settle(term, answer?)?;
-        self.floor.raise(&progress);
+        let (mut answer, progress) = self.end_term_unless_answered(term, answer?)?;
+        self.known_commits.raise(&progress);
         if let (Err(_), Some(reason)) = (&answer.outcome, ledger.cancelled()) {
             answer.outcome =
                 answer.outcome.map_err(|it| if it.is(Kind::Aborted) { it } else { reason.into() });
@@ -256,7 +275,7 @@ impl LockService for LockClient {
 
     fn release(&self, term: Term, owner: Owner, kept: usize) {
         self.ask(term, |leader| {
-            RELEASE.start(&*self.peers, leader, &(term, owner, kept, self.floor.get()))
+            RELEASE.start(&*self.peers, leader, &(term, owner, kept, self.known_commits.get()))
         });
     }
 

@@ -11,20 +11,21 @@ use std::time::{Duration, Instant};
 use arc_swap::ArcSwap;
 use mongodb::bson::{DateTime, Document, doc};
 use parking_lot::Mutex;
-use reckon_error::Result;
+use reckon_error::{Result, internal};
+use reckon_meter::{NextRound, Worker};
 use reckon_peers::{MOST_NODES, Node, NodeId, PROTOCOL};
 use serde::Deserialize;
 
-use crate::engine::{Attempt, Engine, Failure, find, modified, modify, parsed, with};
-use crate::{errors, repeat};
+use crate::engine::{Attempt, Engine, Failure, THREAD_NAME, find, modified, modify, parsed, with};
+use crate::errors;
 
 pub(crate) const NODES: &str = "nodes";
 /// The id of the lease's document, among those of the nodes.
 const LEASE: i32 = 0;
 
-pub(crate) const BEAT: Duration = Duration::from_millis(500);
+pub(crate) const HEARTBEAT: Duration = Duration::from_millis(500);
 /// A node is given up on after this. It may come back, without its locks.
-pub(crate) const SILENCE: Duration = Duration::from_secs(4);
+pub(crate) const SILENCE_TIMEOUT: Duration = Duration::from_secs(4);
 /// After this it may not come back: its id is free, and its temporary tables are garbage.
 const RETIREMENT: Duration = Duration::from_secs(3600);
 
@@ -47,7 +48,7 @@ struct Record {
 
 /// The cluster at the last beat.
 #[derive(Default)]
-pub(crate) struct View {
+pub(crate) struct ClusterView {
     running: Vec<Record>,
     pub(crate) announced: Arc<[Node]>,
     pub(crate) epoch: u64,
@@ -59,10 +60,11 @@ pub(crate) struct Members {
     engine: Arc<Engine>,
     pub(crate) own: NodeId,
     pub(crate) token: i64,
-    pub(crate) view: ArcSwap<View>,
+    pub(crate) view: ArcSwap<ClusterView>,
     /// The time of the last beat, and since when there has been no gap. `None` once it has left.
     beats: Mutex<Option<(DateTime, DateTime)>>,
     is_expelled: AtomicBool,
+    worker: Worker,
 }
 
 impl Record {
@@ -71,7 +73,7 @@ impl Record {
     }
 }
 
-impl View {
+impl ClusterView {
     pub(crate) fn address_of(&self, node: NodeId) -> Option<&str> {
         self.running.iter().find(|it| it.id == i32::from(node)).map(|it| &*it.address)
     }
@@ -80,20 +82,25 @@ impl View {
 impl Members {
     /// Takes the id that a node at this address had, or else the lowest free one.
     pub(crate) fn register(engine: Arc<Engine>, address: String) -> Result<Arc<Self>> {
-        let (token, started) = (fastrand::i64(1..), Instant::now());
-        let own: Record = engine.persist(None, || {
-            let (now, records) = (clock(&engine)?, records(&engine)?);
+        let token = fastrand::i64(1..);
+        let started = Instant::now();
+        let own: Record = engine.retry(None, || {
+            let now = clock(&engine)?;
+            let records = records(&engine)?;
             let refusal = |reason: String| Failure::from(errors::unusable(&engine.url, reason));
             let others = || records.iter().filter(|it| it.id != LEASE && it.token != token);
             let is_in_the_way = |it: &&Record| it.address == address || it.protocol != PROTOCOL;
-            match others().filter(|it| it.silence(now) < SILENCE).find(is_in_the_way) {
+            match others().filter(|it| it.silence(now) < SILENCE_TIMEOUT).find(is_in_the_way) {
                 // It may have crashed a moment ago.
-                Some(_) if started.elapsed() < SILENCE + BEAT => return Err(Failure::passing("")),
+                Some(_) if started.elapsed() < SILENCE_TIMEOUT + HEARTBEAT => {
+                    return Err(Failure::transient(""));
+                }
                 Some(it) if it.address == address => {
                     return Err(refusal(format!("another node has the peer address {address}")));
                 }
                 Some(it) => {
-                    let (other, theirs) = (&it.address, it.protocol);
+                    let other = &it.address;
+                    let theirs = it.protocol;
                     let reason = format!(
                         "the node at {other} speaks protocol {theirs}, and this one {PROTOCOL}"
                     );
@@ -113,27 +120,37 @@ impl Members {
                 doc! { "token": token, "address": &address, "instance": "", "protocol": PROTOCOL };
             let update = doc! { "$set": fields, "$currentDate": { "seen": true } };
             let reply = engine.run(with(modify(NODES, query, update), doc! { "upsert": true }))?;
-            modified(&reply)?.ok_or_else(|| Failure::passing("another node took the id"))
+            modified(&reply)?.ok_or_else(|| Failure::transient("another node took the id"))
         })?;
         let beats = Mutex::new(own.seen.map(|seen| (seen, DateTime::from_millis(0))));
-        let (view, is_expelled) = Default::default();
-        Ok(Arc::new(Self { engine, own: own.id as NodeId, token, view, beats, is_expelled }))
+        Ok(Arc::new(Self {
+            engine,
+            own: own.id as NodeId,
+            token,
+            view: ArcSwap::default(),
+            beats,
+            is_expelled: false.into(),
+            worker: Worker::new(THREAD_NAME, THREAD_NAME),
+        }))
     }
 
     /// The node's heads must exist by now, so that any leader to come finds them.
     pub(crate) fn start(self: &Arc<Self>) -> Result<()> {
-        self.engine.persist(None, || self.beat(doc! {}))?;
-        let round = |members: &Self| {
-            members.beat(doc! {}).unwrap_or_else(|failure| {
+        self.engine.retry(None, || self.heartbeat(doc! {}))?;
+        let round = |members: &Arc<Self>| {
+            let is_member = members.heartbeat(doc! {}).unwrap_or_else(|failure| {
                 tracing::warn!("{}", members.engine.error(failure).message());
                 true
-            })
+            });
+            if is_member { NextRound::After(HEARTBEAT) } else { NextRound::Never }
         };
-        repeat(self, BEAT, round).map(drop)
+        self.worker.start_on(self, NextRound::Now, round).map_err(internal)
     }
 
     pub(crate) fn announce(&self, instance: &str) -> Result<()> {
-        self.engine.persist(None, || self.beat(doc! { "$set": { "instance": instance } })).map(drop)
+        self.engine
+            .retry(None, || self.heartbeat(doc! { "$set": { "instance": instance } }))
+            .map(drop)
     }
 
     /// Frees its id, and the lease if it has that.
@@ -158,7 +175,7 @@ impl Members {
 
     /// As MongoDB has it now.
     pub(crate) fn unretired_peers(&self) -> Result<Vec<NodeId>> {
-        self.engine.persist(None, || {
+        self.engine.retry(None, || {
             let now = clock(&self.engine)?;
             let counts = |it: &Record| {
                 it.id != LEASE && it.token != self.token && it.silence(now) < RETIREMENT
@@ -176,7 +193,7 @@ impl Members {
     }
 
     /// Returns whether it is still a member.
-    fn beat(&self, update: Document) -> Attempt<bool> {
+    fn heartbeat(&self, update: Document) -> Attempt<bool> {
         let mut beats = self.beats.lock();
         let Some((last, mut steady_since)) = *beats else { return Ok(false) };
         let update = with(update, doc! { "$currentDate": { "seen": true } });
@@ -189,22 +206,23 @@ impl Members {
             self.view.store(Arc::default());
             return Ok(false);
         };
-        if now.saturating_duration_since(last) > SILENCE / 2 {
+        if now.saturating_duration_since(last) > SILENCE_TIMEOUT / 2 {
             steady_since = now;
         }
         *beats = Some((now, steady_since));
         // After a failover every node has been silent. Each gets time to be heard again.
-        self.look_around(now, now.saturating_duration_since(steady_since) >= SILENCE / 2)?;
+        self.refresh_view(now, now.saturating_duration_since(steady_since) >= SILENCE_TIMEOUT / 2)?;
         Ok(true)
     }
 
-    fn look_around(&self, now: DateTime, may_judge: bool) -> Attempt<()> {
+    fn refresh_view(&self, now: DateTime, may_expire_nodes: bool) -> Attempt<()> {
         let mut running = records(&self.engine)?;
         let mut lease = running.extract_if(.., |it| it.id == LEASE).next().unwrap_or_default();
         let before = self.view.load();
         let was_running = |it: &Record| before.running.iter().any(|known| known.token == it.token);
-        running.retain(|it| it.silence(now) < SILENCE || !may_judge && was_running(it));
-        if may_judge && running.iter().all(|it| it.token != lease.token) {
+        running
+            .retain(|it| it.silence(now) < SILENCE_TIMEOUT || !may_expire_nodes && was_running(it));
+        if may_expire_nodes && running.iter().all(|it| it.token != lease.token) {
             let update = doc! { "$set": { "token": self.token }, "$inc": { "epoch": 1_i64 } };
             let query = doc! { "_id": LEASE, "epoch": lease.epoch };
             lease = modified(&self.engine.run(modify(NODES, query, update))?)?.unwrap_or(lease);
@@ -212,7 +230,7 @@ impl Members {
         let announced = running.iter().filter(|it| !it.instance.is_empty());
         let announced =
             announced.map(|it| Node { id: it.id as NodeId, instance: it.instance.clone() });
-        self.view.store(Arc::new(View {
+        self.view.store(Arc::new(ClusterView {
             announced: announced.collect(),
             epoch: lease.epoch as u64,
             leader: running.iter().find(|it| it.token == lease.token).map(|it| it.id as NodeId),
@@ -233,5 +251,5 @@ fn clock(engine: &Engine) -> Attempt<DateTime> {
     let update = doc! { "$currentDate": { "seen": true }, "$setOnInsert": { "epoch": 0_i64 } };
     let reply =
         engine.run(with(modify(NODES, doc! { "_id": LEASE }, update), doc! { "upsert": true }))?;
-    modified::<Record>(&reply)?.and_then(|it| it.seen).ok_or_else(|| Failure::passing("no time"))
+    modified::<Record>(&reply)?.and_then(|it| it.seen).ok_or_else(|| Failure::transient("no time"))
 }

@@ -24,7 +24,7 @@ pub(crate) struct Settings {
 impl Settings {
     /// Every step of setting up can be repeated, so nodes may start together or stop halfway.
     pub(crate) fn open(engine: &Engine) -> Result<Self> {
-        engine.persist(None, || {
+        engine.retry(None, || {
             let reply = engine.run(find(SETTINGS, doc! { "_id": SETTINGS }, 1))?;
             let format = documents(&reply)?.first().map(|it| it.get_i32("format")).transpose()?;
             if let Some(newer) = format.filter(|format| *format > FORMAT) {
@@ -39,7 +39,7 @@ impl Settings {
     pub(crate) fn set_half_filled(engine: &Engine, is_half_filled: bool) -> Result<()> {
         let update = doc! { "$set": { "half_filled": is_half_filled } };
         let command = modify(SETTINGS, doc! { "_id": SETTINGS }, update);
-        engine.persist(None, || engine.run(command.clone()).map(drop))
+        engine.retry(None, || engine.run(command.clone()).map(drop))
     }
 
     fn create(engine: &Engine) -> Attempt<Self> {

@@ -36,7 +36,8 @@ fn client(insight: &Insight, text: &str, count: usize, work: impl Fn()) -> u64 {
 
 #[test]
 fn a_mixed_load_adds_up_to_the_process_and_is_stored_at_the_stop() {
-    let (store, folder) = (Arc::new(MemoryStore::new()), tempfile::tempdir().unwrap());
+    let store = Arc::new(MemoryStore::new());
+    let folder = tempfile::tempdir().unwrap();
     let start = || {
         let slow_log = folder.path().join("slow.log");
         Insight::start(InsightOptions { store: store.clone(), profiler: None, slow_log }).unwrap()
@@ -66,7 +67,8 @@ fn a_mixed_load_adds_up_to_the_process_and_is_stored_at_the_stop() {
         assert_eq!(cpu_ns(Some("select `heavy`")), heavy_ns);
         assert_eq!(cpu_ns(Some("select `light`")), light_ns);
         assert_eq!(sum(&insight, table, "EXEC_COUNT", None), 100_001);
-        let (all_ns, unattributed_ns) = (cpu_ns(None), cpu_ns(Some("unattributed")));
+        let all_ns = cpu_ns(None);
+        let unattributed_ns = cpu_ns(Some("unattributed"));
         println!("{table}: {all_ns} ns of {spent_ns}, {unattributed_ns} unattributed");
         assert!(all_ns.abs_diff(spent_ns) < spent_ns / 100 * 3);
         assert!(unattributed_ns < spent_ns / 100 * 5);

@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use reckon_error::{Result, internal};
-use reckon_meter::MemoryScope;
+use reckon_meter::ServerOwned;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -20,7 +20,7 @@ pub struct Method<Q, A> {
 
 /// A request that was sent.
 pub struct Pending<A> {
-    answer: Option<Receiver<Result<Vec<u8>>>>,
+    answer: ServerOwned<Receiver<Result<Vec<u8>>>>,
     types: PhantomData<fn() -> A>,
 }
 
@@ -43,14 +43,16 @@ where
 
     /// Nobody has to wait for the answer.
     pub fn start(&self, peers: &dyn Peers, to: NodeId, request: &Q) -> Pending<A> {
-        let _server = MemoryScope::server();
-        let (sender, answer) = sync_channel(1);
-        let done = move |answer| drop(sender.send(answer));
-        match encode(request) {
-            Ok(bytes) => peers.send(to, self.name, bytes, Box::new(done)),
-            Err(error) => done(Err(error)),
-        }
-        Pending { answer: Some(answer), types: PhantomData }
+        let answer = ServerOwned::new(|| {
+            let (sender, answer) = sync_channel(1);
+            let done = move |answer| drop(sender.send(answer));
+            match encode(request) {
+                Ok(bytes) => peers.send(to, self.name, bytes, Box::new(done)),
+                Err(error) => done(Err(error)),
+            }
+            answer
+        });
+        Pending { answer, types: PhantomData }
     }
 
     pub fn call(&self, peers: &dyn Peers, to: NodeId, request: &Q) -> Result<A> {
@@ -84,21 +86,10 @@ where
 impl<A: DeserializeOwned> Pending<A> {
     /// `None` if the answer has not come in time. It belongs to the caller's ledger.
     pub fn wait(&self, timeout: Duration) -> Option<Result<A>> {
-        let bytes = match self.answer.as_ref()?.recv_timeout(timeout) {
-            Ok(bytes) => bytes,
-            Err(RecvTimeoutError::Timeout) => return None,
-            Err(RecvTimeoutError::Disconnected) => return Some(Err(internal("a lost request"))),
-        };
-        let answer = bytes.as_deref().map_err(Clone::clone).and_then(decode);
-        let _server = MemoryScope::server();
-        drop(bytes);
-        Some(answer)
-    }
-}
-
-impl<A> Drop for Pending<A> {
-    fn drop(&mut self) {
-        let _server = MemoryScope::server();
-        self.answer = None;
+        match &*ServerOwned::new(|| self.answer.recv_timeout(timeout)) {
+            Ok(bytes) => Some(bytes.as_deref().map_err(Clone::clone).and_then(decode)),
+            Err(RecvTimeoutError::Timeout) => None,
+            Err(RecvTimeoutError::Disconnected) => Some(Err(internal("a lost request"))),
+        }
     }
 }

@@ -24,7 +24,8 @@ impl Profile {
     fn to_message(&self) -> ProfileMessage {
         let stacks = self.stacks();
         let nanos = |time: Duration| time.as_nanos() as u64;
-        let (mut strings, mut functions) = (Table::new(), Table::new());
+        let mut strings = Table::new();
+        let mut functions = Table::new();
         let count = ValueType { kind: strings.index("samples"), unit: strings.index("count") };
         let cpu = ValueType { kind: strings.index("cpu"), unit: strings.index("nanoseconds") };
 

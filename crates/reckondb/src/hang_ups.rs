@@ -4,12 +4,10 @@
 //! for a lock or computes, its own locks would stay held for nobody.
 
 use std::collections::HashMap;
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use reckon_meter::MemoryScope;
+use reckon_meter::{NextRound, ServerOwned, Worker};
 use reckon_session::Server;
 use reckon_wire::Closer;
 
@@ -18,49 +16,45 @@ const INTERVAL: Duration = Duration::from_millis(100);
 
 /// Each connection's socket, by its id.
 #[derive(Clone, Default)]
-pub(crate) struct Sockets(Arc<Mutex<HashMap<u32, Closer>>>);
+pub(crate) struct Sockets(Arc<Mutex<ServerOwned<HashMap<u32, Closer>>>>);
 
 impl Sockets {
     pub(crate) fn add(&self, id: u32, socket: Closer) {
-        let _server = MemoryScope::server();
-        self.all().insert(id, socket);
+        self.all().change(|all| drop(all.insert(id, socket)));
     }
 
     pub(crate) fn remove(&self, id: u32) {
-        self.all().remove(&id);
+        self.all().change(|all| drop(all.remove(&id)));
     }
 
     fn has_hung_up(&self, id: u32) -> bool {
         self.all().get(&id).is_some_and(Closer::has_hung_up)
     }
 
-    fn all(&self) -> MutexGuard<'_, HashMap<u32, Closer>> {
+    fn all(&self) -> MutexGuard<'_, ServerOwned<HashMap<u32, Closer>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-pub(crate) struct Watcher {
-    running: Sender<()>,
-    thread: JoinHandle<()>,
-}
+pub(crate) struct Watcher(Worker);
 
 impl Watcher {
     pub(crate) fn start(server: Arc<Server>, sockets: Sockets) -> std::io::Result<Self> {
-        let (running, stopped) = mpsc::channel();
-        let thread = thread::Builder::new().name("hang-ups".into()).spawn(move || {
-            while stopped.recv_timeout(INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                let slow = server.insight().running_for(INTERVAL).into_iter();
-                slow.filter(|id| sockets.has_hung_up(*id))
-                    .for_each(|id| _ = server.insight().kill(id, false));
+        let round = move || {
+            for id in server.insight().running_for(INTERVAL) {
+                if sockets.has_hung_up(id) {
+                    server.insight().kill(id, false);
+                }
             }
-        })?;
-        Ok(Self { running, thread })
+            NextRound::After(INTERVAL)
+        };
+        let worker = Worker::new("hang-ups", "connections");
+        worker.start(NextRound::After(INTERVAL), round)?;
+        Ok(Self(worker))
     }
 
     /// Call it before a shutdown, which makes every socket look hung up.
     pub(crate) fn stop(self) {
-        drop(self.running);
-        // A panic of the thread has been printed already.
-        let _ = self.thread.join();
+        self.0.stop();
     }
 }

@@ -65,7 +65,8 @@ impl Collector for Figures {
 
 impl Figures {
     fn encode_server(&self, out: &mut DescriptorEncoder) -> fmt::Result {
-        let (now, ledger) = (&self.counters, Ledger::server().totals());
+        let now = &self.counters;
+        let ledger = Ledger::server().totals();
         for (name, help, value) in [
             ("reckondb_uptime_seconds", "Time since the start.", now.uptime_seconds),
             ("reckondb_connections", "Clients that are connected.", now.connected),
@@ -107,13 +108,15 @@ impl Figures {
     }
 
     fn encode_latencies(&self, out: &mut DescriptorEncoder) -> fmt::Result {
-        let (name, help) = ("reckondb_statement_duration_seconds", "How long executions took.");
+        let name = "reckondb_statement_duration_seconds";
+        let help = "How long executions took.";
         let mut family = out.encode_descriptor(name, help, None, MetricType::Histogram)?;
         for (kind, totals) in &self.kinds {
             // The encoder prints the greatest number as +Inf.
             let bounds = LATENCY_BOUNDS_NS.map(seconds).into_iter().chain([f64::MAX]);
             let buckets: Vec<_> = bounds.zip(totals.latency_counts).collect();
-            let (sum, count) = (seconds(totals.latency_ns), totals.executions);
+            let sum = seconds(totals.latency_ns);
+            let count = totals.executions;
             let labels = [("kind", *kind)];
             family
                 .encode_family(&labels)?
@@ -149,8 +152,10 @@ impl Collector for Limits {
         use MetricType::{Counter, Gauge};
         let memory = |column| number(&self.memory, column);
         let waits = self.lock_waits.iter().map(|wait| number(wait, "wait_ns") / 1e9);
-        let (waiting, longest) = (waits.len() as f64, waits.fold(0.0, f64::max));
-        let (limit, cancelled) = (memory("memory_limit"), memory("session_kill_total"));
+        let waiting = waits.len() as f64;
+        let longest = waits.fold(0.0, f64::max);
+        let limit = memory("memory_limit");
+        let cancelled = memory("session_kill_total");
         for (name, help, kind, value) in [
             ("reckondb_memory_limit_bytes", "The server's limit, or 0.", Gauge, limit),
             ("reckondb_memory_kills", "Statements cancelled at that limit.", Counter, cancelled),

@@ -24,7 +24,8 @@ pub(crate) async fn pprof(
     State(server): State<Arc<Server>>,
     Query(parameters): Query<Parameters>,
 ) -> Result<impl IntoResponse, Refusal> {
-    let (duration, digest) = (duration(&parameters)?, sql_digest(&parameters)?);
+    let duration = duration(&parameters)?;
+    let digest = sql_digest(&parameters)?;
     let profiler = running_profiler(&server)?;
     let subscription = aside(move || profiler.subscribe()).await?;
     tokio::time::sleep(duration).await;

@@ -98,7 +98,8 @@ impl StatusServer {
         let (keep_going, until_stopped) = oneshot::channel();
         let thread = thread::Builder::new().name(THREAD_NAME.into()).spawn(move || {
             for listener in listeners {
-                let (tls, service) = (tls.clone(), service.clone());
+                let tls = tls.clone();
+                let service = service.clone();
                 runtime
                     .spawn(async { axum::serve(Connections::new(listener, tls), service).await });
             }

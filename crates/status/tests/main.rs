@@ -58,7 +58,8 @@ struct Answer {
 impl Port {
     fn open(profiler: Option<Arc<Profiler>>) -> Port {
         let folder = tempfile::tempdir().unwrap();
-        let (store, slow_log) = (Arc::new(MemoryStore::new()), folder.path().join("slow.log"));
+        let store = Arc::new(MemoryStore::new());
+        let slow_log = folder.path().join("slow.log");
         let options = InsightOptions { store, profiler: profiler.clone(), slow_log };
         let insight = Insight::start(options).unwrap();
         let server = StatusServer::bind("127.0.0.1:0".parse().unwrap()).unwrap();
@@ -239,11 +240,15 @@ fn count_pears(is_done: &AtomicBool) {
 fn overlapping_profiles_each_get_their_own_samples() {
     let _alone = SAMPLING.lock();
     let port = Port::open(Some(Profiler::start(Options::default()).unwrap()));
-    let (apples, pears) = (sql("SELECT apples"), sql("SELECT pears"));
-    let (is_done, plan_digest) = (Arc::new(AtomicBool::new(false)), Digest::of(b"scan"));
+    let apples = sql("SELECT apples");
+    let pears = sql("SELECT pears");
+    let is_done = Arc::new(AtomicBool::new(false));
+    let plan_digest = Digest::of(b"scan");
     let statements = [(&apples, count_apples as fn(&AtomicBool)), (&pears, count_pears)];
     let threads = statements.map(|(sql, work)| {
-        let (insight, sql, is_done) = (port.insight.clone(), sql.clone(), is_done.clone());
+        let insight = port.insight.clone();
+        let sql = sql.clone();
+        let is_done = is_done.clone();
         thread::spawn(move || {
             let mut running = insight.internal().start_statement();
             running.set_sql(sql);
@@ -255,7 +260,8 @@ fn overlapping_profiles_each_get_their_own_samples() {
     });
     let all = port.ask("/debug/pprof/profile?seconds=2");
     let one = port.ask(&format!("/debug/pprof/profile?seconds=2&sql_digest={}", pears.digest));
-    let (all, one) = (Answer::read(all), Answer::read(one));
+    let all = Answer::read(all);
+    let one = Answer::read(one);
     is_done.store(true, Relaxed);
     threads.into_iter().for_each(|thread| thread.join().unwrap());
 

@@ -118,7 +118,8 @@ impl Counter {
         if last_used > state.mark.unwrap_or(0) {
             let mark = last_used.saturating_add(state.lead.min(self.ceiling / 1000));
             self.store_mark(&state, mark)?;
-            (state.mark, state.lead) = (Some(mark), GREATEST_LEAD.min(2 * state.lead));
+            state.mark = Some(mark);
+            state.lead = GREATEST_LEAD.min(2 * state.lead);
         }
         *kept = Some(State { last_used, ..state });
         Ok(number)

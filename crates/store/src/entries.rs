@@ -93,7 +93,8 @@ impl Entries {
 
     /// Copies some entries of `other`.
     pub fn extend_from(&mut self, other: &Self, indexes: Range<usize>) {
-        let (from, to) = (other.start_of(indexes.start), self.bytes.len());
+        let from = other.start_of(indexes.start);
+        let to = self.bytes.len();
         self.bytes.extend_from_slice(&other.bytes[from..other.start_of(indexes.end)]);
         self.ends.extend(
             other.ends[indexes].iter().map(|(key, value)| (key - from + to, value - from + to)),
@@ -103,7 +104,8 @@ impl Entries {
     /// How many of the entries, which must ascend, have a key before `key`.
     #[inline]
     pub fn position(&self, key: &[u8]) -> usize {
-        let (mut low, mut high) = (0, self.len());
+        let mut low = 0;
+        let mut high = self.len();
         while low < high {
             let middle = low.midpoint(high);
             if self.get(middle).0 < key { low = middle + 1 } else { high = middle }

@@ -10,7 +10,8 @@ pub fn for_each_page(
     range: &KeyRange,
     mut visit: impl FnMut(&Entries) -> Result<()>,
 ) -> Result<()> {
-    let (mut rest, mut page) = (range.clone(), Entries::new());
+    let mut rest = range.clone();
+    let mut page = Entries::new();
     loop {
         page.clear();
         let scanned = snapshot.scan(&rest, Direction::Forward, PAGE, &mut page)?;

@@ -10,20 +10,20 @@ use std::time::{Duration, Instant};
 use mongodb::bson::doc;
 use parking_lot::Mutex;
 use reckon_error::{Result, corrupt};
-use reckon_meter::{MemoryScope, current_ledger};
+use reckon_meter::{ServerArc, current_ledger};
 
-use super::Blocks;
+use super::BlockStore;
 use super::finder::at_time;
-use super::snapshot::{Moment, MongoSnapshot};
+use super::snapshot::{MongoSnapshot, SnapshotPoint};
 use crate::engine::{Attempt, CANCEL_CHECK_INTERVAL, Failure, Waiter, parsed};
-use crate::heads::{self, Floor, Head, Progress};
+use crate::heads::{self, Head, KnownCommits, Progress};
 
 /// A snapshot is used again for this long. Its age comes off the time that MongoDB keeps it.
 const REUSED_FOR: Duration = Duration::from_secs(2);
 
 pub(super) struct Barrier {
-    blocks: Arc<Blocks>,
-    floor: Arc<Floor>,
+    blocks: ServerArc<BlockStore>,
+    known_commits: Arc<KnownCommits>,
     latest: Mutex<Option<Latest>>,
 }
 
@@ -36,28 +36,34 @@ struct Latest {
 }
 
 impl Barrier {
-    pub(super) fn new(blocks: Arc<Blocks>, floor: Arc<Floor>) -> Self {
-        Self { blocks, floor, latest: Mutex::default() }
+    pub(super) fn new(blocks: ServerArc<BlockStore>, known_commits: Arc<KnownCommits>) -> Self {
+        Self { blocks, known_commits, latest: Mutex::default() }
     }
 
     /// Callers who arrive during one query share the next.
     pub(super) fn pass(&self) -> Result<Arc<MongoSnapshot>> {
-        let (arrived, ledger, _server) = (Instant::now(), current_ledger(), MemoryScope::server());
-        self.blocks.engine.persist(ledger.as_ref(), || {
+        let arrived = Instant::now();
+        let ledger = current_ledger();
+        let attempt = || {
             let latest = self.latest.try_lock_for(4 * CANCEL_CHECK_INTERVAL);
-            let latest = &mut *latest.ok_or_else(|| Failure::passing("it does not answer"))?;
+            let latest = &mut *latest.ok_or_else(|| Failure::transient("it does not answer"))?;
             match latest {
                 Some(latest) if latest.confirmed > arrived => Ok(latest.snapshot.clone()),
                 _ => self.confirm(latest, ledger.as_ref()),
             }
-        })
+        };
+        self.blocks.with(|blocks| blocks.engine.retry(ledger.as_ref(), attempt))
     }
 
     fn confirm(&self, latest: &mut Option<Latest>, waiter: Waiter) -> Attempt<Arc<MongoSnapshot>> {
-        let (engine, started, floor) = (&self.blocks.engine, Instant::now(), self.floor.get());
+        let engine = &self.blocks.engine;
+        let started = Instant::now();
+        let known_commits = self.known_commits.get();
         let (progress, time) = heads::progress(engine, waiter)?;
         let is_current = |it: &&mut Latest| {
-            it.progress == progress && progress.covers(&floor) && it.taken.elapsed() < REUSED_FOR
+            it.progress == progress
+                && progress.covers(&known_commits)
+                && it.taken.elapsed() < REUSED_FOR
         };
         if let Some(latest) = latest.as_mut().filter(is_current) {
             latest.confirmed = started;
@@ -67,16 +73,16 @@ impl Barrier {
         let query = at_time(heads::find_all(doc! { "commits": 1, "families": 1 }), time);
         let heads: Vec<Head> = parsed(&engine.read(query, waiter)?)?;
         let progress = Progress::of(&heads);
-        if !progress.covers(&floor) {
-            return Err(Failure::passing("it lacks commits that it has acknowledged"));
+        if !progress.covers(&known_commits) {
+            return Err(Failure::transient("it lacks commits that it has acknowledged"));
         }
-        self.floor.raise(&progress);
-        let moment = Moment {
+        self.known_commits.raise(&progress);
+        let point = SnapshotPoint {
             time: (time.time, time.increment),
             version: progress.version(),
             stamps: stamps(&heads)?,
         };
-        let snapshot = MongoSnapshot::new(self.blocks.clone(), moment)?;
+        let snapshot = MongoSnapshot::new(self.blocks.clone(), &point)?;
         *latest = Some(Latest {
             snapshot: snapshot.clone(),
             progress,

@@ -22,20 +22,20 @@ pub(super) const END: &[u8] = &[0xFF];
 const INLINE: u8 = 0;
 const IN_PIECES: u8 = 1;
 
-pub(super) struct Block {
+pub(super) struct StoredBlock {
     pub(super) range: KeyRange,
-    /// With their values as [`Stored`] bytes.
+    /// With their values as [`StoredValue`] bytes.
     pub(super) entries: Entries,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Stored<'a> {
+pub(super) enum StoredValue<'a> {
     Inline(&'a [u8]),
     /// How many.
     Pieces(u32),
 }
 
-impl<'a> Stored<'a> {
+impl<'a> StoredValue<'a> {
     /// Of a block's entry, which was checked as it was read.
     #[inline]
     pub(super) fn read(bytes: &'a [u8]) -> Self {
@@ -81,7 +81,7 @@ pub(super) fn document(range: &KeyRange, data: Vec<u8>, mark: i64) -> Document {
     doc! { "_id": id_of(&range.start), "end": id_of(&range.end), "mark": mark, "data": binary(data) }
 }
 
-impl Block {
+impl StoredBlock {
     pub(super) fn read(document: &RawDocument) -> Attempt<Self> {
         let range = KeyRange { start: fence(document, "_id")?, end: fence(document, "end")? };
         let entries = decode(document.get_binary("data")?.bytes);
@@ -92,10 +92,10 @@ impl Block {
         Ok(Self { range, entries })
     }
 
-    pub(super) fn get(&self, key: &[u8]) -> Option<Stored<'_>> {
+    pub(super) fn get(&self, key: &[u8]) -> Option<StoredValue<'_>> {
         let at = Some(self.entries.position(key)).filter(|at| *at < self.entries.len())?;
         let (found, value) = self.entries.get(at);
-        (found == key).then(|| Stored::read(value))
+        (found == key).then(|| StoredValue::read(value))
     }
 
     pub(super) fn memory_bytes(&self) -> usize {
@@ -107,8 +107,10 @@ impl Block {
 pub(super) fn pack(range: &KeyRange, entries: &Entries) -> Vec<(KeyRange, Vec<u8>)> {
     let total = encoded_bytes(entries);
     let target = total.div_ceil(total.div_ceil(BLOCK_BYTES).max(1));
-    let (mut blocks, mut data) = (Vec::new(), Vec::new());
-    let (mut start, mut previous) = (range.start.clone(), &[][..]);
+    let mut blocks = Vec::new();
+    let mut data = Vec::new();
+    let mut start = range.start.clone();
+    let mut previous = &[][..];
     for (key, value) in entries.iter() {
         if data.len() >= target || !data.is_empty() && value.len() > BLOCK_BYTES {
             // The shortest key that parts the two.
@@ -125,7 +127,8 @@ pub(super) fn pack(range: &KeyRange, entries: &Entries) -> Vec<(KeyRange, Vec<u8
 }
 
 pub(super) fn encoded_bytes(entries: &Entries) -> usize {
-    let (mut previous, mut entry) = (&[][..], Vec::new());
+    let mut previous = &[][..];
+    let mut entry = Vec::new();
     let size = |(key, value)| {
         entry.clear();
         encode_entry(std::mem::replace(&mut previous, key), (key, value), &mut entry);
@@ -152,10 +155,14 @@ fn encode_entry(previous: &[u8], (key, value): (&[u8], &[u8]), out: &mut Vec<u8>
 }
 
 fn decode(mut data: &[u8]) -> Option<Entries> {
-    let (mut entries, mut key) = (Entries::new(), Vec::new());
+    let mut entries = Entries::new();
+    let mut key = Vec::new();
     while !data.is_empty() {
-        let (shared, own, value) = (length(&mut data)?, length(&mut data)?, length(&mut data)?);
-        let (own, value) = (data.split_off(..own)?, data.split_off(..value)?);
+        let shared = length(&mut data)?;
+        let own = length(&mut data)?;
+        let value = length(&mut data)?;
+        let own = data.split_off(..own)?;
+        let value = data.split_off(..value)?;
         if own.first() <= key.get(shared..)?.first()
             || !matches!(value, [INLINE, ..] | [IN_PIECES, _, _, _, _])
         {
@@ -188,9 +195,10 @@ mod tests {
     use super::*;
 
     fn stored(pairs: impl Iterator<Item = (impl AsRef<[u8]>, impl AsRef<[u8]>)>) -> Entries {
-        let (mut entries, mut bytes) = (Entries::new(), Vec::new());
+        let mut entries = Entries::new();
+        let mut bytes = Vec::new();
         for (key, value) in pairs {
-            Stored::Inline(value.as_ref()).write(&mut bytes);
+            StoredValue::Inline(value.as_ref()).write(&mut bytes);
             entries.push(key.as_ref(), &bytes);
         }
         entries
@@ -209,10 +217,12 @@ mod tests {
 
     #[test]
     fn packed_blocks_tile_their_range_and_damage_never_panics() {
-        let (mut rng, mut model) = (seeded_rng(), Model::default());
+        let mut rng = seeded_rng();
+        let mut model = Model::default();
         (0..20).for_each(|_| drop(model.random_batch(&mut rng, 300)));
         let entries = stored(model.entries().iter().chain([(&b"\xFE\xFF"[..], &[7; 9000][..])]));
-        let (mut read, mut end) = (Entries::new(), Key::default());
+        let mut read = Entries::new();
+        let mut end = Key::default();
         for (range, mut data) in pack(&KeyRange::new(b"", END), &entries) {
             assert_eq!(std::mem::replace(&mut end, range.end.clone()), range.start);
             for (key, value) in decode(&data).unwrap().iter() {

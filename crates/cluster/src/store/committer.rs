@@ -9,25 +9,25 @@ use mongodb::ClientSession;
 use mongodb::bson::{Document, doc};
 use mongodb::options::{ReadConcern, WriteConcern};
 use reckon_error::{Result, internal};
-use reckon_meter::Ledger;
+use reckon_meter::{Ledger, ServerArc};
 use reckon_store::{CommitError, Key, KeyRange, Term, WriteBatch};
 use reckon_txn::locks_lost;
 
-use super::Blocks;
+use super::BlockStore;
 use super::finder::{At, Finder};
 use super::lane::Outcome;
 use super::rewrite::{Rewrite, first_write};
-use crate::engine::{Attempt, Failure, PATIENCE, code};
+use crate::engine::{Attempt, Failure, RETRY_TIMEOUT, code};
 use crate::errors;
-use crate::heads::{self, Floor, HEADS, HeadId};
+use crate::heads::{self, HEADS, HeadId, KnownCommits};
 use crate::locks::{LockClient, OwnLocks};
 
 const LONGEST_CONFLICT_PAUSE_MS: u64 = 20;
 
 pub(super) struct Committer {
-    pub(super) blocks: Arc<Blocks>,
+    pub(super) blocks: ServerArc<BlockStore>,
     pub(super) locks: Arc<LockClient>,
-    pub(super) floor: Arc<Floor>,
+    pub(super) known_commits: Arc<KnownCommits>,
     pub(super) head: HeadId,
     /// The node's.
     pub(super) token: i64,
@@ -41,7 +41,7 @@ impl Committer {
     /// Takes the head over from whichever node had its id before.
     pub(super) fn claim(mut self) -> Result<Self> {
         let engine = self.blocks.engine.clone();
-        engine.persist(None, || self.renew(doc! {})).map(|()| self)
+        engine.retry(None, || self.renew(doc! {})).map(|()| self)
     }
 
     pub(super) fn commit(&mut self, term: Term, batches: &[Arc<WriteBatch>]) -> Vec<Outcome> {
@@ -53,14 +53,16 @@ impl Committer {
         term: Term,
         batches: &[Arc<WriteBatch>],
     ) -> Result<Vec<Outcome>, CommitError> {
-        let (engine, mut failing_since) = (self.blocks.engine.clone(), None);
+        let engine = self.blocks.engine.clone();
+        let mut failing_since = None;
         loop {
             let _queued = self.queue_for_blocks(term, batches).map_err(CommitError::Failed)?;
             let before = self.commits;
             let failure = match self.write(term, batches) {
                 Err(failure) => {
                     self.abort(
-                        matches!(failure, Failure::Final(_)) || failure.is(code::WRITE_CONFLICT),
+                        matches!(failure, Failure::Permanent(_))
+                            || failure.is(code::WRITE_CONFLICT),
                     );
                     failure
                 }
@@ -79,8 +81,8 @@ impl Committer {
                     }
                 },
             };
-            if matches!(failure, Failure::Final(_))
-                || failing_since.get_or_insert_with(Instant::now).elapsed() > PATIENCE
+            if matches!(failure, Failure::Permanent(_))
+                || failing_since.get_or_insert_with(Instant::now).elapsed() > RETRY_TIMEOUT
             {
                 return Err(CommitError::Failed(engine.error(failure)));
             }
@@ -109,7 +111,8 @@ impl Committer {
         if self.session.is_none() {
             self.renew(doc! { "token": self.token })?;
         }
-        let (engine, update) = (&self.blocks.engine, self.counting(term, batches));
+        let engine = &self.blocks.engine;
+        let update = self.counting(term, batches);
         // Inside the transaction, this would wait for the other nodes' commits.
         let version = heads::progress(engine, None)?.0.version() + 1;
         let session = self.session.as_mut().ok_or_else(|| internal("no session"))?;
@@ -141,8 +144,9 @@ impl Committer {
         // If this panics, the session is gone, as after any other failure.
         let mut session = self.session.take().ok_or_else(|| internal("no session"))?;
         self.blocks.engine.wait(session.commit_transaction(), None)?;
-        (self.session, self.commits) = (Some(session), self.commits + 1);
-        self.floor.raise_one(self.head, self.commits);
+        self.session = Some(session);
+        self.commits = self.commits + 1;
+        self.known_commits.raise_one(self.head, self.commits);
         Ok(())
     }
 
@@ -157,7 +161,7 @@ impl Committer {
     /// the term leaves that to the leader, who first waits for the head.
     fn learn_outcome(&mut self, term: Term) -> Result<(), CommitError> {
         let engine = self.blocks.engine.clone();
-        engine.persist(None, || self.renew(doc! { "token": self.token })).map_err(|error| {
+        engine.retry(None, || self.renew(doc! { "token": self.token })).map_err(|error| {
             self.locks.give_up(term, error.message());
             CommitError::Unknown(errors::outcome_unknown(error.message()))
         })
@@ -168,9 +172,11 @@ impl Committer {
         let engine = &self.blocks.engine;
         let session = engine.wait(engine.client.start_session(), None)?;
         let update = doc! { "$set": { "token": self.token, "session": session.id().clone() } };
-        let head = heads::seize(engine, self.head, filter, update)?.ok_or_else(errors::expelled)?;
-        self.floor.raise(&heads::Progress::of(std::slice::from_ref(&head)));
-        (self.session, self.commits) = (Some(session), head.commits);
+        let head =
+            heads::preempt(engine, self.head, filter, update)?.ok_or_else(errors::expelled)?;
+        self.known_commits.raise(&heads::Progress::of(std::slice::from_ref(&head)));
+        self.session = Some(session);
+        self.commits = head.commits;
         Ok(())
     }
 }
@@ -185,7 +191,8 @@ fn merge<'a>(
     {
         return Ok((Cow::Borrowed(only), vec![true]));
     }
-    let (mut writes, mut held) = (WriteBatch::new(), Vec::new());
+    let mut writes = WriteBatch::new();
+    let mut held = Vec::new();
     for batch in batches {
         let mut holds = true;
         for (key, expected) in batch.preconditions() {

@@ -10,8 +10,8 @@ use mongodb::bson::{Document, RawDocumentBuf, Timestamp, doc};
 use reckon_error::corrupt;
 use reckon_store::{Direction, Key, Version};
 
-use super::block::{Block, END, Stored, fence, id_of, piece_id};
-use super::{BLOCKS, Blocks, PIECES};
+use super::block::{END, StoredBlock, StoredValue, fence, id_of, piece_id};
+use super::{BLOCKS, BlockStore, PIECES};
 use crate::engine::{Attempt, Failure, Waiter, documents, find, with};
 
 /// How many fences are learnt at once, where the directory has none.
@@ -25,7 +25,7 @@ pub(super) enum At<'a> {
 }
 
 pub(super) struct Finder<'a> {
-    pub(super) blocks: &'a Blocks,
+    pub(super) blocks: &'a BlockStore,
     pub(super) at: At<'a>,
 }
 
@@ -39,10 +39,13 @@ impl Finder<'_> {
         wanted: Wanted,
         start: &[u8],
         most: usize,
-    ) -> Attempt<Vec<Arc<Block>>> {
-        let (directory, mut held) = (&self.blocks.directory, BTreeMap::<Key, Arc<Block>>::new());
+    ) -> Attempt<Vec<Arc<StoredBlock>>> {
+        let directory = &self.blocks.directory;
+        let mut held = BTreeMap::<Key, Arc<StoredBlock>>::new();
         for round in 0.. {
-            let (mut found, mut guessed, mut next) = (Vec::new(), Vec::new(), wanted(start));
+            let mut found = Vec::new();
+            let mut guessed = Vec::new();
+            let mut next = wanted(start);
             while let Some(key) = next.take_if(|_| found.len() + guessed.len() < most) {
                 let nearest = held.range::<[u8], _>((Unbounded, Included(&*key))).next_back();
                 let known = nearest.map(|it| it.1.clone()).filter(|it| it.range.contains(&key));
@@ -76,7 +79,7 @@ impl Finder<'_> {
         unreachable!("the rounds do not end")
     }
 
-    /// The block in which a scan from `key` begins, as [`Recent::get`](super::recent::Recent::get) has
+    /// The block in which a scan from `key` begins, as the [cache](super::cache::BlockCache::get) has
     /// it. Up to `count` are fetched, none of them beyond `bound`.
     pub(super) fn read_ahead(
         &mut self,
@@ -84,7 +87,7 @@ impl Finder<'_> {
         direction: Direction,
         bound: &[u8],
         count: usize,
-    ) -> Attempt<Arc<Block>> {
+    ) -> Attempt<Arc<StoredBlock>> {
         let known = |key| self.blocks.directory.nearest(key);
         let (range, order) = match direction {
             Direction::Backward => {
@@ -115,21 +118,25 @@ impl Finder<'_> {
     }
 
     /// Those that exist.
-    pub(super) fn by_start(&mut self, starts: &[Key]) -> Attempt<Vec<Arc<Block>>> {
+    pub(super) fn by_start(&mut self, starts: &[Key]) -> Attempt<Vec<Arc<StoredBlock>>> {
         let ids: Vec<_> = starts.iter().map(|start| id_of(start)).collect();
         self.fetch(find(BLOCKS, doc! { "_id": { "$in": ids } }, starts.len()))
     }
 
-    pub(super) fn recent(&self, key: &[u8], direction: Direction) -> Option<Arc<Block>> {
+    pub(super) fn recent(&self, key: &[u8], direction: Direction) -> Option<Arc<StoredBlock>> {
         let At::Snapshot { version, .. } = self.at else { return None };
-        self.blocks.recent.get(version, key, direction)
+        self.blocks.cache.get(version, key, direction)
     }
 
     #[inline]
-    pub(super) fn value<'v>(&mut self, key: &[u8], stored: Stored<'v>) -> Attempt<Cow<'v, [u8]>> {
+    pub(super) fn value<'v>(
+        &mut self,
+        key: &[u8],
+        stored: StoredValue<'v>,
+    ) -> Attempt<Cow<'v, [u8]>> {
         match stored {
-            Stored::Inline(value) => Ok(value.into()),
-            Stored::Pieces(count) => self.join_pieces(key, count).map(Cow::Owned),
+            StoredValue::Inline(value) => Ok(value.into()),
+            StoredValue::Pieces(count) => self.join_pieces(key, count).map(Cow::Owned),
         }
     }
 
@@ -154,7 +161,7 @@ impl Finder<'_> {
     }
 
     /// Without a lower bound, the query would go to every shard that has lesser keys.
-    fn search(&mut self, key: &[u8]) -> Attempt<Arc<Block>> {
+    fn search(&mut self, key: &[u8]) -> Attempt<Arc<StoredBlock>> {
         let near = self.blocks.directory.nearest(key).map(|it| it.start);
         for first in near.into_iter().chain([Key::default()]) {
             let range = doc! { "$gte": id_of(&first), "$lte": id_of(key) };
@@ -178,13 +185,13 @@ impl Finder<'_> {
         Ok(())
     }
 
-    fn fetch(&mut self, query: Document) -> Attempt<Vec<Arc<Block>>> {
+    fn fetch(&mut self, query: Document) -> Attempt<Vec<Arc<StoredBlock>>> {
         let reply = self.run(query)?;
         let read = |document| {
-            let block = Arc::new(Block::read(document)?);
+            let block = Arc::new(StoredBlock::read(document)?);
             self.blocks.directory.learn(&block.range);
             if let At::Snapshot { version, .. } = self.at {
-                self.blocks.recent.insert(version, &block);
+                self.blocks.cache.insert(version, &block);
             }
             Ok(block)
         };
@@ -202,5 +209,5 @@ fn in_order(range: Document, order: i32, count: usize) -> Document {
 
 /// A transaction reads each shard at its own time, and may meet another commit halfway.
 fn gap() -> Failure {
-    Failure::passing("no block holds a key")
+    Failure::transient("no block holds a key")
 }

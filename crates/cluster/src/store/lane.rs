@@ -16,7 +16,7 @@ const MOST_BYTES: usize = 4 << 20;
 
 pub(super) type Outcome = Result<Version, CommitError>;
 
-pub(super) struct Lane {
+pub(super) struct CommitLane {
     state: Mutex<State>,
     changed: Condvar,
 }
@@ -34,10 +34,14 @@ pub(super) fn is_large(batch: &WriteBatch) -> bool {
     batch.len() > MOST_KEYS / 2 || batch.bytes() > MOST_BYTES / 2
 }
 
-impl Lane {
+impl CommitLane {
     pub(super) fn new(committer: Committer) -> Self {
-        let (waiting, last_ticket, outcomes) = Default::default();
-        let state = State { committer: Some(committer), waiting, last_ticket, outcomes };
+        let state = State {
+            committer: Some(committer),
+            waiting: VecDeque::new(),
+            last_ticket: 0,
+            outcomes: HashMap::new(),
+        };
         Self { state: Mutex::new(state), changed: Condvar::new() }
     }
 
@@ -69,9 +73,12 @@ impl Lane {
 
 impl State {
     fn next_group(&mut self) -> (Term, Vec<u64>, Vec<Arc<WriteBatch>>) {
-        let (term, mut keys, mut bytes) = (self.waiting[0].1, 0, 0);
+        let term = self.waiting[0].1;
+        let mut keys = 0;
+        let mut bytes = 0;
         let fits = |(at, (_, own, batch)): &(usize, &(u64, Term, Arc<WriteBatch>))| {
-            (keys, bytes) = (keys + batch.len(), bytes + batch.bytes());
+            keys = keys + batch.len();
+            bytes = bytes + batch.bytes();
             *at == 0 || *own == term && keys <= MOST_KEYS && bytes <= MOST_BYTES
         };
         let count = self.waiting.iter().enumerate().take_while(fits).count();

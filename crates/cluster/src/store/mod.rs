@@ -2,11 +2,11 @@
 
 mod barrier;
 mod block;
+mod cache;
 mod committer;
 mod directory;
 mod finder;
 mod lane;
-mod recent;
 mod rewrite;
 mod snapshot;
 
@@ -14,12 +14,12 @@ use std::sync::Arc;
 
 use barrier::Barrier;
 pub(crate) use block::first_block;
+use cache::BlockCache;
 use committer::Committer;
 use directory::Directory;
-use lane::{Lane, Outcome};
-use recent::Recent;
+use lane::{CommitLane, Outcome};
 use reckon_error::{Error, Result};
-use reckon_meter::MemoryScope;
+use reckon_meter::{ServerArc, ServerOwned};
 use reckon_peers::NodeId;
 use reckon_store::{
     ClusterStore, CommitError, CounterStep, Key, Snapshot, Store, Term, Turn, WriteBatch,
@@ -30,7 +30,7 @@ use snapshot::MongoSnapshot;
 
 use crate::engine::Engine;
 use crate::errors;
-use crate::heads::{self, Floor};
+use crate::heads::{self, KnownCommits};
 use crate::locks::LockClient;
 use crate::members::Members;
 
@@ -38,18 +38,18 @@ pub(crate) const BLOCKS: &str = "blocks";
 pub(crate) const PIECES: &str = "pieces";
 
 /// What readers and committers share.
-struct Blocks {
+struct BlockStore {
     engine: Arc<Engine>,
     directory: Directory,
-    recent: Recent,
+    cache: BlockCache,
     family: fn(&[u8]) -> u16,
 }
 
 pub(crate) struct MongoStore {
-    blocks: Arc<Blocks>,
+    blocks: ServerArc<BlockStore>,
     barrier: Barrier,
-    small: Lane,
-    large: Lane,
+    small: ServerOwned<CommitLane>,
+    large: ServerOwned<CommitLane>,
     locks: Arc<LockClient>,
     members: Arc<Members>,
 }
@@ -63,21 +63,36 @@ impl MongoStore {
         engine: &Arc<Engine>,
         members: &Arc<Members>,
         locks: &Arc<LockClient>,
-        floor: Arc<Floor>,
+        known_commits: Arc<KnownCommits>,
         family: fn(&[u8]) -> u16,
     ) -> Result<Self> {
-        let (directory, recent) = Default::default();
-        let blocks = Arc::new(Blocks { engine: engine.clone(), directory, recent, family });
-        let [small, large] = heads::of_node(members.own).map(|head| {
-            let (blocks, locks, floor, token) =
-                (blocks.clone(), locks.clone(), floor.clone(), members.token);
-            Committer { blocks, locks, floor, head, token, session: None, commits: 0 }
-                .claim()
-                .map(Lane::new)
+        let blocks = ServerArc::share(|| BlockStore {
+            engine: engine.clone(),
+            directory: Directory::default(),
+            cache: BlockCache::default(),
+            family,
         });
-        let (barrier, locks, members) =
-            (Barrier::new(blocks.clone(), floor), locks.clone(), members.clone());
-        Ok(Self { blocks, barrier, small: small?, large: large?, locks, members })
+        let [small, large] = heads::of_node(members.own).map(|head| {
+            let committer = Committer {
+                blocks: blocks.clone(),
+                locks: locks.clone(),
+                known_commits: known_commits.clone(),
+                head,
+                token: members.token,
+                session: None,
+                commits: 0,
+            };
+            ServerOwned::try_new(|| committer.claim().map(CommitLane::new))
+        });
+        let barrier = Barrier::new(blocks.clone(), known_commits);
+        Ok(Self {
+            blocks,
+            barrier,
+            small: small?,
+            large: large?,
+            locks: locks.clone(),
+            members: members.clone(),
+        })
     }
 
     fn check_preconditions(&self, batch: &WriteBatch) -> Outcome {
@@ -114,15 +129,16 @@ impl Store for MongoStore {
 
     fn memory(&self) -> Vec<(&'static str, u64)> {
         vec![
-            ("block cache", self.blocks.recent.bytes()),
+            ("block cache", self.blocks.cache.bytes()),
             ("block directory", self.blocks.directory.bytes()),
         ]
     }
 
     fn shrink_caches(&self) {
-        let _server = MemoryScope::server();
-        self.blocks.recent.clear();
-        self.blocks.directory.clear();
+        self.blocks.with(|blocks| {
+            blocks.cache.clear();
+            blocks.directory.clear();
+        });
     }
 }
 
@@ -135,8 +151,8 @@ impl ClusterStore for MongoStore {
         } else if batch.bytes() > LARGEST_COMMIT_BYTES {
             return Err(CommitError::Failed(too_large()));
         }
-        let _server = MemoryScope::server();
-        if lane::is_large(batch) { &self.large } else { &self.small }.commit(term, batch)
+        let lane = if lane::is_large(batch) { &self.large } else { &self.small };
+        lane.with(|lane| lane.commit(term, batch))
     }
 
     fn take_turn(&self, name: &[u8]) -> Result<Turn> {
@@ -151,8 +167,7 @@ impl ClusterStore for MongoStore {
     }
 
     fn snapshot_at(&self, address: &[u8]) -> Result<Arc<dyn Snapshot>> {
-        let _server = MemoryScope::server();
-        Ok(MongoSnapshot::new(self.blocks.clone(), reckon_peers::decode(address)?)?)
+        Ok(MongoSnapshot::new(self.blocks.clone(), &reckon_peers::decode(address)?)?)
     }
 
     fn other_nodes(&self) -> Result<Vec<NodeId>> {

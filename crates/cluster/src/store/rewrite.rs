@@ -7,7 +7,9 @@ use std::sync::Arc;
 use mongodb::bson::{Document, doc};
 use reckon_store::{Entries, Key, KeyRange, WriteBatch};
 
-use super::block::{self, BLOCK_BYTES, Block, END, LARGEST_INLINE_VALUE, PIECE_BYTES, Stored};
+use super::block::{
+    self, BLOCK_BYTES, END, LARGEST_INLINE_VALUE, PIECE_BYTES, StoredBlock, StoredValue,
+};
 use super::finder::Finder;
 use super::{BLOCKS, PIECES, too_large};
 use crate::engine::Attempt;
@@ -72,7 +74,8 @@ pub(super) fn first_write(writes: &WriteBatch, from: &[u8]) -> Option<Key> {
 
 impl<'a, 'f> Rewrite<'a, 'f> {
     pub(super) fn apply(finder: &'a mut Finder<'f>, writes: &WriteBatch) -> Attempt<()> {
-        let (mark, statements) = (fastrand::i64(..), Default::default());
+        let mark = fastrand::i64(..);
+        let statements = Default::default();
         let mut rewrite = Self { finder, mark, statements, unsent_bytes: 0, written_bytes: 0 };
         let mut start = Key::default();
         loop {
@@ -86,7 +89,7 @@ impl<'a, 'f> Rewrite<'a, 'f> {
         }
     }
 
-    fn rewrite_window(&mut self, blocks: &[Arc<Block>], writes: &WriteBatch) -> Attempt<()> {
+    fn rewrite_window(&mut self, blocks: &[Arc<StoredBlock>], writes: &WriteBatch) -> Attempt<()> {
         let mut drafts =
             blocks.iter().map(|it| self.draft(it, writes)).collect::<Attempt<Vec<_>>>()?;
         let is_drafted =
@@ -115,15 +118,16 @@ impl<'a, 'f> Rewrite<'a, 'f> {
         Ok(())
     }
 
-    fn draft(&mut self, block: &Block, writes: &WriteBatch) -> Attempt<Draft> {
-        let (mut entries, mut old, mut bytes) =
-            (Entries::new(), block.entries.iter().peekable(), Vec::new());
+    fn draft(&mut self, block: &StoredBlock, writes: &WriteBatch) -> Attempt<Draft> {
+        let mut entries = Entries::new();
+        let mut old = block.entries.iter().peekable();
+        let mut bytes = Vec::new();
         for (key, value) in writes.range(&block.range) {
             while let Some((key, value)) = old.next_if(|it| it.0 < key) {
                 entries.push(key, value);
             }
-            if let Some(Stored::Pieces(count)) =
-                old.next_if(|it| it.0 == key).map(|it| Stored::read(it.1))
+            if let Some(StoredValue::Pieces(count)) =
+                old.next_if(|it| it.0 == key).map(|it| StoredValue::read(it.1))
             {
                 for number in 0..count {
                     self.add(Kind::DeletePiece, deletion(block::piece_id(key, number)), 0)?;
@@ -142,16 +146,16 @@ impl<'a, 'f> Rewrite<'a, 'f> {
         })
     }
 
-    fn place<'v>(&mut self, key: &[u8], value: &'v [u8]) -> Attempt<Stored<'v>> {
+    fn place<'v>(&mut self, key: &[u8], value: &'v [u8]) -> Attempt<StoredValue<'v>> {
         if value.len() <= LARGEST_INLINE_VALUE {
-            return Ok(Stored::Inline(value));
+            return Ok(StoredValue::Inline(value));
         }
         for (piece, number) in value.chunks(PIECE_BYTES).zip(0..) {
             let document =
                 doc! { "_id": block::piece_id(key, number), "data": block::binary(piece.into()) };
             self.add(Kind::InsertPiece, document, piece.len() + 2 * key.len())?;
         }
-        Ok(Stored::Pieces(value.len().div_ceil(PIECE_BYTES) as u32))
+        Ok(StoredValue::Pieces(value.len().div_ceil(PIECE_BYTES) as u32))
     }
 
     fn store(&mut self, draft: &Draft) -> Attempt<()> {

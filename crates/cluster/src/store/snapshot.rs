@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use mongodb::bson::Timestamp;
 use reckon_error::Result;
-use reckon_meter::{Ledger, MemoryScope, current_ledger};
+use reckon_meter::{ServerArc, ServerOwned, current_ledger};
 use reckon_store::{Direction, Entries, Key, KeyRange, ReadLimit, Scanned, Snapshot, Version};
 use serde::{Deserialize, Serialize};
 
-use super::Blocks;
-use super::block::{BLOCK_BYTES, Block, END, Stored};
+use super::BlockStore;
+use super::block::{BLOCK_BYTES, END, StoredBlock, StoredValue};
 use super::finder::{At, Finder};
 use crate::engine::Attempt;
 
@@ -24,7 +24,7 @@ const LONG_SCAN_KEYS: usize = 1024;
 
 /// All that a node needs to know of a snapshot.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Moment {
+pub(super) struct SnapshotPoint {
     /// The parts of a cluster time.
     pub(super) time: (u32, u32),
     pub(super) version: Version,
@@ -33,55 +33,42 @@ pub(super) struct Moment {
 }
 
 pub(super) struct MongoSnapshot {
-    blocks: Arc<Blocks>,
-    moment: Moment,
-    /// The encoded moment.
-    address: Vec<u8>,
-}
-
-/// The statement that reads. What is fetched stays for others, so only its copies are its own.
-struct Caller(Option<Arc<Ledger>>);
-
-impl Caller {
-    fn scope(&self) -> Option<MemoryScope> {
-        self.0.as_ref().map(MemoryScope::enter)
-    }
+    blocks: ServerArc<BlockStore>,
+    point: ServerOwned<SnapshotPoint>,
+    /// The encoded point.
+    address: ServerOwned<Vec<u8>>,
 }
 
 impl MongoSnapshot {
-    pub(super) fn new(blocks: Arc<Blocks>, moment: Moment) -> Result<Arc<Self>> {
-        Ok(Arc::new(Self { blocks, address: reckon_peers::encode(&moment)?, moment }))
+    pub(super) fn new(blocks: ServerArc<BlockStore>, point: &SnapshotPoint) -> Result<Arc<Self>> {
+        let address = ServerOwned::try_new(|| reckon_peers::encode(point))?;
+        Ok(Arc::new(Self { blocks, point: ServerOwned::new(|| point.clone()), address }))
     }
 
-    fn fetch<T>(
-        &self,
-        caller: &Caller,
-        mut work: impl FnMut(&mut Finder) -> Attempt<T>,
-    ) -> Result<T> {
-        let (Moment { time: (time, increment), version, .. }, waiter) =
-            (&self.moment, caller.0.as_ref());
-        let time = Timestamp { time: *time, increment: *increment };
-        let mut finder =
-            Finder { blocks: &self.blocks, at: At::Snapshot { time, version: *version, waiter } };
-        self.blocks.engine.persist(waiter, || work(&mut finder))
+    /// What is fetched stays for others, so only a statement's copies of it are its own.
+    fn fetch<T>(&self, mut work: impl FnMut(&mut Finder) -> Attempt<T>) -> Result<ServerOwned<T>> {
+        let ledger = current_ledger();
+        let waiter = ledger.as_ref();
+        let (time, increment) = self.point.time;
+        let time = Timestamp { time, increment };
+        let at = At::Snapshot { time, version: self.point.version, waiter };
+        let mut finder = Finder { blocks: &self.blocks, at };
+        ServerOwned::try_new(|| self.blocks.engine.retry(waiter, || work(&mut finder)))
     }
 
-    /// Returns whether that used up the limit. Call it in the caller's scope.
+    /// Returns whether that used up the limit.
     #[inline]
     fn push(
         &self,
-        caller: &Caller,
-        (key, stored): (&[u8], Stored),
+        (key, stored): (&[u8], StoredValue),
         limit: &mut ReadLimit,
         out: &mut Entries,
     ) -> Result<bool> {
-        if let Stored::Inline(value) = stored {
+        if let StoredValue::Inline(value) = stored {
             out.push(key, value);
             return Ok(limit.spend(key, value));
         }
-        let _server = MemoryScope::server();
-        let value = self.fetch(caller, |finder| finder.value(key, stored))?;
-        let _own = caller.scope();
+        let value = self.fetch(|finder| finder.value(key, stored))?;
         out.push(key, &value);
         Ok(limit.spend(key, &value))
     }
@@ -89,7 +76,7 @@ impl MongoSnapshot {
 
 impl Snapshot for MongoSnapshot {
     fn version(&self) -> Version {
-        self.moment.version
+        self.point.version
     }
 
     fn is_committed(&self, _: &KeyRange) -> bool {
@@ -97,7 +84,7 @@ impl Snapshot for MongoSnapshot {
     }
 
     fn stamp(&self, key: &[u8]) -> Option<u64> {
-        Some(self.moment.stamps.get(usize::from((self.blocks.family)(key))).copied().unwrap_or(0))
+        Some(self.point.stamps.get(usize::from((self.blocks.family)(key))).copied().unwrap_or(0))
     }
 
     fn address(&self) -> Option<&[u8]> {
@@ -105,8 +92,8 @@ impl Snapshot for MongoSnapshot {
     }
 
     fn get_many(&self, keys: &[&[u8]], max_bytes: usize, out: &mut Entries) -> Result<usize> {
-        let (caller, _server) = (Caller(current_ledger()), MemoryScope::server());
-        let (mut limit, mut done) = (ReadLimit { bytes: max_bytes, ..ReadLimit::NONE }, 0);
+        let mut limit = ReadLimit { bytes: max_bytes, ..ReadLimit::NONE };
+        let mut done = 0;
         let can_be_stored = |key: &[u8]| KeyRange::all().contains(key);
         while done < keys.len() {
             let ahead = &keys[done..keys.len().min(done + LOOKAHEAD_KEYS)];
@@ -119,8 +106,7 @@ impl Snapshot for MongoSnapshot {
             let wanted = |from: &[u8]| {
                 sorted.get(sorted.partition_point(|key| *key < from)).map(|key| Key::from(*key))
             };
-            let blocks = self.fetch(&caller, |finder| finder.locate(&wanted, &[], MOST_BLOCKS))?;
-            let _own = caller.scope();
+            let blocks = self.fetch(|finder| finder.locate(&wanted, &[], MOST_BLOCKS))?;
             for key in ahead {
                 let block = blocks.get(blocks.partition_point(|block| *block.range.end <= **key));
                 if block.is_none() && can_be_stored(key) {
@@ -128,7 +114,7 @@ impl Snapshot for MongoSnapshot {
                 }
                 done += 1;
                 if let Some(stored) = block.and_then(|block| block.get(key))
-                    && self.push(&caller, (key, stored), &mut limit, out)?
+                    && self.push((key, stored), &mut limit, out)?
                 {
                     return Ok(done);
                 }
@@ -144,14 +130,15 @@ impl Snapshot for MongoSnapshot {
         mut limit: ReadLimit,
         out: &mut Entries,
     ) -> Result<Scanned> {
-        let (caller, _server) = (Caller(current_ledger()), MemoryScope::server());
-        let (mut rest, mut last) = (range.intersect(&KeyRange::all()), None::<Arc<Block>>);
-        let (is_long, mut began_in_recent) = (limit.keys >= LONG_SCAN_KEYS, None);
+        let mut rest = range.intersect(&KeyRange::all());
+        let mut last = None::<ServerArc<StoredBlock>>;
+        let is_long = limit.keys >= LONG_SCAN_KEYS;
+        let mut began_in_recent = None;
         while !rest.is_empty() {
             let keys_per_block = last.as_ref().map_or(KEYS_PER_BLOCK, |it| it.entries.len().max(1));
             let count =
                 (limit.keys / keys_per_block).min(limit.bytes / BLOCK_BYTES).saturating_add(2);
-            let block = self.fetch(&caller, |finder| {
+            let block = self.fetch(|finder| {
                 let (key, bound) = match direction {
                     Direction::Forward => (&rest.start, &*rest.end),
                     Direction::Backward => (&rest.end, &*rest.start),
@@ -168,17 +155,15 @@ impl Snapshot for MongoSnapshot {
                     Ok,
                 )
             })?;
-            let own = caller.scope();
             let mut positions =
                 block.entries.position(&rest.start)..block.entries.position(&rest.end);
             while let Some((key, value)) =
                 direction.next(&mut positions).map(|at| block.entries.get(at))
             {
-                if self.push(&caller, (key, Stored::read(value)), &mut limit, out)? {
+                if self.push((key, StoredValue::read(value)), &mut limit, out)? {
                     return Ok(Scanned::Paused);
                 }
             }
-            drop(own);
             match direction {
                 Direction::Forward => rest.start = block.range.end.clone(),
                 Direction::Backward => rest.end = block.range.start.clone(),
@@ -186,12 +171,5 @@ impl Snapshot for MongoSnapshot {
             last = Some(block);
         }
         Ok(Scanned::Complete)
-    }
-}
-
-impl Drop for MongoSnapshot {
-    fn drop(&mut self) {
-        let _server = MemoryScope::server();
-        (self.address, self.moment.stamps) = <_>::default();
     }
 }

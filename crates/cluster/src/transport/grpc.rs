@@ -131,7 +131,8 @@ mod tests {
     #[test]
     fn only_a_peer_with_the_credentials_is_served() {
         static SERVED: AtomicUsize = AtomicUsize::new(0);
-        let (ours, theirs) = (Credentials::new().unwrap(), Credentials::new().unwrap());
+        let ours = Credentials::new().unwrap();
+        let theirs = Credentials::new().unwrap();
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let address = listener.local_addr().unwrap().to_string();
         let echo = |method: &str, request, done: Done| {

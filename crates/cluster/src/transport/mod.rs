@@ -50,7 +50,8 @@ impl Transport {
         let served = handlers.clone();
         let dispatch = move |method: &str, request, done| served.dispatch(method, request, done);
         let listening = grpc::listen(listener, credentials, Arc::new(dispatch))?;
-        let (tls, channels) = (credentials.for_client(), Mutex::default());
+        let tls = credentials.for_client();
+        let channels = Mutex::default();
         Ok(Arc::new(Self { members, tls, handlers, channels, listening }))
     }
 
@@ -60,7 +61,8 @@ impl Transport {
     }
 
     fn channel_to(&self, node: NodeId) -> Result<(Arc<str>, Channel)> {
-        let (view, mut channels) = (self.members.view.load(), self.channels.lock());
+        let view = self.members.view.load();
+        let mut channels = self.channels.lock();
         let gone = || errors::peer_unreachable(format_args!("id {node}"), "it is not running");
         let address = view.address_of(node).ok_or_else(gone)?;
         if channels.get(&node).is_none_or(|(known, _)| **known != *address) {

@@ -20,7 +20,8 @@ struct Pair {
 
 fn join(url: &str) -> Result<Cluster> {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let (url, address) = (StoreUrl::parse(url)?, listener.local_addr().unwrap().to_string());
+    let url = StoreUrl::parse(url)?;
+    let address = listener.local_addr().unwrap().to_string();
     Cluster::join(JoinOptions { url, listener, address, family: |key| key[0].into() })
 }
 
@@ -82,8 +83,11 @@ fn batch_of(ids: impl Iterator<Item = u32>, value: Option<&[u8]>) -> WriteBatch 
 #[test]
 #[ignore = "needs `cargo xtask cluster up`"]
 fn old_snapshots_are_right_through_splits_merges_and_moves() {
-    let (pair, mut rng, mut model) = (Pair::new(), seeded_rng(), Model::default());
-    let (blocks, mut old) = (format!("{}.blocks", database(&pair.url).name()), Vec::new());
+    let pair = Pair::new();
+    let mut rng = seeded_rng();
+    let mut model = Model::default();
+    let blocks = format!("{}.blocks", database(&pair.url).name());
+    let mut old = Vec::new();
     let admin = mongodb::sync::Client::with_uri_str(&pair.url).unwrap().database("admin");
     for round in 0..30 {
         pair.commit(model.random_batch(&mut rng, 500)).unwrap();
@@ -124,11 +128,13 @@ fn deleted_keys_give_back_their_documents() {
 #[test]
 #[ignore = "needs `cargo xtask cluster up`"]
 fn a_large_commit_gets_past_busy_writers() {
-    let (pair, is_done) = (Pair::new(), AtomicBool::new(false));
+    let pair = Pair::new();
+    let is_done = AtomicBool::new(false);
     pair.commit(batch_of(0..50_000, Some(b"first"))).unwrap();
     thread::scope(|scope| {
         for id in [49_998, 49_999] {
-            let (store, is_done) = (pair.nodes[0].store(), &is_done);
+            let store = pair.nodes[0].store();
+            let is_done = &is_done;
             let rounds = (0..5000).take_while(move |_| !is_done.load(Relaxed));
             let write = move |_| _ = store.commit(batch_of(id..id + 1, Some(b"small"))).unwrap();
             scope.spawn(move || rounds.for_each(write));
@@ -145,7 +151,8 @@ fn a_large_commit_gets_past_busy_writers() {
 #[ignore = "needs `cargo xtask cluster up`"]
 fn a_term_that_is_over_commits_nothing() {
     let Pair { url, nodes: [node, _other], .. } = Pair::new();
-    let (store, term) = (node.store(), node.locks().term(Ledger::server()).unwrap());
+    let store = node.store();
+    let term = node.locks().term(Ledger::server()).unwrap();
     store.commit_in(Some(term), &batch_of(0..1, Some(b"in time")).into()).unwrap();
     // What a new leader does, and this node has not heard of.
     let heads = database(&url).collection::<Document>("heads");

@@ -17,7 +17,7 @@ pub(super) struct Bucket {
     earned_units: f64,
     filled_at: Instant,
     /// What this node has spent since it last told the others.
-    untold_units: f64,
+    unsent_units: f64,
 }
 
 impl Bucket {
@@ -29,7 +29,7 @@ impl Bucket {
             spent_units: 0.0,
             earned_units: units_per_second,
             filled_at: now,
-            untold_units: 0.0,
+            unsent_units: 0.0,
         }
     }
 
@@ -40,7 +40,7 @@ impl Bucket {
     }
 
     pub(super) fn charge(&mut self, units: f64, now: Instant) -> Ticket {
-        self.untold_units += units;
+        self.unsent_units += units;
         self.spend(units, now);
         Ticket(self.spent_units)
     }
@@ -51,8 +51,8 @@ impl Bucket {
         self.spent_units += units;
     }
 
-    pub(super) fn take_untold_units(&mut self) -> f64 {
-        std::mem::take(&mut self.untold_units)
+    pub(super) fn take_unsent_units(&mut self) -> f64 {
+        std::mem::take(&mut self.unsent_units)
     }
 
     pub(super) fn time_until(&mut self, Ticket(units): Ticket, now: Instant) -> Duration {
@@ -85,7 +85,8 @@ mod tests {
     #[test]
     fn it_holds_one_seconds_worth_however_long_it_rests() {
         let start = Instant::now();
-        let (mut bucket, later) = (Bucket::new(100, start), start + Duration::from_secs(3600));
+        let mut bucket = Bucket::new(100, start);
+        let later = start + Duration::from_secs(3600);
         assert_eq!(wait_ms(&mut bucket, 100.0, later), 0);
         assert_eq!(wait_ms(&mut bucket, 50.0, later), 500);
     }
@@ -101,7 +102,8 @@ mod tests {
     fn steps_of_any_size_keep_to_the_rate_and_share_it() {
         for step_units in [0.01, 0.5, 7.0] {
             let start = Instant::now();
-            let (mut bucket, end) = (Bucket::new(200, start), start + Duration::from_secs(20));
+            let mut bucket = Bucket::new(200, start);
+            let end = start + Duration::from_secs(20);
             let mut clients = [(start, 0.0); 4];
             while let Some((now, spent)) = clients.iter_mut().min_by_key(|(now, _)| *now)
                 && *now < end

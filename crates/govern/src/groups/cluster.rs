@@ -11,6 +11,7 @@ use std::time::Instant;
 use reckon_catalog::Change;
 use reckon_error::Result;
 use reckon_insight::DEFAULT_GROUP;
+use reckon_meter::ServerOwned;
 use reckon_peers::{Method, Peers};
 use reckon_store::Snapshot;
 
@@ -18,7 +19,7 @@ use super::Governor;
 use super::definition::Definition;
 use super::group::Group;
 use super::history::History;
-use super::stored::Kind;
+use super::stored::RecordKind;
 use super::watches::Watch;
 
 /// A group's name, its rate as the sender knows it, and request units.
@@ -29,7 +30,7 @@ const SPENT: Method<Vec<Spent>, ()> = Method::new("spent");
 impl Governor {
     pub fn join_cluster(self: &Arc<Self>, peers: &Arc<dyn Peers>) {
         self.peers.get_or_init(|| peers.clone());
-        SPENT.serve(peers, self, Self::hear_spending);
+        SPENT.serve(peers, self, Self::receive_spending);
     }
 
     /// Takes in what other nodes have changed, up to `seen`.
@@ -37,18 +38,18 @@ impl Governor {
         self.mirror.follow(seen, |latest| self.reload(latest))
     }
 
-    pub(super) fn tell_spending(&self) {
+    pub(super) fn broadcast_spending(&self) {
         let Some(peers) = self.peers.get() else { return };
-        let untold = |it: &Arc<Group>| {
-            (it.name.clone(), it.definition.load().ru_per_sec, it.bucket.lock().take_untold_units())
+        let unsent = |it: &Arc<Group>| {
+            (it.name.clone(), it.definition.load().ru_per_sec, it.bucket.lock().take_unsent_units())
         };
-        let spent = Vec::from_iter(self.groups().iter().map(untold).filter(|it| it.2 > 0.0));
+        let spent = Vec::from_iter(self.groups().iter().map(unsent).filter(|it| it.2 > 0.0));
         if !spent.is_empty() {
             peers.others().iter().for_each(|node| drop(SPENT.start(&**peers, node.id, &spent)));
         }
     }
 
-    fn hear_spending(&self, spent: Vec<Spent>) -> Result<()> {
+    fn receive_spending(&self, spent: Vec<Spent>) -> Result<()> {
         let group_at = |name: &str, rate: Option<u64>| {
             self.group(name).ok().filter(|group| group.definition.load().ru_per_sec == rate)
         };
@@ -71,39 +72,39 @@ impl Governor {
     /// A group that is still there keeps its bucket and its usage.
     pub(super) fn reload(&self, snapshot: &dyn Snapshot) -> Result<()> {
         let mut definitions = BTreeMap::from([(DEFAULT_GROUP.into(), Definition::default())]);
-        for (name, definition) in self.stored.load_from(snapshot, Kind::Group)? {
+        for (name, definition) in self.stored.load_from(snapshot, RecordKind::Group)? {
             definitions.insert(String::from_utf8_lossy(&name).into_owned(), definition);
         }
         let mut watches = BTreeMap::<String, Vec<Watch>>::new();
-        for (_, watch) in self.stored.load_from::<Watch>(snapshot, Kind::Watch)? {
+        for (_, watch) in self.stored.load_from::<Watch>(snapshot, RecordKind::Watch)? {
             let mut last_id = self.last_watch_id.lock();
             *last_id = watch.id.max(*last_id);
             watches.entry(watch.group.clone()).or_default().push(watch);
         }
-        let mut old = self.groups.read().clone();
+        let mut old = BTreeMap::clone(&self.groups.read());
         let groups = definitions.into_iter().map(|(name, definition)| {
-            let group = old.remove(&name).inspect(|known| known.redefine(definition.clone()));
-            let group = group.unwrap_or_else(|| Group::new(name.clone(), definition));
+            let group = old.remove(&name).inspect(|known| known.redefine(&definition));
+            let group = group.unwrap_or_else(|| Group::new(name.clone(), &definition));
             self.forget_watches(
-                group.watches.replace_all(watches.remove(&name).unwrap_or_default()),
+                group.watches.replace_all(&watches.remove(&name).unwrap_or_default()),
             );
             (name, group)
         });
-        let groups = groups.collect();
+        let groups = ServerOwned::new(|| groups.collect());
         if !old.is_empty() {
-            self.date_usage();
+            self.update_daily_totals();
         }
         *self.groups.write() = groups;
         old.values().for_each(|dropped| dropped.is_dropped.store(true, Relaxed));
         self.forget_watches(watches.into_values().flatten().map(|watch| watch.id));
-        self.patrol.alarm();
+        self.monitor.wake();
         Ok(())
     }
 
     /// With what the other nodes have saved.
     pub(super) fn whole_history(&self) -> Result<History> {
         if self.peers.get().is_none() {
-            return Ok(self.history.lock().clone());
+            return Ok(History::clone(&self.history.lock()));
         }
         self.stored.save().and_then(|()| History::load(&self.stored))
     }

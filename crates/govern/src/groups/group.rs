@@ -8,6 +8,7 @@ use std::time::Instant;
 
 use arc_swap::ArcSwap;
 use parking_lot::Mutex;
+use reckon_meter::ServerOwned;
 
 use super::bucket::Bucket;
 use super::definition::Definition;
@@ -15,18 +16,18 @@ use super::watches::WatchList;
 
 pub(super) struct Group {
     pub(super) name: String,
-    pub(super) definition: ArcSwap<Definition>,
+    pub(super) definition: ArcSwap<ServerOwned<Definition>>,
     /// Unused while the group has no rate.
     pub(super) bucket: Mutex<Bucket>,
     pub(super) watches: WatchList,
     /// The sum of what its supervised statements held at their last reviews.
     pub(super) memory_bytes: AtomicU64,
     /// Held while a statement is chosen to make room, so that only one is.
-    pub(super) relieving: Mutex<()>,
-    /// Of ended statements, but for what their seats have yet to hand over.
+    pub(super) making_room: Mutex<()>,
+    /// Of ended statements, but for what their supervisors have yet to flush.
     pub(super) usage: Mutex<GroupUsage>,
     /// How much of `usage` the daily totals have.
-    pub(super) dated_units: Mutex<f64>,
+    pub(super) units_in_daily_totals: Mutex<f64>,
     /// Connections in it move on when their next statement begins.
     pub(super) is_dropped: AtomicBool,
 }
@@ -51,25 +52,25 @@ impl AddAssign for GroupUsage {
 }
 
 impl Group {
-    pub(super) fn new(name: String, definition: Definition) -> Arc<Self> {
+    pub(super) fn new(name: String, definition: &Definition) -> Arc<Self> {
         Arc::new(Self {
             name,
             bucket: Mutex::new(Bucket::new(definition.ru_per_sec.unwrap_or(0), Instant::now())),
-            definition: ArcSwap::from_pointee(definition),
+            definition: ArcSwap::from_pointee(ServerOwned::new(|| definition.clone())),
             watches: WatchList::default(),
             memory_bytes: AtomicU64::new(0),
-            relieving: Mutex::default(),
+            making_room: Mutex::default(),
             usage: Mutex::default(),
-            dated_units: Mutex::default(),
+            units_in_daily_totals: Mutex::default(),
             is_dropped: AtomicBool::new(false),
         })
     }
 
-    pub(super) fn redefine(&self, definition: Definition) {
+    pub(super) fn redefine(&self, definition: &Definition) {
         if definition.ru_per_sec != self.definition.load().ru_per_sec {
             self.bucket.lock().set_rate(definition.ru_per_sec.unwrap_or(0));
         }
-        self.definition.store(Arc::new(definition));
+        self.definition.store(Arc::new(ServerOwned::new(|| definition.clone())));
     }
 
     pub(super) fn needs_supervision(&self) -> bool {

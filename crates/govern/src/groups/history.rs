@@ -6,7 +6,7 @@ use reckon_error::Result;
 use serde::{Deserialize, Serialize};
 
 use super::rules::Action;
-use super::stored::{Kind, Stored};
+use super::stored::{RecordKind, StoredRecords};
 
 pub(super) const DAY_MS: i64 = 24 * 60 * 60 * 1000;
 const DAYS_OF_RUNAWAYS: i64 = 7;
@@ -54,14 +54,20 @@ pub(super) struct History {
 }
 
 impl History {
-    pub(super) fn load(stored: &Stored) -> Result<Self> {
+    pub(super) fn load(stored: &StoredRecords) -> Result<Self> {
         Ok(Self {
-            runaways: stored.load(Kind::Runaway)?.into_iter().map(|(_, it)| it).collect(),
-            days: stored.load(Kind::Day)?.into_iter().collect(),
+            runaways: stored.load(RecordKind::Runaway)?.into_iter().map(|(_, it)| it).collect(),
+            days: stored.load(RecordKind::Day)?.into_iter().collect(),
         })
     }
 
-    pub(super) fn add_runaway(&mut self, cause: Cause, sql: &str, now_ms: i64, stored: &Stored) {
+    pub(super) fn add_runaway(
+        &mut self,
+        cause: Cause,
+        sql: &str,
+        now_ms: i64,
+        stored: &StoredRecords,
+    ) {
         let id = stored.next_id(self.runaways.back().map_or(0, |last| last.id));
         let mut latest = self.runaways.iter_mut().rev().take(LATEST_RECORDS);
         let record =
@@ -74,17 +80,23 @@ impl History {
                 }
             };
         record.repeats += 1;
-        stored.put(Kind::Runaway, &record.id.to_be_bytes(), record);
+        stored.put(RecordKind::Runaway, &record.id.to_be_bytes(), record);
         self.forget_old(now_ms, stored);
     }
 
-    pub(super) fn add_units(&mut self, group: &str, units: f64, now_ms: i64, stored: &Stored) {
+    pub(super) fn add_units(
+        &mut self,
+        group: &str,
+        units: f64,
+        now_ms: i64,
+        stored: &StoredRecords,
+    ) {
         let start_ms = now_ms - now_ms.rem_euclid(DAY_MS);
         let name = [&start_ms.to_be_bytes(), &[stored.store.node()][..], group.as_bytes()].concat();
         let empty = || Day { start_ms, group: group.into(), request_units: 0.0 };
         let day = self.days.entry(name.clone()).or_insert_with(empty);
         day.request_units += units;
-        stored.put(Kind::Day, &name, day);
+        stored.put(RecordKind::Day, &name, day);
     }
 
     /// Sums the nodes' parts.
@@ -97,18 +109,18 @@ impl History {
         totals.into_values().collect()
     }
 
-    pub(super) fn forget_old(&mut self, now_ms: i64, stored: &Stored) {
+    pub(super) fn forget_old(&mut self, now_ms: i64, stored: &StoredRecords) {
         while let Some(oldest) = self.runaways.front()
             && (self.runaways.len() > MOST_RUNAWAYS
                 || now_ms - oldest.start_ms >= DAYS_OF_RUNAWAYS * DAY_MS)
         {
-            stored.delete(Kind::Runaway, &oldest.id.to_be_bytes());
+            stored.delete(RecordKind::Runaway, &oldest.id.to_be_bytes());
             self.runaways.pop_front();
         }
         while let Some(oldest) = self.days.first_entry()
             && now_ms - oldest.get().start_ms >= DAYS_OF_TOTALS * DAY_MS
         {
-            stored.delete(Kind::Day, &oldest.remove_entry().0);
+            stored.delete(RecordKind::Day, &oldest.remove_entry().0);
         }
     }
 }

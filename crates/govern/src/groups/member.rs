@@ -6,11 +6,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use parking_lot::Mutex;
 use reckon_error::Result;
 use reckon_insight::{ConnectionHandle, DEFAULT_GROUP};
-use reckon_meter::{Counts, Ledger, MemoryScope, Totals};
+use reckon_meter::{Counts, Ledger, ServerArc, Totals};
 
 use super::Governor;
 use super::rules::Likeness;
-use super::seat::{Run, Seat, State};
+use super::supervisor::{ConnectionState, ConnectionSupervisor, GovernedStatement};
 
 /// How much of its group's limits a statement is under. Every statement is charged.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,16 +26,18 @@ pub enum Oversight {
 }
 
 /// A connection's place in the groups.
-pub struct Member(Arc<Seat>);
+pub struct Member(ServerArc<ConnectionSupervisor>);
 
 impl Governor {
     pub fn join(self: &Arc<Self>, connection: ConnectionHandle) -> Member {
-        let _server = MemoryScope::server();
         let group = self.group_or_default(DEFAULT_GROUP);
-        let state = Mutex::new(State { group, unbooked: Default::default(), run: None });
-        let seat = Arc::new(Seat { governor: self.clone(), connection, state });
-        self.seats.lock().insert(seat.connection.id(), seat.clone());
-        Member(seat)
+        let state = Mutex::new(ConnectionState { group, unbooked: Default::default(), run: None });
+        let supervisor =
+            ServerArc::share(|| ConnectionSupervisor { governor: self.clone(), connection, state });
+        self.supervisors
+            .lock()
+            .change(|all| all.insert(supervisor.connection.id(), Arc::clone(&supervisor)));
+        Member(supervisor)
     }
 }
 
@@ -48,28 +50,31 @@ impl Member {
     pub fn begin(&self, ledger: &Arc<Ledger>, group: &str) {
         let mut state = self.0.state.lock();
         self.follow(&mut state, group);
-        state.run = Some(Run::new(ledger.clone()));
+        state.run = Some(GovernedStatement::new(ledger.clone()));
     }
 
     /// Call it once the statement has its text. It waits for the group's debt to be paid.
     pub fn admit(&self, ledger: &Ledger, oversight: Oversight) -> Result<()> {
-        let (seat, mut state) = (&self.0, self.0.state.lock());
-        state.run.iter_mut().for_each(|run| run.oversight = Some(oversight));
-        if !seat.oversee(&mut state) {
+        let supervisor = &self.0;
+        let mut state = self.0.state.lock();
+        if let Some(run) = &mut state.run {
+            run.oversight = Some(oversight);
+        }
+        if !supervisor.supervise_if_needed(&mut state) {
             return Ok(());
         }
-        seat.heed_watch(&mut state, Likeness::Exact);
-        seat.heed_watch(&mut state, Likeness::Similar);
-        seat.charge(&mut state, &Totals::default());
+        supervisor.apply_watch(&mut state, Likeness::Exact);
+        supervisor.apply_watch(&mut state, Likeness::Similar);
+        supervisor.charge(&mut state, &Totals::default());
         drop(state);
-        seat.pace(ledger);
+        supervisor.pace(ledger);
         Ok(ledger.check()?)
     }
 
     /// Call it once the statement has the plan that it will run.
     pub fn planned(&self, ledger: &Ledger) -> Result<()> {
         if ledger.is_supervised() {
-            self.0.heed_watch(&mut self.0.state.lock(), Likeness::Plan);
+            self.0.apply_watch(&mut self.0.state.lock(), Likeness::Plan);
             ledger.check()?;
         }
         Ok(())
@@ -83,9 +88,9 @@ impl Member {
         outcome: Result<T>,
         uncommitted: impl FnOnce() -> Counts,
     ) -> Result<T> {
-        let seat = &self.0;
+        let supervisor = &self.0;
         if outcome.is_err()
-            && seat.state.lock().run.as_ref().is_some_and(|it| it.oversight.is_none())
+            && supervisor.state.lock().run.as_ref().is_some_and(|it| it.oversight.is_none())
         {
             // A text that does not parse has to wait its turn too.
             let _ = self.admit(ledger, Oversight::Limits);
@@ -99,16 +104,17 @@ impl Member {
             totals.commits += commits;
             totals.written_bytes += written_bytes;
         }
-        let mut state = seat.state.lock();
-        seat.apply_rules(&mut state, &totals);
+        let mut state = supervisor.state.lock();
+        supervisor.apply_rules(&mut state, &totals);
         let Some(run) = &mut state.run else { return outcome };
         run.oversight = Some(Oversight::None);
-        let (verdict, has_new_watch) = (run.verdict.take(), run.has_new_watch);
+        let stop_reason = run.stop_reason.take();
+        let has_new_watch = run.has_new_watch;
         drop(state);
         if has_new_watch {
-            seat.governor.save_or_warn();
+            supervisor.governor.save_or_warn();
         }
-        verdict.map_or(outcome, Err)
+        stop_reason.map_or(outcome, Err)
     }
 
     /// `totals` are those that every view shows.
@@ -126,7 +132,7 @@ impl Member {
         name.clone_from(&self.0.state.lock().group.name);
     }
 
-    fn follow(&self, state: &mut State, group: &str) {
+    fn follow(&self, state: &mut ConnectionState, group: &str) {
         if state.group.name != group || state.group.is_dropped.load(Relaxed) {
             self.0.move_to(state, self.0.governor.group_or_default(group));
         }
@@ -135,10 +141,11 @@ impl Member {
 
 impl Drop for Member {
     fn drop(&mut self) {
-        let _server = MemoryScope::server();
         let unfinished = self.0.state.lock().run.as_ref().map(|run| run.ledger.totals());
-        unfinished.inspect(|totals| self.settle(totals, true));
-        self.0.state.lock().hand_over();
-        self.0.governor.seats.lock().remove(&self.0.connection.id());
+        if let Some(totals) = unfinished {
+            self.settle(&totals, true);
+        }
+        self.0.state.lock().flush_usage();
+        self.0.governor.supervisors.lock().change(|all| all.remove(&self.0.connection.id()));
     }
 }

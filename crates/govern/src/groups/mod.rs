@@ -1,13 +1,14 @@
 //! Resource groups, runaway rules and watches. `docs/resource-groups.md` is their manual.
 //!
-//! Each connection has a seat in one group. A statement in a group without limits touches only that
-//! seat, whose lock is almost never contended. In any other group the seat becomes the supervisor of
-//! the statement's ledger, so every check between batches can charge the group's bucket, apply its
-//! rules and wait. A thread patrols the seats too, for the statements that are blocked, that are in
-//! one long pool job, or that began before their group had limits.
+//! Each connection has a supervisor, and is in one group. A statement in a group without limits
+//! touches only that supervisor's lock, which is almost never contended. In any other group the
+//! supervisor is attached to the statement's ledger, so every check between batches can charge the
+//! group's bucket, apply its rules and wait. A monitor thread visits the connections too, for the
+//! statements that are blocked, that are in one long pool job, or that began before their group had
+//! limits.
 //!
-//! A thread that holds a seat's lock may take a group's or the governor's. Never the reverse, and
-//! never a second seat's. Only a change and `relieving` come before a seat's.
+//! A thread that holds a supervisor's lock may take a group's or the governor's. Never the reverse,
+//! and never a second supervisor's. Only a change and `making_room` come before a supervisor's.
 
 mod bucket;
 mod cluster;
@@ -16,11 +17,11 @@ mod errors;
 mod group;
 mod history;
 mod member;
-mod patrol;
+mod monitor;
 mod rules;
 mod runaways;
-mod seat;
 mod stored;
+mod supervisor;
 mod tables;
 #[cfg(test)]
 mod tests;
@@ -37,20 +38,20 @@ use group::Group;
 pub use group::GroupUsage;
 use history::History;
 pub use member::{Member, Oversight};
+use monitor::Monitor;
 use parking_lot::{Mutex, RwLock};
-use patrol::Patrol;
 use reckon_catalog::Mirror;
 use reckon_catalog::keys::Space;
 use reckon_error::Result;
 use reckon_insight::DEFAULT_GROUP;
-use reckon_meter::MemoryScope;
+use reckon_meter::ServerOwned;
 use reckon_peers::Peers;
 use reckon_sql::ast::GroupOptions;
 use reckon_sql::quote_identifier;
 use reckon_store::{Store, WriteBatch};
 use rules::Action;
-use seat::Seat;
-use stored::{Kind, Stored, json, key, now_ms};
+use stored::{RecordKind, StoredRecords, json, key, now_ms};
+use supervisor::ConnectionSupervisor;
 pub use watches::Pattern;
 
 const LONGEST_NAME: usize = 32;
@@ -61,47 +62,50 @@ const MOST_GROUPS: usize = 1000;
 pub struct Governor {
     /// How records name this server.
     instance: String,
-    stored: Stored,
-    groups: RwLock<BTreeMap<String, Arc<Group>>>,
+    stored: StoredRecords,
+    groups: RwLock<ServerOwned<BTreeMap<String, Arc<Group>>>>,
     /// A statement that changes groups or watches holds its change while it commits too.
     mirror: Mirror,
     peers: OnceLock<Arc<dyn Peers>>,
     last_watch_id: Mutex<u64>,
-    history: Mutex<History>,
+    history: Mutex<ServerOwned<History>>,
     /// By connection id.
-    seats: Mutex<BTreeMap<u32, Arc<Seat>>>,
-    patrol: Patrol,
+    supervisors: Mutex<ServerOwned<BTreeMap<u32, Arc<ConnectionSupervisor>>>>,
+    monitor: Monitor,
 }
 
 impl Governor {
     pub fn start(store: Arc<dyn Store>, instance: String) -> Result<Arc<Self>> {
         let snapshot = store.snapshot()?;
         let mirror = Mirror::new(store.clone(), &[Space::ResourceControl], &*snapshot);
-        let (stored, (patrol, alarms)) = (Stored::new(store), Patrol::new());
+        let stored = StoredRecords::new(store);
         let governor = Arc::new(Self {
             instance,
             groups: RwLock::default(),
             mirror,
             peers: OnceLock::new(),
-            last_watch_id: Mutex::new(stored.load(Kind::LastWatchId)?.pop().map_or(0, |it| it.1)),
-            history: Mutex::new(History::load(&stored)?),
-            seats: Mutex::default(),
-            patrol,
+            last_watch_id: Mutex::new(
+                stored.load(RecordKind::LastWatchId)?.pop().map_or(0, |it| it.1),
+            ),
+            history: Mutex::new(ServerOwned::try_new(|| History::load(&stored))?),
+            supervisors: Mutex::default(),
+            monitor: Monitor::new(),
             stored,
         });
         governor.reload(&*snapshot)?;
-        governor.start_threads(alarms)?;
+        governor.start_threads()?;
         Ok(governor)
     }
 
     /// Saves the latest records and totals.
     pub fn stop(&self) -> Result<()> {
-        self.date_usage();
+        self.monitor.stop();
+        self.update_daily_totals();
         self.stored.save()
     }
 
     pub fn create(&self, name: &str, options: &GroupOptions) -> Result<()> {
-        let (_alone, _server) = (self.begin_change()?, MemoryScope::server());
+        let _change = self.begin_change()?;
         if !(1..=LONGEST_NAME).contains(&name.chars().count()) {
             return Err(errors::bad_name(name, LONGEST_NAME));
         }
@@ -113,39 +117,42 @@ impl Governor {
             return Err(errors::too_many("resource groups", MOST_GROUPS));
         }
         self.save_definition(name, &definition)?;
-        self.groups.write().insert(name.into(), Group::new(name.into(), definition));
-        self.patrol.alarm();
+        self.groups.write().change(|groups| {
+            groups.insert(name.into(), Group::new(name.into(), &definition));
+        });
+        self.monitor.wake();
         Ok(())
     }
 
     /// It holds for the group's running statements too.
     pub fn alter(&self, name: &str, options: &GroupOptions) -> Result<()> {
-        let (_alone, _server) = (self.begin_change()?, MemoryScope::server());
+        let _change = self.begin_change()?;
         let group = self.group(name)?;
         let definition = Definition::clone(&group.definition.load()).with(options)?;
         self.save_definition(name, &definition)?;
-        group.redefine(definition);
-        self.patrol.alarm();
+        group.redefine(&definition);
+        self.monitor.wake();
         Ok(())
     }
 
     /// Its watches go with it. Its running statements end under its limits.
     pub fn drop_group(&self, name: &str) -> Result<()> {
-        let (_alone, _server) = (self.begin_change()?, MemoryScope::server());
-        let (group, mut batch) = (self.group(name)?, WriteBatch::new());
+        let _change = self.begin_change()?;
+        let group = self.group(name)?;
+        let mut batch = WriteBatch::new();
         if name == DEFAULT_GROUP {
             return Err(errors::group_in_use(name, "the server"));
         }
         if let Some(other) = self.groups().iter().find(|other| switches_to(other, name)) {
             return Err(errors::group_in_use(name, format_args!("an action of '{}'", other.name)));
         }
-        self.date_usage();
-        batch.delete(&key(Kind::Group, name.as_bytes()));
+        self.update_daily_totals();
+        batch.delete(&key(RecordKind::Group, name.as_bytes()));
         for watch in group.watches.current() {
-            batch.delete(&key(Kind::Watch, &watch.id.to_be_bytes()));
+            batch.delete(&key(RecordKind::Watch, &watch.id.to_be_bytes()));
         }
         self.stored.save_with(batch)?;
-        self.groups.write().remove(name);
+        self.groups.write().change(|groups| drop(groups.remove(name)));
         group.is_dropped.store(true, Relaxed);
         self.prune_watches(&group);
         Ok(())
@@ -158,13 +165,13 @@ impl Governor {
 
     /// The statement that would create the group as it is.
     pub fn show_create(&self, name: &str) -> Result<String> {
-        let definition = self.group(name)?.definition.load_full();
+        let definition = Definition::clone(&self.group(name)?.definition.load());
         Ok(format!("CREATE RESOURCE GROUP {} {definition}", quote_identifier(name)))
     }
 
     /// What each group's ended statements have used, since the server started.
     pub fn usage(&self) -> Vec<(String, GroupUsage)> {
-        self.seats().iter().for_each(|seat| seat.state.lock().hand_over());
+        self.supervisors().iter().for_each(|supervisor| supervisor.state.lock().flush_usage());
         self.groups().iter().map(|group| (group.name.clone(), *group.usage.lock())).collect()
     }
 
@@ -181,14 +188,14 @@ impl Governor {
         self.groups.read().values().cloned().collect()
     }
 
-    fn seats(&self) -> Vec<Arc<Seat>> {
-        self.seats.lock().values().cloned().collect()
+    fn supervisors(&self) -> Vec<Arc<ConnectionSupervisor>> {
+        self.supervisors.lock().values().cloned().collect()
     }
 
     fn save_definition(&self, name: &str, definition: &Definition) -> Result<()> {
         definition.query_limit.iter().try_for_each(|it| self.check_target(name, &it.action))?;
         let mut batch = WriteBatch::new();
-        batch.put(&key(Kind::Group, name.as_bytes()), &json(definition));
+        batch.put(&key(RecordKind::Group, name.as_bytes()), &json(definition));
         self.stored.save_with(batch)
     }
 
@@ -202,22 +209,24 @@ impl Governor {
     }
 
     /// Adds to today's totals what has been used since the last call.
-    fn date_usage(&self) {
-        let _server = MemoryScope::server();
-        self.seats().iter().for_each(|seat| seat.state.lock().hand_over());
+    fn update_daily_totals(&self) {
+        self.supervisors().iter().for_each(|supervisor| supervisor.state.lock().flush_usage());
         for group in self.groups() {
-            let mut dated_units = group.dated_units.lock();
+            let mut units_in_daily_totals = group.units_in_daily_totals.lock();
             let units = group.usage.lock().request_units;
-            let undated_units = units - std::mem::replace(&mut *dated_units, units);
-            if undated_units > 0.0 {
-                self.history.lock().add_units(&group.name, undated_units, now_ms(), &self.stored);
+            let new_units = units - std::mem::replace(&mut *units_in_daily_totals, units);
+            if new_units > 0.0 {
+                self.history.lock().change(|history| {
+                    history.add_units(&group.name, new_units, now_ms(), &self.stored);
+                });
             }
         }
     }
 }
 
 fn switches_to(group: &Group, target: &str) -> bool {
-    let (definition, watches) = (group.definition.load(), group.watches.current());
+    let definition = group.definition.load();
+    let watches = group.watches.current();
     let by_rule = definition.query_limit.iter().map(|limit| &limit.action);
     by_rule.chain(watches.iter().map(|it| &it.action)).any(|it| it.target() == Some(target))
 }

@@ -56,7 +56,10 @@ const LIKENESSES: [(&str, Likeness); 3] =
 
 impl QueryLimit {
     pub(super) fn parse(rules: &[GroupSetting]) -> Result<Self> {
-        let (mut thresholds, mut action, mut watch, mut watch_ns) = (Vec::new(), None, None, None);
+        let mut thresholds = Vec::new();
+        let mut action = None;
+        let mut watch = None;
+        let mut watch_ns = None;
         for (at, rule) in rules.iter().enumerate() {
             if rules[..at].iter().any(|earlier| earlier.name == rule.name) {
                 return Err(refuse(rule, "given only once"));

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use reckon_catalog::keys::Space;
 use reckon_error::{Result, corrupt};
+use reckon_meter::ServerOwned;
 use reckon_peers::MOST_NODES;
 use reckon_store::{Counter, Key, KeyRange, Snapshot, Store, WriteBatch, for_each_page};
 use serde::Serialize;
@@ -17,7 +18,7 @@ use serde::de::DeserializeOwned;
 /// The letters are stored.
 #[derive(Clone, Copy)]
 #[repr(u8)]
-pub(super) enum Kind {
+pub(super) enum RecordKind {
     Group = b'g',
     Watch = b'w',
     LastWatchId = b'i',
@@ -28,19 +29,19 @@ pub(super) enum Kind {
 /// `None` deletes.
 type Changes = BTreeMap<Key, Option<Vec<u8>>>;
 
-pub(super) struct Stored {
+pub(super) struct StoredRecords {
     pub(super) store: Arc<dyn Store>,
-    unsaved: Mutex<Changes>,
+    unsaved: Mutex<ServerOwned<Changes>>,
     /// Keeps commits in the order of their changes.
     saving: Mutex<()>,
 }
 
-impl Stored {
+impl StoredRecords {
     pub(super) fn new(store: Arc<dyn Store>) -> Self {
         Self { store, unsaved: Mutex::default(), saving: Mutex::default() }
     }
 
-    pub(super) fn load<T: DeserializeOwned>(&self, kind: Kind) -> Result<Vec<(Vec<u8>, T)>> {
+    pub(super) fn load<T: DeserializeOwned>(&self, kind: RecordKind) -> Result<Vec<(Vec<u8>, T)>> {
         self.load_from(&*self.store.snapshot()?, kind)
     }
 
@@ -48,9 +49,10 @@ impl Stored {
     pub(super) fn load_from<T: DeserializeOwned>(
         &self,
         snapshot: &dyn Snapshot,
-        kind: Kind,
+        kind: RecordKind,
     ) -> Result<Vec<(Vec<u8>, T)>> {
-        let (prefix, mut found) = (key(kind, &[]), Changes::new());
+        let prefix = key(kind, &[]);
+        let mut found = Changes::new();
         for_each_page(snapshot, &KeyRange::prefix(&prefix), |page| {
             found.extend(page.iter().map(|(key, value)| (key.into(), Some(value.into()))));
             Ok(())
@@ -73,12 +75,12 @@ impl Stored {
         }
     }
 
-    pub(super) fn put(&self, kind: Kind, name: &[u8], value: &impl Serialize) {
-        self.unsaved.lock().insert(key(kind, name), Some(json(value)));
+    pub(super) fn put(&self, kind: RecordKind, name: &[u8], value: &impl Serialize) {
+        self.unsaved.lock().change(|it| drop(it.insert(key(kind, name), Some(json(value)))));
     }
 
-    pub(super) fn delete(&self, kind: Kind, name: &[u8]) {
-        self.unsaved.lock().insert(key(kind, name), None);
+    pub(super) fn delete(&self, kind: RecordKind, name: &[u8]) {
+        self.unsaved.lock().change(|it| drop(it.insert(key(kind, name), None)));
     }
 
     /// If it fails, the changes stay for the next try.
@@ -89,8 +91,9 @@ impl Stored {
     /// Saves `batch` in the same commit. If that fails, nothing of it is kept.
     pub(super) fn save_with(&self, batch: WriteBatch) -> Result<()> {
         let _alone = self.saving.lock();
-        let (mut changes, mut all) = (std::mem::take(&mut *self.unsaved.lock()), WriteBatch::new());
-        for (key, value) in &changes {
+        let mut changes = std::mem::take(&mut *self.unsaved.lock());
+        let mut all = WriteBatch::new();
+        for (key, value) in changes.iter() {
             match value {
                 Some(value) => all.put(key, value),
                 None => all.delete(key),
@@ -101,7 +104,7 @@ impl Stored {
             && let Err(error) = self.store.commit(all)
         {
             let mut unsaved = self.unsaved.lock();
-            changes.append(&mut unsaved);
+            unsaved.change(|newer| changes.change(|older| older.append(newer)));
             *unsaved = changes;
             return Err(error.into());
         }
@@ -109,10 +112,10 @@ impl Stored {
     }
 }
 
-pub(super) fn key(kind: Kind, name: &[u8]) -> Key {
+pub(super) fn key(kind: RecordKind, name: &[u8]) -> Key {
     let space = match kind {
-        Kind::Group | Kind::Watch => Space::ResourceControl,
-        Kind::LastWatchId | Kind::Runaway | Kind::Day => Space::ResourceRecords,
+        RecordKind::Group | RecordKind::Watch => Space::ResourceControl,
+        RecordKind::LastWatchId | RecordKind::Runaway | RecordKind::Day => Space::ResourceRecords,
     };
     space.key(&[&[kind as u8], name])
 }

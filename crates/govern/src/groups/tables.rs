@@ -66,8 +66,8 @@ impl Governor {
     fn live_usage(&self) -> Vec<(String, (GroupUsage, u64))> {
         let mut rows: BTreeMap<_, _> =
             self.usage().into_iter().map(|(name, usage)| (name, (usage, 0))).collect();
-        for seat in self.seats() {
-            let state = seat.state.lock();
+        for supervisor in self.supervisors() {
+            let state = supervisor.state.lock();
             let Some((usage, bytes)) = rows.get_mut(&state.group.name) else { continue };
             *usage += state.unbooked;
             if let Some(run) = &state.run {
@@ -117,7 +117,7 @@ impl Governor {
     fn days_table(self: &Arc<Self>) -> Arc<SystemTable> {
         let governor = self.clone();
         SystemTable::build("request_unit_by_group", move || {
-            governor.date_usage();
+            governor.update_daily_totals();
             Ok(governor.whole_history()?.daily_totals())
         })
         .column("start_time", |it| time(it.start_ms))

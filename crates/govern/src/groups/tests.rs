@@ -11,7 +11,7 @@ use reckon_store::{MemoryStore, Store};
 
 use super::history::{Cause, DAY_MS, History};
 use super::rules::Action;
-use super::stored::Stored;
+use super::stored::StoredRecords;
 use super::{Governor, Oversight, Pattern};
 
 fn options(text: &str) -> GroupOptions {
@@ -59,9 +59,12 @@ fn the_stored_bytes_never_change() {
     governor.add_watch(Some("g"), None, &Pattern::similar(Digest([0x11; 32]))).unwrap();
     let start_ms = governor.group("g").unwrap().watches.current()[0].start_ms;
     // Far enough ahead that nothing is forgotten as old.
-    let (mut history, then_ms) = (governor.history.lock(), 100_000 * DAY_MS + 7);
-    history.add_runaway(cause("g"), "DO 1", then_ms, &governor.stored);
-    history.add_units("g", 1.5, then_ms, &governor.stored);
+    let mut history = governor.history.lock();
+    let then_ms = 100_000 * DAY_MS + 7;
+    history.change(|history| {
+        history.add_runaway(cause("g"), "DO 1", then_ms, &governor.stored);
+        history.add_units("g", 1.5, then_ms, &governor.stored);
+    });
     drop(history);
     governor.stop().unwrap();
     let lines = dump(&*store).join("\n").replace(&start_ms.to_string(), "NOW");
@@ -89,7 +92,7 @@ fn the_stored_bytes_never_change() {
 
 #[test]
 fn records_are_merged_capped_and_forgotten() {
-    let stored = Stored::new(Arc::new(MemoryStore::default()));
+    let stored = StoredRecords::new(Arc::new(MemoryStore::default()));
     let mut history = History::load(&stored).unwrap();
     for now_ms in [0, 59_999, 60_000] {
         history.add_runaway(cause("g"), "", now_ms, &stored);
@@ -127,7 +130,8 @@ fn a_full_list_of_watches_loses_its_oldest_runaway() {
 #[test]
 fn the_group_and_the_action_set_the_priority() {
     use Priority::{High, Low, Medium};
-    let (folder, store) = (tempfile::tempdir().unwrap(), Arc::new(MemoryStore::default()));
+    let folder = tempfile::tempdir().unwrap();
+    let store = Arc::new(MemoryStore::default());
     let governor = Governor::start(store.clone(), String::new()).unwrap();
     let slow_log = folder.path().join("slow.log");
     let insight = Insight::start(InsightOptions { store, profiler: None, slow_log }).unwrap();

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use parking_lot::RwLock;
 use reckon_error::Result;
 use reckon_insight::{DEFAULT_GROUP, SqlInfo};
-use reckon_meter::MemoryScope;
+use reckon_meter::ServerOwned;
 use reckon_sql::Digest;
 use reckon_sql::ast::GroupSetting;
 use reckon_store::WriteBatch;
@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::group::Group;
 use super::rules::{Action, Likeness};
-use super::stored::{Kind, json, key, now_ms};
+use super::stored::{RecordKind, json, key, now_ms};
 use super::{Governor, errors};
 
 const MOST_WATCHES: usize = 1000;
@@ -75,7 +75,7 @@ impl Watch {
 /// One group's watches.
 #[derive(Default)]
 pub(super) struct WatchList {
-    by_pattern: RwLock<HashMap<Pattern, Watch>>,
+    by_pattern: RwLock<ServerOwned<HashMap<Pattern, Watch>>>,
     /// Spares the statements of most groups the lock.
     has_any: AtomicBool,
 }
@@ -96,16 +96,16 @@ impl WatchList {
     }
 
     /// Returns the id of the watch that it replaces.
-    pub(super) fn insert(&self, watch: Watch) -> Option<u64> {
+    pub(super) fn insert(&self, watch: &Watch) -> Option<u64> {
         let mut watches = self.by_pattern.write();
         self.has_any.store(true, Relaxed);
-        watches.insert(watch.pattern.clone(), watch).map(|replaced| replaced.id)
+        watches.change(|it| it.insert(watch.pattern.clone(), watch.clone()).map(|old| old.id))
     }
 
     /// Returns the ids of those that a later one replaces.
-    pub(super) fn replace_all(&self, watches: Vec<Watch>) -> Vec<u64> {
+    pub(super) fn replace_all(&self, watches: &[Watch]) -> Vec<u64> {
         let new = Self::default();
-        let replaced = watches.into_iter().filter_map(|watch| new.insert(watch)).collect();
+        let replaced = watches.iter().filter_map(|watch| new.insert(watch)).collect();
         let mut watches = self.by_pattern.write();
         *watches = new.by_pattern.into_inner();
         self.has_any.store(!watches.is_empty(), Relaxed);
@@ -115,7 +115,8 @@ impl WatchList {
     /// Returns their ids.
     fn remove(&self, chosen: impl Fn(&Watch) -> bool) -> Vec<u64> {
         let mut watches = self.by_pattern.write();
-        let ids = watches.extract_if(|_, watch| chosen(watch)).map(|(_, it)| it.id).collect();
+        let ids = Vec::from_iter(watches.values().filter(|it| chosen(it)).map(|it| it.id));
+        watches.change(|watches| watches.retain(|_, watch| !chosen(watch)));
         self.has_any.store(!watches.is_empty(), Relaxed);
         ids
     }
@@ -129,7 +130,7 @@ impl Governor {
         action: Option<&GroupSetting>,
         pattern: &Pattern,
     ) -> Result<u64> {
-        let (_alone, _server) = (self.begin_change()?, MemoryScope::server());
+        let _change = self.begin_change()?;
         let group = self.group(group.unwrap_or(DEFAULT_GROUP))?;
         let action = match (action, &group.definition.load().query_limit) {
             (Some(action), _) => Action::parse(action)?,
@@ -141,20 +142,21 @@ impl Governor {
         };
         self.check_target(&group.name, &action)?;
         let watch = self.new_watch(&group, pattern.clone(), action)?;
-        let (id, mut batch) = (watch.id, WriteBatch::new());
-        batch.put(&key(Kind::Watch, &id.to_be_bytes()), &json(&watch));
+        let id = watch.id;
+        let mut batch = WriteBatch::new();
+        batch.put(&key(RecordKind::Watch, &id.to_be_bytes()), &json(&watch));
         self.stored.save_with(batch)?;
-        self.forget_watches(group.watches.insert(watch));
+        self.forget_watches(group.watches.insert(&watch));
         self.stored.save().map(|()| id)
     }
 
     pub fn remove_watch(&self, id: u64) -> Result<()> {
-        let (_alone, _server) = (self.begin_change()?, MemoryScope::server());
+        let _change = self.begin_change()?;
         let has_it = |group: &Group| group.watches.current().iter().any(|watch| watch.id == id);
         let group = self.groups().into_iter().find(|group| has_it(group));
-        let (group, mut batch) =
-            (group.ok_or_else(|| errors::no_such_watch(id))?, WriteBatch::new());
-        batch.delete(&key(Kind::Watch, &id.to_be_bytes()));
+        let group = group.ok_or_else(|| errors::no_such_watch(id))?;
+        let mut batch = WriteBatch::new();
+        batch.delete(&key(RecordKind::Watch, &id.to_be_bytes()));
         self.stored.save_with(batch)?;
         group.watches.remove(|watch| watch.id == id);
         Ok(())
@@ -169,8 +171,8 @@ impl Governor {
         let Ok(mut watch) = self.new_watch(group, pattern, limit.action.clone()) else { return };
         watch.end_ms = limit.watch_ns.map(|ns| watch.start_ms + ns.div_ceil(1_000_000) as i64);
         watch.origin = Some((self.instance.clone(), rule));
-        self.stored.put(Kind::Watch, &watch.id.to_be_bytes(), &watch);
-        self.forget_watches(group.watches.insert(watch));
+        self.stored.put(RecordKind::Watch, &watch.id.to_be_bytes(), &watch);
+        self.forget_watches(group.watches.insert(&watch));
     }
 
     /// A full list makes room by losing its oldest watch that no user added.
@@ -185,18 +187,20 @@ impl Governor {
         }
         let mut last_id = self.last_watch_id.lock();
         *last_id = self.stored.next_id(*last_id);
-        self.stored.put(Kind::LastWatchId, &[], &*last_id);
-        let (id, group) = (*last_id, group.name.clone());
+        self.stored.put(RecordKind::LastWatchId, &[], &*last_id);
+        let id = *last_id;
+        let group = group.name.clone();
         Ok(Watch { id, group, start_ms: now_ms(), end_ms: None, pattern, action, origin: None })
     }
 
     /// Removes those that have ended, and all of a dropped group's.
     pub(super) fn prune_watches(&self, group: &Group) {
-        let (is_dropped, now_ms) = (group.is_dropped.load(Relaxed), now_ms());
+        let is_dropped = group.is_dropped.load(Relaxed);
+        let now_ms = now_ms();
         self.forget_watches(group.watches.remove(|watch| is_dropped || watch.has_ended(now_ms)));
     }
 
     pub(super) fn forget_watches(&self, ids: impl IntoIterator<Item = u64>) {
-        ids.into_iter().for_each(|id| self.stored.delete(Kind::Watch, &id.to_be_bytes()));
+        ids.into_iter().for_each(|id| self.stored.delete(RecordKind::Watch, &id.to_be_bytes()));
     }
 }

@@ -19,7 +19,10 @@ use history::History;
 use parking_lot::Mutex;
 use reckon_error::Result;
 use reckon_insight::{Insight, RunningStatement};
-use reckon_meter::{Interrupt, Ledger, MemoryScope, resident_bytes, settle_free_memory};
+use reckon_meter::{
+    Interrupt, Ledger, MemoryScope, NextRound, ServerOwned, Worker, resident_bytes,
+    settle_free_memory,
+};
 use reckon_store::Store;
 pub use size::{MemorySize, parse_bytes};
 
@@ -42,7 +45,8 @@ pub struct MemoryGuard {
     spilled_statements: AtomicU64,
     /// The statement last cancelled, and when.
     victim: Mutex<Option<(Weak<Ledger>, Instant)>>,
-    history: Mutex<History>,
+    history: Mutex<ServerOwned<History>>,
+    worker: Worker,
 }
 
 impl MemoryGuard {
@@ -57,20 +61,14 @@ impl MemoryGuard {
             spilled_statements: 0.into(),
             victim: Mutex::default(),
             history: Mutex::default(),
+            worker: Worker::new("memory", "housekeeper"),
         });
-        let (asked, watching) = (Arc::downgrade(&guard), Arc::downgrade(&guard));
+        let asked = Arc::downgrade(&guard);
         reckon_meter::set_arbiter(move |ledger, bytes| {
             asked.upgrade().inspect(|guard| guard.make_room(ledger, bytes));
         });
-        let watch = move || {
-            while let Some(pause) = watching.upgrade().map(|guard| guard.watch()) {
-                thread::sleep(pause);
-            }
-        };
-        thread::Builder::new()
-            .name("memory".into())
-            .spawn(watch)
-            .map_err(reckon_error::internal)?;
+        let round = |guard: &Arc<Self>| NextRound::After(guard.watch());
+        guard.worker.start_on(&guard, NextRound::Now, round).map_err(reckon_error::internal)?;
         Ok(guard)
     }
 
@@ -81,10 +79,9 @@ impl MemoryGuard {
 
     /// Records a statement that has passed its own quota, while it still runs.
     pub fn note_over_quota(&self, ledger: &Ledger) {
-        let _server = MemoryScope::server();
         let running = self.insight.running_statements();
         if let Some(statement) = running.iter().find(|it| std::ptr::eq(&*it.ledger, ledger)) {
-            self.history.lock().add_over_quota(statement);
+            self.history.lock().change(|history| history.add_over_quota(statement));
         }
     }
 
@@ -164,7 +161,8 @@ impl MemoryGuard {
         if fits() {
             return false;
         }
-        self.history.lock().add_at_limit(&largest, self.limit_bytes.load(Relaxed), resident);
+        let limit_bytes = self.limit_bytes.load(Relaxed);
+        self.history.lock().change(|history| history.add_at_limit(&largest, limit_bytes, resident));
         largest.ledger.cancel(Interrupt::OverServerQuota);
         *victim = Some((Arc::downgrade(&largest.ledger), Instant::now()));
         true

@@ -23,13 +23,10 @@ fn row_of(thread: &ThreadCpu) -> Option<&'static str> {
         "listener" => CONNECTIONS,
         "status" => "status",
         "cluster" => "cluster",
-        "journal" => "journal",
         "region-split" => "region-split",
         "reclaim" => "reclaim",
         "save-counts" => "row-counts",
         "profiler" => "profiler",
-        "governor" => "resource-groups",
-        "memory" => "housekeeper",
         _ => return None,
     })
 }

@@ -4,7 +4,8 @@ use crate::keep::summary::Sums;
 
 /// The upper bounds of [`KindTotals::latency_counts`]: 50 µs, doubled 20 times.
 pub const LATENCY_BOUNDS_NS: [u64; 21] = {
-    let (mut bounds, mut at) = ([0; 21], 0);
+    let mut bounds = [0; 21];
+    let mut at = 0;
     while at < bounds.len() {
         bounds[at] = 50_000 << at;
         at += 1;

@@ -139,8 +139,10 @@ impl History {
 
     /// Writes a minute, and deletes those that are too old or do not fit.
     fn batch_for(&self, minute: &Interval) -> Result<WriteBatch> {
-        let (snapshot, own) = (self.store.snapshot()?, (minute.start_second, self.store.node()));
-        let (key, value) = (minute_key(own), format::encode(minute)?);
+        let snapshot = self.store.snapshot()?;
+        let own = (minute.start_second, self.store.node());
+        let key = minute_key(own);
+        let value = format::encode(minute)?;
         let size_key = Space::TopSqlHistory.key(&[SIZE]);
         let old_size = snapshot.get(&size_key)?;
         let size = old_size.as_deref().and_then(|bytes| bytes.try_into().ok());
@@ -183,7 +185,8 @@ fn stored_minutes(
     let mut rest =
         Some(KeyRange::new(minute_key((seconds.start, 0)), minute_key((seconds.end, 0))));
     let pages = iter::from_fn(move || {
-        let (mut range, mut page) = (rest.take()?, Entries::new());
+        let mut range = rest.take()?;
+        let mut page = Entries::new();
         if let Err(error) = snapshot.scan(&range, Direction::Forward, PAGE, &mut page) {
             return Some(vec![Err(error)]);
         }

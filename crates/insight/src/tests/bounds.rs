@@ -12,8 +12,10 @@ fn allocated_bytes() -> u64 {
 #[test]
 fn a_million_digests_leave_memory_bounded_and_totals_true() {
     let mut server = Server::new();
-    let (connection, before) = (server.connect(), allocated_bytes());
-    let (mut cpu_ns, mut most) = (0, 0);
+    let connection = server.connect();
+    let before = allocated_bytes();
+    let mut cpu_ns = 0;
+    let mut most = 0;
     for number in 1..=1_000_000 {
         cpu_ns += run(&connection, &numbered_sql(number, "select ?")).totals.cpu_ns;
         if number % 100_000 == 0 {
@@ -39,7 +41,8 @@ fn a_stalled_reporter_leaves_memory_bounded_and_totals_true() {
     let connection = server.connect();
     let statements: Vec<_> =
         (0..50).map(|number| numbered_sql(number, &"x".repeat(4000))).collect();
-    let (mut cpu_ns, mut when_full) = (0, 0);
+    let mut cpu_ns = 0;
+    let mut when_full = 0;
     for second in 0..400 {
         cpu_ns += statements.iter().map(|sql| run(&connection, sql).totals.cpu_ns).sum::<u64>();
         server.collect(1);
@@ -61,7 +64,9 @@ fn a_stalled_reporter_leaves_memory_bounded_and_totals_true() {
 #[test]
 fn the_longest_texts_leave_memory_bounded_and_totals_true() {
     let mut server = Server::new();
-    let (connection, before, long) = (server.connect(), allocated_bytes(), "x".repeat(20_000));
+    let connection = server.connect();
+    let before = allocated_bytes();
+    let long = "x".repeat(20_000);
     let plan = plan(&long);
     for number in 1..=40_000 {
         start(&connection, &numbered_sql(number, &long), plan.clone()).finish(Outcome::default());
@@ -100,7 +105,8 @@ fn a_session_is_left_with_none_of_the_memory_that_views_keep() {
 #[test]
 fn a_label_in_use_outlasts_any_number_of_others() {
     let server = Server::new();
-    let (patient, busy) = (server.connect(), server.connect());
+    let patient = server.connect();
+    let busy = server.connect();
     let resolve = |label| server.insight.recorder.records.labels.lock().resolve(label);
     let long = start(&patient, &sql("SELECT 1"), plan("dual"));
     let first_label = start(&busy, &numbered_sql(1, ""), None).ledger().label();

@@ -35,7 +35,9 @@ fn subject(number: u64, text: &str) -> Subject {
 #[test]
 fn each_dimension_filter_and_range_gives_its_own_sums() {
     let mut server = Server::new();
-    let (connection, a, b) = (server.connect(), numbered_sql(1, "a"), numbered_sql(2, "b"));
+    let connection = server.connect();
+    let a = numbered_sql(1, "a");
+    let b = numbered_sql(2, "b");
     read(&connection, &a, "scan", 1);
     server.tick();
     read(&connection, &a, "seek", 20);

@@ -46,7 +46,8 @@ fn the_servers_own_connection_is_no_client_and_outlives_a_kill() {
 #[test]
 fn the_process_list_shows_the_running_statement_live() {
     let server = Server::new();
-    let (idle, busy) = (server.connect(), server.connect());
+    let idle = server.connect();
+    let busy = server.connect();
     let text = format!("SELECT '{}'", "é".repeat(200));
     let running = start(&busy, &sql(&text), None);
     let held = vec![1_u8; 1 << 20];

@@ -43,7 +43,8 @@ impl Server {
     fn new() -> Server {
         static ALONE: Mutex<()> = Mutex::new(());
         let _alone = ALONE.lock();
-        let (store, folder) = (Arc::new(MemoryStore::new()), tempfile::tempdir().unwrap());
+        let store = Arc::new(MemoryStore::new());
+        let folder = tempfile::tempdir().unwrap();
         let insight = Server::start(&store, &folder, START_SECOND);
         Server { insight, second: START_SECOND, store, folder, _alone }
     }
@@ -167,7 +168,8 @@ fn numbered_sql(number: u64, text: &str) -> Arc<SqlInfo> {
 }
 
 fn plan(text: &str) -> Option<Arc<PlanInfo>> {
-    let (digest, tables) = (Digest::of(text.as_bytes()), "shop.t".into());
+    let digest = Digest::of(text.as_bytes());
+    let tables = "shop.t".into();
     Some(Arc::new(PlanInfo { digest, text: text.into(), tables, indexes: String::new() }))
 }
 

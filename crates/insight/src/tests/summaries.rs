@@ -51,7 +51,8 @@ fn a_summary_is_current_at_once_and_equals_the_ledgers() {
 #[test]
 fn windows_turn_over_while_the_table_by_digest_keeps_counting() {
     let mut server = Server::new();
-    let (connection, select) = (server.connect(), sql("SELECT 1"));
+    let connection = server.connect();
+    let select = sql("SELECT 1");
     for _ in 0..60 {
         for name in ["seek", "scan"] {
             start(&connection, &select, plan(name)).finish(Outcome::default());

@@ -1,14 +1,15 @@
 use std::sync::mpsc;
 use std::thread;
 
-use reckon_meter::{Job, process_cpu_ns};
+use reckon_meter::{Job, NextRound, Worker, process_cpu_ns};
 
 use super::*;
 
 #[test]
 fn a_statement_across_ticks_is_booked_once_and_in_the_seconds_that_it_spent() {
     let mut server = Server::new();
-    let (connection, scan) = (server.connect(), sql("SELECT * FROM t WHERE a = 1"));
+    let connection = server.connect();
+    let scan = sql("SELECT * FROM t WHERE a = 1");
     let running = start(&connection, &scan, plan("scan"));
     for keys in [10, 0, 30] {
         burn_cpu(5);
@@ -43,7 +44,8 @@ fn a_statement_across_ticks_is_booked_once_and_in_the_seconds_that_it_spent() {
 #[test]
 fn parsing_and_planning_go_to_the_statement_and_plan_that_result() {
     let mut server = Server::new();
-    let (connection, prepared) = (server.connect(), sql("SELECT ?"));
+    let connection = server.connect();
+    let prepared = sql("SELECT ?");
     let mut running = connection.start_statement();
     let early = |server: &mut Server, running: &Running| {
         // However slow this machine is, the statement has only just begun.
@@ -148,11 +150,21 @@ fn all_rows_add_up_to_the_process_though_pool_time_arrives_late() {
 }
 
 #[test]
-fn other_threads_are_booked_by_name() {
+fn other_threads_are_booked_by_account_or_by_name() {
     let mut server = Server::new();
     let (worked, has_worked) = mpsc::channel();
-    let threads = ["fjall:worker", "journal", "stranger"].map(|name| {
-        let (worked, (keep_going, until_stopped)) = (worked.clone(), mpsc::channel::<()>());
+    let worker = Worker::new("a-worker", "chores");
+    let announce = worked.clone();
+    let round = move || {
+        burn_cpu(20);
+        announce.send(()).unwrap();
+        NextRound::WhenWoken
+    };
+    worker.start(NextRound::Now, round).unwrap();
+    has_worked.recv().unwrap();
+    let threads = ["fjall:worker", "stranger"].map(|name| {
+        let worked = worked.clone();
+        let (keep_going, until_stopped) = mpsc::channel::<()>();
         let thread = thread::Builder::new().name(name.into()).spawn(move || {
             burn_cpu(20);
             worked.send(()).unwrap();
@@ -172,14 +184,16 @@ fn other_threads_are_booked_by_name() {
     }
     let rows = server.read("TOP_SQL").with("KIND", "background");
     let milliseconds = |name| rows.with("DIGEST_TEXT", name).sum("CPU_NS") / MILLISECOND_NS;
-    assert!(["compaction", "journal"].iter().all(|name| (20..30).contains(&milliseconds(*name))));
+    assert!(["compaction", "chores"].iter().all(|name| (20..30).contains(&milliseconds(*name))));
     assert!(milliseconds("connections") >= 20 && milliseconds("unattributed") >= 15, "{rows:?}");
 }
 
 #[test]
 fn switching_takes_effect_at_once_and_leaves_the_summary_on() {
     let mut server = Server::new();
-    let (connection, on, off) = (server.connect(), sql("SELECT a"), sql("SELECT b"));
+    let connection = server.connect();
+    let on = sql("SELECT a");
+    let off = sql("SELECT b");
     run(&connection, &on);
     server.insight.set_top_sql(false);
     run(&connection, &off);

@@ -38,13 +38,15 @@ unsafe fn describe(info: &libc::dl_phdr_info) -> Option<(Image, Module)> {
         let name = if info.dlpi_name.is_null() { c"" } else { CStr::from_ptr(info.dlpi_name) };
         (slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()), name)
     };
-    let (bias, is_program) = (info.dlpi_addr, name.is_empty());
+    let bias = info.dlpi_addr;
+    let is_program = name.is_empty();
     let segments = |kind| {
         let of_kind = headers.iter().filter(move |header| header.p_type == kind);
         of_kind.map(|header| header.p_vaddr..header.p_vaddr + header.p_memsz)
     };
     let bytes = |range: &Range<u64>| {
-        let (start, length) = (bias.wrapping_add(range.start), range.end - range.start);
+        let start = bias.wrapping_add(range.start);
+        let length = range.end - range.start;
         // SAFETY: the range lies in a loaded segment. Only the program's own are kept borrowed:
         // a library may be unloaded.
         let bytes = unsafe { slice::from_raw_parts(start as *const u8, length as usize) };
@@ -67,7 +69,8 @@ unsafe fn describe(info: &libc::dl_phdr_info) -> Option<(Image, Module)> {
         })
     };
 
-    let (first, last) = (segments(libc::PT_LOAD).next()?, segments(libc::PT_LOAD).next_back()?);
+    let first = segments(libc::PT_LOAD).next()?;
+    let last = segments(libc::PT_LOAD).next_back()?;
     let addresses = bias.wrapping_add(first.start)..bias.wrapping_add(last.end);
     // This name still opens the running program after its file has been replaced.
     let path = if is_program { c"/proc/self/exe" } else { name };

@@ -21,7 +21,8 @@ thread_local! {
 
 /// Notes where the calling thread's stack lies, if the system says.
 pub(super) fn learn_bounds() {
-    let (mut start, mut size) = (ptr::null_mut(), 0);
+    let mut start = ptr::null_mut();
+    let mut size = 0;
     // SAFETY: the attributes are read and destroyed only after they have been initialized.
     unsafe {
         let mut attributes = mem::zeroed();

@@ -80,7 +80,8 @@ impl Unwinder {
     fn registers(&self, context: &libc::mcontext_t) -> (u64, UnwindRegsNative) {
         let last_address = self.tables.max_known_code_address();
         let mask = framehop::aarch64::PtrAuthMask::from_max_known_address(last_address);
-        let (lr, fp) = (context.regs[30], context.regs[29]);
+        let lr = context.regs[30];
+        let fp = context.regs[29];
         (context.pc, UnwindRegsNative::new_with_ptr_auth_mask(mask, lr, context.sp, fp))
     }
 }

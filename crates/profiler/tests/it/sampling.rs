@@ -96,7 +96,8 @@ fn overlapping_subscriptions_each_get_their_own_span() {
         burn(300);
         set_label(0);
     };
-    let (first, abandoned) = (profiler.subscribe(), profiler.subscribe());
+    let first = profiler.subscribe();
+    let abandoned = profiler.subscribe();
     phase(1);
     let second = profiler.subscribe();
     drop(abandoned);

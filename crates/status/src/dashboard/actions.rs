@@ -65,7 +65,8 @@ pub(super) async fn add_watch(
     Extension(rights): Extension<Rights>,
     Query(watch): Query<NewWatch>,
 ) -> Done {
-    let (group, digest) = (quote_identifier(&watch.group), parse_digest(&watch.sql_digest)?);
+    let group = quote_identifier(&watch.group);
+    let digest = parse_digest(&watch.sql_digest)?;
     let action = match watch.action {
         Action::Kill => "KILL",
         Action::Cooldown => "COOLDOWN",

@@ -112,7 +112,8 @@ pub fn a_refused_write_fails_the_whole_batch(store: &dyn Store) {
 
 pub fn reads_take_any_key(store: &dyn Store) {
     let huge = vec![1; 100_000];
-    let (longest, value) = (&huge[..MAX_KEY_BYTES], vec![2; 300_000]);
+    let longest = &huge[..MAX_KEY_BYTES];
+    let value = vec![2; 300_000];
     store.commit(batch(&[(longest, Some(&value)), (b"\xFE\xFF", Some(b"last"))])).unwrap();
     let snapshot = store.snapshot().unwrap();
     let mut out = Entries::new();

@@ -63,7 +63,8 @@ impl Model {
         let key = |table: u8, id: u64| [&[table][..], &id.to_be_bytes()].concat();
         let tables = [0x01, 0x74, 0xFE];
         if rng.bool() {
-            let (table, mut id) = (tables[rng.usize(..3)], rng.u64(..IDS / 2));
+            let table = tables[rng.usize(..3)];
+            let mut id = rng.u64(..IDS / 2);
             let next = |_| {
                 id += if rng.u8(..40) == 0 { rng.u64(..12) } else { rng.u64(1..3) };
                 key(table, id % IDS)
@@ -107,7 +108,8 @@ impl Model {
         let mut rest = &keys[..];
         while !rest.is_empty() {
             let max_bytes = [1, 300, usize::MAX][rng.usize(..3)];
-            let (mut expected, mut looked_up) = (Entries::new(), 0);
+            let mut expected = Entries::new();
+            let mut looked_up = 0;
             while looked_up < rest.len() && expected.bytes() < max_bytes {
                 let key = rest[looked_up];
                 self.get(key).inspect(|value| expected.push(key, value));

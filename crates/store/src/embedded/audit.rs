@@ -80,7 +80,9 @@ fn check_journals(folder: &Path) -> io::Result<Ending> {
     let mut next_sequence = 0;
     for (position, (_, path)) in journals.iter().enumerate() {
         let mut file = BufReader::with_capacity(1 << 16, File::open(path)?);
-        let (length, mut start, mut previous_start) = (content_length(file.get_ref())?, 0, 0);
+        let length = content_length(file.get_ref())?;
+        let mut start = 0;
+        let mut previous_start = 0;
         while start < length {
             match read_commit(&mut file) {
                 Ok(Commit { least, .. }) if least < next_sequence => {
@@ -96,7 +98,8 @@ fn check_journals(folder: &Path) -> io::Result<Ending> {
                 Err(_) if position + 1 == journals.len() => return Ok(Ending::Torn),
                 _ => return Err(damaged_journal(path, start)),
             }
-            (previous_start, start) = (start, file.stream_position()?);
+            previous_start = start;
+            start = file.stream_position()?;
         }
     }
     Ok(Ending::Whole)
@@ -121,8 +124,11 @@ struct Commit {
 fn read_commit(file: &mut impl Read) -> io::Result<Commit> {
     let expect = |holds: bool| if holds { Ok(()) } else { Err(ErrorKind::UnexpectedEof) };
     expect(take(file)? == [START_TAG])?;
-    let (items, sequence) = (u32::from_le_bytes(take(file)?), u64::from_le_bytes(take(file)?));
-    let (mut hash, mut least, mut item) = (Hashed::default(), None, Vec::new());
+    let items = u32::from_le_bytes(take(file)?);
+    let sequence = u64::from_le_bytes(take(file)?);
+    let mut hash = Hashed::default();
+    let mut least = None;
+    let mut item = Vec::new();
     for remaining in (0..items).rev() {
         // The tag, the kind, the compression, the keyspace, and the lengths of key, value and stored value.
         let header: [u8; 21] = take(file)?;

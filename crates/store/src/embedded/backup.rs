@@ -6,7 +6,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
 use reckon_error::Result;
-use reckon_meter::MemoryScope;
+use reckon_meter::ServerOwned;
 
 use super::EmbeddedOptions;
 use super::engine::{Engine, VERSION_KEY, describe};
@@ -40,17 +40,19 @@ fn fill(
     mut copying: impl FnMut(&Entries) -> Result<()>,
 ) -> Result<()> {
     let failed = |error: fjall::Error| errors::backup_failed(path.display(), describe(&error));
-    // The engine's threads free some of what its calls allocate.
-    let _scope = MemoryScope::server();
     let options = EmbeddedOptions { cache_bytes: 1 << 20, ..EmbeddedOptions::default() };
-    let engine = Engine::create(&path.join(ENGINE_FOLDER), &options).map_err(failed)?;
-    let mut tables = engine.keyspace.start_ingestion().map_err(failed)?;
-    for_each_page(snapshot, &KeyRange::all(), |page| {
-        copying(page)?;
-        page.iter().try_for_each(|(key, value)| tables.write(key, value)).map_err(failed)
+    // The engine's threads free some of what its calls allocate.
+    let create = || Engine::create(&path.join(ENGINE_FOLDER), &options);
+    let engine = ServerOwned::try_new(create).map_err(failed)?;
+    engine.with(|engine| {
+        let mut tables = engine.keyspace.start_ingestion().map_err(failed)?;
+        for_each_page(snapshot, &KeyRange::all(), |page| {
+            copying(page)?;
+            page.iter().try_for_each(|(key, value)| tables.write(key, value)).map_err(failed)
+        })?;
+        tables.write(VERSION_KEY, snapshot.version().to_be_bytes()).map_err(failed)?;
+        tables.finish().map_err(failed)
     })?;
-    tables.write(VERSION_KEY, snapshot.version().to_be_bytes()).map_err(failed)?;
-    tables.finish().map_err(failed)?;
     drop(engine);
 
     let seal = || {

@@ -1,14 +1,13 @@
 //! The thread that commits small batches in groups.
 
+use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, OnceLock};
-use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
-use std::{io, iter};
 
 use parking_lot::Mutex;
-use reckon_meter::MemoryScope;
+use reckon_meter::{NextRound, ServerArc, ServerOwned, Worker};
 
 use super::committer::{Committer, Outcome};
 use crate::{CommitError, WriteBatch, errors};
@@ -19,58 +18,59 @@ const PANICKED: &str = "the storage engine panicked";
 /// Each caller waits for its reply, so the queue holds at most one request for each thread.
 struct Request {
     batch: Arc<WriteBatch>,
-    reply: Arc<OnceLock<Outcome>>,
+    reply: ServerArc<OnceLock<Outcome>>,
 }
 
 pub(super) struct Journal {
-    running: Option<(Sender<Request>, JoinHandle<()>)>,
+    committer: Arc<Mutex<Committer>>,
+    requests: ServerOwned<Sender<Request>>,
+    worker: Worker,
 }
 
 impl Journal {
-    pub(super) fn start(committer: Arc<Mutex<Committer>>) -> io::Result<Self> {
+    pub(super) fn start(committer: &Arc<Mutex<Committer>>) -> io::Result<Self> {
         let (requests, queue) = mpsc::channel();
-        let thread =
-            thread::Builder::new().name("journal".into()).spawn(move || run(&committer, &queue))?;
-        Ok(Self { running: Some((requests, thread)) })
+        let mut tidied = Instant::now();
+        let round = move |committer: &Arc<Mutex<Committer>>| {
+            let mut committer = committer.lock();
+            // Whatever arrived during the last sync, or while a large commit had its turn.
+            let group: Vec<_> = queue.try_iter().collect();
+            if !group.is_empty() {
+                commit_group(&mut committer, group);
+            }
+            if tidied.elapsed() >= TIDY_INTERVAL {
+                tidy(&mut committer);
+                tidied = Instant::now();
+            }
+            NextRound::After(TIDY_INTERVAL.saturating_sub(tidied.elapsed()))
+        };
+        let worker = Worker::new("journal", "journal");
+        worker.start_on(committer, NextRound::After(TIDY_INTERVAL), round)?;
+        Ok(Self { committer: committer.clone(), requests: ServerOwned::new(|| requests), worker })
     }
 
     pub(super) fn commit(&self, batch: &Arc<WriteBatch>) -> Outcome {
-        let reply = Arc::new(OnceLock::new());
+        let reply = ServerArc::share(OnceLock::new);
         let request = Request { batch: batch.clone(), reply: reply.clone() };
-        match &self.running {
-            Some((requests, _)) if requests.send(request).is_ok() => reply.wait().clone(),
-            _ => Err(CommitError::Failed(errors::writes_stopped(PANICKED))),
+        if self.requests.with(|requests| requests.send(request)).is_err() {
+            return Err(CommitError::Failed(errors::writes_stopped(PANICKED)));
         }
+        self.worker.wake();
+        reply.wait().clone()
     }
 }
 
 impl Drop for Journal {
     fn drop(&mut self) {
-        if let Some((requests, thread)) = self.running.take() {
-            drop(requests);
-            // A panic of the thread has been printed already.
-            let _ = thread.join();
-        }
+        self.worker.stop();
+        tidy(&mut self.committer.lock());
     }
 }
 
-fn run(committer: &Mutex<Committer>, queue: &Receiver<Request>) {
-    let mut tidied = Instant::now();
-    loop {
-        let _scope = MemoryScope::server();
-        match queue.recv_timeout(TIDY_INTERVAL.saturating_sub(tidied.elapsed())) {
-            Ok(first) => {
-                // Whatever arrived during the last sync, or while a large commit had its turn.
-                let mut committer = committer.lock();
-                commit_group(&mut committer, iter::once(first).chain(queue.try_iter()).collect());
-            }
-            Err(RecvTimeoutError::Timeout) => {}
-            Err(RecvTimeoutError::Disconnected) => return committer.lock().tidy(),
-        }
-        if tidied.elapsed() >= TIDY_INTERVAL {
-            committer.lock().tidy();
-            tidied = Instant::now();
-        }
+/// An engine that has panicked must take no more writes.
+fn tidy(committer: &mut Committer) {
+    if catch_unwind(AssertUnwindSafe(|| committer.tidy())).is_err() {
+        committer.stop_writes(PANICKED.into());
     }
 }
 

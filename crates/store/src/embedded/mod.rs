@@ -21,7 +21,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use reckon_error::Result;
-use reckon_meter::MemoryScope;
+use reckon_meter::ServerOwned;
 
 pub use self::backup::write_backup;
 use self::committer::{Committer, Published};
@@ -61,7 +61,7 @@ pub struct EmbeddedStore {
     journal: Journal,
     committer: Arc<Mutex<Committer>>,
     published: Arc<Published>,
-    engine: Engine,
+    engine: ServerOwned<Engine>,
     options: EmbeddedOptions,
     _folder: Folder,
 }
@@ -72,7 +72,6 @@ impl EmbeddedStore {
     /// Fails if another store has the folder open, if it holds something else or a newer format,
     /// or if commits that were acknowledged are missing from it.
     pub fn open(path: impl AsRef<Path>, options: EmbeddedOptions) -> Result<Self> {
-        let _scope = MemoryScope::server();
         let path = path.as_ref();
         let cannot_open = |error| errors::cannot_open(path.display(), error);
         let folder = Folder::lock(path)?;
@@ -80,7 +79,8 @@ impl EmbeddedStore {
         let committer = Committer::new(engine.clone(), version, mark);
         let published = committer.published();
         let committer = Arc::new(Mutex::new(committer));
-        let journal = Journal::start(committer.clone()).map_err(cannot_open)?;
+        let journal = Journal::start(&committer).map_err(cannot_open)?;
+        let engine = ServerOwned::new(|| engine);
         Ok(Self { journal, committer, published, engine, options, _folder: folder })
     }
 
@@ -93,11 +93,11 @@ impl EmbeddedStore {
     /// Other commits go on while the tables are written, and wait only while they are attached.
     fn commit_large(&self, batch: &WriteBatch) -> Result<Version, CommitError> {
         self.committer.lock().check_writable()?;
-        let tables = self
-            .engine
-            .write_tables(batch)
-            .map_err(|error| CommitError::Failed(errors::write_failed(engine::describe(&error))))?;
-        self.committer.lock().commit_tables(batch, tables)
+        let failed = |error| CommitError::Failed(errors::write_failed(engine::describe(&error)));
+        self.engine.with(|engine| {
+            let tables = engine.write_tables(batch).map_err(failed)?;
+            self.committer.lock().commit_tables(batch, tables)
+        })
     }
 }
 
@@ -110,7 +110,6 @@ impl Store for EmbeddedStore {
         batch.validate().map_err(CommitError::Failed)?;
         // The order is part of the batch, so it must be allocated under the caller's ledger.
         batch.order();
-        let _scope = MemoryScope::server();
         if self.is_large(batch) { self.commit_large(batch) } else { self.journal.commit(batch) }
     }
 

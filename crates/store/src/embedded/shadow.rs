@@ -36,7 +36,8 @@ impl Drop for Shadow {
 fn mirror(from: &Path, to: &Path) -> io::Result<()> {
     for entry in fs::read_dir(from)? {
         let entry = entry?;
-        let (source, copy) = (entry.path(), to.join(entry.file_name()));
+        let source = entry.path();
+        let copy = to.join(entry.file_name());
         if source.is_dir() {
             fs::create_dir(&copy)?;
             mirror(&source, &copy)?;

@@ -7,7 +7,7 @@ use fjall::{Keyspace, Readable};
 use reckon_error::{Error, Result};
 use reckon_meter::MemoryScope;
 
-use super::direct::{Getter, Sources, WINDOW_KEYS};
+use super::direct::{Getter, SnapshotRuns, WINDOW_KEYS};
 use super::engine::{Engine, io_cause};
 use crate::batch::can_be_stored;
 use crate::{
@@ -25,7 +25,7 @@ pub(super) struct EmbeddedSnapshot {
     snapshot: fjall::Snapshot,
     keyspace: Keyspace,
     /// The faster way to the same data, when the engine's state allows it.
-    direct: Option<Sources>,
+    direct: Option<SnapshotRuns>,
     pub(super) version: Version,
 }
 
@@ -34,15 +34,15 @@ impl EmbeddedSnapshot {
     pub(super) fn take(engine: &Engine, version: Version, last: Option<&Self>) -> Self {
         let snapshot = engine.database.snapshot();
         let last = last.and_then(|last| last.direct.as_ref());
-        let direct = Sources::capture(&engine.keyspace, snapshot.seqno(), last);
+        let direct = SnapshotRuns::capture(&engine.keyspace, snapshot.seqno(), last);
         Self { snapshot, keyspace: engine.keyspace.clone(), direct, version }
     }
 
-    fn get_into(&self, keys: &[&[u8]], mut out: Output) -> fjall::Result<usize> {
+    fn get_into(&self, keys: &[&[u8]], mut out: ReadOutput) -> fjall::Result<usize> {
         let mut done = 0;
         for ascending in keys.chunk_by(|a, b| a <= b) {
             let direct = self.direct.as_ref().filter(|_| ascending.len() >= MIN_ASCENDING_KEYS);
-            let mut getter = direct.map(Sources::getter);
+            let mut getter = direct.map(SnapshotRuns::getter);
             let mut rest = ascending;
             while !rest.is_empty() {
                 let (sparse, dense) = split_at_dense_keys(rest);
@@ -64,7 +64,7 @@ impl EmbeddedSnapshot {
         &self,
         keys: &[&[u8]],
         mut getter: Option<&mut Getter>,
-        out: &mut Output,
+        out: &mut ReadOutput,
     ) -> fjall::Result<usize> {
         let mut values: [_; WINDOW_KEYS] = Default::default();
         for (index, key) in keys.iter().enumerate() {
@@ -86,7 +86,7 @@ impl EmbeddedSnapshot {
     }
 
     /// Answers ascending `keys` with one scan, and returns how many it looked up.
-    fn get_dense(&self, keys: &[&[u8]], out: &mut Output) -> fjall::Result<usize> {
+    fn get_dense(&self, keys: &[&[u8]], out: &mut ReadOutput) -> fjall::Result<usize> {
         let end = Key::concat(keys[keys.len() - 1], &[0]);
         let mut next = 0;
         self.visit(keys[0], &end, Direction::Forward, |entries, stretch| {
@@ -109,15 +109,16 @@ impl EmbeddedSnapshot {
         direction: Direction,
         mut visit: impl FnMut(&Entries, Range<usize>) -> bool,
     ) -> fjall::Result<()> {
-        let (start, end) = (engine_bound(start), engine_bound(end));
+        let start = engine_bound(start);
+        let end = engine_bound(end);
         if start >= end {
             return Ok(());
         }
         if let (Some(direct), Direction::Forward) = (&self.direct, direction) {
             return Ok(direct.scan(start, end, visit)?);
         }
-        let (mut entries, mut one) =
-            (self.snapshot.range(&self.keyspace, start..end), Entries::new());
+        let mut entries = self.snapshot.range(&self.keyspace, start..end);
+        let mut one = Entries::new();
         while let Some(entry) = direction.next(&mut entries) {
             let (key, value) = entry.into_inner()?;
             one.clear();
@@ -141,7 +142,7 @@ impl Snapshot for EmbeddedSnapshot {
 
     fn get_many(&self, keys: &[&[u8]], max_bytes: usize, out: &mut Entries) -> Result<usize> {
         let limit = ReadLimit { bytes: max_bytes, ..ReadLimit::NONE };
-        self.get_into(keys, Output::new(out, limit)).map_err(|error| read_error(&error))
+        self.get_into(keys, ReadOutput::new(out, limit)).map_err(|error| read_error(&error))
     }
 
     fn scan(
@@ -151,7 +152,7 @@ impl Snapshot for EmbeddedSnapshot {
         limit: ReadLimit,
         out: &mut Entries,
     ) -> Result<Scanned> {
-        let mut out = Output::new(out, limit);
+        let mut out = ReadOutput::new(out, limit);
         let visited = self
             .visit(&range.start, &range.end, direction, |from, stretch| out.extend(from, stretch));
         let scanned = if out.is_full { Scanned::Paused } else { Scanned::Complete };
@@ -163,14 +164,14 @@ impl Snapshot for EmbeddedSnapshot {
 
 /// Copies entries out of the engine. While it exists, allocations belong to the server, because a
 /// read fills the engine's cache. Only the growth of the caller's buffer is the caller's.
-struct Output<'a> {
+struct ReadOutput<'a> {
     entries: &'a mut Entries,
     limit: ReadLimit,
     is_full: bool,
     server_scope: Option<MemoryScope>,
 }
 
-impl<'a> Output<'a> {
+impl<'a> ReadOutput<'a> {
     fn new(entries: &'a mut Entries, limit: ReadLimit) -> Self {
         Self { entries, limit, is_full: false, server_scope: Some(MemoryScope::server()) }
     }

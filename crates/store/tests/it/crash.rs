@@ -62,7 +62,8 @@ fn acknowledged_version(line: &str) -> Option<Version> {
 #[test]
 fn a_killed_process_loses_no_commit_and_leaves_none_half_done() {
     let mut rng = seeded_rng();
-    let (seed, mut history) = (rng.get_seed(), History::new(rng.clone()));
+    let seed = rng.get_seed();
+    let mut history = History::new(rng.clone());
     if let Some(folder) = env::var_os(CHILD_FOLDER) {
         let store = EmbeddedStore::open(folder, tiny_options()).unwrap();
         history.catch_up_with(&store);
@@ -94,7 +95,8 @@ fn a_killed_process_loses_no_commit_and_leaves_none_half_done() {
 #[test]
 fn a_failed_write_is_reported_while_reads_go_on() {
     let rng = seeded_rng();
-    let (seed, mut history) = (rng.get_seed(), History::new(rng));
+    let seed = rng.get_seed();
+    let mut history = History::new(rng);
     if let Some(folder) = env::var_os(CHILD_FOLDER) {
         return write_until_failure(&EmbeddedStore::open(folder, tiny_options()).unwrap(), history);
     }

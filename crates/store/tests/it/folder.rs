@@ -55,7 +55,8 @@ fn data_and_versions_survive_restarts() {
     let mut rng = seeded_rng();
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("not/there/yet");
-    let (mut model, mut version) = (Model::default(), 0);
+    let mut model = Model::default();
+    let mut version = 0;
     for _ in 0..12 {
         let store = open(&path);
         let snapshot = store.snapshot().unwrap();
@@ -188,9 +189,11 @@ fn any_flipped_byte_in_the_manifest_is_refused() {
 #[test]
 fn a_backup_does_not_open_until_it_is_whole_and_a_failed_one_is_deleted() {
     let folder = tempfile::tempdir().unwrap();
-    let (store, backup) = (open(&folder.path().join("data")), folder.path().join("backup"));
+    let store = open(&folder.path().join("data"));
+    let backup = folder.path().join("backup");
     store.commit(numbered(0..200, Some(&[7; 20_000]))).unwrap();
-    let (snapshot, mut pages) = (store.snapshot().unwrap(), 0);
+    let snapshot = store.snapshot().unwrap();
+    let mut pages = 0;
     let stopped = write_backup(&*snapshot, &backup, |_| {
         assert!(refusal(&backup).message().contains("not a ReckonDB data folder"));
         pages += 1;

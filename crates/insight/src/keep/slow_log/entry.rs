@@ -38,7 +38,8 @@ impl Display for SlowQuery {
         let name = |name| utf8_percent_encode(name, ENCODED);
         let seconds = |ns: u64| format!("{}.{:09}", ns / 1_000_000_000, ns % 1_000_000_000);
         let yes_or_no = |is_so| if is_so { "Yes" } else { "No" };
-        let (user, host) = (name(&client.user), without_port(&self.host));
+        let user = name(&client.user);
+        let host = without_port(&self.host);
         let host = utf8_percent_encode(host, ENCODED_IN_HOSTS);
 
         writeln!(f, "{FIRST_LINE}{:.6}", self.end)?;
@@ -164,7 +165,8 @@ pub(super) fn next_start(log: &[u8]) -> Option<usize> {
 
 /// The entries with this digest, last first.
 pub(super) fn search_back(log: &[u8], digest: Digest) -> impl Iterator<Item = LoggedQuery> {
-    let (mark, first_line) = (format!("\n# Digest: {digest}\n"), format!("\n{FIRST_LINE}"));
+    let mark = format!("\n# Digest: {digest}\n");
+    let first_line = format!("\n{FIRST_LINE}");
     // Searching forward is the faster by far.
     let marks: Vec<_> = memmem::find_iter(log, &mark).collect();
     marks.into_iter().rev().filter_map(move |mark| {

@@ -60,7 +60,8 @@ impl SlowLog {
 
     /// A statement's last `count` entries, newest first. It searches from the end, and parses no other.
     pub(crate) fn latest(&self, digest: Digest, count: usize) -> Result<Vec<LoggedQuery>> {
-        let (mut found, mut block) = (Vec::new(), Vec::new());
+        let mut found = Vec::new();
+        let mut block = Vec::new();
         for (file, mut end) in self.files()?.into_iter().rev() {
             while end > 0 && found.len() < count {
                 let start = end.saturating_sub(SEARCHED_BYTES);
@@ -112,7 +113,8 @@ impl SlowLog {
 
     /// After a crash or a full disk, the next entry must still begin a line.
     fn end_torn_line(&self) -> io::Result<()> {
-        let (mut file, mut last) = (open_for_appending(&self.path)?, *b"\n");
+        let mut file = open_for_appending(&self.path)?;
+        let mut last = *b"\n";
         if file.metadata()?.len() > 0 {
             file.seek(SeekFrom::End(-1))?;
             file.read_exact(&mut last)?;
@@ -197,7 +199,8 @@ mod tests {
     #[test]
     fn an_entry_torn_at_any_byte_spoils_no_other() {
         let folder = tempfile::tempdir().unwrap();
-        let (path, torn) = (folder.path().join("slow.log"), query(2).to_string());
+        let path = folder.path().join("slow.log");
+        let torn = query(2).to_string();
         for length in 0..torn.len() - 1 {
             fs::write(&path, query(1).to_string() + &torn[..length]).unwrap();
             let log = SlowLog::open(path.clone()).unwrap();

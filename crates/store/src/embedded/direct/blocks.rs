@@ -12,7 +12,7 @@ use reckon_meter::Ledger;
 const MAX_INDEX_AHEAD: usize = 32;
 
 /// A position in a run. It only moves forward.
-pub(super) struct Blocks<'a> {
+pub(super) struct TableBlocks<'a> {
     tree: TreeId,
     /// The current table and those after it.
     tables: &'a [Table],
@@ -25,7 +25,7 @@ pub(super) struct Blocks<'a> {
     block: Option<DataBlock>,
 }
 
-impl<'a> Blocks<'a> {
+impl<'a> TableBlocks<'a> {
     pub(super) fn new(tree: TreeId, tables: &'a [Table]) -> Self {
         Self {
             tree,

@@ -5,8 +5,8 @@ use lsm_tree::table::block::decoder::ParsedItem;
 use lsm_tree::table::filter::standard_bloom::Builder as Bloom;
 use lsm_tree::{InternalValue, Result, SeqNo, Slice};
 
-use super::Sources;
-use super::blocks::Blocks;
+use super::SnapshotRuns;
+use super::blocks::TableBlocks;
 use super::warm::warm;
 use crate::batch::can_be_stored;
 
@@ -19,9 +19,9 @@ const MISSES_BEFORE_SKIPPING: u32 = 8;
 const AFTER_ALL_KEYS: &[u8] = &[0xFF];
 
 pub(in crate::embedded) struct Getter<'a> {
-    sources: &'a Sources,
+    sources: &'a SnapshotRuns,
     memtable: Misses,
-    runs: Vec<(Blocks<'a>, Misses)>,
+    runs: Vec<(TableBlocks<'a>, Misses)>,
     /// Keys of the window, by index, with the blocks in which they are about to be looked up.
     look_ups: Vec<(usize, DataBlock)>,
 }
@@ -48,11 +48,12 @@ impl Misses {
     }
 }
 
-impl Sources {
+impl SnapshotRuns {
     pub(in crate::embedded) fn getter(&self) -> Getter<'_> {
         // Starting as after a miss puts the first key through the filter.
         let misses = || Misses { in_a_row: 1, next_key: None };
-        let runs = self.runs.runs.iter().map(|run| (Blocks::new(self.runs.tree, run), misses()));
+        let runs =
+            self.runs.runs.iter().map(|run| (TableBlocks::new(self.runs.tree, run), misses()));
         Getter { sources: self, memtable: misses(), runs: runs.collect(), look_ups: Vec::new() }
     }
 }
@@ -114,7 +115,7 @@ impl Getter<'_> {
 }
 
 fn get_through_filter(
-    blocks: &mut Blocks,
+    blocks: &mut TableBlocks,
     misses: &mut Misses,
     key: &[u8],
 ) -> Result<Option<InternalValue>> {

@@ -17,7 +17,7 @@ use lsm_tree::{InternalValue, Memtable, SeqNo, Table, TreeId, ValueType};
 pub(super) use self::get::{Getter, WINDOW_KEYS};
 
 /// Everything that a snapshot shows.
-pub(super) struct Sources {
+pub(super) struct SnapshotRuns {
     /// Later commits go into it too, so its entries count only below `seqno`.
     memtable: Arc<Memtable>,
     seqno: SeqNo,
@@ -32,7 +32,7 @@ struct Runs {
     runs: Vec<Vec<Table>>,
 }
 
-impl Sources {
+impl SnapshotRuns {
     /// No commit may be under way. Gives `None` during a flush, because the engine does not hand
     /// out the memtable that it is flushing.
     pub(super) fn capture(keyspace: &Keyspace, seqno: SeqNo, last: Option<&Self>) -> Option<Self> {

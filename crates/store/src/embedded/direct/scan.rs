@@ -5,8 +5,8 @@ use std::ops::Range;
 use lsm_tree::Result;
 use lsm_tree::table::DataBlock;
 
-use super::Sources;
-use super::blocks::Blocks;
+use super::SnapshotRuns;
+use super::blocks::TableBlocks;
 use crate::{Entries, Key};
 
 /// A source decodes a few entries at first, since most scans are short, and more as it is used.
@@ -14,7 +14,7 @@ const FIRST_CHUNK_ENTRIES: usize = 4;
 const MAX_CHUNK_ENTRIES: usize = 256;
 const MAX_CHUNK_BYTES: usize = 32 << 10;
 
-impl Sources {
+impl SnapshotRuns {
     /// Shows `visit` the entries in `start..end`, a stretch at a time, until it returns false.
     pub(in crate::embedded) fn scan(
         &self,
@@ -22,7 +22,7 @@ impl Sources {
         end: &[u8],
         mut visit: impl FnMut(&Entries, Range<usize>) -> bool,
     ) -> Result<()> {
-        let runs = self.runs.runs.iter().map(|run| Some(Blocks::new(self.runs.tree, run)));
+        let runs = self.runs.runs.iter().map(|run| Some(TableBlocks::new(self.runs.tree, run)));
         let mut cursors = Vec::with_capacity(1 + runs.len());
         for run in [None].into_iter().chain(runs) {
             let mut cursor = Cursor { sources: self, run, end, chunk: Chunk::default(), at: 0 };
@@ -67,9 +67,9 @@ impl Sources {
 }
 
 struct Cursor<'a> {
-    sources: &'a Sources,
+    sources: &'a SnapshotRuns,
     /// `None` for the memtable.
-    run: Option<Blocks<'a>>,
+    run: Option<TableBlocks<'a>>,
     end: &'a [u8],
     chunk: Chunk,
     at: usize,

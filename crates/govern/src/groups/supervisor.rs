@@ -23,27 +23,28 @@ const WAIT_STEP: Duration = Duration::from_millis(20);
 /// Up to this much CPU a statement waits only before it begins, when it has locked no row.
 const SHORT_STATEMENT_NS: u64 = 1_000_000;
 
-pub(super) struct Seat {
+pub(super) struct ConnectionSupervisor {
     pub(super) governor: Arc<Governor>,
     pub(super) connection: ConnectionHandle,
-    pub(super) state: Mutex<State>,
+    pub(super) state: Mutex<ConnectionState>,
 }
 
-pub(super) struct State {
+pub(super) struct ConnectionState {
     pub(super) group: Arc<Group>,
     /// What ended statements have used, and the group has not been told.
     pub(super) unbooked: GroupUsage,
-    pub(super) run: Option<Run>,
+    pub(super) run: Option<GovernedStatement>,
 }
 
 /// A running statement.
-pub(super) struct Run {
+pub(super) struct GovernedStatement {
     pub(super) ledger: Arc<Ledger>,
     pub(super) started: Instant,
     /// `None` until it is admitted.
     pub(super) oversight: Option<Oversight>,
-    /// The request units and the CPU time that no bucket is to be charged again.
-    charged: (f64, u64),
+    /// What no bucket is to be charged again.
+    charged_units: f64,
+    charged_cpu_ns: u64,
     ticket: Ticket,
     wait_ns: u64,
     /// Its part of [`Group::memory_bytes`].
@@ -53,56 +54,61 @@ pub(super) struct Run {
     pub(super) is_cooled: bool,
     pub(super) has_new_watch: bool,
     /// Why its group stopped it.
-    pub(super) verdict: Option<Error>,
+    pub(super) stop_reason: Option<Error>,
 }
 
-impl Run {
+impl GovernedStatement {
     pub(super) fn new(ledger: Arc<Ledger>) -> Self {
         Self {
             ledger,
             started: Instant::now(),
             oversight: None,
-            charged: (0.0, 0),
+            charged_units: 0.0,
+            charged_cpu_ns: 0,
             ticket: Ticket::default(),
             wait_ns: 0,
             reported_bytes: 0,
             is_marked: false,
             is_cooled: false,
             has_new_watch: false,
-            verdict: None,
+            stop_reason: None,
         }
     }
 
     pub(super) fn usage(&self, totals: &Totals) -> GroupUsage {
-        let (request_units, cpu_ns) = (totals.request_units(), totals.cpu_ns);
+        let request_units = totals.request_units();
+        let cpu_ns = totals.cpu_ns;
         GroupUsage { request_units, cpu_ns, wait_ns: self.wait_ns, statements: 0 }
     }
 
     /// What it has used so far is not charged to any bucket that has not had it yet.
-    pub(super) fn pardon(&mut self) {
+    pub(super) fn waive_usage_so_far(&mut self) {
         let totals = self.ledger.totals();
-        (self.charged, self.ticket) = ((totals.request_units(), totals.cpu_ns), Ticket::default());
+        self.charged_units = totals.request_units();
+        self.charged_cpu_ns = totals.cpu_ns;
+        self.ticket = Ticket::default();
     }
 
     /// One that is on its way out keeps its first reason.
     pub(super) fn stop(&mut self, reason: Error) {
         if self.ledger.cancelled().is_none() {
-            self.verdict = Some(reason);
+            self.stop_reason = Some(reason);
             self.ledger.cancel(Interrupt::Killed);
         }
     }
 }
 
-impl State {
-    pub(super) fn hand_over(&mut self) {
+impl ConnectionState {
+    pub(super) fn flush_usage(&mut self) {
         if self.unbooked.request_units > 0.0 {
             *self.group.usage.lock() += std::mem::take(&mut self.unbooked);
         }
     }
 
     /// The running statement with its group, if it is under the group's limits.
-    pub(super) fn limited(&mut self) -> Option<(&mut Run, &Arc<Group>)> {
-        let is_limited = |run: &&mut Run| run.oversight.is_some_and(|it| it != Oversight::None);
+    pub(super) fn limited(&mut self) -> Option<(&mut GovernedStatement, &Arc<Group>)> {
+        let is_limited =
+            |run: &&mut GovernedStatement| run.oversight.is_some_and(|it| it != Oversight::None);
         Some((self.run.as_mut().filter(is_limited)?, &self.group))
     }
 
@@ -115,13 +121,13 @@ impl State {
     }
 }
 
-impl Seat {
+impl ConnectionSupervisor {
     /// The running statement moves too, and will count as the new group's from its start.
-    pub(super) fn move_to(&self, state: &mut State, group: Arc<Group>) {
+    pub(super) fn move_to(&self, state: &mut ConnectionState, group: Arc<Group>) {
         if Arc::ptr_eq(&state.group, &group) {
             return;
         }
-        state.hand_over();
+        state.flush_usage();
         if let Some(run) = &mut state.run {
             state.group.report_memory(&mut run.reported_bytes, 0);
             run.ticket = Ticket::default();
@@ -131,7 +137,7 @@ impl Seat {
     }
 
     /// Sets the statement's priority, and supervises it if there is a need. Returns whether there is.
-    pub(super) fn oversee(self: &Arc<Self>, state: &mut State) -> bool {
+    pub(super) fn supervise_if_needed(self: &Arc<Self>, state: &mut ConnectionState) -> bool {
         let Some((run, group)) = state.limited() else { return false };
         set_priority(run, group);
         let is_needed = group.needs_supervision() || run.ledger.priority() == Priority::Low;
@@ -142,16 +148,17 @@ impl Seat {
     }
 
     /// Charges the group's bucket with the part of `totals` that is new, and takes a ticket.
-    pub(super) fn charge(&self, state: &mut State, totals: &Totals) {
-        let (Some(run), definition) = (&mut state.run, state.group.definition.load()) else {
-            return;
-        };
-        let (units, cpu_ns) = run.charged;
-        run.charged = (units.max(totals.request_units()), cpu_ns.max(totals.cpu_ns));
+    pub(super) fn charge(&self, state: &mut ConnectionState, totals: &Totals) {
+        let Some(run) = &mut state.run else { return };
+        let definition = state.group.definition.load();
+        let new_units = (totals.request_units() - run.charged_units).max(0.0);
+        let new_cpu_ns = totals.cpu_ns.saturating_sub(run.charged_cpu_ns);
+        run.charged_units = run.charged_units.max(totals.request_units());
+        run.charged_cpu_ns += new_cpu_ns;
         if definition.ru_per_sec.is_some() {
-            run.ticket = state.group.bucket.lock().charge(run.charged.0 - units, Instant::now());
+            run.ticket = state.group.bucket.lock().charge(new_units, Instant::now());
             if definition.burstable {
-                self.governor.patrol.note_burstable_cpu(run.charged.1 - cpu_ns);
+                self.governor.monitor.note_burstable_cpu(new_cpu_ns);
             }
         }
     }
@@ -164,7 +171,9 @@ impl Seat {
             let _ = ledger.sleep(wait);
             let slept = started.elapsed();
             waited += slept;
-            self.state.lock().run.iter_mut().for_each(|run| run.wait_ns += slept.as_nanos() as u64);
+            if let Some(run) = &mut self.state.lock().run {
+                run.wait_ns += slept.as_nanos() as u64;
+            }
         }
     }
 
@@ -177,7 +186,7 @@ impl Seat {
             return None;
         }
         let mut bucket = group.bucket.lock();
-        if definition.burstable && self.governor.patrol.has_idle_cpu() {
+        if definition.burstable && self.governor.monitor.has_idle_cpu() {
             bucket.forgive_debt();
             run.ledger.set_paced(false);
         }
@@ -196,12 +205,12 @@ impl Seat {
     }
 }
 
-pub(super) fn set_priority(run: &Run, group: &Group) {
+pub(super) fn set_priority(run: &GovernedStatement, group: &Group) {
     let is_low = run.is_cooled || run.oversight == Some(Oversight::Background);
     run.ledger.set_priority(if is_low { Priority::Low } else { group.definition.load().priority });
 }
 
-impl Supervisor for Seat {
+impl Supervisor for ConnectionSupervisor {
     fn review(&self, ledger: &Ledger, wanted_bytes: u64) {
         let mut totals = ledger.totals();
         totals.mem_peak_bytes =
@@ -218,7 +227,7 @@ impl Supervisor for Seat {
         let full_group = memory.is_some_and(is_over).then(|| state.group.clone());
         drop(state);
         if let Some(group) = full_group {
-            self.governor.relieve(&group, ledger, wanted_bytes);
+            self.governor.make_room(&group, ledger, wanted_bytes);
         }
         if in_job() {
             return;
@@ -239,22 +248,22 @@ impl Supervisor for Seat {
 
 impl Governor {
     /// Cancels a group's largest statement, unless those already cancelled will make the room.
-    pub(super) fn relieve(&self, group: &Arc<Group>, asking: &Ledger, wanted_bytes: u64) {
-        let _alone = group.relieving.lock();
+    pub(super) fn make_room(&self, group: &Arc<Group>, asking: &Ledger, wanted_bytes: u64) {
+        let _alone = group.making_room.lock();
         let Some(limit_bytes) = group.definition.load().memory_limit_bytes else { return };
-        let holder = |seat: Arc<Seat>| {
-            let mut state = seat.state.lock();
+        let holder = |supervisor: Arc<ConnectionSupervisor>| {
+            let mut state = supervisor.state.lock();
             let (run, its_group) = state.limited()?;
             let counts = Arc::ptr_eq(its_group, group) && run.ledger.cancelled().is_none();
             let ledger = counts.then(|| run.ledger.clone())?;
             let wanted = if std::ptr::eq(&*ledger, asking) { wanted_bytes } else { 0 };
-            Some((ledger.used_bytes().saturating_add(wanted), ledger, seat.clone()))
+            Some((ledger.used_bytes().saturating_add(wanted), ledger, supervisor.clone()))
         };
-        let holders: Vec<_> = self.seats().into_iter().filter_map(holder).collect();
+        let holders: Vec<_> = self.supervisors().into_iter().filter_map(holder).collect();
         let bytes = holders.iter().fold(0, |sum: u64, (bytes, ..)| sum.saturating_add(*bytes));
         if bytes > limit_bytes
-            && let Some((_, ledger, seat)) = holders.iter().max_by_key(|(bytes, ..)| *bytes)
-            && let Some((run, _)) = seat.state.lock().limited()
+            && let Some((_, ledger, supervisor)) = holders.iter().max_by_key(|(bytes, ..)| *bytes)
+            && let Some((run, _)) = supervisor.state.lock().limited()
             && Arc::ptr_eq(&run.ledger, ledger)
         {
             run.stop(errors::over_group_memory(&group.name, MemorySize::Bytes(limit_bytes), bytes));

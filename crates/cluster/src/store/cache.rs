@@ -9,32 +9,33 @@ use std::sync::Arc;
 use parking_lot::RwLock;
 use reckon_store::{Direction, Key, Version};
 
-use super::block::Block;
+use super::block::StoredBlock;
 
 const CAPACITY_BYTES: usize = 64 << 20;
 
 type Name = (Version, Key);
 
 #[derive(Default)]
-pub(super) struct Recent(RwLock<Blocks>);
+pub(super) struct BlockCache(RwLock<Contents>);
 
 #[derive(Default)]
-struct Blocks {
-    by_start: BTreeMap<Name, Arc<Block>>,
+struct Contents {
+    by_start: BTreeMap<Name, Arc<StoredBlock>>,
     /// The oldest first.
     arrivals: VecDeque<Name>,
     bytes: usize,
 }
 
-impl Recent {
+impl BlockCache {
     /// The block in which a scan from `key` begins. Going backward, `key` itself is left out.
     pub(super) fn get(
         &self,
         version: Version,
         key: &[u8],
         direction: Direction,
-    ) -> Option<Arc<Block>> {
-        let (first, name) = (Included((version, Key::default())), (version, key.into()));
+    ) -> Option<Arc<StoredBlock>> {
+        let first = Included((version, Key::default()));
+        let name = (version, key.into());
         let blocks = self.0.read();
         let last = |bound| blocks.by_start.range((first, bound)).next_back().map(|it| it.1);
         match direction {
@@ -43,8 +44,9 @@ impl Recent {
         }
     }
 
-    pub(super) fn insert(&self, version: Version, block: &Arc<Block>) {
-        let (mut blocks, name) = (self.0.write(), (version, block.range.start.clone()));
+    pub(super) fn insert(&self, version: Version, block: &Arc<StoredBlock>) {
+        let mut blocks = self.0.write();
+        let name = (version, block.range.start.clone());
         if blocks.by_start.insert(name.clone(), block.clone()).is_none() {
             blocks.arrivals.push_back(name);
             blocks.bytes += block.memory_bytes();
@@ -57,7 +59,7 @@ impl Recent {
     }
 
     pub(super) fn clear(&self) {
-        *self.0.write() = Blocks::default();
+        *self.0.write() = Contents::default();
     }
 
     pub(super) fn bytes(&self) -> u64 {

@@ -13,8 +13,8 @@ use reckon_store::{Counter, CounterStep, Key, Store, Term};
 use reckon_txn::{LockAnswer, LockRequest, LockServer, NodeLocks};
 
 use crate::engine::{Attempt, Engine, Failure, parsed};
-use crate::heads::{self, Floor, Head, HeadId, Progress};
-use crate::members::SILENCE;
+use crate::heads::{self, Head, HeadId, KnownCommits, Progress};
+use crate::members::SILENCE_TIMEOUT;
 
 /// Those of dropped tables would stay for ever. Forgetting a counter only skips some numbers.
 const MOST_COUNTERS: usize = 100_000;
@@ -24,20 +24,20 @@ pub(crate) fn epoch_of(term: Term) -> u64 {
     term >> 32
 }
 
-pub(super) struct Reign {
+pub(super) struct Leadership {
     pub(super) epoch: u64,
     engine: Arc<Engine>,
     pub(super) locks: Arc<LockServer>,
     /// Every commit of those who have held locks.
-    pub(super) floor: Floor,
+    pub(super) known_commits: KnownCommits,
     /// Held while a node's heads get a new term.
     last_term: Mutex<Term>,
-    tenants: Mutex<HashMap<Term, Arc<Tenant>>>,
+    node_terms: Mutex<HashMap<Term, Arc<NodeTerm>>>,
     counters: Mutex<HashMap<Key, Arc<Counter>>>,
 }
 
 /// A node, for one term.
-pub(super) struct Tenant {
+pub(super) struct NodeTerm {
     node: NodeId,
     pub(super) locks: NodeLocks,
     heard: Mutex<Instant>,
@@ -45,41 +45,41 @@ pub(super) struct Tenant {
     waits: Mutex<Option<HashMap<u64, Arc<Ledger>>>>,
 }
 
-impl Reign {
+impl Leadership {
     /// Ends every term of the leaders before it.
     pub(super) fn begin(engine: Arc<Engine>, epoch: u64) -> Attempt<Self> {
-        let (locks, floor, tenants, counters) = Default::default();
-        let reign = Self {
+        let leadership = Self {
             epoch,
             engine,
-            locks,
-            floor,
+            locks: Arc::default(),
+            known_commits: KnownCommits::default(),
             last_term: (epoch << 32).into(),
-            tenants,
-            counters,
+            node_terms: Mutex::default(),
+            counters: Mutex::default(),
         };
-        for head in parsed::<Head>(&reign.engine.run(heads::find_all(doc! { "_id": 1 }))?)? {
-            reign.fence(head.id, epoch << 32)?;
+        for head in parsed::<Head>(&leadership.engine.run(heads::find_all(doc! { "_id": 1 }))?)? {
+            leadership.fence(head.id, epoch << 32)?;
         }
-        Ok(reign)
+        Ok(leadership)
     }
 
     /// Gives a node a new term, and only then frees the locks of its last.
     pub(super) fn admit(&self, node: NodeId) -> Attempt<Term> {
         let mut last_term = self.last_term.lock();
         let term = self.end_terms(node, &mut last_term)?;
-        let (heard, waits) = (Instant::now().into(), Some(HashMap::new()).into());
-        self.tenants
+        let heard = Instant::now().into();
+        let waits = Some(HashMap::new()).into();
+        self.node_terms
             .lock()
-            .insert(term, Arc::new(Tenant { node, locks: self.locks.admit(), heard, waits }));
+            .insert(term, Arc::new(NodeTerm { node, locks: self.locks.admit(), heard, waits }));
         Ok(term)
     }
 
-    pub(super) fn evict_the_silent(&self) -> Attempt<()> {
+    pub(super) fn evict_silent_nodes(&self) -> Attempt<()> {
         let mut last_term = self.last_term.lock();
-        let is_silent = |it: &&Arc<Tenant>| it.heard.lock().elapsed() > SILENCE;
+        let is_silent = |it: &&Arc<NodeTerm>| it.heard.lock().elapsed() > SILENCE_TIMEOUT;
         let silent: Vec<_> =
-            self.tenants.lock().values().filter(is_silent).map(|it| it.node).collect();
+            self.node_terms.lock().values().filter(is_silent).map(|it| it.node).collect();
         for node in silent {
             self.end_terms(node, &mut last_term)?;
             tracing::warn!("node {node} is silent, and has lost its locks");
@@ -88,15 +88,15 @@ impl Reign {
     }
 
     /// For a node that stops cleanly, and so has left no counter in doubt.
-    pub(super) fn let_go(&self, tenant: &Tenant, term: Term) -> Attempt<()> {
-        self.fence_node(tenant.node, &mut self.last_term.lock())?;
-        self.tenants.lock().remove(&term).inspect(|tenant| tenant.end());
+    pub(super) fn leave(&self, node_term: &NodeTerm, term: Term) -> Attempt<()> {
+        self.fence_node(node_term.node, &mut self.last_term.lock())?;
+        self.node_terms.lock().remove(&term).inspect(|node_term| node_term.end());
         Ok(())
     }
 
     /// `None` if the term is over.
-    pub(super) fn tenant(&self, term: Term) -> Option<Arc<Tenant>> {
-        self.tenants.lock().get(&term).cloned().inspect(|it| *it.heard.lock() = Instant::now())
+    pub(super) fn node_term(&self, term: Term) -> Option<Arc<NodeTerm>> {
+        self.node_terms.lock().get(&term).cloned().inspect(|it| *it.heard.lock() = Instant::now())
     }
 
     pub(super) fn count(
@@ -123,11 +123,11 @@ impl Reign {
     /// Returns the term that the node's heads have now.
     fn end_terms(&self, node: NodeId, last_term: &mut Term) -> Attempt<Term> {
         self.fence_node(node, last_term)?;
-        let ended: Vec<_> = self.tenants.lock().extract_if(|_, it| it.node == node).collect();
-        for (_, tenant) in ended {
+        let ended: Vec<_> = self.node_terms.lock().extract_if(|_, it| it.node == node).collect();
+        for (_, node_term) in ended {
             // It may have stored a new mark, and not have said so yet.
             self.counters.lock().clear();
-            tenant.end();
+            node_term.end();
         }
         Ok(*last_term)
     }
@@ -139,21 +139,21 @@ impl Reign {
 
     fn fence(&self, head: HeadId, term: Term) -> Attempt<()> {
         let update = doc! { "$max": { "term": term as i64 } };
-        let head = heads::seize(&self.engine, head, doc! {}, update)?;
+        let head = heads::preempt(&self.engine, head, doc! {}, update)?;
         let head = head.filter(|head| epoch_of(head.term as Term) == self.epoch);
-        let head = head.ok_or_else(|| Failure::passing("another node has the lease now"))?;
-        self.floor.raise(&Progress::of(&[head]));
+        let head = head.ok_or_else(|| Failure::transient("another node has the lease now"))?;
+        self.known_commits.raise(&Progress::of(&[head]));
         Ok(())
     }
 }
 
-impl Drop for Reign {
+impl Drop for Leadership {
     fn drop(&mut self) {
-        self.tenants.get_mut().values().for_each(|tenant| tenant.end());
+        self.node_terms.get_mut().values().for_each(|node_term| node_term.end());
     }
 }
 
-impl Tenant {
+impl NodeTerm {
     /// `None` if the term ends before the answer.
     pub(super) fn lock(&self, number: u64, request: &LockRequest) -> Option<LockAnswer> {
         let ledger = Ledger::child_of(Ledger::server());
