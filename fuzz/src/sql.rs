@@ -1,6 +1,6 @@
 //! The lexer, the parser, and the normalizer behind digests. The first byte chooses the SQL modes.
 
-use reckon_sql::{Dialect, mask_passwords, normalize, parse_first};
+use reckon_sql::{Dialect, mask_passwords, mask_unparsed, normalize, parse_first};
 
 pub fn seeds() -> Vec<Vec<u8>> {
     let statements = include_str!("../../crates/sql/tests/it/outcomes.txt").lines();
@@ -18,7 +18,9 @@ pub fn run(bytes: &[u8]) -> bool {
         high_not_precedence: modes & 16 != 0,
         real_as_float: modes & 32 != 0,
     };
-    let _ = (normalize(sql, &dialect), mask_passwords(sql, &dialect));
+    normalize(sql, &dialect);
+    mask_passwords(sql, &dialect).text();
+    mask_unparsed(sql, &dialect).text();
     let Ok(parsed) = parse_first(sql, &dialect) else { return false };
     assert!(parsed.span.start <= parsed.span.end && parsed.span.end <= parsed.rest);
     assert!(parsed.rest <= sql.len());

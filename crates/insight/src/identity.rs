@@ -1,10 +1,9 @@
 //! What a statement is, and whom it runs for.
 
-use std::borrow::Cow;
 use std::hash::{Hash, Hasher};
 
 use reckon_meter::ServerArc;
-use reckon_sql::{Dialect, Digest, mask_passwords, normalize};
+use reckon_sql::{Dialect, Digest, mask_passwords, mask_unparsed, normalize};
 
 const MAX_SQL_BYTES: usize = 4096;
 const MAX_PLAN_BYTES: usize = 8192;
@@ -23,16 +22,17 @@ pub struct SqlInfo {
 }
 
 impl SqlInfo {
+    /// The kind of a text that does not parse.
+    pub const INVALID: &str = "Invalid";
+
     /// The digest covers all of `sql`. The texts are cut to 4 KiB.
     pub fn new(sql: &[u8], dialect: &Dialect, kind: &'static str) -> SqlInfo {
-        let masked = mask_passwords(sql, dialect);
-        // A password that lacks its quotes would otherwise stay, as a name.
-        let normalized = match &masked {
-            Cow::Borrowed(_) => normalize(sql, dialect),
-            Cow::Owned(text) => normalize(
-                String::from_utf8_lossy(text).replace("<secret>", "?").as_bytes(),
-                dialect,
-            ),
+        let (masked, normalized) = if kind == Self::INVALID {
+            // A password that lacks its quotes would otherwise stay, as a name.
+            let masked = mask_unparsed(sql, dialect);
+            (masked.text(), normalize(&masked.with_placeholders(), dialect))
+        } else {
+            (mask_passwords(sql, dialect).text(), normalize(sql, dialect))
         };
         // A few bytes more than the bound, so that a character across it is not taken for damage.
         let sample = String::from_utf8_lossy(&masked[..masked.len().min(MAX_SQL_BYTES + 4)]);

@@ -118,15 +118,17 @@ impl Session {
             Ok(Parsed { statement: ast::Statement::Empty, rest: end, .. }) if end == rest.len() => {
                 Ok(Parsed { rest: sql.len(), ..parsed })
             }
-            _ => {
-                Err(errors::second_statement(String::from_utf8_lossy(&rest[..rest.len().min(80)])))
-            }
+            _ => Err(errors::second_statement(reckon_sql::text_near(
+                rest,
+                0,
+                &self.variables.dialect(),
+            ))),
         }
     }
 
     /// A text that does not parse has a digest too, so that its cost can be seen.
     pub(crate) fn identify(&self, sql: &[u8], parsed: Option<&Parsed>) -> SqlInfo {
-        let invalid = (&sql[..sql.len().min(INVALID_TEXT_BYTES)], "Invalid");
+        let invalid = (&sql[..sql.len().min(INVALID_TEXT_BYTES)], SqlInfo::INVALID);
         let (text, kind) = parsed.map_or(invalid, |parsed| {
             (&sql[parsed.span.clone()], crate::dispatch::kind(&parsed.statement))
         });

@@ -35,7 +35,7 @@ pub use normalize::normalize;
 pub use parser::{
     MAX_CHAIN, MAX_NESTING, Parsed, misplaced_parameter, parse_expression, parse_first, parse_query,
 };
-pub use passwords::mask_passwords;
+pub use passwords::{Masked, mask_passwords, mask_unparsed, text_near};
 pub use print::{PrintHook, is_condition, print_expr, print_query, print_string};
 pub use quoting::{quote_identifier, requote_names};
 pub use token::keywords;

@@ -250,34 +250,78 @@ fn the_status_port_asks_for_a_login_once_root_has_a_password() {
     assert_eq!(status_of(over_tls(&server, socket()), &foreign), 403);
 }
 
+/// Each password starts with `hush`.
+const WITH_PASSWORDS: [&str; 25] = [
+    "CREATE USER a IDENTIFIED BY 'hush1', b IDENTIFIED WITH mysql_native_password BY \"hush2\"",
+    "ALTER USER a IDENTIFIED BY 'hush3' REPLACE 'hush1'",
+    "ALTER USER b IDENTIFIED WITH mysql_native_password AS 'hush4'",
+    "SET PASSWORD FOR a = 'hush5'",
+    "SET PASSWORD FOR a := 'hush6'",
+    "/*!80000 CREATE USER c IDENTIFIED BY 'hush7' */",
+    "CREATE USER d IDENTIFIED BY hush8",
+    "CREATE USER d IDENTIFIED BY _utf8mb4'hush9'",
+    "CREATE USER d IDENTIFED BY 'hush10'",
+    "CREATE USER d IDENTIFIED BY 'hush11",
+    "CREATE USER d IDENTIFIED BY 'it's hush12'",
+    "CREATE USER 'd IDENTIFIED BY 'hush13'",
+    "CREATE USER e /*!99999 IDENTIFIED BY 'hush14' */",
+    "SET PASSWORD FOR a = PASSWORD('hush15')",
+    "SET PASWORD = 'hush16'",
+    "UPDATE mysql.user SET authentication_string = PASSWORD('hush17')",
+    "SELECT 1 FORM t; ALTER USER a IDENTIFIED BY 'hush18'",
+    "DO 1; ALTER USER a IDENTIFED BY 'hush19'; SET PASSWORD FOR a = 'hush20'",
+    "PREPARE s FROM 'CREATE USER f IDENTIFIED BY ''hush21'''; EXECUTE s",
+    "PREPARE s FROM 'CREATE USER g IDENTIFED BY ''hush22'''",
+    "PREPARE s FROM 'CREATE USER g IDENTIFIED BY 'hush23''",
+    "SET @s = CONCAT('ALTER USER a IDENTIFIED BY ', QUOTE('hush24')); PREPARE s FROM @s; EXECUTE s",
+    // A runaway, and a statement over its quota.
+    "SELECT /*+ RESOURCE_GROUP(watched) */ SLEEP(0.1), LENGTH('SET PASSWORD = \"hush25\"')",
+    "SELECT /*+ MEMORY_QUOTA(1 MB) */ REPEAT('SET PASSWORD = \"hush26\"', 1000000)",
+    "GRANT ALL ON *.* TO a IDENTIFIED BY 'hush27'",
+];
+
+#[track_caller]
+fn assert_no_password(text: &str) {
+    let leaks: Vec<_> = text.split(['\n', ';']).filter(|line| line.contains("hush")).collect();
+    assert_eq!(leaks, [""; 0]);
+}
+
 #[test]
-fn no_view_or_log_shows_a_password() {
+fn no_view_log_or_error_shows_a_password() {
     let server = Server::start();
     let mut root = server.connect();
+    root.run("CREATE RESOURCE GROUP watched QUERY_LIMIT = (EXEC_ELAPSED='10ms' ACTION=DRYRUN)");
     root.run("SET tidb_slow_log_threshold = 0");
-    for sql in [
-        "CREATE USER a IDENTIFIED BY 'hush1', b IDENTIFIED WITH mysql_native_password BY \"hush2\"",
-        "ALTER USER a IDENTIFIED BY 'hush3' REPLACE 'hush1'",
-        "ALTER USER b IDENTIFIED WITH mysql_native_password AS 'hush4'",
-        "SET PASSWORD FOR a = 'hush5'",
-        "SET PASSWORD FOR a := 'hush6'",
-        "/*!80000 CREATE USER c IDENTIFIED BY 'hush7' */",
-        "CREATE USER d IDENTIFIED BY hush8",
-        "CREATE USER d IDENTIFIED BY _utf8mb4'hush9'",
-        "PREPARE s FROM 'CREATE USER e IDENTIFIED BY ''hush10'''; EXECUTE s",
-        "GRANT ALL ON *.* TO a IDENTIFIED BY 'hush11'",
-    ] {
-        let _ = root.try_rows(sql);
+    for sql in WITH_PASSWORDS {
+        if let Err(error) = mysql::prelude::Queryable::prep(&mut root.0, sql) {
+            assert_no_password(&error.to_string());
+        }
+        if let Err(error) = root.try_rows(sql) {
+            assert_no_password(&error.to_string());
+        }
+        assert_no_password(&root.text("SELECT @@tidb_last_query_info"));
     }
-    let mut shown = String::new();
-    crate::harness::eventually("the last is logged", || {
-        let views = ["STATEMENTS_SUMMARY", "TOP_SQL", "SLOW_QUERY"];
-        shown = views
-            .map(|view| root.text(&format!("SELECT * FROM information_schema.{view}")))
-            .concat();
-        shown.matches("TO a IDENTIFIED BY <secret>").count() >= 2
-    });
-    let leaks: Vec<_> =
-        shown.match_indices("hush").map(|(at, _)| &shown[at - 40..at + 6]).collect();
-    assert_eq!(leaks, [""; 0]);
+    for view in [
+        "information_schema.statements_summary",
+        "information_schema.top_sql",
+        "information_schema.slow_query",
+        "performance_schema.events_statements_summary_by_digest",
+    ] {
+        let mut shown = String::new();
+        crate::harness::eventually("the last is shown", || {
+            shown = root.text(&format!("SELECT * FROM {view}")).to_lowercase();
+            shown.contains("grant all on")
+        });
+        assert_no_password(&shown);
+    }
+    for query in [
+        "SELECT sample_sql FROM mysql.tidb_runaway_queries",
+        "SELECT sql_text FROM information_schema.memory_usage_ops_history",
+        "SELECT info FROM information_schema.processlist WHERE info <> 'SET PASSWORD = \"hush28\"'",
+    ] {
+        let shown = root.text(query);
+        assert!(shown.contains("<secret>"), "{query}: {shown}");
+        assert_no_password(&shown);
+    }
+    assert_no_password(&std::fs::read_to_string(server.data_dir().join("slow.log")).unwrap());
 }

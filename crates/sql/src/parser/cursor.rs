@@ -6,11 +6,9 @@ use super::Parser;
 use crate::ast::{ColumnName, TableName};
 use crate::errors;
 use crate::lexer::is_space;
+use crate::passwords::text_near;
 use crate::quoting::unquote;
 use crate::token::Kind::{self, *};
-
-/// How much text a syntax error quotes.
-const NEAR_CHARS: usize = 80;
 
 impl<'a> Parser<'a> {
     pub(super) fn kind(&self) -> Kind {
@@ -119,10 +117,9 @@ impl<'a> Parser<'a> {
     pub(super) fn unexpected(&self) -> Error {
         let last = self.sql.iter().rposition(|&byte| !is_space(byte) && byte != b';');
         let sql = &self.sql[..last.map_or(0, |last| last + 1)];
-        let (before, near) = sql.split_at(self.token.start.min(sql.len()));
-        let near = String::from_utf8_lossy(&near[..near.len().min(4 * NEAR_CHARS)]);
-        let line = 1 + before.iter().filter(|&&byte| byte == b'\n').count();
-        errors::syntax(near.chars().take(NEAR_CHARS).collect::<String>(), line)
+        let start = self.token.start.min(sql.len());
+        let line = 1 + sql[..start].iter().filter(|&&byte| byte == b'\n').count();
+        errors::syntax(text_near(sql, start, &self.dialect), line)
     }
 
     /// What follows `keyword`, if that is here.

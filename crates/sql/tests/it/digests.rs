@@ -1,4 +1,4 @@
-use reckon_sql::{Dialect, Digest, mask_passwords, normalize, quote_identifier};
+use reckon_sql::{Dialect, Digest, normalize, quote_identifier};
 
 fn normalized(sql: &str) -> String {
     normalize(sql.as_bytes(), &Dialect::default())
@@ -55,36 +55,6 @@ fn normalization() {
     ];
     for (sql, text) in cases {
         assert_eq!(normalized(sql), text);
-    }
-}
-
-#[test]
-fn passwords_are_masked() {
-    let cases = [
-        (
-            "CREATE USER 'u'@'h' IDENTIFIED BY 'p', v IDENTIFIED WITH 'x' AS 0x70",
-            "CREATE USER 'u'@'h' IDENTIFIED BY <secret>, v IDENTIFIED WITH 'x' AS <secret>",
-        ),
-        (
-            "DO 1; set password for 'u' = 'p' replace \"q\"",
-            "DO 1; set password for 'u' = <secret> replace <secret>",
-        ),
-        ("altr user u identified by 'never closed", "altr user u identified by <secret>"),
-        ("create user u identified by bare", "create user u identified by <secret>"),
-        (
-            "CHANGE REPLICATION SOURCE TO SOURCE_PASSWORD = 'p'",
-            "CHANGE REPLICATION SOURCE TO SOURCE_PASSWORD = <secret>",
-        ),
-        ("PREPARE s FROM 'ALTER USER u IDENTIFIED BY ''p'''", "PREPARE s FROM <secret>"),
-        ("UPDATE t SET password = 'kept'", "UPDATE t SET password = 'kept'"),
-        (
-            "CREATE TABLE t (password TEXT) COMMENT = 'kept'",
-            "CREATE TABLE t (password TEXT) COMMENT = 'kept'",
-        ),
-    ];
-    for (sql, masked) in cases {
-        let actual = mask_passwords(sql.as_bytes(), &Dialect::default());
-        assert_eq!(String::from_utf8_lossy(&actual), masked);
     }
 }
 

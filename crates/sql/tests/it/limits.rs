@@ -1,7 +1,9 @@
 //! No input overflows the stack or panics, and large input is no trouble.
 
 use reckon_sql::ast::{Expr, InsertSource, Statement};
-use reckon_sql::{Dialect, MAX_CHAIN, MAX_NESTING, mask_passwords, normalize, parse_first};
+use reckon_sql::{
+    Dialect, MAX_CHAIN, MAX_NESTING, mask_passwords, mask_unparsed, normalize, parse_first,
+};
 
 use crate::{fail, outcomes, parse};
 
@@ -138,7 +140,8 @@ fn mangled_statements_never_panic() {
             real_as_float: random.bool(),
         };
         normalize(&sql, &dialect);
-        mask_passwords(&sql, &dialect);
+        mask_passwords(&sql, &dialect).text();
+        mask_unparsed(&sql, &dialect).text();
         if let Ok(parsed) = parse_first(&sql, &dialect) {
             assert!(parsed.span.end <= parsed.rest && parsed.rest <= sql.len());
             accepted += 1;

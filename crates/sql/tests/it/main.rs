@@ -2,6 +2,7 @@ mod definitions;
 mod digests;
 mod expressions;
 mod limits;
+mod passwords;
 mod queries;
 mod render;
 mod statements;
