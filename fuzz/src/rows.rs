@@ -3,7 +3,7 @@
 
 use std::sync::LazyLock;
 
-use reckon_catalog::{Column, Decoder, Encoder, Field, Index, KeyPart, Table};
+use reckon_catalog::{Column, Decoder, Encoder, Field, Index, IndexKind, KeyPart, KeyRef, Table};
 use reckon_store::Entries;
 use reckon_types::{Batch, Collation, DataType, Labels, TimeZone, Value};
 
@@ -32,8 +32,8 @@ static TABLES: LazyLock<[Table; 3]> = LazyLock::new(|| {
     let parts =
         |columns: &[usize]| columns.iter().copied().map(KeyPart::ascending).collect::<Vec<_>>();
     let indexes = vec![
-        Index::new(8, "readable".into(), parts(&[2, 7, 8]), true),
-        Index::new(9, "repeated".into(), parts(&[1, 3]), false),
+        Index::new(8, "readable".into(), parts(&[2, 7, 8]), IndexKind::Unique),
+        Index::new(9, "repeated".into(), parts(&[1, 3]), IndexKind::Plain),
     ];
     [&[][..], &[0], &[1, 0]].map(|key| Table {
         primary_key: parts(key),
@@ -43,14 +43,12 @@ static TABLES: LazyLock<[Table; 3]> = LazyLock::new(|| {
 });
 
 /// Each table's rows, then each of its indexes.
-fn layouts() -> impl Iterator<Item = (&'static Table, Option<&'static Index>)> {
-    TABLES.iter().flat_map(|table| {
-        [None].into_iter().chain(table.indexes.iter().map(Some)).map(move |index| (table, index))
-    })
+fn layouts() -> impl Iterator<Item = (&'static Table, KeyRef)> {
+    TABLES.iter().flat_map(|table| table.keys().map(move |index| (table, index)))
 }
 
 pub fn seeds() -> Vec<Vec<u8>> {
-    let seed = |(number, (table, index)): (usize, (&Table, Option<&Index>))| {
+    let seed = |(number, (table, index)): (usize, (&Table, KeyRef))| {
         let types: Vec<_> = table.columns.iter().map(|column| column.data_type.clone()).collect();
         let mut row: Vec<_> = types.iter().map(DataType::zero).collect();
         row[..3].clone_from_slice(&[Value::Int(-5), "é needle".into(), Value::UInt(u64::MAX)]);
@@ -60,7 +58,7 @@ pub fn seeds() -> Vec<Vec<u8>> {
             [] => encoder.hidden_row_key(1, &mut row_key),
             _ => encoder.row_key(&rows, 0, &mut row_key),
         }
-        if let Some(index) = index {
+        if let Some(index) = table.index(index) {
             encoder.index_key(index, &rows, 0, &row_key, &mut key);
             encoder.index_value(index, &rows, 0, &row_key, &mut value);
         } else {
@@ -77,7 +75,7 @@ pub fn run(bytes: &[u8]) -> bool {
     let [layout, key_length, rest @ ..] = bytes else { return false };
     let Some((table, index)) = layouts().nth(usize::from(*layout)) else { return false };
     let Some((key, value)) = rest.split_at_checked(usize::from(*key_length)) else { return false };
-    let positions: Vec<usize> = match index {
+    let positions: Vec<usize> = match table.index(index) {
         Some(index) => table.columns_in(index).collect(),
         None => (0..table.columns.len()).collect(),
     };
@@ -92,7 +90,7 @@ pub fn run(bytes: &[u8]) -> bool {
     for (cells, at) in rows.columns().iter().zip(positions) {
         cells.write_text(0, &table.columns[at].data_type, &mut out);
     }
-    if index.is_none() {
+    if index == KeyRef::Primary {
         let encoder = Encoder::new(table);
         encoder.row_value(&rows, 0, &mut out);
         table

@@ -23,7 +23,7 @@ impl std::ops::AddAssign for RowChanges {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Counts {
+pub(crate) struct RowCounts {
     /// Below zero for a moment if a delete reports before the insert that it follows.
     pub(crate) rows: i64,
     /// Since the last ANALYZE.
@@ -33,7 +33,7 @@ pub(crate) struct Counts {
     pub(crate) analyzed: Option<(Timestamp, u64)>,
 }
 
-impl Counts {
+impl RowCounts {
     pub(crate) fn rows(&self) -> u64 {
         self.rows.max(0).cast_unsigned()
     }
@@ -51,15 +51,15 @@ impl Counts {
 }
 
 #[derive(Default)]
-pub(crate) struct Counter {
-    pub(crate) counts: Counts,
+pub(crate) struct RowCounter {
+    pub(crate) counts: RowCounts,
     /// The last ANALYZE saw the commits up to this one.
     counted_through: Version,
     /// The snapshot of a running ANALYZE, and the changes that it cannot see.
-    unseen: Option<(Version, Counts)>,
+    unseen: Option<(Version, RowCounts)>,
 }
 
-impl Counter {
+impl RowCounter {
     pub(crate) fn committed(&mut self, version: Version, changes: RowChanges, now: Timestamp) {
         if version > self.counted_through {
             self.counts.add(changes, now);
@@ -72,15 +72,15 @@ impl Counter {
     }
 
     /// The stored counts went from `old` to `new` on other nodes. What this one has added stays.
-    pub(crate) fn rebase(&mut self, old: &Counts, new: &Counts) {
-        let shift = |counts: &mut Counts| {
+    pub(crate) fn rebase(&mut self, old: &RowCounts, new: &RowCounts) {
+        let shift = |counts: &mut RowCounts| {
             counts.rows += new.rows - old.rows;
             counts.modified = (counts.modified + new.modified).saturating_sub(old.modified);
             counts.updated_at = counts.updated_at.max(new.updated_at);
         };
         shift(&mut self.counts);
         self.counts.analyzed = new.analyzed;
-        let run_of = |counts: &Counts| counts.analyzed.map(|(at, rows)| (at.as_second(), rows));
+        let run_of = |counts: &RowCounts| counts.analyzed.map(|(at, rows)| (at.as_second(), rows));
         if let Some((_, unseen)) = self.unseen.as_mut().filter(|_| run_of(old) == run_of(new)) {
             shift(unseen);
         }
@@ -88,13 +88,13 @@ impl Counter {
 
     /// `snapshot` must be at least as new as every commit reported so far.
     pub(crate) fn begin_analyze(&mut self, snapshot: Version) {
-        self.unseen = Some((snapshot, Counts::default()));
+        self.unseen = Some((snapshot, RowCounts::default()));
     }
 
     /// The counts as they will be if the running ANALYZE, which saw `rows`, succeeds.
-    pub(crate) fn after_analyze(&self, rows: u64, now: Timestamp) -> Counts {
+    pub(crate) fn after_analyze(&self, rows: u64, now: Timestamp) -> RowCounts {
         let unseen = self.unseen.map(|(_, unseen)| unseen).unwrap_or_default();
-        Counts {
+        RowCounts {
             rows: rows.cast_signed() + unseen.rows,
             modified: unseen.modified,
             updated_at: now,
@@ -117,14 +117,14 @@ mod tests {
     use super::*;
 
     /// Commit `n` adds `10^n` rows, so each digit of a count tells how often one commit was counted.
-    fn report(counter: &mut Counter, version: Version) {
+    fn report(counter: &mut RowCounter, version: Version) {
         let changes = RowChanges { added: 10_u64.pow(version as u32), ..RowChanges::default() };
         counter.committed(version, changes, Timestamp::UNIX_EPOCH);
     }
 
     #[test]
     fn a_commit_counts_once_however_late_it_reports() {
-        let mut counter = Counter::default();
+        let mut counter = RowCounter::default();
         report(&mut counter, 1);
         counter.begin_analyze(3);
         report(&mut counter, 4);
@@ -137,7 +137,7 @@ mod tests {
 
     #[test]
     fn a_failed_run_changes_no_count() {
-        let mut counter = Counter::default();
+        let mut counter = RowCounter::default();
         counter.begin_analyze(2);
         report(&mut counter, 1);
         counter.abandon_analyze();

@@ -21,9 +21,10 @@ impl Statistics {
     /// The table that has waited longest, of those with an index that was never analyzed, or with
     /// more than `ratio` modifications for each row.
     pub fn next_to_analyze(&self, ratio: f64) -> Option<Arc<Table>> {
-        let (schema, now) = (self.catalog.schema(), Timestamp::now());
+        let schema = self.catalog.schema();
+        let now = Timestamp::now();
         let ready = |table: &Arc<Table>| {
-            let due_since = self.inspect(table.id, |state| {
+            let due_since = self.inspect(table.storage(), |state| {
                 state.due_since = is_due(table, state, ratio)
                     .then(|| state.due_since.unwrap_or_else(Instant::now));
                 let quiet = now.duration_since(state.counter.counts.updated_at).abs() >= QUIET;

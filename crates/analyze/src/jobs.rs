@@ -9,7 +9,7 @@ use reckon_meter::MemoryScope;
 const ENDED_JOBS_KEPT: usize = 64;
 
 #[derive(Clone)]
-pub(crate) struct Job {
+pub(crate) struct AnalyzeJob {
     pub(crate) database: String,
     pub(crate) table: String,
     pub(crate) info: String,
@@ -22,7 +22,7 @@ pub(crate) struct Job {
     pub(crate) failure: Option<String>,
 }
 
-impl Job {
+impl AnalyzeJob {
     pub(crate) fn state(&self) -> &'static str {
         match (self.started_at, self.ended_at, &self.failure) {
             (_, _, Some(_)) => "failed",
@@ -64,11 +64,12 @@ impl Job {
 
 /// By number, in the order in which they began. They are the server's memory.
 #[derive(Default)]
-pub(crate) struct Jobs(Mutex<BTreeMap<u64, Job>>);
+pub(crate) struct Jobs(Mutex<BTreeMap<u64, AnalyzeJob>>);
 
 impl Jobs {
-    pub(crate) fn add(&self, job: &Job) -> u64 {
-        let (_server, mut jobs) = (MemoryScope::server(), self.0.lock());
+    pub(crate) fn add(&self, job: &AnalyzeJob) -> u64 {
+        let _server = MemoryScope::server();
+        let mut jobs = self.0.lock();
         let number = jobs.last_key_value().map_or(0, |(last, _)| last + 1);
         let ended = jobs.iter().rev().filter(|(_, job)| job.ended_at.is_some());
         if let Some(newest_dropped) = ended.map(|(number, _)| *number).nth(ENDED_JOBS_KEPT - 1) {
@@ -78,12 +79,12 @@ impl Jobs {
         number
     }
 
-    pub(crate) fn update(&self, number: u64, change: impl FnOnce(&mut Job)) {
+    pub(crate) fn update(&self, number: u64, change: impl FnOnce(&mut AnalyzeJob)) {
         let _server = MemoryScope::server();
         self.0.lock().get_mut(&number).map(change);
     }
 
-    pub(crate) fn newest_first(&self) -> Vec<Job> {
+    pub(crate) fn newest_first(&self) -> Vec<AnalyzeJob> {
         self.0.lock().values().rev().cloned().collect()
     }
 }

@@ -8,20 +8,14 @@ use parking_lot::Mutex;
 use reckon_catalog::Table;
 use reckon_copr::{AnalyzeScan, BatchShape, Scope};
 use reckon_error::Result;
-use reckon_meter::{Interrupt, Ledger};
+use reckon_meter::Interrupt;
 use reckon_stats::{Options, SampleSize, Subject, Survey};
 
-use crate::jobs::Job;
-use crate::statistics::TableState;
+use crate::jobs::AnalyzeJob;
+use crate::statistics::{Holder, TableState};
 use crate::{Analyze, errors, options};
 
 const CLAIM_RETRY: Duration = Duration::from_millis(2);
-
-pub(crate) enum Holder {
-    User,
-    /// With the ledger by which to stop it.
-    Automatic(Arc<Ledger>),
-}
 
 /// The sole right to change a table's statistics.
 struct Claim(Arc<Mutex<TableState>>);
@@ -30,7 +24,8 @@ impl Drop for Claim {
     fn drop(&mut self) {
         let mut state = self.0.lock();
         state.counter.abandon_analyze();
-        (state.holder, state.due_since) = (None, None);
+        state.holder = None;
+        state.due_since = None;
     }
 }
 
@@ -43,8 +38,9 @@ impl Analyze<'_> {
         scope: &str,
         options: Options,
     ) -> Result<()> {
-        let (statistics, automatic) = (self.statistics, self.settings.automatic);
-        let job = statistics.jobs.add(&Job {
+        let statistics = self.statistics;
+        let automatic = self.settings.automatic;
+        let job = statistics.jobs.add(&AnalyzeJob {
             database: table.database.clone(),
             table: table.name.clone(),
             info: format!(
@@ -79,12 +75,13 @@ impl Analyze<'_> {
         let old = self.statistics.of(table).filter(|stats| stats.get(table, subject).is_some());
         let Some(mut stats) = old.as_deref().cloned() else { return Ok(false) };
         stats.remove(subject);
-        self.statistics.replace(table.id, stats, None).map(|()| true)
+        self.statistics.replace(table.storage(), stats, None).map(|()| true)
     }
 
     /// Waits for a user's run on the same table to end. A user does not wait for an automatic one.
     fn claim(&self, table: &Table) -> Result<Claim> {
-        let (state, automatic) = (self.statistics.state(table.id), self.settings.automatic);
+        let state = self.statistics.state(table.storage());
+        let automatic = self.settings.automatic;
         loop {
             match &mut state.lock().holder {
                 Some(Holder::Automatic(ledger)) if !automatic => ledger.cancel(Interrupt::Killed),
@@ -110,7 +107,9 @@ impl Analyze<'_> {
         claim: &Claim,
         progress: &dyn Fn(u64),
     ) -> Result<()> {
-        let (statistics, cx, settings) = (self.statistics, self.cx, self.settings);
+        let statistics = self.statistics;
+        let cx = self.cx;
+        let settings = self.settings;
         let shape = BatchShape::new(settings.scans, settings.children);
         let survey =
             Survey::new(table, subjects, options, settings.quota_bytes, shape.width * shape.outer)?;
@@ -121,7 +120,7 @@ impl Analyze<'_> {
             state.counter.begin_analyze(snapshot.version());
             snapshot
         };
-        let scope = Arc::new(Scope { table: table.id, snapshot, cx: cx.clone() });
+        let scope = Arc::new(Scope { storage: table.storage(), snapshot, cx: cx.clone() });
         let scan =
             AnalyzeScan::new(statistics.coprocessor.clone(), scope, table, survey.into(), shape);
         let (collector, figures) = scan.run(progress);
@@ -134,7 +133,7 @@ impl Analyze<'_> {
             stats.inherit(&old, table);
         }
         cx.check()?;
-        statistics.replace(table.id, stats, Some(rows))?;
+        statistics.replace(table.storage(), stats, Some(rows))?;
 
         let name = format!("{}.{}", table.database, table.name);
         losses.iter().for_each(|loss| cx.warn(errors::reduced(&name, loss, settings.quota_bytes)));

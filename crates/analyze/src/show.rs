@@ -9,7 +9,7 @@ use reckon_stats::{Distribution, Subject};
 use reckon_types::DataType;
 
 use crate::Statistics;
-use crate::counts::Counts;
+use crate::counts::RowCounts;
 
 /// A column or an index, and the number of one of its buckets or top values.
 type Item = (Arc<Table>, (Arc<Distribution>, usize));
@@ -80,9 +80,9 @@ impl Statistics {
             .finish()
     }
 
-    fn counts(&self) -> SystemTableBuilder<(Arc<Table>, Counts)> {
+    fn counts(&self) -> SystemTableBuilder<(Arc<Table>, RowCounts)> {
         let counts = |table: &Arc<Table>| {
-            Some((table.clone(), self.inspect(table.id, |it| it.counter.counts)?))
+            Some((table.clone(), self.inspect(table.storage(), |it| it.counter.counts)?))
         };
         with_table_names(SystemTable::of(
             self.catalog.schema().tables().filter_map(counts).collect(),

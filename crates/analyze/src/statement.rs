@@ -156,11 +156,8 @@ fn column(table: &Table, name: &str) -> Option<Subject> {
 }
 
 fn key(table: &Table, name: &str) -> Result<Subject> {
-    if same_name(name, "PRIMARY") && !table.primary_key.is_empty() {
-        return Ok(Subject::PrimaryKey);
-    }
-    let at = table.index_position(name).ok_or_else(|| errors::unknown_key(name, &table.name))?;
-    Ok(Subject::Index(table.indexes[at].id))
+    let key = table.key_named(name).ok_or_else(|| errors::unknown_key(name, &table.name))?;
+    Ok(Subject::of_key(table, key))
 }
 
 fn in_reply_order(names: &[String]) -> Result<Vec<&str>> {

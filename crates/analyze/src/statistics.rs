@@ -9,16 +9,16 @@ use hashbrown::{HashMap, HashSet};
 use jiff::Timestamp;
 use parking_lot::{Mutex, RwLock};
 use reckon_catalog::keys::Space;
-use reckon_catalog::{Catalog, Change, Mirror, Table, TableId};
+use reckon_catalog::{Catalog, Change, Mirror, StorageId, Table};
 use reckon_copr::Coprocessor;
 use reckon_error::Result;
-use reckon_meter::MemoryScope;
+use reckon_meter::{Ledger, MemoryScope};
 use reckon_stats::{Subject, TableStats};
 use reckon_store::{Snapshot, Store, Version, WriteBatch};
 
-use crate::counts::{Counter, Counts, RowChanges};
+use crate::counts::{RowChanges, RowCounter, RowCounts};
 use crate::jobs::Jobs;
-use crate::run::Holder;
+
 use crate::stored;
 
 /// A crash loses the changes to the counts in this long, until the table is next analyzed.
@@ -31,7 +31,7 @@ pub struct Statistics {
     pub(crate) catalog: Arc<Catalog>,
     pub(crate) coprocessor: Coprocessor,
     pub(crate) jobs: Jobs,
-    tables: RwLock<HashMap<TableId, Arc<Mutex<TableState>>>>,
+    tables: RwLock<HashMap<StorageId, Arc<Mutex<TableState>>>>,
     generation: AtomicU64,
     /// A change lasts from reading counts until they are stored, so older ones never overwrite newer.
     counts: Mirror,
@@ -41,18 +41,24 @@ pub struct Statistics {
 
 #[derive(Default)]
 pub(crate) struct TableState {
-    pub(crate) counter: Counter,
+    pub(crate) counter: RowCounter,
     pub(crate) stats: Option<Arc<TableStats>>,
     /// The run that has the table. There is one at a time.
     pub(crate) holder: Option<Holder>,
     pub(crate) due_since: Option<Instant>,
     /// When an automatic run last failed.
     pub(crate) failed_at: Option<Instant>,
-    saved: Counts,
+    saved: RowCounts,
     /// Of the stored form of `stats`, when it was last read.
     stats_hash: u64,
     /// The row count when the generation last rose for this table.
     planned_rows: u64,
+}
+
+pub(crate) enum Holder {
+    User,
+    /// With the ledger by which to stop it.
+    Automatic(Arc<Ledger>),
 }
 
 impl Statistics {
@@ -64,18 +70,19 @@ impl Statistics {
     ) -> Result<Arc<Self>> {
         let snapshot = store.snapshot()?;
         let mirror = |spaces| Mirror::new(store.clone(), spaces, &*snapshot);
-        let (counts, distributions) = (mirror(&[Space::RowCounts]), mirror(&[Space::Statistics]));
-        let (jobs, tables, generation, is_stopped) = Default::default();
+        let counts = mirror(&[Space::RowCounts]);
+        let distributions = mirror(&[Space::Statistics]);
+
         let statistics = Arc::new(Self {
             store,
             catalog,
             coprocessor,
-            jobs,
-            tables,
-            generation,
+            jobs: Jobs::default(),
+            tables: RwLock::default(),
+            generation: AtomicU64::new(0),
             counts,
             distributions,
-            is_stopped,
+            is_stopped: AtomicBool::new(false),
         });
         statistics.read_counts(&*snapshot)?;
         statistics.read_distributions(&*snapshot)?;
@@ -101,17 +108,17 @@ impl Statistics {
     }
 
     /// Counts what the commit at `version` did.
-    pub fn committed(&self, version: Version, changes: &[(TableId, RowChanges)]) {
+    pub fn committed(&self, version: Version, changes: &[(StorageId, RowChanges)]) {
         let now = Timestamp::now();
-        for (table, changes) in changes.iter().filter(|(_, it)| *it != RowChanges::default()) {
-            let state = self.state(*table);
+        for (storage, changes) in changes.iter().filter(|(_, it)| *it != RowChanges::default()) {
+            let state = self.state(*storage);
             let mut state = state.lock();
             state.counter.committed(version, *changes, now);
-            self.heed_size(&mut state);
+            self.replan_if_resized(&mut state);
         }
     }
 
-    fn heed_size(&self, state: &mut TableState) {
+    fn replan_if_resized(&self, state: &mut TableState) {
         let [rows, planned] =
             [state.counter.counts.rows(), state.planned_rows].map(|it| it.max(SMALL_TABLE_ROWS));
         if rows > 2 * planned || 2 * rows < planned {
@@ -122,12 +129,12 @@ impl Statistics {
 
     /// `None` for a table that was never written to or analyzed.
     pub fn row_count(&self, table: &Table) -> Option<u64> {
-        self.inspect(table.id, |state| state.counter.counts.rows())
+        self.inspect(table.storage(), |state| state.counter.counts.rows())
     }
 
     /// When a commit last changed its rows, or ANALYZE counted them.
     pub fn updated_at(&self, table: &Table) -> Option<Timestamp> {
-        let at = self.inspect(table.id, |state| state.counter.counts.updated_at);
+        let at = self.inspect(table.storage(), |state| state.counter.counts.updated_at);
         at.filter(|at| *at != Timestamp::default())
     }
 
@@ -135,7 +142,10 @@ impl Statistics {
     /// indexes. Every row counts as modified, so it is soon analyzed again.
     pub fn inherit(&self, old: &Table, new: &Table, rows: u64) -> Result<()> {
         let version = self.store.snapshot()?.version();
-        self.committed(version, &[(new.id, RowChanges { added: rows, ..RowChanges::default() })]);
+        self.committed(
+            version,
+            &[(new.storage(), RowChanges { added: rows, ..RowChanges::default() })],
+        );
         let Some(known) = self.of(old) else { return Ok(()) };
         let mut stats = TableStats::default();
         stats.inherit(&known, new);
@@ -145,11 +155,11 @@ impl Statistics {
         if columns(old) != columns(new) {
             stats.remove(Subject::PrimaryKey);
         }
-        self.replace(new.id, stats, None)
+        self.replace(new.storage(), stats, None)
     }
 
     pub fn of(&self, table: &Table) -> Option<Arc<TableStats>> {
-        self.inspect(table.id, |state| state.stats.clone())?
+        self.inspect(table.storage(), |state| state.stats.clone())?
     }
 
     /// Rises when a table gets new statistics, or its size doubles or halves. A plan made at an
@@ -159,45 +169,47 @@ impl Statistics {
     }
 
     /// Lets go of a dropped table. The catalog reclaims what is stored.
-    pub fn forget(&self, table: TableId) {
+    pub fn forget(&self, storage: StorageId) {
         let _server = MemoryScope::server();
-        self.tables.write().remove(&table);
+        self.tables.write().remove(&storage);
     }
 
     pub(crate) fn inspect<T>(
         &self,
-        table: TableId,
+        storage: StorageId,
         read: impl FnOnce(&mut TableState) -> T,
     ) -> Option<T> {
-        self.tables.read().get(&table).map(|state| read(&mut state.lock()))
+        self.tables.read().get(&storage).map(|state| read(&mut state.lock()))
     }
 
-    pub(crate) fn state(&self, table: TableId) -> Arc<Mutex<TableState>> {
-        if let Some(state) = self.tables.read().get(&table) {
+    pub(crate) fn state(&self, storage: StorageId) -> Arc<Mutex<TableState>> {
+        if let Some(state) = self.tables.read().get(&storage) {
             return state.clone();
         }
         let _server = MemoryScope::server();
-        self.tables.write().entry(table).or_default().clone()
+        self.tables.write().entry(storage).or_default().clone()
     }
 
     /// Replaces a table's statistics, and its counts too if a run saw `analyzed_rows`. One commit
     /// stores both.
     pub(crate) fn replace(
         &self,
-        table: TableId,
+        storage: StorageId,
         stats: TableStats,
         analyzed_rows: Option<u64>,
     ) -> Result<()> {
-        let (bytes, state, now) = (stats.to_bytes()?, self.state(table), Timestamp::now());
+        let bytes = stats.to_bytes()?;
+        let state = self.state(storage);
+        let now = Timestamp::now();
         // The statement's copy is freed here, and the server gets one of its own below.
         drop(stats);
         let mut batch = WriteBatch::new();
-        batch.put(&stored::distributions_key(table), &bytes);
+        batch.put(&stored::distributions_key(storage), &bytes);
 
         let change = self.change_counts()?;
         let counts = analyzed_rows.map(|rows| state.lock().counter.after_analyze(rows, now));
         if let Some(counts) = &counts {
-            batch.put(&stored::counts_key(table), &stored::counts_value(counts));
+            batch.put(&stored::counts_key(storage), &stored::counts_value(counts));
         }
         change.commit(batch)?;
 
@@ -206,7 +218,8 @@ impl Statistics {
         let mut state = state.lock();
         if let (Some(rows), Some(counts)) = (analyzed_rows, counts) {
             state.counter.finish_analyze(rows, now);
-            (state.saved, state.planned_rows) = (counts, rows);
+            state.saved = counts;
+            state.planned_rows = rows;
         }
         let old = state.stats.replace(stats);
         self.generation.fetch_add(1, Ordering::Release);
@@ -216,9 +229,9 @@ impl Statistics {
 
     /// Stores what this node has added to the counts.
     pub fn save_counts(&self) -> Result<()> {
-        let unsaved = |(table, state): (&TableId, &Arc<Mutex<TableState>>)| {
+        let unsaved = |(storage, state): (&StorageId, &Arc<Mutex<TableState>>)| {
             let state = state.lock();
-            (state.counter.counts != state.saved).then(|| (*table, state.counter.counts))
+            (state.counter.counts != state.saved).then(|| (*storage, state.counter.counts))
         };
         if self.tables.read().iter().find_map(unsaved).is_none() {
             return Ok(());
@@ -226,12 +239,12 @@ impl Statistics {
         let change = self.change_counts()?;
         let unsaved: Vec<_> = self.tables.read().iter().filter_map(unsaved).collect();
         let mut batch = WriteBatch::new();
-        for (table, counts) in &unsaved {
-            batch.put(&stored::counts_key(*table), &stored::counts_value(counts));
+        for (storage, counts) in &unsaved {
+            batch.put(&stored::counts_key(*storage), &stored::counts_value(counts));
         }
         change.commit(batch)?;
-        for (table, counts) in unsaved {
-            self.inspect(table, |state| state.saved = counts);
+        for (storage, counts) in unsaved {
+            self.inspect(storage, |state| state.saved = counts);
         }
         Ok(())
     }
@@ -241,22 +254,22 @@ impl Statistics {
     }
 
     fn read_counts(&self, snapshot: &dyn Snapshot) -> Result<()> {
-        stored::for_each(Space::RowCounts, snapshot, stored::counts, |table, stored| {
-            let state = self.state(table);
+        stored::for_each(Space::RowCounts, snapshot, stored::counts, |storage, stored| {
+            let state = self.state(storage);
             let state = &mut *state.lock();
             state.counter.rebase(&state.saved, &stored);
             // The stored time lacks its fraction, which is no reason to save again.
             state.saved =
-                Counts { updated_at: state.saved.updated_at.max(stored.updated_at), ..stored };
-            self.heed_size(state);
+                RowCounts { updated_at: state.saved.updated_at.max(stored.updated_at), ..stored };
+            self.replan_if_resized(state);
         })
     }
 
     fn read_distributions(&self, snapshot: &dyn Snapshot) -> Result<()> {
         let hasher = BuildHasherDefault::<DefaultHasher>::default();
         let read = |bytes: &[u8]| Ok((hasher.hash_one(bytes), TableStats::from_bytes(bytes)?));
-        stored::for_each(Space::Statistics, snapshot, read, |table, (hash, stats)| {
-            let state = self.state(table);
+        stored::for_each(Space::Statistics, snapshot, read, |storage, (hash, stats)| {
+            let state = self.state(storage);
             let mut state = state.lock();
             if std::mem::replace(&mut state.stats_hash, hash) != hash {
                 state.stats = Some(Arc::new(stats));
@@ -268,12 +281,13 @@ impl Statistics {
     /// Counts may be saved just as their table is dropped. Another node may be filling a table that
     /// is in no schema yet, so a cluster leaves them.
     fn delete_orphans(&self) -> Result<()> {
-        let existing: HashSet<TableId> = self.catalog.schema().tables().map(|it| it.id).collect();
+        let existing: HashSet<StorageId> =
+            self.catalog.schema().tables().map(|it| it.storage()).collect();
         let mut batch = WriteBatch::new();
         if self.store.cluster().is_none() {
-            for (table, _) in self.tables.write().extract_if(|id, _| !existing.contains(id)) {
-                batch.delete(&stored::counts_key(table));
-                batch.delete(&stored::distributions_key(table));
+            for (storage, _) in self.tables.write().extract_if(|id, _| !existing.contains(id)) {
+                batch.delete(&stored::counts_key(storage));
+                batch.delete(&stored::distributions_key(storage));
             }
         }
         if !batch.is_empty() {

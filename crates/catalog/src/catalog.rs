@@ -14,7 +14,9 @@ use reckon_types::{Collation, DataType};
 use crate::keys::{self, Space};
 use crate::reclaim::{self, Reclaimer};
 use crate::stored::{FORMAT_VERSION, load, stored_format};
-use crate::{Counter, Edit, Index, Mirror, Schema, Table, TableCounter, TableId, TemporaryTables};
+use crate::{
+    Counter, Edit, IndexId, Mirror, Schema, StorageId, Table, TableCounter, TemporaryTables,
+};
 
 sql_errors! {
     out_of_ids() = 1105, "HY000", "No ids are left for new tables, indexes and regions";
@@ -25,9 +27,9 @@ pub struct Catalog {
     schema: ArcSwap<Schema>,
     mirror: Mirror,
     ids: Counter,
-    counters: RwLock<HashMap<(TableId, TableCounter), Arc<Counter>>>,
+    counters: RwLock<HashMap<(StorageId, TableCounter), Arc<Counter>>>,
     pub(crate) reclaimer: Reclaimer,
-    forget: OnceLock<Box<dyn Fn(TableId) + Send + Sync>>,
+    forget: OnceLock<Box<dyn Fn(StorageId) + Send + Sync>>,
 }
 
 impl Catalog {
@@ -79,9 +81,11 @@ impl Catalog {
     fn reload(&self, latest: &dyn Snapshot) -> Result<()> {
         let old = self.schema();
         let new = Schema { generation: old.generation + 1, ..load(latest, Some(&old))? };
-        let kept: HashSet<TableId> = new.tables().map(|table| table.id).collect();
+        let kept: HashSet<StorageId> = new.tables().map(|table| table.storage()).collect();
         self.schema.store(Arc::new(new));
-        old.tables().filter(|it| !kept.contains(&it.id)).for_each(|it| self.forget(it.id));
+        for table in old.tables().filter(|table| !kept.contains(&table.storage())) {
+            self.forget(table.storage());
+        }
         Ok(())
     }
 
@@ -114,29 +118,29 @@ impl Catalog {
         if !edit.batch.is_empty() {
             change.commit_in(edit.term, edit.batch)?;
             edit.schema.generation += 1;
-            for &(table, which) in &edit.stale_counters {
-                self.counters.write().remove(&(table, which));
-                Counter::new(self.store.clone(), which.key(table), 0).reread()?;
+            for &(storage, which) in &edit.stale_counters {
+                self.counters.write().remove(&(storage, which));
+                Counter::new(self.store.clone(), which.key(storage), 0).reread()?;
             }
             self.schema.store(Arc::new(edit.schema));
-            edit.dropped.into_iter().for_each(|table| self.forget(table));
+            edit.dropped.into_iter().for_each(|storage| self.forget(storage));
             edit.garbage.into_iter().for_each(|range| self.reclaimer.enqueue(range));
         }
         *temporary = changed;
         Ok(made)
     }
 
-    /// Sets who hears of each id that will never name a table again. Only the first call counts.
-    pub fn on_dropped_table(&self, forget: impl Fn(TableId) + Send + Sync + 'static) {
+    /// Sets who hears of each storage id that will never be used again. Only the first call counts.
+    pub fn on_dropped_table(&self, forget: impl Fn(StorageId) + Send + Sync + 'static) {
         self.forget.get_or_init(|| Box::new(forget));
     }
 
-    pub(crate) fn forget(&self, table: TableId) {
+    pub(crate) fn forget(&self, storage: StorageId) {
         let _server = MemoryScope::server();
         for which in TableCounter::ALL {
-            self.counters.write().remove(&(table, which));
+            self.counters.write().remove(&(storage, which));
         }
-        self.forget.get().inspect(|forget| forget(table));
+        self.forget.get().inspect(|forget| forget(storage));
     }
 
     pub fn allocate_ids(&self, count: usize) -> Result<Range<u32>> {
@@ -146,7 +150,8 @@ impl Catalog {
     }
 
     pub fn counter(&self, table: &Table, which: TableCounter) -> Result<Arc<Counter>> {
-        if let Some(counter) = self.counters.read().get(&(table.id, which)) {
+        let storage = table.storage();
+        if let Some(counter) = self.counters.read().get(&(storage, which)) {
             return Ok(counter.clone());
         }
         let column = table.auto_increment_column().filter(|_| which == TableCounter::AutoIncrement);
@@ -154,27 +159,27 @@ impl Catalog {
             Some(DataType::Int { size, unsigned }) => size.range(*unsigned).1 as u64,
             _ => i64::MAX as u64,
         };
-        let counter = || Arc::new(Counter::new(self.store.clone(), which.key(table.id), ceiling));
+        let counter = || Arc::new(Counter::new(self.store.clone(), which.key(storage), ceiling));
         if self.store.cluster().is_some() {
             // It has no state here, and another node may change its ceiling.
             return Ok(counter());
         }
         let _server = MemoryScope::server();
-        Ok(self.counters.write().entry((table.id, which)).or_insert_with(counter).clone())
+        Ok(self.counters.write().entry((storage, which)).or_insert_with(counter).clone())
     }
 
     /// Call before storing the entries of an index that is not in the schema yet. Unless
     /// [`Edit::replace_table`] then adds it, they are reclaimed: after a crash, or at once by
     /// [`Self::abandon_index`].
-    pub fn begin_index(&self, table: TableId, index: &Index) -> Result<()> {
+    pub fn begin_index(&self, storage: StorageId, index: IndexId) -> Result<()> {
         let mut batch = WriteBatch::new();
-        reclaim::record(self.store.node(), &keys::range(table, Some(index)), &mut batch);
+        reclaim::record(self.store.node(), &keys::index_range(storage, index), &mut batch);
         self.store.commit(batch)?;
         Ok(())
     }
 
-    pub fn abandon_index(&self, table: TableId, index: &Index) {
-        self.reclaimer.enqueue(keys::range(table, Some(index)));
+    pub fn abandon_index(&self, storage: StorageId, index: IndexId) {
+        self.reclaimer.enqueue(keys::index_range(storage, index));
     }
 
     /// Call at a clean stop, so that AUTO_INCREMENT goes on without a gap.

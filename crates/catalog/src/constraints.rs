@@ -8,7 +8,7 @@ use std::sync::Arc;
 use reckon_error::{Error, sql_errors};
 use serde::{Deserialize, Serialize};
 
-use crate::{Index, KeyPart, Schema, Table, same_name};
+use crate::{KeyPart, KeyRef, Schema, Table, same_name};
 
 sql_errors! {
     row_is_referenced(key) as Violation = 1451, "23000", "Cannot delete or update a parent row: a foreign key constraint fails ({key:.192})";
@@ -116,21 +116,17 @@ impl ForeignKey {
 }
 
 impl Table {
-    /// The first key that begins with the whole of these columns. `Some(None)` is the primary key.
-    pub fn key_led_by(&self, columns: &[String]) -> Option<Option<&Index>> {
-        self.keys().find(|key| self.leads(columns, self.key_parts(*key)))
+    /// The first key that begins with the whole of these columns.
+    pub fn key_led_by(&self, columns: &[String]) -> Option<KeyRef> {
+        self.keys().find(|key| self.leads(columns, self.parts_of(*key)))
     }
 
     /// The first unique key of just these columns, which a foreign key needs in its parent.
-    pub fn unique_key_of(&self, columns: &[String]) -> Option<Option<&Index>> {
-        self.keys().filter(|key| key.is_none_or(|index| index.unique)).find(|key| {
-            let parts = self.key_parts(*key);
+    pub fn unique_key_of(&self, columns: &[String]) -> Option<KeyRef> {
+        self.keys().filter(|key| self.is_unique(*key)).find(|key| {
+            let parts = self.parts_of(*key);
             parts.len() == columns.len() && self.leads(columns, parts)
         })
-    }
-
-    fn keys(&self) -> impl Iterator<Item = Option<&Index>> {
-        [None].into_iter().chain(self.indexes.iter().map(Some))
     }
 
     fn leads(&self, columns: &[String], parts: &[KeyPart]) -> bool {

@@ -2,7 +2,7 @@
 
 use reckon_store::Key;
 
-use crate::TableId;
+use crate::StorageId;
 use crate::keys::Space;
 
 /// The letters are stored.
@@ -16,7 +16,7 @@ pub enum TableCounter {
 impl TableCounter {
     pub(crate) const ALL: [Self; 2] = [Self::AutoIncrement, Self::RowId];
 
-    pub(crate) fn key(self, table: TableId) -> Key {
-        Space::Counters.key(&[&table.to_be_bytes(), &[self as u8]])
+    pub(crate) fn key(self, storage: StorageId) -> Key {
+        Space::Counters.key(&[&storage.to_be_bytes(), &[self as u8]])
     }
 }

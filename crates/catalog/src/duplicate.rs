@@ -4,20 +4,20 @@ use reckon_error::{Error, sql_errors};
 use reckon_types::convert::to_text;
 use reckon_types::{Collation, DataType, Value};
 
-use crate::{Index, Table};
+use crate::{KeyRef, Table};
 
 sql_errors! {
     duplicate_entry(entry, table, key) as Violation = 1062, "23000", "Duplicate entry '{entry:.64}' for key '{table}.{key}'";
 }
 
 impl Table {
-    /// `values` are those of the key's parts, as the session sees them. `None` is the primary key.
-    pub fn duplicate_error(&self, index: Option<&Index>, values: &[Value]) -> Error {
-        let parts = values.iter().zip(self.key_parts(index));
+    /// `values` are those of the key's parts, as the session sees them.
+    pub fn duplicate_error(&self, key: KeyRef, values: &[Value]) -> Error {
+        let parts = values.iter().zip(self.parts_of(key));
         let texts = parts
             .map(|(value, part)| quoted(value, &self.columns[part.column].data_type, part.prefix));
-        let key = index.map_or("PRIMARY", |index| &index.name);
-        duplicate_entry(texts.collect::<Vec<_>>().join("-"), &self.name, key)
+
+        duplicate_entry(texts.collect::<Vec<_>>().join("-"), &self.name, self.name_of(key))
     }
 }
 

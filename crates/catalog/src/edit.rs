@@ -6,7 +6,7 @@ use reckon_types::Collation;
 use serde::Serialize;
 
 use crate::keys::{self, Space};
-use crate::{Database, Schema, Table, TableCounter, TableId, View, reclaim};
+use crate::{Database, Schema, StorageId, Table, TableCounter, View, reclaim};
 
 /// A change to the schema in the making. [`Catalog::change`](crate::Catalog::change) commits all of
 /// it or none.
@@ -17,9 +17,9 @@ pub struct Edit {
     /// In a cluster, that of the locks on which the change relies.
     pub term: Option<Term>,
     pub(crate) garbage: Vec<KeyRange>,
-    pub(crate) dropped: Vec<TableId>,
+    pub(crate) dropped: Vec<StorageId>,
     /// Counters that are to be read from the store again.
-    pub(crate) stale_counters: Vec<(TableId, TableCounter)>,
+    pub(crate) stale_counters: Vec<(StorageId, TableCounter)>,
     /// Below or at the version that the commit will get.
     pub(crate) version: Version,
 }
@@ -56,21 +56,22 @@ impl Edit {
     }
 
     /// Gives a table a new definition or name. Entries of new indexes must already be stored; those
-    /// of indexes that are gone become garbage.
+    /// of indexes that are gone become garbage. If `new` has other storage, all of the old does.
     pub fn replace_table(&mut self, old: &Table, mut new: Table) {
+        if new.storage() != old.storage() {
+            self.drop_table(old);
+            return self.create_table(new);
+        }
         for index in &old.indexes {
             if new.indexes.iter().all(|kept| kept.id != index.id) {
-                self.discard(keys::range(old.id, Some(index)));
+                self.discard(keys::index_range(old.storage(), index.id));
             }
         }
         for index in &mut new.indexes {
             if old.indexes.iter().all(|existing| existing.id != index.id) {
                 index.readable_from = if old.temporary { 0 } else { self.version };
-                reclaim::erase_record(
-                    self.node,
-                    &keys::range(old.id, Some(index)),
-                    &mut self.batch,
-                );
+                let entries = keys::index_range(old.storage(), index.id);
+                reclaim::erase_record(self.node, &entries, &mut self.batch);
             }
         }
         self.unlink(old);
@@ -84,8 +85,8 @@ impl Edit {
             return;
         }
         self.batch.delete(&Space::Tables.key(&[&table.id.to_be_bytes()]));
-        keys::owned_by(table.id).for_each(|range| self.discard(range));
-        self.dropped.push(table.id);
+        keys::owned_by(table.storage()).for_each(|range| self.discard(range));
+        self.dropped.push(table.storage());
     }
 
     /// Creates or replaces a view, in a database that exists.
@@ -103,8 +104,9 @@ impl Edit {
     pub fn start_auto_increment(&mut self, table: &Table, first: u64) {
         if table.auto_increment_column().is_some() {
             let last_used = first.saturating_sub(1);
-            self.batch.put(&TableCounter::AutoIncrement.key(table.id), &last_used.to_be_bytes());
-            self.stale_counters.push((table.id, TableCounter::AutoIncrement));
+            let key = TableCounter::AutoIncrement.key(table.storage());
+            self.batch.put(&key, &last_used.to_be_bytes());
+            self.stale_counters.push((table.storage(), TableCounter::AutoIncrement));
         }
     }
 

@@ -1,16 +1,16 @@
 //! The layout of the key space. Every prefix is declared here.
 
 use reckon_error::Result;
-use reckon_store::{Key, KeyRange, Snapshot};
+use reckon_store::{Key, KeyRange, Snapshot, for_each_page};
 
-use crate::{Index, TableId, for_each_page};
+use crate::table::{Index, IndexId, StorageId, TableId};
 
 const METADATA: u8 = b'm';
 const TABLES: u8 = b't';
 /// Rows take the place of the index with the highest id, so they sort after every index.
 const ROWS: u32 = u32::MAX;
 
-/// The length of [`prefix`].
+/// The length of what all keys of one index, or of one table's rows, begin with.
 pub const PREFIX_BYTES: usize = 9;
 
 /// A kind of metadata. The letters are stored.
@@ -31,7 +31,7 @@ pub enum Space {
     ResourceControl = b'q',
     /// Runaways and daily totals.
     ResourceRecords = b'p',
-    // Names in the spaces below begin with a table's id, and are reclaimed with the table.
+    // Names in the spaces below begin with a storage id, and are reclaimed with that storage.
     Counters = b'c',
     Regions = b'r',
     RowCounts = b'n',
@@ -39,7 +39,7 @@ pub enum Space {
 }
 
 impl Space {
-    const OWNED_BY_TABLES: [Self; 4] =
+    const OWNED_BY_STORAGE: [Self; 4] =
         [Self::Counters, Self::Regions, Self::RowCounts, Self::Statistics];
 
     /// The key whose name is `parts`, joined.
@@ -60,12 +60,33 @@ impl Space {
     }
 }
 
+/// What the keys of an index's entries begin with.
+#[inline]
+pub(crate) fn index_prefix(storage: StorageId, index: IndexId) -> [u8; PREFIX_BYTES] {
+    let mut prefix = [TABLES; PREFIX_BYTES];
+    prefix[1..5].copy_from_slice(&storage.to_be_bytes());
+    prefix[5..].copy_from_slice(&index.to_be_bytes());
+    prefix
+}
+
+/// What the keys of rows begin with.
+#[inline]
+pub(crate) fn row_prefix(storage: StorageId) -> [u8; PREFIX_BYTES] {
+    index_prefix(storage, ROWS)
+}
+
+pub(crate) fn index_range(storage: StorageId, index: IndexId) -> KeyRange {
+    KeyRange::prefix(&index_prefix(storage, index))
+}
+
+/// The keys of all index entries and rows.
+pub fn storage_range(storage: StorageId) -> KeyRange {
+    KeyRange::prefix(&row_prefix(storage)[..5])
+}
+
 /// What the keys of an index begin with, or those of the rows for `None`.
 pub fn prefix(table: TableId, index: Option<&Index>) -> [u8; PREFIX_BYTES] {
-    let mut prefix = [TABLES; PREFIX_BYTES];
-    prefix[1..5].copy_from_slice(&table.to_be_bytes());
-    prefix[5..].copy_from_slice(&index.map_or(ROWS, |index| index.id).to_be_bytes());
-    prefix
+    index_prefix(table, index.map_or(ROWS, |index| index.id))
 }
 
 /// The keys of an index, or those of the rows for `None`.
@@ -73,20 +94,21 @@ pub fn range(table: TableId, index: Option<&Index>) -> KeyRange {
     KeyRange::prefix(&prefix(table, index))
 }
 
-/// The keys of a table's indexes and rows. The start also names the table in the lock table.
+/// The start names the table in the lock table.
 pub fn table_range(table: TableId) -> KeyRange {
-    KeyRange::prefix(&prefix(table, None)[..5])
+    storage_range(table)
 }
 
-/// Everything that is stored under a table's id, apart from its definition.
-pub(crate) fn owned_by(table: TableId) -> impl Iterator<Item = KeyRange> {
-    let metadata = |space: Space| KeyRange::prefix(&space.key(&[&table.to_be_bytes()]));
-    [table_range(table)].into_iter().chain(Space::OWNED_BY_TABLES.map(metadata))
+/// Everything that is stored under a storage id.
+pub(crate) fn owned_by(storage: StorageId) -> impl Iterator<Item = KeyRange> {
+    let metadata = |space: Space| KeyRange::prefix(&space.key(&[&storage.to_be_bytes()]));
+    [storage_range(storage)].into_iter().chain(Space::OWNED_BY_STORAGE.map(metadata))
 }
 
-pub fn table_of(key: &[u8]) -> Option<TableId> {
+/// `None` for a key of metadata.
+pub fn storage_of(key: &[u8]) -> Option<StorageId> {
     let (id, _) = key.strip_prefix(&[TABLES])?.split_first_chunk()?;
-    Some(TableId::from_be_bytes(*id))
+    Some(StorageId::from_be_bytes(*id))
 }
 
 /// The index id in a key and the bytes after it. The id is `None` in a row's key.

@@ -8,6 +8,7 @@ mod constraints;
 mod counter;
 mod duplicate;
 mod edit;
+mod key_ref;
 pub mod keys;
 mod mirror;
 mod names;
@@ -24,14 +25,15 @@ pub use codec::{Decoder, Encoder, Field, StoredValue, describe_key};
 pub use constraints::{Check, ForeignKey, ReferenceAction};
 pub use counter::TableCounter;
 pub use edit::Edit;
+pub use key_ref::{KeyRef, PRIMARY};
 pub use mirror::{Change, Mirror};
 pub use names::{SYSTEM_DATABASES, database_name, resolve_collation, system_database};
 pub use reckon_store::{Counter, for_each_page};
 pub use schema::{Database, Schema, TemporaryTables};
 pub use system_table::{Batches, Cell, SystemTable, SystemTableBuilder};
 pub use table::{
-    Column, ColumnDefault, Generated, Index, IndexId, KeyPart, Spelling, Table, TableId,
-    Visibility, same_name,
+    Column, ColumnDefault, Generated, Index, IndexId, IndexKind, KeyPart, Spelling, StorageId,
+    Table, TableId, Visibility, same_name,
 };
 pub use unlisted::Unlisted;
 pub use view::{CheckOption, Security, View};

@@ -72,7 +72,8 @@ pub(crate) fn erase_record(node: NodeId, range: &KeyRange, batch: &mut WriteBatc
 fn reclaim(store: &Weak<dyn Store>, node: NodeId, range: KeyRange) -> Result<()> {
     let mut rest = range.clone();
     while let Some(store) = store.upgrade() {
-        let (mut page, mut batch) = (Entries::new(), WriteBatch::new());
+        let mut page = Entries::new();
+        let mut batch = WriteBatch::new();
         let scanned =
             store.snapshot()?.scan(&rest, Direction::Forward, DELETES_PER_COMMIT, &mut page)?;
         page.iter().for_each(|(key, _)| batch.delete(key));

@@ -57,7 +57,7 @@ pub(crate) fn load(snapshot: &dyn Snapshot, known: Option<&Schema>) -> Result<Sc
 
 /// What another node has added can be read from the version at which this one learns of it.
 fn renewed(mut table: Table, known: &HashMap<TableId, &Arc<Table>>, now: Version) -> Arc<Table> {
-    let old = known.get(&table.id).copied();
+    let old = known.get(&table.id).copied().filter(|old| old.storage() == table.storage());
     table.readable_from = old.map_or(now, |old| old.readable_from);
     for index in &mut table.indexes {
         let known = old.and_then(|old| old.indexes.iter().find(|it| it.id == index.id));

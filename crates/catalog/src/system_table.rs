@@ -109,7 +109,8 @@ impl SystemTable {
             let nodes = gather(&Vec::from_iter(needed.iter().skip(1).map(|at| at - 1)), zone)?;
             let named = nodes.into_iter().flat_map(|(instance, batches)| {
                 batches.map(move |batch| {
-                    let (name, rows) = (instance.as_str().into(), batch.len());
+                    let name = instance.as_str().into();
+                    let rows = batch.len();
                     let name = Column::repeat(&name, &String::data_type(), rows);
                     Batch::new([name].into_iter().chain(batch.into_columns()).collect(), rows)
                 })
@@ -175,7 +176,8 @@ impl<Row: 'static> SystemTableBuilder<Row> {
         let read = move |wanted: &[usize], zone: &TimeZone, filters: Filters| {
             let (types, getters): (Vec<_>, Vec<_>) =
                 wanted.iter().map(|&at| (columns[at].1.clone(), columns[at].2.clone())).unzip();
-            let (mut rows, zone) = (rows()?, zone.clone());
+            let mut rows = rows()?;
+            let zone = zone.clone();
             for (tested, keep) in filters {
                 let getters: Vec<_> = tested.iter().map(|&at| columns[at].2.clone()).collect();
                 let zone = zone.clone();
@@ -189,7 +191,8 @@ impl<Row: 'static> SystemTableBuilder<Row> {
                 (!chunk.is_empty()).then(|| Batch::from_rows(&types, &chunk))
             })) as Batches)
         };
-        let (hidden, read) = (hidden_names, Arc::new(read));
+        let hidden = hidden_names;
+        let read = Arc::new(read);
         Arc::new(SystemTable { name, columns: declared, hidden, read, filters: Vec::new() })
     }
 }

@@ -12,9 +12,18 @@ use crate::{Check, ForeignKey, StoredValue};
 pub type TableId = u32;
 pub type IndexId = u32;
 
+/// Names the place where a table's rows are stored, as [`TableId`] names the table itself.
+///
+/// It begins the keys of rows and index entries. What describes those rows goes by it too: counters,
+/// regions and statistics. Locks and definitions go by the table's id.
+pub type StorageId = u32;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Table {
     pub id: TableId,
+    /// Set if the rows are not stored under the table's own id. Read it through [`Self::storage`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub storage_id: Option<StorageId>,
     pub database: String,
     pub name: String,
     pub columns: Vec<Column>,
@@ -111,7 +120,8 @@ pub struct Index {
     pub id: IndexId,
     pub name: String,
     pub parts: Vec<KeyPart>,
-    pub unique: bool,
+    #[serde(rename = "unique")]
+    pub kind: IndexKind,
     /// It is kept up to date, but no plan reads it.
     pub invisible: bool,
     /// It was made for a foreign key, and goes when another index can serve that.
@@ -122,6 +132,30 @@ pub struct Index {
     /// Snapshots older than this predate the index's entries.
     #[serde(skip)]
     pub readable_from: Version,
+}
+
+/// It is stored as the flag `unique`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "bool", into = "bool")]
+pub enum IndexKind {
+    Plain,
+    /// No two rows may have the same values, unless one of those is NULL.
+    Unique,
+}
+
+impl From<bool> for IndexKind {
+    fn from(is_unique: bool) -> Self {
+        if is_unique { Self::Unique } else { Self::Plain }
+    }
+}
+
+impl From<IndexKind> for bool {
+    fn from(kind: IndexKind) -> Self {
+        match kind {
+            IndexKind::Plain => false,
+            IndexKind::Unique => true,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -167,19 +201,22 @@ impl Column {
 }
 
 impl Index {
-    pub fn new(id: IndexId, name: String, parts: Vec<KeyPart>, unique: bool) -> Self {
-        let comment = String::new();
+    pub fn new(id: IndexId, name: String, parts: Vec<KeyPart>, kind: IndexKind) -> Self {
         Self {
             id,
             name,
             parts,
-            unique,
+            kind,
             invisible: false,
             implicit: false,
             names_btree: false,
-            comment,
+            comment: String::new(),
             readable_from: 0,
         }
+    }
+
+    pub fn is_unique(&self) -> bool {
+        self.kind == IndexKind::Unique
     }
 }
 
@@ -194,6 +231,7 @@ impl Table {
     pub fn new(id: TableId, database: &str, name: &str, columns: Vec<Column>) -> Self {
         Self {
             id,
+            storage_id: None,
             database: database.into(),
             name: name.into(),
             next_column_id: columns.len() as u32 + 1,
@@ -211,6 +249,16 @@ impl Table {
             temporary: false,
             readable_from: 0,
         }
+    }
+
+    pub fn storage(&self) -> StorageId {
+        self.storage_id.unwrap_or(self.id)
+    }
+
+    /// Makes it another table, whose rows are stored under that id.
+    pub fn set_new_id(&mut self, id: TableId) {
+        self.id = id;
+        self.storage_id = None;
     }
 
     pub fn column_position(&self, name: &str) -> Option<usize> {

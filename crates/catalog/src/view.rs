@@ -55,7 +55,8 @@ pub enum CheckOption {
 impl Schema {
     /// The database and name of all that a view reads, by itself or through other views.
     pub fn read_by<'a>(&'a self, view: &'a View) -> BTreeSet<(&'a str, &'a str)> {
-        let (mut found, mut pending) = (BTreeSet::new(), Vec::from_iter(&view.reads));
+        let mut found = BTreeSet::new();
+        let mut pending = Vec::from_iter(&view.reads);
         while let Some((database, name)) = pending.pop() {
             if found.insert((&**database, &**name)) {
                 pending

@@ -1,7 +1,7 @@
 //! Checks a table's indexes against its rows, and sums its contents. Both read a page at a time, so
 //! memory does not grow with the table.
 
-use reckon_catalog::{Decoder, Encoder, Field, Index, Table, describe_key, keys};
+use reckon_catalog::{Decoder, Encoder, Field, Index, KeyRef, Table, describe_key};
 use reckon_error::Result;
 use reckon_store::{Entries, Snapshot, for_each_page};
 use reckon_types::{Batch, TimeZone};
@@ -60,8 +60,8 @@ impl Checker<'_> {
             (*rows > 0).then(|| format!("{what}: {rows}, first {}", describe_key(table, first)))
         };
         let mut faults = Vec::from_iter(describe("Rows under a wrong key".into(), &misplaced));
-        for (index, missing) in table.indexes.iter().zip(&missing) {
-            let name = &index.name;
+        for (index, missing) in table.index_keys().zip(&missing) {
+            let name = table.name_of(index);
             faults.extend(describe(format!("Rows missing from index '{name}'"), missing));
             match self.count(index)?.saturating_sub(rows - missing.rows) {
                 0 => {}
@@ -96,8 +96,8 @@ impl Checker<'_> {
 
     fn for_each_batch(&self, mut visit: impl FnMut(&Entries, &Batch) -> Result<()>) -> Result<()> {
         let fields: Vec<_> = (0..self.table.columns.len()).map(Field::Utc).collect();
-        let decoder = Decoder::new(self.table, None, &fields);
-        for_each_page(self.snapshot, &keys::range(self.table.id, None), |page| {
+        let decoder = Decoder::new(self.table, KeyRef::Primary, &fields);
+        for_each_page(self.snapshot, &self.table.range_of(KeyRef::Primary), |page| {
             (self.on_read)(page)?;
             visit(page, &decoder.decode(page, 0..page.len(), &TimeZone::UTC)?)
         })
@@ -133,9 +133,9 @@ impl Checker<'_> {
         Ok(())
     }
 
-    fn count(&self, index: &Index) -> Result<u64> {
+    fn count(&self, index: KeyRef) -> Result<u64> {
         let mut entries = 0;
-        for_each_page(self.snapshot, &keys::range(self.table.id, Some(index)), |page| {
+        for_each_page(self.snapshot, &self.table.range_of(index), |page| {
             entries += page.len() as u64;
             (self.on_read)(page)
         })?;

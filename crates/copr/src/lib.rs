@@ -29,7 +29,7 @@ pub use analyze::{AnalyzeFigures, AnalyzeScan, BatchShape, ChildReport, Collecte
 pub use blocks::ColumnCache;
 pub use mailbox::ReplyTo;
 pub use placement::Placement;
-pub use plan::{PushedPlan, Source};
+pub use plan::{PushedPlan, ScanSource};
 pub use pool::Pool;
 pub use protocol::{Endpoint, Entry, Keys, Outcome, Page, Reply, Request, Scope, Task, Work};
 pub use regions::{RegionInfo, RegionVersion, Regions, interpolate};

@@ -6,7 +6,7 @@ use reckon_expr::Context;
 use reckon_store::Entries;
 use reckon_types::{Batch, Column, ColumnBuilder, DataType, TimeZone};
 
-use crate::Source;
+use crate::ScanSource;
 use crate::page_reader::Piece;
 
 /// A piece of fewer rows is copied together with its neighbours. A longer one is shared.
@@ -15,7 +15,7 @@ const SHARED_ROWS: usize = 128;
 const SLICED_ROWS: usize = 8;
 
 pub(crate) fn batches(
-    source: &Source,
+    source: &ScanSource,
     pieces: &[Piece],
     stored: &Entries,
     cx: &Context,
@@ -57,7 +57,12 @@ pub(crate) fn detach(batches: &mut Vec<Batch>, pieces: &[Piece], cx: &Context) {
     }
 }
 
-fn gathered(source: &Source, pieces: &[Piece], stored: &Entries, cx: &Context) -> Result<Batch> {
+fn gathered(
+    source: &ScanSource,
+    pieces: &[Piece],
+    stored: &Entries,
+    cx: &Context,
+) -> Result<Batch> {
     let rows = pieces.iter().map(|piece| piece.rows.len()).sum();
     let mut from_store = pieces.iter().filter(|piece| piece.block.is_none()).map(|it| &it.rows);
     let span = from_store
@@ -85,7 +90,7 @@ fn gathered(source: &Source, pieces: &[Piece], stored: &Entries, cx: &Context) -
 
 /// Takes the source's fields as they are stored.
 pub(crate) fn localized(
-    source: &Source,
+    source: &ScanSource,
     columns: impl Iterator<Item = Column>,
     rows: usize,
     cx: &Context,

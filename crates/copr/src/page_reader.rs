@@ -8,9 +8,9 @@ use reckon_error::Result;
 use reckon_stats::Handles;
 use reckon_store::{Direction, Entries, Key, KeyRange, ReadLimit, Scanned, Snapshot};
 
-use crate::blocks::{Age, BLOCK_LIMIT, Block, ColumnCache};
+use crate::blocks::{BLOCK_LIMIT, CachedBlock, ColumnCache, ReadPoint};
 use crate::regions::Region;
-use crate::{PushedPlan, Source};
+use crate::{PushedPlan, ScanSource};
 
 /// A read of this much becomes a block. Smaller ones earn credit towards one instead.
 const WORTH_A_BLOCK: ReadLimit = ReadLimit { keys: 256, bytes: 64 << 10 };
@@ -26,7 +26,7 @@ const POINTS_PER_LOCK: usize = 256;
 
 /// Some rows of the page: of a block, or of the entries that were read from the store.
 pub(crate) struct Piece {
-    pub(crate) block: Option<Arc<Block>>,
+    pub(crate) block: Option<Arc<CachedBlock>>,
     pub(crate) rows: Range<usize>,
 }
 
@@ -34,8 +34,8 @@ pub(crate) struct PageReader<'a> {
     plan: &'a PushedPlan,
     snapshot: &'a dyn Snapshot,
     /// Unless the scan runs backward, or its transaction has written to the same index.
-    cache: Option<(&'a ColumnCache, &'a Source)>,
-    age: Age,
+    cache: Option<(&'a ColumnCache, &'a ScanSource)>,
+    read_point: ReadPoint,
     limit: ReadLimit,
     pub(crate) stored: Entries,
     pub(crate) pieces: Vec<Piece>,
@@ -44,7 +44,7 @@ pub(crate) struct PageReader<'a> {
 }
 
 enum Point {
-    Cached(Arc<Block>, usize),
+    Cached(Arc<CachedBlock>, usize),
     Absent,
     Missed,
 }
@@ -64,7 +64,7 @@ impl<'a> PageReader<'a> {
             plan,
             snapshot,
             cache: is_cached.then_some((cache, &plan.source)),
-            age: Age::of(snapshot, &range.start),
+            read_point: ReadPoint::of(snapshot, &range.start),
             limit,
             stored: Entries::new(),
             pieces: Vec::new(),
@@ -112,12 +112,13 @@ impl<'a> PageReader<'a> {
             return points;
         };
         for keys in keys.chunks(POINTS_PER_LOCK) {
-            let (blocks, mut last) = (cache.blocks(), None::<&Arc<Block>>);
+            let blocks = cache.blocks();
+            let mut last = None::<&Arc<CachedBlock>>;
             points.extend(keys.iter().map(|key| {
                 last =
                     last.filter(|block| block.range.contains(key)).or_else(|| blocks.holding(key));
-                let Some(block) =
-                    last.filter(|it| it.serves(source, self.age) && it.can_give(source, key))
+                let Some(block) = last
+                    .filter(|it| it.serves(source, self.read_point) && it.can_give(source, key))
                 else {
                     return Point::Missed;
                 };
@@ -135,7 +136,8 @@ impl<'a> PageReader<'a> {
     /// Reads until the page is full, and leaves in `range` what is still to be read. Returns the
     /// credit that it earned.
     pub(crate) fn range(&mut self, range: &mut KeyRange) -> Result<usize> {
-        let (mut credit, mut follows_block) = (0, false);
+        let mut credit = 0;
+        let mut follows_block = false;
         while !range.is_empty() && self.room().keys > 0 && self.room().bytes > 0 {
             let Some((cache, source)) = self.cache else {
                 self.scan(range, self.room())?;
@@ -145,7 +147,7 @@ impl<'a> PageReader<'a> {
             let found = blocks.holding(&range.start).cloned();
             let next_start = blocks.start_after(&range.start).cloned();
             drop(blocks);
-            let found = match found.filter(|it| it.serves(source, self.age)) {
+            let found = match found.filter(|it| it.serves(source, self.read_point)) {
                 Some(block) if block.can_give_all(source, range) => Some(block),
                 Some(block)
                     if block.rows_in(range).len().min(self.room().keys) >= WORTH_A_PATCH =>
@@ -161,7 +163,7 @@ impl<'a> PageReader<'a> {
             }
             let end = next_start.filter(|next| *next < range.end).unwrap_or(range.end.clone());
             let mut gap = KeyRange { start: range.start.clone(), end };
-            let Some(valid_from) = cache.admits(&gap.start, self.age) else {
+            let Some(valid_from) = cache.admits(&gap.start, self.read_point) else {
                 self.scan(&mut gap, self.room())?;
                 range.start = gap.start;
                 continue;
@@ -176,7 +178,7 @@ impl<'a> PageReader<'a> {
                 entries.len() >= WORTH_A_BLOCK.keys || entries.bytes() >= WORTH_A_BLOCK.bytes;
             follows_block |= is_large;
             if follows_block {
-                let block = Block::new(cache, source, &covered, valid_from, &entries)?;
+                let block = CachedBlock::new(cache, source, &covered, valid_from, &entries)?;
                 cache.insert(&block);
                 self.add_cached(block, 0..entries.len())?;
             } else {
@@ -196,9 +198,10 @@ impl<'a> PageReader<'a> {
             return Ok(0);
         };
         let mut gap = region.range.intersect(&source.range());
-        let Some(valid_from) = cache.admits(&gap.start, self.age) else { return Ok(0) };
+        let Some(valid_from) = cache.admits(&gap.start, self.read_point) else { return Ok(0) };
         let blocks = cache.blocks();
-        let usable = |key: &Key| blocks.holding(key).filter(|it| it.serves(source, self.age));
+        let usable =
+            |key: &Key| blocks.holding(key).filter(|it| it.serves(source, self.read_point));
         while let Some(block) =
             usable(&gap.start).filter(|it| it.is_unwritten() && it.has_columns(source))
         {
@@ -221,13 +224,13 @@ impl<'a> PageReader<'a> {
             }
         }
         let (entries, covered) = self.scan_apart(gap, BLOCK_LIMIT)?;
-        cache.insert(&Block::new(cache, source, &covered, valid_from, &entries)?);
+        cache.insert(&CachedBlock::new(cache, source, &covered, valid_from, &entries)?);
         Ok(entries.len())
     }
 
     /// The credit that a small read earns when it misses.
     pub(crate) fn keys_per_miss(&self) -> usize {
-        if let Age::Stamp(_) = self.age { KEYS_PER_REMOTE_MISS } else { KEYS_PER_MISS }
+        if let ReadPoint::Stamp(_) = self.read_point { KEYS_PER_REMOTE_MISS } else { KEYS_PER_MISS }
     }
 
     fn room(&self) -> ReadLimit {
@@ -239,7 +242,8 @@ impl<'a> PageReader<'a> {
 
     /// Adds entries from the store, and leaves in `range` what is still to be read.
     fn scan(&mut self, range: &mut KeyRange, limit: ReadLimit) -> Result<()> {
-        let (first, direction) = (self.stored.len(), self.plan.direction);
+        let first = self.stored.len();
+        let direction = self.plan.direction;
         match (self.snapshot.scan(range, direction, limit, &mut self.stored)?, self.stored.last()) {
             (Scanned::Paused, Some((last, _))) => range.resume_after(last, direction),
             _ => range.start = range.end.clone(),
@@ -258,7 +262,7 @@ impl<'a> PageReader<'a> {
         Ok((entries, range))
     }
 
-    fn take_from(&mut self, block: Arc<Block>, range: &mut KeyRange) -> Result<()> {
+    fn take_from(&mut self, block: Arc<CachedBlock>, range: &mut KeyRange) -> Result<()> {
         let mut rows = block.rows_in(range);
         if rows.len() > self.room().keys {
             rows.end = rows.start + self.room().keys;
@@ -270,7 +274,7 @@ impl<'a> PageReader<'a> {
     }
 
     #[inline]
-    fn add_cached(&mut self, block: Arc<Block>, rows: Range<usize>) -> Result<()> {
+    fn add_cached(&mut self, block: Arc<CachedBlock>, rows: Range<usize>) -> Result<()> {
         let Some((cache, source)) = self.cache.filter(|_| !rows.is_empty()) else { return Ok(()) };
         if !block.has_columns(source) {
             block.add_columns(source, self.snapshot)?;

@@ -44,7 +44,8 @@ mod tests {
 
     #[test]
     fn regions_spread_evenly_and_only_those_of_a_lost_node_move() {
-        let (three, two) = (of(&[1, 2, 3]), of(&[1, 3]));
+        let three = of(&[1, 2, 3]);
+        let two = of(&[1, 3]);
         for node in 1..=3 {
             assert!((900..1100).contains(&three.iter().filter(|it| **it == node).count()));
         }

@@ -61,7 +61,8 @@ impl Pool {
     pub fn start(threads: usize, profiler: Option<&Arc<Profiler>>) -> io::Result<Arc<Self>> {
         let pool = Self { queue: Arc::default(), threads };
         for _ in 0..threads {
-            let (queue, profiler) = (pool.queue.clone(), profiler.cloned());
+            let queue = pool.queue.clone();
+            let profiler = profiler.cloned();
             thread::Builder::new().name("pool".into()).stack_size(STACK_BYTES).spawn(
                 move || {
                     let _sampled = profiler.map(|profiler| profiler.register_thread());

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use reckon_catalog::TableId;
+use reckon_catalog::StorageId;
 use reckon_error::Result;
 use reckon_expr::Context;
 use reckon_meter::Usage;
@@ -44,7 +44,7 @@ pub trait Endpoint: Send + Sync {
 
 /// What all the requests of one reader have in common.
 pub struct Scope {
-    pub table: TableId,
+    pub storage: StorageId,
     pub snapshot: Arc<dyn Snapshot>,
     pub cx: Arc<Context>,
 }

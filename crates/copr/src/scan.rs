@@ -160,7 +160,7 @@ impl Scan {
     }
 
     fn cut(&self, keys: Keys) -> Tasks {
-        Tasks::new(keys, self.plan.direction, self.coprocessor.regions.of(self.scope.table))
+        Tasks::new(keys, self.plan.direction, self.coprocessor.regions.of(self.scope.storage))
     }
 
     fn new_slot(&mut self, group: u64, tasks: Arc<[Task]>, attempt: u32) -> Slot {
@@ -195,7 +195,8 @@ impl Scan {
             } else {
                 self.coprocessor.endpoint.placement()
             };
-            let (group, tasks) = (*group, uncut.next_request(1 + children, &placement));
+            let group = *group;
+            let tasks = uncut.next_request(1 + children, &placement);
             let slot = self.new_slot(group, tasks, 1);
             if slot.tasks.is_empty() {
                 self.uncut.pop_front();
@@ -211,7 +212,8 @@ impl Scan {
     }
 
     fn send_ready(&mut self) {
-        let (ledger, stays_here) = (&self.scope.cx.ledger, self.stays_here());
+        let ledger = &self.scope.cx.ledger;
+        let stays_here = self.stays_here();
         let gives_way = ledger.is_paced() || ledger.priority() == Priority::Low;
         let most_keys = if gives_way { self.short_page_keys } else { usize::MAX };
         let page_keys = match self.keys_read {
@@ -255,7 +257,9 @@ impl Scan {
         let page = reply.page?;
         self.short_page_keys = (keys as f64 * SHORT_PAGE.div_duration_f64(page.elapsed)) as usize;
         let slot = &mut self.window[position];
-        let (group, attempt, tasks_before) = (slot.group, slot.attempt, slot.tasks.len());
+        let group = slot.group;
+        let attempt = slot.attempt;
+        let tasks_before = slot.tasks.len();
         let retries = slot.accept(page, &mut self.stats.lock())?;
         self.tasks_done += tasks_before - slot.tasks.len();
         if !retries.is_empty() && attempt >= MAX_ATTEMPTS {
@@ -306,7 +310,9 @@ impl Drop for Scan {
 impl Slot {
     /// Keeps a page's rows and the tasks that go on. Returns the keys of each task to be retried.
     fn accept(&mut self, page: Page, stats: &mut ScanStats) -> Result<Vec<Keys>> {
-        let (mut unfinished, mut retries, mut done) = (Vec::new(), Vec::new(), 0);
+        let mut unfinished = Vec::new();
+        let mut retries = Vec::new();
+        let mut done = 0;
         let mut unanswered_from = 0;
         for entry in page.entries {
             let Some(task) = self.tasks.get(entry.task).filter(|_| entry.task >= unanswered_from)

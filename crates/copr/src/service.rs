@@ -38,9 +38,11 @@ impl Service {
 
 impl Endpoint for Service {
     fn send(&self, request: Request, reply_to: ReplyTo) {
-        let map = self.regions.of(request.scope.table);
+        let map = self.regions.of(request.scope.storage);
         if let Work::Analyze(sampling) = &request.work {
-            let (sampling, pool, cache) = (sampling.clone(), self.pool.clone(), self.cache.clone());
+            let sampling = sampling.clone();
+            let pool = self.pool.clone();
+            let cache = self.cache.clone();
             return analyze::start(request, sampling, map, pool, cache, reply_to);
         }
         if request.small {
@@ -74,7 +76,7 @@ impl Endpoint for Service {
         let row = self.cache.row(&plan.source, snapshot, key, cx);
         if row.is_none() && fastrand::usize(..MISSES_PER_CREDIT) == 0 {
             let reader = PageReader::new(plan, snapshot, &self.cache, ReadLimit::NONE);
-            let map = self.regions.of(plan.source.table.id);
+            let map = self.regions.of(plan.source.table.storage());
             spend_credits(
                 &[(&map[map.locate(key, 0)], MISSES_PER_CREDIT * reader.keys_per_miss())],
                 &reader,
@@ -105,7 +107,8 @@ fn run_page(
     map: &RegionMap,
     reader: &mut PageReader,
 ) -> Result<Page> {
-    let (cx, started) = (&request.scope.cx, Instant::now());
+    let cx = &request.scope.cx;
+    let started = Instant::now();
     cx.check()?;
     let mut page = Page { entries: read_tasks(request, map, reader)?, ..Page::default() };
     page.step_rows.push(reader.read.keys as u64);
@@ -128,7 +131,8 @@ fn read_tasks(request: &Request, map: &RegionMap, reader: &mut PageReader) -> Re
     let regions: Vec<Option<&Region>> =
         request.tasks.iter().map(|task| map.current(task.region)).collect();
     let misses = read_points(request, &regions, reader)?;
-    let (mut misses, mut credits) = (&misses[..], Vec::new());
+    let mut misses = &misses[..];
+    let mut credits = Vec::new();
     let mut entries = Vec::with_capacity(regions.len());
     let mut full = false;
     for (id, (task, region)) in request.tasks.iter().zip(&regions).enumerate() {

@@ -49,7 +49,8 @@ impl Ddl<'_> {
 
     pub(crate) fn with_new_ids(&self, mut table: Table) -> Result<Table> {
         let ids = self.catalog.allocate_ids(1 + table.indexes.len())?;
-        (table.id, table.created) = (ids.start, self.cx.now.as_second());
+        table.set_new_id(ids.start);
+        table.created = self.cx.now.as_second();
         table.indexes.iter_mut().zip(ids.skip(1)).for_each(|(index, id)| index.id = id);
         Ok(table)
     }

@@ -48,7 +48,7 @@ impl Ddl<'_> {
         }
         let columns = selected.iter().map(|column| column_for(column, &schema)).collect();
         let table = self.with_new_ids(self.define_table(target, definition, columns)?)?;
-        let storage = Some(self.catalog.unlisted(table.id)?);
+        let storage = Some(self.catalog.unlisted(table.storage())?);
         if !table.foreign_keys.is_empty() {
             return Err(unsupported("a foreign key in CREATE TABLE ... SELECT"));
         }

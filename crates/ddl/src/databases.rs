@@ -65,7 +65,7 @@ impl Ddl<'_> {
             (None, true) => self.note(errors::no_database_to_drop(name)),
             (Some(_), _) => {}
         }
-        let dropped: Vec<_> = dropped.iter().flatten().map(|table| table.id).collect();
+        let dropped: Vec<_> = dropped.iter().flatten().map(|table| table.storage()).collect();
         Ok(Done { affected_rows: (dropped.len() + views) as u64, dropped, ..Done::default() })
     }
 }

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use reckon_catalog::{
-    Catalog, Decoder, Encoder, Field, Index, Table, TableId, for_each_page, keys,
+    Catalog, Decoder, Encoder, Field, IndexId, KeyRef, StorageId, Table, for_each_page,
 };
 use reckon_error::{Error, Result};
 use reckon_expr::Context;
@@ -25,8 +25,8 @@ const PROBED_KEYS: usize = 4096;
 /// Indexes that are not in the schema. Dropping this abandons their entries.
 pub(crate) struct Unpublished<'a> {
     catalog: &'a Catalog,
-    table: TableId,
-    indexes: Vec<Index>,
+    storage: StorageId,
+    indexes: Vec<IndexId>,
 }
 
 impl Unpublished<'_> {
@@ -37,32 +37,37 @@ impl Unpublished<'_> {
 
 impl Drop for Unpublished<'_> {
     fn drop(&mut self) {
-        self.indexes.iter().for_each(|index| self.catalog.abandon_index(self.table, index));
+        self.indexes.iter().for_each(|index| self.catalog.abandon_index(self.storage, *index));
     }
 }
 
 impl<'a> Ddl<'a> {
+    /// `indexes` are positions in the table's list.
     pub(crate) fn build_indexes(
         &self,
         table: &Table,
-        indexes: &[&Index],
+        indexes: &[usize],
     ) -> Result<Unpublished<'a>> {
-        let mut built = Unpublished { catalog: self.catalog, table: table.id, indexes: Vec::new() };
-        for &index in indexes {
-            self.catalog.begin_index(table.id, index)?;
-            built.indexes.push(index.clone());
-            self.fill_index(table, index)?;
+        let mut built =
+            Unpublished { catalog: self.catalog, storage: table.storage(), indexes: Vec::new() };
+        for &position in indexes {
+            let id = table.indexes[position].id;
+            self.catalog.begin_index(table.storage(), id)?;
+            built.indexes.push(id);
+            self.fill_index(table, position)?;
         }
         Ok(built)
     }
 
-    pub(crate) fn fill_index(&self, table: &Table, index: &Index) -> Result<()> {
-        let mut loader = Loader::new(self, table, Some(index));
+    pub(crate) fn fill_index(&self, table: &Table, position: usize) -> Result<()> {
+        let index = &table.indexes[position];
+        let mut loader = Loader::new(self, table, KeyRef::Index(position));
         let needed: Vec<usize> = table.columns_in(index).collect();
         let fields = needed.iter().map(|at| Field::Utc(*at)).collect::<Vec<_>>();
-        let (decoder, encoder) = (Decoder::new(table, None, &fields), Encoder::new(table));
+        let (decoder, encoder) =
+            (Decoder::new(table, KeyRef::Primary, &fields), Encoder::new(table));
         let (mut key, mut value) = (Vec::new(), Vec::new());
-        for_each_page(&*self.store.snapshot()?, &keys::range(table.id, None), |page| {
+        for_each_page(&*self.store.snapshot()?, &table.range_of(KeyRef::Primary), |page| {
             charge_read(page, self.cx);
             self.cx.check()?;
             let decoded = decoder.decode(page, 0..page.len(), &self.cx.time_zone)?;
@@ -92,18 +97,18 @@ pub(crate) fn charge_read(entries: &Entries, cx: &Context) {
     }));
 }
 
-/// Stores the entries of one index, or the rows for `None`, in whatever order they come.
+/// Stores the entries of one key, in whatever order they come.
 pub(crate) struct Loader<'a> {
     ddl: &'a Ddl<'a>,
     table: &'a Table,
-    index: Option<&'a Index>,
+    index: KeyRef,
     chunk: WriteBatch,
     /// The greatest key committed so far.
     greatest: Option<Key>,
 }
 
 impl<'a> Loader<'a> {
-    pub(crate) fn new(ddl: &'a Ddl<'a>, table: &'a Table, index: Option<&'a Index>) -> Self {
+    pub(crate) fn new(ddl: &'a Ddl<'a>, table: &'a Table, index: KeyRef) -> Self {
         Self { ddl, table, index, chunk: WriteBatch::new(), greatest: None }
     }
 
@@ -129,7 +134,7 @@ impl<'a> Loader<'a> {
     fn commit_chunk(&mut self) -> Result<()> {
         let chunk = Arc::new(std::mem::take(&mut self.chunk));
         let Some((last, _)) = chunk.iter().next_back() else { return Ok(()) };
-        if self.index.is_none_or(|index| index.unique) {
+        if self.table.is_unique(self.index) {
             self.check_against_earlier(&chunk)?;
         }
         if self.ddl.store.cluster().is_none() {
@@ -181,7 +186,7 @@ impl<'a> Loader<'a> {
         let mut entry = Entries::new();
         entry.push(key, value);
         let fields: Vec<_> =
-            table.key_parts(index).iter().map(|part| Field::Column(part.column)).collect();
+            table.parts_of(index).iter().map(|part| Field::Column(part.column)).collect();
         let row = Decoder::new(table, index, &fields).decode(&entry, 0..1, &ddl.cx.time_zone)?;
         Ok(table.duplicate_error(index, &row.row(0)))
     }

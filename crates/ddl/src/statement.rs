@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use reckon_catalog::{Catalog, Schema, Table, TableId, database_name, system_database};
+use reckon_catalog::{Catalog, Schema, StorageId, Table, TableId, database_name, system_database};
 use reckon_error::{Error, Level, Result};
 use reckon_expr::{Context, Expr};
 use reckon_sql::ast;
@@ -59,8 +59,8 @@ pub trait Follower {
 pub struct Done {
     pub affected_rows: u64,
     pub info: String,
-    /// The ids that no longer name a table. TRUNCATE and a rebuild drop one too.
-    pub dropped: Vec<TableId>,
+    /// The storage that no table has any more. TRUNCATE and a rebuild drop some too.
+    pub dropped: Vec<StorageId>,
 }
 
 impl Ddl<'_> {

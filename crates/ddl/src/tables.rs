@@ -31,7 +31,7 @@ impl Ddl<'_> {
             let tables = find(edit.schema());
             tables.iter().for_each(|table| edit.drop_table(table));
             tables.iter().try_for_each(|table| self.check_unreferenced(edit.schema(), table))?;
-            Ok((tables.iter().map(|table| table.id).collect(), missing))
+            Ok((tables.iter().map(|table| table.storage()).collect(), missing))
         })?;
         missing.iter().for_each(|name| self.note(errors::unknown_tables(name)));
         Ok(Done { dropped, ..Done::default() })
@@ -51,7 +51,7 @@ impl Ddl<'_> {
             edit.create_table(empty.clone());
             self.adopt(edit, &empty, None)
         })?;
-        Ok(Done { dropped: vec![old.id], ..Done::default() })
+        Ok(Done { dropped: vec![old.storage()], ..Done::default() })
     }
 
     /// Each pair sees the names that the pairs before it left, so two tables can swap. As in MySQL,
@@ -94,12 +94,7 @@ impl Ddl<'_> {
                 (key.parent_database, key.parent_table) = (new.database.clone(), new.name.clone());
             });
         }
-        if new.id == old.id {
-            edit.replace_table(old, new.clone());
-        } else {
-            edit.drop_table(old);
-            edit.create_table(new.clone());
-        }
+        edit.replace_table(old, new.clone());
         self.check_references(edit.schema(), &new, Some(old))
     }
 }

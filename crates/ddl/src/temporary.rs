@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use reckon_catalog::{Catalog, Edit, Schema, Table, TableId, TemporaryTables, Unlisted};
+use reckon_catalog::{Catalog, Edit, Schema, StorageId, Table, TemporaryTables, Unlisted};
 use reckon_error::Result;
 
 use crate::Ddl;
@@ -15,7 +15,7 @@ use crate::Ddl;
 #[derive(Default)]
 pub struct Temporary {
     pub(crate) tables: RefCell<TemporaryTables>,
-    storage: RefCell<HashMap<TableId, Unlisted>>,
+    storage: RefCell<HashMap<StorageId, Unlisted>>,
 }
 
 impl Temporary {
@@ -26,8 +26,8 @@ impl Temporary {
 
     /// The rows of those of the dropped tables that were temporary. A transaction that may have
     /// written to them must keep this until it ends, or its commit would come after the reclaiming.
-    pub fn release(&self, dropped: &[TableId]) -> Vec<Unlisted> {
-        dropped.iter().filter_map(|table| self.storage.borrow_mut().remove(table)).collect()
+    pub fn release(&self, dropped: &[StorageId]) -> Vec<Unlisted> {
+        dropped.iter().filter_map(|id| self.storage.borrow_mut().remove(id)).collect()
     }
 
     pub fn clear(&self) {
@@ -60,8 +60,8 @@ impl Ddl<'_> {
         storage: Option<Unlisted>,
     ) -> Result<()> {
         if table.temporary {
-            let storage = storage.map_or_else(|| self.catalog.unlisted(table.id), Ok)?;
-            self.temporary.storage.borrow_mut().insert(table.id, storage);
+            let storage = storage.map_or_else(|| self.catalog.unlisted(table.storage()), Ok)?;
+            self.temporary.storage.borrow_mut().insert(table.storage(), storage);
         } else if let Some(storage) = storage {
             storage.keep(edit);
         }

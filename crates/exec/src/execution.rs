@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use reckon_catalog::{Batches, Catalog, Index, Table};
+use reckon_catalog::{Batches, Catalog, KeyRef, Table};
 use reckon_copr::Coprocessor;
 use reckon_error::Result;
 use reckon_expr::Context;
@@ -81,8 +81,8 @@ impl Execution {
     }
 
     /// A snapshot from before a table or an index was made would show it as empty.
-    pub(crate) fn check_readable(&self, table: &Table, index: Option<&Index>) -> Result<()> {
-        let made = index.map_or(0, |index| index.readable_from).max(table.readable_from);
+    pub(crate) fn check_readable(&self, table: &Table, key: KeyRef) -> Result<()> {
+        let made = table.index(key).map_or(0, |index| index.readable_from).max(table.readable_from);
         if self.view.version() < made { Err(errors::definition_changed()) } else { Ok(()) }
     }
 }

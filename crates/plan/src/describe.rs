@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
-use reckon_catalog::{Index, Table};
+use reckon_catalog::{Index, KeyRef, Table};
 use reckon_expr::{Context, Expr};
 use reckon_operators::{JoinKey, JoinKind, Limit, Step};
 use reckon_store::Direction;
@@ -183,7 +183,7 @@ impl Describer<'_> {
             }
             Operation::Read(reader) => {
                 let pushed = self.reader(reader, false);
-                let (name, what) = if reader.index.is_some() {
+                let (name, what) = if reader.index != KeyRef::Primary {
                     ("IndexReader", "index")
                 } else {
                     ("TableReader", "data")
@@ -279,10 +279,10 @@ impl Describer<'_> {
     fn reader(&self, reader: &Reader, by_row_keys: bool) -> Description {
         let name = match (reader.index, reader.access.is_full()) {
             _ if by_row_keys => "TableRowIDScan",
-            (None, true) => "TableFullScan",
-            (None, false) => "TableRangeScan",
-            (Some(_), true) => "IndexFullScan",
-            (Some(_), false) => "IndexRangeScan",
+            (KeyRef::Primary, true) => "TableFullScan",
+            (KeyRef::Primary, false) => "TableRangeScan",
+            (KeyRef::Index(_), true) => "IndexFullScan",
+            (KeyRef::Index(_), false) => "IndexRangeScan",
         };
         let range =
             if reader.access.is_full() { String::new() } else { self.range(&reader.access) + ", " };

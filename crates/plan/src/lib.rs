@@ -29,6 +29,5 @@ pub use physical::{
     PointGet, Reader, Recursion, RowLock, Stage, Subquery, TableUse,
 };
 pub use write::{
-    Assignments, Chosen, Field, FileRows, Insert, InsertRows, KeyOf, Link, OnDuplicate, Target,
-    TargetId, Write, WriteKind,
+    Assignments, Chosen, Field, FileRows, Insert, InsertRows, OnDuplicate, Write, WriteKind,
 };

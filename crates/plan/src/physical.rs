@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use reckon_catalog::{Decoder, Index, SystemTable, Table};
+use reckon_catalog::{Decoder, Index, KeyRef, SystemTable, Table};
 use reckon_copr::PushedPlan;
 use reckon_expr::Expr;
 use reckon_operators::{JoinKey, Limit, Pairing, Step};
@@ -165,8 +165,8 @@ pub struct RowLock {
 pub struct PointGet {
     pub table: Arc<Table>,
     pub(crate) alias: String,
-    /// A unique index by position, with the decoder that gives its entries' row keys.
-    pub index: Option<(usize, Arc<Decoder>)>,
+    /// A unique secondary index, with the decoder that gives its entries' row keys.
+    pub index: Option<(KeyRef, Arc<Decoder>)>,
     pub access: KeyAccess,
     pub direction: Direction,
     pub decoder: Arc<Decoder>,
@@ -178,7 +178,7 @@ pub struct PointGet {
 pub struct Reader {
     pub table: Arc<Table>,
     pub(crate) alias: String,
-    pub(crate) index: Option<usize>,
+    pub index: KeyRef,
     pub access: KeyAccess,
     pub pushed: PushedPlan,
     /// The scan, then each of the pushed steps.
@@ -239,7 +239,7 @@ impl JoinMethod {
 
 impl Reader {
     pub fn index(&self) -> Option<&Index> {
-        self.index.map(|position| &self.table.indexes[position])
+        self.table.index(self.index)
     }
 
     pub(crate) fn output(&self) -> &Stage {
@@ -248,7 +248,12 @@ impl Reader {
 }
 
 impl PointGet {
+    /// The key whose values the access lists.
+    pub fn key(&self) -> KeyRef {
+        self.index.as_ref().map_or(KeyRef::Primary, |(key, _)| *key)
+    }
+
     pub fn index(&self) -> Option<&Index> {
-        self.index.as_ref().map(|(position, _)| &self.table.indexes[*position])
+        self.table.index(self.key())
     }
 }

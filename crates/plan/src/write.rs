@@ -1,9 +1,8 @@
 //! The plans of INSERT, UPDATE and DELETE.
 
-use std::sync::Arc;
+use reckon_catalog::Table;
+use reckon_table::{Target, TargetId};
 
-use reckon_catalog::{ForeignKey, ReferenceAction, Table};
-use reckon_error::Error;
 use reckon_expr::Expr;
 use reckon_sql::ast::FileLayout;
 use reckon_types::{Charset, DataType};
@@ -23,43 +22,6 @@ pub enum WriteKind {
     Insert(Insert),
     Update(Chosen, Vec<Assignments>),
     Delete(Chosen),
-}
-
-/// A position in [`Write::targets`].
-pub type TargetId = usize;
-
-/// A table with its rules. Expressions read its columns by position.
-pub struct Target {
-    pub table: Arc<Table>,
-    /// Otherwise it is only searched, for the sake of a foreign key.
-    pub is_written: bool,
-    /// In the order in which they are computed.
-    pub generated: Vec<(usize, Expr)>,
-    pub defaults: Vec<(usize, Expr)>,
-    /// What must not be true of a row, and the error if it is.
-    pub checks: Vec<(Expr, Error)>,
-    /// Its own foreign keys.
-    pub parents: Vec<Link>,
-    /// The foreign keys that refer to it, if the statement may change or delete its rows.
-    pub children: Vec<Link>,
-}
-
-/// A foreign key, with its tables and their keys found.
-pub struct Link {
-    pub key: ForeignKey,
-    pub child: KeyOf,
-    /// `None` if the table was dropped while `foreign_key_checks` was off.
-    pub parent: Option<KeyOf>,
-    /// The user may know of both tables, so an error can spell the key out.
-    pub is_disclosed: bool,
-}
-
-/// The leading columns of a key.
-pub struct KeyOf {
-    pub target: TargetId,
-    /// An index by position, or the rows for `None`.
-    pub index: Option<usize>,
-    pub columns: Vec<usize>,
 }
 
 pub struct Insert {
@@ -177,11 +139,5 @@ impl Insert {
     /// How many rows VALUES has.
     pub fn listed_rows(&self) -> Option<usize> {
         if let InsertRows::Values(rows) = &self.rows { Some(rows.count()) } else { None }
-    }
-}
-
-impl Link {
-    pub fn action(&self, deletes: bool) -> ReferenceAction {
-        if deletes { self.key.on_delete } else { self.key.on_update }
     }
 }

@@ -52,7 +52,7 @@ pub(crate) fn table(
 
 fn row(wait: Blocked, schema: &Schema, insight: &Insight) -> Row {
     let table =
-        keys::table_of(&wait.key).and_then(|id| schema.tables().find(|table| table.id == id));
+        keys::storage_of(&wait.key).and_then(|id| schema.tables().find(|it| it.storage() == id));
     let (kind, key) = match (table, wait.key.strip_prefix(NAMED_LOCK_PREFIX)) {
         (_, Some(name)) => ("USER LEVEL LOCK", Some(String::from_utf8_lossy(name).into_owned())),
         (Some(table), _) if wait.key.len() > keys::PREFIX_BYTES => {

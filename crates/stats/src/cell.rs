@@ -49,7 +49,8 @@ pub(crate) fn push_value(
     scratch.clear();
     match column {
         Column::Bytes(array) if !column.is_null(row) => {
-            let (text, charset) = (array.value(row), data_type.collation().charset());
+            let text = array.value(row);
+            let charset = data_type.collation().charset();
             let head = charset.prefix(text, KEYED_CHARS);
             key::write_value(&head.into(), data_type, false, scratch);
             if head.len() < text.len() {

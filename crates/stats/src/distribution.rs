@@ -94,7 +94,8 @@ impl Distribution {
 
     /// The rows whose keys are in `range`.
     pub fn share_within(&self, range: &KeyRange) -> f64 {
-        let (start, end) = (&*range.start, &*range.end);
+        let start = &*range.start;
+        let end = &*range.end;
         let first = self.top.partition_point(|top| *top.key < *start);
         let top = self.top[first..].iter().take_while(|top| *top.key < *end);
         let nulls =

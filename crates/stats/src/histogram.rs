@@ -71,7 +71,8 @@ impl Sampling {
 
     /// The rows that equal the last of `runs`.
     pub(crate) fn repeats(&self, runs: &[Run]) -> u64 {
-        let (last, sampled) = (runs[runs.len() - 1].rows, runs.iter().map(|run| run.rows).sum());
+        let last = runs[runs.len() - 1].rows;
+        let sampled = runs.iter().map(|run| run.rows).sum();
         // Among values that are mostly missed, to be seen twice is luck.
         if last > 2 || self.values_per_single == 1.0 {
             return self.rows(last);
@@ -95,12 +96,16 @@ fn singles(runs: &[Run]) -> f64 {
 /// At most `count` ranges of `runs`, with about as many rows in each.
 pub(crate) fn equal_depth(runs: &[Run], count: usize) -> Vec<Range<usize>> {
     let mut rows_left: usize = runs.iter().map(|run| run.rows as usize).sum();
-    let (mut buckets, mut start, mut rows) = (Vec::new(), 0, 0);
+    let mut buckets = Vec::new();
+    let mut start = 0;
+    let mut rows = 0;
     for (at, run) in runs.iter().enumerate() {
         rows += run.rows as usize;
         if rows * (count - buckets.len()) >= rows_left {
             buckets.push(start..at + 1);
-            (start, rows_left, rows) = (at + 1, rows_left - rows, 0);
+            start = at + 1;
+            rows_left = rows_left - rows;
+            rows = 0;
         }
     }
     buckets
@@ -130,7 +135,8 @@ pub(crate) fn steps(
     }
     ends.sort_unstable();
 
-    let (mut start, mut through) = (0, 0);
+    let mut start = 0;
+    let mut through = 0;
     let step = |end: usize| {
         let runs = &runs[std::mem::replace(&mut start, end)..end];
         through += runs.iter().map(|run| run.rows).sum::<u32>();
@@ -151,7 +157,8 @@ fn worst_error(runs: &[Run], sampling: &Sampling) -> Option<(u64, usize)> {
     let (last, inner) = runs.split_last()?;
     let rows = f64::from(inner.iter().map(|run| run.rows).sum::<u32>());
     let scale = Scale::new(runs[0].key, last.key);
-    let (mut below, mut worst) = (0.0, (0.0, 0));
+    let mut below = 0.0;
+    let mut worst = (0.0, 0);
     for (at, run) in inner.iter().enumerate() {
         let guess = rows * scale.place(run.key);
         let error = f64::max(guess - below, below + f64::from(run.rows) - guess);
@@ -175,7 +182,8 @@ pub(crate) struct Scale {
 impl Scale {
     pub(crate) fn new(lower: &[u8], upper: &[u8]) -> Self {
         let common = lower.iter().zip(upper).take_while(|(a, b)| a == b).count();
-        let (lower, upper) = (number(lower, common), number(upper, common));
+        let lower = number(lower, common);
+        let upper = number(upper, common);
         Self { common, lower, width: upper.saturating_sub(lower).max(1) as f64 }
     }
 

@@ -69,14 +69,16 @@ impl Sample {
     }
 
     pub(crate) fn add(&mut self, survey: &Survey, handles: &impl Handles, mut batches: &[Batch]) {
-        let (mut row, mut scratch) = (0, Vec::new());
+        let mut row = 0;
+        let mut scratch = Vec::new();
         handles.visit(
             #[inline(always)]
             |handle| {
                 let ticket = xxh3_64(handle);
                 if ticket < self.cutoff {
                     while row >= batches[0].len() {
-                        (row, batches) = (row - batches[0].len(), &batches[1..]);
+                        row = row - batches[0].len();
+                        batches = &batches[1..];
                     }
                     self.push(survey, ticket, handle, (&batches[0], row), &mut scratch);
                 }
@@ -100,7 +102,8 @@ impl Sample {
         cell::push(handle, &[], handles);
         let mut bytes = ROW_OVERHEAD_BYTES + handles.len() - before;
         for (at, packed) in columns.iter_mut().enumerate() {
-            let (before, data_type) = (packed.len(), &survey.columns[at].data_type);
+            let before = packed.len();
+            let data_type = &survey.columns[at].data_type;
             cell::push_value((rows.column(at), row), data_type, scratch, packed);
             bytes += packed.len() - before;
         }
@@ -150,7 +153,8 @@ impl Sample {
         self.cutoff = cutoff;
         for packed in &mut self.columns {
             check()?;
-            let (mut kept, mut written) = (0..0, 0);
+            let mut kept = 0..0;
+            let mut written = 0;
             for ticket in &self.tickets {
                 let next = kept.end + cell::packed_bytes(&packed[kept.end..]);
                 if *ticket >= cutoff {

@@ -157,7 +157,8 @@ fn estimate(registers: &[u8]) -> f64 {
     let occupied = with_rank[1..].iter().rev().fold(0.0, |sum, n| (sum + f64::from(*n)) / 2.0);
 
     let mut power = f64::from(with_rank[0]) / size;
-    let (mut empty, mut weight) = (power, 1.0);
+    let mut empty = power;
+    let mut weight = 1.0;
     while power > 0.0 && power < 1.0 {
         power *= power;
         empty += power * weight;

@@ -25,7 +25,8 @@ impl TableStats {
     /// `None` if the subject was never analyzed, or has since been dropped or changed its type.
     pub fn get(&self, table: &Table, subject: Subject) -> Option<&Arc<Distribution>> {
         let at = self.distributions.binary_search_by_key(&subject, |it| it.subject).ok()?;
-        let (distribution, parts) = (&self.distributions[at], subject.parts(table)?);
+        let distribution = &self.distributions[at];
+        let parts = subject.parts(table)?;
         key_forms(table, &parts).eq(distribution.key_forms.iter().copied()).then_some(distribution)
     }
 

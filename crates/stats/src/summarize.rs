@@ -7,7 +7,7 @@ use reckon_error::Result;
 use crate::cell::{self, KEY_BYTES, NULL_KEY};
 use crate::histogram::{self, Run, Sampling};
 use crate::sample::Sample;
-use crate::survey::Target;
+use crate::survey::SurveyedSubject;
 use crate::{Bucket, Check, Distribution, Measures, Subject, Survey, TopValue};
 
 /// A value that a partial sample holds fewer times may be there by chance.
@@ -42,7 +42,12 @@ impl Observed<'_> {
         Ok((self.survey.targets.iter().map(describe).collect::<Result<_>>()?, coarse))
     }
 
-    fn describe(&self, target: &Target, places: &[u32], coarse: &mut bool) -> Result<Distribution> {
+    fn describe(
+        &self,
+        target: &SurveyedSubject,
+        places: &[u32],
+        coarse: &mut bool,
+    ) -> Result<Distribution> {
         // A column's NULLs are counted exactly. In an index they are keys like any other.
         let is_column = matches!(target.subject, Subject::Column(_));
         let joined = (!is_column).then(|| self.index_keys(target));
@@ -52,7 +57,8 @@ impl Observed<'_> {
         keys.extend(cells.zip(places).zip(0..).map(|((cell, at), row)| (cell.key, *at, row)));
         keys.retain(|(key, ..)| !is_column || *key != NULL_KEY);
         self.sort(&mut keys)?;
-        let (sampled, correlation) = (keys.len(), correlation(&keys));
+        let sampled = keys.len();
+        let correlation = correlation(&keys);
         let key_bytes = keys.iter().map(|(key, ..)| key.len()).sum::<usize>() / sampled.max(1);
         let mut runs: Vec<Run> = keys
             .chunk_by(|a, b| a.0 == b.0)
@@ -62,8 +68,8 @@ impl Observed<'_> {
 
         let mut prefixes: Vec<Measures> =
             target.groups.iter().map(|at| self.measures[*at].0).collect();
-        let (whole, is_exact) =
-            (target.groups.len() - 1, self.measures[target.groups[target.groups.len() - 1]].1);
+        let whole = target.groups.len() - 1;
+        let is_exact = self.measures[target.groups[target.groups.len() - 1]].1;
         let values = self.rows - prefixes[whole].nulls;
         // Neither the sample nor the sketch gives a reason to doubt that every value differs.
         let doubt = 4.0 * self.survey.budget.precision.standard_error();
@@ -98,7 +104,8 @@ impl Observed<'_> {
         };
         let mut through = 0;
         let bucket = |runs: &[Run]| {
-            let (first, last) = (&runs[0], &runs[runs.len() - 1]);
+            let first = &runs[0];
+            let last = &runs[runs.len() - 1];
             through += runs.iter().map(|run| run.rows).sum::<u32>();
             Bucket {
                 rows_through: sampling.rows(through),
@@ -128,12 +135,12 @@ impl Observed<'_> {
     }
 
     /// Packed cells whose keys are as the index stores them.
-    fn index_keys(&self, target: &Target) -> Vec<u8> {
+    fn index_keys(&self, target: &SurveyedSubject) -> Vec<u8> {
         let columns = || target.parts.iter().map(|part| self.sample.column(part.column));
         let most_bytes = columns().map(<[u8]>::len).sum::<usize>();
         let mut packed = Vec::with_capacity(most_bytes.min(self.sample.len() * (KEY_BYTES + 10)));
-        let (mut columns, mut key): (Vec<_>, _) =
-            (columns().map(cell::unpack).collect(), Vec::new());
+        let mut columns: Vec<_> = columns().map(cell::unpack).collect();
+        let mut key = Vec::new();
         for _ in 0..self.sample.len() {
             key.clear();
             for (cell, part) in columns.iter_mut().filter_map(Iterator::next).zip(&target.parts) {
@@ -145,7 +152,7 @@ impl Observed<'_> {
     }
 
     /// The values in some rows of the sample as text, in order of row.
-    fn texts(&self, target: &Target, mut rows: Vec<u32>) -> Vec<(u32, String)> {
+    fn texts(&self, target: &SurveyedSubject, mut rows: Vec<u32>) -> Vec<(u32, String)> {
         rows.sort_unstable();
         rows.dedup();
         let mut values = vec![Vec::new(); rows.len()];
@@ -181,7 +188,8 @@ impl Observed<'_> {
 #[inline]
 fn order(a: &Keyed, b: &Keyed) -> Ordering {
     let words = |key: &[u8]| {
-        let (first, last) = (key.first_chunk()?, key.last_chunk()?);
+        let first = key.first_chunk()?;
+        let last = key.last_chunk()?;
         Some(u128::from(u64::from_be_bytes(*first)) << 64 | u128::from(u64::from_be_bytes(*last)))
     };
     match (words(a.0), words(b.0)) {
@@ -212,9 +220,12 @@ fn take_top<'a>(runs: &mut Vec<Run<'a>>, count: usize, sampling: &Sampling) -> V
 fn correlation(sorted: &[Keyed]) -> f64 {
     let count = sorted.len() as f64;
     let mean_place = sorted.iter().map(|(_, place, _)| f64::from(*place)).sum::<f64>() / count;
-    let (mut product, mut rank_spread, mut place_spread) = (0.0, 0.0, 0.0);
+    let mut product = 0.0;
+    let mut rank_spread = 0.0;
+    let mut place_spread = 0.0;
     for (rank, (_, place, _)) in sorted.iter().enumerate() {
-        let (rank, place) = (rank as f64 - (count - 1.0) / 2.0, f64::from(*place) - mean_place);
+        let rank = rank as f64 - (count - 1.0) / 2.0;
+        let place = f64::from(*place) - mean_place;
         product += rank * place;
         rank_spread += rank * rank;
         place_spread += place * place;

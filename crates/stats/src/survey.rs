@@ -1,6 +1,6 @@
 //! What one ANALYZE wants to learn about one table.
 
-use reckon_catalog::{Field, IndexId, KeyPart, Table};
+use reckon_catalog::{Field, IndexId, KeyPart, KeyRef, Table};
 use reckon_error::Result;
 use reckon_types::{Class, DataType};
 use serde::{Deserialize, Serialize};
@@ -19,6 +19,10 @@ pub enum Subject {
 impl Subject {
     pub fn columns(table: &Table) -> impl Iterator<Item = Self> {
         table.columns.iter().map(|column| Self::Column(column.id))
+    }
+
+    pub fn of_key(table: &Table, key: KeyRef) -> Self {
+        table.index(key).map_or(Self::PrimaryKey, |index| Self::Index(index.id))
     }
 
     /// The primary key, if there is one, and the other indexes.
@@ -90,7 +94,7 @@ pub struct Survey {
     /// The columns that are read. Elsewhere in the survey a column is a position in this list.
     pub(crate) columns: Vec<SurveyedColumn>,
     pub(crate) groups: Vec<Group>,
-    pub(crate) targets: Vec<Target>,
+    pub(crate) targets: Vec<SurveyedSubject>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -109,7 +113,7 @@ pub(crate) struct Group {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Target {
+pub(crate) struct SurveyedSubject {
     pub(crate) subject: Subject,
     pub(crate) parts: Vec<KeyPart>,
     pub(crate) key_forms: Vec<u32>,
@@ -126,7 +130,9 @@ impl Survey {
         quota_bytes: u64,
         scans: usize,
     ) -> Result<Self> {
-        let (mut columns, mut groups, mut targets) = (Vec::new(), Vec::new(), Vec::new());
+        let mut columns = Vec::new();
+        let mut groups = Vec::new();
+        let mut targets = Vec::new();
         for &subject in subjects {
             let mut parts = subject.parts(table).ok_or_else(|| {
                 reckon_error::internal("statistics of an unknown column or index")
@@ -141,7 +147,7 @@ impl Survey {
                 position_or_push(&mut groups, group)
             };
             let groups = (1..=parts.len()).map(group_of_prefix).collect();
-            targets.push(Target { subject, parts, key_forms, groups });
+            targets.push(SurveyedSubject { subject, parts, key_forms, groups });
         }
         let group = |group: Vec<usize>| Group {
             unique: is_unique(table, |position| group.iter().any(|at| columns[*at] == position)),
@@ -175,7 +181,7 @@ impl Survey {
 
 /// Whether the chosen columns include all those of a unique key.
 fn is_unique(table: &Table, chosen: impl Fn(usize) -> bool) -> bool {
-    let unique = table.indexes.iter().filter(|index| index.unique).map(|index| &index.parts);
+    let unique = table.indexes.iter().filter(|index| index.is_unique()).map(|index| &index.parts);
     unique
         .chain([&table.primary_key])
         .any(|parts| !parts.is_empty() && parts.iter().all(|part| chosen(part.column)))

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::cells::{self, Cell, StoredValue};
 use super::{HANDLE_CELL, is_readable, words};
-use crate::keys::{self, PREFIX_BYTES};
-use crate::{Index, KeyPart, Table};
+use crate::keys::PREFIX_BYTES;
+use crate::{KeyPart, KeyRef, Table};
 
 /// One column of a [`Decoder`]'s output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,7 +60,7 @@ enum Handle {
 
 impl Decoder {
     /// An index gives only its own columns and those of the primary key.
-    pub fn new(table: &Table, index: Option<&Index>, fields: &[Field]) -> Self {
+    pub fn new(table: &Table, key: KeyRef, fields: &[Field]) -> Self {
         let mut sources: Vec<Option<usize>> = Vec::new();
         let output = |field: &Field| {
             let source = match field {
@@ -99,7 +99,7 @@ impl Decoder {
             };
             parts.iter().map(word).collect()
         };
-        let key_parts = index.map_or(&[][..], |index| &index.parts);
+        let key_parts = table.index(key).map_or(&[][..], |index| &index.parts);
         let readable = is_readable(table, &table.primary_key) && is_readable(table, key_parts);
         let from_key = if readable { words(key_parts) } else { Vec::new() };
         let mut from_handle = if readable { words(&table.primary_key) } else { Vec::new() };
@@ -119,8 +119,8 @@ impl Decoder {
             from_cells,
             absent: sources.iter().map(|at| table.columns[(*at)?].absent.clone()).collect(),
             row_key: sources.iter().position(Option::is_none),
-            row_prefix: keys::prefix(table.id, None),
-            handle: if readable || index.is_none() {
+            row_prefix: table.prefix_of(KeyRef::Primary),
+            handle: if readable || key == KeyRef::Primary {
                 Handle::AfterKeyParts
             } else {
                 Handle::InCell

@@ -3,7 +3,7 @@ use reckon_types::{Array, Batch, Column, DataType, Value, key};
 use super::cells::{self, ROW_FORMAT};
 use super::{HANDLE_CELL, is_readable};
 use crate::keys::{self, PREFIX_BYTES};
-use crate::{Index, KeyPart, Table};
+use crate::{Index, KeyPart, KeyRef, Table};
 
 /// Encodes rows of a table. Its batches have the table's columns, with TIMESTAMPs in UTC.
 ///
@@ -26,13 +26,13 @@ impl<'a> Encoder<'a> {
 
     /// For a table with a primary key.
     pub fn row_key(&self, rows: &Batch, row: usize, key: &mut Vec<u8>) {
-        self.start_key(None, key);
+        start_key(self.table.prefix_of(KeyRef::Primary), key);
         self.write_parts(&self.table.primary_key, rows, row, key);
     }
 
     /// For a table without a primary key.
     pub fn hidden_row_key(&self, row_id: u64, key: &mut Vec<u8>) {
-        self.start_key(None, key);
+        start_key(self.table.prefix_of(KeyRef::Primary), key);
         key::write_value(&Value::Int(row_id as i64), &DataType::BIGINT, false, key);
     }
 
@@ -54,7 +54,7 @@ impl<'a> Encoder<'a> {
         row_key: &[u8],
         key: &mut Vec<u8>,
     ) -> bool {
-        self.start_key(Some(index), key);
+        start_key(keys::index_prefix(self.table.storage(), index.id), key);
         self.write_parts(&index.parts, rows, row, key);
         let distinct = is_distinct(index, rows, row);
         if !distinct {
@@ -92,25 +92,20 @@ impl<'a> Encoder<'a> {
         }
     }
 
-    /// What the keys of an index, or of the rows for `None`, begin with if their leading parts have the
-    /// values in `columns`. The batch may be another table's, if its types have the same keys.
+    /// What the entries of `searched` begin with if their leading parts have the values in `columns`.
+    /// The batch may be another table's, if its types have the same keys.
     pub fn search_key(
         &self,
-        index: Option<&Index>,
+        searched: KeyRef,
         rows: &Batch,
         columns: &[usize],
         row: usize,
         key: &mut Vec<u8>,
     ) {
-        self.start_key(index, key);
-        for (part, &column) in self.table.key_parts(index).iter().zip(columns) {
+        start_key(self.table.prefix_of(searched), key);
+        for (part, &column) in self.table.parts_of(searched).iter().zip(columns) {
             self.write_part(part, rows.column(column), row, key);
         }
-    }
-
-    fn start_key(&self, index: Option<&Index>, key: &mut Vec<u8>) {
-        key.clear();
-        key.extend_from_slice(&keys::prefix(self.table.id, index));
     }
 
     fn write_parts(&self, parts: &[KeyPart], rows: &Batch, row: usize, key: &mut Vec<u8>) {
@@ -139,6 +134,11 @@ impl<'a> Encoder<'a> {
     }
 }
 
+fn start_key(prefix: [u8; PREFIX_BYTES], key: &mut Vec<u8>) {
+    key.clear();
+    key.extend_from_slice(&prefix);
+}
+
 fn is_distinct(index: &Index, rows: &Batch, row: usize) -> bool {
-    index.unique && index.parts.iter().all(|part| !rows.column(part.column).is_null(row))
+    index.is_unique() && index.parts.iter().all(|part| !rows.column(part.column).is_null(row))
 }

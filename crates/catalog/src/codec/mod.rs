@@ -29,7 +29,7 @@ fn is_readable(table: &Table, parts: &[KeyPart]) -> bool {
 
 /// A key as `SHOW TABLE REGIONS` prints it: `t_<table>_r_<handle>` or `t_<table>_i_<index>_<hex>`.
 pub fn describe_key(table: &Table, key: &[u8]) -> String {
-    let id = keys::table_of(key).unwrap_or_default();
+    let id = keys::storage_of(key).unwrap_or_default();
     let hex = |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
     match keys::split(key) {
         None => format!("t_{id}_"),

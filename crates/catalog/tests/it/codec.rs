@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 use proptest::sample::{Index as Choice, select, subsequence};
-use reckon_catalog::{Decoder, Field, Index, KeyPart, StoredValue, Table, describe_key};
+use reckon_catalog::{Decoder, Field, KeyPart, KeyRef, StoredValue, Table, describe_key};
 use reckon_error::Result;
 use reckon_store::Entries;
 use reckon_types::convert::to_text;
@@ -15,7 +15,7 @@ use crate::fixtures::{ascending, encode, index, table};
 #[derive(Clone, Debug)]
 struct Case {
     table: Table,
-    index: Index,
+
     rows: Vec<Vec<Value>>,
 }
 
@@ -81,23 +81,22 @@ fn cases() -> impl Strategy<Value = Case> {
             false => prop_oneof![1 => Just(Value::Null), 3 => values(data_type)].boxed(),
         };
         let row: Vec<_> = types.iter().enumerate().map(cell).collect();
-        let (mut table, index) = (table(7, &types, &primary_key), index(8, &parts, unique));
+        let mut table = table(7, &types, &primary_key);
+        table.indexes.push(index(8, &parts, unique));
         table.columns.iter_mut().for_each(|column| column.id *= id_step);
-        prop::collection::vec(row, 1..6).prop_map(move |rows| Case {
-            table: table.clone(),
-            index: index.clone(),
-            rows,
-        })
+        prop::collection::vec(row, 1..6).prop_map(move |rows| Case { table: table.clone(), rows })
     })
 }
 
-fn held_columns(table: &Table, index: Option<&Index>) -> Vec<usize> {
-    index.map_or((0..table.columns.len()).collect(), |index| table.columns_in(index).collect())
+fn held_columns(table: &Table, index: KeyRef) -> Vec<usize> {
+    table
+        .index(index)
+        .map_or((0..table.columns.len()).collect(), |index| table.columns_in(index).collect())
 }
 
 fn decode(
     table: &Table,
-    index: Option<&Index>,
+    index: KeyRef,
     fields: &[Field],
     entries: &Entries,
 ) -> Result<Vec<Vec<Value>>> {
@@ -115,11 +114,11 @@ fn one_entry(key: &[u8], value: &[u8]) -> Entries {
 proptest! {
     #[test]
     fn any_choice_of_fields_decodes_to_what_was_encoded(
-        Case { table, index, rows } in cases(),
+        Case { table, rows } in cases(),
         choices in prop::collection::vec(any::<Choice>(), 0..9),
     ) {
-        let stored_rows = encode(&table, None, &rows);
-        for index in [None, Some(&index)] {
+        let stored_rows = encode(&table, KeyRef::Primary, &rows);
+        for index in table.keys() {
             let columns = held_columns(&table, index).into_iter().map(Field::Utc);
             let all: Vec<_> = columns.chain([Field::RowKey]).collect();
             let some = choices.iter().map(|choice| *choice.get(&all)).collect();
@@ -137,7 +136,7 @@ proptest! {
     }
 
     #[test]
-    fn a_stored_value_is_exact(Case { table, rows, .. } in cases()) {
+    fn a_stored_value_is_exact(Case { table, rows } in cases()) {
         for (value, column) in rows[0].iter().zip(&table.columns) {
             let stored = StoredValue::new(value, &column.data_type);
             prop_assert_eq!(&stored.value(&column.data_type)?, value);
@@ -147,10 +146,10 @@ proptest! {
     /// A changed byte may well spell another value. Finding that is the job of the store's checksums.
     #[test]
     fn a_mangled_entry_is_an_error_or_a_printable_row(
-        Case { table, index, rows } in cases(),
+        Case { table, rows } in cases(),
         damages in prop::collection::vec(any::<(bool, Choice, Option<u8>)>(), 20),
     ) {
-        for index in [None, Some(&index)] {
+        for index in table.keys() {
             let (entries, columns) = (encode(&table, index, &rows), held_columns(&table, index));
             let fields: Vec<_> =
                 columns.iter().map(|at| Field::Column(*at)).chain([Field::RowKey]).collect();
@@ -181,7 +180,8 @@ proptest! {
 fn each_kind_of_damage_is_an_error() {
     let decimal = DataType::Decimal { precision: 9, scale: 2 };
     let table = table(7, &[DataType::INT, DataType::INT, decimal], &[ascending(0)]);
-    let entries = encode(&table, None, &[vec![Value::Int(1), Value::Int(2), Value::Null]]);
+    let entries =
+        encode(&table, KeyRef::Primary, &[vec![Value::Int(1), Value::Int(2), Value::Null]]);
     let (key, value) = entries.get(0);
     let overlong_number = [&[1, 9][..], &[0x80; 11]].concat();
     let overlong_decimal = [&[1, 15, 33, 2][..], &[0xFF; 32]].concat();
@@ -198,7 +198,8 @@ fn each_kind_of_damage_is_an_error() {
         ("a decimal of too many digits", key, &overlong_decimal),
     ];
     for (damage, key, value) in damaged {
-        let decoded = decode(&table, None, &[0, 1, 2].map(Field::Column), &one_entry(key, value));
+        let decoded =
+            decode(&table, KeyRef::Primary, &[0, 1, 2].map(Field::Column), &one_entry(key, value));
         assert_eq!(decoded.map_err(|error| error.code()), Err(1877), "{damage}");
     }
 }
@@ -206,10 +207,10 @@ fn each_kind_of_damage_is_an_error() {
 #[test]
 fn old_rows_outlive_a_change_of_columns() {
     let old = table(7, &[DataType::TEXT, DataType::INT], &[]);
-    let entries = encode(&old, None, &[vec!["dropped".into(), Value::Int(5)]]);
+    let entries = encode(&old, KeyRef::Primary, &[vec!["dropped".into(), Value::Int(5)]]);
     let mut new = table(7, &[DataType::TEXT, DataType::INT, DataType::Double], &[]);
     new.columns.remove(0);
-    let decoded = decode(&new, None, &[0, 1].map(Field::Column), &entries).unwrap();
+    let decoded = decode(&new, KeyRef::Primary, &[0, 1].map(Field::Column), &entries).unwrap();
     assert_eq!(decoded, [[Value::Int(5), Value::Null]]);
 }
 
@@ -217,7 +218,10 @@ fn old_rows_outlive_a_change_of_columns() {
 fn only_a_timestamp_is_moved_to_local_time() {
     let at = |hour, minute| Value::DateTime(DateTime::new(2020, 1, 2, hour, minute, 0, 0).unwrap());
     let table = table(7, &[DataType::Timestamp { fsp: 0 }, DataType::DateTime { fsp: 0 }], &[]);
-    let entries = encode(&table, None, &[vec![at(1, 0), at(1, 0)]]);
+    let entries = encode(&table, KeyRef::Primary, &[vec![at(1, 0), at(1, 0)]]);
     let fields = [Field::Column(0), Field::Utc(0), Field::Column(1)];
-    assert_eq!(decode(&table, None, &fields, &entries).unwrap(), [[at(6, 30), at(1, 0), at(1, 0)]]);
+    assert_eq!(
+        decode(&table, KeyRef::Primary, &fields, &entries).unwrap(),
+        [[at(6, 30), at(1, 0), at(1, 0)]]
+    );
 }

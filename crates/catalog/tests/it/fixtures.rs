@@ -1,6 +1,6 @@
 //! Short ways to write a table and to encode its rows.
 
-use reckon_catalog::{Column, Encoder, Index, KeyPart, Table};
+use reckon_catalog::{Column, Encoder, Index, KeyPart, KeyRef, Table};
 use reckon_store::Entries;
 use reckon_types::{Batch, DataType, Value};
 
@@ -13,7 +13,7 @@ pub(crate) fn table(id: u32, types: &[DataType], primary_key: &[KeyPart]) -> Tab
 }
 
 pub(crate) fn index(id: u32, parts: &[KeyPart], unique: bool) -> Index {
-    Index::new(id, format!("i{id}"), parts.into(), unique)
+    Index::new(id, format!("i{id}"), parts.into(), unique.into())
 }
 
 pub(crate) fn ascending(column: usize) -> KeyPart {
@@ -24,8 +24,8 @@ pub(crate) fn descending(column: usize) -> KeyPart {
     KeyPart { column, descending: true, prefix: None }
 }
 
-/// The entries of an index, or the rows for `None`. Hidden row ids count from 1.
-pub(crate) fn encode(table: &Table, index: Option<&Index>, rows: &[Vec<Value>]) -> Entries {
+/// The entries of one key. Hidden row ids count from 1.
+pub(crate) fn encode(table: &Table, which: KeyRef, rows: &[Vec<Value>]) -> Entries {
     let types: Vec<_> = table.columns.iter().map(|column| column.data_type.clone()).collect();
     let (rows, encoder) = (Batch::from_rows(&types, rows), Encoder::new(table));
     let (mut entries, [mut row_key, mut key, mut value]) =
@@ -35,7 +35,7 @@ pub(crate) fn encode(table: &Table, index: Option<&Index>, rows: &[Vec<Value>]) 
             [] => encoder.hidden_row_key(row as u64 + 1, &mut row_key),
             _ => encoder.row_key(&rows, row, &mut row_key),
         }
-        if let Some(index) = index {
+        if let Some(index) = table.index(which) {
             encoder.index_key(index, &rows, row, &row_key, &mut key);
             encoder.index_value(index, &rows, row, &row_key, &mut value);
             entries.push(&key, &value);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use reckon_catalog::keys::{self, Space};
 use reckon_catalog::{
-    Catalog, Check, ColumnDefault, ForeignKey, Generated, Index, KeyPart, ReferenceAction,
+    Catalog, Check, ColumnDefault, ForeignKey, Generated, Index, KeyPart, KeyRef, ReferenceAction,
     Spelling, StoredValue, Table, Visibility, for_each_page,
 };
 use reckon_store::{KeyRange, MemoryStore, Store};
@@ -20,7 +20,9 @@ const HANDLE: &str = "01 8000000000000005";
 #[track_caller]
 fn assert_entry(table: &Table, index: Option<&Index>, row: &[Value], key: &[&str], value: &[&str]) {
     let hex = |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
-    let entries = encode(table, index, &[row.into()]);
+    let table = Table { indexes: Vec::from_iter(index.cloned()), ..table.clone() };
+    let entries =
+        encode(&table, table.index_keys().next().unwrap_or(KeyRef::Primary), &[row.into()]);
     assert_eq!(hex(entries.get(0).0), key.concat().replace(' ', ""), "the key");
     assert_eq!(hex(entries.get(0).1), value.concat().replace(' ', ""), "the value");
 }
@@ -103,7 +105,7 @@ fn the_letters_of_the_spaces() {
         ResourceRecords,
     ];
     assert_eq!(spaces.map(|space| space.key(&[]).to_vec()).concat(), b"m0mdmtmgmvmhmcmrmsmnmqmp");
-    assert_eq!(*keys::table_range(7).start, *b"t\0\0\0\x07");
+    assert_eq!(*keys::storage_range(table(7, &[], &[]).storage()).start, *b"t\0\0\0\x07");
 }
 
 const TABLE_JSON: &str = concat!(
@@ -170,7 +172,7 @@ fn everything_that_a_catalog_stores() {
         Ok(())
     };
     catalog.change(create).unwrap();
-    catalog.begin_index(7, &index(9, &[ascending(2)], false)).unwrap();
+    catalog.begin_index(table.storage(), 9).unwrap();
     catalog.give_back_unused_numbers().unwrap();
 
     let text =

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use reckon_catalog::keys::{self, Space};
-use reckon_catalog::{Catalog, Edit, Table, TableCounter, for_each_page};
+use reckon_catalog::{Catalog, Edit, KeyRef, Table, TableCounter, for_each_page};
 use reckon_error::{Result, internal};
 use reckon_store::{CommitError, KeyRange, MemoryStore, Snapshot, Store, Version, WriteBatch};
 use reckon_types::{Collation, DataType, IntSize};
@@ -184,20 +184,21 @@ fn a_dropped_table_is_reclaimed_wherever_a_crash_comes() {
     for commits in [1, 2, 4, usize::MAX] {
         let disk = Arc::new(MemoryStore::new());
         let (dropped, kept) = (create(&disk, 1, DataType::INT), create(&disk, 2, DataType::INT));
-        let ranges = |id: u32| {
+        let ranges = |table: &Table| {
+            let id = table.storage();
             let spaces = [Space::Counters, Space::Regions, Space::Statistics];
             let owned = spaces.map(|space| KeyRange::prefix(&space.key(&[&id.to_be_bytes()])));
-            owned.into_iter().chain([keys::table_range(id)])
+            owned.into_iter().chain([keys::storage_range(id)])
         };
-        ranges(dropped.id).chain(ranges(kept.id)).for_each(|range| fill(&disk, &range, 3));
-        fill(&disk, &keys::range(dropped.id, None), MANY);
+        ranges(&dropped).chain(ranges(&kept)).for_each(|range| fill(&disk, &range, 3));
+        fill(&disk, &dropped.range_of(KeyRef::Primary), MANY);
 
         let first_run = open_to_crash(&disk, commits);
         change(&first_run, |edit| edit.drop_table(&dropped)).unwrap();
         let _second_run = (commits != usize::MAX).then(|| open(&disk));
         wait_until_reclaimed(&disk);
-        assert_eq!(Vec::from_iter(ranges(dropped.id).map(|range| count(&disk, &range))), [0; 4]);
-        assert_eq!(Vec::from_iter(ranges(kept.id).map(|range| count(&disk, &range))), [3; 4]);
+        assert_eq!(Vec::from_iter(ranges(&dropped).map(|range| count(&disk, &range))), [0; 4]);
+        assert_eq!(Vec::from_iter(ranges(&kept).map(|range| count(&disk, &range))), [3; 4]);
     }
 }
 
@@ -207,16 +208,34 @@ fn only_the_entries_of_an_index_in_the_schema_stay() {
     let (old, catalog) = (create(&disk, 1, DataType::INT), open(&disk));
     let [added, abandoned, interrupted] = [3, 4, 5].map(|id| index(id, &[ascending(0)], true));
     for index in [&added, &abandoned, &interrupted] {
-        catalog.begin_index(old.id, index).unwrap();
+        catalog.begin_index(old.storage(), index.id).unwrap();
     }
-    let ranges = [None, Some(&added), Some(&old.indexes[0]), Some(&abandoned), Some(&interrupted)]
-        .map(|index| keys::range(old.id, index));
+    let indexes = [&added, &old.indexes[0], &abandoned, &interrupted].map(Clone::clone);
+    let with_all = Table { indexes: indexes.into(), ..old.clone() };
+    let ranges = Vec::from_iter(with_all.keys().map(|key| with_all.range_of(key)));
     ranges.iter().for_each(|range| fill(&disk, range, 3));
     let new = Table { indexes: vec![added], ..old.clone() };
     change(&catalog, |edit| edit.replace_table(&old, new)).unwrap();
-    catalog.abandon_index(old.id, &abandoned);
+    catalog.abandon_index(old.storage(), abandoned.id);
 
     let _reopened = open(&disk);
     wait_until_reclaimed(&disk);
-    assert_eq!(ranges.map(|range| count(&disk, &range)), [3, 3, 0, 0, 0]);
+    assert_eq!(Vec::from_iter(ranges.iter().map(|range| count(&disk, range))), [3, 3, 0, 0, 0]);
+}
+
+#[test]
+fn a_table_can_get_new_storage_and_keep_its_id() {
+    let disk = Arc::new(MemoryStore::new());
+    let old = create(&disk, 1, DataType::INT);
+    let new = Table { storage_id: Some(table(9, &[], &[]).storage()), ..old.clone() };
+    let rows = [&old, &new].map(|table| table.range_of(KeyRef::Primary));
+    rows.iter().for_each(|range| fill(&disk, range, 3));
+    let catalog = open(&disk);
+    catalog.counter(&old, TableCounter::AutoIncrement).unwrap().skip_past(500).unwrap();
+    change(&catalog, |edit| edit.replace_table(&old, new.clone())).unwrap();
+    wait_until_reclaimed(&disk);
+
+    assert_eq!(rows.map(|range| count(&disk, &range)), [0, 3]);
+    assert_eq!(catalog.counter(&new, TableCounter::AutoIncrement).unwrap().peek().unwrap(), 1);
+    assert_eq!(Vec::from_iter(open(&disk).schema().tables().map(|table| &**table)), [&new]);
 }

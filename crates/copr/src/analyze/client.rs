@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use reckon_catalog::{Table, keys};
+use reckon_catalog::Table;
 use reckon_error::Result;
 use reckon_meter::{Counts, Usage};
 use reckon_stats::{Collector, Survey};
@@ -94,7 +94,7 @@ impl AnalyzeScan {
 
     fn collect(&mut self, progress: &dyn Fn(u64)) -> Result<Collector> {
         let mut whole = self.plan.collector(u64::MAX);
-        let mut unsent = self.cut(Keys::Ranges(vec![keys::range(self.scope.table, None)]));
+        let mut unsent = self.cut(Keys::Ranges(vec![self.plan.rows.source.range()]));
         self.send_more(&mut unsent, whole.collector.cutoff());
         while !self.in_flight.is_empty() {
             let (pending, page) = self.receive();
@@ -108,7 +108,7 @@ impl AnalyzeScan {
     }
 
     fn cut(&self, keys: Keys) -> Tasks {
-        Tasks::new(keys, Direction::Forward, self.coprocessor.regions.of(self.scope.table))
+        Tasks::new(keys, Direction::Forward, self.coprocessor.regions.of(self.scope.storage))
     }
 
     fn send_more(&mut self, unsent: &mut Tasks, cutoff: u64) {

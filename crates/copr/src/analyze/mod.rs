@@ -10,13 +10,13 @@ mod service;
 
 use std::sync::Arc;
 
-use reckon_catalog::Table;
+use reckon_catalog::{KeyRef, Table};
 use reckon_expr::Context;
 use reckon_meter::Details;
 use reckon_stats::{Collector, Survey};
 use reckon_store::Direction;
 
-use crate::{PushedPlan, Source};
+use crate::{PushedPlan, ScanSource};
 
 pub use client::{AnalyzeFigures, AnalyzeScan};
 use gauge::{Gauge, Held};
@@ -59,7 +59,10 @@ struct SamplingPlan {
 
 impl SamplingPlan {
     fn new(table: &Arc<Table>, survey: Arc<Survey>) -> Self {
-        let rows = PushedPlan::new(Source::new(table, None, survey.fields()), Direction::Forward);
+        let rows = PushedPlan::new(
+            ScanSource::new(table, KeyRef::Primary, survey.fields()),
+            Direction::Forward,
+        );
         Self { survey, rows, scans: Arc::default(), collectors: Arc::default() }
     }
 
@@ -77,12 +80,12 @@ impl Sampling {
         Self { plan: Arc::new(SamplingPlan::new(table, survey)), cutoff }
     }
 
-    pub(crate) fn parts(&self) -> (&Source, &Arc<Survey>, u64) {
+    pub(crate) fn parts(&self) -> (&ScanSource, &Arc<Survey>, u64) {
         (&self.plan.rows.source, &self.plan.survey, self.cutoff)
     }
 
     /// The other node cannot be observed, so each task counts as being scanned until the reply.
-    pub(crate) fn away(&self, tasks: usize) -> impl Send + use<> {
+    pub(crate) fn count_as_scanning(&self, tasks: usize) -> impl Send + use<> {
         Vec::from_iter((0..tasks).map(|_| (self.plan.scans.hold(), self.plan.collectors.hold())))
     }
 

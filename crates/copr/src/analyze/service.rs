@@ -25,7 +25,7 @@ const REPLY_WITHIN: Duration = Duration::from_millis(250);
 const PACED_REPLY_WITHIN: Duration = Duration::from_millis(5);
 
 /// One request being served.
-struct Gathering {
+struct RequestScan {
     request: Request,
     sampling: Sampling,
     map: Arc<RegionMap>,
@@ -37,7 +37,7 @@ struct Gathering {
 
 /// One task being scanned.
 struct TaskScan {
-    gathering: Arc<Gathering>,
+    request_scan: Arc<RequestScan>,
     id: usize,
     /// Begun by the task's first job.
     scanning: Option<(Collected, Held)>,
@@ -67,11 +67,13 @@ pub(crate) fn start(
     }
     let ended = Mutex::new((Vec::new(), Some(reply_to)));
     let started = Instant::now();
-    let gathering = Arc::new(Gathering { request, sampling, map, pool, cache, started, ended });
-    for (id, task) in gathering.request.tasks.iter().enumerate() {
+    let request_scan =
+        Arc::new(RequestScan { request, sampling, map, pool, cache, started, ended });
+    for (id, task) in request_scan.request.tasks.iter().enumerate() {
         let Keys::Ranges(ranges) = &task.keys else { unreachable!("points are refused") };
-        let (gathering, rest) = (gathering.clone(), ranges.iter().rev().cloned().collect());
-        TaskScan { gathering, id, scanning: None, rest, usage: Usage::default() }.enqueue();
+        let request_scan = request_scan.clone();
+        let rest = ranges.iter().rev().cloned().collect();
+        TaskScan { request_scan, id, scanning: None, rest, usage: Usage::default() }.enqueue();
     }
 }
 
@@ -106,30 +108,32 @@ fn metered<T>(
 
 impl TaskScan {
     fn enqueue(self) {
-        let priority = self.gathering.request.scope.cx.ledger.priority();
-        self.gathering.pool.clone().spawn(priority, move || {
+        let priority = self.request_scan.request.scope.cx.ledger.priority();
+        self.request_scan.pool.clone().spawn(priority, move || {
             // What the task frees between jobs was the statement's too.
-            let _memory = MemoryScope::enter(&self.gathering.request.scope.cx.ledger);
+            let _memory = MemoryScope::enter(&self.request_scan.request.scope.cx.ledger);
             self.run_job();
         });
     }
 
     fn run_job(mut self) {
-        let (gathering, mut usage) = (self.gathering.clone(), std::mem::take(&mut self.usage));
-        let outcome = metered(&gathering.request, &mut usage, |usage| self.read_some(usage));
+        let request_scan = self.request_scan.clone();
+        let mut usage = std::mem::take(&mut self.usage);
+        let outcome = metered(&request_scan.request, &mut usage, |usage| self.read_some(usage));
         let Some(outcome) = outcome.transpose() else {
             self.usage = usage;
             return self.enqueue();
         };
         let collected = self.scanning.take().map(|(collected, _scan)| collected);
         let read = outcome.map(|outcome| collected.map(|collected| (collected, outcome)));
-        gathering.end(Ended { id: self.id, usage, read });
+        request_scan.end(Ended { id: self.id, usage, read });
     }
 
     /// Returns the task's outcome, or `None` if another job is to follow.
     fn read_some(&mut self, usage: &mut Usage) -> Result<Option<Outcome>> {
-        let Gathering { request, sampling, map, cache, started, .. } = &*self.gathering;
-        let (plan, cx) = (&sampling.plan, &request.scope.cx);
+        let RequestScan { request, sampling, map, cache, started, .. } = &*self.request_scan;
+        let plan = &sampling.plan;
+        let cx = &request.scope.cx;
         cx.check()?;
         let Some(region) = map.current(request.tasks[self.id].region) else {
             return Ok(Some(Outcome::StaleEpoch));
@@ -162,7 +166,7 @@ impl TaskScan {
     }
 }
 
-impl Gathering {
+impl RequestScan {
     fn end(&self, task: Ended) {
         let mut ended = self.ended.lock();
         ended.0.push(task);
@@ -185,7 +189,8 @@ impl Gathering {
         };
         let tasks: Vec<_> = tasks.into_iter().map(settle).collect();
 
-        let (mut page, mut processed_keys) = (Page::default(), 0);
+        let mut page = Page::default();
+        let mut processed_keys = 0;
         for (id, (read, mut details)) in tasks.into_iter().enumerate() {
             let Some((collected, outcome)) = read? else {
                 page.entries.push(Entry::new(id, Outcome::StaleEpoch));

@@ -10,22 +10,22 @@ use reckon_meter::MemoryScope;
 use reckon_store::{Direction, Entries, Key, KeyRange, ReadLimit, Snapshot};
 use reckon_types::{Column, TimeZone};
 
-use super::keys::{Keys, start_of};
-use super::written::{WRITTEN_BYTES, Written};
-use super::{Age, ColumnCache};
-use crate::Source;
+use super::keys::{BlockKeys, start_of};
+use super::written::{WRITTEN_BYTES, WrittenKeys};
+use super::{ColumnCache, ReadPoint};
+use crate::ScanSource;
 
 /// A patch copies a whole block, and a slice of a block keeps all of it alive.
 pub(crate) const BLOCK_LIMIT: ReadLimit = ReadLimit { keys: 2048, bytes: 256 << 10 };
 
 /// Every entry in a range of one index, or of a table's rows.
-pub(crate) struct Block {
+pub(crate) struct CachedBlock {
     pub(crate) range: KeyRange,
-    pub(super) valid_from: Age,
-    pub(super) written: Written,
+    pub(super) valid_from: ReadPoint,
+    pub(super) written: WrittenKeys,
     /// The definition that it was decoded by.
     table: Arc<Table>,
-    keys: Keys,
+    keys: BlockKeys,
     /// For each entry, the stored bytes of all entries up to it.
     stored_ends: Box<[u32]>,
     /// The row's key, then the table's columns. Each is decoded when it is first wanted.
@@ -41,15 +41,15 @@ fn slot(field: Field) -> usize {
     }
 }
 
-/// A block's entries in the making. Its fields are as [`Block`] has them.
+/// A block's entries in the making. Its fields are as [`CachedBlock`] has them.
 pub(super) struct Outline {
-    keys: Keys,
+    keys: BlockKeys,
     stored_ends: Vec<u32>,
 }
 
 impl Outline {
     pub(super) fn with_capacity(rows: usize) -> Self {
-        Self { keys: Keys::new(), stored_ends: Vec::with_capacity(rows) }
+        Self { keys: BlockKeys::new(), stored_ends: Vec::with_capacity(rows) }
     }
 
     pub(super) fn push(&mut self, entries: &Entries, rows: Range<usize>) {
@@ -59,7 +59,7 @@ impl Outline {
         self.stored_ends.extend(rows.clone().map(end));
     }
 
-    pub(super) fn copy(&mut self, block: &Block, rows: Range<usize>) {
+    pub(super) fn copy(&mut self, block: &CachedBlock, rows: Range<usize>) {
         self.keys.copy(&block.keys, rows.clone());
         let from = start_of(&block.stored_ends, rows.start) as u32;
         let to = self.stored_ends.last().copied().unwrap_or(0);
@@ -67,16 +67,17 @@ impl Outline {
     }
 }
 
-impl Block {
+impl CachedBlock {
     /// `entries` are all that `range` holds from `valid_from` on.
     pub(crate) fn new(
         cache: &ColumnCache,
-        source: &Source,
+        source: &ScanSource,
         range: &KeyRange,
-        valid_from: Age,
+        valid_from: ReadPoint,
         entries: &Entries,
     ) -> Result<Arc<Self>> {
-        let (_server, mut outline) = (MemoryScope::server(), Outline::with_capacity(entries.len()));
+        let _server = MemoryScope::server();
+        let mut outline = Outline::with_capacity(entries.len());
         outline.push(entries, 0..entries.len());
         let block = Self::without_columns(cache, source, range, valid_from, outline);
         block.decode(source, entries).map(|()| Arc::new(block))
@@ -84,16 +85,16 @@ impl Block {
 
     pub(super) fn without_columns(
         cache: &ColumnCache,
-        source: &Source,
+        source: &ScanSource,
         range: &KeyRange,
-        valid_from: Age,
+        valid_from: ReadPoint,
         Outline { mut keys, stored_ends }: Outline,
     ) -> Self {
         let key_bytes = keys.shrink();
         let block = Self {
             range: range.clone(),
             valid_from,
-            written: Written::default(),
+            written: WrittenKeys::default(),
             table: source.table.clone(),
             keys,
             stored_ends: stored_ends.into(),
@@ -118,12 +119,12 @@ impl Block {
 
     /// Whether a reader that it [`serves`](Self::serves) can take the entry of `key` from it.
     #[inline]
-    pub(crate) fn can_give(&self, source: &Source, key: &[u8]) -> bool {
+    pub(crate) fn can_give(&self, source: &ScanSource, key: &[u8]) -> bool {
         self.is_unwritten() || !self.written.may_have(key) && self.has_columns(source)
     }
 
     /// The same for a range. A block that has been written to can get no more columns.
-    pub(crate) fn can_give_all(&self, source: &Source, range: &KeyRange) -> bool {
+    pub(crate) fn can_give_all(&self, source: &ScanSource, range: &KeyRange) -> bool {
         self.is_unwritten() || !self.written.may_have_any(range) && self.has_columns(source)
     }
 
@@ -139,17 +140,17 @@ impl Block {
     }
 
     #[inline]
-    pub(crate) fn serves(&self, source: &Source, reader: Age) -> bool {
+    pub(crate) fn serves(&self, source: &ScanSource, reader: ReadPoint) -> bool {
         self.valid_from.serves(reader) && Arc::ptr_eq(&self.table, &source.table)
     }
 
     #[inline]
-    pub(crate) fn has_columns(&self, source: &Source) -> bool {
+    pub(crate) fn has_columns(&self, source: &ScanSource) -> bool {
         source.fields.iter().all(|field| self.columns[slot(*field)].get().is_some())
     }
 
     /// Reads the range again, from a snapshot that the block serves.
-    pub(crate) fn add_columns(&self, source: &Source, snapshot: &dyn Snapshot) -> Result<()> {
+    pub(crate) fn add_columns(&self, source: &ScanSource, snapshot: &dyn Snapshot) -> Result<()> {
         let mut entries = Entries::new();
         snapshot.scan(&self.range, Direction::Forward, ReadLimit::NONE, &mut entries)?;
         if entries.len() != self.rows() {
@@ -202,10 +203,10 @@ impl Block {
         self.keys.visit(rows, visit);
     }
 
-    fn decode(&self, source: &Source, entries: &Entries) -> Result<()> {
+    fn decode(&self, source: &ScanSource, entries: &Entries) -> Result<()> {
         let is_missing = |field: &Field| self.columns[slot(*field)].get().is_none();
         let fields: Vec<Field> = source.fields.iter().copied().filter(is_missing).collect();
-        let decoder = Decoder::new(&source.table, source.index(), &fields);
+        let decoder = Decoder::new(&source.table, source.key, &fields);
         let rows = decoder.decode(entries, 0..entries.len(), &TimeZone::UTC)?;
         fields
             .into_iter()
@@ -227,7 +228,7 @@ impl Block {
     }
 }
 
-impl Drop for Block {
+impl Drop for CachedBlock {
     fn drop(&mut self) {
         self.cache_bytes.fetch_sub(*self.bytes.get_mut(), Relaxed);
     }

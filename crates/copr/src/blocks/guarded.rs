@@ -12,33 +12,34 @@ use reckon_store::{
 };
 use smallvec::SmallVec;
 
-use super::written::Seen;
-use super::{ColumnCache, Writes};
+use super::written::CommitVersion;
+use super::{ColumnCache, IndexWrites};
 
-struct Guarded {
+struct CacheUpdatingStore {
     store: Arc<dyn Store>,
     cache: Arc<ColumnCache>,
 }
 
 /// The records of the indexes that a commit writes to. Dropping it ends the commit.
-struct UnderWay<'a> {
-    writes: SmallVec<[&'a Writes; 8]>,
+struct RunningCommit<'a> {
+    writes: SmallVec<[&'a IndexWrites; 8]>,
     /// Until the outcome is known, the commit may have any version.
     version: Version,
     /// What the blocks keep with its keys.
-    seen: Option<Seen>,
+    seen: Option<CommitVersion>,
 }
 
 impl ColumnCache {
     /// The store to use in place of `store`, which also reports the cache's memory.
     pub fn guard(self: &Arc<Self>, store: Arc<dyn Store>) -> Arc<dyn Store> {
-        Arc::new(Guarded { store, cache: self.clone() })
+        Arc::new(CacheUpdatingStore { store, cache: self.clone() })
     }
 
-    fn begin_commit(&self, batch: &WriteBatch) -> UnderWay<'_> {
+    fn begin_commit(&self, batch: &WriteBatch) -> RunningCommit<'_> {
         let table_keys =
-            || batch.iter().map(|(key, _)| key).filter(|key| keys::table_of(key).is_some());
-        let (mut writes, mut prefix) = (SmallVec::new(), None);
+            || batch.iter().map(|(key, _)| key).filter(|key| keys::storage_of(key).is_some());
+        let mut writes = SmallVec::new();
+        let mut prefix = None;
         for key in table_keys() {
             if prefix.replace(key.get(..PREFIX_BYTES)) != Some(key.get(..PREFIX_BYTES)) {
                 let record = self.writes_to(key);
@@ -54,17 +55,19 @@ impl ColumnCache {
             spent.iter().for_each(|start| drop(blocks.remove(start)));
         }
         drop(spent);
-        UnderWay { writes, version: Version::MAX, seen }
+        RunningCommit { writes, version: Version::MAX, seen }
     }
 
     /// Returns the starts of the blocks that have had too many.
-    fn note_writes(&self, batch: &WriteBatch, seen: &mut Option<Seen>) -> Vec<Key> {
-        let (blocks, mut spent, mut rest) = (self.blocks(), Vec::new(), KeyRange::all());
+    fn note_writes(&self, batch: &WriteBatch, seen: &mut Option<CommitVersion>) -> Vec<Key> {
+        let blocks = self.blocks();
+        let mut spent = Vec::new();
+        let mut rest = KeyRange::all();
         while let Some((key, _)) = batch.range(&rest).next()
             && let Some(block) = blocks.first_from(key)
         {
             let keys = batch.range(&block.range).map(|(key, _)| key);
-            if !block.written.add(keys, seen.get_or_insert_with(Seen::not_yet)) {
+            if !block.written.add(keys, seen.get_or_insert_with(CommitVersion::not_yet)) {
                 spent.push(block.range.start.clone());
             }
             rest.start = block.range.end.clone();
@@ -73,7 +76,7 @@ impl ColumnCache {
     }
 }
 
-impl Drop for UnderWay<'_> {
+impl Drop for RunningCommit<'_> {
     fn drop(&mut self) {
         let mut latest = self.version;
         for writes in &self.writes {
@@ -88,7 +91,7 @@ impl Drop for UnderWay<'_> {
     }
 }
 
-impl Store for Guarded {
+impl Store for CacheUpdatingStore {
     fn snapshot(&self) -> Result<Arc<dyn Snapshot>> {
         self.store.snapshot()
     }

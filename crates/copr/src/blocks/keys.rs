@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use reckon_store::Key;
 
-pub(super) enum Keys {
+pub(super) enum BlockKeys {
     /// Keys that count up by one, as generated ids do, need no memory and no search.
     Dense(Series),
     /// End to end.
@@ -27,7 +27,8 @@ fn numbered(key: &[u8]) -> Option<(&[u8], u64)> {
 impl Series {
     /// Ascending keys of one length count up by one if the first and the last lie that far apart.
     fn of<'a>(mut keys: impl ExactSizeIterator<Item = &'a [u8]>) -> Option<Self> {
-        let (len, lowest) = (keys.len(), keys.next()?);
+        let len = keys.len();
+        let lowest = keys.next()?;
         let highest = keys.try_fold(lowest, |_, key| (key.len() == lowest.len()).then_some(key))?;
         let (head, first) = numbered(lowest)?;
         (numbered(highest)? == (head, first.checked_add(len as u64 - 1)?)).then(|| Self {
@@ -41,7 +42,7 @@ impl Series {
         self.head == next.head && self.first.checked_add(self.len as u64) == Some(next.first)
     }
 
-    /// Writes all keys before it shows any: to read one just after its writing stalls the processor.
+    /// IndexWrites all keys before it shows any: to read one just after its writing stalls the processor.
     #[inline]
     fn visit(&self, rows: Range<usize>, visit: impl FnMut(&[u8])) {
         let key = [&self.head[..], &[0; 8]].concat();
@@ -63,7 +64,7 @@ impl Series {
     }
 }
 
-impl Keys {
+impl BlockKeys {
     pub(super) fn new() -> Self {
         Self::Listed { bytes: Vec::new(), ends: Vec::new() }
     }
@@ -91,7 +92,8 @@ impl Keys {
             }),
             Self::Listed { bytes: their_bytes, ends: their_ends } => {
                 let (bytes, ends) = self.listed();
-                let (from, to) = (start_of(their_ends, rows.start), bytes.len());
+                let from = start_of(their_ends, rows.start);
+                let to = bytes.len();
                 bytes.extend_from_slice(&their_bytes[from..start_of(their_ends, rows.end)]);
                 ends.extend(their_ends[rows].iter().map(|end| end - from as u32 + to as u32));
             }
@@ -131,7 +133,8 @@ impl Keys {
             Self::Dense(series) => return series.rows_before(key),
             Self::Listed { bytes, ends } => (bytes, ends),
         };
-        let (mut low, mut high) = (0, ends.len());
+        let mut low = 0;
+        let mut high = ends.len();
         while low < high {
             let middle = low.midpoint(high);
             if key_at(bytes, ends, middle) < key { low = middle + 1 } else { high = middle }
@@ -191,7 +194,8 @@ mod tests {
     fn keys_in_any_parts_are_found_as_in_a_plain_list() {
         let seed = fastrand::u64(..);
         println!("seed {seed}");
-        let (mut random, mut dense) = (fastrand::Rng::with_seed(seed), 0);
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut dense = 0;
         for _ in 0..1000 {
             let first = random.choice([0, 250, u64::MAX - 19]).unwrap();
             let mut probes = vec![vec![], vec![0], vec![1], vec![2], key(0, first), key(2, first)];
@@ -205,7 +209,9 @@ mod tests {
             }
             plain.sort();
             plain.dedup();
-            let (mut whole, mut keys, mut done) = (Keys::new(), Keys::new(), 0);
+            let mut whole = BlockKeys::new();
+            let mut keys = BlockKeys::new();
+            let mut done = 0;
             whole.extend(plain.iter().map(Vec::as_slice));
             while done < plain.len() {
                 let rows = done..random.usize(done..=plain.len());

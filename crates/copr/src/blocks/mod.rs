@@ -22,7 +22,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
-pub(crate) use block::{BLOCK_LIMIT, Block};
+pub(crate) use block::{BLOCK_LIMIT, CachedBlock};
 use parking_lot::{RwLock, RwLockReadGuard};
 use reckon_catalog::keys::PREFIX_BYTES;
 use reckon_meter::{Ledger, MemoryScope};
@@ -35,32 +35,32 @@ const EVICTION_ODDS: u32 = 16;
 
 pub struct ColumnCache {
     /// By the start of their ranges, which do not overlap.
-    blocks: RwLock<BTreeMap<Key, Arc<Block>>>,
+    blocks: RwLock<BTreeMap<Key, Arc<CachedBlock>>>,
     /// Of every block that lives, in here or in a reader.
     bytes: Arc<AtomicU64>,
     capacity_bytes: u64,
-    writes: Box<[Writes]>,
+    writes: Box<[IndexWrites]>,
 }
 
 #[derive(Default)]
-struct Writes {
+struct IndexWrites {
     under_way: AtomicU32,
     latest: AtomicU64,
 }
 
 /// Which commits a reader sees of one index.
 #[derive(Clone, Copy)]
-pub(crate) enum Age {
+pub(crate) enum ReadPoint {
     Version(Version),
     Stamp(u64),
 }
 
-impl Age {
+impl ReadPoint {
     pub(crate) fn of(snapshot: &dyn Snapshot, key: &[u8]) -> Self {
         snapshot.stamp(key).map_or(Self::Version(snapshot.version()), Self::Stamp)
     }
 
-    /// Whether a block in the cache that is of this age is right for a reader.
+    /// Whether a block in the cache that is of this point is right for a reader.
     #[inline]
     fn serves(self, reader: Self) -> bool {
         match (self, reader) {
@@ -72,17 +72,17 @@ impl Age {
 }
 
 /// The blocks at one moment. Commits wait while it is held.
-pub(crate) struct Blocks<'a>(RwLockReadGuard<'a, BTreeMap<Key, Arc<Block>>>);
+pub(crate) struct Blocks<'a>(RwLockReadGuard<'a, BTreeMap<Key, Arc<CachedBlock>>>);
 
 impl Blocks<'_> {
     #[inline]
-    pub(crate) fn holding(&self, key: &[u8]) -> Option<&Arc<Block>> {
+    pub(crate) fn holding(&self, key: &[u8]) -> Option<&Arc<CachedBlock>> {
         let (_, block) = self.0.range::<[u8], _>((Unbounded, Included(key))).next_back()?;
         (*key < *block.range.end).then_some(block)
     }
 
     /// The first that holds `key` or lies after it.
-    fn first_from<'b>(&'b self, key: &[u8]) -> Option<&'b Arc<Block>> {
+    fn first_from<'b>(&'b self, key: &[u8]) -> Option<&'b Arc<CachedBlock>> {
         self.holding(key)
             .or_else(|| Some(self.0.range::<[u8], _>((Excluded(key), Unbounded)).next()?.1))
     }
@@ -95,7 +95,7 @@ impl Blocks<'_> {
 impl ColumnCache {
     /// It is right only for a store that is written through [`guard`](Self::guard) alone.
     pub fn new(capacity_bytes: u64) -> Arc<Self> {
-        let writes = (0..WRITE_RECORDS).map(|_| Writes::default()).collect();
+        let writes = (0..WRITE_RECORDS).map(|_| IndexWrites::default()).collect();
         Arc::new(Self { blocks: RwLock::default(), bytes: Arc::default(), capacity_bytes, writes })
     }
 
@@ -103,19 +103,19 @@ impl ColumnCache {
         Blocks(self.blocks.read())
     }
 
-    /// The oldest age for which a block read at `age` would be right, if it would be let in.
-    pub(crate) fn admits(&self, key: &[u8], age: Age) -> Option<Age> {
+    /// The oldest point for which a block read at `read_point` would be right, if it would be let in.
+    pub(crate) fn admits(&self, key: &[u8], read_point: ReadPoint) -> Option<ReadPoint> {
         let writes = self.writes_to(key);
         let is_quiet = self.capacity_bytes > 0 && writes.under_way.load(SeqCst) == 0;
-        let oldest = match age {
-            Age::Version(_) => Age::Version(writes.latest.load(SeqCst)),
-            Age::Stamp(_) => age,
+        let oldest = match read_point {
+            ReadPoint::Version(_) => ReadPoint::Version(writes.latest.load(SeqCst)),
+            ReadPoint::Stamp(_) => read_point,
         };
-        (is_quiet && oldest.serves(age)).then_some(oldest)
+        (is_quiet && oldest.serves(read_point)).then_some(oldest)
     }
 
     /// Replaces the blocks that it overlaps.
-    pub(crate) fn insert(&self, block: &Arc<Block>) {
+    pub(crate) fn insert(&self, block: &Arc<CachedBlock>) {
         let _server = MemoryScope::server();
         let mut blocks = self.blocks.write();
         // A commit that begins after this finds the block, because it has to wait for the lock.
@@ -151,7 +151,7 @@ impl ColumnCache {
         drop(std::mem::take(&mut *self.blocks.write()));
     }
 
-    fn writes_to(&self, key: &[u8]) -> &Writes {
+    fn writes_to(&self, key: &[u8]) -> &IndexWrites {
         let prefix = key.iter().take(PREFIX_BYTES);
         let slot = prefix.fold(0, |slot, byte| (slot * 257 + usize::from(*byte)) % WRITE_RECORDS);
         &self.writes[slot]

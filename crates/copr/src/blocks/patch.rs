@@ -10,22 +10,22 @@ use reckon_store::{Entries, Key, Snapshot};
 use reckon_types::{ColumnBuilder, TimeZone};
 
 use super::block::Outline;
-use super::{Age, BLOCK_LIMIT, Block, ColumnCache};
-use crate::Source;
+use super::{BLOCK_LIMIT, CachedBlock, ColumnCache, ReadPoint};
+use crate::ScanSource;
 
 impl ColumnCache {
     /// A block for the range of `old`, which must serve `snapshot`. It is right for that snapshot,
     /// whatever writes it lists. `None` if the range is better read afresh.
     pub(crate) fn patch(
         &self,
-        old: Arc<Block>,
-        source: &Source,
+        old: Arc<CachedBlock>,
+        source: &ScanSource,
         snapshot: &dyn Snapshot,
-    ) -> Result<Option<Arc<Block>>> {
-        let Age::Version(read_at) = old.valid_from else { return Ok(None) };
+    ) -> Result<Option<Arc<CachedBlock>>> {
+        let ReadPoint::Version(read_at) = old.valid_from else { return Ok(None) };
         let Some((written, latest)) = old.written.list(snapshot.version()) else { return Ok(None) };
         let version = latest.max(read_at);
-        let new = old.patched(self, source, snapshot, &written, Age::Version(version))?;
+        let new = old.patched(self, source, snapshot, &written, ReadPoint::Version(version))?;
         let _server = MemoryScope::server();
         // Commits note their keys under this lock, so each is in one of the two blocks.
         if let Some(new) = &new
@@ -41,14 +41,14 @@ impl ColumnCache {
     }
 }
 
-impl Block {
+impl CachedBlock {
     fn patched(
         &self,
         cache: &ColumnCache,
-        source: &Source,
+        source: &ScanSource,
         snapshot: &dyn Snapshot,
         written: &[Key],
-        valid_from: Age,
+        valid_from: ReadPoint,
     ) -> Result<Option<Arc<Self>>> {
         let all = 0..self.rows();
         // Otherwise inserts could grow it without end.
@@ -57,24 +57,27 @@ impl Block {
         if !is_small || !self.has_columns(source) {
             return Ok(None);
         }
-        let (written, mut fresh) =
-            (Vec::from_iter(written.iter().map(|key| &**key)), Entries::new());
+        let written = Vec::from_iter(written.iter().map(|key| &**key));
+        let mut fresh = Entries::new();
         if snapshot.get_many(&written, BLOCK_LIMIT.bytes, &mut fresh)? < written.len() {
             return Ok(None);
         }
-        // Each has rows of this block, and then at most one of the fresh entries.
-        let (mut parts, mut kept_from, mut taken) = (Vec::<[Range<usize>; 2]>::new(), 0, 0);
+        // Each part has rows of this block, and then at most one of the fresh entries.
+        let mut parts = Vec::<[Range<usize>; 2]>::new();
+        let mut kept_from = 0;
+        let mut taken = 0;
         for key in written {
-            let (at, is_there) =
-                (self.rows_before(key), taken < fresh.len() && fresh.get(taken).0 == key);
-            parts.push([kept_from..at, taken..taken + usize::from(is_there)]);
-            (kept_from, taken) =
-                (at + usize::from(self.row_of(key).is_some()), taken + usize::from(is_there));
+            let at = self.rows_before(key);
+            let existed = self.row_of(key).is_some();
+            let exists = taken < fresh.len() && fresh.get(taken).0 == key;
+            parts.push([kept_from..at, taken..taken + usize::from(exists)]);
+            kept_from = at + usize::from(existed);
+            taken += usize::from(exists);
         }
         parts.push([kept_from..all.end, taken..taken]);
 
         let fields = self.fields();
-        let decoder = Decoder::new(&source.table, source.index(), &fields);
+        let decoder = Decoder::new(&source.table, source.key, &fields);
         let decoded = decoder.decode(&fresh, 0..fresh.len(), &TimeZone::UTC)?;
         let _server = MemoryScope::server();
         let mut outline = Outline::with_capacity(parts.iter().flatten().map(Range::len).sum());
@@ -84,8 +87,8 @@ impl Block {
         }
         let block = Self::without_columns(cache, source, &self.range, valid_from, outline);
         for (&field, new_cells) in fields.iter().zip(decoded.columns()) {
-            let (old, mut builder) =
-                (self.column(field), ColumnBuilder::of_class(new_cells.class(), block.rows()));
+            let old = self.column(field);
+            let mut builder = ColumnBuilder::of_class(new_cells.class(), block.rows());
             builder.reserve_bytes(old.string_bytes() + new_cells.string_bytes());
             for [kept, new] in &parts {
                 builder.extend(&old.slice(kept.start, kept.len()));

@@ -4,22 +4,22 @@ use reckon_expr::Context;
 use reckon_store::Snapshot;
 use reckon_types::{Batch, ColumnBuilder};
 
-use super::{Age, ColumnCache};
-use crate::Source;
+use super::{ColumnCache, ReadPoint};
+use crate::ScanSource;
 use crate::page_batches::localized;
 
 impl ColumnCache {
     /// With the row's stored size. `None` unless a block has the row, and all of its fields.
     pub(crate) fn row(
         &self,
-        source: &Source,
+        source: &ScanSource,
         snapshot: &dyn Snapshot,
         key: &[u8],
         cx: &Context,
     ) -> Option<(Batch, usize)> {
         let blocks = self.blocks();
         let block = blocks.holding(key).filter(|block| {
-            block.serves(source, Age::of(snapshot, key))
+            block.serves(source, ReadPoint::of(snapshot, key))
                 && block.has_columns(source)
                 && block.can_give(source, key)
         })?;

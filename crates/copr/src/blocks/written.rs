@@ -11,13 +11,13 @@ use reckon_store::{Key, KeyRange, Version};
 const MOST_KEYS: usize = 64;
 
 /// What the list may grow to, which its block is charged from the start.
-pub(super) const WRITTEN_BYTES: usize = MOST_KEYS * size_of::<(Key, Seen)>();
+pub(super) const WRITTEN_BYTES: usize = MOST_KEYS * size_of::<(Key, CommitVersion)>();
 
 /// The version from which snapshots see what a commit did. It is the greatest until the commit ends.
 #[derive(Clone)]
-pub(super) struct Seen(Arc<AtomicU64>);
+pub(super) struct CommitVersion(Arc<AtomicU64>);
 
-impl Seen {
+impl CommitVersion {
     pub(super) fn not_yet() -> Self {
         Self(Arc::new(Version::MAX.into()))
     }
@@ -32,38 +32,65 @@ impl Seen {
 }
 
 #[derive(Default)]
-pub(super) struct Written {
+pub(super) struct WrittenKeys {
+    /// Spares the readers of an unwritten block the lock.
     any: AtomicBool,
-    /// In order. One more than [`MOST_KEYS`] stands for any number.
-    keys: Mutex<Vec<(Key, Seen)>>,
+    known: Mutex<Known>,
 }
 
-impl Written {
-    /// Returns whether the block is still worth keeping.
-    pub(super) fn add<'a>(&self, mut keys: impl Iterator<Item = &'a [u8]>, seen: &Seen) -> bool {
-        keys.all(|key| {
-            let mut known = self.keys.lock();
-            self.any.store(true, SeqCst);
-            let (at, has_room) =
-                (known.partition_point(|it| *it.0 < *key), known.len() <= MOST_KEYS);
-            match known.get_mut(at) {
-                // Of two commits that are under way together, either may be the later.
-                Some((own, last)) if **own == *key && last.version() < Version::MAX => {
-                    *last = seen.clone();
-                }
-                _ if has_room => known.insert(at, (key.into(), seen.clone())),
-                _ => {}
+enum Known {
+    /// In order of key.
+    Listed(Vec<(Key, CommitVersion)>),
+    /// There were more than [`MOST_KEYS`], so any key may have been written.
+    TooMany,
+}
+
+impl Default for Known {
+    fn default() -> Self {
+        Self::Listed(Vec::new())
+    }
+}
+
+impl Known {
+    fn add(&mut self, key: &[u8], commit: &CommitVersion) {
+        let Self::Listed(keys) = self else { return };
+        let at = keys.partition_point(|(listed, _)| **listed < *key);
+        let is_full = keys.len() == MOST_KEYS;
+        match keys.get_mut(at) {
+            // Of two commits that are under way together, either may be the later, so both stay.
+            Some((listed, last)) if **listed == *key && last.version() < Version::MAX => {
+                *last = commit.clone();
             }
-            known.len() <= MOST_KEYS
+            _ if is_full => *self = Self::TooMany,
+            _ => keys.insert(at, (key.into(), commit.clone())),
+        }
+    }
+}
+
+impl WrittenKeys {
+    /// Returns whether the block is still worth keeping.
+    pub(super) fn add<'a>(
+        &self,
+        mut keys: impl Iterator<Item = &'a [u8]>,
+        commit: &CommitVersion,
+    ) -> bool {
+        keys.all(|key| {
+            let mut known = self.known.lock();
+            self.any.store(true, SeqCst);
+            known.add(key, commit);
+            matches!(*known, Known::Listed(_))
         })
     }
 
-    /// Takes over the writes of `old` that are not seen at `version`. Returns whether it has them all.
+    /// For a new block: takes over the writes of `old` that are not seen at `version`. Returns false if
+    /// there were too many to tell.
     pub(super) fn inherit(&self, old: &Self, version: Version) -> bool {
-        let (mut own, old) = (self.keys.lock(), old.keys.lock());
-        own.extend(old.iter().filter(|(_, seen)| seen.version() > version).cloned());
-        self.any.store(!own.is_empty(), SeqCst);
-        old.len() <= MOST_KEYS
+        let Known::Listed(keys) = &*old.known.lock() else { return false };
+        let unseen =
+            Vec::from_iter(keys.iter().filter(|(_, commit)| commit.version() > version).cloned());
+        self.any.store(!unseen.is_empty(), SeqCst);
+        *self.known.lock() = Known::Listed(unseen);
+        true
     }
 
     #[inline]
@@ -73,26 +100,27 @@ impl Written {
 
     #[inline]
     pub(super) fn may_have(&self, key: &[u8]) -> bool {
-        !self.is_empty() && self.any_from(key, |first| first == key)
+        !self.is_empty() && self.first_from_may_match(key, |first| first == key)
     }
 
     pub(super) fn may_have_any(&self, range: &KeyRange) -> bool {
-        !self.is_empty() && self.any_from(&range.start, |first| *first < *range.end)
+        !self.is_empty() && self.first_from_may_match(&range.start, |first| *first < *range.end)
     }
 
     /// The keys, and the version of the last write that is seen at `version`. `None` if there are
     /// too many.
     pub(super) fn list(&self, version: Version) -> Option<(Vec<Key>, Version)> {
-        let known = Some(self.keys.lock()).filter(|keys| keys.len() <= MOST_KEYS)?;
-        let mut keys = Vec::from_iter(known.iter().map(|(key, _)| key.clone()));
+        let Known::Listed(listed) = &*self.known.lock() else { return None };
+        let mut keys = Vec::from_iter(listed.iter().map(|(key, _)| key.clone()));
         keys.dedup();
-        let versions = known.iter().map(|(_, seen)| seen.version());
+        let versions = listed.iter().map(|(_, commit)| commit.version());
         Some((keys, versions.filter(|it| *it <= version).max().unwrap_or(0)))
     }
 
-    fn any_from(&self, start: &[u8], counts: impl Fn(&[u8]) -> bool) -> bool {
-        let keys = self.keys.lock();
-        keys.len() > MOST_KEYS
-            || keys.get(keys.partition_point(|it| *it.0 < *start)).is_some_and(|it| counts(&it.0))
+    /// Tests the first written key that is not below `start`.
+    fn first_from_may_match(&self, start: &[u8], matches: impl Fn(&[u8]) -> bool) -> bool {
+        let Known::Listed(keys) = &*self.known.lock() else { return true };
+        let first = keys.partition_point(|(key, _)| **key < *start);
+        keys.get(first).is_some_and(|(key, _)| matches(key))
     }
 }

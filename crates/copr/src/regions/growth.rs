@@ -3,7 +3,7 @@
 use std::sync::Weak;
 use std::sync::mpsc::Receiver;
 
-use reckon_catalog::{TableId, keys};
+use reckon_catalog::{StorageId, keys};
 use reckon_error::Result;
 use reckon_meter::MemoryScope;
 use reckon_store::{Key, Version, WriteBatch};
@@ -18,11 +18,11 @@ impl CommitObserver for Regions {
     fn committed(&self, writes: &WriteBatch, _: Version) {
         let mut writes = writes.iter().peekable();
         while let Some((key, _)) = writes.peek() {
-            let Some(table) = keys::table_of(key) else {
+            let Some(storage) = keys::storage_of(key) else {
                 writes.next();
                 continue;
             };
-            let map = self.of(table);
+            let map = self.of(storage);
             let region = &map[map.locate(key, 0)];
             let mut size = Size::default();
             while let Some((key, value)) = writes.next_if(|(key, _)| **key < *region.range.end) {
@@ -32,32 +32,32 @@ impl CommitObserver for Regions {
             if region.activity.note_written(size) {
                 let _server = MemoryScope::server();
                 // The thread ends only after this sender is dropped.
-                let _ = self.grown.send((table, region.version));
+                let _ = self.grown.send((storage, region.version));
             }
         }
     }
 }
 
 /// Each region is queued at most once at a time, which bounds the queue.
-pub(super) fn split_grown(regions: &Weak<Regions>, grown: Receiver<(TableId, RegionVersion)>) {
-    for (table, version) in grown {
+pub(super) fn split_grown(regions: &Weak<Regions>, grown: Receiver<(StorageId, RegionVersion)>) {
+    for (storage, version) in grown {
         let Some(regions) = regions.upgrade() else { return };
-        if let Some(region) = regions.of(table).current(version)
-            && let Err(error) = regions.split_if_large(table, region)
+        if let Some(region) = regions.of(storage).current(version)
+            && let Err(error) = regions.split_if_large(storage, region)
         {
-            tracing::warn!(%error, table, "could not split a grown region");
+            tracing::warn!(%error, storage, "could not split a grown region");
         }
     }
 }
 
 impl Regions {
-    fn split_if_large(&self, table: TableId, region: &Region) -> Result<()> {
+    fn split_if_large(&self, storage: StorageId, region: &Region) -> Result<()> {
         let pieces = self.measure(region, &mut |_| Ok(()))?;
         if !total(&pieces).reaches(LARGEST_REGION) {
             return Ok(());
         }
-        self.split(table, pieces.iter().map(|(start, _)| start.clone()).collect())?;
-        let map = self.of(table);
+        self.split(storage, pieces.iter().map(|(start, _)| start.clone()).collect())?;
+        let map = self.of(storage);
         for (start, size) in pieces {
             map[map.locate(&start, 0)].activity.set_measured(size);
         }
@@ -73,7 +73,8 @@ impl Regions {
     ) -> Result<Vec<(Key, Size)>> {
         region.activity.start_measuring();
         let mut pieces = Vec::new();
-        let (mut start, mut size) = (region.range.start.clone(), Size::default());
+        let mut start = region.range.start.clone();
+        let mut size = Size::default();
         reckon_catalog::for_each_page(&*self.store.snapshot()?, &region.range, |page| {
             for (key, value) in page.iter() {
                 if size.reaches(PIECE) {

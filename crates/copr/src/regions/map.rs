@@ -4,7 +4,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use reckon_catalog::{TableId, keys};
+use reckon_catalog::{StorageId, keys};
 use reckon_store::{Key, KeyRange};
 use serde::{Deserialize, Serialize};
 
@@ -42,11 +42,11 @@ impl RegionMap {
         Self { positions: positions.collect(), regions }
     }
 
-    /// A table starts as one region with the table's own id, and nothing is stored for it.
-    pub(super) fn unsplit(table: TableId) -> Self {
+    /// A table starts as one region with its storage id, and nothing is stored for it.
+    pub(super) fn unsplit(storage: StorageId) -> Self {
         Self::new(vec![Region::new(
-            RegionVersion { id: table, epoch: 0 },
-            keys::table_range(table),
+            RegionVersion { id: storage, epoch: 0 },
+            keys::storage_range(storage),
         )])
     }
 

@@ -13,7 +13,7 @@ use std::sync::mpsc::{Sender, channel};
 use hashbrown::HashMap;
 use parking_lot::RwLock;
 use reckon_catalog::keys::{self, Space};
-use reckon_catalog::{Catalog, Mirror, TableId};
+use reckon_catalog::{Catalog, Mirror, StorageId};
 use reckon_error::Result;
 use reckon_expr::Context;
 use reckon_meter::{Counts, MemoryScope, Usage};
@@ -23,14 +23,14 @@ pub use map::RegionVersion;
 pub(crate) use map::{Region, RegionMap};
 pub use points::interpolate;
 
-type Maps = HashMap<TableId, Arc<RegionMap>>;
+type Maps = HashMap<StorageId, Arc<RegionMap>>;
 
 pub struct Regions {
     store: Arc<dyn Store>,
     catalog: Arc<Catalog>,
     maps: RwLock<Maps>,
     mirror: Mirror,
-    grown: Sender<(TableId, RegionVersion)>,
+    grown: Sender<(StorageId, RegionVersion)>,
 }
 
 /// A row of `SHOW TABLE REGIONS`.
@@ -73,18 +73,22 @@ impl Regions {
         Ok(())
     }
 
-    pub(crate) fn of(&self, table: TableId) -> Arc<RegionMap> {
-        if let Some(map) = self.maps.read().get(&table) {
+    pub(crate) fn of(&self, storage: StorageId) -> Arc<RegionMap> {
+        if let Some(map) = self.maps.read().get(&storage) {
             return map.clone();
         }
         let _server = MemoryScope::server();
-        self.maps.write().entry(table).or_insert_with(|| RegionMap::unsplit(table).into()).clone()
+        self.maps
+            .write()
+            .entry(storage)
+            .or_insert_with(|| RegionMap::unsplit(storage).into())
+            .clone()
     }
 
     /// Makes each point the start of a region, and returns how many regions that added.
-    pub fn split(&self, table: TableId, mut points: Vec<Key>) -> Result<usize> {
+    pub fn split(&self, storage: StorageId, mut points: Vec<Key>) -> Result<usize> {
         let change = self.mirror.change(|latest| self.reload(latest))?;
-        let old = self.of(table);
+        let old = self.of(storage);
         points.sort_unstable();
         points.dedup();
         points.retain(|point| {
@@ -114,13 +118,13 @@ impl Regions {
             for ((start, end), id) in starts.zip(ends).zip(ids) {
                 let version = RegionVersion { id, epoch: region.version.epoch + 1 };
                 let stored = [version.id.to_be_bytes(), version.epoch.to_be_bytes()].concat();
-                batch.put(&Space::Regions.key(&[&table.to_be_bytes(), start]), &stored);
+                batch.put(&Space::Regions.key(&[&storage.to_be_bytes(), start]), &stored);
                 let range = KeyRange { start: start.clone(), end: end.clone() };
                 regions.push(Region::new(version, range));
             }
         }
         change.commit(batch)?;
-        self.maps.write().insert(table, Arc::new(RegionMap::new(regions)));
+        self.maps.write().insert(storage, Arc::new(RegionMap::new(regions)));
         drop(old);
         Ok(points.len())
     }
@@ -129,16 +133,17 @@ impl Regions {
     /// scanned, at the statement's cost.
     pub fn describe(
         &self,
-        table: TableId,
+        storage: StorageId,
         range: &KeyRange,
         cx: &Context,
     ) -> Result<Vec<RegionInfo>> {
         let mut charge = |page: activity::Size| {
-            let (processed_keys, read_bytes) = (page.keys, page.bytes);
+            let processed_keys = page.keys;
+            let read_bytes = page.bytes;
             cx.ledger.charge(Usage::new(Counts { processed_keys, read_bytes, ..<_>::default() }));
             cx.check()
         };
-        let map = self.of(table);
+        let map = self.of(storage);
         let overlapping = map.iter().filter(|region| !region.range.intersect(range).is_empty());
         let sees_all_writes = self.store.cluster().is_none();
         let describe = |region: &Region| {
@@ -159,40 +164,43 @@ impl Regions {
     }
 
     /// Splits a table where the one that it replaces was split.
-    pub fn inherit(&self, old: TableId, new: TableId) -> Result<()> {
-        let prefix = keys::table_range(new).start;
+    pub fn inherit(&self, old: StorageId, new: StorageId) -> Result<()> {
+        let prefix = keys::storage_range(new).start;
         let moved = |region: &Region| Key::concat(&prefix, &region.range.start[prefix.len()..]);
         self.split(new, self.of(old).iter().map(moved).collect()).map(drop)
     }
 
     /// Lets go of a dropped table's regions. The catalog reclaims their stored boundaries.
-    pub fn forget(&self, table: TableId) {
+    pub fn forget(&self, storage: StorageId) {
         let _server = MemoryScope::server();
-        self.maps.write().remove(&table);
+        self.maps.write().remove(&storage);
     }
 }
 
 /// A region that is `known` keeps its activity.
 fn load(snapshot: &dyn Snapshot, known: &Maps) -> Result<Maps> {
-    let mut tables: HashMap<TableId, Vec<Region>> = HashMap::new();
+    let mut tables: HashMap<StorageId, Vec<Region>> = HashMap::new();
     Space::Regions.for_each(snapshot, |name, value| {
-        let (Some((table, start)), ([id, epoch], [])) =
+        let (Some((storage, start)), ([id, epoch], [])) =
             (name.split_first_chunk(), value.as_chunks())
         else {
             return Err(reckon_error::corrupt("a region's boundary"));
         };
-        let table = TableId::from_be_bytes(*table);
+        let storage = StorageId::from_be_bytes(*storage);
         let version =
             RegionVersion { id: u32::from_be_bytes(*id), epoch: u32::from_be_bytes(*epoch) };
-        let regions = tables.entry(table).or_default();
+        let regions = tables.entry(storage).or_default();
         if let Some(previous) = regions.last_mut() {
             previous.range.end = start.into();
         }
-        let range = KeyRange { start: start.into(), end: keys::table_range(table).end };
-        let known = known.get(&table).and_then(|map| map.current(version));
+        let range = KeyRange { start: start.into(), end: keys::storage_range(storage).end };
+        let known = known.get(&storage).and_then(|map| map.current(version));
         let activity = known.map(|it| it.activity.clone()).unwrap_or_default();
         regions.push(Region { version, range, activity });
         Ok(())
     })?;
-    Ok(tables.into_iter().map(|(table, regions)| (table, RegionMap::new(regions).into())).collect())
+    Ok(tables
+        .into_iter()
+        .map(|(storage, regions)| (storage, RegionMap::new(regions).into()))
+        .collect())
 }

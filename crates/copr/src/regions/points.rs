@@ -9,7 +9,8 @@ pub fn interpolate(lower: &[u8], upper: &[u8], regions: u64) -> Vec<Key> {
         bytes.iter_mut().zip(&key[common..]).for_each(|(to, from)| *to = *from);
         u64::from_be_bytes(bytes)
     };
-    let (first, step) = (number(lower), (number(upper) - number(lower)) / regions);
+    let first = number(lower);
+    let step = (number(upper) - number(lower)) / regions;
     let point = |k: u64| [&lower[..common], &(first + k * step).to_be_bytes()].concat();
     (1..regions).map(|k| Key::from(&point(k)[..])).collect()
 }

@@ -54,13 +54,14 @@ impl Endpoint for Router {
             drop(server);
             return self.local.send(request, reply_to);
         };
-        let away = match &request.work {
-            Work::Analyze(sampling) => Some(sampling.away(request.tasks.len())),
+        let scanning = match &request.work {
+            Work::Analyze(sampling) => Some(sampling.count_as_scanning(request.tasks.len())),
             Work::Rows(_) => None,
         };
-        let (local, priority) = (self.local.clone(), request.scope.cx.ledger.priority());
+        let local = self.local.clone();
+        let priority = request.scope.cx.ledger.priority();
         let answered = move |answer| {
-            drop(away);
+            drop(scanning);
             local.pool.clone().spawn(priority, move || receive(&local, answer, request, reply_to));
         };
         self.peers.send(peer, METHOD, message, Box::new(answered));
@@ -95,12 +96,12 @@ impl Router {
         let start = move |message: Vec<u8>, done: Done| {
             let Some(router) = router.upgrade() else { return };
             let pool = router.local.pool.clone();
-            pool.spawn(Priority::High, move || router.serve_guest(&message, done));
+            pool.spawn(Priority::High, move || router.serve_peer(&message, done));
         };
         self.peers.serve(METHOD, Arc::new(start));
     }
 
-    fn serve_guest(&self, message: &[u8], done: Done) {
+    fn serve_peer(&self, message: &[u8], done: Done) {
         let ledger = Ledger::child_of(Ledger::server());
         let job = Job::start(&ledger);
         let (request, book) = match request::decode(message, &ledger, self) {
@@ -111,7 +112,8 @@ impl Router {
             }
             Err(error) => return done(Err(error)),
         };
-        let (cx, decoding) = (request.scope.cx.clone(), job.finish());
+        let cx = request.scope.cx.clone();
+        let decoding = job.finish();
         let answer = move |Reply { mut usage, page }| {
             let job = Job::start(&ledger);
             let message = reply::encode(usage.details().counts, page, &cx);

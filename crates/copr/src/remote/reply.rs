@@ -59,7 +59,8 @@ impl From<Read> for Counts {
 
 /// [`with_cpu`] completes it, so that the time includes this call's.
 pub(super) fn encode(counts: Counts, page: Result<Page>, cx: &Context) -> Result<Vec<u8>> {
-    let (warning_count, warnings) = (cx.warnings.count(), cx.warnings.take());
+    let warning_count = cx.warnings.count();
+    let warnings = cx.warnings.take();
     let page = page.and_then(SentPage::of);
     reckon_peers::encode(&Message { read: counts.into(), warnings, warning_count, page })
 }

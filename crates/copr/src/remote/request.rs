@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hasher};
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use reckon_catalog::{Field, Table};
+use reckon_catalog::{Field, KeyRef, Table};
 use reckon_error::{Result, internal};
 use reckon_expr::{CipherMode, Context};
 use reckon_meter::{Ledger, Priority};
@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::Bytes;
 
 use super::Router;
-use crate::{PushedPlan, Request, Sampling, Scope, Source, Task, Work};
+use crate::{PushedPlan, Request, Sampling, ScanSource, Scope, Task, Work};
 
 /// A peer reads the plan anew for each page, which would cost more than a larger plan saves.
 const LARGEST_PLAN_BYTES: usize = 64 << 10;
@@ -58,7 +58,7 @@ struct Plan<'a> {
 #[derive(Serialize, Deserialize)]
 enum SentWork<'a> {
     Rows {
-        index: Option<usize>,
+        key: KeyRef,
         fields: Cow<'a, [Field]>,
         direction: Direction,
         uses_column_cache: bool,
@@ -76,9 +76,12 @@ pub(super) fn encode(request: &Request, router: &Router) -> Option<Vec<u8>> {
     let (source, work) = match &request.work {
         Work::Rows(plan) => {
             let PushedPlan { source, direction, uses_column_cache, steps } = &**plan;
-            let (index, fields, steps) = (source.index, source.fields().into(), steps.into());
-            let (direction, uses_column_cache) = (*direction, *uses_column_cache);
-            (&**source, SentWork::Rows { index, fields, direction, uses_column_cache, steps })
+            let key = source.key;
+            let fields = source.fields().into();
+            let steps = steps.into();
+            let direction = *direction;
+            let uses_column_cache = *uses_column_cache;
+            (&**source, SentWork::Rows { key, fields, direction, uses_column_cache, steps })
         }
         Work::Analyze(sampling) => {
             let (source, survey, cutoff) = sampling.parts();
@@ -118,19 +121,21 @@ pub(super) fn encode(request: &Request, router: &Router) -> Option<Vec<u8>> {
     .ok()
 }
 
-type Book = Box<dyn FnOnce(u64) + Send>;
+/// Books the CPU time of a request, in nanoseconds, to its statement.
+type BookCpu = Box<dyn FnOnce(u64) + Send>;
 
 /// `None` if this node has another definition of the table, other regions or another time zone.
 pub(super) fn decode(
     message: &[u8],
     ledger: &Arc<Ledger>,
     router: &Router,
-) -> Result<Option<(Request, Book)>> {
+) -> Result<Option<(Request, BookCpu)>> {
     let message: Message = reckon_peers::decode(message)?;
     let plan: Plan = reckon_peers::decode(message.plan)?;
-    let (schema, (database, name, expected)) = (router.catalog.schema(), message.table);
+    let schema = router.catalog.schema();
+    let (database, name, expected) = message.table;
     let Some(table) = schema.stored_table(database, name) else { return Ok(None) };
-    let regions = router.local.regions.of(table.id);
+    let regions = router.local.regions.of(table.storage());
     if fingerprint(table)? != expected
         || plan.system_zone != TimeZone::system_name()
         || message.tasks.iter().any(|task| regions.current(task.region).is_none())
@@ -152,8 +157,9 @@ pub(super) fn decode(
         ..Context::new(ledger.clone())
     };
     let work = match plan.work {
-        SentWork::Rows { index, fields, direction, uses_column_cache, steps } => {
-            let (source, steps) = (Source::new(table, index, fields.into()), steps.into());
+        SentWork::Rows { key, fields, direction, uses_column_cache, steps } => {
+            let source = ScanSource::new(table, key, fields.into());
+            let steps = steps.into();
             Work::Rows(Arc::new(PushedPlan { source, direction, uses_column_cache, steps }))
         }
         SentWork::Analyze { survey, cutoff } => Work::Analyze(Sampling::new(table, survey, cutoff)),
@@ -161,7 +167,7 @@ pub(super) fn decode(
     let cluster = router.store.cluster().ok_or_else(|| internal("peers without a cluster"))?;
     let snapshot = cluster.snapshot_at(message.snapshot)?;
     let request = Request {
-        scope: Arc::new(Scope { table: table.id, snapshot, cx: Arc::new(cx) }),
+        scope: Arc::new(Scope { storage: table.storage(), snapshot, cx: Arc::new(cx) }),
         work,
         tasks: message.tasks.into_owned().into(),
         page_keys: message.page_keys,

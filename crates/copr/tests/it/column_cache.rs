@@ -4,9 +4,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use reckon_catalog::Field;
+use reckon_catalog::{Field, KeyRef};
 use reckon_copr::{
-    ColumnCache, Coprocessor, Keys, Pool, PushedPlan, Scan, ScanOptions, Scope, Source,
+    ColumnCache, Coprocessor, Keys, Pool, PushedPlan, Scan, ScanOptions, ScanSource, Scope,
 };
 use reckon_error::Result;
 use reckon_store::{CommitError, Direction, KeyRange, Snapshot, Store, Version, WriteBatch};
@@ -80,8 +80,11 @@ impl World {
     fn compare(&self, reader: usize, ids: Range<i64>) {
         let (Self { fixture, .. }, scope) = (self, self.readers.lock()[reader].clone());
         let [cached, plain] = [&self.cached, &fixture.coprocessor].map(|coprocessor| {
-            let source =
-                Source::new(&fixture.table, None, vec![Field::Column(0), Field::Column(1)]);
+            let source = ScanSource::new(
+                &fixture.table,
+                KeyRef::Primary,
+                vec![Field::Column(0), Field::Column(1)],
+            );
             let plan = Arc::new(PushedPlan::new(source, Direction::Forward));
             let options = ScanOptions { concurrency: 1, children: 0, keys_wanted: usize::MAX };
             let mut scan =

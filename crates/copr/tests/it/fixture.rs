@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use reckon_catalog::{Catalog, Column, Encoder, KeyPart, Table};
+use reckon_catalog::{Catalog, Column, Encoder, KeyPart, KeyRef, Table};
 use reckon_copr::{
     AnalyzeFigures, AnalyzeScan, BatchShape, ColumnCache, Coprocessor, Endpoint, Pool, Regions,
     ReplyTo, Request, Scope,
@@ -64,20 +64,20 @@ impl Fixture {
     }
 
     pub(crate) fn key(&self, id: i64) -> Key {
-        let mut key = reckon_catalog::keys::prefix(self.table.id, None).to_vec();
+        let mut key = self.table.prefix_of(KeyRef::Primary).to_vec();
         reckon_types::key::write_value(&Value::Int(id), &DataType::BIGINT, false, &mut key);
         key[..].into()
     }
 
     pub(crate) fn split(&self, ids: impl IntoIterator<Item = i64>) -> usize {
         let points = ids.into_iter().map(|id| self.key(id)).collect();
-        self.coprocessor.regions.split(self.table.id, points).unwrap()
+        self.coprocessor.regions.split(self.table.storage(), points).unwrap()
     }
 
     /// A new statement's view of the table.
     pub(crate) fn scope(&self) -> Scope {
         let cx = Arc::new(Context::new(Ledger::child_of(Ledger::server())));
-        Scope { table: self.table.id, snapshot: self.store.snapshot().unwrap(), cx }
+        Scope { storage: self.table.storage(), snapshot: self.store.snapshot().unwrap(), cx }
     }
 
     /// The same regions, with `send` standing between the client and the real endpoint.

@@ -9,8 +9,8 @@ use crate::fixture::Fixture;
 
 /// Checks that the regions cover the table with no gap or overlap.
 fn describe(fixture: &Fixture, regions: &Regions) -> Vec<RegionInfo> {
-    let whole = keys::table_range(fixture.table.id);
-    let infos = regions.describe(fixture.table.id, &whole, &fixture.scope().cx).unwrap();
+    let whole = keys::storage_range(fixture.table.storage());
+    let infos = regions.describe(fixture.table.storage(), &whole, &fixture.scope().cx).unwrap();
     assert!(infos.windows(2).all(|pair| pair[0].range.end == pair[1].range.start));
     assert_eq!(KeyRange::new(&*infos[0].range.start, &*infos[infos.len() - 1].range.end), whole);
     infos
@@ -29,7 +29,7 @@ fn boundaries_and_ids_survive_a_reopen() {
 
     let reopened = Regions::open(fixture.store.clone(), fixture.catalog.clone()).unwrap();
     assert_eq!(rows(&reopened), before);
-    assert_eq!(reopened.split(fixture.table.id, vec![fixture.key(70)]).unwrap(), 1);
+    assert_eq!(reopened.split(fixture.table.storage(), vec![fixture.key(70)]).unwrap(), 1);
     let ids: std::collections::BTreeSet<_> = rows(&reopened).iter().map(|(id, ..)| *id).collect();
     assert_eq!(ids.len(), 6);
 }

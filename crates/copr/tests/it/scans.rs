@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use reckon_catalog::Field;
-use reckon_copr::{Keys, PushedPlan, Reply, Scan, ScanOptions, Source};
+use reckon_catalog::{Field, KeyRef};
+use reckon_copr::{Keys, PushedPlan, Reply, Scan, ScanOptions, ScanSource};
 use reckon_meter::{Details, Totals};
 use reckon_store::{Direction, KeyRange};
 
@@ -75,7 +75,7 @@ fn check(rng: &mut fastrand::Rng, mut most_batches: usize) -> (Totals, Details, 
         store.send(request, reply_to.through(filter));
     });
 
-    let source = Source::new(&fixture.table, None, vec![Field::Column(0)]);
+    let source = ScanSource::new(&fixture.table, KeyRef::Primary, vec![Field::Column(0)]);
     let plan = Arc::new(PushedPlan::new(source, direction));
     let scope = Arc::new(fixture.scope());
     let mut scan = Scan::new(coprocessor, scope.clone(), plan, options, Arc::default());

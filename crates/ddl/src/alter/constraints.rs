@@ -5,7 +5,7 @@ use reckon_error::Result;
 use reckon_sql::ast::AlterAction;
 
 use crate::Ddl;
-use crate::define::{PRIMARY, column_names, constraint_errors as errors};
+use crate::define::{column_names, constraint_errors as errors};
 
 /// Finds out which kind of constraint each DROP CONSTRAINT means.
 pub(super) fn name_kinds(table: &Table, actions: &[AlterAction]) -> Result<Vec<AlterAction>> {
@@ -141,6 +141,5 @@ fn expression_of(column: &Column) -> Option<&str> {
 }
 
 fn is_unique_key(table: &Table, name: &str) -> bool {
-    let is_primary = same_name(name, PRIMARY) && !table.primary_key.is_empty();
-    is_primary || table.index_position(name).is_some_and(|at| table.indexes[at].unique)
+    table.key_named(name).is_some_and(|key| table.is_unique(key))
 }

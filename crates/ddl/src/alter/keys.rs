@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 
-use reckon_catalog::{Decoder, Field, KeyPart, Table, Visibility, keys, same_name};
+use reckon_catalog::{Decoder, Field, KeyPart, KeyRef, PRIMARY, Table, Visibility, same_name};
 use reckon_error::Result;
 use reckon_sql::ast::AlterAction;
 use reckon_store::{Direction, Entries, ReadLimit};
 
 use super::method::same_parts;
-use crate::define::{NameOf, PRIMARY, check_name, constraint_errors, refit_parts, sort_indexes};
+use crate::define::{NameOf, check_name, constraint_errors, refit_parts, sort_indexes};
 use crate::index_build::charge_read;
 use crate::{Ddl, errors};
 
@@ -66,15 +66,15 @@ impl Ddl<'_> {
 
     /// Of the AUTO_INCREMENT column, from one end of the key that it leads. At least 0.
     pub(super) fn greatest_value(&self, table: &Table, column: usize) -> Result<u64> {
-        let leading = |index| match table.key_parts(index) {
+        let leading = |index| match table.parts_of(index) {
             [KeyPart { column: first, descending, .. }, ..] if *first == column => {
                 Some((index, if *descending { Direction::Forward } else { Direction::Backward }))
             }
             _ => None,
         };
-        let key = table.indexes.iter().map(Some).chain([None]).find_map(leading);
+        let key = table.index_keys().chain([KeyRef::Primary]).find_map(leading);
         let (index, direction) = key.ok_or_else(errors::wrong_auto_column)?;
-        let (range, mut end) = (keys::range(table.id, index), Entries::new());
+        let (range, mut end) = (table.range_of(index), Entries::new());
         self.store.snapshot()?.scan(&range, direction, ReadLimit::keys(1), &mut end)?;
         charge_read(&end, self.cx);
         if end.is_empty() {

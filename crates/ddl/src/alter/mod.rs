@@ -17,7 +17,7 @@ mod validate;
 
 use std::sync::Arc;
 
-use reckon_catalog::{Edit, Index, Schema, Table, TableCounter, Unlisted};
+use reckon_catalog::{Edit, Schema, Table, TableCounter, Unlisted};
 use reckon_error::Result;
 use reckon_sql::ast::{AlterAction, Constraint};
 use reckon_txn::{LockMode, Transaction};
@@ -62,9 +62,10 @@ impl Alteration<'_> {
         order.unwrap_or_default()
     }
 
-    fn added_indexes(&self) -> Vec<&Index> {
-        let is_new = |index: &&Index| self.old.indexes.iter().all(|kept| kept.id != index.id);
-        self.new.indexes.iter().filter(is_new).collect()
+    /// Their positions in the new definition.
+    fn added_indexes(&self) -> Vec<usize> {
+        let is_kept = |id| self.old.indexes.iter().any(|index| index.id == id);
+        (0..self.new.indexes.len()).filter(|at| !is_kept(self.new.indexes[*at].id)).collect()
     }
 }
 
@@ -160,12 +161,12 @@ impl Ddl<'_> {
     fn alter_by_rebuild(&self, alteration: &mut Alteration, copies: bool) -> Result<Done> {
         self.lock_writers_out(alteration, LockMode::Shared)?;
         // Indexes and columns keep their ids, so their statistics and regions can follow.
-        alteration.new.id = self.catalog.allocate_ids(1)?.start;
+        alteration.new.set_new_id(self.catalog.allocate_ids(1)?.start);
         alteration.new.created = self.cx.now.as_second();
         alteration.new.columns.iter_mut().for_each(|column| column.absent = None);
         let Alteration { old, new, .. } = &*alteration;
         let next = alteration.auto_increment().map_or_else(|| self.next_auto_increment(old), Ok)?;
-        let storage = self.catalog.unlisted(new.id)?;
+        let storage = self.catalog.unlisted(new.storage())?;
         self.follower.rebuilding(old, new)?;
         let converter = Converter::new(self, (old, new), copies, next.max(1))?;
         let rebuilt = self.rebuild(old, new, converter, alteration.order())?;
@@ -175,7 +176,7 @@ impl Ddl<'_> {
         let next = Some(rebuilt.next_auto_increment);
         self.change(|edit| self.publish_alteration(edit, alteration, Some(storage), next))?;
         let affected_rows = if copies { rebuilt.rows } else { 0 };
-        Ok(Done { affected_rows, dropped: vec![alteration.old.id], ..Done::default() })
+        Ok(Done { affected_rows, dropped: vec![alteration.old.storage()], ..Done::default() })
     }
 
     /// Also those of related tables, if what ties them to this one changes.

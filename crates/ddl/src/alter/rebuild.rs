@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use reckon_catalog::{Decoder, Encoder, Field, Table, TableCounter, keys};
+use reckon_catalog::{Decoder, Encoder, Field, KeyRef, Table, TableCounter};
 use reckon_error::Result;
 use reckon_expr::{Context, Expr};
 use reckon_operators::{Operator, SortKey, Step};
@@ -32,7 +32,7 @@ impl Ddl<'_> {
         order: &[(String, bool)],
     ) -> Result<Rebuilt> {
         let mut source = self.rows_of(old, new, order)?;
-        let (encoder, mut loader) = (Encoder::new(new), Loader::new(self, new, None));
+        let (encoder, mut loader) = (Encoder::new(new), Loader::new(self, new, KeyRef::Primary));
         let (mut key, mut value, mut count) = (Vec::new(), Vec::new(), 0);
         while let Some(batch) = source.next(self.cx)? {
             let rows = converter.convert(&batch, count + 1)?;
@@ -50,7 +50,7 @@ impl Ddl<'_> {
         if new.primary_key.is_empty() {
             self.catalog.counter(new, TableCounter::RowId)?.skip_past(count)?;
         }
-        new.indexes.iter().try_for_each(|index| self.fill_index(new, index))?;
+        (0..new.indexes.len()).try_for_each(|position| self.fill_index(new, position))?;
         Ok(Rebuilt { rows: count, next_auto_increment: converter.next_auto_increment })
     }
 
@@ -63,8 +63,8 @@ impl Ddl<'_> {
         let fields = Vec::from_iter((0..old.columns.len()).map(Field::Utc));
         let rows = Box::new(Rows {
             snapshot: self.store.snapshot()?,
-            rest: keys::range(old.id, None),
-            decoder: Decoder::new(old, None, &fields),
+            rest: old.range_of(KeyRef::Primary),
+            decoder: Decoder::new(old, KeyRef::Primary, &fields),
         });
         if order.is_empty() {
             return Ok(rows);

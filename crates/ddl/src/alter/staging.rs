@@ -39,9 +39,10 @@ impl Ddl<'_> {
         let parents = old.foreign_keys.iter().filter_map(|key| schema.parent_of(key));
         self.lock_uses(&mut locks, parents.chain([&old]).map(|it| &**it), LockMode::Shared)?;
 
-        let mut copy = Table { id: self.catalog.allocate_ids(1)?.start, ..Table::clone(&old) };
+        let mut copy = Table::clone(&old);
+        copy.set_new_id(self.catalog.allocate_ids(1)?.start);
         copy.columns.iter_mut().for_each(|column| column.absent = None);
-        let storage = self.catalog.unlisted(copy.id)?;
+        let storage = self.catalog.unlisted(copy.storage())?;
         self.follower.rebuilding(&old, &copy)?;
         let converter = Converter::new(self, (&old, &copy), false, 1)?;
         let copied_rows = self.rebuild(&old, &copy, converter, &[])?.rows;
@@ -57,6 +58,6 @@ impl Ddl<'_> {
         let (new, destination) = (Table::clone(&copy), Target::of(&old));
         let alteration = Alteration { actions: &[], old: old.clone(), new, destination, locks };
         self.change(|edit| self.publish_alteration(edit, &alteration, Some(storage), next))?;
-        Ok(Done { dropped: vec![old.id], ..Done::default() })
+        Ok(Done { dropped: vec![old.storage()], ..Done::default() })
     }
 }

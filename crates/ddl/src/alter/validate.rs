@@ -2,7 +2,7 @@
 //!
 //! The writers of the table and of its parents are locked out, so one snapshot has every row.
 
-use reckon_catalog::{Check, Decoder, Encoder, Field, ForeignKey, Table, for_each_page, keys};
+use reckon_catalog::{Check, Decoder, Encoder, Field, ForeignKey, KeyRef, Table, for_each_page};
 use reckon_error::Result;
 use reckon_expr::Expr;
 use reckon_sql::ast::{AlterAction, Constraint};
@@ -78,8 +78,10 @@ impl Ddl<'_> {
         let positions = key.columns.iter().filter_map(|name| table.column_position(name));
         let (fields, parts) =
             (Vec::from_iter(positions.map(Field::Utc)), Vec::from_iter(0..key.columns.len()));
-        let (encoder, index) =
-            (Encoder::new(parent), parent.unique_key_of(&key.parent_columns).flatten());
+        let (encoder, index) = (
+            Encoder::new(parent),
+            parent.unique_key_of(&key.parent_columns).unwrap_or(KeyRef::Primary),
+        );
         self.visit_rows(table, &fields, |rows, snapshot| {
             let referred = |row| {
                 let mut referred = Vec::new();
@@ -113,8 +115,8 @@ impl Ddl<'_> {
         visit: impl Fn(&Batch, &dyn Snapshot) -> Result<()>,
     ) -> Result<u64> {
         let (snapshot, decoder, mut count) =
-            (self.store.snapshot()?, Decoder::new(table, None, fields), 0);
-        for_each_page(&*snapshot, &keys::range(table.id, None), |page| {
+            (self.store.snapshot()?, Decoder::new(table, KeyRef::Primary, fields), 0);
+        for_each_page(&*snapshot, &table.range_of(KeyRef::Primary), |page| {
             charge_read(page, self.cx);
             self.cx.check()?;
             count += page.len() as u64;

@@ -1,17 +1,16 @@
 //! Primary keys and indexes.
 
-use reckon_catalog::{Column, Generated, Index, KeyPart, Table, Visibility, same_name};
+use reckon_catalog::{
+    Column, Generated, Index, IndexKind, KeyPart, PRIMARY, Table, Visibility, same_name,
+};
 use reckon_error::Result;
-use reckon_sql::ast::{self, IndexDef, IndexKind};
+use reckon_sql::ast::{self, IndexDef};
 use reckon_types::{BlobSize, DataType, StringKind};
 
 use super::expression::Owner;
 use super::limits::value_bytes;
 use super::{NameOf, check_name, constraint_errors};
 use crate::{Ddl, errors};
-
-/// The name of every primary key.
-pub(crate) const PRIMARY: &str = "PRIMARY";
 
 const MAX_KEYS: usize = 64;
 const MAX_PARTS: usize = 16;
@@ -38,7 +37,7 @@ impl Ddl<'_> {
         let comment = self.comment(comment, MAX_COMMENT_CHARS, |most| {
             errors::index_comment_too_long(&name, most)
         })?;
-        if key.kind == IndexKind::Primary {
+        if key.kind == ast::IndexKind::Primary {
             if !table.primary_key.is_empty() {
                 return Err(errors::second_primary_key());
             }
@@ -57,12 +56,15 @@ impl Ddl<'_> {
         if table.index_position(&name).is_some() {
             return Err(errors::duplicate_key_name(name));
         }
-        let unique = key.kind == IndexKind::Unique;
-        if table.indexes.iter().any(|other| other.parts == parts && other.unique == unique) {
+        let kind = match key.kind {
+            ast::IndexKind::Unique => IndexKind::Unique,
+            _ => IndexKind::Plain,
+        };
+        if table.indexes.iter().any(|other| other.parts == parts && other.kind == kind) {
             self.cx.warn(errors::redundant_index(&name, &table.database, &table.name));
         }
         let IndexDef { invisible, names_btree, .. } = *key;
-        let index = Index::new(0, name, parts, unique);
+        let index = Index::new(0, name, parts, kind);
         table.indexes.push(Index { comment, implicit, invisible, names_btree, ..index });
         Ok(())
     }
@@ -74,7 +76,7 @@ impl Ddl<'_> {
         let mut parts = Vec::<KeyPart>::new();
         for written in &key.parts {
             let part = match &written.expr {
-                Some(_) if key.kind == IndexKind::Primary => {
+                Some(_) if key.kind == ast::IndexKind::Primary => {
                     return Err(constraint_errors::functional_primary_key());
                 }
                 Some(expr) => {
@@ -121,13 +123,13 @@ impl Ddl<'_> {
 pub(crate) fn sort_indexes(table: &mut Table) {
     let Table { columns, indexes, .. } = table;
     indexes.sort_by_key(|index| {
-        let is_cut = index.unique && index.parts.iter().any(|part| part.prefix.is_some());
-        (!is_unique_and_not_null(columns, index), !index.unique, is_cut)
+        let is_cut = index.is_unique() && index.parts.iter().any(|part| part.prefix.is_some());
+        (!is_unique_and_not_null(columns, index), !index.is_unique(), is_cut)
     });
 }
 
 pub(crate) fn is_unique_and_not_null(columns: &[Column], index: &Index) -> bool {
-    index.unique && index.parts.iter().all(|part| !columns[part.column].nullable)
+    index.is_unique() && index.parts.iter().all(|part| !columns[part.column].nullable)
 }
 
 /// The first of `column`, `column_2`, `column_3` and so on that no key has.

@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
-use reckon_catalog::{Column, KeyPart, Table, same_name};
+use reckon_catalog::{Column, KeyPart, PRIMARY, Table, same_name};
 use reckon_error::Result;
 use reckon_types::{BlobSize, DataType, StringKind};
 
-use super::{PRIMARY, constraint_errors, is_unique_and_not_null};
+use super::{constraint_errors, is_unique_and_not_null};
 use crate::errors;
 
 const MAX_NAME_CHARS: usize = 64;

@@ -15,7 +15,7 @@ pub(crate) use constraint::{copy_constraints, rename};
 pub use data_type::TypeReader;
 pub(crate) use data_type::is_boolean;
 pub(crate) use expression::column_names;
-pub(crate) use key::{PRIMARY, is_unique_and_not_null, refit_parts, sort_indexes};
+pub(crate) use key::{is_unique_and_not_null, refit_parts, sort_indexes};
 pub(crate) use limits::{
     NameOf, check_column_count, check_name, check_table, first_repeated, value_bytes,
 };

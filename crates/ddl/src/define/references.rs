@@ -5,7 +5,9 @@
 use std::mem::discriminant;
 use std::sync::Arc;
 
-use reckon_catalog::{Column, Edit, ForeignKey, ReferenceAction, Schema, Table, same_name};
+use reckon_catalog::{
+    Column, Edit, ForeignKey, KeyRef, PRIMARY, ReferenceAction, Schema, Table, same_name,
+};
 use reckon_error::Result;
 use reckon_types::{DataType, StringKind};
 
@@ -82,7 +84,8 @@ pub(crate) fn change_references(edit: &mut Edit, parent: &Table, change: impl Fn
 fn check_child(table: &Table, key: &ForeignKey, old: Option<&Table>) -> Result<()> {
     use ReferenceAction::{Cascade, SetDefault, SetNull};
     if table.key_led_by(&key.columns).is_none() {
-        return Err(lost_index(old.and_then(|old| old.key_led_by(&key.columns))));
+        let lost = old.and_then(|old| Some(old.name_of(old.key_led_by(&key.columns)?)));
+        return Err(errors::index_is_needed(lost.unwrap_or(PRIMARY)));
     }
     let actions = [("UPDATE", key.on_update), ("DELETE", key.on_delete)];
     // An action that changes the child's columns, and does not just delete its row.
@@ -131,13 +134,12 @@ pub(crate) fn check_parent(
     }
     match (parent.unique_key_of(&key.parent_columns), old.filter(|old| key.refers_to(old))) {
         (Some(_), _) => Ok(()),
-        (None, Some(old)) => Err(lost_index(old.unique_key_of(&key.parent_columns))),
+        (None, Some(old)) => {
+            let lost = old.unique_key_of(&key.parent_columns).unwrap_or(KeyRef::Primary);
+            Err(errors::index_is_needed(old.name_of(lost)))
+        }
         (None, None) => Err(errors::no_parent_key(&key.name, &parent.name)),
     }
-}
-
-fn lost_index(key: Option<Option<&reckon_catalog::Index>>) -> reckon_error::Error {
-    errors::index_is_needed(key.flatten().map_or(super::PRIMARY, |index| &index.name))
 }
 
 fn check_not_virtual(key: &ForeignKey, column: &Column) -> Result<()> {

@@ -156,7 +156,7 @@ impl Row {
         let mut led = indexes.iter().filter(|index| index.parts.first().is_some_and(is_this));
         if primary_key.iter().any(is_this) {
             "PRI"
-        } else if led.clone().any(|index| index.unique && index.parts.len() == 1) {
+        } else if led.clone().any(|index| index.is_unique() && index.parts.len() == 1) {
             "UNI"
         } else if led.next().is_some() {
             "MUL"

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use reckon_catalog::{Check, ForeignKey, KeyPart, Schema, SystemTable, SystemTableBuilder, Table};
+use reckon_catalog::{
+    Check, ForeignKey, KeyPart, PRIMARY, Schema, SystemTable, SystemTableBuilder, Table,
+};
 
 use super::definition::escaped;
 use super::{CATALOG, EXACT_NAME, LONG_TEXT, Metadata};
-use crate::define::PRIMARY;
 
 /// A constraint, and what one of the tables lists of it.
 struct Row<T> {
@@ -86,8 +87,9 @@ fn column_usage(metadata: &Metadata) -> Arc<SystemTable> {
 fn referential(metadata: &Metadata) -> Arc<SystemTable> {
     let rows = |schema: &Schema, table: &Table| {
         let row = |key: &ForeignKey| {
-            let unique = schema.parent_of(key).and_then(|it| it.unique_key_of(&key.parent_columns));
-            let unique = unique.map(|index| index.map_or(PRIMARY, |index| &index.name).to_owned());
+            let unique = schema.parent_of(key).and_then(|parent| {
+                Some(parent.name_of(parent.unique_key_of(&key.parent_columns)?).to_owned())
+            });
             (key.name.clone(), (key.clone(), unique))
         };
         table.foreign_keys.iter().map(row).collect()
@@ -144,7 +146,8 @@ fn with_table<T: 'static>(listing: SystemTableBuilder<Row<T>>) -> SystemTableBui
 }
 
 fn unique_keys(table: &Table) -> impl Iterator<Item = (&str, &[KeyPart])> {
-    let unique = table.indexes.iter().filter(|it| it.unique).map(|it| (&*it.name, &it.parts[..]));
+    let unique =
+        table.indexes.iter().filter(|it| it.is_unique()).map(|it| (&*it.name, &it.parts[..]));
     [(PRIMARY, &table.primary_key[..])]
         .into_iter()
         .chain(unique)

@@ -39,7 +39,7 @@ pub(super) fn of_table(table: &Table, auto_increment: Option<u64>, cx: &Context)
         lines.push(format!("PRIMARY KEY ({}){options}", of_parts(table, &table.primary_key)));
     }
     lines.extend(table.indexes.iter().map(|index| {
-        let kind = if index.unique { "UNIQUE KEY" } else { "KEY" };
+        let kind = if index.is_unique() { "UNIQUE KEY" } else { "KEY" };
         let (name, parts) = (quote_identifier(&index.name), of_parts(table, &index.parts));
         let invisible = if index.invisible { " /*!80000 INVISIBLE */" } else { "" };
         format!(

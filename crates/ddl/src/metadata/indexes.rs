@@ -2,19 +2,20 @@
 
 use std::sync::Arc;
 
-use reckon_catalog::{Column, Index, KeyPart, SystemTable, SystemTableBuilder, Table, Visibility};
+use reckon_catalog::{
+    Column, Index, KeyPart, KeyRef, SystemTable, SystemTableBuilder, Table, Visibility,
+};
 use reckon_stats::Subject;
 use reckon_types::DataType;
 
 use super::definition::escaped;
 use super::{CATALOG, EXACT_NAME, Form, LONG_TEXT, Metadata};
-use crate::define::{PRIMARY, is_unique_and_not_null};
+use crate::define::is_unique_and_not_null;
 
 #[derive(Clone)]
 struct Part {
     table: Arc<Table>,
-    /// A position in the table's indexes, or `None` for the primary key.
-    index: Option<usize>,
+    key: KeyRef,
     position: usize,
     /// Known after ANALYZE, or where the columns so far tell all rows apart.
     cardinality: Option<i64>,
@@ -22,19 +23,19 @@ struct Part {
 
 impl Part {
     fn index(&self) -> Option<&Index> {
-        self.index.map(|at| &self.table.indexes[at])
+        self.table.index(self.key)
     }
 
     fn key_name(&self) -> String {
-        self.index().map_or(PRIMARY, |index| &index.name).into()
+        self.table.name_of(self.key).into()
     }
 
     fn non_unique(&self) -> i64 {
-        self.index().is_some_and(|index| !index.unique).into()
+        (!self.table.is_unique(self.key)).into()
     }
 
     fn part(&self) -> KeyPart {
-        self.table.key_parts(self.index())[self.position]
+        self.table.parts_of(self.key)[self.position]
     }
 
     fn expression(&self) -> Option<String> {
@@ -76,11 +77,11 @@ pub(super) fn show(metadata: &Metadata, table: &Arc<Table>) -> Arc<SystemTable> 
 
 fn parts(metadata: &Metadata, table: &Arc<Table>) -> Vec<Part> {
     let (mut parts, figures) = (Vec::new(), (metadata.figures)(table));
-    for at in [None].into_iter().chain((0..table.indexes.len()).map(Some)) {
-        let index = at.map(|at| &table.indexes[at]);
-        let count = table.key_parts(index).len();
+    for key in table.keys() {
+        let index = table.index(key);
+        let count = table.parts_of(key).len();
         let identifies = index.is_none_or(|index| is_unique_and_not_null(&table.columns, index));
-        let subject = index.map_or(Subject::PrimaryKey, |index| Subject::Index(index.id));
+        let subject = Subject::of_key(table, key);
         let analyzed = figures.stats.as_ref().and_then(|stats| stats.get(table, subject));
         parts.extend((0..count).map(|position| {
             let distinct = match figures.rows == 0 || identifies && position + 1 == count {
@@ -90,7 +91,7 @@ fn parts(metadata: &Metadata, table: &Arc<Table>) -> Vec<Part> {
                     .map(|it| it.distinct + it.nulls.min(1)),
             };
             let cardinality = distinct.and_then(|distinct| distinct.try_into().ok());
-            Part { table: table.clone(), index: at, position, cardinality }
+            Part { table: table.clone(), key, position, cardinality }
         }));
     }
     parts
@@ -119,7 +120,7 @@ fn with_details(names: SystemTableBuilder<Part>, form: Form) -> Arc<SystemTable>
             row.index().map_or(&row.table.primary_comment, |index| &index.comment).clone()
         })
         .column(form.name("IS_VISIBLE", "Visible"), |row| {
-            if row.index().is_some_and(|index| index.invisible) { "NO" } else { "YES" }
+            if row.table.is_visible(row.key) { "YES" } else { "NO" }
         })
         .typed_column(form.name("EXPRESSION", "Expression"), LONG_TEXT, Part::expression)
         .finish()

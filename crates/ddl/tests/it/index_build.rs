@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use reckon_catalog::{Catalog, TableCounter, for_each_page, keys};
+use reckon_catalog::{Catalog, KeyRef, TableCounter, for_each_page, keys};
 use reckon_ddl::{Ddl, Temporary};
 use reckon_meter::{Interrupt, Ledger};
 use reckon_store::{KeyRange, Version, WriteBatch};
@@ -32,8 +32,10 @@ fn entries(server: &Server, range: &KeyRange) -> Vec<(Vec<u8>, Vec<u8>)> {
 fn assert_no_index_is_left(server: &Server) {
     let table = server.table("t");
     assert_eq!(table.indexes, []);
-    let indexes =
-        KeyRange::new(keys::table_range(table.id).start, keys::range(table.id, None).start);
+    let indexes = KeyRange::new(
+        keys::storage_range(table.storage()).start,
+        table.range_of(KeyRef::Primary).start,
+    );
     wait_until(|| entries(server, &indexes).is_empty());
 }
 
@@ -68,9 +70,9 @@ fn a_built_index_equals_one_that_was_there_from_the_start() {
         let done = run(server.ddl(&cx), &format!("alter table t add {}", indexes.join(", add ")));
         let [early, built] = ["early", "t"].map(|name| server.table(name));
         assert_eq!((done.unwrap().dropped, built.indexes.len()), (Vec::new(), 4));
-        for (expected, index) in early.indexes.iter().zip(&built.indexes) {
-            let stored = entries(&server, &keys::range(built.id, Some(index)));
-            assert_eq!(stored, entries(&server, &keys::range(early.id, Some(expected))));
+        for key in built.index_keys() {
+            let stored = entries(&server, &built.range_of(key));
+            assert_eq!(stored, entries(&server, &early.range_of(key)));
         }
         let totals = cx.ledger.totals();
         assert_eq!((totals.processed_keys, totals.written_keys, totals.commits), (2000, 2000, 4));
@@ -99,7 +101,7 @@ fn a_large_index_is_committed_in_chunks() {
     let (server, cx) = (with_wide_rows(|id| WIDE_ROWS - id), context());
     run(server.ddl(&cx), "create unique index u on t (name)").unwrap();
     let (table, totals) = (server.table("t"), cx.ledger.totals());
-    let stored = entries(&server, &keys::range(table.id, table.indexes.first()));
+    let stored = entries(&server, &table.range_of(KeyRef::Index(0)));
     assert_eq!((stored.len() as i64, totals.commits), (WIDE_ROWS, 2));
     let bytes = stored.iter().map(|(key, value)| keys::PREFIX_BYTES + key.len() + value.len());
     assert_eq!(totals.written_bytes, bytes.sum::<usize>() as u64);
@@ -149,10 +151,10 @@ fn truncate_gives_a_new_id_and_the_old_rows_go() {
     server.run("create table t (id int primary key, key (id))").unwrap();
     server.insert("t", [vec![Value::Int(1)]]);
     let old = server.table("t");
-    assert_eq!(server.run("truncate t").unwrap().dropped, [old.id]);
+    assert_eq!(server.run("truncate t").unwrap().dropped, [old.storage()]);
     let new = server.table("t");
     assert!(new.id > old.indexes[0].id && new.indexes[0].id > new.id);
-    wait_until(|| entries(&server, &keys::table_range(old.id)).is_empty());
+    wait_until(|| entries(&server, &keys::storage_range(old.storage())).is_empty());
 }
 
 #[test]
@@ -166,9 +168,9 @@ fn a_rebuild_works_in_chunks_and_leaves_one_copy() {
     assert_eq!((cx.ledger.totals().commits, server.table("t")), (1, old.clone()));
     wait_until(|| others() == 0);
 
-    assert_eq!(server.run(&rekey("name, id")).unwrap().dropped, [old.id]);
+    assert_eq!(server.run(&rekey("name, id")).unwrap().dropped, [old.storage()]);
     wait_until(|| others() == 0);
-    assert_eq!(entries(&server, &keys::table_range(old.id)), []);
+    assert_eq!(entries(&server, &keys::storage_range(old.storage())), []);
 }
 
 #[test]
@@ -178,12 +180,12 @@ fn a_temporary_table_is_reclaimed_when_it_ends_or_after_a_crash() {
         let temporary = Rc::<Temporary>::default();
         let ddl = Ddl { temporary: temporary.clone(), ..server.ddl(&cx) };
         run(ddl, "create temporary table t (a int)").unwrap();
-        let id = temporary.schema(&server.catalog).table("test", "t").unwrap().id;
+        let table = temporary.schema(&server.catalog).table("test", "t").unwrap().clone();
         let mut batch = WriteBatch::new();
-        batch.put(&keys::prefix(id, None), b"a row");
+        batch.put(&table.prefix_of(KeyRef::Primary), b"a row");
         server.store.commit(batch).unwrap();
         let _restarted = crashes.then(|| Catalog::open(server.store.clone()).unwrap());
         let _kept = crashes.then_some(temporary);
-        wait_until(|| entries(&server, &keys::table_range(id)).is_empty());
+        wait_until(|| entries(&server, &keys::storage_range(table.storage())).is_empty());
     }
 }

@@ -84,7 +84,7 @@ fn a_statement_follows_its_name_to_the_table_that_has_it_after_the_wait() {
     let server = with_table();
     let [truncated, built] = queued(&server, ["truncate t", "create index i on t (b)"], || {});
     let table = server.table("t");
-    assert_ne!(truncated.unwrap().dropped, [table.id]);
+    assert_ne!(truncated.unwrap().dropped, [table.storage()]);
     assert_eq!((built.err(), table.indexes.len()), (None, 2));
 
     let [_, altered, dropped] = queued(

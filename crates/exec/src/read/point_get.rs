@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use reckon_catalog::{Decoder, keys};
+use reckon_catalog::Decoder;
 use reckon_copr::{Endpoint, PushedPlan};
 use reckon_error::Result;
 use reckon_expr::Context;
@@ -32,8 +32,8 @@ struct Gets {
 
 impl PointGet {
     pub(crate) fn new(run: &Execution, plan: &reckon_plan::PointGet) -> Result<Self> {
-        run.check_readable(&plan.table, plan.index())?;
-        let ranges = run.ranges(&plan.access, &keys::prefix(plan.table.id, plan.index()))?;
+        run.check_readable(&plan.table, plan.key())?;
+        let ranges = run.ranges(&plan.access, &plan.table.prefix_of(plan.key()))?;
         let mut keys: Vec<Key> = ranges.into_iter().map(|range| range.start).collect();
         if plan.direction == Direction::Backward {
             keys.reverse();

@@ -1,6 +1,5 @@
 use std::sync::Arc;
 
-use reckon_catalog::keys;
 use reckon_copr::{Keys, PushedPlan, Scan, ScanOptions, Scope};
 use reckon_error::Result;
 use reckon_expr::Context;
@@ -17,7 +16,7 @@ pub(crate) struct Reader(Scan);
 
 impl Reader {
     pub(crate) fn new(run: &Execution, plan: &reckon_plan::Reader) -> Result<Self> {
-        let mut ranges = run.ranges(&plan.access, &keys::prefix(plan.table.id, plan.index()))?;
+        let mut ranges = run.ranges(&plan.access, &plan.table.prefix_of(plan.index))?;
         if plan.pushed.direction == Direction::Backward {
             ranges.reverse();
         }
@@ -43,11 +42,11 @@ impl Operator for Reader {
 impl Execution {
     /// A scan with no keys yet, whose requests carry up to `children` further tasks.
     pub(super) fn scan(&self, plan: &reckon_plan::Reader, children: usize) -> Result<Scan> {
-        self.check_readable(&plan.table, plan.index())?;
+        self.check_readable(&plan.table, plan.index)?;
         let concurrency = self.tuning.scan_concurrency;
         let options = ScanOptions { concurrency, children, keys_wanted: self.keys_wanted(plan)? };
         let scope = Arc::new(Scope {
-            table: plan.table.id,
+            storage: plan.table.storage(),
             snapshot: self.view.clone(),
             cx: self.cx.clone(),
         });

@@ -5,7 +5,7 @@
 //! then show the row twice, or not at all. So the snapshot's entries for the row are first brought
 //! up to the latest version.
 
-use reckon_catalog::{Decoder, Encoder, Field, Table};
+use reckon_catalog::{Decoder, Encoder, Field, KeyRef, Table};
 use reckon_error::Result;
 use reckon_store::Entries;
 use reckon_types::TimeZone;
@@ -29,8 +29,11 @@ impl Execution {
 
 fn index_entries(table: &Table, records: &Entries) -> Result<Entries> {
     let fields: Vec<_> = (0..table.columns.len()).map(Field::Utc).collect();
-    let rows =
-        Decoder::new(table, None, &fields).decode(records, 0..records.len(), &TimeZone::UTC)?;
+    let rows = Decoder::new(table, KeyRef::Primary, &fields).decode(
+        records,
+        0..records.len(),
+        &TimeZone::UTC,
+    )?;
     let (encoder, mut entries) = (Encoder::new(table), Entries::new());
     let (mut key, mut value) = (Vec::new(), Vec::new());
     for (row, (row_key, _)) in records.iter().enumerate() {

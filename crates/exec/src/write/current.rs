@@ -2,7 +2,7 @@
 
 use std::ops::Bound;
 
-use reckon_catalog::{Decoder, Field, for_each_page};
+use reckon_catalog::{Decoder, Field, KeyRef, for_each_page};
 use reckon_error::{Result, corrupt};
 use reckon_meter::{Counts, Usage};
 use reckon_store::{Entries, KeyRange};
@@ -49,15 +49,14 @@ impl TableWriter<'_> {
         self.run.charge_read(&found);
         let decoder = self.decoder.get_or_init(|| {
             let fields = (0..self.table.columns.len()).map(Field::Utc).chain([Field::RowKey]);
-            Decoder::new(self.table, None, &Vec::from_iter(fields))
+            Decoder::new(self.table, KeyRef::Primary, &Vec::from_iter(fields))
         });
         found.last().map(|_| decoder.decode(&found, 0..1, &TimeZone::UTC)).transpose()
     }
 
     /// Locks and reads the row whose unique key the one row of `refused` repeats.
-    pub(super) fn holder_of(&self, index: Option<usize>, refused: &Batch) -> Result<Batch> {
-        let columns =
-            Vec::from_iter(self.table.key_parts(self.index(index)).iter().map(|it| it.column));
+    pub(super) fn holder_of(&self, index: KeyRef, refused: &Batch) -> Result<Batch> {
+        let columns = Vec::from_iter(self.table.parts_of(index).iter().map(|it| it.column));
         let key = self.search_key(index, refused, &columns, 0);
         let mut vanished = None;
         // The lock on an index's key does not keep its row from getting another primary key.
@@ -77,19 +76,19 @@ impl TableWriter<'_> {
     /// What begins the keys of an index, or the rows' for `None`, that have the values in `columns`.
     pub(super) fn search_key(
         &self,
-        index: Option<usize>,
+        index: KeyRef,
         rows: &Batch,
         columns: &[usize],
         row: usize,
     ) -> Vec<u8> {
         let mut key = Vec::new();
-        self.encoder.search_key(self.index(index), rows, columns, row, &mut key);
+        self.encoder.search_key(index, rows, columns, row, &mut key);
         key
     }
 
     /// The keys of all rows that a watched key may list under `prefix`. Some may no longer
     /// belong there, for a scan does not show the running statement's writes.
-    pub(super) fn candidates(&self, index: Option<usize>, prefix: &[u8]) -> Result<Vec<Vec<u8>>> {
+    pub(super) fn candidates(&self, index: KeyRef, prefix: &[u8]) -> Result<Vec<Vec<u8>>> {
         let (view, range) = (self.run.transaction.lock().latest_view()?, KeyRange::prefix(prefix));
         let mut found = Vec::new();
         for_each_page(&*view, &range, |page| {
@@ -103,8 +102,8 @@ impl TableWriter<'_> {
         Ok(found)
     }
 
-    fn row_keys_in(&self, index: Option<usize>, entries: &Entries) -> Result<Batch> {
-        let decoder = Decoder::new(self.table, self.index(index), &[Field::RowKey]);
+    fn row_keys_in(&self, index: KeyRef, entries: &Entries) -> Result<Batch> {
+        let decoder = Decoder::new(self.table, index, &[Field::RowKey]);
         decoder.decode(entries, 0..entries.len(), &TimeZone::UTC)
     }
 }

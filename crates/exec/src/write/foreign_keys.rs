@@ -7,7 +7,7 @@
 use hashbrown::HashSet;
 use reckon_catalog::ReferenceAction;
 use reckon_error::{Error, Result};
-use reckon_plan::{KeyOf, Link, TargetId};
+use reckon_table::{KeyOf, Link, TargetId};
 use reckon_txn::LockMode;
 use reckon_types::{Assign, Batch, Column, Value, convert};
 

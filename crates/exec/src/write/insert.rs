@@ -3,7 +3,8 @@ use std::ops::Range;
 use reckon_error::Result;
 use reckon_expr::Expr;
 use reckon_operators::{GrowingBatches, Operator};
-use reckon_plan::{Insert, InsertRows, ListedRows, ListedValue, OnDuplicate, Target};
+use reckon_plan::{Insert, InsertRows, ListedRows, ListedValue, OnDuplicate};
+use reckon_table::Target;
 use reckon_types::{Batch, Column, ColumnBuilder, Completion, DataType, Value};
 
 use super::Writer;

@@ -19,7 +19,7 @@ mod upsert;
 mod writer;
 
 pub use load::Stage;
-use reckon_catalog::TableId;
+use reckon_catalog::StorageId;
 use reckon_error::Result;
 use reckon_plan::{Write, WriteKind};
 use reckon_types::{Batch, Column, Completion};
@@ -30,7 +30,7 @@ use crate::Execution;
 /// What a statement did.
 pub struct Written {
     /// Also the tables that foreign keys passed it on to.
-    pub tables: Vec<(TableId, Changes)>,
+    pub tables: Vec<(StorageId, Changes)>,
     /// The first AUTO_INCREMENT value that was generated for a row that was inserted.
     pub generated_id: Option<u64>,
     pub completion: Completion,

@@ -7,7 +7,7 @@ use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 use hashbrown::HashSet;
-use reckon_catalog::{Decoder, Encoder, Index, KeyPart, Table, TableCounter};
+use reckon_catalog::{Decoder, Encoder, KeyPart, KeyRef, Table, TableCounter};
 use reckon_error::{Error, Result};
 use reckon_store::Entries;
 use reckon_txn::LockMode;
@@ -17,7 +17,6 @@ use super::{Changes, row_key};
 use crate::Execution;
 use crate::read::row_keys;
 
-/// A key is an index by position, or the primary key for `None`.
 pub(super) struct TableWriter<'a> {
     pub(super) run: &'a Execution,
     pub(super) table: &'a Table,
@@ -25,7 +24,7 @@ pub(super) struct TableWriter<'a> {
     pub(super) decoder: OnceCell<Decoder>,
     pub(super) changes: Changes,
     /// The keys that foreign keys search, and what the statement has added to them, with the rows' keys.
-    watched: Vec<Option<usize>>,
+    watched: Vec<KeyRef>,
     pub(super) added: BTreeMap<Vec<u8>, Vec<u8>>,
     mark: Option<Mark>,
 }
@@ -44,7 +43,7 @@ pub(super) struct Encoded {
 }
 
 /// The first row that repeats a key, and that key.
-type Duplicate = Option<(usize, Option<usize>)>;
+type Duplicate = Option<(usize, KeyRef)>;
 
 impl<'a> TableWriter<'a> {
     pub(super) fn new(run: &'a Execution, table: &'a Table) -> Self {
@@ -61,7 +60,7 @@ impl<'a> TableWriter<'a> {
         }
     }
 
-    pub(super) fn watch(&mut self, key: Option<usize>) {
+    pub(super) fn watch(&mut self, key: KeyRef) {
         self.watched.push(key);
     }
 
@@ -71,7 +70,7 @@ impl<'a> TableWriter<'a> {
         let mut duplicate: Duplicate = None;
         if !self.table.primary_key.is_empty() {
             let keys: Vec<&[u8]> = records.iter().map(|(key, _)| key).collect();
-            duplicate = self.claim(&keys)?.map(|row| (row, None));
+            duplicate = self.claim(&keys)?.map(|row| (row, KeyRef::Primary));
         }
         let (mut key, mut value) = (Vec::new(), Vec::new());
         for (at, index) in self.table.indexes.iter().enumerate() {
@@ -84,7 +83,7 @@ impl<'a> TableWriter<'a> {
                 entries.push(&key, &value);
             }
             let keys: Vec<&[u8]> = distinct.iter().map(|row| entries.get(first + row).0).collect();
-            let taken = self.claim(&keys)?.map(|position| (distinct[position], Some(at)));
+            let taken = self.claim(&keys)?.map(|position| (distinct[position], KeyRef::Index(at)));
             duplicate = duplicate.into_iter().chain(taken).min();
         }
         Ok((Encoded { records, entries }, duplicate))
@@ -99,7 +98,10 @@ impl<'a> TableWriter<'a> {
         records.iter().chain(entries.iter()).for_each(|(key, value)| transaction.put(key, value));
         for index in &self.watched {
             for (row, (row_key, _)) in records.iter().enumerate() {
-                let key = index.map_or(row_key, |at| entries.get(at * records.len() + row).0);
+                let key = match index {
+                    KeyRef::Primary => row_key,
+                    KeyRef::Index(at) => entries.get(at * records.len() + row).0,
+                };
                 self.added.insert(key.into(), row_key.into());
             }
         }
@@ -124,9 +126,10 @@ impl<'a> TableWriter<'a> {
         self.run.catch_up(table, &[old_key])?;
         if new_key != old_key {
             self.write(old_key, None)?;
-            self.claim(&[&new_key])?.map_or(Ok(()), |_| Err(self.duplicate(new, row, None)))?;
+            self.claim(&[&new_key])?
+                .map_or(Ok(()), |_| Err(self.duplicate(new, row, KeyRef::Primary)))?;
             self.run.catch_up(table, &[&new_key])?;
-            self.note_added(None, &new_key, &new_key);
+            self.note_added(KeyRef::Primary, &new_key, &new_key);
         }
         self.encoder.row_value(new, row, &mut value);
         self.write(&new_key, Some(&value))?;
@@ -141,12 +144,12 @@ impl<'a> TableWriter<'a> {
             if old_entry != key {
                 self.delete_entry(&old_entry, was_distinct)?;
                 if distinct && self.claim(&[&key])?.is_some() {
-                    return Err(self.duplicate(new, row, Some(at)));
+                    return Err(self.duplicate(new, row, KeyRef::Index(at)));
                 }
             }
             self.encoder.index_value(index, new, row, &new_key, &mut value);
             self.write(&key, Some(&value))?;
-            self.note_added(Some(at), &key, &new_key);
+            self.note_added(KeyRef::Index(at), &key, &new_key);
         }
         self.changes.updated += 1;
         Ok(())
@@ -178,7 +181,7 @@ impl<'a> TableWriter<'a> {
         self.changes = changes;
     }
 
-    pub(super) fn duplicate(&self, rows: &Batch, row: usize, index: Option<usize>) -> Error {
+    pub(super) fn duplicate(&self, rows: &Batch, row: usize, index: KeyRef) -> Error {
         let seen = |part: &KeyPart| match (
             rows.column(part.column).value(row),
             &self.table.columns[part.column].data_type,
@@ -186,12 +189,8 @@ impl<'a> TableWriter<'a> {
             (stored, DataType::Timestamp { .. }) => stored.from_utc(&self.run.cx.time_zone),
             (value, _) => value,
         };
-        let values: Vec<_> = self.table.key_parts(self.index(index)).iter().map(seen).collect();
-        self.table.duplicate_error(self.index(index), &values)
-    }
-
-    pub(super) fn index(&self, key: Option<usize>) -> Option<&'a Index> {
-        key.map(|at| &self.table.indexes[at])
+        let values: Vec<_> = self.table.parts_of(index).iter().map(seen).collect();
+        self.table.duplicate_error(index, &values)
     }
 
     fn encode_rows(&self, rows: &Batch) -> Result<Entries> {
@@ -211,7 +210,7 @@ impl<'a> TableWriter<'a> {
         Ok(records)
     }
 
-    fn note_added(&mut self, index: Option<usize>, key: &[u8], row_key: &[u8]) {
+    fn note_added(&mut self, index: KeyRef, key: &[u8], row_key: &[u8]) {
         if self.watched.contains(&index) {
             self.added.insert(key.into(), row_key.into());
         }

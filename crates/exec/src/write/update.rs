@@ -1,7 +1,8 @@
 use hashbrown::HashSet;
 use reckon_error::Result;
 use reckon_expr::Expr;
-use reckon_plan::{Assignments, Chosen, Target, TargetId};
+use reckon_plan::{Assignments, Chosen};
+use reckon_table::{Target, TargetId};
 use reckon_txn::LockMode;
 use reckon_types::{Batch, Column, Completion};
 

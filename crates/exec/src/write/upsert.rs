@@ -1,5 +1,6 @@
 //! What REPLACE and ON DUPLICATE KEY UPDATE do about the row whose key a new one repeats.
 
+use reckon_catalog::KeyRef;
 use reckon_error::Result;
 use reckon_types::{Batch, Column};
 
@@ -8,13 +9,13 @@ use super::update::Updater;
 
 impl Inserter<'_, '_> {
     /// Removes rows until `row` fits. It has repeated the key `index`.
-    pub(super) fn replace(&mut self, row: &Batch, mut index: Option<usize>) -> Result<()> {
+    pub(super) fn replace(&mut self, row: &Batch, mut index: KeyRef) -> Result<()> {
         let (writer, counts) = (&mut *self.writer, &mut self.counts);
         let target = &writer.plan.targets[0];
         loop {
             let old = writer.tables[0].holder_of(index, row)?;
             // MySQL overwrites the row if no other can be in the way, and counts no deletion if it is the same.
-            if index == target.table.indexes.iter().rposition(|it| it.unique)
+            if Some(index) == target.table.keys().filter(|key| target.table.is_unique(*key)).last()
                 && target.children.is_empty()
             {
                 let all = Vec::from_iter(0..row.columns().len());
@@ -35,7 +36,7 @@ impl Inserter<'_, '_> {
     pub(super) fn update_holder(
         &mut self,
         updater: &Updater,
-        (refused, index): (&Batch, Option<usize>),
+        (refused, index): (&Batch, KeyRef),
         further: &[Column],
     ) -> Result<()> {
         let (old, width) =

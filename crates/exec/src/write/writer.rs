@@ -1,8 +1,9 @@
 //! One statement's writes to all of its tables.
 
-use reckon_catalog::TableId;
+use reckon_catalog::{KeyRef, StorageId};
 use reckon_error::{Error, Kind, Result};
-use reckon_plan::{Link, Target, TargetId, Write};
+use reckon_plan::Write;
+use reckon_table::{Link, Target, TargetId};
 use reckon_types::Batch;
 
 use super::table::TableWriter;
@@ -25,8 +26,8 @@ pub(super) struct Writer<'a> {
 pub(super) struct Refusal {
     pub(super) row: usize,
     pub(super) error: Error,
-    /// The key that it repeats, if that is its fault: an index by position, or the primary key.
-    pub(super) repeats: Option<Option<usize>>,
+    /// The key that it repeats, if that is its fault.
+    pub(super) repeats: Option<KeyRef>,
 }
 
 impl<'a> Writer<'a> {
@@ -43,7 +44,7 @@ impl<'a> Writer<'a> {
     pub(super) fn insert(&mut self, target: TargetId, rows: &Batch) -> Result<Option<Refusal>> {
         let (encoded, duplicate) = self.tables[target].claim_rows(rows)?;
         // InnoDB goes through a row's keys in order, and for each looks at its foreign keys first.
-        let mut faults: Vec<(usize, Option<usize>, Option<&Link>)> = Vec::new();
+        let mut faults: Vec<(usize, KeyRef, Option<&Link>)> = Vec::new();
         for link in self.parents(target) {
             faults.extend(
                 self.first_orphan(link, rows)?.map(|row| (row, link.child.index, Some(link))),
@@ -110,9 +111,13 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    pub(super) fn changes(&self) -> Vec<(TableId, Changes)> {
-        let all =
-            self.plan.targets.iter().zip(&self.tables).map(|(it, of)| (it.table.id, of.changes));
+    pub(super) fn changes(&self) -> Vec<(StorageId, Changes)> {
+        let all = self
+            .plan
+            .targets
+            .iter()
+            .zip(&self.tables)
+            .map(|(it, of)| (it.table.storage(), of.changes));
         all.filter(|(_, changes)| *changes != Changes::default()).collect()
     }
 

@@ -85,8 +85,7 @@ impl Binder<'_> {
             self.read_by_subqueries.push((table.id, alias.into()));
         }
         self.tables.push(TableUse { table: table.clone(), locks_rows: false, shares_rows: false });
-        let visible = (0..table.indexes.len()).filter(|at| !table.indexes[*at].invisible);
-        let paths = [None].into_iter().chain(visible.map(Some)).collect();
+        let paths = table.keys().filter(|key| table.is_visible(*key)).collect();
         Scan {
             table,
             alias: alias.into(),

@@ -1,6 +1,6 @@
 //! Index hints, in MySQL's syntax and in `/*+ ... */`.
 
-use reckon_catalog::{Table, same_name};
+use reckon_catalog::{KeyRef, Table};
 use reckon_error::Result;
 use reckon_sql::ast::{self, Hint, IndexHintKind};
 
@@ -22,7 +22,7 @@ impl Binder<'_> {
         index_hints: &[ast::IndexHint],
         hints: &[Hint],
     ) -> Result<()> {
-        let mut named: Vec<(IndexHintKind, Vec<Option<usize>>)> = Vec::new();
+        let mut named: Vec<(IndexHintKind, Vec<KeyRef>)> = Vec::new();
         for hint in index_hints {
             let paths = paths_named(&scan.table, &scan.alias, &hint.indexes)?;
             // A hint for sorting or grouping alone must not take an index away from the filters.
@@ -48,7 +48,7 @@ impl Binder<'_> {
             !mentions(&ignored, *path) && (used.is_empty() || mentions(&used, *path))
         });
         if scan.paths.is_empty() {
-            scan.paths.push(None);
+            scan.paths.push(KeyRef::Primary);
         }
         Ok(())
     }
@@ -98,13 +98,10 @@ pub(super) fn names_table(name: &str, database: &str, alias: &str) -> bool {
     name == alias || name.split_once('.') == Some((database, alias))
 }
 
-fn paths_named(table: &Table, alias: &str, names: &[String]) -> Result<Vec<Option<usize>>> {
-    let path =
-        |name: &String| match table.index_position(name).filter(|at| !table.indexes[*at].invisible)
-        {
-            Some(position) => Ok(Some(position)),
-            None if same_name(name, "PRIMARY") && !table.primary_key.is_empty() => Ok(None),
-            None => Err(errors::no_such_key(name, alias)),
-        };
+fn paths_named(table: &Table, alias: &str, names: &[String]) -> Result<Vec<KeyRef>> {
+    let path = |name: &String| {
+        let key = table.key_named(name).filter(|key| table.is_visible(*key));
+        key.ok_or_else(|| errors::no_such_key(name, alias))
+    };
     names.iter().map(path).collect()
 }

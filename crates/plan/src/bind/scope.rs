@@ -278,7 +278,7 @@ impl Output {
 fn describe_stored(table: &Table, position: usize) -> ResultColumn {
     let column = &table.columns[position];
     let leading = || table.indexes.iter().filter(|index| index.parts[0].column == position);
-    let is_unique = |index: &reckon_catalog::Index| index.unique && index.parts.len() == 1;
+    let is_unique = |index: &reckon_catalog::Index| index.is_unique() && index.parts.len() == 1;
     ResultColumn {
         schema: table.database.clone(),
         original_table: table.name.clone(),

@@ -6,7 +6,7 @@ mod walk;
 use std::sync::Arc;
 
 pub(crate) use joins::{JoinInput, Joins, MAX_JOIN_INPUTS};
-use reckon_catalog::{Field, KeyPart, SystemTable, Table};
+use reckon_catalog::{Field, KeyPart, KeyRef, SystemTable, Table};
 use reckon_expr::{Expr, ExprKind};
 use reckon_operators::{Limit, SortKey, Step};
 pub(crate) use walk::substitute_parameters;
@@ -77,8 +77,8 @@ pub(crate) struct Scan {
     pub(crate) filters: Vec<Expr>,
     /// The definitions of the generated columns that keys hold, each with the column.
     pub(crate) generated: Vec<(Expr, Expr)>,
-    /// The access paths that the hints allow: an index by position, or the rows for `None`.
-    pub(crate) paths: Vec<Option<usize>>,
+    /// The access paths that the hints allow.
+    pub(crate) paths: Vec<KeyRef>,
     pub(crate) joined: Option<JoinedKeys>,
 }
 
@@ -149,7 +149,8 @@ impl Scan {
         let is_known = |part: &KeyPart| {
             known.contains(&self.column_id(part.column)) && !table.columns[part.column].nullable
         };
-        let unique = table.indexes.iter().filter(|index| index.unique).map(|index| &index.parts);
+        let unique =
+            table.indexes.iter().filter(|index| index.is_unique()).map(|index| &index.parts);
         unique
             .chain([&table.primary_key])
             .any(|parts| !parts.is_empty() && parts.iter().all(is_known))

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use reckon_catalog::{Field, KeyPart, Table};
+use reckon_catalog::{Field, KeyPart, KeyRef, Table};
 use reckon_expr::Expr;
 use reckon_operators::SortKey;
 use reckon_store::Direction;
@@ -22,8 +22,7 @@ pub(super) struct Wanted<'a> {
 }
 
 pub(super) struct AccessPath {
-    /// An index by position, or the rows for `None`.
-    pub(super) index: Option<usize>,
+    pub(super) index: KeyRef,
     pub(super) access: KeyAccess,
     /// The filters that the access makes needless, by position.
     pub(super) implied: Vec<usize>,
@@ -59,7 +58,7 @@ pub(super) fn choose(
     let helps = |path: &AccessPath| {
         !path.access.is_full() || path.order.is_some() && !wanted.order.is_empty()
     };
-    if paths.iter().any(|path| path.index.is_none() && !path.access.is_full()) {
+    if paths.iter().any(|path| path.index == KeyRef::Primary && !path.access.is_full()) {
         paths.retain(helps);
     }
     let by_values = estimator.depends_on_values()
@@ -105,16 +104,16 @@ fn paths(
 
 fn path(
     scan: &Scan,
-    index: Option<usize>,
+    index: KeyRef,
     needed: &[ColumnId],
     wanted: Wanted,
     estimator: &Estimator,
 ) -> AccessPath {
-    let secondary = index.map(|position| &scan.table.indexes[position]);
-    let key = scan.table.key_parts(secondary);
+    let secondary = scan.table.index(index);
+    let key = scan.table.parts_of(index);
     let (access, implied) = KeyAccess::derive(scan, &searched_parts(&scan.table, index));
     let is_missing = |id| !holds(scan, index, id);
-    let method = if secondary.is_none_or(|index| index.unique) && access.lists_keys_of(key.len()) {
+    let method = if scan.table.is_unique(index) && access.lists_keys_of(key.len()) {
         Method::Get
     } else if needed.iter().any(|id| is_missing(*id))
         || scan.filters.iter().any(|filter| reads_any(filter, is_missing))
@@ -136,21 +135,20 @@ fn path(
 
 /// The parts that ranges can be built on. Every entry of an index that is not unique ends in its row's
 /// primary key, so `a = 1 AND id > 5` is one range of an index on `a`.
-pub(super) fn searched_parts(table: &Table, index: Option<usize>) -> Cow<'_, [KeyPart]> {
-    let index = index.map(|position| &table.indexes[position]);
-    let own = table.key_parts(index);
-    if index.is_none_or(|index| index.unique) {
+pub(super) fn searched_parts(table: &Table, index: KeyRef) -> Cow<'_, [KeyPart]> {
+    let own = table.parts_of(index);
+    if table.is_unique(index) {
         return own.into();
     }
     let is_new = |part: &&KeyPart| own.iter().all(|own| own.column != part.column);
     own.iter().chain(table.primary_key.iter().take_while(is_new)).copied().collect()
 }
 
-/// Whether an index, or the rows for `None`, can give the column.
-pub(super) fn holds(scan: &Scan, index: Option<usize>, id: ColumnId) -> bool {
-    match (index, scan.field(id)) {
+/// Whether the entries of `index` can give the column.
+pub(super) fn holds(scan: &Scan, index: KeyRef, id: ColumnId) -> bool {
+    match (scan.table.index(index), scan.field(id)) {
         (Some(index), Field::Column(position) | Field::Utc(position)) => {
-            scan.table.covers(&scan.table.indexes[index], position)
+            scan.table.covers(index, position)
         }
         _ => true,
     }
@@ -188,9 +186,9 @@ impl AccessPath {
 
     fn row_cost(&self, look_up: f64) -> f64 {
         match (self.index, self.method) {
-            (None, _) => 1.0,
-            (Some(_), Method::Scan) => cost::INDEX_ENTRY,
-            (Some(_), Method::Get | Method::LookUp) => cost::INDEX_ENTRY + look_up,
+            (KeyRef::Primary, _) => 1.0,
+            (KeyRef::Index(_), Method::Scan) => cost::INDEX_ENTRY,
+            (KeyRef::Index(_), Method::Get | Method::LookUp) => cost::INDEX_ENTRY + look_up,
         }
     }
 

@@ -43,6 +43,6 @@ pub(super) fn of(node: &Node) -> f64 {
 }
 
 fn of_reader(reader: &Reader) -> f64 {
-    let each = if reader.index.is_some() { INDEX_ENTRY } else { 1.0 };
+    let each = if reader.index().is_some() { INDEX_ENTRY } else { 1.0 };
     reader.stages[0].estimated_rows * each + reader.access.joined_keys.unwrap_or(0.0) * SEEK
 }

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::sync::Arc;
 
-use reckon_catalog::Table;
+use reckon_catalog::{KeyRef, Table};
 use reckon_expr::{CompareOp, Context, Expr, ExprKind};
 use reckon_stats::{Distribution, Subject, TableStats};
 use reckon_store::{Key, KeyRange};
@@ -52,8 +52,8 @@ impl<'a> Estimator<'a> {
         self.quiet.get().is_some()
     }
 
-    /// The fraction of the rows that `access` selects from an index, or from the rows for `None`.
-    pub(super) fn access(&self, index: Option<usize>, access: &KeyAccess) -> f64 {
+    /// The fraction of the rows that `access` selects from `index`.
+    pub(super) fn access(&self, index: KeyRef, access: &KeyAccess) -> f64 {
         match access.choices() {
             [only] => self.choice(index, only),
             choices => {
@@ -63,16 +63,15 @@ impl<'a> Estimator<'a> {
         }
     }
 
-    fn choice(&self, index: Option<usize>, access: &KeyAccess) -> f64 {
+    fn choice(&self, index: KeyRef, access: &KeyAccess) -> f64 {
         let searched = searched_parts(&self.scan.table, index);
-        let index = index.map(|position| &self.scan.table.indexes[position]);
+
         let parts = || searched.iter().zip(access.conditions());
-        let key =
-            self.distribution(index.map_or(Subject::PrimaryKey, |index| Subject::Index(index.id)));
+        let key = self.distribution(Subject::of_key(&self.scan.table, index));
         // A key knows how its columns go together. For one column, the column's own knows more.
         let use_key = parts().nth(1).is_some()
             || parts().any(|(part, _)| self.of_column(part.column).is_none());
-        let is_within_key = parts().count() <= self.scan.table.key_parts(index).len();
+        let is_within_key = parts().count() <= self.scan.table.parts_of(index).len();
         key.filter(|_| use_key && is_within_key)
             .and_then(|key| self.key_fraction(key, access))
             .unwrap_or_else(|| {
@@ -261,7 +260,7 @@ pub(super) fn values(env: &dyn Environment, columns: &Columns, rows: f64, expr: 
         return Values { distinct: None, rows };
     };
     let rows = table_rows(env, table);
-    let unique = table.indexes.iter().filter(|index| index.unique).map(|index| &index.parts);
+    let unique = table.indexes.iter().filter(|index| index.is_unique()).map(|index| &index.parts);
     let is_key = unique
         .chain([&table.primary_key])
         .any(|parts| matches!(&parts[..], [only] if only.column == *position));

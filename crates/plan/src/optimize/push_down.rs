@@ -5,7 +5,8 @@
 
 use std::sync::Arc;
 
-use reckon_copr::Source;
+use reckon_catalog::KeyRef;
+use reckon_copr::ScanSource;
 use reckon_operators::{Limit, Step};
 
 use super::{Optimizer, to_positions};
@@ -82,7 +83,7 @@ impl Optimizer<'_> {
 fn drop_row_key(reader: &mut Reader) {
     let mut fields = reader.pushed.source.fields().to_vec();
     fields.pop();
-    reader.pushed.source = Source::new(&reader.table, None, fields);
+    reader.pushed.source = ScanSource::new(&reader.table, KeyRef::Primary, fields);
     for stage in &mut reader.stages {
         stage.layout.pop();
     }

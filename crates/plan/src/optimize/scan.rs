@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use reckon_catalog::{Decoder, Field};
-use reckon_copr::{PushedPlan, Source};
+use reckon_catalog::{Decoder, Field, KeyRef};
+use reckon_copr::{PushedPlan, ScanSource};
 use reckon_expr::Expr;
 use reckon_operators::Step;
 use reckon_store::Direction;
@@ -79,7 +79,7 @@ impl Optimizer<'_> {
                 let index =
                     Reader { keeps_order, ..self.reader(&scan, path, rows, vec![key], on_scan) };
                 let by_key = AccessPath {
-                    index: None,
+                    index: KeyRef::Primary,
                     access: KeyAccess::default(),
                     implied: Vec::new(),
                     method: Method::Get,
@@ -112,7 +112,7 @@ impl Optimizer<'_> {
     ) -> Reader {
         columns::collect(&filters.terms, &mut layout);
         let fields = layout.iter().map(|id| scan.field(*id)).collect();
-        let source = Source::new(&scan.table, path.index, fields);
+        let source = ScanSource::new(&scan.table, path.index, fields);
         let mut reader = Reader {
             table: scan.table.clone(),
             alias: scan.alias.clone(),
@@ -140,16 +140,21 @@ fn point_get(scan: &Scan, path: AccessPath, layout: &[ColumnId]) -> PointGet {
     PointGet {
         table: scan.table.clone(),
         alias: scan.alias.clone(),
-        index: path.index.map(|position| (position, decoder(scan, path.index, &[Field::RowKey]))),
+        index: (path.index != KeyRef::Primary)
+            .then(|| (path.index, decoder(scan, path.index, &[Field::RowKey]))),
         access: path.access,
         direction: path.order.unwrap_or(Direction::Forward),
-        decoder: decoder(scan, None, &fields),
+        decoder: decoder(scan, KeyRef::Primary, &fields),
         cached: (!fields.contains(&Field::RowKey)).then(|| {
-            PushedPlan::new(Source::new(&scan.table, None, fields), Direction::Forward).into()
+            PushedPlan::new(
+                ScanSource::new(&scan.table, KeyRef::Primary, fields),
+                Direction::Forward,
+            )
+            .into()
         }),
     }
 }
 
-fn decoder(scan: &Scan, index: Option<usize>, fields: &[Field]) -> Arc<Decoder> {
-    Arc::new(Decoder::new(&scan.table, index.map(|position| &scan.table.indexes[position]), fields))
+fn decoder(scan: &Scan, index: KeyRef, fields: &[Field]) -> Arc<Decoder> {
+    Arc::new(Decoder::new(&scan.table, index, fields))
 }

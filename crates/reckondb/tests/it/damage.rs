@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::SystemTime;
 
-use reckon_catalog::{Catalog, for_each_page, keys};
+use reckon_catalog::{Catalog, KeyRef, for_each_page};
 use reckon_store::{EmbeddedOptions, EmbeddedStore, Store, WriteBatch};
 
 use crate::fixtures::outcome;
@@ -146,7 +146,7 @@ fn an_index_that_differs_from_its_rows_is_reported() {
             }
             Ok(())
         };
-        for_each_page(&*snapshot, &keys::range(table.id, table.indexes.first()), plant).unwrap();
+        for_each_page(&*snapshot, &table.range_of(KeyRef::Index(0)), plant).unwrap();
     }
     store.commit(faults).unwrap();
     drop((snapshot, store));

@@ -27,7 +27,7 @@ fn index(id: u32, columns: &[usize], unique: bool) -> Index {
         id,
         format!("i{id}"),
         columns.iter().copied().map(KeyPart::ascending).collect(),
-        unique,
+        unique.into(),
     )
 }
 

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use reckon_catalog::{ColumnDefault, ForeignKey, Index, Table, View};
+use reckon_catalog::{ColumnDefault, ForeignKey, KeyRef, Table, View};
 use reckon_error::{Result, corrupt};
 use reckon_expr::Expr;
 use reckon_sql::ast::Privileges;
+use reckon_table::{KeyOf, Link, Target, TargetId};
 
 use super::Binder;
-use crate::{KeyOf, Link, Purpose, Target, TargetId};
+use crate::Purpose;
 
 /// The most that a statement may do to a table's rows.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,13 +37,13 @@ impl Targets {
     fn key_of(
         &mut self,
         table: &Arc<Table>,
-        key: Option<Option<&Index>>,
+        key: Option<KeyRef>,
         names: &[String],
     ) -> Result<KeyOf> {
         let key = key.ok_or_else(|| corrupt("a foreign key without an index"))?;
-        let columns = table.key_parts(key)[..names.len()].iter().map(|part| part.column).collect();
-        let index = key.and_then(|index| table.index_position(&index.name));
-        Ok(KeyOf { target: self.add(table, Reach::Search), index, columns })
+        let columns = table.parts_of(key)[..names.len()].iter().map(|part| part.column).collect();
+
+        Ok(KeyOf { target: self.add(table, Reach::Search), index: key, columns })
     }
 }
 
@@ -83,7 +84,7 @@ impl Binder<'_> {
         }
         let mut bound = Vec::new();
         while let Some((table, reach)) = targets.0.get(bound.len()).cloned() {
-            let mut target = Target::bare(table, reach > Reach::Search);
+            let mut target = Target::without_rules(table, reach > Reach::Search);
             if target.is_written {
                 self.bind_rules(&mut target)?;
                 self.bind_links(&mut target, reach, &mut targets)?;
@@ -137,20 +138,5 @@ impl Binder<'_> {
         children
             .sort_by_key(|link| (link.parent.as_ref().map(|it| it.index), link.key.name.clone()));
         Ok(())
-    }
-}
-
-impl Target {
-    fn bare(table: Arc<Table>, is_written: bool) -> Self {
-        let (generated, defaults, checks) = Default::default();
-        Self {
-            table,
-            is_written,
-            generated,
-            defaults,
-            checks,
-            parents: Vec::new(),
-            children: Vec::new(),
-        }
     }
 }

@@ -1,0 +1,3 @@
+mod target;
+
+pub use target::{KeyOf, Link, Target, TargetId};
