@@ -1,9 +1,10 @@
 //! Checks a table's indexes against its rows, and sums its contents. Both read a page at a time, so
 //! memory does not grow with the table.
 
-use reckon_catalog::{Decoder, Encoder, Field, Index, KeyRef, Table, describe_key};
+use reckon_catalog::{Decoder, Encoder, Field, KeyRef, Table, describe_key};
 use reckon_error::Result;
 use reckon_store::{Entries, Snapshot, for_each_page};
+use reckon_table::IndexEntries;
 use reckon_types::{Batch, TimeZone};
 
 pub struct Checker<'a> {
@@ -35,15 +36,25 @@ impl Tally {
     }
 }
 
+/// What the look-ups in one index have found.
+#[derive(Clone, Default)]
+struct IndexTally {
+    found_entries: u64,
+    missing: Tally,
+}
+
 impl Checker<'_> {
-    /// Looks up the entry that each row should have in each index. Every entry names its row, so an
-    /// index that has them all, and no more entries than there are rows, is exact.
+    /// Looks up the entries that each row should have in each index. Every entry names its row, so an
+    /// index that has them all, and no others, is exact.
     ///
     /// Bytes that cannot be read or decoded fail it with 1877.
     pub fn check(&self) -> Result<Report> {
-        let (table, encoder) = (self.table, Encoder::new(self.table));
-        let (mut rows, mut misplaced, mut key) = (0, Tally::default(), Vec::new());
-        let mut missing = vec![Tally::default(); table.indexes.len()];
+        let table = self.table;
+        let encoder = Encoder::new(table);
+        let mut rows = 0;
+        let mut misplaced = Tally::default();
+        let mut key = Vec::new();
+        let mut tallies = vec![IndexTally::default(); table.indexes.len()];
         self.for_each_batch(|page, batch| {
             rows += page.len() as u64;
             for (row, (row_key, _)) in page.iter().enumerate() {
@@ -52,22 +63,24 @@ impl Checker<'_> {
                     misplaced.add(row_key);
                 }
             }
-            let mut indexes = table.indexes.iter().zip(&mut missing);
-            indexes.try_for_each(|(index, missing)| self.look_up(index, page, batch, missing))
+            for (index, tally) in table.indexes.iter().zip(&mut tallies) {
+                let mut expected = IndexEntries::default();
+                expected.add_all(&encoder, index, batch, page);
+                self.look_up(&expected, page, tally)?;
+            }
+            Ok(())
         })?;
 
         let describe = |what: String, Tally { rows, first }: &Tally| {
             (*rows > 0).then(|| format!("{what}: {rows}, first {}", describe_key(table, first)))
         };
         let mut faults = Vec::from_iter(describe("Rows under a wrong key".into(), &misplaced));
-        for (index, missing) in table.index_keys().zip(&missing) {
+        for (index, tally) in table.index_keys().zip(&tallies) {
             let name = table.name_of(index);
-            faults.extend(describe(format!("Rows missing from index '{name}'"), missing));
-            match self.count(index)?.saturating_sub(rows - missing.rows) {
-                0 => {}
-                stray => {
-                    faults.push(format!("Entries of index '{name}' that match no row: {stray}"))
-                }
+            faults.extend(describe(format!("Rows missing from index '{name}'"), &tally.missing));
+            let stray = self.count(index)?.saturating_sub(tally.found_entries);
+            if stray > 0 {
+                faults.push(format!("Entries of index '{name}' that match no row: {stray}"));
             }
         }
         Ok(Report { rows, faults })
@@ -76,7 +89,8 @@ impl Checker<'_> {
     /// The sum of the rows' CRC-32s. It depends on their values alone, not on their order, the
     /// indexes or the stored format.
     pub fn checksum(&self) -> Result<u32> {
-        let (mut sum, mut text) = (0_u32, Vec::new());
+        let mut sum = 0_u32;
+        let mut text = Vec::new();
         self.for_each_batch(|_, batch| {
             for row in 0..batch.len() {
                 let mut crc = crc32fast::Hasher::new();
@@ -103,31 +117,27 @@ impl Checker<'_> {
         })
     }
 
+    /// `expected` are the entries of the rows in `page`.
     fn look_up(
         &self,
-        index: &Index,
+        expected: &IndexEntries,
         page: &Entries,
-        rows: &Batch,
-        missing: &mut Tally,
+        tally: &mut IndexTally,
     ) -> Result<()> {
-        let (encoder, mut expected) = (Encoder::new(self.table), Entries::new());
-        let (mut key, mut value) = (Vec::new(), Vec::new());
-        for (row, (row_key, _)) in page.iter().enumerate() {
-            encoder.index_key(index, rows, row, row_key, &mut key);
-            encoder.index_value(index, rows, row, row_key, &mut value);
-            expected.push(&key, &value);
-        }
-        let mut order: Vec<usize> = (0..page.len()).collect();
-        order.sort_unstable_by_key(|&row| expected.get(row).0);
-        let keys: Vec<&[u8]> = order.iter().map(|&row| expected.get(row).0).collect();
+        let mut expected = Vec::from_iter(expected.iter());
+        expected.sort_unstable_by_key(|entry| entry.key);
+        let keys: Vec<&[u8]> = expected.iter().map(|entry| entry.key).collect();
         let mut found = Entries::new();
         self.snapshot.get_many(&keys, usize::MAX, &mut found)?;
         (self.on_read)(&found)?;
         let mut found = found.iter().peekable();
-        for row in order {
-            let entry = expected.get(row);
-            if found.next_if(|(key, _)| *key == entry.0) != Some(entry) {
-                missing.add(page.get(row).0);
+        let mut is_reported = vec![false; page.len()];
+        for entry in expected {
+            if found.next_if(|(key, _)| *key == entry.key) == Some((entry.key, entry.value)) {
+                tally.found_entries += 1;
+            } else if !is_reported[entry.row] {
+                is_reported[entry.row] = true;
+                tally.missing.add(page.get(entry.row).0);
             }
         }
         Ok(())

@@ -41,7 +41,8 @@ impl Ddl<'_> {
         definition: &CreateTable,
         (on_duplicate, query): &(OnDuplicate, Box<Query>),
     ) -> Result<Option<Filling>> {
-        let (target, schema) = (self.target(&definition.name)?, self.schema());
+        let target = self.target(&definition.name)?;
+        let schema = self.schema();
         let selected = (self.describe)(query)?;
         if !self.is_to_create(&schema, target, definition.temporary, definition.if_not_exists)? {
             return Ok(None);
@@ -64,7 +65,8 @@ impl Ddl<'_> {
     }
 
     pub fn finish_filling(&self, mut filling: Filling) -> Result<()> {
-        let (table, storage) = (&filling.table, filling.storage.take());
+        let table = &filling.table;
+        let storage = filling.storage.take();
         self.change(|edit| {
             Target::of(table).require_free(edit.schema(), table.temporary)?;
             self.publish(edit, table, storage)

@@ -28,7 +28,6 @@ reckon_error::sql_errors! {
     pub(crate) order_ignored(table) = 1105, "HY000", "ORDER BY ignored as there is a user-defined clustered index in the table '{table}'";
     pub(crate) too_many_columns() = 1117, "42000", "Too many columns";
     pub(crate) row_too_large(most) = 1118, "42000", "Row size too large. The maximum row size for the used table type, not counting BLOBs, is {most}. This includes storage overhead, check the manual. You have to change some columns to TEXT or BLOBs";
-    pub(crate) invalid_null() = 1138, "22004", "Invalid use of NULL value";
     pub(crate) no_such_table(database, name) as Missing = 1146, "42S02", "Table '{database}.{name}' doesn't exist";
     pub(crate) wrong_column_name(name) = 1166, "42000", "Incorrect column name '{name}'";
     pub(crate) cannot_index(column) = 1167, "42000", "The used storage engine can't index column '{column}'";
@@ -36,7 +35,6 @@ reckon_error::sql_errors! {
     pub(crate) nullable_primary_key() = 1171, "42000", "All parts of a PRIMARY KEY must be NOT NULL; if you need NULL in a key, use UNIQUE instead";
     pub(crate) unknown_key(name, table) = 1176, "42000", "Key '{name}' doesn't exist in table '{table}'";
     pub(crate) converted_column(column, from, to) = 1246, "HY000", "Converting column '{column}' from {from} to {to}";
-    pub(crate) data_truncated(column, row) = 1265, "01000", "Data truncated for column '{column}' at row {row}";
     pub(crate) engine_substituted(engine, table) = 1266, "HY000", "Using storage engine {engine} for table '{table}'";
     pub(crate) wrong_index_name(name) = 1280, "42000", "Incorrect index name '{name}'";
     pub(crate) unknown_engine(name) = 1286, "42000", "Unknown storage engine '{name}'";

@@ -12,6 +12,7 @@ use reckon_error::{Error, Result};
 use reckon_expr::Context;
 use reckon_meter::{Counts, Usage};
 use reckon_store::{Entries, Key, SCATTERED_KEYS_PER_COMMIT, WriteBatch};
+use reckon_table::IndexEntries;
 use reckon_types::{Batch, Column};
 
 use crate::Ddl;
@@ -61,12 +62,12 @@ impl<'a> Ddl<'a> {
 
     pub(crate) fn fill_index(&self, table: &Table, position: usize) -> Result<()> {
         let index = &table.indexes[position];
-        let mut loader = Loader::new(self, table, KeyRef::Index(position));
+        let mut loader = EntryLoader::new(self, table, KeyRef::Index(position));
         let needed: Vec<usize> = table.columns_in(index).collect();
         let fields = needed.iter().map(|at| Field::Utc(*at)).collect::<Vec<_>>();
-        let (decoder, encoder) =
-            (Decoder::new(table, KeyRef::Primary, &fields), Encoder::new(table));
-        let (mut key, mut value) = (Vec::new(), Vec::new());
+        let decoder = Decoder::new(table, KeyRef::Primary, &fields);
+        let encoder = Encoder::new(table);
+        let mut entries = IndexEntries::default();
         for_each_page(&*self.store.snapshot()?, &table.range_of(KeyRef::Primary), |page| {
             charge_read(page, self.cx);
             self.cx.check()?;
@@ -77,12 +78,9 @@ impl<'a> Ddl<'a> {
                 columns[*at] = column;
             }
             let rows = Batch::new(columns, page.len());
-            for (row, (row_key, _)) in page.iter().enumerate() {
-                encoder.index_key(index, &rows, row, row_key, &mut key);
-                encoder.index_value(index, &rows, row, row_key, &mut value);
-                loader.add(&key, &value)?;
-            }
-            Ok(())
+            entries.clear();
+            entries.add_all(&encoder, index, &rows, page);
+            entries.iter().try_for_each(|entry| loader.add(entry.key, entry.value))
         })?;
         loader.finish()
     }
@@ -98,7 +96,7 @@ pub(crate) fn charge_read(entries: &Entries, cx: &Context) {
 }
 
 /// Stores the entries of one key, in whatever order they come.
-pub(crate) struct Loader<'a> {
+pub(crate) struct EntryLoader<'a> {
     ddl: &'a Ddl<'a>,
     table: &'a Table,
     index: KeyRef,
@@ -107,7 +105,7 @@ pub(crate) struct Loader<'a> {
     greatest: Option<Key>,
 }
 
-impl<'a> Loader<'a> {
+impl<'a> EntryLoader<'a> {
     pub(crate) fn new(ddl: &'a Ddl<'a>, table: &'a Table, index: KeyRef) -> Self {
         Self { ddl, table, index, chunk: WriteBatch::new(), greatest: None }
     }
@@ -167,7 +165,8 @@ impl<'a> Loader<'a> {
         let Some(greatest) = self.greatest.as_deref() else { return Ok(()) };
         let mut keys =
             chunk.iter().map(|(key, _)| key).take_while(|key| *key <= greatest).peekable();
-        let (earlier, mut found) = (self.ddl.store.snapshot()?, Entries::new());
+        let earlier = self.ddl.store.snapshot()?;
+        let mut found = Entries::new();
         while keys.peek().is_some() {
             self.ddl.cx.check()?;
             let probed: Vec<&[u8]> = keys.by_ref().take(PROBED_KEYS).collect();

@@ -14,7 +14,7 @@ use reckon_store::Store;
 use reckon_txn::{CommitObserver, Transactions};
 use reckon_types::{Charset, Collation, DataType, ResultColumn, Value};
 
-use crate::define::{NameOf, check_name, rename};
+use crate::define::{NameOf, check_name};
 use crate::{Temporary, errors};
 
 /// Runs one statement. The session must commit its own transaction first, or wait for itself.
@@ -166,12 +166,5 @@ impl<'a> Target<'a> {
             }
         };
         if is_taken { Err(errors::table_exists(name)) } else { Ok(()) }
-    }
-
-    /// A copy of `table` under this name.
-    pub(crate) fn naming(self, table: &Table) -> Table {
-        let mut copy = table.clone();
-        rename(&mut copy, self.database, self.name);
-        copy
     }
 }

@@ -5,7 +5,7 @@ use reckon_error::Result;
 use reckon_sql::ast::TableName;
 use reckon_txn::LockMode;
 
-use crate::define::{change_references, relatives};
+use crate::define::{change_references, relatives, rename};
 use crate::statement::Target;
 use crate::{Ddl, Done, errors};
 
@@ -64,10 +64,8 @@ impl Ddl<'_> {
         };
         self.change_locked(
             |schema| {
-                let renamed = pairs.iter().filter_map(|(from, _)| find(from, schema));
-                renamed
-                    .flat_map(|table| [relatives(schema, &table), vec![table]].concat())
-                    .collect()
+                let tables = pairs.iter().filter_map(|(from, _)| find(from, schema));
+                tables.flat_map(|table| [relatives(schema, &table), vec![table]].concat()).collect()
             },
             |edit| {
                 for (from, to) in &pairs {
@@ -79,7 +77,7 @@ impl Ddl<'_> {
                     let missing = || edit.schema().missing_table(from.database, from.name);
                     let table = find(from, edit.schema()).ok_or_else(missing)?;
                     to.require_free(edit.schema(), false)?;
-                    self.replace_table(edit, &table, to.naming(&table))?;
+                    self.replace_table(edit, &table, renamed(&table, *to))?;
                 }
                 Ok(())
             },
@@ -91,12 +89,20 @@ impl Ddl<'_> {
     pub(crate) fn replace_table(&self, edit: &mut Edit, old: &Table, new: Table) -> Result<()> {
         if (&old.database, &old.name) != (&new.database, &new.name) {
             change_references(edit, old, |key| {
-                (key.parent_database, key.parent_table) = (new.database.clone(), new.name.clone());
+                key.parent_database = new.database.clone();
+                key.parent_table = new.name.clone();
             });
         }
         edit.replace_table(old, new.clone());
         self.check_references(edit.schema(), &new, Some(old))
     }
+}
+
+/// A copy of `table` under another name.
+pub(crate) fn renamed(table: &Table, to: Target) -> Table {
+    let mut copy = table.clone();
+    rename(&mut copy, to.database, to.name);
+    copy
 }
 
 fn rename_view(edit: &mut Edit, view: &View, to: Target) -> Result<()> {

@@ -28,7 +28,8 @@ impl Candidates {
                 kept.tested.push(batch);
                 continue;
             }
-            let (mut with_null, mut complete) = (Vec::new(), Vec::new());
+            let mut with_null = Vec::new();
+            let mut complete = Vec::new();
             let visit = |key: Option<&[u8]>| {
                 let row = (with_null.len() + complete.len()) as u32;
                 let Some(key) = key else { return with_null.push(row) };

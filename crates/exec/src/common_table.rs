@@ -25,17 +25,21 @@ pub(crate) struct CommonRows {
 
 impl CommonRows {
     pub(crate) fn new(run: &Execution, table: &Arc<CommonTable>, columns: &[usize]) -> Self {
-        let (run, table, columns) = (run.clone(), table.clone(), columns.to_vec());
+        let run = run.clone();
+        let table = table.clone();
+        let columns = columns.to_vec();
         Self { run, table, columns, rows: None, computed: None }
     }
 
     fn read(&mut self) -> Result<Arc<Spool>> {
-        let (known, id) = (&self.run.state.shared.common_tables, self.table.source.stage.id);
+        let known = &self.run.state.shared.common_tables;
+        let id = self.table.source.stage.id;
         if let Some(rows) = known.lock().get(&id) {
             return Ok(rows.clone());
         }
         let run = self.run.nested(self.run.cx.parameters[..self.table.parameters].into());
-        let (mut input, mut rows) = (run.build(&self.table.source)?, Spool::default());
+        let mut input = run.build(&self.table.source)?;
+        let mut rows = Spool::default();
         while let Some(batch) = input.next(&run.cx)? {
             rows.push(batch, &run.cx)?;
         }

@@ -30,7 +30,8 @@ impl Operator for CountingLimit {
         while let Some(batch) = self.input.next(cx)? {
             let first = self.seen;
             self.seen += batch.len() as u64;
-            let (start, end) = (self.kept.start.max(first), self.kept.end.min(self.seen));
+            let start = self.kept.start.max(first);
+            let end = self.kept.end.min(self.seen);
             if start < end {
                 return Ok(Some(batch.slice((start - first) as usize, (end - start) as usize)));
             }

@@ -13,7 +13,8 @@ use crate::Execution;
 
 impl Execution {
     pub(crate) fn join(&self, join: &reckon_plan::Join) -> Result<Join> {
-        let (mut left, plan) = (self.build(&join.left)?, join.right.clone());
+        let mut left = self.build(&join.left)?;
+        let plan = join.right.clone();
         let partners: Box<dyn Partners> = match &join.method {
             JoinMethod::Hash(keys) => Box::new(HashedRows::new(self.build(&plan)?, keys.clone())),
             JoinMethod::Index(keys) => {
@@ -38,7 +39,8 @@ impl Execution {
         let Some(keys) = self.state.join_keys.as_ref().filter(|_| access.is_joined()) else {
             return access.ranges(prefix, &self.cx);
         };
-        let (mut cx, mut ranges) = (self.cx.nested(self.cx.parameters.clone()), Vec::new());
+        let mut cx = self.cx.nested(self.cx.parameters.clone());
+        let mut ranges = Vec::new();
         for row in 0..keys.len() {
             cx.check()?;
             cx.parameters.truncate(self.cx.parameters.len());
@@ -97,12 +99,14 @@ struct AppliedRows {
 
 impl Partners for AppliedRows {
     fn start(&mut self, left: &Batch, cx: &Context) -> Result<()> {
-        (self.values, self.left_row) = (eval_all(self.arguments.iter(), left, cx)?, 0);
+        self.values = eval_all(self.arguments.iter(), left, cx)?;
+        self.left_row = 0;
         Ok(())
     }
 
     fn next_pairs(&mut self, wanted: Wanted, cx: &Context) -> Result<Option<(Vec<u32>, Batch)>> {
-        let (mut left_rows, mut parts) = (Vec::new(), Vec::new());
+        let mut left_rows = Vec::new();
+        let mut parts = Vec::new();
         // As many pairs as the rows that are done, so that a query that stops early runs few.
         let enough = self.left_row.clamp(1, wanted.max_rows);
         while left_rows.len() < enough && self.left_row < self.values.len() {
@@ -131,7 +135,8 @@ impl Partners for AppliedRows {
 
     fn skip_to(&mut self, left_row: usize) {
         if left_row > self.left_row {
-            (self.left_row, self.current) = (left_row, None);
+            self.left_row = left_row;
+            self.current = None;
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Runs a plan: builds its operators, reads through the coprocessor, and writes rows.
 
+mod build;
 mod candidates;
 mod common_table;
 mod errors;
@@ -16,7 +17,8 @@ mod write;
 pub use errors::definition_changed;
 pub use execution::{Execution, Tuning};
 pub use explain::explain;
+pub use reckon_table::ChangeCounts as Changes;
 pub use run_state::RunState;
 pub use runtime_stats::RuntimeStats;
 pub use subqueries::Subqueries;
-pub use write::{Changes, Stage, WriteOptions, Written};
+pub use write::{Stage, WriteOptions, Written};

@@ -96,7 +96,8 @@ impl Subqueries {
 
     fn read(&self, subquery: &Subquery, correlated: &[Value]) -> Result<Outcome> {
         let run = self.run.nested([&self.run.cx.parameters[..], correlated].concat());
-        let (cx, mut rows) = (&*run.cx, run.build(&subquery.source)?);
+        let cx = &*run.cx;
+        let mut rows = run.build(&subquery.source)?;
         if let Answer::Any(test) = &subquery.answer {
             return Ok(Outcome::Candidates(Box::new(Candidates::read(&mut *rows, test, cx)?)));
         }

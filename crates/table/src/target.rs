@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use reckon_catalog::{ForeignKey, KeyRef, ReferenceAction, Table};
+use reckon_catalog::{ForeignKey, KeyRef, Table};
 use reckon_error::Error;
 use reckon_expr::Expr;
 
@@ -40,12 +40,6 @@ pub struct KeyOf {
     pub target: TargetId,
     pub index: KeyRef,
     pub columns: Vec<usize>,
-}
-
-impl Link {
-    pub fn action(&self, deletes: bool) -> ReferenceAction {
-        if deletes { self.key.on_delete } else { self.key.on_update }
-    }
 }
 
 impl Target {

@@ -17,7 +17,7 @@ const COMPARED_KEYS: usize = 256;
 
 /// A point between two statements, to which a transaction can go back. It shares the writes so far.
 pub struct Savepoint {
-    caught_up: Layers,
+    snapshot_patches: Layers,
     writes: Layers,
     locks: usize,
 }
@@ -28,7 +28,7 @@ pub struct Transaction {
     snapshot: Option<Arc<dyn Snapshot>>,
     offered: Option<Arc<dyn Snapshot>>,
     /// Lies between the snapshot and the writes, and is never committed.
-    caught_up: WriteBuffer,
+    snapshot_patches: WriteBuffer,
     writes: WriteBuffer,
     locks: HeldLocks,
     /// Every lock that it asked for was `IntentionShared`.
@@ -41,7 +41,7 @@ impl Transaction {
             shared,
             snapshot: None,
             offered: None,
-            caught_up: WriteBuffer::default(),
+            snapshot_patches: WriteBuffer::default(),
             writes: WriteBuffer::default(),
             locks: HeldLocks::new(owner),
             only_reads: true,
@@ -59,7 +59,7 @@ impl Transaction {
                 self.snapshot.insert(latest)
             }
         };
-        Ok(overlay(overlay(snapshot.clone(), self.caught_up.layers()), self.writes.layers()))
+        Ok(overlay(overlay(snapshot.clone(), self.snapshot_patches.layers()), self.writes.layers()))
     }
 
     /// For writes and locking reads: the latest commit, with the writes of earlier statements. The
@@ -81,7 +81,8 @@ impl Transaction {
     /// Makes the next [`consistent_view`](Self::consistent_view) pin a new snapshot, as READ
     /// COMMITTED does for each statement.
     pub fn forget_snapshot(&mut self) {
-        (self.snapshot, self.caught_up) = (None, WriteBuffer::default());
+        self.snapshot = None;
+        self.snapshot_patches = WriteBuffer::default();
     }
 
     /// Locks `keys` in order, until the transaction ends. A key need not exist, and may be locked
@@ -114,7 +115,8 @@ impl Transaction {
         mode: LockMode,
         ledger: &Ledger,
     ) -> Result<bool> {
-        let (before, wait) = (self.locks.count(), LockWait { timeout: Duration::ZERO, ledger });
+        let before = self.locks.count();
+        let wait = LockWait { timeout: Duration::ZERO, ledger };
         let taken = match self.lock(&[key], mode, &wait) {
             Err(busy) if busy.is(Kind::LockWaitTimeout) => false,
             locked => locked.and_then(|()| self.changed_since(view, &[key]).map(|it| !it))?,
@@ -140,7 +142,8 @@ impl Transaction {
             return Ok(false);
         }
         let latest = overlay(latest, self.writes.layers());
-        let (mut then, mut now) = (Entries::new(), Entries::new());
+        let mut then = Entries::new();
+        let mut now = Entries::new();
         for keys in keys.chunks(COMPARED_KEYS) {
             then.clear();
             now.clear();
@@ -162,13 +165,15 @@ impl Transaction {
         if latest.version() == pinned.version() {
             return Ok(changed);
         }
-        let (mut then, mut now) = (Entries::new(), Entries::new());
+        let mut then = Entries::new();
+        let mut now = Entries::new();
         for keys in keys.chunks(COMPARED_KEYS) {
             then.clear();
             now.clear();
             pinned.get_many(keys, usize::MAX, &mut then)?;
             latest.get_many(keys, usize::MAX, &mut now)?;
-            let (mut then, mut now) = (then.iter().peekable(), now.iter().peekable());
+            let mut then = then.iter().peekable();
+            let mut now = now.iter().peekable();
             for &key in keys {
                 let versions = [&mut then, &mut now].map(|all| all.next_if(|entry| entry.0 == key));
                 if versions[0] != versions[1] {
@@ -183,14 +188,14 @@ impl Transaction {
 
     /// Makes plain reads see the `current` entries instead of the snapshot's `outdated` ones. It is
     /// kept or forgotten with the running statement's writes, and commits nothing.
-    pub fn catch_up(&mut self, outdated: &Entries, current: &Entries) {
+    pub fn patch_snapshot(&mut self, outdated: &Entries, current: &Entries) {
         for (key, _) in outdated.iter() {
             // An earlier call may have given the key a current entry.
-            if self.caught_up.get(key).is_none() {
-                self.caught_up.statement.delete(key);
+            if self.snapshot_patches.get(key).is_none() {
+                self.snapshot_patches.statement.delete(key);
             }
         }
-        current.iter().for_each(|(key, value)| self.caught_up.statement.put(key, value));
+        current.iter().for_each(|(key, value)| self.snapshot_patches.statement.put(key, value));
     }
 
     /// A key or value that the store does not take fails the [`commit`](Self::commit).
@@ -204,7 +209,7 @@ impl Transaction {
 
     /// The memory of its writes and its locks.
     pub fn held_bytes(&self) -> usize {
-        self.writes.heap_bytes() + self.caught_up.heap_bytes() + self.locks.bytes()
+        self.writes.heap_bytes() + self.snapshot_patches.heap_bytes() + self.locks.bytes()
     }
 
     /// The bytes that the running statement has written. They are charged when they are committed.
@@ -219,19 +224,19 @@ impl Transaction {
 
     /// Keeps the running statement's writes, and shows them to the views made from now on.
     pub fn commit_statement(&mut self) {
-        self.caught_up.commit_statement();
+        self.snapshot_patches.commit_statement();
         self.writes.commit_statement();
     }
 
     /// Forgets the running statement's writes. Its locks stay held, as they do in InnoDB.
     pub fn rollback_statement(&mut self) {
-        self.caught_up.rollback_statement();
+        self.snapshot_patches.rollback_statement();
         self.writes.rollback_statement();
     }
 
     pub fn savepoint(&self) -> Savepoint {
         Savepoint {
-            caught_up: self.caught_up.layers().clone(),
+            snapshot_patches: self.snapshot_patches.layers().clone(),
             writes: self.writes.layers().clone(),
             locks: self.locks.count(),
         }
@@ -240,7 +245,7 @@ impl Transaction {
     /// Forgets the writes since `savepoint`. As in InnoDB, the locks since then are freed only if
     /// the transaction has done nothing but plain reads. A dump lets go of each table that way.
     pub fn rollback_to(&mut self, savepoint: &Savepoint) {
-        self.caught_up.restore(&savepoint.caught_up);
+        self.snapshot_patches.restore(&savepoint.snapshot_patches);
         self.writes.restore(&savepoint.writes);
         if self.only_reads {
             self.shared.locks.release(&mut self.locks, savepoint.locks);

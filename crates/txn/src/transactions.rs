@@ -48,7 +48,8 @@ impl Transactions {
     /// A handle for one connection, whose id is not zero. Its transactions never wait for each
     /// other, so one of them can hold locks that outlast the rest, as LOCK TABLES does.
     pub fn for_connection(&self, connection: u32) -> Arc<Self> {
-        let (store, observer) = (self.store.clone(), self.observer.clone());
+        let store = self.store.clone();
+        let observer = self.observer.clone();
         let locks = match &self.locks {
             Locks::Own(manager) => Locks::Own(manager.clone()),
             Locks::Served(served) => Locks::Served(Served::new(served.service.clone())),

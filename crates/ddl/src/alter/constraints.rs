@@ -121,7 +121,8 @@ impl Ddl<'_> {
 /// A check that reads nothing else is dropped with its column. Any other holds on to it.
 fn release_from_checks(old: &Table, new: &mut Table, column: &str, is_dropped: bool) -> Result<()> {
     for check in &old.checks {
-        let (read, is_it) = (column_names(&check.expr)?, |name: &String| same_name(name, column));
+        let read = column_names(&check.expr)?;
+        let is_it = |name: &String| same_name(name, column);
         let at = new.checks.iter().position(|it| it.name == check.name && it.expr == check.expr);
         match at.filter(|_| read.iter().any(is_it)) {
             Some(at) if is_dropped && read.iter().all(is_it) => drop(new.checks.remove(at)),

@@ -37,7 +37,8 @@ impl Ddl<'_> {
         }
         new.indexes.retain(|index| !index.parts.is_empty());
         if new.primary_key.is_empty() {
-            (new.primary_comment, new.primary_names_btree) = Default::default();
+            new.primary_comment.clear();
+            new.primary_names_btree = false;
         }
 
         let added = actions.iter().filter_map(|action| match action {
@@ -74,7 +75,8 @@ impl Ddl<'_> {
         };
         let key = table.index_keys().chain([KeyRef::Primary]).find_map(leading);
         let (index, direction) = key.ok_or_else(errors::wrong_auto_column)?;
-        let (range, mut end) = (table.range_of(index), Entries::new());
+        let range = table.range_of(index);
+        let mut end = Entries::new();
         self.store.snapshot()?.scan(&range, direction, ReadLimit::keys(1), &mut end)?;
         charge_read(&end, self.cx);
         if end.is_empty() {
@@ -87,7 +89,8 @@ impl Ddl<'_> {
 }
 
 fn alter_existing(old: &Table, new: &mut Table, actions: &[AlterAction]) -> Result<()> {
-    let (mut claimed, mut dropped) = (HashSet::new(), Vec::new());
+    let mut claimed = HashSet::new();
+    let mut dropped = Vec::new();
     let mut claim = |name: &str| old.index_position(name).filter(|at| claimed.insert(*at));
     let is_primary =
         |name: &str, table: &Table| same_name(name, PRIMARY) && !table.primary_key.is_empty();
@@ -103,7 +106,8 @@ fn alter_existing(old: &Table, new: &mut Table, actions: &[AlterAction]) -> Resu
                 check_name(NameOf::Index, from)?;
                 check_name(NameOf::Index, to)?;
                 let at = claim(from).ok_or_else(|| errors::unknown_key(from, &old.name))?;
-                (new.indexes[at].name, new.indexes[at].implicit) = (to.clone(), false);
+                new.indexes[at].name = to.clone();
+                new.indexes[at].implicit = false;
             }
             AlterAction::SetIndexVisible { index, visible } if is_primary(index, old) => {
                 visible.then_some(()).ok_or_else(constraint_errors::invisible_primary_key)?;

@@ -23,7 +23,8 @@ impl Ddl<'_> {
                     || matches!(column.default, ColumnDefault::Expr(_))
                     || self.is_forbidden_date(column);
             };
-            let (from, to) = (&before.data_type, &column.data_type);
+            let from = &before.data_type;
+            let to = &column.data_type;
             changes_type(before, column)
                 && (computes || column.format.limits_values() || !widens(from, to))
                 || from.collation() != to.collation() && is_keyed(at)
@@ -106,7 +107,8 @@ fn widens(from: &DataType, to: &DataType) -> bool {
         | (Time { fsp }, Time { fsp: wider }) => fsp <= wider,
         (String { kind, length, collation }, String { kind: to_kind, length: wider, .. }) => {
             // Text is UTF-8 in every character set.
-            let (charset, to_charset) = (collation.charset(), to.collation().charset());
+            let charset = collation.charset();
+            let to_charset = to.collation().charset();
             let holds = charset == to_charset
                 || to_charset == Charset::Utf8mb4 && charset != Charset::Binary;
             let bytes_per_char = u64::from(to_charset.max_bytes_per_char());

@@ -24,6 +24,7 @@ use reckon_txn::{LockMode, Transaction};
 
 use crate::define::{check_table, relatives};
 use crate::statement::Target;
+use crate::tables::renamed;
 use crate::{Ddl, Done, errors};
 use convert::Converter;
 pub use staging::Staging;
@@ -102,7 +103,8 @@ impl Ddl<'_> {
             .iter()
             .all(|it| matches!(it, AlterAction::RenameTable(_) | AlterAction::SwitchKeys))
         {
-            let (rows, warnings) = (done.affected_rows, self.cx.warnings.count());
+            let rows = done.affected_rows;
+            let warnings = self.cx.warnings.count();
             done.info = format!("Records: {rows}  Duplicates: 0  Warnings: {warnings}");
         }
         Ok(done)
@@ -130,10 +132,7 @@ impl Ddl<'_> {
             alteration,
             if reads { LockMode::Shared } else { LockMode::Exclusive },
         )?;
-        let Alteration { old, new, .. } = &mut *alteration;
-        for column in new.columns.iter_mut().filter(|column| old.position_of(column.id).is_none()) {
-            column.absent = self.absent_value(column)?;
-        }
+        self.set_absent_values(&alteration.old, &mut alteration.new)?;
         // Storing the counter again also makes it see a wider column.
         let next = match (alteration.auto_increment(), alteration.old.auto_increment_column()) {
             (_, None) => None,
@@ -168,7 +167,7 @@ impl Ddl<'_> {
         let next = alteration.auto_increment().map_or_else(|| self.next_auto_increment(old), Ok)?;
         let storage = self.catalog.unlisted(new.storage())?;
         self.follower.rebuilding(old, new)?;
-        let converter = Converter::new(self, (old, new), copies, next.max(1))?;
+        let converter = Converter::new(self, old, new, copies, next.max(1))?;
         let rebuilt = self.rebuild(old, new, converter, alteration.order())?;
         self.validate(alteration, true)?;
         self.follower.rebuilt(old, new, rebuilt.rows)?;
@@ -204,7 +203,7 @@ impl Ddl<'_> {
         let Alteration { old, new, destination, .. } = alteration;
         alteration.check_destination(edit.schema())?;
         columns::rename_in_children(edit, old, new);
-        self.replace_table(edit, old, destination.naming(new))?;
+        self.replace_table(edit, old, renamed(new, *destination))?;
         next_auto_increment.inspect(|next| edit.start_auto_increment(new, *next));
         storage.map_or(Ok(()), |storage| self.adopt(edit, new, Some(storage)))
     }

@@ -9,10 +9,11 @@ use reckon_error::Result;
 use reckon_expr::{Context, Expr};
 use reckon_operators::{Operator, SortKey, Step};
 use reckon_store::{Direction, Entries, KeyRange, ReadLimit, Snapshot};
+use reckon_table::encode_rows;
 use reckon_types::Batch;
 
 use super::convert::Converter;
-use crate::index_build::{Loader, charge_read};
+use crate::index_build::{EntryLoader, charge_read};
 use crate::{Ddl, errors};
 
 const PAGE: ReadLimit = ReadLimit { keys: 4096, bytes: 1 << 20 };
@@ -32,19 +33,16 @@ impl Ddl<'_> {
         order: &[(String, bool)],
     ) -> Result<Rebuilt> {
         let mut source = self.rows_of(old, new, order)?;
-        let (encoder, mut loader) = (Encoder::new(new), Loader::new(self, new, KeyRef::Primary));
-        let (mut key, mut value, mut count) = (Vec::new(), Vec::new(), 0);
+        let encoder = Encoder::new(new);
+        let mut loader = EntryLoader::new(self, new, KeyRef::Primary);
+        let mut count = 0;
         while let Some(batch) = source.next(self.cx)? {
             let rows = converter.convert(&batch, count + 1)?;
-            for row in 0..rows.len() {
-                count += 1;
-                match new.primary_key.is_empty() {
-                    true => encoder.hidden_row_key(count, &mut key),
-                    false => encoder.row_key(&rows, row, &mut key),
-                }
-                encoder.row_value(&rows, row, &mut value);
-                loader.add(&key, &value)?;
+            let first_row_id = new.primary_key.is_empty().then_some(count + 1);
+            for (key, value) in encode_rows(&encoder, &rows, first_row_id).iter() {
+                loader.add(key, value)?;
             }
+            count += rows.len() as u64;
         }
         loader.finish()?;
         if new.primary_key.is_empty() {
@@ -61,7 +59,7 @@ impl Ddl<'_> {
         order: &[(String, bool)],
     ) -> Result<Box<dyn Operator>> {
         let fields = Vec::from_iter((0..old.columns.len()).map(Field::Utc));
-        let rows = Box::new(Rows {
+        let rows = Box::new(StoredRows {
             snapshot: self.store.snapshot()?,
             rest: old.range_of(KeyRef::Primary),
             decoder: Decoder::new(old, KeyRef::Primary, &fields),
@@ -83,13 +81,13 @@ impl Ddl<'_> {
     }
 }
 
-struct Rows {
+struct StoredRows {
     snapshot: Arc<dyn Snapshot>,
     rest: KeyRange,
     decoder: Decoder,
 }
 
-impl Operator for Rows {
+impl Operator for StoredRows {
     fn next(&mut self, cx: &Context) -> Result<Option<Batch>> {
         cx.check()?;
         let mut page = Entries::new();

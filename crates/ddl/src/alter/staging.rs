@@ -44,7 +44,7 @@ impl Ddl<'_> {
         copy.columns.iter_mut().for_each(|column| column.absent = None);
         let storage = self.catalog.unlisted(copy.storage())?;
         self.follower.rebuilding(&old, &copy)?;
-        let converter = Converter::new(self, (&old, &copy), false, 1)?;
+        let converter = Converter::new(self, &old, &copy, false, 1)?;
         let copied_rows = self.rebuild(&old, &copy, converter, &[])?.rows;
         Ok(Staging { old, copy: copy.into(), copied_rows, storage, locks })
     }
@@ -55,7 +55,8 @@ impl Ddl<'_> {
         self.follower.rebuilt(&old, &copy, copied_rows + added_rows)?;
         self.lock_uses(&mut locks, [&*old], LockMode::Exclusive)?;
         let next = Some(self.next_auto_increment(&old)?);
-        let (new, destination) = (Table::clone(&copy), Target::of(&old));
+        let new = Table::clone(&copy);
+        let destination = Target::of(&old);
         let alteration = Alteration { actions: &[], old: old.clone(), new, destination, locks };
         self.change(|edit| self.publish_alteration(edit, &alteration, Some(storage), next))?;
         Ok(Done { dropped: vec![old.storage()], ..Done::default() })

@@ -40,7 +40,8 @@ impl Ddl<'_> {
     /// The rows and indexes of the new definition are stored. Returns how many rows it has read for the
     /// sake of new constraints. Rows that were `rewritten` must pass the old checks again, too.
     pub(super) fn validate(&self, alteration: &Alteration, rewritten: bool) -> Result<u64> {
-        let (table, mut rows) = (&alteration.new, 0);
+        let table = &alteration.new;
+        let mut rows = 0;
         for check in table.checks.iter().filter(|check| check.enforced) {
             if alteration.added_checks().any(|added| added == check) {
                 rows = self.validate_check(table, check)?;
@@ -76,12 +77,10 @@ impl Ddl<'_> {
 
     fn validate_foreign_key(&self, table: &Table, key: &ForeignKey, parent: &Table) -> Result<u64> {
         let positions = key.columns.iter().filter_map(|name| table.column_position(name));
-        let (fields, parts) =
-            (Vec::from_iter(positions.map(Field::Utc)), Vec::from_iter(0..key.columns.len()));
-        let (encoder, index) = (
-            Encoder::new(parent),
-            parent.unique_key_of(&key.parent_columns).unwrap_or(KeyRef::Primary),
-        );
+        let fields = Vec::from_iter(positions.map(Field::Utc));
+        let parts = Vec::from_iter(0..key.columns.len());
+        let encoder = Encoder::new(parent);
+        let index = parent.unique_key_of(&key.parent_columns).unwrap_or(KeyRef::Primary);
         self.visit_rows(table, &fields, |rows, snapshot| {
             let referred = |row| {
                 let mut referred = Vec::new();
@@ -91,8 +90,8 @@ impl Ddl<'_> {
             let mut wanted: Vec<Vec<u8>> = (0..rows.len()).filter_map(referred).collect();
             wanted.sort_unstable();
             wanted.dedup();
-            let (keys, mut found) =
-                (Vec::from_iter(wanted.iter().map(Vec::as_slice)), Entries::new());
+            let keys = Vec::from_iter(wanted.iter().map(Vec::as_slice));
+            let mut found = Entries::new();
             let mut rest = &keys[..];
             while !rest.is_empty() {
                 found.clear();
@@ -114,8 +113,9 @@ impl Ddl<'_> {
         fields: &[Field],
         visit: impl Fn(&Batch, &dyn Snapshot) -> Result<()>,
     ) -> Result<u64> {
-        let (snapshot, decoder, mut count) =
-            (self.store.snapshot()?, Decoder::new(table, KeyRef::Primary, fields), 0);
+        let snapshot = self.store.snapshot()?;
+        let decoder = Decoder::new(table, KeyRef::Primary, fields);
+        let mut count = 0;
         for_each_page(&*snapshot, &table.range_of(KeyRef::Primary), |page| {
             charge_read(page, self.cx);
             self.cx.check()?;

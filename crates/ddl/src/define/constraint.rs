@@ -67,7 +67,8 @@ impl Ddl<'_> {
             !(index.implicit && wanted.iter().any(|key| begins(&names(key), &own)))
         });
         for (at, key) in wanted.iter().enumerate() {
-            let (own, implicit) = (names(key), matches!(key, Cow::Owned(_)));
+            let own = names(key);
+            let implicit = matches!(key, Cow::Owned(_));
             let serves = |(other_at, other): (usize, &Wanted)| {
                 let wins = matches!(other, Cow::Borrowed(_))
                     || (other.parts.len(), other_at) > (own.len(), at);
@@ -145,10 +146,12 @@ pub(crate) fn rename(table: &mut Table, database: &str, name: &str) {
     }
     for key in &mut table.foreign_keys {
         if (&key.parent_database, &key.parent_table) == (&table.database, &table.name) {
-            (key.parent_database, key.parent_table) = (database.into(), name.into());
+            key.parent_database = database.into();
+            key.parent_table = name.into();
         }
     }
-    (table.database, table.name) = (database.into(), name.into());
+    table.database = database.into();
+    table.name = name.into();
     sort_constraints(table);
 }
 

@@ -134,7 +134,8 @@ impl TypeReader<'_> {
         if is_float && width == Some(0) {
             return Err(errors::width_too_big(column, u8::MAX));
         }
-        let (unsigned, zerofill) = (name.unsigned && !is_integer, name.zerofill);
+        let unsigned = name.unsigned && !is_integer;
+        let zerofill = name.zerofill;
         let format =
             NumberFormat { width: width.filter(|width| *width > 0), decimals, unsigned, zerofill };
         // The tree does not tell `TINYINT(1)` from `BOOL`, which draws no warning.

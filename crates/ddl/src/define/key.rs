@@ -49,7 +49,8 @@ impl Ddl<'_> {
                 return Err(constraint_errors::unsupported_for_generated(what));
             }
             table.primary_key = parts;
-            (table.primary_comment, table.primary_names_btree) = (comment, key.names_btree);
+            table.primary_comment = comment;
+            table.primary_names_btree = key.names_btree;
             return Ok(());
         }
         check_name(NameOf::Index, &name)?;
@@ -134,7 +135,8 @@ pub(crate) fn is_unique_and_not_null(columns: &[Column], index: &Index) -> bool 
 
 /// The first of `column`, `column_2`, `column_3` and so on that no key has.
 fn free_name(table: &Table, column: &str) -> String {
-    let (mut name, mut number) = (column.to_owned(), 1);
+    let mut name = column.to_owned();
+    let mut number = 1;
     while same_name(&name, PRIMARY) || table.index_position(&name).is_some() {
         number += 1;
         name = format!("{column:.MAX_STEM_CHARS$}_{number}");
@@ -144,7 +146,8 @@ fn free_name(table: &Table, column: &str) -> String {
 
 fn key_part(table: &Table, part: &ast::KeyPart) -> Result<KeyPart> {
     use DataType::String;
-    let (name, descending) = (&part.column, part.descending);
+    let name = &part.column;
+    let descending = part.descending;
     let column = table.column_position(name).ok_or_else(|| errors::unknown_key_column(name))?;
     let data_type = &table.columns[column].data_type;
     let prefix = match (data_type, part.prefix.map(|chars| chars.try_into().unwrap_or(u32::MAX))) {
@@ -173,7 +176,8 @@ pub(crate) fn refit_parts(old: &Table, new: &Table, parts: &[KeyPart]) -> Result
     let refit = |part: &KeyPart| {
         let column = &new.columns[new.position_of(old.columns[part.column].id)?];
         let fits = |chars: &u32| matches!(column.data_type, DataType::String { length, .. } if *chars < length);
-        let (prefix, descending) = (part.prefix.filter(fits).map(u64::from), part.descending);
+        let prefix = part.prefix.filter(fits).map(u64::from);
+        let descending = part.descending;
         Some(key_part(
             new,
             &ast::KeyPart { prefix, descending, ..ast::KeyPart::of_column(column.name.clone()) },

@@ -2,43 +2,15 @@
 
 use std::collections::HashSet;
 
-use reckon_catalog::{Column, KeyPart, PRIMARY, Table, same_name};
+use reckon_catalog::{Column, KeyPart, Table};
 use reckon_error::Result;
 use reckon_types::{BlobSize, DataType, StringKind};
 
 use super::{constraint_errors, is_unique_and_not_null};
 use crate::errors;
 
-const MAX_NAME_CHARS: usize = 64;
 const MAX_COLUMNS: usize = 1017;
 const MAX_ROW_BYTES: u64 = 65_535;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum NameOf {
-    Database,
-    Table,
-    Column,
-    Index,
-}
-
-pub(crate) fn check_name(kind: NameOf, name: &str) -> Result<()> {
-    if name.chars().count() > MAX_NAME_CHARS {
-        return Err(errors::name_too_long(name));
-    }
-    if name.contains(|character| character == '\0' || character > '\u{FFFF}') {
-        return Err(errors::invalid_name(name));
-    }
-    let is_reserved = kind == NameOf::Index && same_name(name, PRIMARY);
-    if !(name.is_empty() || name.ends_with(' ') || is_reserved) {
-        return Ok(());
-    }
-    Err(match kind {
-        NameOf::Database => errors::wrong_database_name(name),
-        NameOf::Table => errors::wrong_table_name(name),
-        NameOf::Column => errors::wrong_column_name(name),
-        NameOf::Index => errors::wrong_index_name(name),
-    })
-}
 
 pub(crate) fn check_column_count(count: usize) -> Result<()> {
     match count {

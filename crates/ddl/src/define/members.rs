@@ -26,7 +26,8 @@ impl TypeReader<'_> {
         written: &[Vec<u8>],
         collation: Collation,
     ) -> Result<DataType> {
-        let (is_set, charset) = (matches!(kind, TypeKind::Set(_)), collation.charset());
+        let is_set = matches!(kind, TypeKind::Set(_));
+        let charset = collation.charset();
         match written.len() {
             count if is_set && count > MAX_SET_MEMBERS => return Err(too_many_set_members(column)),
             count if count > MAX_ENUM_MEMBERS => return Err(too_many_enum_members(column)),

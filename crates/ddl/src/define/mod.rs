@@ -8,6 +8,7 @@ mod expression;
 mod key;
 mod limits;
 mod members;
+mod names;
 mod options;
 mod references;
 
@@ -16,8 +17,7 @@ pub use data_type::TypeReader;
 pub(crate) use data_type::is_boolean;
 pub(crate) use expression::column_names;
 pub(crate) use key::{is_unique_and_not_null, refit_parts, sort_indexes};
-pub(crate) use limits::{
-    NameOf, check_column_count, check_name, check_table, first_repeated, value_bytes,
-};
+pub(crate) use limits::{check_column_count, check_table, first_repeated, value_bytes};
+pub(crate) use names::{NameOf, check_name};
 pub(crate) use options::{ENGINE, PRINTED_OPTIONS};
 pub(crate) use references::{change_references, check_parent, relatives};

@@ -84,7 +84,8 @@ impl Ddl<'_> {
 }
 
 pub(super) fn named_collation(encoding: &Encoding, cx: &Context) -> Result<Option<Collation>> {
-    let (charset, name) = (encoding.charset.as_deref(), encoding.collation.as_deref());
+    let charset = encoding.charset.as_deref();
+    let name = encoding.collation.as_deref();
     let collation = resolve_collation(charset, name)?;
     match charset {
         Some("utf8") => cx.warn(errors::utf8_is_an_alias()),

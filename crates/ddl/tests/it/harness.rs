@@ -12,6 +12,7 @@ use reckon_meter::Ledger;
 use reckon_sql::ast::{Expr, Literal, Statement};
 use reckon_sql::{Dialect, parse_first};
 use reckon_store::{MemoryStore, Store, Version, WriteBatch};
+use reckon_table::{IndexEntries, encode_rows};
 use reckon_txn::{CommitObserver, Transactions};
 use reckon_types::convert::{to_decimal, to_text};
 use reckon_types::{Batch, Charset, Collation, DataType, TimeZone, Value};
@@ -107,20 +108,14 @@ impl Server {
     pub(crate) fn insert(&self, name: &str, rows: impl IntoIterator<Item = Vec<Value>>) {
         let table = self.table(name);
         let types = Vec::from_iter(table.columns.iter().map(|column| column.data_type.clone()));
-        let (rows, encoder) =
-            (Batch::from_rows(&types, &Vec::from_iter(rows)), Encoder::new(&table));
-        let (mut batch, [mut row_key, mut key, mut value]) =
-            (WriteBatch::new(), [(); 3].map(|()| vec![]));
-        for row in 0..rows.len() {
-            encoder.row_key(&rows, row, &mut row_key);
-            encoder.row_value(&rows, row, &mut value);
-            batch.put(&row_key, &value);
-            for index in &table.indexes {
-                encoder.index_key(index, &rows, row, &row_key, &mut key);
-                encoder.index_value(index, &rows, row, &row_key, &mut value);
-                batch.put(&key, &value);
-            }
-        }
+        let rows = Batch::from_rows(&types, &Vec::from_iter(rows));
+        let encoder = Encoder::new(&table);
+        let records = encode_rows(&encoder, &rows, None);
+        let mut entries = IndexEntries::default();
+        table.indexes.iter().for_each(|index| entries.add_all(&encoder, index, &rows, &records));
+        let mut batch = WriteBatch::new();
+        records.iter().for_each(|(key, value)| batch.put(key, value));
+        entries.iter().for_each(|entry| batch.put(entry.key, entry.value));
         self.store.commit(batch).unwrap();
     }
 

@@ -10,9 +10,10 @@ use reckon_error::Result;
 use reckon_expr::Context;
 use reckon_operators::Operator;
 use reckon_store::Key;
+use reckon_table::row_keys;
 use reckon_types::Batch;
 
-use super::{Reader, row_keys};
+use super::Reader;
 use crate::Execution;
 
 const FIRST_BATCH_KEYS: usize = 128;

@@ -7,9 +7,9 @@ use reckon_expr::Context;
 use reckon_meter::{Counts, Usage};
 use reckon_operators::Operator;
 use reckon_store::{Direction, Entries, Key, Snapshot};
+use reckon_table::row_keys;
 use reckon_types::Batch;
 
-use super::row_keys;
 use crate::Execution;
 
 const BATCH_BYTES: usize = 1 << 20;
@@ -88,7 +88,8 @@ impl Gets {
 }
 
 fn charge(keys: usize, bytes: usize, cx: &Context) {
-    let (processed_keys, read_bytes) = (keys as u64, bytes as u64);
+    let processed_keys = keys as u64;
+    let read_bytes = bytes as u64;
     let counts = Counts { processed_keys, read_bytes, storage_requests: 1, ..<_>::default() };
     cx.ledger.charge(Usage::new(counts));
 }

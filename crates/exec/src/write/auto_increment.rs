@@ -9,7 +9,7 @@ use reckon_catalog::{Counter, Table, TableCounter};
 use reckon_error::Result;
 use reckon_types::{Column, ColumnBuilder, SqlMode};
 
-use super::Writer;
+use super::writer::Writer;
 
 const GREATEST_RESERVATION: u64 = 65_535;
 
@@ -50,7 +50,9 @@ impl AutoIncrement {
     /// Gives each NULL or zero the next number. Returns the first that it generated.
     pub(super) fn fill(&mut self, ids: &mut Column) -> Result<Option<u64>> {
         let mut filled = ColumnBuilder::of_class(ids.class(), ids.len());
-        let (before, mut first, mut greatest) = (self.next, None, 0);
+        let before = self.next;
+        let mut first = None;
+        let mut greatest = 0;
         for row in 0..ids.len() {
             match ids.value(row).as_integer().filter(|id| *id != 0 || !self.zero_generates) {
                 Some(given) => {

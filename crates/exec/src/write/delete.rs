@@ -1,29 +1,32 @@
 use reckon_error::Result;
 use reckon_plan::Chosen;
+use reckon_table::{Row, RowChange};
 use reckon_txn::LockMode;
 use reckon_types::Completion;
 
-use super::{Writer, row_key};
+use super::writer::Writer;
 
 pub(super) fn run(writer: &mut Writer, chosen: &Chosen) -> Result<Completion> {
     let cx = &writer.run.cx;
-    let (mut source, mut affected_rows) = (writer.run.build(&chosen.source)?, 0);
+    let mut source = writer.run.build(&chosen.source)?;
+    let mut affected_rows = 0;
     while let Some(rows) = source.next(cx)? {
-        if !chosen.is_join && writer.children(0).is_empty() {
-            writer.delete(0, &rows)?;
+        if !chosen.is_join && !writer.rows.has_children(0) {
+            writer.rows.apply(0, &RowChange::delete(&rows))?;
             affected_rows += rows.len() as u64;
             continue;
         }
         // A row may come twice, or a cascade may have got to it first, so each is read again.
-        for row in (0..rows.len()).map(|row| rows.slice(row, 1)) {
+        for at in 0..rows.len() {
             cx.check()?;
             for &(target, first) in &chosen.tables {
                 let key_at = first + writer.plan.targets[target].table.columns.len();
-                if let Some(key) = row_key(&row, key_at, 0)
+                if let Some(key) = (Row { batch: &rows, at }).key(key_at)
                     && let Some(current) =
-                        writer.tables[target].current(key, LockMode::Exclusive)?
+                        writer.rows.reader(target).row(key, LockMode::Exclusive)?
                 {
-                    let deleted = writer.attempt(|writer| writer.delete(target, &current))?;
+                    let change = RowChange::delete(&current);
+                    let deleted = writer.attempt(|rows| rows.apply(target, &change))?;
                     affected_rows += u64::from(deleted.is_some());
                 }
             }

@@ -56,7 +56,8 @@ impl<'a> Delimited<'a> {
         let &FileLayout { quote, escape, .. } = self.layout;
         let open_quote = quote.filter(|quote| self.buffer[self.position] == *quote);
         self.position += usize::from(open_quote.is_some());
-        let (mut text, mut spells_null) = (Vec::new(), false);
+        let mut text = Vec::new();
+        let mut spells_null = false;
         while open_quote.is_some() || !self.eat_field_end()? {
             let Some(byte) = self.next()? else {
                 // A quote that is never closed was text.

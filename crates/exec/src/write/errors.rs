@@ -1,9 +1,6 @@
 reckon_error::sql_errors! {
-    pub(super) null_not_allowed(column) = 1048, "23000", "Column '{column}' cannot be null";
     pub(super) too_few_fields(row) = 1261, "01000", "Row {row} doesn't contain data for all columns";
     pub(super) too_many_fields(row) = 1262, "01000", "Row {row} was truncated; it contained more data than there were input columns";
     pub(super) null_for_not_null(column, row) = 1263, "22004",
         "Column set to default value; NULL supplied to NOT NULL column '{column}' at row {row}";
-    pub(super) no_default(column) = 1364, "HY000", "Field '{column}' doesn't have a default value";
-    pub(super) cascade_too_deep(most) = 3008, "HY000", "Foreign key cascade delete/update exceeds max depth of {most}.";
 }

@@ -4,13 +4,12 @@ use reckon_error::Result;
 use reckon_expr::Expr;
 use reckon_operators::{GrowingBatches, Operator};
 use reckon_plan::{Insert, InsertRows, ListedRows, ListedValue, OnDuplicate};
-use reckon_table::Target;
+use reckon_table::{Assigner, Purpose, RowChange, Target};
 use reckon_types::{Batch, Column, ColumnBuilder, Completion, DataType, Value};
 
-use super::Writer;
-use super::assign::Assigner;
 use super::auto_increment::AutoIncrement;
 use super::update::Updater;
+use super::writer::Writer;
 
 /// Takes a stream of rows into the statement's first target.
 pub(super) struct Inserter<'w, 'a> {
@@ -25,14 +24,14 @@ pub(super) struct Inserter<'w, 'a> {
     /// The generated columns, and those left out whose defaults are expressions.
     computed: Vec<&'a (usize, Expr)>,
     auto_increment: Option<AutoIncrement>,
-    pub(super) counts: Counts,
+    pub(super) counts: InsertCounts,
     pub(super) generated_id: Option<u64>,
     /// Of the last row, however it came by it.
     last_id: u64,
 }
 
 #[derive(Default)]
-pub(super) struct Counts {
+pub(super) struct InsertCounts {
     /// The rows that came in, but for those that IGNORE skipped over a CHECK.
     pub(super) records: u64,
     pub(super) inserted: u64,
@@ -84,9 +83,10 @@ impl<'w, 'a> Inserter<'w, 'a> {
         updater: Option<&'w Updater<'a>>,
     ) -> Result<Self> {
         let target = &writer.plan.targets[0];
-        let (table, listed_rows) = (&*target.table, plan.listed_rows());
-        let mut assigner = Assigner::new(table, &writer.run.cx);
-        (assigner.inserts, assigner.refuses_null) = (true, writer.plan.refuses_null());
+        let table = &*target.table;
+        let listed_rows = plan.listed_rows();
+        let purpose = Purpose::Insert { refuses_null: writer.plan.refuses_null() };
+        let assigner = Assigner::new(table, &writer.run.cx, purpose);
         let mut computed = Vec::from_iter(&target.generated);
         for default in target.defaults.iter().filter(|(at, _)| !plan.columns.contains(at)) {
             let is_later =
@@ -101,7 +101,7 @@ impl<'w, 'a> Inserter<'w, 'a> {
             defaults: Vec::new(),
             computed,
             auto_increment: AutoIncrement::of(table, writer, listed_rows.unwrap_or(1) as u64)?,
-            counts: Counts::default(),
+            counts: InsertCounts::default(),
             generated_id: None,
             last_id: 0,
             writer,
@@ -110,7 +110,8 @@ impl<'w, 'a> Inserter<'w, 'a> {
 
     /// A column that has no default is an error, or one warning, only if a row lacks it.
     fn find_defaults(&mut self) -> Result<()> {
-        let (Self { plan, assigner, .. }, columns) = (&*self, &self.target.table.columns);
+        let Self { plan, assigner, .. } = &*self;
+        let columns = &self.target.table.columns;
         let default = |position| match plan.columns.contains(&position) {
             true => Ok(assigner
                 .declared_default(position)?
@@ -144,7 +145,8 @@ impl<'w, 'a> Inserter<'w, 'a> {
     }
 
     fn evaluate(&self, list: &ListedRows, row: usize, number: u64) -> Result<Vec<Value>> {
-        let (values, mut row) = (list.row(row), self.defaults.clone());
+        let values = list.row(row);
+        let mut row = self.defaults.clone();
         for (value, &position) in values.zip(&self.plan.columns) {
             row[position] = match value {
                 ListedValue::Constant(value, from) => {
@@ -162,7 +164,8 @@ impl<'w, 'a> Inserter<'w, 'a> {
 
     fn insert_batch(&mut self, batch: &Batch, types: &[DataType]) -> Result<()> {
         self.find_defaults()?;
-        let (given, first_row) = (&self.plan.columns, self.counts.records + 1);
+        let given = &self.plan.columns;
+        let first_row = self.counts.records + 1;
         let column = |(position, default)| match given.iter().position(|at| *at == position) {
             Some(at) => {
                 self.assigner.column(position, batch.column(at).clone(), &types[at], first_row)
@@ -179,7 +182,8 @@ impl<'w, 'a> Inserter<'w, 'a> {
 
     /// Computes the rest of the rows, as they are stored.
     pub(super) fn compute(&self, given: Vec<Column>) -> Result<Batch> {
-        let (assigner, count) = (&self.assigner, given[0].len());
+        let assigner = &self.assigner;
+        let count = given[0].len();
         assigner.cx.check()?;
         let mut columns =
             Vec::from_iter(given.into_iter().enumerate().map(|(at, it)| assigner.stored(at, it)));
@@ -198,7 +202,7 @@ impl<'w, 'a> Inserter<'w, 'a> {
             ids.skip_past(&columns[ids.position])?;
             *rows = Batch::new(columns, rows.len());
         }
-        let is_stored = self.writer.insert(0, rows)?.is_none();
+        let is_stored = self.writer.rows.try_apply(0, &RowChange::insert(rows))?.is_none();
         if is_stored {
             self.counts.records += rows.len() as u64;
             self.counts.inserted += rows.len() as u64;
@@ -220,23 +224,25 @@ impl<'w, 'a> Inserter<'w, 'a> {
     }
 
     fn store(&mut self, rows: Batch, further: &[Column]) -> Result<()> {
-        let (count, mut columns) = (rows.len(), rows.into_columns());
-        let generated =
-            self.auto_increment.as_mut().map(|ids| ids.fill(&mut columns[ids.position]));
-        let (generated, rows) = (generated.transpose()?.flatten(), Batch::new(columns, count));
+        let count = rows.len();
+        let mut columns = rows.into_columns();
+        let generated = match &mut self.auto_increment {
+            Some(ids) => ids.fill(&mut columns[ids.position])?,
+            None => None,
+        };
+        let rows = Batch::new(columns, count);
         self.counts.records += count as u64;
         self.note_last_id(rows.columns());
-        if let Some(refusal) = self.writer.insert(0, &rows)? {
-            if let (Some(index), OnDuplicate::Replace) = (refusal.repeats, &self.plan.on_duplicate)
-            {
-                self.replace(&rows, index)?;
+        if let Some(refusal) = self.writer.rows.try_apply(0, &RowChange::insert(&rows))? {
+            if refusal.is_duplicate && matches!(self.plan.on_duplicate, OnDuplicate::Replace) {
+                self.replace(&rows, refusal.key)?;
             } else {
                 if let Some(ids) = &mut self.auto_increment {
                     ids.skip_past(&rows.column(ids.position).slice(0, refusal.row))?;
                     ids.take_back();
                 }
-                return match refusal.repeats.zip(self.updater) {
-                    Some((index, updater)) => self.update_holder(updater, (&rows, index), further),
+                return match self.updater.filter(|_| refusal.is_duplicate) {
+                    Some(updater) => self.update_existing(updater, &rows, refusal.key, further),
                     None => self.writer.skip(refusal.error),
                 };
             }
@@ -254,9 +260,9 @@ impl<'w, 'a> Inserter<'w, 'a> {
 
     /// A row that ON DUPLICATE KEY UPDATE changes counts twice.
     fn completion(&self) -> Completion {
-        let Counts { records, inserted, replaced, found, updated } = self.counts;
-        let (written, met) =
-            (inserted + updated, if self.writer.options.found_rows { found } else { updated });
+        let InsertCounts { records, inserted, replaced, found, updated } = self.counts;
+        let written = inserted + updated;
+        let met = if self.writer.options.found_rows { found } else { updated };
         let duplicates = if self.writer.plan.ignore { records - written } else { replaced + met };
         let warnings = self.assigner.cx.warnings.count();
         let (info, reports_id) = match self.plan.listed_rows() {

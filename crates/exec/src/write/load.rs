@@ -12,9 +12,10 @@ use reckon_types::{
 };
 
 use super::delimited::Delimited;
-use super::insert::{Counts, Inserter};
-use super::table::TableWriter;
-use super::{WriteOptions, Writer, Written, errors};
+use super::insert::{InsertCounts, Inserter};
+
+use super::writer::{WriteOptions, Writer};
+use super::{Written, errors};
 use crate::{Execution, RunState};
 
 /// A staged load commits whenever it holds this much, or an eighth of its quota.
@@ -58,7 +59,9 @@ impl Execution {
         });
         let run = staged.as_ref().unwrap_or(self);
         let mut writer = Writer::new(run, plan, options);
-        stage.as_ref().inspect(|stage| writer.tables[0] = TableWriter::new(run, stage.copy));
+        if let Some(stage) = &stage {
+            writer.rows.redirect(0, stage.copy);
+        }
         let commit_part = |least_bytes: u64| -> Result<()> {
             let mut open = run.transaction.lock();
             if let Some(stage) = stage.as_ref().filter(|_| open.held_bytes() as u64 >= least_bytes)
@@ -80,8 +83,9 @@ impl Execution {
         }
         loader.store_pending()?;
         commit_part(0)?;
-        let (completion, generated_id) = (loader.completion(), loader.inserter.generated_id);
-        Ok(Written { tables: writer.changes(), generated_id, completion })
+        let completion = loader.completion();
+        let generated_id = loader.inserter.generated_id;
+        Ok(Written { tables: writer.rows.counts(), generated_id, completion })
     }
 }
 
@@ -124,8 +128,10 @@ impl<'w, 'a> Loader<'w, 'a> {
     }
 
     fn read_row(&mut self, lines: &mut Delimited, number: u64) -> Result<Vec<Value>> {
-        let (assigner, mut row) = (&self.inserter.assigner, self.blank.clone());
-        let (cx, columns) = (assigner.cx, &assigner.table.columns);
+        let assigner = &self.inserter.assigner;
+        let mut row = self.blank.clone();
+        let cx = assigner.cx;
+        let columns = &assigner.table.columns;
         let mut refused_nulls = Vec::new();
         for target in &self.file.fields {
             let field = lines.field()?;
@@ -191,7 +197,8 @@ impl<'w, 'a> Loader<'w, 'a> {
 
     /// Tries the rows together, and singly only if one of them breaks a rule.
     fn store_pending(&mut self) -> Result<()> {
-        let (pending, inserter) = (std::mem::take(&mut self.pending), &mut self.inserter);
+        let pending = std::mem::take(&mut self.pending);
+        let inserter = &mut self.inserter;
         self.pending_bytes = 0;
         if pending.is_empty() {
             return Ok(());
@@ -221,8 +228,9 @@ impl<'w, 'a> Loader<'w, 'a> {
     }
 
     fn completion(&self) -> Completion {
-        let Counts { records, inserted, replaced, .. } = self.inserter.counts;
-        let (skipped, warnings) = (records - inserted, self.inserter.assigner.cx.warnings.count());
+        let InsertCounts { records, inserted, replaced, .. } = self.inserter.counts;
+        let skipped = records - inserted;
+        let warnings = self.inserter.assigner.cx.warnings.count();
         let info = format!(
             "Records: {records}  Deleted: {replaced}  Skipped: {skipped}  Warnings: {warnings}"
         );

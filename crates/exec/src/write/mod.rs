@@ -1,19 +1,13 @@
 //! INSERT, UPDATE and DELETE. Rows pass through in batches that have the table's columns.
 //!
-//! A statement works out its rows and hands them to a [`Writer`], which upholds the foreign keys
-//! between tables. Below that, a [`TableWriter`](table::TableWriter) keeps one table's keys in step.
+//! A statement works out its rows, and hands them to a [`RowWriter`](reckon_table::RowWriter).
 
-mod assign;
 mod auto_increment;
-mod catch_up;
-mod current;
 mod delete;
 mod delimited;
 mod errors;
-mod foreign_keys;
 mod insert;
 mod load;
-mod table;
 mod update;
 mod upsert;
 mod writer;
@@ -22,7 +16,9 @@ pub use load::Stage;
 use reckon_catalog::StorageId;
 use reckon_error::Result;
 use reckon_plan::{Write, WriteKind};
-use reckon_types::{Batch, Column, Completion};
+use reckon_table::ChangeCounts;
+use reckon_types::Completion;
+pub use writer::WriteOptions;
 use writer::Writer;
 
 use crate::Execution;
@@ -30,28 +26,10 @@ use crate::Execution;
 /// What a statement did.
 pub struct Written {
     /// Also the tables that foreign keys passed it on to.
-    pub tables: Vec<(StorageId, Changes)>,
+    pub tables: Vec<(StorageId, ChangeCounts)>,
     /// The first AUTO_INCREMENT value that was generated for a row that was inserted.
     pub generated_id: Option<u64>,
     pub completion: Completion,
-}
-
-/// Counts of rows.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub struct Changes {
-    pub added: u64,
-    pub removed: u64,
-    pub updated: u64,
-}
-
-/// The session's variables that steer a write.
-#[derive(Clone, Copy)]
-pub struct WriteOptions {
-    pub foreign_key_checks: bool,
-    pub auto_increment_step: u64,
-    pub auto_increment_offset: u64,
-    /// The client counts the rows that an update finds as affected, even if they do not change.
-    pub found_rows: bool,
 }
 
 impl Execution {
@@ -64,14 +42,6 @@ impl Execution {
             }
             WriteKind::Delete(chosen) => (delete::run(writer, chosen)?, None),
         };
-        Ok(Written { tables: writer.changes(), generated_id, completion })
-    }
-}
-
-/// The key of a row, which is NULL where an outer join found none.
-fn row_key(rows: &Batch, column: usize, row: usize) -> Option<&[u8]> {
-    match rows.column(column) {
-        all @ Column::Bytes(keys) if !all.is_null(row) => Some(keys.value(row)),
-        _ => None,
+        Ok(Written { tables: writer.rows.counts(), generated_id, completion })
     }
 }

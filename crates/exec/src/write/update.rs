@@ -2,13 +2,12 @@ use hashbrown::HashSet;
 use reckon_error::Result;
 use reckon_expr::Expr;
 use reckon_plan::{Assignments, Chosen};
-use reckon_table::{Target, TargetId};
+use reckon_table::{Assigner, Purpose, Row, RowChange, RowWriter, Target, TargetId};
 use reckon_txn::LockMode;
 use reckon_types::{Batch, Column, Completion};
 
-use super::assign::Assigner;
 use super::auto_increment::AutoIncrement;
-use super::{Writer, row_key};
+use super::writer::Writer;
 
 pub(super) fn run(writer: &mut Writer, chosen: &Chosen, all: &[Assignments]) -> Result<Completion> {
     let cx = &writer.run.cx;
@@ -20,7 +19,9 @@ pub(super) fn run(writer: &mut Writer, chosen: &Chosen, all: &[Assignments]) -> 
     let mut values = all.iter().flat_map(|it| &it.values).flat_map(|(_, value)| value);
     let by_row = chosen.is_join || writer.plan.ignore || values.any(Expr::assigns_variables);
 
-    let (mut source, mut matched, mut changed) = (writer.run.build(&chosen.source)?, 0, 0);
+    let mut source = writer.run.build(&chosen.source)?;
+    let mut matched = 0;
+    let mut changed = 0;
     while let Some(batch) = source.next(cx)? {
         let step = if by_row { 1 } else { batch.len() };
         for rows in (0..batch.len()).step_by(step).map(|first| batch.slice(first, step)) {
@@ -39,7 +40,7 @@ pub(super) fn run(writer: &mut Writer, chosen: &Chosen, all: &[Assignments]) -> 
                     &rows
                 };
                 let written =
-                    writer.attempt(|writer| updater.apply(writer, old, &mut seen, matched + 1))?;
+                    writer.attempt(|rows| updater.apply(rows, old, &mut seen, matched + 1))?;
                 changed += written.unwrap_or(0);
                 matched += old.len() as u64;
             }
@@ -89,15 +90,15 @@ impl<'a> Updater<'a> {
             Some(_) => AutoIncrement::of(&target.table, writer, 0)?,
             None => None,
         };
-        let mut assigner = Assigner::new(&target.table, &writer.run.cx);
-        assigner.refuses_null = writer.plan.refuses_null();
+        let purpose = Purpose::Update { refuses_null: writer.plan.refuses_null() };
+        let assigner = Assigner::new(&target.table, &writer.run.cx, purpose);
         Ok(Self { id, target, assignments, first, assigner, touched, assigned, auto_increment })
     }
 
     /// Writes those of the rows `old` that change, and returns how many. The values read `seen`.
     pub(super) fn apply(
         &self,
-        writer: &mut Writer,
+        writer: &mut RowWriter,
         old: &Batch,
         seen: &mut [Column],
         first_row: u64,
@@ -118,8 +119,10 @@ impl<'a> Updater<'a> {
         let mut violation =
             self.assigner.first_violation(&self.target.checks, &new, Some(&changed))?;
         for &row in &changed {
-            violation.take_if(|(at, _)| *at == row).map_or(Ok(()), |(_, error)| Err(error))?;
-            writer.update(self.id, (old, &new), row, &self.touched)?;
+            if let Some((_, error)) = violation.take_if(|(at, _)| *at == row) {
+                return Err(error);
+            }
+            writer.apply(self.id, &RowChange::update(old, &new, row, &self.touched))?;
             if let Some(ids) = &self.auto_increment {
                 ids.skip_past(&new.column(ids.position).slice(row, 1))?;
             }
@@ -129,7 +132,8 @@ impl<'a> Updater<'a> {
 
     /// The stored columns after the assignments.
     fn assign(&self, old: &Batch, seen: &mut [Column], first_row: u64) -> Result<Vec<Column>> {
-        let (assigner, columns) = (&self.assigner, &self.target.table.columns);
+        let assigner = &self.assigner;
+        let columns = &self.target.table.columns;
         let mut stored = old.columns()[..columns.len()].to_vec();
         for (at, expr) in
             self.assignments.values.iter().filter(|it| columns[it.0].generated.is_none())
@@ -162,10 +166,10 @@ impl<'a> Updater<'a> {
         seen: &mut [Column],
     ) -> Result<Option<Batch>> {
         let key_at = self.first + self.target.table.columns.len();
-        let Some(key) = row_key(joined, key_at, 0) else {
+        let Some(key) = Row::first(joined).key(key_at) else {
             return Ok(None);
         };
-        let current = || writer.tables[self.id].current(key, LockMode::Exclusive);
+        let current = || writer.rows.reader(self.id).row(key, LockMode::Exclusive);
         if done.insert(key.to_vec()) {
             return current();
         }

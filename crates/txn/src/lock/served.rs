@@ -70,7 +70,8 @@ impl Served {
         mode: LockMode,
         &LockWait { timeout, ledger }: &LockWait,
     ) -> Result<()> {
-        let (owner, insists) = (held.owner, held.insists);
+        let owner = held.owner;
+        let insists = held.insists;
         loop {
             let term = self.term().map_or_else(|| self.service.term(ledger), Ok)?;
             let keys = keys.iter().copied().map(Key::from).collect();
@@ -101,6 +102,7 @@ impl Served {
         let mut holding = self.holding.lock();
         let holders = holding.map_or(0, |(_, holders)| holders);
         let holders = holders + usize::from(count > 0) - usize::from(held.served > 0);
-        (*holding, held.served) = ((holders > 0).then_some((term, holders)), count);
+        *holding = (holders > 0).then_some((term, holders));
+        held.served = count;
     }
 }

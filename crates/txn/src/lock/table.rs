@@ -122,7 +122,8 @@ impl LockTable {
     ) -> Option<Arc<Grant>> {
         let grant = self.locks.get_mut(&id)?.queue().enqueue(request);
         let party = request.owner.party();
-        let (key, since) = (key.into(), Instant::now());
+        let key = key.into();
+        let since = Instant::now();
         self.waiting
             .insert(party, Waiter { id, request, key, since, grant: grant.clone(), insists });
         while let Some(other) = self.last_in_cycle(party) {

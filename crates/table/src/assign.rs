@@ -3,78 +3,125 @@
 use std::cell::RefCell;
 
 use reckon_catalog::{ColumnDefault, Table};
-use reckon_error::{Error, Level, Result};
+use reckon_error::{Error, Kind, Level, Result};
 use reckon_expr::{Context, Expr};
 use reckon_types::convert;
-use reckon_types::{Assign, Batch, Column, ColumnBuilder, DataType, Value};
+use reckon_types::{Assign, Batch, Column, ColumnBuilder, DataType, StringKind, Value};
 
-use super::errors;
+use crate::errors;
 
-pub(super) struct Assigner<'a> {
-    pub(super) table: &'a Table,
-    pub(super) cx: &'a Context,
-    /// NULL in an AUTO_INCREMENT column then asks for a generated value, and NULL in a NOT NULL column
-    /// is reported only once.
-    pub(super) inserts: bool,
-    /// NULL in a NOT NULL column is an error in every mode.
-    pub(super) refuses_null: bool,
+/// The kind of statement that assigns. MySQL reports a value that does not fit differently for each.
+#[derive(Clone, Copy)]
+pub enum Purpose {
+    /// With `refuses_null`, NULL in a NOT NULL column is an error in every mode.
+    Insert {
+        refuses_null: bool,
+    },
+    Update {
+        refuses_null: bool,
+    },
+    /// `copies` says that MySQL would copy the rows too, and not rewrite them in place.
+    Alter {
+        copies: bool,
+    },
+}
+
+/// Columns go by their positions in the table, and rows count from 1, for messages.
+pub struct Assigner<'a> {
+    pub table: &'a Table,
+    pub cx: &'a Context,
+    purpose: Purpose,
+    /// An INSERT reports NULL in a NOT NULL column only once.
     reported_null: RefCell<Vec<usize>>,
 }
 
 impl<'a> Assigner<'a> {
-    pub(super) fn new(table: &'a Table, cx: &'a Context) -> Self {
-        Self { table, cx, inserts: false, refuses_null: false, reported_null: RefCell::default() }
+    pub fn new(table: &'a Table, cx: &'a Context, purpose: Purpose) -> Self {
+        Self { table, cx, purpose, reported_null: RefCell::default() }
     }
 
-    /// `row` counts from 1, for messages.
-    pub(super) fn value(
+    /// Converts one value of the type `from`. A TIMESTAMP stays in local time.
+    pub fn value(
         &self,
         position: usize,
         value: &Value,
         from: &DataType,
         row: u64,
     ) -> Result<Value> {
-        let (column, cx) = (&self.table.columns[position], self.cx);
         if value.is_null() && !self.takes_null(position) {
-            return self.instead_of_null(position);
+            return self.instead_of_null(position, row);
         }
-        let clock = cx.clock();
+        let column = &self.table.columns[position];
+        let alters = matches!(self.purpose, Purpose::Alter { .. });
         let cell = Assign {
             table: &self.table.name,
             format: column.format,
             row,
-            clock,
-            ignore: !cx.strict,
-            ..Assign::new(&column.name, cx.sql_mode)
+            clock: self.cx.clock(),
+            ignore: !self.cx.strict && !alters,
+            ..Assign::new(&column.name, self.cx.sql_mode)
         };
         let (value, problem) = convert::assign(value, from, &column.data_type, &cell);
-        match problem {
-            Some(problem) if problem.level == Level::Note => {
-                cx.warnings.push(Level::Note, problem.error)
+        let Some(problem) = problem else { return Ok(value) };
+        match problem.level {
+            Level::Note => self.cx.warnings.push(Level::Note, problem.error),
+            Level::Error => return Err(problem.error),
+            _ if alters
+                && problem.error.is(Kind::TooLong)
+                && only_shortens(from, &column.data_type) =>
+            {
+                self.raise(errors::data_truncated(&column.name, row))?;
             }
-            Some(problem) if problem.level == Level::Error => return Err(problem.error),
-            Some(problem) => cx.raise(problem.error)?,
-            None => {}
+            _ => self.raise(problem.error)?,
         }
         Ok(value)
     }
 
-    fn instead_of_null(&self, position: usize) -> Result<Value> {
-        let (column, mut reported) =
-            (&self.table.columns[position], self.reported_null.borrow_mut());
-        if self.refuses_null {
-            return Err(errors::null_not_allowed(&column.name));
-        }
-        if !reported.contains(&position) {
-            self.cx.raise(errors::null_not_allowed(&column.name))?;
-            reported.extend(self.inserts.then_some(position));
+    fn instead_of_null(&self, position: usize, row: u64) -> Result<Value> {
+        let column = &self.table.columns[position];
+        match self.purpose {
+            Purpose::Insert { refuses_null: true } | Purpose::Update { refuses_null: true } => {
+                return Err(errors::null_not_allowed(&column.name));
+            }
+            Purpose::Insert { .. } => {
+                let mut reported = self.reported_null.borrow_mut();
+                if !reported.contains(&position) {
+                    self.raise(errors::null_not_allowed(&column.name))?;
+                    reported.push(position);
+                }
+            }
+            Purpose::Update { .. } => self.raise(errors::null_not_allowed(&column.name))?,
+            Purpose::Alter { copies: false } if self.is_strict() => {
+                return Err(errors::invalid_null());
+            }
+            Purpose::Alter { .. } => {
+                self.raise(errors::data_truncated(&column.name, row))?;
+                return Ok(column.data_type.zero());
+            }
         }
         // Here an ENUM gets its error value, where a missing value gets its first member.
         let is_enum = matches!(column.data_type, DataType::Enum { .. });
         Ok(if is_enum { Value::UInt(0) } else { column.data_type.zero() })
     }
 
-    pub(super) fn column(
+    fn is_strict(&self) -> bool {
+        match self.purpose {
+            Purpose::Insert { .. } | Purpose::Update { .. } => self.cx.strict,
+            Purpose::Alter { .. } => self.cx.sql_mode.is_strict(),
+        }
+    }
+
+    /// Reports a condition that is an error in strict mode and a warning otherwise.
+    fn raise(&self, condition: Error) -> Result<()> {
+        if self.is_strict() {
+            return Err(condition);
+        }
+        self.cx.warn(condition);
+        Ok(())
+    }
+
+    /// Like [`Self::value`], for many rows. Values that fit already are not copied.
+    pub fn column(
         &self,
         position: usize,
         values: Column,
@@ -101,15 +148,16 @@ impl<'a> Assigner<'a> {
     }
 
     /// The value of `DEFAULT`, or of a column that an INSERT leaves out.
-    pub(super) fn default(&self, position: usize) -> Result<Value> {
+    pub fn default(&self, position: usize) -> Result<Value> {
         let column = &self.table.columns[position];
         self.declared_default(position)?.map_or_else(
-            || self.cx.raise(errors::no_default(&column.name)).map(|()| column.data_type.zero()),
+            || self.raise(errors::no_default(&column.name)).map(|()| column.data_type.zero()),
             Ok,
         )
     }
 
-    pub(super) fn declared_default(&self, position: usize) -> Result<Option<Value>> {
+    /// `None` if a value must be given.
+    pub fn declared_default(&self, position: usize) -> Result<Option<Value>> {
         let column = &self.table.columns[position];
         Ok(match (&column.default, &column.data_type) {
             _ if column.generated.is_some() => Some(self.placeholder(position)),
@@ -127,13 +175,14 @@ impl<'a> Assigner<'a> {
         })
     }
 
-    pub(super) fn now(&self, position: usize) -> Value {
+    /// `CURRENT_TIMESTAMP`, at the column's precision.
+    pub fn now(&self, position: usize) -> Value {
         let fsp = self.table.columns[position].data_type.scale();
         self.cx.time_zone.to_local(self.cx.now).truncate(fsp).into()
     }
 
     /// The column as the store holds it.
-    pub(super) fn stored(&self, position: usize, values: Column) -> Column {
+    pub fn stored(&self, position: usize, values: Column) -> Column {
         match self.table.columns[position].data_type {
             DataType::Timestamp { .. } => values.to_utc(&self.cx.time_zone),
             _ => values,
@@ -141,7 +190,7 @@ impl<'a> Assigner<'a> {
     }
 
     /// Turns stored columns into those that a statement sees. Any after the table's stay as they are.
-    pub(super) fn localize(&self, columns: &mut [Column]) {
+    pub fn localize(&self, columns: &mut [Column]) {
         for (values, column) in columns.iter_mut().zip(&self.table.columns) {
             if let DataType::Timestamp { .. } = column.data_type {
                 *values = values.from_utc(&self.cx.time_zone);
@@ -149,12 +198,12 @@ impl<'a> Assigner<'a> {
         }
     }
 
-    pub(super) fn repeat(&self, position: usize, value: &Value, rows: usize) -> Column {
+    pub fn repeat(&self, position: usize, value: &Value, rows: usize) -> Column {
         Column::repeat(value, &self.table.columns[position].data_type, rows)
     }
 
     /// Fills stored columns from their expressions, each of which sees those before it.
-    pub(super) fn compute<'e>(
+    pub fn compute<'e>(
         &self,
         exprs: impl IntoIterator<Item = &'e (usize, Expr)>,
         stored: &mut [Column],
@@ -169,7 +218,7 @@ impl<'a> Assigner<'a> {
     }
 
     /// The first of the stored rows, or of those listed, that fails a check, with its error.
-    pub(super) fn first_violation(
+    pub fn first_violation(
         &self,
         checks: &[(Expr, Error)],
         stored: &Batch,
@@ -197,8 +246,15 @@ impl<'a> Assigner<'a> {
         if column.nullable { Value::Null } else { column.data_type.zero() }
     }
 
-    pub(super) fn takes_null(&self, position: usize) -> bool {
+    /// In an AUTO_INCREMENT column NULL asks for a generated value, except from an UPDATE.
+    pub fn takes_null(&self, position: usize) -> bool {
         let column = &self.table.columns[position];
-        column.nullable || column.auto_increment && self.inserts
+        column.nullable || column.auto_increment && !matches!(self.purpose, Purpose::Update { .. })
     }
+}
+
+fn only_shortens(from: &DataType, to: &DataType) -> bool {
+    use DataType::String;
+    matches!((from, to), (String { kind, .. }, String { kind: same, .. })
+        if kind == same && !matches!(kind, StringKind::Text(_)) && from.collation() == to.collation())
 }

@@ -1,0 +1,49 @@
+//! The transaction that a statement writes in.
+
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use reckon_catalog::Catalog;
+use reckon_error::Result;
+use reckon_expr::Context;
+use reckon_meter::{Counts, Usage};
+use reckon_store::Entries;
+use reckon_txn::{LockMode, LockWait, Transaction};
+
+#[derive(Clone, Copy)]
+pub struct WriteContext<'a> {
+    pub cx: &'a Context,
+    pub catalog: &'a Catalog,
+    pub transaction: &'a Mutex<Transaction>,
+    pub lock_timeout: Duration,
+    /// False if the caller has locked the tables whole.
+    pub locks_records: bool,
+}
+
+impl WriteContext<'_> {
+    pub(crate) fn lock(&self, keys: &[&[u8]], mode: LockMode) -> Result<()> {
+        if !self.locks_records {
+            return Ok(());
+        }
+        let wait = LockWait { timeout: self.lock_timeout, ledger: &self.cx.ledger };
+        self.transaction.lock().lock(keys, mode, &wait)
+    }
+
+    /// The entries of those keys that exist, in the order asked.
+    pub(crate) fn lock_and_read(&self, keys: &[&[u8]], mode: LockMode) -> Result<Entries> {
+        let mut found = Entries::new();
+        if !keys.is_empty() {
+            self.lock(keys, mode)?;
+            self.transaction.lock().read_current(keys, &mut found)?;
+        }
+        Ok(found)
+    }
+
+    pub(crate) fn charge_read(&self, entries: &Entries) {
+        self.cx.ledger.charge(Usage::new(Counts {
+            processed_keys: entries.len() as u64,
+            read_bytes: entries.bytes() as u64,
+            ..Counts::default()
+        }));
+    }
+}

@@ -1,0 +1,81 @@
+//! Reads what is there now: the latest commit, under all of the transaction's writes.
+
+use std::cell::OnceCell;
+
+use reckon_catalog::{Decoder, Encoder, Field, KeyRef, Table, for_each_page};
+use reckon_error::{Result, corrupt};
+use reckon_store::{Entries, KeyRange};
+use reckon_txn::LockMode;
+use reckon_types::{Batch, TimeZone};
+
+use crate::change::{Row, row_keys};
+use crate::context::WriteContext;
+
+/// The rows that it returns are locked, and their keys follow their columns.
+pub struct TableReader<'a> {
+    context: WriteContext<'a>,
+    table: &'a Table,
+    pub(crate) encoder: Encoder<'a>,
+    decoder: OnceCell<Decoder>,
+}
+
+impl<'a> TableReader<'a> {
+    pub(crate) fn new(context: WriteContext<'a>, table: &'a Table) -> Self {
+        Self { context, table, encoder: Encoder::new(table), decoder: OnceCell::new() }
+    }
+
+    pub fn row(&self, row_key: &[u8], mode: LockMode) -> Result<Option<Batch>> {
+        let found = self.context.lock_and_read(&[row_key], mode)?;
+        self.context.charge_read(&found);
+        let decoder = self.decoder.get_or_init(|| {
+            let fields = (0..self.table.columns.len()).map(Field::Utc).chain([Field::RowKey]);
+            Decoder::new(self.table, KeyRef::Primary, &Vec::from_iter(fields))
+        });
+        found.last().map(|_| decoder.decode(&found, 0..1, &TimeZone::UTC)).transpose()
+    }
+
+    /// The row whose unique key `refused` repeats.
+    pub fn row_repeated_by(&self, refused: Row, unique: KeyRef) -> Result<Batch> {
+        let columns = Vec::from_iter(self.table.parts_of(unique).iter().map(|part| part.column));
+        let key = self.search_key(unique, refused, &columns);
+        let mut vanished = None;
+        // The lock on an index's key does not keep its row from getting another primary key.
+        loop {
+            let entry = self.context.lock_and_read(&[&key], LockMode::Exclusive)?;
+            let holders = self.row_keys_in(unique, &entry)?;
+            let row_key =
+                row_keys(&holders, 0).next().filter(|it| vanished.as_deref() != Some(*it));
+            let row_key = row_key.ok_or_else(|| corrupt("a unique key without a row"))?;
+            match self.row(row_key, LockMode::Exclusive)? {
+                Some(row) if self.search_key(unique, Row::first(&row), &columns) == key => {
+                    return Ok(row);
+                }
+                _ => vanished = Some(row_key.to_vec()),
+            }
+        }
+    }
+
+    /// What begins the entries of `searched` that have the values in the row's `columns`.
+    pub(crate) fn search_key(&self, searched: KeyRef, row: Row, columns: &[usize]) -> Vec<u8> {
+        let mut key = Vec::new();
+        self.encoder.search_key(searched, row.batch, columns, row.at, &mut key);
+        key
+    }
+
+    /// The keys of the rows that `searched` lists in `range`, as they were before the running statement.
+    pub(crate) fn scan_row_keys(&self, searched: KeyRef, range: &KeyRange) -> Result<Vec<Vec<u8>>> {
+        let view = self.context.transaction.lock().latest_view()?;
+        let mut found = Vec::new();
+        for_each_page(&*view, range, |page| {
+            self.context.charge_read(page);
+            found.extend(row_keys(&self.row_keys_in(searched, page)?, 0).map(Vec::from));
+            self.context.cx.check()
+        })?;
+        Ok(found)
+    }
+
+    fn row_keys_in(&self, key: KeyRef, entries: &Entries) -> Result<Batch> {
+        let decoder = Decoder::new(self.table, key, &[Field::RowKey]);
+        decoder.decode(entries, 0..entries.len(), &TimeZone::UTC)
+    }
+}
