@@ -8,12 +8,13 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use mysql::prelude::Queryable;
 
-use crate::peers::output_of;
+use crate::programs::output_of;
 use crate::server::{Server, binary, target_dir};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const DOCUMENTS: [&str; 6] = [
+const DOCUMENTS: [&str; 7] = [
     "ARCHITECTURE.md",
+    "CHANGELOG.md",
     "LICENSE",
     "crates/collation/LICENSE-UNICODE",
     "README.md",
@@ -27,7 +28,9 @@ pub(crate) fn run() -> Result<()> {
     fs::create_dir(&contents)?;
     fs::copy(binary()?, contents.join("reckondb"))?;
     let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-    output_of(Command::new("cp").arg("-R").args(DOCUMENTS).arg(&contents).current_dir(checkout))?;
+    // Each keeps its path, so that the links between them hold.
+    let mut copy = Command::new("cp");
+    output_of(copy.args(["-R", "--parents"]).args(DOCUMENTS).arg(&contents).current_dir(checkout))?;
     let in_scratch = |program: &str, arguments: &[&str]| {
         output_of(Command::new(program).args(arguments).current_dir(&scratch))
     };

@@ -7,6 +7,7 @@ mod diff;
 mod dist;
 mod interop;
 mod peers;
+mod programs;
 mod server;
 mod tpch;
 

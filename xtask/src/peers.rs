@@ -8,9 +8,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 
 use crate::client::Client;
+use crate::programs::output_of;
 use crate::server::{Server, target_dir};
 
 /// Names a folder that holds MySQL 8.4, in place of the one that is installed under `target`.
@@ -65,14 +66,6 @@ pub(crate) fn start_mariadb(cache_mib: u64) -> Result<Server> {
         let mut mariadbd = command(Path::new("/usr/sbin/mariadbd"), folder);
         serve(mariadbd.arg("--innodb-log-file-size=1G"), folder, cache_mib)
     })
-}
-
-/// Runs a program to its end. If it fails, the error holds what it printed.
-pub(crate) fn output_of(command: &mut Command) -> Result<String> {
-    let output = command.output().with_context(|| format!("{:?}", command.get_program()))?;
-    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    ensure!(output.status.success(), "{command:?} failed:\n{text}");
-    Ok(text)
 }
 
 fn command(program: &Path, folder: &Path) -> Command {

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
 use crate::client::Client;
-use crate::peers::output_of;
+use crate::programs::{output_of, outside_cargo};
 
 /// Names a server to measure instead of a new build, such as an earlier one.
 const BINARY: &str = "RECKON_BENCH_BINARY";
@@ -148,7 +148,7 @@ pub(crate) fn binary() -> Result<PathBuf> {
 
 /// Builds the server, and returns where cargo put it.
 fn build() -> Result<PathBuf> {
-    let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    let mut cargo = outside_cargo(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
     cargo.current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("..")).stderr(Stdio::inherit());
     let output = cargo
         .args([

@@ -3,7 +3,6 @@
 mod mongo;
 
 use std::ffi::OsString;
-use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -13,6 +12,7 @@ use anyhow::{Result, ensure};
 pub(crate) use mongo::Mongo;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
+use crate::programs::outside_cargo;
 use crate::server::Server;
 
 pub(crate) const DATABASE: &str = "reckon";
@@ -48,7 +48,7 @@ pub(crate) fn run(Action::Up { command }: &Action) -> Result<()> {
     );
     nodes.iter().for_each(|node| println!("  connect: mysql -h127.0.0.1 -P{} -uroot", node.port));
     let start = |(program, arguments): (&OsString, &[OsString])| {
-        let mut command = Command::new(program);
+        let mut command = outside_cargo(program);
         command
             .env("RECKON_MONGODB", mongo.url(""))
             .env("RECKON_MONGODB_FOLDER", mongo.folder.path());

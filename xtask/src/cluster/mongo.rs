@@ -11,7 +11,7 @@ use mongodb::bson::{Document, doc};
 use mongodb::sync::Client;
 use tempfile::TempDir;
 
-use crate::peers::output_of;
+use crate::programs::output_of;
 use crate::server::target_dir;
 
 /// Names a folder that holds MongoDB 8, in place of the one that is installed under `target`.

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{Account, install, sources};
-use crate::peers::output_of;
+use crate::programs::output_of;
 use crate::server::target_dir;
 
 pub(super) fn python(script: &str, account: &Account) -> Result<()> {

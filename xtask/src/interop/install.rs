@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::Result;
 
 use super::sources;
-use crate::peers::output_of;
+use crate::programs::output_of;
 use crate::server::target_dir;
 
 /// Debian keeps only the latest version of each, so its release is what pins them.

@@ -7,7 +7,8 @@ use anyhow::{Result, bail, ensure};
 
 use super::tools::{program, with_input};
 use super::{Account, expect_all, sources};
-use crate::peers::{output_of, start_mysql};
+use crate::peers::start_mysql;
+use crate::programs::output_of;
 use crate::server::binary;
 
 const CONTENTS: &str = "CHECKSUM TABLE numbers, times, `strings and bytes`, parent, child;

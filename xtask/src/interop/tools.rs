@@ -8,7 +8,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 
 use super::{Account, PASSWORD, expect_all, install};
-use crate::peers::{mysql_programs, output_of};
+use crate::peers::mysql_programs;
+use crate::programs::output_of;
 
 const SCRIPT: &str = "CREATE TABLE IF NOT EXISTS t (id INT PRIMARY KEY, name VARCHAR(9));
     REPLACE INTO t VALUES (1, 'Zoë'), (2, NULL);

@@ -5,7 +5,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 
 use super::{CONTENDERS, Results, Terms, Unit};
-use crate::peers::output_of;
+use crate::programs::output_of;
 use crate::server::Server;
 
 #[derive(clap::Args)]
