@@ -14,7 +14,7 @@ use reckon_types::{
 };
 use reckon_wire::{
     Backend, Challenge, Charsets, HeldRows, Listener, Login, Method, Peer, Prepared, Running,
-    Session,
+    Session, Timeouts,
 };
 use tempfile::TempDir;
 
@@ -137,8 +137,9 @@ impl Session for Echo {
         1 << 20
     }
 
-    fn idle_timeout(&self) -> Duration {
-        Duration::from_secs(3600)
+    fn timeouts(&self) -> Timeouts {
+        let hour = Duration::from_secs(3600);
+        Timeouts { login: hour, idle: hour, read: hour, write: hour }
     }
 
     fn login(&mut self, login: Login, challenge: &mut Challenge) -> Result<()> {

@@ -16,6 +16,7 @@ mod rights;
 mod root;
 mod sha_crypt;
 mod show;
+mod socket_owner;
 mod stored;
 mod tables;
 
@@ -24,4 +25,6 @@ pub use change::Circumstances;
 pub use login::{Origin, Prover};
 pub use password::Plugin;
 pub use rights::Rights;
+pub use root::may_be_open_root;
 pub use show::show_privileges;
+pub use socket_owner::socket_owner;

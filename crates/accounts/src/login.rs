@@ -4,6 +4,7 @@
 //! the same questions, after the same work, as a user who gives a wrong password.
 
 use std::hash::BuildHasher;
+use std::io;
 use std::net::IpAddr;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -13,6 +14,7 @@ use reckon_sql::ast::{AccountName, RoleChoice};
 use crate::account::{Account, Directory, quoted};
 use crate::password::{Credential, Plugin};
 use crate::pattern::{LOCALHOST, host_match, is_local};
+use crate::root::{is_open_root, may_be_open_root};
 use crate::{Accounts, Rights, errors};
 
 /// The client's side of a login.
@@ -22,8 +24,13 @@ pub trait Prover {
     fn scramble(&mut self, plugin: Plugin) -> Result<Option<(Vec<u8>, Vec<u8>)>>;
 
     fn password(&mut self) -> Result<Vec<u8>>;
+
+    /// The [owner](crate::socket_owner()) of the client's socket. It stands in for a password that
+    /// `root` does not have.
+    fn socket_owner(&self) -> io::Result<u32>;
 }
 
+/// A password alone.
 impl Prover for &[u8] {
     fn scramble(&mut self, _: Plugin) -> Result<Option<(Vec<u8>, Vec<u8>)>> {
         Ok(None)
@@ -31,6 +38,10 @@ impl Prover for &[u8] {
 
     fn password(&mut self) -> Result<Vec<u8>> {
         Ok(self.to_vec())
+    }
+
+    fn socket_owner(&self) -> io::Result<u32> {
+        Err(io::Error::other("the client gave only a name and a password"))
     }
 }
 
@@ -88,6 +99,9 @@ impl Accounts {
             }
             Some(account) if account.locked => Err(errors::account_locked(quoted(&client))),
             Some(account) if account.password_expired => Err(errors::password_expired()),
+            Some(account) if is_open_root(account) && !is_trusted_as_root(prover) => {
+                Err(crate::root::root_is_reserved(quoted(&client)))
+            }
             Some(account) => Rights::of(&directory, account, &RoleChoice::Default, client),
         }
     }
@@ -97,6 +111,20 @@ impl Accounts {
         let at = self.decoys.hash_one(user) as usize % directory.accounts.len().max(1);
         directory.accounts.values().nth(at).map(|it| it.credential.plugin).unwrap_or_default()
     }
+}
+
+/// The log gets the reason for a refusal, since the client has not logged in.
+fn is_trusted_as_root(prover: &dyn Prover) -> bool {
+    let reason = match prover.socket_owner() {
+        Ok(uid) if may_be_open_root(uid) => return true,
+        Ok(uid) => format!("the client is the system user {uid}"),
+        Err(error) => format!("the client's system user is unknown: {error}"),
+    };
+    tracing::warn!(
+        "a login as root was refused, because root has no password and {reason}; to give it one, \
+         stop the server and run `reckondb reset-password`"
+    );
+    false
 }
 
 /// Whether the client's password is right, or `None` if it has none.
@@ -112,4 +140,50 @@ fn check(credential: &Credential, prover: &mut dyn Prover) -> Result<Option<bool
         || (credential.plugin == Plugin::CachingSha2
             && credential.accepts_password(&prover.password()?));
     Ok(Some(is_right))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use reckon_store::MemoryStore;
+
+    use super::*;
+    use crate::socket_owner::server_uid;
+
+    struct LocalClient {
+        uid: Option<u32>,
+        password: &'static str,
+    }
+
+    impl Prover for LocalClient {
+        fn scramble(&mut self, _: Plugin) -> Result<Option<(Vec<u8>, Vec<u8>)>> {
+            Ok(None)
+        }
+
+        fn password(&mut self) -> Result<Vec<u8>> {
+            Ok(self.password.into())
+        }
+
+        fn socket_owner(&self) -> io::Result<u32> {
+            self.uid.ok_or(io::ErrorKind::NotFound.into())
+        }
+    }
+
+    #[test]
+    fn the_sockets_owner_counts_only_while_root_has_no_password() {
+        let accounts = Accounts::open(Arc::new(MemoryStore::default())).unwrap();
+        let owners = [Some(0), Some(server_uid()), Some(server_uid() + 1), None];
+        let refusals = |password| {
+            owners.map(|uid| {
+                let origin = Origin { address: None, has_tls: false };
+                let outcome = accounts.log_in("root", origin, &mut LocalClient { uid, password });
+                outcome.err().map(|error| error.code())
+            })
+        };
+        assert_eq!(refusals(""), [None, None, Some(1698), Some(1698)]);
+        accounts.reset_root(b"secret", false).unwrap();
+        assert_eq!(refusals("secret"), [None; 4]);
+        assert_eq!(refusals(""), [Some(1045); 4]);
+    }
 }

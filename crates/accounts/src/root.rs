@@ -8,16 +8,14 @@ use crate::account::{Account, Directory};
 use crate::grants::Grants;
 use crate::password::Credential;
 use crate::pattern::LOCALHOST;
+use crate::socket_owner::server_uid;
 
 const ROOT: &str = "root";
 
 impl Accounts {
     /// Whether `root` can log in from somewhere without a password.
     pub fn root_is_open(&self) -> bool {
-        self.current
-            .load()
-            .of_user(ROOT)
-            .any(|root| root.credential.hash.is_empty() && !root.locked)
+        self.current.load().of_user(ROOT).any(is_open_root)
     }
 
     /// Gives every account named `root` the password. `root@localhost`, and with `from_anywhere`
@@ -39,8 +37,23 @@ impl Accounts {
     }
 }
 
+pub(crate) fn is_open_root(account: &Account) -> bool {
+    account.name.user == ROOT && account.credential.hash.is_empty() && !account.locked
+}
+
+/// Whether this user of the machine may be `root` while that has no password. Those who may could
+/// read the data folder anyway.
+pub fn may_be_open_root(uid: u32) -> bool {
+    uid == 0 || uid == server_uid()
+}
+
 pub(crate) fn restore(directory: &mut Directory, host: &str) {
     let name = AccountName { user: ROOT.into(), host: host.into() };
     let old = directory.get(&name).cloned().unwrap_or_default();
     directory.add(Account { name, locked: false, grants: Grants::everything(), ..old });
+}
+
+reckon_error::sql_errors! {
+    pub(crate) root_is_reserved(account) = 1698, "28000",
+        "Access denied for user {account}. While root has no password, only the system user who runs the server and the superuser may log in as root. Connect as one of them, and run SET PASSWORD";
 }

@@ -1,13 +1,13 @@
 //! Joins the protocol to the sessions. Neither crate knows the other.
 
+use std::io;
 use std::sync::Arc;
-use std::time::Duration;
 
-use reckon_accounts::{Plugin, Prover};
+use reckon_accounts::{Plugin, Prover, socket_owner};
 use reckon_error::{Result, internal};
 use reckon_session::{Client, Server, Session, VERSION};
-use reckon_types::{Batch, Collation, DataType, ResultColumn, ResultSink, SessionStatus, Value};
-use reckon_wire::{Challenge, Charsets, HeldRows, Login, Method, Peer, Prepared};
+use reckon_types::{Batch, DataType, ResultColumn, ResultSink, SessionStatus, Value};
+use reckon_wire::{Challenge, Charsets, HeldRows, Login, Method, Peer, Prepared, Timeouts};
 use rustls::ServerConfig;
 
 use crate::hang_ups::Sockets;
@@ -90,6 +90,10 @@ impl Prover for WireProver<'_, '_, '_> {
     fn password(&mut self) -> Result<Vec<u8>> {
         self.0.password()
     }
+
+    fn socket_owner(&self) -> io::Result<u32> {
+        socket_owner(self.0.socket())
+    }
 }
 
 impl reckon_wire::Session for Connection {
@@ -110,8 +114,13 @@ impl reckon_wire::Session for Connection {
         self.0.max_allowed_packet()
     }
 
-    fn idle_timeout(&self) -> Duration {
-        self.0.idle_timeout()
+    fn timeouts(&self) -> Timeouts {
+        Timeouts {
+            login: self.0.login_timeout(),
+            idle: self.0.idle_timeout(),
+            read: self.0.net_read_timeout(),
+            write: self.0.net_write_timeout(),
+        }
     }
 
     fn login(&mut self, login: Login, challenge: &mut Challenge) -> Result<()> {
@@ -119,7 +128,7 @@ impl reckon_wire::Session for Connection {
             user: login.user,
             tls: login.tls.map(|tls| (tls.version, tls.cipher)),
             database: login.database,
-            collation: Collation::from_id(login.collation_id),
+            collation: login.collation,
             found_rows: login.found_rows,
             multi_statements: login.multi_statements,
             interactive: login.interactive,

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use axum::extract::connect_info::Connected;
 use axum::serve::{IncomingStream, Listener};
-use reckon_accounts::Origin;
+use reckon_accounts::{Origin, socket_owner};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::mpsc;
@@ -21,7 +21,11 @@ pub(crate) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
 #[derive(Clone, Debug)]
-pub(crate) struct Peer(pub(crate) Origin);
+pub(crate) struct Peer {
+    pub(crate) origin: Origin,
+    /// The user of this machine who owns the client's socket, if that is known.
+    pub(crate) uid: Option<u32>,
+}
 
 /// Each handshake is a task of its own, so a silent client holds up no other.
 pub(crate) struct Connections(mpsc::Receiver<(Box<dyn Stream>, Peer)>);
@@ -33,14 +37,16 @@ impl Connections {
         tokio::spawn(async move {
             loop {
                 let (socket, address) = Listener::accept(&mut listener).await;
-                let (ready, opening) = (ready.clone(), open(socket, tls.clone()));
+                let uid = socket_owner(&socket).ok();
+                let ready = ready.clone();
+                let opening = open(socket, tls.clone());
                 tokio::spawn(async move {
                     if let Ok(Ok((stream, has_tls))) =
                         tokio::time::timeout(HANDSHAKE_TIME, opening).await
                     {
                         let origin = Origin { address: Some(address.ip()), has_tls };
                         // It fails only as the port closes.
-                        let _ = ready.send((stream, Peer(origin))).await;
+                        let _ = ready.send((stream, Peer { origin, uid })).await;
                     }
                 });
             }

@@ -20,7 +20,7 @@ use crate::routes::Server;
 /// A request that passes carries its [`Rights`](reckon_accounts::Rights) as an extension.
 pub(crate) async fn guard(
     State(server): State<Arc<Server>>,
-    ConnectInfo(Peer(origin)): ConnectInfo<Peer>,
+    ConnectInfo(peer): ConnectInfo<Peer>,
     mut request: Request,
     next: Next,
 ) -> Response {
@@ -30,8 +30,8 @@ pub(crate) async fn guard(
         if !only_reads && !headers.contains_key(ORIGIN) {
             return Err(Refusal::forbidden("An action needs an Origin header"));
         }
-        check(&server, headers, if origin.has_tls { "https" } else { "http" })?;
-        log_in(&server, origin, headers.get(AUTHORIZATION)).await
+        check(&server, headers, if peer.origin.has_tls { "https" } else { "http" })?;
+        log_in(&server, peer, headers.get(AUTHORIZATION)).await
     };
     let mut response = match admitted.await {
         Ok(rights) => {

@@ -5,19 +5,25 @@ use std::sync::Arc;
 use axum::http::{HeaderValue, StatusCode};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use reckon_accounts::{Origin, Rights};
+use reckon_accounts::{Rights, may_be_open_root};
 use reckon_sql::ast::{AccountName, Privileges};
 
+use crate::connections::Peer;
 use crate::refusal::Refusal;
 use crate::routes::Server;
+
+const ADVICE: &str = "Log in with a SQL account that has the PROCESS privilege";
+const ADVICE_WHILE_ROOT_IS_OPEN: &str = "Log in with a SQL account that has the PROCESS privilege. \
+    While root has no password, only the system user who runs the server and the superuser need none";
 
 /// The rights of whoever asks, who holds PROCESS.
 pub(crate) async fn log_in(
     server: &Server,
-    origin: Origin,
+    Peer { origin, uid }: Peer,
     authorization: Option<&HeaderValue>,
 ) -> Result<Rights, Refusal> {
-    if server.is_loopback && server.accounts.root_is_open() {
+    let root_is_open = server.is_loopback && server.accounts.root_is_open();
+    if root_is_open && uid.is_some_and(may_be_open_root) {
         let mut rights = Rights::unlimited();
         rights.client = AccountName { user: "root".into(), host: "localhost".into() };
         return Ok(rights);
@@ -25,9 +31,9 @@ pub(crate) async fn log_in(
     let unauthorized = |reason: &str| Refusal(StatusCode::UNAUTHORIZED, reason.into());
     // First, so that a browser does not ask for a password that it would send in the clear.
     server.accounts.check_transport(origin).map_err(|it| Refusal::forbidden(it.message()))?;
-    let (user, password) = authorization
-        .and_then(credentials)
-        .ok_or_else(|| unauthorized("Log in with a SQL account that has the PROCESS privilege"))?;
+    let advice = if root_is_open { ADVICE_WHILE_ROOT_IS_OPEN } else { ADVICE };
+    let (user, password) =
+        authorization.and_then(credentials).ok_or_else(|| unauthorized(advice))?;
     let accounts = Arc::clone(&server.accounts);
     let hashing =
         tokio::task::spawn_blocking(move || accounts.log_in(&user, origin, &mut &password[..]));

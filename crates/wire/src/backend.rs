@@ -5,11 +5,13 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use reckon_error::Result;
-use reckon_types::{Batch, Charset, DataType, ResultColumn, ResultSink, SessionStatus, Value};
+use reckon_types::{
+    Batch, Charset, Collation, DataType, ResultColumn, ResultSink, SessionStatus, Value,
+};
 use rustls::ServerConfig;
 use socket2::Socket;
 
-use crate::Challenge;
+use crate::challenge::Challenge;
 
 /// The server behind a [`Listener`](crate::Listener).
 pub trait Backend: Send + Sync + 'static {
@@ -40,8 +42,8 @@ pub trait Session {
     fn status(&self) -> SessionStatus;
     fn charsets(&self) -> Charsets;
     fn max_allowed_packet(&self) -> usize;
-    /// How long the client may stay silent before it is disconnected.
-    fn idle_timeout(&self) -> Duration;
+    /// Asked before the login and before each command.
+    fn timeouts(&self) -> Timeouts;
 
     /// Also for a change of user, which ends all that the last one had. An error is sent to the
     /// client, and the connection is closed.
@@ -76,6 +78,19 @@ pub trait Session {
     /// Follows the login, and every command that reached neither [`query`](Self::query) nor
     /// [`execute`](Self::execute), so that its CPU time is not booked to the next statement.
     fn command_finished(&mut self);
+}
+
+/// How long a client may keep its connection's thread waiting before it is disconnected.
+#[derive(Clone, Copy, Debug)]
+pub struct Timeouts {
+    /// For a whole login.
+    pub login: Duration,
+    /// For the next command to begin.
+    pub idle: Duration,
+    /// For more of a packet that has begun.
+    pub read: Duration,
+    /// For room to write more of an answer.
+    pub write: Duration,
 }
 
 /// Batches that outlive their statement.
@@ -128,7 +143,8 @@ impl Closer {
 pub struct Login {
     pub user: String,
     pub database: Option<String>,
-    pub collation_id: u16,
+    /// `None` leaves it to the server.
+    pub collation: Option<Collation>,
     pub tls: Option<Tls>,
     /// Affected rows count the rows matched instead of the rows changed.
     pub found_rows: bool,

@@ -1,5 +1,7 @@
 //! The packets in which a client proves its password. The session decides what to ask for.
 
+use std::os::fd::BorrowedFd;
+
 use reckon_error::{Result, internal};
 
 use crate::backend::Backend;
@@ -48,6 +50,7 @@ pub(crate) enum Offer {
 }
 
 pub struct Challenge<'a, 's> {
+    pub(crate) socket: BorrowedFd<'s>,
     pub(crate) inbox: &'a mut Inbox<'s>,
     pub(crate) outbox: &'a mut Outbox<'s>,
     pub(crate) backend: &'a dyn Backend,
@@ -60,6 +63,11 @@ pub struct Challenge<'a, 's> {
 }
 
 impl Challenge<'_, '_> {
+    /// The connection's socket, for asking the system who is at its other end.
+    pub fn socket(&self) -> BorrowedFd<'_> {
+        self.socket
+    }
+
     /// The nonce, and the client's answer to it. That is empty if it has no password.
     pub fn scramble(&mut self, method: Method) -> Result<(Vec<u8>, Vec<u8>)> {
         // Without a password, some plugins send nothing and others a lone NUL.

@@ -1,6 +1,7 @@
 //! A connection's life: the login, then one command after another.
 
 use std::io;
+use std::os::fd::AsFd;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -14,38 +15,36 @@ use crate::challenge::{Challenge, Nonce, new_nonce};
 use crate::codec::{Fields, decode_name};
 use crate::cursor::Cursor;
 use crate::errors::{idle_too_long, no_database_selected, shutting_down, unknown_command};
-use crate::handshake::{self, Request};
+use crate::handshake::{self, LoginFields, LoginRequest};
 use crate::inbox::{Inbox, Silence};
-use crate::listener::Timeouts;
 use crate::outbox::Outbox;
 use crate::protocol::{capability, command};
 use crate::reply::{Answer, Reply};
 use crate::rows::RowFormat;
 use crate::statements::{Execution, Statements, after_attributes};
-use crate::transport::{Patience, Transport};
+use crate::timed_socket::ReadTimeout;
+use crate::transport::Transport;
 
 const KEEPALIVE_IDLE: Duration = Duration::from_secs(30);
 const KEEPALIVE_INTERVAL: Duration = Duration::from_secs(10);
 
 /// Runs on the connection's thread until the connection ends.
-pub(crate) fn serve(
-    socket: &Socket,
-    peer: Peer,
-    backend: &dyn Backend,
-    timeouts: Timeouts,
-    draining: &AtomicBool,
-) {
+pub(crate) fn serve(socket: &Socket, peer: Peer, backend: &dyn Backend, draining: &AtomicBool) {
     let address = peer.address;
-    if let Err(error) = configure(socket, address.is_some(), timeouts.write) {
+    if address.is_some()
+        && let Err(error) = configure_tcp(socket)
+    {
         return tracing::debug!(?address, %error, "cannot configure a socket");
     }
-    let transport = Transport::new(socket, Patience::Until(Instant::now() + timeouts.login));
-    let (mut inbox, mut outbox) = (Inbox::new(&transport), Outbox::new(&transport));
+    let transport = Transport::new(socket);
+    let mut inbox = Inbox::new(&transport);
+    let mut outbox = Outbox::new(&transport);
     let session = match backend.connect(peer) {
         Ok(session) => session,
         Err(error) => return handshake::refuse(&mut outbox, &error),
     };
     let mut connection = Connection {
+        socket,
         transport: &transport,
         outbox,
         backend,
@@ -53,7 +52,7 @@ pub(crate) fn serve(
         statements: Statements::default(),
         is_unix: address.is_none(),
         capabilities: 0,
-        collation_id: 0,
+        collation: None,
         nonce: Nonce::default(),
     };
 
@@ -61,7 +60,7 @@ pub(crate) fn serve(
     // the whole process.
     let outcome = catch_unwind(AssertUnwindSafe(|| {
         connection.greet(&mut inbox)?;
-        connection.serve_commands(&mut inbox, timeouts.login, draining)
+        connection.serve_commands(&mut inbox, draining)
     }));
     if let Err(error) = outcome.unwrap_or_else(|_| Err(internal("the session panicked"))) {
         tracing::debug!(?address, %error, "connection aborted");
@@ -71,18 +70,15 @@ pub(crate) fn serve(
     }
 }
 
-fn configure(socket: &Socket, is_tcp: bool, write_timeout: Duration) -> io::Result<()> {
-    if is_tcp {
-        socket.set_tcp_nodelay(true)?;
-        // A client whose machine has vanished would otherwise keep its locks until the idle timeout.
-        let probes =
-            TcpKeepalive::new().with_time(KEEPALIVE_IDLE).with_interval(KEEPALIVE_INTERVAL);
-        socket.set_tcp_keepalive(&probes)?;
-    }
-    socket.set_write_timeout(Some(write_timeout))
+fn configure_tcp(socket: &Socket) -> io::Result<()> {
+    socket.set_tcp_nodelay(true)?;
+    // A client whose machine has vanished would otherwise keep its locks until the idle timeout.
+    let probes = TcpKeepalive::new().with_time(KEEPALIVE_IDLE).with_interval(KEEPALIVE_INTERVAL);
+    socket.set_tcp_keepalive(&probes)
 }
 
 struct Connection<'s> {
+    socket: &'s Socket,
     transport: &'s Transport<'s>,
     outbox: Outbox<'s>,
     backend: &'s dyn Backend,
@@ -91,7 +87,8 @@ struct Connection<'s> {
     is_unix: bool,
     /// Those that both sides have.
     capabilities: u32,
-    collation_id: u16,
+    /// That of the last login.
+    collation: Option<Collation>,
     /// The last that was sent.
     nonce: Nonce,
 }
@@ -102,12 +99,13 @@ enum Action<'p> {
     Execute(Execution),
     Fetch { id: u32, cursor: Cursor, rows: usize },
     Answer(Answer),
-    ChangeUser(Request),
+    ChangeUser(LoginFields<'p>),
     Quit,
 }
 
 impl<'s> Connection<'s> {
     fn greet(&mut self, inbox: &mut Inbox<'s>) -> Result<()> {
+        self.start_login_clock();
         self.nonce = new_nonce()?;
         let request =
             handshake::greet(inbox, &mut self.outbox, self.backend, &*self.session, &self.nonce)?;
@@ -118,11 +116,19 @@ impl<'s> Connection<'s> {
         Ok(())
     }
 
-    fn log_in(&mut self, inbox: &mut Inbox<'s>, request: Request) -> Result<()> {
-        let Request { capabilities, mut login, offer } = request;
-        (self.capabilities, self.collation_id) = (capabilities, login.collation_id);
+    fn start_login_clock(&self) {
+        let allowed = self.session.timeouts().login;
+        self.transport.set_read_timeout(ReadTimeout::Deadline(Instant::now() + allowed));
+        self.transport.set_write_timeout(allowed);
+    }
+
+    fn log_in(&mut self, inbox: &mut Inbox<'s>, request: LoginRequest) -> Result<()> {
+        let LoginRequest { capabilities, mut login, offer } = request;
+        self.capabilities = capabilities;
+        self.collation = login.collation;
         login.tls = self.transport.tls();
         let mut challenge = Challenge {
+            socket: self.socket.as_fd(),
             inbox,
             outbox: &mut self.outbox,
             backend: self.backend,
@@ -137,40 +143,39 @@ impl<'s> Connection<'s> {
     }
 
     /// An error from here ends the connection, and is the last thing that the client hears.
-    fn serve_commands(
-        &mut self,
-        inbox: &mut Inbox<'s>,
-        login_time: Duration,
-        draining: &AtomicBool,
-    ) -> Result<()> {
+    fn serve_commands(&mut self, inbox: &mut Inbox<'s>, draining: &AtomicBool) -> Result<()> {
         loop {
             self.outbox.restart_sequence();
-            inbox.set_patience(Patience::PerRead(self.session.idle_timeout()));
+            let timeouts = self.session.timeouts();
+            self.transport.set_write_timeout(timeouts.write);
+            self.transport.set_read_timeout(ReadTimeout::Idle(timeouts.idle));
             match inbox.wait() {
                 Ok(()) => {}
                 Err(Silence::Closed) => return Ok(()),
                 Err(Silence::TimedOut) => return Err(idle_too_long()),
             }
+            self.transport.set_read_timeout(ReadTimeout::Stall(timeouts.read));
             inbox.read(self.session.max_allowed_packet(), &mut self.outbox)?;
             if draining.load(Ordering::Acquire) {
                 return Err(shutting_down());
             }
-            if !inbox.with_packet(|inbox, packet| self.obey(packet, inbox, login_time))? {
+            if !inbox.with_packet(|inbox, packet| self.obey(packet, inbox))? {
                 return Ok(());
             }
         }
     }
 
     /// Returns whether the connection goes on.
-    fn obey(&mut self, packet: &[u8], inbox: &mut Inbox<'s>, login_time: Duration) -> Result<bool> {
+    fn obey(&mut self, packet: &[u8], inbox: &mut Inbox<'s>) -> Result<bool> {
         let answered = match self.interpret(packet) {
             Ok(Action::Query(sql)) => self.query(sql, inbox),
             Ok(Action::Execute(execution)) => self.execute(execution),
             Ok(Action::Fetch { id, cursor, rows }) => self.fetch(id, cursor, rows),
             Ok(Action::Answer(answer)) => self.answer(answer),
-            Ok(Action::ChangeUser(request)) => {
+            Ok(Action::ChangeUser(fields)) => {
                 self.statements = Statements::default();
-                inbox.set_patience(Patience::Until(Instant::now() + login_time));
+                self.start_login_clock();
+                let request = fields.decode(self.collation)?;
                 return self.log_in(inbox, request).map(|()| true);
             }
             Ok(Action::Quit) => return Ok(false),
@@ -237,8 +242,8 @@ impl<'s> Connection<'s> {
                 return Ok(Action::Fetch { id, cursor: self.statements.take_cursor(id)?, rows });
             }
             command::CHANGE_USER => {
-                let request = Request::from_change(fields, self.capabilities, self.collation_id);
-                return request.map(Action::ChangeUser);
+                let fields = LoginFields::of_change_user(fields, self.capabilities);
+                return fields.map(Action::ChangeUser);
             }
             _ => return Err(unknown_command()),
         };

@@ -5,6 +5,8 @@ reckon_error::sql_errors! {
     pub(crate) shutting_down() = 1053, "08S01", "Server shutdown in progress";
     pub(crate) long_data_too_long() = 1105, "HY000",
         "Parameters set through mysql_send_long_data() are longer than 'max_allowed_packet' bytes";
+    pub(crate) unknown_character_set(id) = 1115, "42000",
+        "Unknown character set: '#{id}'; connect with utf8mb4, or with a collation that SHOW COLLATION lists";
     pub(crate) too_many_columns() = 1117, "42000", "Too many columns";
     pub(crate) cannot_create_thread(reason) = 1135, "HY000", "Can't create a new thread: {reason}";
     pub(crate) packet_too_large() = 1153, "08S01", "Got a packet bigger than 'max_allowed_packet' bytes";

@@ -1,12 +1,12 @@
 //! The greeting, and the two packets that ask for a login: its answer, and COM_CHANGE_USER.
 
 use reckon_error::{Error, Result};
-use reckon_types::{Charset, Collation};
+use reckon_types::Collation;
 
 use crate::backend::{Backend, Login, Session};
 use crate::challenge::{MAX_LOGIN_PACKET_BYTES, Method, Nonce, Offer};
 use crate::codec::{Fields, Put, decode_name};
-use crate::errors::{bad_handshake, client_too_old};
+use crate::errors::{bad_handshake, client_too_old, unknown_character_set};
 use crate::inbox::Inbox;
 use crate::outbox::Outbox;
 use crate::protocol::{capability, marker};
@@ -14,8 +14,7 @@ use crate::reply::status_flags;
 
 const PROTOCOL_VERSION: u8 = 10;
 
-/// A client's request to log in.
-pub(crate) struct Request {
+pub(crate) struct LoginRequest {
     /// Those that both sides have.
     pub(crate) capabilities: u32,
     pub(crate) login: Login,
@@ -29,7 +28,7 @@ pub(crate) fn greet(
     backend: &dyn Backend,
     session: &dyn Session,
     nonce: &Nonce,
-) -> Result<Request> {
+) -> Result<LoginRequest> {
     let tls = backend.tls();
     let offered = capability::ADVERTISED | if tls.is_some() { capability::SSL } else { 0 };
     outbox.packet(|out| {
@@ -56,7 +55,7 @@ pub(crate) fn greet(
         inbox.start_tls(config).map_err(|_| bad_handshake())?;
         answer = inbox.read(MAX_LOGIN_PACKET_BYTES, outbox)?;
     }
-    Request::from_answer(Fields::new(answer)).map_err(|_| bad_handshake())
+    LoginFields::of_answer(Fields::new(answer)).map_err(|_| bad_handshake())?.decode(None)
 }
 
 /// Sends `error` in place of a greeting. It has no SQL state, since the client has not yet said
@@ -71,13 +70,27 @@ pub(crate) fn refuse(outbox: &mut Outbox, error: &Error) {
     let _ = outbox.flush();
 }
 
-impl Request {
-    fn from_answer(mut fields: Fields) -> Result<Self> {
+/// A request to log in as it was sent. Its names are still in the client's character set.
+pub(crate) struct LoginFields<'p> {
+    capabilities: u32,
+    /// Zero names none.
+    collation_id: u16,
+    user: &'p [u8],
+    database: &'p [u8],
+    offer: Offer,
+}
+
+impl<'p> LoginFields<'p> {
+    fn of_answer(mut fields: Fields<'p>) -> Result<Self> {
         let capabilities = fields.u32()? & capability::ADVERTISED;
         let has = |capability| capabilities & capability != 0;
         let _max_packet_bytes = fields.u32()?;
-        let collation_id = fields.u8()?.into();
-        let _reserved = fields.bytes(23)?;
+        // The protocol has one byte for it. Some drivers let a larger id run into the next, which
+        // is reserved and otherwise zero.
+        let wide_id = fields.u16()?;
+        let is_wide = Collation::from_id(wide_id).is_some();
+        let collation_id = if is_wide { wide_id } else { wide_id & 0xFF };
+        let _reserved = fields.bytes(22)?;
 
         let user = fields.terminated()?;
         let proof = if has(capability::PLUGIN_AUTH_LENENC_DATA) {
@@ -98,45 +111,41 @@ impl Request {
             // another plugin than its own. Only asking again tells the two apart.
             _ => Offer::Nothing,
         };
-        Self::new(capabilities, collation_id, user, database, offer)
+        Ok(Self { capabilities, collation_id, user, database, offer })
     }
 
-    /// `collation_id` holds if the packet names none.
-    pub(crate) fn from_change(
-        mut fields: Fields,
-        capabilities: u32,
-        collation_id: u16,
-    ) -> Result<Self> {
+    pub(crate) fn of_change_user(mut fields: Fields<'p>, capabilities: u32) -> Result<Self> {
         let user = fields.terminated()?;
         let proof = short_proof(&mut fields, capabilities)?;
         let database = fields.terminated()?;
-        let collation_id = if fields.is_empty() { collation_id } else { fields.u16()? };
+        let collation_id = if fields.is_empty() { 0 } else { fields.u16()? };
         // Clients disagree on the nonce that this proof is for, so they are asked with a new one.
         let can_switch = capabilities & capability::PLUGIN_AUTH != 0;
         let offer = if can_switch { Offer::Nothing } else { Offer::OnlyNative(proof.into()) };
-        Self::new(capabilities, collation_id, user, database, offer)
+        Ok(Self { capabilities, collation_id, user, database, offer })
     }
 
-    fn new(
-        capabilities: u32,
-        collation_id: u16,
-        user: &[u8],
-        database: &[u8],
-        offer: Offer,
-    ) -> Result<Self> {
+    /// `previous` holds if the client names no collation. One that the server lacks is refused:
+    /// the client would escape its strings for one character set, and they would be parsed in another.
+    pub(crate) fn decode(self, previous: Option<Collation>) -> Result<LoginRequest> {
+        let Self { capabilities, collation_id, user, database, offer } = self;
         let has = |capability| capabilities & capability != 0;
-        let charset = Collation::from_id(collation_id).map_or(Charset::DEFAULT, Collation::charset);
+        let collation = match collation_id {
+            0 => previous,
+            id => Some(Collation::from_id(id).ok_or_else(|| unknown_character_set(id))?),
+        };
+        let charset = collation.unwrap_or(Collation::DEFAULT).charset();
         let login = Login {
             user: decode_name(user, charset)?,
             database: Some(decode_name(database, charset)?).filter(|name| !name.is_empty()),
-            collation_id,
+            collation,
             tls: None,
             found_rows: has(capability::FOUND_ROWS),
             multi_statements: has(capability::MULTI_STATEMENTS),
             interactive: has(capability::INTERACTIVE),
             ignore_space: has(capability::IGNORE_SPACE),
         };
-        Ok(Self { capabilities, login, offer })
+        Ok(LoginRequest { capabilities, login, offer })
     }
 }
 

@@ -10,12 +10,13 @@ use rustls::ServerConfig;
 use crate::errors::{packet_too_large, packets_out_of_order, read_failed, read_timed_out};
 use crate::outbox::Outbox;
 use crate::protocol::MAX_FRAME_BYTES;
-use crate::transport::{Patience, Transport, is_timeout};
+use crate::timed_socket::{ReadTimeout, is_timeout};
+use crate::transport::Transport;
 
 /// What a connection keeps for reading while it waits for the client.
 const BUFFER_BYTES: usize = 16 << 10;
 /// A header is believed once this much of its packet has come.
-const EARNEST_BYTES: u64 = 1 << 20;
+const TRUSTED_AFTER_BYTES: u64 = 1 << 20;
 /// How long input that has been refused is still read, only to be thrown away.
 const DISCARD_TIME: Duration = Duration::from_secs(2);
 
@@ -35,8 +36,8 @@ impl<'s> Inbox<'s> {
         Self { source: BufReader::with_capacity(BUFFER_BYTES, transport), payload: Vec::new() }
     }
 
-    pub(crate) fn set_patience(&self, patience: Patience) {
-        self.source.get_ref().set_patience(patience);
+    pub(crate) fn set_timeout(&self, timeout: ReadTimeout) {
+        self.source.get_ref().set_read_timeout(timeout);
     }
 
     /// What has been read ahead goes to TLS, so nothing sent in the clear can pass for encrypted.
@@ -73,10 +74,10 @@ impl<'s> Inbox<'s> {
             let end = self.payload.len() + length;
             frame
                 .by_ref()
-                .take(EARNEST_BYTES)
+                .take(TRUSTED_AFTER_BYTES)
                 .read_to_end(&mut self.payload)
                 .map_err(read_error)?;
-            if self.payload.len() as u64 >= EARNEST_BYTES && self.payload.capacity() < end {
+            if self.payload.len() as u64 >= TRUSTED_AFTER_BYTES && self.payload.capacity() < end {
                 // Doubling would leave as much again behind, freed but still resident.
                 let expected =
                     if length < MAX_FRAME_BYTES { end } else { max_bytes.min(4 * (end + 1)) };
@@ -103,7 +104,7 @@ impl<'s> Inbox<'s> {
 
     /// Closing a socket with input unread resets it, and the client would lose our last error.
     pub(crate) fn discard_rest(mut self) {
-        self.set_patience(Patience::Until(Instant::now() + DISCARD_TIME));
+        self.set_timeout(ReadTimeout::Deadline(Instant::now() + DISCARD_TIME));
         let _ = io::copy(&mut self.source, &mut io::sink());
     }
 
@@ -119,7 +120,7 @@ impl<'s> Inbox<'s> {
 
     /// A client only understands an answer that is numbered after its packet's last frame.
     fn skip_to_last_frame(&mut self, mut length: usize, outbox: &mut Outbox) -> Result<()> {
-        self.set_patience(Patience::Until(Instant::now() + DISCARD_TIME));
+        self.set_timeout(ReadTimeout::Deadline(Instant::now() + DISCARD_TIME));
         while length == MAX_FRAME_BYTES {
             let mut frame = self.source.by_ref().take(length as u64);
             io::copy(&mut frame, &mut io::sink()).map_err(read_error)?;
@@ -147,7 +148,7 @@ mod tests {
         let mut client = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
         let sender = thread::spawn(move || client.write_all(&bytes).unwrap());
         let socket = listener.accept().unwrap().0.into();
-        let transport = Transport::new(&socket, Patience::PerRead(Duration::from_secs(60)));
+        let transport = Transport::new(&socket);
         let mut inbox = Inbox::new(&transport);
         let length = inbox.read(usize::MAX, &mut Outbox::new(&transport)).map(<[u8]>::len);
         sender.join().unwrap();

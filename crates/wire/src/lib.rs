@@ -28,10 +28,13 @@ mod reply;
 mod rows;
 mod statements;
 mod threads;
+mod timed_socket;
 mod transport;
 mod unix_socket;
 
-pub use backend::{Backend, Charsets, Closer, HeldRows, Login, Peer, Prepared, Session, Tls};
+pub use backend::{
+    Backend, Charsets, Closer, HeldRows, Login, Peer, Prepared, Session, Timeouts, Tls,
+};
 pub use challenge::{Challenge, Method};
-pub use listener::{Listener, Running, Timeouts};
+pub use listener::{Listener, Running};
 pub use os::raise_open_file_limit;

@@ -16,7 +16,7 @@ use crate::backend::{Backend, Closer, Peer};
 use crate::errors::cannot_create_thread;
 use crate::outbox::Outbox;
 use crate::threads::Threads;
-use crate::transport::{Patience, Transport};
+use crate::transport::Transport;
 use crate::unix_socket::SocketFile;
 use crate::{connection, handshake};
 
@@ -26,43 +26,22 @@ const BACKLOG: i32 = 4096;
 const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(50);
 const INTERRUPT_INTERVAL: Duration = Duration::from_millis(100);
 
-/// How long a client may keep a connection's thread waiting.
-#[derive(Clone, Copy, Debug)]
-pub struct Timeouts {
-    /// For the whole handshake.
-    pub login: Duration,
-    /// For a write of which the client takes nothing.
-    pub write: Duration,
-}
-
-impl Default for Timeouts {
-    fn default() -> Self {
-        Self { login: Duration::from_secs(10), write: Duration::from_secs(60) }
-    }
-}
-
 /// A bound port that is not being served yet.
 pub struct Listener {
     /// The port, then the Unix socket if there is one.
     sockets: Vec<Socket>,
     socket_file: Option<SocketFile>,
     address: SocketAddr,
-    timeouts: Timeouts,
     threads: Arc<Threads>,
 }
 
 impl Listener {
     pub fn bind(address: impl ToSocketAddrs) -> io::Result<Self> {
         let socket = TcpListener::bind(address)?;
-        let (address, socket) = (socket.local_addr()?, Socket::from(socket));
+        let address = socket.local_addr()?;
+        let socket = Socket::from(socket);
         socket.listen(BACKLOG)?;
-        Ok(Self {
-            address,
-            sockets: vec![socket],
-            socket_file: None,
-            timeouts: Timeouts::default(),
-            threads: Arc::default(),
-        })
+        Ok(Self { address, sockets: vec![socket], socket_file: None, threads: Arc::default() })
     }
 
     pub fn with_unix_socket(mut self, path: &Path) -> io::Result<Self> {
@@ -70,10 +49,6 @@ impl Listener {
         self.sockets.push(socket);
         self.socket_file = Some(file);
         Ok(self)
-    }
-
-    pub fn with_timeouts(self, timeouts: Timeouts) -> Self {
-        Self { timeouts, ..self }
     }
 
     pub fn local_addr(&self) -> SocketAddr {
@@ -122,17 +97,16 @@ impl Listener {
         backend: Arc<dyn Backend>,
     ) -> io::Result<()> {
         let socket = open.socket.clone();
-        let timeouts = self.timeouts;
         let started = self.threads.run(move || {
             // Declared first, so dropped last: a shutdown then also waits for this hold on the
             // backend to end.
             let open = open;
             let backend = backend;
             let peer = Peer { address, closer: Closer(Arc::downgrade(&open.socket)) };
-            connection::serve(&open.socket, peer, &*backend, timeouts, &open.all.draining);
+            connection::serve(&open.socket, peer, &*backend, &open.all.draining);
         });
         started.inspect_err(|error| {
-            let transport = Transport::new(&socket, Patience::PerRead(timeouts.login));
+            let transport = Transport::new(&socket);
             handshake::refuse(&mut Outbox::new(&transport), &cannot_create_thread(error));
         })
     }

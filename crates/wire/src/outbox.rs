@@ -6,7 +6,8 @@ use reckon_error::{Error, Result};
 
 use crate::errors::{write_failed, write_timed_out};
 use crate::protocol::MAX_FRAME_BYTES;
-use crate::transport::{Transport, is_timeout};
+use crate::timed_socket::is_timeout;
+use crate::transport::Transport;
 
 const HEADER_BYTES: usize = 4;
 const FLUSH_BYTES: usize = 16 << 10;
@@ -125,7 +126,6 @@ mod tests {
     use std::{io, thread};
 
     use super::*;
-    use crate::transport::Patience;
 
     /// Returns how many bytes reach the client.
     fn send(write: impl FnOnce(&mut Outbox)) -> u64 {
@@ -133,7 +133,7 @@ mod tests {
         let mut client = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
         let reader = thread::spawn(move || io::copy(&mut client, &mut io::sink()).unwrap());
         let socket = listener.accept().unwrap().0.into();
-        write(&mut Outbox::new(&Transport::new(&socket, Patience::PerRead(Default::default()))));
+        write(&mut Outbox::new(&Transport::new(&socket)));
         drop(socket);
         reader.join().unwrap()
     }

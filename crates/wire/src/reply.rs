@@ -16,7 +16,7 @@ use crate::metadata::{put_column, put_placeholder};
 use crate::outbox::Outbox;
 use crate::protocol::{capability, flags_where, marker, server_status};
 use crate::rows::{RowEncoder, RowFormat};
-use crate::transport::Patience;
+use crate::timed_socket::ReadTimeout;
 
 /// The answer to a command that does not run a statement.
 pub(crate) enum Answer {
@@ -266,12 +266,12 @@ impl ResultSink for Reply<'_, '_> {
         self.outbox.flush()
     }
 
-    fn local_file(&mut self, name: &[u8], patience: Duration) -> Result<&mut dyn LocalFile> {
+    fn local_file(&mut self, name: &[u8], timeout: Duration) -> Result<&mut dyn LocalFile> {
         let (inbox, _) = self.files.as_ref().ok_or_else(local_files_disabled)?;
         if !matches!(self.state, State::BeforeResult) {
             return Err(out_of_turn());
         }
-        inbox.set_patience(Patience::PerRead(patience));
+        inbox.set_timeout(ReadTimeout::Stall(timeout));
         self.outbox.packet(|out| out.extend([marker::LOCAL_INFILE].iter().chain(name)))?;
         self.outbox.flush()?;
         self.state = State::InFile;

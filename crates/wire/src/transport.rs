@@ -1,10 +1,10 @@
 //! A connection's bytes: a TCP or Unix socket, with TLS and compression if the client asks.
 
-use std::cell::{Cell, RefCell};
-use std::io::{self, ErrorKind, IoSlice, Read, Write};
+use std::cell::RefCell;
+use std::io::{self, ErrorKind, Read, Write};
 use std::net::Shutdown;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rustls::{ProtocolVersion, ServerConfig, ServerConnection};
 use socket2::Socket;
@@ -12,14 +12,7 @@ use socket2::Socket;
 use crate::backend::Tls;
 use crate::compression::Compression;
 use crate::protocol::MAX_FRAME_BYTES;
-
-/// How long to wait for the client.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Patience {
-    /// For all reads together, so that a trickle of bytes earns no more time.
-    Until(Instant),
-    PerRead(Duration),
-}
+use crate::timed_socket::{ReadTimeout, TimedSocket};
 
 /// The inbox and the outbox share it, on one thread.
 pub(crate) struct Transport<'s> {
@@ -29,13 +22,16 @@ pub(crate) struct Transport<'s> {
 }
 
 impl<'s> Transport<'s> {
-    pub(crate) fn new(socket: &'s Socket, patience: Patience) -> Self {
-        let socket = TimedSocket { socket, patience: patience.into(), timeout: None.into() };
-        Self { socket, tls: None.into(), compression: None.into() }
+    pub(crate) fn new(socket: &'s Socket) -> Self {
+        Self { socket: TimedSocket::new(socket), tls: None.into(), compression: None.into() }
     }
 
-    pub(crate) fn set_patience(&self, patience: Patience) {
-        self.socket.patience.set(patience);
+    pub(crate) fn set_read_timeout(&self, timeout: ReadTimeout) {
+        self.socket.read_timeout.set(timeout);
+    }
+
+    pub(crate) fn set_write_timeout(&self, timeout: Duration) {
+        self.socket.write_timeout.set(timeout);
     }
 
     /// `early` is what has already been read of the client's hello.
@@ -84,12 +80,14 @@ impl<'s> Transport<'s> {
 
     pub(crate) fn send(&self, bytes: &[u8]) -> io::Result<()> {
         let Some(compression) = &mut *self.compression.borrow_mut() else {
-            return self.send_plain(bytes);
+            return self.send_uncompressed(bytes);
         };
-        bytes.chunks(MAX_FRAME_BYTES).try_for_each(|it| self.send_plain(&compression.frame(it)?))
+        bytes
+            .chunks(MAX_FRAME_BYTES)
+            .try_for_each(|it| self.send_uncompressed(&compression.frame(it)?))
     }
 
-    fn send_plain(&self, mut bytes: &[u8]) -> io::Result<()> {
+    fn send_uncompressed(&self, mut bytes: &[u8]) -> io::Result<()> {
         let Some(tls) = &mut *self.tls.borrow_mut() else { return (&self.socket).write_all(bytes) };
         while !bytes.is_empty() {
             let taken = tls.writer().write(bytes)?;
@@ -108,16 +106,16 @@ impl<'s> Transport<'s> {
 impl Read for &Transport<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         match &mut *self.compression.borrow_mut() {
-            Some(compression) => compression.read(Plain(self), buffer),
-            None => Plain(self).read(buffer),
+            Some(compression) => compression.read(Uncompressed(self), buffer),
+            None => Uncompressed(self).read(buffer),
         }
     }
 }
 
 /// What lies under the compression.
-struct Plain<'t, 's>(&'t Transport<'s>);
+struct Uncompressed<'t, 's>(&'t Transport<'s>);
 
-impl Read for Plain<'_, '_> {
+impl Read for Uncompressed<'_, '_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let Transport { socket, tls, .. } = self.0;
         let Some(tls) = &mut *tls.borrow_mut() else { return (&*socket).read(buffer) };
@@ -130,58 +128,4 @@ impl Read for Plain<'_, '_> {
             tls.process_new_packets().map_err(io::Error::other)?;
         }
     }
-}
-
-struct TimedSocket<'s> {
-    socket: &'s Socket,
-    patience: Cell<Patience>,
-    /// What the socket is set to, remembered to save a system call per command.
-    timeout: Cell<Option<Duration>>,
-}
-
-impl Read for &TimedSocket<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        uninterrupted(|| {
-            let timeout = match self.patience.get() {
-                Patience::Until(deadline) => deadline.saturating_duration_since(Instant::now()),
-                Patience::PerRead(timeout) => timeout,
-            };
-            // The system takes less than a microsecond for no limit at all.
-            if timeout.as_micros() == 0 {
-                return Err(ErrorKind::TimedOut.into());
-            }
-            if self.timeout.replace(Some(timeout)) != Some(timeout) {
-                self.socket.set_read_timeout(Some(timeout))?;
-            }
-            (&*self.socket).read(buffer)
-        })
-    }
-}
-
-impl Write for &TimedSocket<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        uninterrupted(|| self.socket.send(bytes))
-    }
-
-    fn write_vectored(&mut self, pieces: &[IoSlice]) -> io::Result<usize> {
-        uninterrupted(|| self.socket.send_vectored(pieces))
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
-/// A socket with a timeout is not restarted after a signal, such as a profiler's.
-fn uninterrupted(mut call: impl FnMut() -> io::Result<usize>) -> io::Result<usize> {
-    loop {
-        match call() {
-            Err(error) if error.kind() == ErrorKind::Interrupted => {}
-            outcome => return outcome,
-        }
-    }
-}
-
-pub(crate) fn is_timeout(error: &io::Error) -> bool {
-    matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut)
 }

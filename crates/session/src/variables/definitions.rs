@@ -1,5 +1,8 @@
 //! Every system variable. SET, `@@name`, SHOW VARIABLES, the typed fields and the reference page all
 //! come from this list.
+//!
+//! One that can be set but has no effect is marked `ignored`, and its comment says why. A test checks
+//! that the code reads all the others.
 
 use reckon_expr::CipherMode;
 use reckon_govern::MemorySize;
@@ -15,7 +18,7 @@ const YEAR_SECONDS: i64 = 31_536_000;
 const U32: i64 = u32::MAX as i64;
 
 macro_rules! system_variables {
-    ($($(#[doc = $doc:literal])+ $name:ident: $kind:ty = $default:expr, $access:ident;)*) => {
+    ($($(#[doc = $doc:literal])+ $name:ident: $kind:ty = $default:expr, $access:ident $(, $ignored:ident)?;)*) => {
         #[derive(Clone)]
         pub(crate) struct Variables {
             $(pub(crate) $name: $kind,)*
@@ -31,6 +34,7 @@ macro_rules! system_variables {
             name: stringify!($name),
             meaning: concat!($($doc),+),
             access: Access::$access,
+            is_ignored: matches!(stringify!($($ignored)?).as_bytes(), b"ignored"),
             value: |variables| variables.$name.value(),
             text: |variables| variables.$name.text(),
             store: |variables, given| Kind::parse(given).map(|value| variables.$name = value),
@@ -67,6 +71,8 @@ system_variables! {
     collation_database: Collation = Collation::DEFAULT, GlobalAndSession;
     /// The collation of a new database that names none.
     collation_server: Collation = Collation::DEFAULT, GlobalAndSession;
+    /// Seconds that a client has for logging in.
+    connect_timeout: Int<2, YEAR_SECONDS> = Int(10), Global;
     /// The most rounds that a recursive common table expression may take.
     cte_max_recursion_depth: Int<0, U32> = Int(1000), GlobalAndSession;
     /// The collation of `utf8mb4` where none is named.
@@ -95,18 +101,18 @@ system_variables! {
     gtid_mode: String = "OFF".into(), ReadOnly;
     /// The machine's name.
     hostname: String = host_name(), ReadOnly;
-    /// It has no meaning here: `information_schema` is always current.
-    information_schema_stats_expiry: Int<0, YEAR_SECONDS> = Int(86_400), GlobalAndSession;
+    /// `information_schema` is always current.
+    information_schema_stats_expiry: Int<0, YEAR_SECONDS> = Int(86_400), GlobalAndSession, ignored;
     /// No statements run as a client connects.
     init_connect: String = String::new(), ReadOnly;
     /// Seconds that a statement waits for a row lock.
     innodb_lock_wait_timeout: Int<1, { 1 << 30 }> = Int(50), GlobalAndSession;
-    /// It has no meaning here: options that tune InnoDB are never checked.
-    innodb_strict_mode: bool = true, GlobalAndSession;
+    /// Options that tune InnoDB are never checked.
+    innodb_strict_mode: bool = true, GlobalAndSession, ignored;
     /// The `wait_timeout` that an interactive client starts with.
     interactive_timeout: Int<1, YEAR_SECONDS> = Int(28_800), GlobalAndSession;
-    /// It has no meaning here: `tidb_mem_quota_query` bounds a statement.
-    join_buffer_size: Int<0, { i64::MAX }> = Int(1 << 18), GlobalAndSession;
+    /// `tidb_mem_quota_query` bounds a statement.
+    join_buffer_size: Int<0, { i64::MAX }> = Int(1 << 18), GlobalAndSession, ignored;
     /// The language of error messages.
     lc_messages: String = "en_US".into(), Fixed;
     /// The language of the names of days and months.
@@ -131,22 +137,22 @@ system_variables! {
     max_error_count: Int<0, 65535> = Int(1024), Fixed;
     /// Milliseconds that a SELECT may run before it is stopped. Zero means no limit.
     max_execution_time: Int<0, U32> = Int(0), GlobalAndSession;
-    /// It has no meaning here: `tidb_mem_quota_query` bounds a statement.
-    max_heap_table_size: Int<0, { i64::MAX }> = Int(16 << 20), GlobalAndSession;
+    /// `tidb_mem_quota_query` bounds a statement.
+    max_heap_table_size: Int<0, { i64::MAX }> = Int(16 << 20), GlobalAndSession, ignored;
     /// No query is refused for its size.
     max_join_size: u64 = u64::MAX, Fixed;
     /// The most prepared statements at once, over all connections.
     max_prepared_stmt_count: Int<0, { 4 << 20 }> = Int(16_382), Global;
-    /// It has no meaning here: whole values are sorted.
-    max_sort_length: Int<4, { 8 << 20 }> = Int(1024), GlobalAndSession;
-    /// It has no meaning here: buffers grow as needed.
-    net_buffer_length: Int<1024, { 1 << 20 }> = Int(16_384), Global;
-    /// Seconds that `LOAD DATA LOCAL` waits for more of its file.
+    /// Whole values are sorted.
+    max_sort_length: Int<4, { 8 << 20 }> = Int(1024), GlobalAndSession, ignored;
+    /// Buffers grow as needed.
+    net_buffer_length: Int<1024, { 1 << 20 }> = Int(16_384), Global, ignored;
+    /// Seconds that the server waits for more of a command, or of a file for `LOAD DATA LOCAL`, before it disconnects the client.
     net_read_timeout: Int<1, YEAR_SECONDS> = Int(30), GlobalAndSession;
-    /// Seconds that one write to a client may block.
+    /// Seconds that the server waits for a client to take more of an answer, before it ends the statement and disconnects the client.
     net_write_timeout: Int<1, YEAR_SECONDS> = Int(60), GlobalAndSession;
-    /// It has no meaning here: the planner has no such switches.
-    optimizer_switch: String = String::new(), GlobalAndSession;
+    /// The planner has no such switches.
+    optimizer_switch: String = String::new(), GlobalAndSession, ignored;
     /// Off, so that clients do not look for MySQL's instruments. The table by digest works anyway.
     performance_schema: bool = false, ReadOnly;
     /// The port of the MySQL protocol.
@@ -167,20 +173,20 @@ system_variables! {
     require_secure_transport: bool = false, Global;
     /// There is no replication.
     server_id: Int<0, U32> = Int(1), ReadOnly;
-    /// It has no meaning here: there is no secondary engine.
-    show_create_table_skip_secondary_engine: bool = false, GlobalAndSession;
+    /// There is no secondary engine.
+    show_create_table_skip_secondary_engine: bool = false, GlobalAndSession, ignored;
     /// No host name is looked up: an account names addresses, or `localhost`.
     skip_name_resolve: bool = true, ReadOnly;
-    /// It has no meaning here: `tidb_mem_quota_query` bounds a statement.
-    sort_buffer_size: Int<0, { i64::MAX }> = Int(1 << 18), GlobalAndSession;
+    /// `tidb_mem_quota_query` bounds a statement.
+    sort_buffer_size: Int<0, { i64::MAX }> = Int(1 << 18), GlobalAndSession, ignored;
     /// `IS NULL` never finds the last generated id.
     sql_auto_is_null: bool = false, Fixed;
     /// No query is refused for its size.
     sql_big_selects: bool = true, Fixed;
     /// A table without a primary key gets a hidden row id, which no statement sees.
     sql_generate_invisible_primary_key: bool = false, Fixed;
-    /// It has no meaning here: there is no binary log.
-    sql_log_bin: bool = true, GlobalAndSession;
+    /// There is no binary log.
+    sql_log_bin: bool = true, GlobalAndSession, ignored;
     /// MySQL's modes, except `PAD_CHAR_TO_FULL_LENGTH`.
     sql_mode: SqlMode = SqlMode::DEFAULT, GlobalAndSession;
     /// Whether notes count among the warnings.
@@ -199,8 +205,8 @@ system_variables! {
     super_read_only: bool = false, ReadOnly;
     /// The machine's time zone.
     system_time_zone: String = TimeZone::system_abbreviation(), ReadOnly;
-    /// It has no meaning here: it renames terms of replication.
-    terminology_use_previous: String = "NONE".into(), GlobalAndSession;
+    /// It renames terms of replication.
+    terminology_use_previous: String = "NONE".into(), GlobalAndSession, ignored;
     /// The most regions that ANALYZE scans at once.
     tidb_analyze_distsql_scan_concurrency: Int<1, 256> = Int(4), GlobalAndSession;
     /// The most child tasks in a request of ANALYZE. Zero sends each task alone.
@@ -243,18 +249,18 @@ system_variables! {
     tidb_store_batch_size: Int<0, 25_000> = Int(25_000), GlobalAndSession;
     /// How many rows Top SQL keeps for each second. The rest are summed into `others`.
     tidb_top_sql_max_time_series_count: Int<1, 5000> = Int(100), Global;
-    /// A split has always finished when `SPLIT TABLE` returns, whichever way this is set.
-    tidb_wait_split_region_finish: bool = true, GlobalAndSession;
+    /// A split has always finished when `SPLIT TABLE` returns.
+    tidb_wait_split_region_finish: bool = true, GlobalAndSession, ignored;
     /// The time zone of `NOW()` and of TIMESTAMP columns.
     time_zone: TimeZone = TimeZone::SYSTEM, GlobalAndSession;
-    /// It has no meaning here: `tidb_mem_quota_query` bounds a statement.
-    tmp_table_size: Int<0, { i64::MAX }> = Int(16 << 20), GlobalAndSession;
+    /// `tidb_mem_quota_query` bounds a statement.
+    tmp_table_size: Int<0, { i64::MAX }> = Int(16 << 20), GlobalAndSession, ignored;
     /// The isolation level. READ-UNCOMMITTED acts as READ-COMMITTED, and SERIALIZABLE is refused.
     transaction_isolation: Isolation = Isolation::RepeatableRead, GlobalAndSession;
     /// Whether transactions may only read.
     transaction_read_only: bool = false, GlobalAndSession;
-    /// Unique keys are checked whichever way this is set.
-    unique_checks: bool = true, GlobalAndSession;
+    /// Unique keys are always checked.
+    unique_checks: bool = true, GlobalAndSession, ignored;
     /// The MySQL version that is matched, then ReckonDB's own.
     version: String = VERSION.into(), ReadOnly;
     /// The product's name.

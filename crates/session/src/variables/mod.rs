@@ -4,6 +4,8 @@ mod definitions;
 mod globals;
 mod kinds;
 mod limits;
+mod reference;
+mod timeouts;
 
 use definitions::DEFINITIONS;
 pub(crate) use definitions::Variables;
@@ -14,6 +16,7 @@ pub(crate) use limits::OomAction;
 use reckon_error::{Error, Result, unsupported};
 use reckon_sql::Dialect;
 use reckon_types::{Collation, Value};
+pub use reference::variable_reference;
 
 use crate::errors;
 
@@ -21,6 +24,8 @@ pub(crate) struct Definition {
     pub(crate) name: &'static str,
     meaning: &'static str,
     pub(crate) access: Access,
+    /// Clients may set it, and nothing reads it.
+    is_ignored: bool,
     pub(crate) value: fn(&Variables) -> Value,
     pub(crate) text: fn(&Variables) -> String,
     store: fn(&mut Variables, &mut Given) -> Result<()>,
@@ -91,32 +96,13 @@ impl Variables {
     /// What `SET NAMES` does.
     pub(crate) fn set_names(&mut self, collation: Collation) {
         let charset = collation.charset();
-        (self.character_set_client, self.character_set_results) = (charset, Some(charset));
-        (self.character_set_connection, self.collation_connection) = (charset, collation);
+        self.character_set_client = charset;
+        self.character_set_results = Some(charset);
+        self.character_set_connection = charset;
+        self.collation_connection = collation;
     }
 
     pub(crate) fn dialect(&self) -> Dialect {
         reckon_expr::dialect_of(self.sql_mode)
     }
-}
-
-/// The table of `docs/variables.md`.
-pub fn variable_reference() -> String {
-    let defaults = Variables::default();
-    let row = |definition: &Definition| {
-        let (default, scope) = match (definition.access, (definition.text)(&defaults)) {
-            (Access::Global, default) => (default, "global"),
-            (Access::GlobalAndSession, default) => (default, "global, session"),
-            (Access::Fixed, default) => (default, "default only"),
-            (Access::ReadOnly, _) => (String::new(), "read only"),
-        };
-        format!(
-            "| `{}` | {} | {scope} |{} |\n",
-            definition.name,
-            default.replace(',', ", "),
-            definition.meaning
-        )
-    };
-    let rows: String = DEFINITIONS.iter().map(row).collect();
-    format!("| Variable | Default | Scope | Meaning |\n|---|---|---|---|\n{rows}")
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use reckon_wire::Timeouts;
 
-use crate::mock::{Server, eventually};
+use crate::mock::{PATIENT, Server, eventually};
 use crate::raw::{OK, Raw};
 
 const FOREVER: Duration = Duration::from_secs(3600);
@@ -52,11 +52,22 @@ fn an_idle_client_is_told_why_it_is_disconnected() {
 
 #[test]
 fn a_client_that_stops_reading_is_cut_off() {
-    let server = Server::with(Timeouts { write: Duration::from_millis(50), ..Timeouts::default() });
+    let server = Server::with(Timeouts { write: Duration::from_millis(50), ..PATIENT });
     let mut raw = Raw::logged_in(&server);
     raw.query("rows 100000000");
     server.wait_for_sessions(0);
     assert_eq!(*server.state.calls.lock(), ["sink failed with 1161"]);
+}
+
+#[test]
+fn a_client_that_stops_in_mid_packet_is_cut_off_but_an_idle_one_is_not() {
+    let server = Server::with(Timeouts { read: Duration::from_millis(50), ..PATIENT });
+    let mut idle = Raw::logged_in(&server);
+    let mut stalled = Raw::logged_in(&server);
+    stalled.sequence = 1;
+    assert_eq!(stalled.write(b"\x09\0\0\0\x03half").error(), 1159);
+    stalled.assert_closed();
+    idle.assert_usable();
 }
 
 /// A connection whose statement runs until it is released or interrupted.

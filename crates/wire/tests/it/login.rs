@@ -1,9 +1,10 @@
 use std::time::Duration;
 
-use mysql::consts::CapabilityFlags as Flags;
+use mysql::consts::{CapabilityFlags as Flags, Command};
+use reckon_types::Collation;
 use reckon_wire::{Login, Timeouts};
 
-use crate::mock::Server;
+use crate::mock::{PATIENT, Server};
 use crate::raw::{BASIC, OK, Raw, SHA2, frame, login_packet};
 
 const NATIVE: &str = "mysql_native_password";
@@ -35,7 +36,7 @@ fn the_session_hears_what_the_client_asked_for() {
         user: "root".into(),
         tls: None,
         database: Some("shop".into()),
-        collation_id: 45,
+        collation: Some(Collation::Utf8mb4GeneralCi),
         found_rows: true,
         multi_statements: true,
         interactive: false,
@@ -112,9 +113,47 @@ fn a_bad_login_packet_gets_mysqls_error() {
 
 #[test]
 fn a_login_that_is_never_finished_times_out() {
-    let server = Server::with(Timeouts { login: Duration::from_millis(50), ..Timeouts::default() });
+    let server = Server::with(Timeouts { login: Duration::from_millis(50), ..PATIENT });
     let mut raw = Raw::greeted(&server);
     assert_eq!(raw.write(&[40, 0]).error(), 1159);
     raw.assert_closed();
     server.wait_for_sessions(0);
+}
+
+fn login_in_collation(id: u16) -> Vec<u8> {
+    let mut packet = login_packet(BASIC, "root", b"", SHA2);
+    packet[8..10].copy_from_slice(&id.to_le_bytes());
+    packet
+}
+
+#[test]
+fn a_login_gets_the_collation_that_it_names_or_is_refused() {
+    let server = Server::start();
+    let named = Collation::ALL.iter().map(|collation| (collation.id(), Some(*collation)));
+    for (id, expected) in named.chain([(0, None), (0xAA08, Some(Collation::Latin1SwedishCi))]) {
+        assert_eq!(Raw::greeted(&server).send(&login_in_collation(id)).receive(), OK);
+        assert_eq!(server.state.logins.lock().pop().unwrap().collation, expected);
+    }
+    // big5, sjis, gbk, utf16, utf8mb4_romanian_ci, and an id that MySQL has not assigned.
+    for id in [1, 13, 28, 54, 227, 254] {
+        let mut raw = Raw::greeted(&server);
+        assert_eq!(raw.send(&login_in_collation(id)).error(), 1115);
+        raw.assert_closed();
+    }
+    assert_eq!(server.state.logins.lock().len(), 0);
+}
+
+#[test]
+fn a_change_of_user_keeps_its_collation_or_names_a_known_one() {
+    let server = Server::start();
+    let mut raw = Raw::greeted(&server);
+    assert_eq!(raw.send(&login_in_collation(8)).receive(), OK);
+    for (id, expected) in [(&b""[..], 8), (b"\0\0", 8), (b"\x16\x01", 278)] {
+        raw.command(Command::COM_CHANGE_USER, &[b"root\0\0\0", id].concat()).receive();
+        assert_eq!(raw.send(b"").receive(), OK);
+        let login = server.state.logins.lock().pop().unwrap();
+        assert_eq!(login.collation.map(Collation::id), Some(expected));
+    }
+    assert_eq!(raw.command(Command::COM_CHANGE_USER, b"root\0\0\0\x1c\0").error(), 1115);
+    raw.assert_closed();
 }

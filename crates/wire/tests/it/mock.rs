@@ -17,6 +17,9 @@ use reckon_wire::{
 
 use crate::samples::{flagged_columns, sample_columns, samples};
 
+const HOUR: Duration = Duration::from_secs(3600);
+pub(crate) const PATIENT: Timeouts = Timeouts { login: HOUR, idle: HOUR, read: HOUR, write: HOUR };
+
 #[derive(Default)]
 pub(crate) struct State {
     pub(crate) sessions: Mutex<usize>,
@@ -38,13 +41,13 @@ pub(crate) struct Server {
 
 impl Server {
     pub(crate) fn start() -> Self {
-        Self::with(Timeouts::default())
+        Self::with(PATIENT)
     }
 
     pub(crate) fn with(timeouts: Timeouts) -> Self {
-        let listener = Listener::bind("127.0.0.1:0").unwrap().with_timeouts(timeouts);
+        let listener = Listener::bind("127.0.0.1:0").unwrap();
         let (address, state) = (listener.local_addr(), Arc::<State>::default());
-        Self { running: listener.serve(Arc::new(Mock(state.clone()))), address, state }
+        Self { running: listener.serve(Arc::new(Mock(state.clone(), timeouts))), address, state }
     }
 
     pub(crate) fn options(&self) -> mysql::OptsBuilder {
@@ -76,7 +79,7 @@ pub(crate) fn eventually(condition: impl Fn() -> bool) {
     panic!("the condition never held");
 }
 
-struct Mock(Arc<State>);
+struct Mock(Arc<State>, Timeouts);
 
 impl Backend for Mock {
     fn server_version(&self) -> &str {
@@ -94,7 +97,7 @@ impl Backend for Mock {
             state: self.0.clone(),
             charsets: Charsets { client: Charset::Utf8mb4, results: Some(Charset::Utf8mb4) },
             max_allowed_packet: 64 << 20,
-            idle_timeout: Duration::from_secs(3600),
+            timeouts: self.1,
             prepared: Vec::new(),
         }))
     }
@@ -120,7 +123,7 @@ struct MockSession {
     state: Arc<State>,
     charsets: Charsets,
     max_allowed_packet: usize,
-    idle_timeout: Duration,
+    timeouts: Timeouts,
     prepared: Vec<Vec<u8>>,
 }
 
@@ -135,7 +138,7 @@ impl MockSession {
         let (results, status) = (self.charsets.results, self.status());
         match word {
             "limit" => self.max_allowed_packet = number(),
-            "idle" => self.idle_timeout = Duration::from_millis(number() as u64),
+            "idle" => self.timeouts.idle = Duration::from_millis(number() as u64),
             "names" => {
                 self.charsets.results = Charset::from_name(argument);
                 self.charsets.client = self.charsets.results.unwrap_or(Charset::Utf8mb4);
@@ -172,7 +175,7 @@ impl MockSession {
                 sink.rows(&Batch::from_rows(&[DataType::TEXT], &[vec!["1".into()]]))?;
             }
             "first-piece" => {
-                let file = sink.local_file(argument.as_bytes(), self.idle_timeout)?;
+                let file = sink.local_file(argument.as_bytes(), self.timeouts.idle)?;
                 self.record(file.next_piece()?.escape_ascii().to_string());
             }
             "panic" => panic!("on purpose"),
@@ -199,8 +202,8 @@ impl Session for MockSession {
         self.max_allowed_packet
     }
 
-    fn idle_timeout(&self) -> Duration {
-        self.idle_timeout
+    fn timeouts(&self) -> Timeouts {
+        self.timeouts
     }
 
     fn login(&mut self, login: Login, challenge: &mut Challenge) -> Result<()> {
