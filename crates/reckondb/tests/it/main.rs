@@ -26,6 +26,7 @@ mod open_root;
 mod plan_cache;
 mod privileges;
 mod profiles;
+mod releases;
 mod resource_groups;
 mod runaways;
 mod schema_changes;

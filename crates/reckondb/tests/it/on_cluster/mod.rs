@@ -5,6 +5,7 @@ mod coprocessor;
 mod failures;
 mod migrate;
 mod refusals;
+mod releases;
 mod sharing;
 
 use std::any::Any;
