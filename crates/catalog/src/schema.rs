@@ -22,6 +22,7 @@ pub struct TemporaryTables {
     pub(crate) generation: u64,
     /// By database and name.
     tables: Arc<BTreeMap<(String, String), Arc<Table>>>,
+    heap_bytes: u64,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -47,22 +48,36 @@ impl TemporaryTables {
     pub fn clear(&mut self) {
         self.generation += u64::from(!self.tables.is_empty());
         self.tables = Arc::default();
+        self.heap_bytes = 0;
     }
 
     /// Lets statements name a table, which may bear another name, as they would a temporary one.
     pub fn insert(&mut self, name: &str, table: Table) {
-        self.generation += 1;
+        self.remove(&table.database, name);
+        self.heap_bytes += definition_bytes(&table);
         Arc::make_mut(&mut self.tables)
             .insert((table.database.clone(), name.into()), Arc::new(table));
     }
 
     pub fn remove(&mut self, database: &str, name: &str) {
         self.generation += 1;
-        Arc::make_mut(&mut self.tables).remove(&(database.into(), name.into()));
+        let removed = Arc::make_mut(&mut self.tables).remove(&(database.into(), name.into()));
+        self.heap_bytes -= removed.as_deref().map_or(0, definition_bytes);
     }
 }
 
+/// An upper estimate, from the length that the definition would be stored with.
+fn definition_bytes(table: &Table) -> u64 {
+    const BYTES_FOR_EACH_STORED: usize = 8;
+    serde_json::to_vec(table).map_or(0, |stored| (stored.len() * BYTES_FOR_EACH_STORED) as u64)
+}
+
 impl Schema {
+    /// About how much memory the definitions of its temporary tables take.
+    pub fn temporary_bytes(&self) -> u64 {
+        self.temporary.heap_bytes
+    }
+
     /// Rises with every change, so a plan can tell whether it is out of date.
     pub fn generation(&self) -> u64 {
         self.generation + self.temporary.generation

@@ -8,7 +8,7 @@ mod kind;
 use std::borrow::Cow;
 use std::fmt;
 
-use reckon_meter::Interrupt;
+use reckon_meter::{Interrupt, OverLimit};
 use serde::{Deserialize, Serialize};
 
 pub use crate::kind::Kind;
@@ -141,6 +141,8 @@ sql_errors! {
     killed() = 1317, "70100", "Query execution was interrupted";
     timed_out() = 3024, "HY000", "Query execution was interrupted, maximum statement execution time exceeded";
     out_of_memory() = 8175, "HY000", "The statement was cancelled for its use of memory";
+    connection_holds_too_much(bytes, limit) = 8175, "HY000",
+        "The connection would keep {bytes} bytes of memory in its variables, prepared statements, cursors, savepoints, locks and temporary tables. It may keep {limit}: tidb_mem_quota_query, or about half of tidb_server_memory_limit if that is less";
     server_out_of_memory() = 8176, "HY000", "The statement was cancelled as the largest when the server reached tidb_server_memory_limit";
 }
 
@@ -153,6 +155,12 @@ impl From<Interrupt> for Error {
             Interrupt::OverQuota => out_of_memory(),
             Interrupt::OverServerQuota => server_out_of_memory(),
         }
+    }
+}
+
+impl From<OverLimit> for Error {
+    fn from(over: OverLimit) -> Self {
+        connection_holds_too_much(over.wanted_bytes, over.limit_bytes)
     }
 }
 

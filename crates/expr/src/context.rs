@@ -5,12 +5,13 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 use parking_lot::Mutex;
 use reckon_error::{Error, Level, Result};
-use reckon_meter::{Ledger, MemoryScope};
+use reckon_meter::Ledger;
 use reckon_types::convert::Clock;
-use reckon_types::{DataType, SqlMode, TimeZone, Value};
+use reckon_types::{SqlMode, TimeZone, Value};
 
 use crate::eval::ListIndex;
 use crate::functions::{Compiled, SeededRandom};
+use crate::user_variables::{UserVariables, VariableValues};
 use crate::{CipherMode, NamedLocks, Spilling, SubqueryLink};
 
 /// The state of one statement. Pool threads share it.
@@ -72,6 +73,23 @@ impl Context {
         }
     }
 
+    /// All that evaluating expressions can change, apart from named locks.
+    pub fn effects(&self) -> Effects {
+        Effects {
+            variables: self.user_variables.values(),
+            insert_id: self.user_variables.insert_id(),
+            conditions: self.warnings.count(),
+        }
+    }
+
+    /// Undoes all evaluation since `earlier`. A seeded `RAND` starts its sequence again.
+    pub fn restore(&self, earlier: &Effects) {
+        self.user_variables.restore(&earlier.variables);
+        self.user_variables.set_insert_id(earlier.insert_id);
+        self.warnings.truncate(earlier.conditions);
+        self.memo.generators.lock().clear();
+    }
+
     /// Fails once the statement is killed, or out of time or memory.
     #[inline]
     pub fn check(&self) -> Result<()> {
@@ -100,6 +118,13 @@ impl Context {
         self.warn(condition);
         Ok(())
     }
+}
+
+/// See [`Context::effects`].
+pub struct Effects {
+    variables: VariableValues,
+    insert_id: Option<u64>,
+    conditions: u64,
 }
 
 /// What expressions work out once for each execution, and so cannot keep in a cached plan.
@@ -153,58 +178,17 @@ impl Warnings {
         self.0.lock().count
     }
 
+    /// Forgets all but the first `count` conditions.
+    pub fn truncate(&self, count: u64) {
+        let mut list = self.0.lock();
+        list.count = list.count.min(count);
+        list.kept.truncate(count as usize);
+    }
+
     /// Empties the list and resets the count.
     pub fn take(&self) -> Vec<(Level, Error)> {
         let mut list = self.0.lock();
         list.count = 0;
         std::mem::take(&mut list.kept)
-    }
-}
-
-/// A handle to a session's `@variables`. Names ignore case.
-#[derive(Clone, Default)]
-pub struct UserVariables(Arc<Variables>);
-
-#[derive(Default)]
-struct Variables {
-    owner: Option<Arc<Ledger>>,
-    values: Mutex<HashMap<String, (Value, DataType)>>,
-    insert_id: Mutex<Option<u64>>,
-}
-
-impl UserVariables {
-    /// Variables outlive the statement that sets them, so their memory is charged to `owner`.
-    pub fn owned_by(owner: Arc<Ledger>) -> Self {
-        Self(Arc::new(Variables { owner: Some(owner), ..Variables::default() }))
-    }
-
-    pub fn get(&self, name: &str) -> Option<(Value, DataType)> {
-        self.0.values.lock().get(&name.to_lowercase()).cloned()
-    }
-
-    /// A variable holds a number or a string: a date or time is stored as its text.
-    pub fn set(&self, name: &str, value: &Value, data_type: &DataType) {
-        let _scope = self.0.owner.as_ref().map(MemoryScope::enter);
-        let value = match value {
-            Value::Null => Value::Null,
-            number if data_type.is_numeric() => number.clone(),
-            other => reckon_types::convert::to_text(other, data_type).into_owned().into(),
-        };
-        let data_type = crate::build::variable_type(data_type);
-        self.0.values.lock().insert(name.to_lowercase(), (value, data_type));
-    }
-
-    pub(crate) fn set_insert_id(&self, id: u64) {
-        *self.0.insert_id.lock() = Some(id);
-    }
-
-    /// What `LAST_INSERT_ID(expr)` last gave, if it has run since this was last called.
-    pub fn take_insert_id(&self) -> Option<u64> {
-        self.0.insert_id.lock().take()
-    }
-
-    pub fn clear(&self) {
-        let _scope = self.0.owner.as_ref().map(MemoryScope::enter);
-        *self.0.values.lock() = HashMap::new();
     }
 }

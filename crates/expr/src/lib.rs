@@ -37,9 +37,10 @@ mod functions;
 mod pacing;
 mod spilling;
 mod subquery;
+mod user_variables;
 
 pub use build::{BindOptions, CastTarget, Coercibility, common_type};
-pub use context::{Context, Memo, UserVariables, Warnings};
+pub use context::{Context, Effects, Memo, Warnings};
 pub use errors::unequal_bit_operands;
 pub use expr::{CastMode, CompareOp, Expr, ExprKind, ListId};
 pub use function::Function;
@@ -49,3 +50,4 @@ pub use functions::{
 };
 pub use spilling::Spilling;
 pub use subquery::{AnswersSubqueries, SubqueryLink};
+pub use user_variables::{UserVariables, VariableValues};

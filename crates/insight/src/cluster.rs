@@ -81,8 +81,10 @@ impl Insight {
     pub fn describe(&self, ledger: &Ledger) -> Vec<u8> {
         let describe = |process: &Process| {
             let activity = process.activity.lock();
-            let statement =
-                activity.statement.as_ref().filter(|it| std::ptr::eq(&*it.ledger, ledger))?;
+            let statement = activity
+                .statement
+                .as_ref()
+                .filter(|it| std::ptr::eq(&*it.ledger, ledger.outermost()))?;
             let sql = statement.sql()?;
             let Client { user, schema, group } = &**activity.client;
             let plan = statement.plan.as_ref().map(|plan| plan.digest.0);

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use mimalloc::MiMalloc;
 
+use crate::mapped;
 use crate::scope::count;
 use crate::shelves::{self, Size};
 use crate::worker::{NextRound, Worker};
@@ -17,14 +18,15 @@ use crate::worker::{NextRound, Worker};
 #[derive(Clone, Copy, Debug, Default)]
 pub struct CountingAllocator;
 
-// SAFETY: a layout always leads to the same source, the shelves or mimalloc, and a shelved block is
-// at least as large and aligned as asked. Counting neither allocates nor unwinds. `Layout` keeps
+// SAFETY: a layout always leads to the same source, the shelves, a mapping or mimalloc, and a
+// block is at least as large and aligned as asked. Counting neither allocates nor unwinds. `Layout` keeps
 // sizes within `isize`, so the casts are lossless.
 unsafe impl GlobalAlloc for CountingAllocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         let block = match shelved(layout.size(), layout.align()) {
             Some(size) => size.allocate(),
+            None if mapped::suits(layout.size(), layout.align()) => mapped::allocate(layout.size()),
             // SAFETY: the caller's contract is mimalloc's.
             None => unsafe { MiMalloc.alloc(layout) },
         };
@@ -40,6 +42,7 @@ unsafe impl GlobalAlloc for CountingAllocator {
                 block.write_bytes(0, layout.size());
                 block
             },
+            None if mapped::suits(layout.size(), layout.align()) => mapped::allocate(layout.size()),
             // SAFETY: the caller's contract is mimalloc's.
             None => unsafe { MiMalloc.alloc_zeroed(layout) },
         };
@@ -48,13 +51,19 @@ unsafe impl GlobalAlloc for CountingAllocator {
 
     #[inline]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, new_size: usize) -> *mut u8 {
-        match [layout.size(), new_size].map(|size| shelved(size, layout.align())) {
-            [None, None] => {
-                let growth = block_bytes(new_size) - block_bytes(layout.size());
+        let sizes = [layout.size(), new_size];
+        let growth = block_bytes(new_size) - block_bytes(layout.size());
+        let are_mapped = sizes.map(|size| mapped::suits(size, layout.align()));
+        match sizes.map(|size| shelved(size, layout.align())) {
+            _ if are_mapped == [true, true] => {
+                // SAFETY: with this layout, the block is a mapping.
+                counted(unsafe { mapped::resize(block, layout.size(), new_size) }, growth)
+            }
+            [None, None] if are_mapped == [false, false] => {
                 // SAFETY: the caller's contract is mimalloc's.
                 counted(unsafe { MiMalloc.realloc(block, layout, new_size) }, growth)
             }
-            [old, new] if old == new => block,
+            [Some(old), Some(new)] if old == new => block,
             // SAFETY: the caller vouches for the new layout, and both blocks hold what is copied.
             _ => unsafe {
                 let moved = self.alloc(Layout::from_size_align_unchecked(new_size, layout.align()));
@@ -72,6 +81,10 @@ unsafe impl GlobalAlloc for CountingAllocator {
         match shelved(layout.size(), layout.align()) {
             // SAFETY: with this layout, the block came from there.
             Some(size) => unsafe { size.free(block) },
+            // SAFETY: with this layout, the block is a mapping.
+            None if mapped::suits(layout.size(), layout.align()) => unsafe {
+                mapped::free(block, layout.size())
+            },
             // SAFETY: the caller's contract is mimalloc's.
             None => unsafe { MiMalloc.dealloc(block, layout) },
         }
@@ -175,6 +188,23 @@ mod tests {
                     CountingAllocator.dealloc(block, layout);
                 }
             }
+        }
+    }
+
+    #[test]
+    fn a_block_keeps_its_bytes_into_and_out_of_a_mapping() {
+        let layout = |size| Layout::from_size_align(size, 8).unwrap();
+        let sizes = [100, 5 << 20, (9 << 20) + 1, 4 << 20, 1 << 20, 6 << 20, 100];
+        // SAFETY: the block is used within its layout, and is freed once.
+        unsafe {
+            let mut block = CountingAllocator.alloc(layout(sizes[0]));
+            for (mark, pair) in (1..).zip(sizes.windows(2)) {
+                block.write_bytes(mark, pair[0]);
+                block = CountingAllocator.realloc(block, layout(pair[0]), pair[1]);
+                let kept = std::slice::from_raw_parts(block, pair[0].min(pair[1]));
+                assert!(kept == vec![mark; kept.len()], "{pair:?}");
+            }
+            CountingAllocator.dealloc(block, layout(100));
         }
     }
 

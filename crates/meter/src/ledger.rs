@@ -9,6 +9,7 @@ use crate::cancel::{Cancellation, Interrupt};
 use crate::gauge::{Gauge, Run};
 use crate::live_cpu::LiveCpu;
 use crate::quota::Quota;
+use crate::reservation::Reserved;
 use crate::supervision::Supervision;
 use crate::usage::{SharedCounts, Totals, Usage};
 use crate::{running_jobs, scope};
@@ -18,9 +19,11 @@ pub(crate) static SERVER_MEMORY: Gauge = Gauge::new();
 
 /// The account of one piece of work. What it records, its ancestors record too.
 ///
-/// Cancellation, the deadline, the quota, the supervisor and the label belong to one ledger alone.
+/// Cancellation, the deadline, the quota, the supervisor and the label belong to one ledger, and to
+/// those [`inside`](Self::inside) it.
 pub struct Ledger {
     parent: Option<Arc<Ledger>>,
+    enclosing: Option<Enclosing>,
     live_cpu: LiveCpu,
     /// CPU time other than `live_cpu`'s: of jobs and of descendants.
     charged_cpu_ns: AtomicU64,
@@ -29,27 +32,56 @@ pub struct Ledger {
     disk: Gauge,
     runtime_stats_bytes: AtomicU64,
     label: AtomicU64,
-    pub(crate) quota: Quota,
-    pub(crate) supervision: Supervision,
-    pub(crate) cancellation: Cancellation,
+    pub(crate) reserved: Reserved,
+    quota: Quota,
+    supervision: Supervision,
+    cancellation: Cancellation,
+}
+
+/// What a ledger is [`inside`](Ledger::inside).
+struct Enclosing {
+    outermost: Arc<Ledger>,
+    /// That ledger's CPU time when the inner work began.
+    cpu_before_ns: u64,
 }
 
 impl Ledger {
     /// The ancestor of every ledger. It also owns the allocations that no other one does.
     #[inline]
     pub fn server() -> &'static Arc<Ledger> {
-        static SERVER: LazyLock<Arc<Ledger>> = LazyLock::new(|| Ledger::new(None));
+        static SERVER: LazyLock<Arc<Ledger>> = LazyLock::new(|| Ledger::new(None, None));
         &SERVER
     }
 
     /// An empty ledger under `parent`, made with one allocation.
     pub fn child_of(parent: &Arc<Ledger>) -> Arc<Ledger> {
-        Ledger::new(Some(Arc::clone(parent)))
+        Ledger::new(Some(Arc::clone(parent)), None)
     }
 
-    fn new(parent: Option<Arc<Ledger>>) -> Arc<Ledger> {
+    /// A child for a part of `caller`'s work, during which the caller does nothing else. It has
+    /// totals of its own, under the caller's quota, cancellation, deadline and supervisor.
+    ///
+    /// The thread stays attached to the caller, whose watchers so see all CPU time as it is spent.
+    /// Give this ledger only the allocations, with a [`MemoryScope`](crate::MemoryScope), and read
+    /// its totals before the caller goes on.
+    pub fn inside(caller: &Arc<Ledger>) -> Arc<Ledger> {
+        let outermost = caller.enclosing.as_ref().map_or(caller, |it| &it.outermost);
+        let enclosing =
+            Enclosing { outermost: Arc::clone(outermost), cpu_before_ns: outermost.cpu_ns() };
+        Ledger::new(Some(Arc::clone(caller)), Some(enclosing))
+    }
+
+    /// The ledger whose limits this one is under: itself, unless it is [`inside`](Self::inside) another.
+    #[inline]
+    pub fn outermost(&self) -> &Ledger {
+        self.enclosing.as_ref().map_or(self, |it| &it.outermost)
+    }
+
+    fn new(parent: Option<Arc<Ledger>>, enclosing: Option<Enclosing>) -> Arc<Ledger> {
         Arc::new(Ledger {
             parent,
+            enclosing,
+            reserved: Reserved::unlimited(),
             live_cpu: LiveCpu::default(),
             charged_cpu_ns: AtomicU64::new(0),
             counts: SharedCounts::default(),
@@ -69,7 +101,7 @@ impl Ledger {
         // In this order, no reader takes a peer's CPU time for this process's.
         self.lineage().for_each(|ledger| ledger.counts.add(&details.counts));
         self.add_cpu_ns(details.cpu_ns);
-        self.supervision.review_at_next_check();
+        self.supervision().review_at_next_check();
     }
 
     /// Records memory spent on diagnostics.
@@ -93,8 +125,7 @@ impl Ledger {
 
     /// The figures so far, from any thread. Memory lags by under 64 KiB for each other thread.
     pub fn totals(&self) -> Totals {
-        scope::fold();
-        let mem_bytes = self.memory().bytes();
+        let mem_bytes = self.allocated_bytes();
         Totals {
             cpu_ns: self.cpu_ns(),
             mem_bytes,
@@ -104,6 +135,12 @@ impl Ledger {
             runtime_stats_bytes: self.runtime_stats_bytes.load(Relaxed),
             ..self.counts.totals()
         }
+    }
+
+    /// Its memory now, exact for this thread. The difference across a call is what that call has kept.
+    pub fn allocated_bytes(&self) -> u64 {
+        scope::fold();
+        self.memory().bytes()
     }
 
     /// [`totals`](Self::totals) with the CPU time of its [`Job`](crate::Job)s under way, for one who
@@ -117,12 +154,15 @@ impl Ledger {
     /// CPU time so far, which never decreases. It includes the attached thread's up to this moment,
     /// at the price of a system call. A descendant's thread counts once it has detached.
     pub fn cpu_ns(&self) -> u64 {
-        self.live_cpu.read_ns() + self.charged_cpu_ns.load(Relaxed)
+        match &self.enclosing {
+            Some(it) => it.outermost.cpu_ns().saturating_sub(it.cpu_before_ns),
+            None => self.live_cpu.read_ns() + self.charged_cpu_ns.load(Relaxed),
+        }
     }
 
     /// Makes [`check`](Self::check) fail and wakes sleepers. The first reason stands.
     pub fn cancel(&self, reason: Interrupt) {
-        self.cancellation.cancel(reason);
+        self.cancellation().cancel(reason);
     }
 
     /// Whether the work may go on. A few relaxed loads, unless it has a deadline or a supervisor.
@@ -133,37 +173,52 @@ impl Ledger {
 
     /// Why the work was cancelled. Unlike [`check`](Self::check), it looks for no new reason.
     pub fn cancelled(&self) -> Option<Interrupt> {
-        self.cancellation.reason()
+        self.cancellation().reason()
     }
 
     /// [`check`](Self::check) for cancellation and the deadline alone. It never waits.
     pub fn check_cancelled(&self) -> Result<(), Interrupt> {
-        self.cancellation.check()
+        self.cancellation().check()
     }
 
     /// Makes [`check`](Self::check) fail from `deadline` on. Replaces an earlier deadline.
     pub fn set_deadline(&self, deadline: Instant) {
-        self.cancellation.set_deadline(deadline);
+        self.cancellation().set_deadline(deadline);
     }
 
     /// Sleeps for `duration`, or until the work is cancelled or its deadline passes.
     pub fn sleep(&self, duration: Duration) -> Result<(), Interrupt> {
-        self.cancellation.sleep(duration)
+        self.cancellation().sleep(duration)
     }
 
     /// Stores a profiler label, for the threads that work for this ledger to adopt.
     pub fn set_label(&self, label: u64) {
-        self.label.store(label, Relaxed);
+        self.outermost().label.store(label, Relaxed);
     }
 
     /// The label last set, or zero.
     pub fn label(&self) -> u64 {
-        self.label.load(Relaxed)
+        self.outermost().label.load(Relaxed)
     }
 
     #[inline]
     pub(crate) fn parent(&self) -> Option<&Ledger> {
         self.parent.as_deref()
+    }
+
+    #[inline]
+    pub(crate) fn quota(&self) -> &Quota {
+        &self.outermost().quota
+    }
+
+    #[inline]
+    pub(crate) fn supervision(&self) -> &Supervision {
+        &self.outermost().supervision
+    }
+
+    #[inline]
+    pub(crate) fn cancellation(&self) -> &Cancellation {
+        &self.outermost().cancellation
     }
 
     pub(crate) fn live_cpu(&self) -> &LiveCpu {

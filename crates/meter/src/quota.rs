@@ -51,6 +51,8 @@ pub(crate) struct Quota {
     held_elsewhere_bytes: AtomicU64,
     /// The part of that which this work took.
     pub(crate) taken_elsewhere_bytes: AtomicU64,
+    /// The part of that which stays when this work has ended.
+    inherited_bytes: AtomicU64,
     /// What was in use and asked for when the quota was passed.
     refused_bytes: AtomicU64,
     largest_holder: Mutex<Option<Holder>>,
@@ -63,6 +65,7 @@ impl Quota {
             cancels: AtomicBool::new(false),
             held_elsewhere_bytes: AtomicU64::new(0),
             taken_elsewhere_bytes: AtomicU64::new(0),
+            inherited_bytes: AtomicU64::new(0),
             refused_bytes: AtomicU64::new(0),
             largest_holder: Mutex::new(None),
         }
@@ -77,44 +80,58 @@ impl Ledger {
     /// Limits this ledger's memory. Unless it `cancels`, only [`has_room`](Self::has_room) heeds it.
     /// Passing the server's quota calls the [arbiter](set_arbiter) instead.
     pub fn set_quota(&self, bytes: u64, cancels: bool) {
-        self.quota.bytes.store(bytes, Relaxed);
-        self.quota.cancels.store(cancels, Relaxed);
+        self.quota().bytes.store(bytes, Relaxed);
+        self.quota().cancels.store(cancels, Relaxed);
     }
 
     /// Whether passing the quota cancels the work.
     pub fn quota_cancels(&self) -> bool {
-        self.quota.cancels.load(Relaxed)
+        self.quota().cancels.load(Relaxed)
     }
 
     /// `u64::MAX` until it is set.
     pub fn quota_bytes(&self) -> u64 {
-        self.quota.bytes.load(Relaxed)
+        self.quota().bytes.load(Relaxed)
     }
 
     /// Counts memory that is on another ledger against this one's quota.
     pub fn add_held_elsewhere(&self, bytes: u64) {
-        self.quota.held_elsewhere_bytes.fetch_add(bytes, Relaxed);
+        self.quota().held_elsewhere_bytes.fetch_add(bytes, Relaxed);
     }
 
     /// The same for memory that this work has taken and keeps to its end. It counts in the peak too.
     pub fn add_taken_elsewhere(&self, bytes: u64) {
         self.add_held_elsewhere(bytes);
-        self.quota.taken_elsewhere_bytes.fetch_add(bytes, Relaxed);
+        self.quota().taken_elsewhere_bytes.fetch_add(bytes, Relaxed);
+    }
+
+    /// The same for memory that was there before this work, and that cancelling it would not free.
+    /// Replaces what an earlier call gave.
+    pub fn set_inherited(&self, bytes: u64) {
+        let before = self.quota().inherited_bytes.swap(bytes, Relaxed);
+        if before != bytes {
+            self.add_held_elsewhere(bytes.wrapping_sub(before));
+        }
+    }
+
+    /// [`used_bytes`](Self::used_bytes), without what is [inherited](Self::set_inherited).
+    pub fn own_bytes(&self) -> u64 {
+        self.used_bytes().saturating_sub(self.quota().inherited_bytes.load(Relaxed))
     }
 
     /// The memory that counts against the quota. It lags by under 64 KiB for each thread.
     #[inline]
     pub fn used_bytes(&self) -> u64 {
-        self.memory().bytes() + self.quota.held_elsewhere_bytes.load(Relaxed)
+        self.outermost().memory().bytes() + self.quota().held_elsewhere_bytes.load(Relaxed)
     }
 
     /// [`check`](Self::check), for work that is about to allocate `bytes`.
     #[inline]
     pub fn reserve(&self, bytes: u64) -> Result<(), Interrupt> {
-        self.cancellation.check()?;
+        self.cancellation().check()?;
         self.heed_supervisor(bytes)?;
         if self.overflows(bytes) || Ledger::server().overflows(bytes) {
-            return self.refuse(bytes);
+            return self.outermost().refuse(bytes);
         }
         Ok(())
     }
@@ -130,12 +147,12 @@ impl Ledger {
 
     /// What was in use and asked for when the quota was first passed, or zero.
     pub fn refused_bytes(&self) -> u64 {
-        self.quota.refused_bytes.load(Relaxed)
+        self.quota().refused_bytes.load(Relaxed)
     }
 
     /// Keeps the name of the part that has held the most, to explain a cancellation.
     pub fn note_holder(&self, name: &'static str, bytes: u64) {
-        let mut largest = self.quota.largest_holder();
+        let mut largest = self.quota().largest_holder();
         if largest.is_none_or(|largest| bytes > largest.bytes) {
             *largest = Some(Holder { name, bytes });
         }
@@ -143,7 +160,7 @@ impl Ledger {
 
     /// The greatest that was given to [`note_holder`](Self::note_holder).
     pub fn largest_holder(&self) -> Option<Holder> {
-        *self.quota.largest_holder()
+        *self.quota().largest_holder()
     }
 
     /// For a thread that has just got a large block, which is not resident until it is written.
@@ -171,16 +188,16 @@ impl Ledger {
         scope::fold();
         if self.parent().is_some() && self.overflows(bytes) {
             let wanted = self.used_bytes().saturating_add(bytes);
-            let _ = self.quota.refused_bytes.compare_exchange(0, wanted, Relaxed, Relaxed);
-            if self.quota.cancels.load(Relaxed) {
+            let _ = self.quota().refused_bytes.compare_exchange(0, wanted, Relaxed, Relaxed);
+            if self.quota().cancels.load(Relaxed) {
                 self.cancel(Interrupt::OverQuota);
-                return self.cancellation.check();
+                return self.cancellation().check();
             }
         }
         if Ledger::server().overflows(bytes) {
             let arbiter = ARBITER.read().unwrap_or_else(PoisonError::into_inner).clone();
             arbiter.inspect(|arbiter| arbiter(self, bytes));
         }
-        self.cancellation.check()
+        self.cancellation().check()
     }
 }

@@ -26,7 +26,7 @@ impl Listed {
     /// `None` where the system does not let threads read each other's clocks.
     pub(crate) fn new(ledger: &Ledger, start_ns: u64) -> Option<Listed> {
         let clock = Clock::of_current_thread()?;
-        let entry = Entry { ledger_address: std::ptr::from_ref(ledger).addr(), clock, start_ns };
+        let entry = Entry { ledger_address: address(ledger), clock, start_ns };
         let _server = MemoryScope::server();
         running().push(entry);
         Some(Listed(entry))
@@ -40,7 +40,11 @@ impl Drop for Listed {
 }
 
 pub(crate) fn cpu_ns_of(ledger: &Ledger) -> u64 {
-    let is_its = |entry: &&Entry| entry.ledger_address == std::ptr::from_ref(ledger).addr();
+    let is_its = |entry: &&Entry| entry.ledger_address == address(ledger);
     let spent_ns = |entry: &Entry| entry.clock.read_ns()?.checked_sub(entry.start_ns);
     running().iter().filter(is_its).filter_map(spent_ns).sum()
+}
+
+fn address(ledger: &Ledger) -> usize {
+    std::ptr::from_ref(ledger.outermost()).addr()
 }

@@ -75,46 +75,46 @@ impl Ledger {
     /// Has [`check`](Self::check) call `supervisor`: every 100 µs, after each charge, and before a
     /// large allocation. A [`Job`](crate::Job) calls it only for the last. The first one stays.
     pub fn supervise(&self, supervisor: Arc<dyn Supervisor>) {
-        self.supervision.review_due_ns.store(now_ns() + REVIEW_EVERY_NS, Relaxed);
-        let _ = self.supervision.supervisor.set(supervisor);
+        self.supervision().review_due_ns.store(now_ns() + REVIEW_EVERY_NS, Relaxed);
+        let _ = self.supervision().supervisor.set(supervisor);
     }
 
     /// Whether it has a supervisor.
     pub fn is_supervised(&self) -> bool {
-        self.supervision.supervisor.get().is_some()
+        self.supervision().supervisor.get().is_some()
     }
 
     /// For whoever queues this ledger's work.
     pub fn priority(&self) -> Priority {
-        Priority::ALL[usize::from(self.supervision.priority.load(Relaxed))]
+        Priority::ALL[usize::from(self.supervision().priority.load(Relaxed))]
     }
 
     /// Holds for work that is queued from now on.
     pub fn set_priority(&self, priority: Priority) {
-        self.supervision.priority.store(priority as u8, Relaxed);
+        self.supervision().priority.store(priority as u8, Relaxed);
     }
 
     /// Whether the work is being held to a rate. It then gains nothing from more threads, and
     /// should take short steps between its checks.
     pub fn is_paced(&self) -> bool {
-        self.supervision.is_paced.load(Relaxed)
+        self.supervision().is_paced.load(Relaxed)
     }
 
     /// For the supervisor.
     pub fn set_paced(&self, is_paced: bool) {
-        self.supervision.is_paced.store(is_paced, Relaxed);
+        self.supervision().is_paced.store(is_paced, Relaxed);
     }
 
     #[inline]
     pub(crate) fn heed_supervisor(&self, wanted_bytes: u64) -> Result<(), Interrupt> {
-        match self.supervision.supervisor.get() {
+        match self.supervision().supervisor.get() {
             None => Ok(()),
-            Some(supervisor) => self.review_if_due(&**supervisor, wanted_bytes),
+            Some(supervisor) => self.outermost().review_if_due(&**supervisor, wanted_bytes),
         }
     }
 
     fn review_if_due(&self, supervisor: &dyn Supervisor, bytes: u64) -> Result<(), Interrupt> {
-        let due_ns = &self.supervision.review_due_ns;
+        let due_ns = &self.supervision().review_due_ns;
         // Jobs must not use up the reviews of the thread that can wait.
         let is_due = !in_job() && now_ns() >= due_ns.load(Relaxed);
         if is_due || bytes >= LARGE_BYTES {
@@ -123,11 +123,12 @@ impl Ledger {
         if is_due {
             due_ns.store(now_ns() + REVIEW_EVERY_NS, Relaxed);
         }
-        self.cancellation.check()
+        self.cancellation().check()
     }
 
     pub(crate) fn has_shared_room(&self, bytes: u64) -> bool {
-        let shared = self.supervision.supervisor.get().and_then(|it| it.shared_memory(self));
+        let shared =
+            self.supervision().supervisor.get().and_then(|it| it.shared_memory(self.outermost()));
         shared.is_none_or(|it| is_roomy(it.used_bytes.saturating_add(bytes), it.limit_bytes))
     }
 }

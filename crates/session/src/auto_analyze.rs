@@ -10,12 +10,10 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use reckon_catalog::{Table, TableId};
-use reckon_error::{Error, Result};
+use reckon_error::Result;
 use reckon_insight::Insight;
 use reckon_sql::quote_identifier;
-use reckon_types::{
-    Batch, Charset, Collation, Completion, ResultColumn, ResultSink, SessionStatus,
-};
+use reckon_types::Collation;
 
 use crate::{Server, Session};
 
@@ -105,27 +103,7 @@ fn analyze(server: &Arc<Server>, table: &Table) -> bool {
     claims.analyzing = Some((session.id(), table.id));
     drop(claims);
     // `SHOW ANALYZE STATUS` gives the reason for a failure.
-    let answered = session.query(sql.as_bytes(), &mut Discard).is_ok();
+    let outcome = session.run_unseen(&sql);
     server.auto_analyze.claims.lock().analyzing = None;
-    answered && session.previous.error.is_none()
-}
-
-pub(crate) struct Discard;
-
-impl ResultSink for Discard {
-    fn columns(&mut self, _: &[ResultColumn], _: Option<Charset>, _: SessionStatus) -> Result<()> {
-        Ok(())
-    }
-
-    fn rows(&mut self, _: &Batch) -> Result<()> {
-        Ok(())
-    }
-
-    fn complete(&mut self, _: &Completion) -> Result<()> {
-        Ok(())
-    }
-
-    fn fail(&mut self, _: &Error) -> Result<()> {
-        Ok(())
-    }
+    outcome.is_ok()
 }

@@ -13,11 +13,10 @@ use reckon_error::{Result, internal, sql_errors};
 use reckon_insight::Insight;
 use reckon_meter::Ledger;
 use reckon_peers::{Method, Peers};
-use reckon_sql::ast::{ShowKind, Statement};
 use reckon_store::Snapshot;
 use reckon_txn::LockService;
 
-use crate::{Server, Session};
+use crate::server::Server;
 
 /// For what no statement of this node asks for: the status port, groups' rates, peers' requests.
 const CATCH_UP_EVERY: Duration = Duration::from_secs(1);
@@ -130,33 +129,5 @@ fn keep_up(server: &Weak<Server>, alarms: &Receiver<()>) {
         if let Err(error) = server.catch_up() {
             tracing::warn!("cannot follow the other nodes: {}", error.message());
         }
-    }
-}
-
-impl Session {
-    /// Makes any GRANT, REVOKE or DDL count, on whichever node it ran.
-    pub(crate) fn catch_up(&mut self) -> Result<()> {
-        self.server.catch_up()?;
-        self.renew_rights();
-        Ok(())
-    }
-
-    pub(crate) fn begin_in_cluster(&mut self, tree: &Statement) -> Result<()> {
-        // These locks last as long as the connection, so their loss must end it.
-        if self.transactions.has_lost_locks() && (self.named_locks.any() || self.table_locks.any())
-        {
-            self.is_released = true;
-            return Err(locks_lost());
-        }
-        match tree {
-            // They work while the store is out of reach. EXECUTE leaves it to what it runs.
-            Statement::Transaction(_) | Statement::Kill { .. } | Statement::Execute { .. } => {}
-            Statement::Show(show) if matches!(show.kind, ShowKind::ProcessList { .. }) => {}
-            _ => {
-                self.catch_up()?;
-                self.member.enter(self.resource_group());
-            }
-        }
-        Ok(())
     }
 }

@@ -7,79 +7,71 @@ use reckon_govern::parse_bytes;
 use reckon_sql::ast;
 use reckon_types::{SqlMode, Value};
 
-use crate::statement::Statement;
+use crate::frame::Frame;
 use crate::variables::{Access, Definition};
-use crate::{Session, errors};
+use crate::{errors, memory};
 
-impl Session {
-    /// Also sets the limits and the strictness, which the hints can change.
-    pub(crate) fn apply_hints(&mut self, statement: &mut Statement, tree: &ast::Statement) {
-        let mut time_limit = None;
-        for hint in hints_of(tree) {
-            let ast::Hint::Call { name, args } = hint else { continue };
-            let problem = match (name.as_str(), &args[..]) {
-                ("MAX_EXECUTION_TIME", [milliseconds])
-                    if let Ok(limit) = milliseconds.parse::<u32>() =>
-                {
-                    time_limit = Some(Duration::from_millis(limit.into()));
-                    continue;
-                }
-                ("MEMORY_QUOTA", size) if let Some(bytes) = parse_bytes(&size.concat()) => {
-                    let bytes = bytes.min(i64::MAX as u64).to_string();
-                    match self.set_for_statement(statement, "tidb_mem_quota_query", &bytes) {
-                        Ok(()) => continue,
-                        Err(error) => error.message().to_owned(),
-                    }
-                }
-                ("SET_VAR", [variable, value]) => {
-                    match self.set_for_statement(statement, variable, value) {
-                        Ok(()) => continue,
-                        Err(error) => error.message().to_owned(),
-                    }
-                }
-                ("MAX_EXECUTION_TIME" | "MEMORY_QUOTA" | "SET_VAR", _) => {
-                    "its arguments are wrong".into()
-                }
-                _ => continue,
-            };
-            statement.cx.warn(errors::unusable_hint(name, problem));
-        }
-        let is_query = matches!(tree, ast::Statement::Query(_));
-        let time_limit = time_limit.unwrap_or(self.variables.max_execution_time.milliseconds());
-        if is_query && !time_limit.is_zero() {
-            statement.cx.ledger.set_deadline(Instant::now() + time_limit);
-        }
-        self.limit_memory(statement);
-        statement.configure(|cx| {
-            cx.spilling = self.spilling();
-            self.variables.configure(cx);
-            if crate::load::mode_of(tree).is_some_and(|mode| mode != ast::LoadMode::Ordinary) {
-                cx.sql_mode = cx.sql_mode.with(SqlMode::STRICT_ALL_TABLES);
+/// Also sets the limits and the strictness, which the hints can change.
+pub(crate) fn apply(frame: &mut Frame, tree: &ast::Statement) {
+    let mut time_limit = None;
+    for hint in hints_of(tree) {
+        let ast::Hint::Call { name, args } = hint else { continue };
+        let problem = match (name.as_str(), &args[..]) {
+            ("MAX_EXECUTION_TIME", [milliseconds])
+                if let Ok(limit) = milliseconds.parse::<u32>() =>
+            {
+                time_limit = Some(Duration::from_millis(limit.into()));
+                continue;
             }
-            cx.strict = !is_query && !ignores_errors(tree) && cx.sql_mode.is_strict();
-        });
+            ("MEMORY_QUOTA", size) if let Some(bytes) = parse_bytes(&size.concat()) => {
+                let bytes = bytes.min(i64::MAX as u64).to_string();
+                match set_for_statement(frame, "tidb_mem_quota_query", &bytes) {
+                    Ok(()) => continue,
+                    Err(error) => error.message().to_owned(),
+                }
+            }
+            ("SET_VAR", [variable, value]) => match set_for_statement(frame, variable, value) {
+                Ok(()) => continue,
+                Err(error) => error.message().to_owned(),
+            },
+            ("MAX_EXECUTION_TIME" | "MEMORY_QUOTA" | "SET_VAR", _) => {
+                "its arguments are wrong".into()
+            }
+            _ => continue,
+        };
+        frame.cx.warn(errors::unusable_hint(name, problem));
     }
-
-    fn set_for_statement(
-        &mut self,
-        statement: &mut Statement,
-        name: &str,
-        value: &str,
-    ) -> Result<()> {
-        let definition = Definition::named(&name.to_lowercase())?;
-        if definition.access == Access::Global || definition.name == "autocommit" {
-            return Err(errors::variable_is(name, "GLOBAL or transaction"));
+    let is_query = matches!(tree, ast::Statement::Query(_));
+    // A statement inside another cannot change the limits that both are under.
+    if !frame.is_inner {
+        let usual = frame.session.variables.max_execution_time.milliseconds();
+        let time_limit = time_limit.unwrap_or(usual);
+        if is_query && !time_limit.is_zero() {
+            frame.cx.ledger.set_deadline(Instant::now() + time_limit);
         }
-        let mut changed = self.variables.clone();
-        let value = value.parse::<i64>().map_or_else(|_| value.into(), Value::Int);
-        definition
-            .set(&mut changed, &value)?
-            .into_iter()
-            .for_each(|warning| statement.cx.warn(warning));
-        let before = std::mem::replace(&mut self.variables, changed);
-        statement.saved_variables.get_or_insert(Box::new(before));
-        Ok(())
+        memory::follow_variables(frame);
     }
+    let session = &*frame.session;
+    let cx = Frame::context_mut(&mut frame.cx);
+    cx.spilling = session.spilling();
+    session.variables.configure(cx);
+    if tree.load_mode().is_some_and(|mode| mode != ast::LoadMode::Ordinary) {
+        cx.sql_mode = cx.sql_mode.with(SqlMode::STRICT_ALL_TABLES);
+    }
+    cx.strict = !is_query && !ignores_errors(tree) && cx.sql_mode.is_strict();
+}
+
+fn set_for_statement(frame: &mut Frame, name: &str, value: &str) -> Result<()> {
+    let definition = Definition::named(&name.to_lowercase())?;
+    if definition.access == Access::Global || definition.name == "autocommit" {
+        return Err(errors::variable_is(name, "GLOBAL or transaction"));
+    }
+    let mut changed = frame.session.variables.clone();
+    let value = value.parse::<i64>().map_or_else(|_| value.into(), Value::Int);
+    definition.set(&mut changed, &value)?.into_iter().for_each(|warning| frame.cx.warn(warning));
+    let before = std::mem::replace(&mut frame.session.variables, changed);
+    frame.saved_variables.get_or_insert(Box::new(before));
+    Ok(())
 }
 
 pub(crate) fn hints_of(tree: &ast::Statement) -> &[ast::Hint] {

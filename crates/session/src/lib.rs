@@ -1,39 +1,35 @@
 //! Runs statements. A [`Server`] holds what all connections share, and a [`Session`] is one
 //! connection's state. Neither knows of sockets: results go to a
 //! [`ResultSink`](reckon_types::ResultSink).
+//!
+//! A client's command enters in `client`. `statement` gives it a ledger and a frame, `run` hands
+//! its tree to one of the `commands`, and `statement` ends it and answers.
 
 mod access;
-mod analyze;
+mod admission;
 mod auto_analyze;
+mod checkpoint;
+mod client;
 mod cluster;
 mod cluster_tables;
-mod ddl;
+mod commands;
 mod detached;
-mod dispatch;
-mod environment;
 mod errors;
 mod follower;
+mod frame;
 mod held_rows;
 mod hints;
-mod load;
+mod kind;
 mod lock_waits;
-mod maintenance;
 mod memory;
-mod named_locks;
 mod on_behalf;
-mod plan_cache;
-mod planned;
-mod prepared;
-mod previous;
-mod regions;
-mod resources;
-mod savepoints;
+mod parse;
+mod planning;
+mod run;
 mod server;
 mod session;
-mod set;
-mod show;
+mod state;
 mod statement;
-mod table_locks;
 mod transaction;
 mod variables;
 

@@ -7,7 +7,7 @@ use reckon_insight::{Insight, LatestStatement};
 use reckon_txn::{Blocked, LockMode, Transactions};
 use reckon_types::DataType;
 
-use crate::named_locks::NAMED_LOCK_PREFIX;
+use crate::state::named_locks::NAMED_LOCK_PREFIX;
 
 struct Row {
     wait: Blocked,

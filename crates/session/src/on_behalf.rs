@@ -7,8 +7,7 @@ use reckon_catalog::SystemTable;
 use reckon_error::{Result, internal};
 use reckon_sql::ast::{Privileges, ShowKind};
 
-use crate::access::Viewer;
-use crate::auto_analyze::Discard;
+use crate::access::visibility::Viewer;
 use crate::{Server, Session};
 
 impl Server {
@@ -45,8 +44,7 @@ impl Server {
         let mut session = Session::new(self, None, connection);
         session.set_rights(rights);
         session.reset();
-        session.query(sql.as_bytes(), &mut Discard)?;
-        session.previous.error.take().map_or(Ok(()), Err)
+        session.run_unseen(sql)
     }
 
     fn viewer<'a>(&'a self, rights: &'a Arc<Rights>) -> Viewer<'a> {

@@ -1,29 +1,33 @@
-//! One connection's state, and the commands that are not statements.
+//! One connection's state.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::IpAddr;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Duration;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
-use reckon_accounts::{Origin, Prover, Rights};
-use reckon_catalog::system_database;
+use parking_lot::Mutex;
+use reckon_accounts::Rights;
+use reckon_catalog::{Schema, system_database};
 use reckon_ddl::Temporary;
 use reckon_error::Result;
-use reckon_expr::{NamedLocks as _, UserVariables};
+use reckon_expr::{Context, NamedLocks as _, Spilling, UserVariables};
 use reckon_govern::Member;
-use reckon_insight::Connection;
-use reckon_sql::quote_identifier;
+use reckon_insight::{Connection, DEFAULT_GROUP};
+use reckon_meter::{Ledger, MemoryScope};
 use reckon_txn::Transactions;
-use reckon_types::{Charset, Collation, ResultColumn, SessionStatus, SqlMode};
+use reckon_types::{Collation, SessionStatus, SqlMode};
 
-use crate::named_locks::NamedLocks;
-use crate::plan_cache::RecentTexts;
-use crate::prepared::PreparedStatements;
-use crate::previous::Previous;
-use crate::table_locks::TableLocks;
-use crate::transaction::{Characteristics, OpenTransaction};
+use crate::access::CHOOSES_GROUP;
+use crate::server::Server;
+use crate::state::memory::SessionMemory;
+use crate::state::named_locks::NamedLocks;
+use crate::state::plan_cache::RecentTexts;
+use crate::state::prepared::PreparedStatements;
+use crate::state::previous::Previous;
+use crate::state::table_locks::TableLocks;
+use crate::state::transaction::{Characteristics, OpenTransaction, PendingChanges};
 use crate::variables::Variables;
-use crate::{Server, errors};
 
 /// What a client says about itself as it logs in.
 #[derive(Clone, Default)]
@@ -43,12 +47,12 @@ pub struct Client {
 /// Dropping it rolls back its transaction.
 pub struct Session {
     pub(crate) server: Arc<Server>,
-    address: Option<IpAddr>,
+    pub(crate) address: Option<IpAddr>,
     pub(crate) client: Client,
     pub(crate) rights: Arc<Rights>,
     /// No other session, and no earlier state of this one, has the same.
     pub(crate) rights_version: u64,
-    pub(crate) database: Option<String>,
+    pub(crate) database: Option<Rc<str>>,
     pub(crate) variables: Variables,
     pub(crate) user_variables: UserVariables,
     pub(crate) transactions: Arc<Transactions>,
@@ -64,6 +68,7 @@ pub struct Session {
     pub(crate) prepared: PreparedStatements,
     pub(crate) recent_texts: RecentTexts,
     pub(crate) previous: Previous,
+    pub(crate) memory: SessionMemory,
     /// From `SET RESOURCE GROUP`.
     pub(crate) chosen_group: Option<String>,
     pub(crate) member: Member,
@@ -73,22 +78,6 @@ pub struct Session {
 }
 
 impl Session {
-    /// Call it on the connection's own thread. `close` ends the connection, for KILL. A client
-    /// of the Unix socket has no address.
-    pub fn connect(
-        server: &Arc<Server>,
-        address: Option<SocketAddr>,
-        close: Box<dyn Fn() + Send + Sync>,
-    ) -> Result<Self> {
-        let globals = server.globals.get();
-        let host = address.map_or("localhost".into(), |address| address.to_string());
-        let connection = server.insight.connect(host, close);
-        if server.insight.connection_count() > globals.max_connections.count() {
-            return Err(errors::too_many_connections());
-        }
-        Ok(Self::new(server, address.map(|address| address.ip()), connection))
-    }
-
     /// Call it on the thread that will run the statements.
     pub(crate) fn internal(server: &Arc<Server>) -> Self {
         let rights = Arc::new(Rights::unlimited());
@@ -101,6 +90,7 @@ impl Session {
         connection: Connection,
     ) -> Self {
         let transactions = server.transactions.for_connection(connection.id());
+        let memory = SessionMemory::new(connection.ledger());
         Self {
             server: server.clone(),
             address,
@@ -109,8 +99,8 @@ impl Session {
             rights_version: 0,
             database: None,
             variables: Variables::clone(&server.globals.get()),
-            user_variables: UserVariables::owned_by(connection.ledger().clone()),
-            named_locks: Arc::new(NamedLocks::new(&transactions, connection.ledger())),
+            user_variables: UserVariables::owned_by(&memory.state),
+            named_locks: Arc::new(NamedLocks::new(&transactions, &memory.state)),
             transactions,
             transaction: None,
             table_locks: TableLocks::default(),
@@ -120,6 +110,7 @@ impl Session {
             prepared: PreparedStatements::default(),
             recent_texts: RecentTexts::default(),
             previous: Previous::default(),
+            memory,
             chosen_group: None,
             member: server.governor.join(connection.handle()),
             connection,
@@ -127,28 +118,32 @@ impl Session {
         }
     }
 
-    /// Also changes the user. After a failure the session must be dropped.
-    pub fn login(&mut self, client: Client, prover: &mut dyn Prover) -> Result<()> {
-        let origin = Origin { address: self.address, has_tls: client.tls.is_some() };
-        self.server.catch_up()?;
-        let rights = self.server.accounts.log_in(&client.user, origin, prover)?;
-        self.set_rights(rights);
-        self.database = client.database.clone().filter(|name| !name.is_empty());
-        self.client = client;
-        self.reset();
-        self.database.clone().map_or(Ok(()), |name| self.use_database(&name))
+    pub fn id(&self) -> u32 {
+        self.connection.id()
+    }
+
+    pub fn status(&self) -> SessionStatus {
+        SessionStatus {
+            in_transaction: self.transaction.as_ref().is_some_and(|open| open.outlasts_statement),
+            autocommit: self.variables.autocommit,
+            more_results: false,
+            no_backslash_escapes: self.variables.sql_mode.contains(SqlMode::NO_BACKSLASH_ESCAPES),
+        }
     }
 
     /// Returns to the state just after login, in the same database.
     pub fn reset(&mut self) {
+        let _connection = MemoryScope::enter(self.connection.ledger());
         self.transaction = None;
         self.table_locks = TableLocks::default();
         self.named_locks.release_all();
         self.temporary.clear();
+        self.memory.temporary_tables.resize(0);
         self.next_transaction = Characteristics::default();
         self.prepared = PreparedStatements::default();
         self.recent_texts = RecentTexts::default();
         self.previous = Previous::default();
+        self.memory.conditions.resize(0);
         self.user_variables.clear();
         self.chosen_group = None;
         self.member.enter(self.resource_group());
@@ -167,7 +162,8 @@ impl Session {
     }
 
     pub fn use_database(&mut self, name: &str) -> Result<()> {
-        self.catch_up()?;
+        self.server.catch_up()?;
+        self.renew_rights();
         self.rights.require_database(name)?;
         let name = match system_database(name) {
             Some(system) => system,
@@ -184,60 +180,76 @@ impl Session {
         let stored = self.database.as_deref().and_then(|name| schema.database(name));
         let collation =
             stored.map_or(self.variables.collation_server, |database| database.collation);
-        (self.variables.collation_database, self.variables.character_set_database) =
-            (collation, collation.charset());
+        self.variables.collation_database = collation;
+        self.variables.character_set_database = collation.charset();
         self.connection.set_schema(self.database.as_deref());
     }
 
-    /// The columns of a table in the current database.
-    pub fn field_list(&mut self, table: &str) -> Result<Vec<ResultColumn>> {
-        self.catch_up()?;
-        let query = format!("SELECT * FROM {}", quote_identifier(table));
-        Ok(self.parse_prepared(query.as_bytes(), None)?.1)
+    /// With the session's temporary tables.
+    pub(crate) fn schema(&self) -> Arc<Schema> {
+        self.temporary.schema(&self.server.catalog)
     }
 
-    /// The line that `mysqladmin status` prints.
-    pub fn statistics(&self) -> String {
-        let counters = self.server.insight.counters();
-        let rate = counters.statements as f64 / counters.uptime_seconds.max(1) as f64;
-        format!(
-            "Uptime: {}  Threads: {}  Questions: {}  Slow queries: {}  Queries per second avg: {rate:.3}",
-            counters.uptime_seconds, counters.connected, counters.statements, counters.slow
-        )
+    pub(crate) fn set_rights(&mut self, rights: Rights) {
+        static LAST_VERSION: AtomicU64 = AtomicU64::new(0);
+        self.connection.set_user(&rights.client.user);
+        if !rights.has_any(CHOOSES_GROUP) {
+            self.chosen_group = None;
+        }
+        self.rights = Arc::new(rights);
+        self.rights_version = LAST_VERSION.fetch_add(1, Relaxed) + 1;
     }
 
-    /// Books the CPU time of a command that was not a statement.
-    pub fn command_finished(&mut self) {
-        self.connection.command_finished();
-    }
-
-    pub fn set_multi_statements(&mut self, on: bool) {
-        self.client.multi_statements = on;
-    }
-
-    pub fn id(&self) -> u32 {
-        self.connection.id()
-    }
-
-    pub fn status(&self) -> SessionStatus {
-        SessionStatus {
-            in_transaction: self.transaction.as_ref().is_some_and(|open| open.outlasts_statement),
-            autocommit: self.variables.autocommit,
-            more_results: false,
-            no_backslash_escapes: self.variables.sql_mode.contains(SqlMode::NO_BACKSLASH_ESCAPES),
+    /// Makes any GRANT or REVOKE count. Each command that checks a privilege begins with this.
+    pub(crate) fn renew_rights(&mut self) {
+        if let Some(rights) = self.server.accounts.renew(&self.rights) {
+            self.set_rights(rights);
         }
     }
 
-    /// `character_set_client` and `character_set_results`.
-    pub fn charsets(&self) -> (Charset, Option<Charset>) {
-        (self.variables.character_set_client, self.variables.character_set_results)
+    /// That of a statement without a hint.
+    pub(crate) fn resource_group(&self) -> &str {
+        self.chosen_group.as_deref().unwrap_or(self.account_group())
     }
 
-    pub fn max_allowed_packet(&self) -> usize {
-        self.variables.max_allowed_packet.count()
+    pub(crate) fn account_group(&self) -> &str {
+        self.rights.resource_group.as_deref().unwrap_or(DEFAULT_GROUP)
     }
 
-    pub fn idle_timeout(&self) -> Duration {
-        self.variables.wait_timeout.seconds()
+    /// The open transaction, which begins now if there is none.
+    pub(crate) fn transaction(&mut self) -> &mut OpenTransaction {
+        self.transaction.get_or_insert_with(|| {
+            let next = std::mem::take(&mut self.next_transaction);
+            OpenTransaction {
+                inner: Arc::new(Mutex::new(self.transactions.begin())),
+                outlasts_statement: !self.variables.autocommit,
+                changes: PendingChanges::default(),
+                savepoints: Vec::new(),
+                dropped_tables: Vec::new(),
+                isolation: next.isolation.unwrap_or(self.variables.transaction_isolation),
+                read_only: next.read_only.unwrap_or(self.variables.transaction_read_only),
+                idle_memory: None,
+            }
+        })
+    }
+
+    /// What a statement's expressions see of the session.
+    pub(crate) fn context(&self, ledger: Arc<Ledger>) -> Context {
+        let mut cx = Context {
+            user_variables: self.user_variables.clone(),
+            spilling: self.spilling(),
+            named_locks: Some(self.named_locks.clone()),
+            ..Context::new(ledger)
+        };
+        self.variables.configure(&mut cx);
+        cx
+    }
+
+    pub(crate) fn spilling(&self) -> Option<Spilling> {
+        self.variables.tidb_enable_tmp_storage_on_oom.then(|| Spilling {
+            dir: self.server.temp_dir,
+            limit_bytes: self.server.temp_limit_bytes(),
+            forced: self.variables.reckon_force_spill,
+        })
     }
 }

@@ -1,6 +1,6 @@
 //! A transaction's uncommitted writes.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use reckon_store::WriteBatch;
 
@@ -19,6 +19,8 @@ pub(crate) type Layers = Vec<Arc<WriteBatch>>;
 pub(crate) struct WriteBuffer {
     pub(crate) statement: WriteBatch,
     layers: Layers,
+    /// Layers that have been merged into others while a savepoint shared them, with their sizes.
+    superseded: Vec<(Weak<WriteBatch>, usize)>,
 }
 
 impl WriteBuffer {
@@ -31,7 +33,10 @@ impl WriteBuffer {
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
-        self.statement.heap_bytes() + self.layers.iter().map(|it| it.heap_bytes()).sum::<usize>()
+        let current = self.layers.iter().map(|layer| layer.heap_bytes());
+        let still_held = self.superseded.iter().filter(|(layer, _)| layer.strong_count() > 0);
+        self.statement.heap_bytes()
+            + current.chain(still_held.map(|(_, bytes)| *bytes)).sum::<usize>()
     }
 
     /// What the transaction has done to `key`, as [`WriteBatch::get`] tells it.
@@ -54,7 +59,10 @@ impl WriteBuffer {
 
     /// Goes back to what [`layers`](Self::layers) gave earlier.
     pub(crate) fn restore(&mut self, layers: &Layers) {
-        *self = Self { statement: WriteBatch::new(), layers: layers.clone() };
+        self.statement = WriteBatch::new();
+        self.layers.clone_from(layers);
+        let is_current = |old: &Weak<_>| layers.iter().any(|it| Arc::as_ptr(it) == old.as_ptr());
+        self.superseded.retain(|(old, _)| !is_current(old));
     }
 
     /// Takes all writes out as one batch, if there are any.
@@ -73,6 +81,10 @@ impl WriteBuffer {
         while let [.., older, newer] = &mut self.layers[..]
             && should_merge(older, newer)
         {
+            for shared in [&*older, &*newer].into_iter().filter(|it| Arc::strong_count(it) > 1) {
+                self.superseded.retain(|(layer, _)| layer.strong_count() > 0);
+                self.superseded.push((Arc::downgrade(shared), shared.heap_bytes()));
+            }
             Arc::make_mut(older).absorb(newer);
             self.layers.pop();
         }
@@ -86,6 +98,25 @@ pub(crate) fn newest_write<'a>(layers: &'a Layers, key: &[u8]) -> Option<Option<
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn writes_that_only_savepoints_hold_count_until_those_go() {
+        const VALUE_BYTES: usize = 100_000;
+        let mut buffer = WriteBuffer::default();
+        let mut savepoints = Vec::new();
+        for _ in 0..20 {
+            buffer.statement.put(b"one key", &[7; VALUE_BYTES]);
+            buffer.commit_statement();
+            savepoints.push(buffer.layers().clone());
+        }
+        assert!(buffer.heap_bytes() > 20 * VALUE_BYTES);
+        savepoints.truncate(1);
+        buffer.restore(&savepoints[0]);
+        assert_eq!(
+            buffer.heap_bytes(),
+            savepoints[0][0].heap_bytes() + WriteBatch::new().heap_bytes()
+        );
+    }
 
     #[test]
     fn many_statements_make_few_layers() {

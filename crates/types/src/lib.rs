@@ -11,6 +11,7 @@ pub mod convert;
 mod data_type;
 mod decimal;
 mod errors;
+mod growth;
 pub mod json;
 pub mod key;
 mod labels;

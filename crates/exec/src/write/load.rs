@@ -139,7 +139,7 @@ impl<'w, 'a> Loader<'w, 'a> {
             match (target, field) {
                 (Field::Variable(name), field) => {
                     let (value, data_type) = self.decode(field.flatten(), true);
-                    cx.user_variables.set(name, &value, &data_type);
+                    cx.user_variables.set(name, &value, &data_type)?;
                 }
                 (_, None) => {
                     cx.raise(errors::too_few_fields(number))?;

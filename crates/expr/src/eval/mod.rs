@@ -129,7 +129,7 @@ impl<'a> Evaluator<'a> {
             ExprKind::AssignUserVariable { name, value } => {
                 self.row_by_row(expr, selection, |row| {
                     let assigned = row.value(value, None)?.into_value();
-                    self.cx.user_variables.set(name, &assigned, &value.data_type);
+                    self.cx.user_variables.set(name, &assigned, &value.data_type)?;
                     Ok(assigned)
                 })
             }

@@ -69,7 +69,7 @@ fn bind_options_change_types() {
 #[test]
 fn assignments_run_row_by_row() {
     let cx = context();
-    cx.user_variables.set("N", &Value::Int(0), &DataType::BIGINT);
+    cx.user_variables.set("N", &Value::Int(0), &DataType::BIGINT).unwrap();
     let run_length = bind("IF(a = 0, @n := 0, @n := @n + 1)", INTEGER);
     assert_eq!(values(&run_length, &integers([1, 1, 0, 1]), &cx), [1, 2, 0, 1].map(Value::Int));
 }
@@ -84,7 +84,7 @@ fn an_operand_that_is_used_twice_is_evaluated_once() {
         "BENCHMARK(1, @n := @n + 1)",
     ] {
         let cx = context();
-        cx.user_variables.set("n", &Value::Int(0), &DataType::BIGINT);
+        cx.user_variables.set("n", &Value::Int(0), &DataType::BIGINT).unwrap();
         values(&bind(sql, INTEGER), &integers(0..3), &cx);
         assert_eq!(cx.user_variables.get("n").unwrap().0, Value::Int(3), "{sql}");
     }

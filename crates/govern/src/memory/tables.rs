@@ -10,6 +10,11 @@ use reckon_types::DataType;
 use super::MemoryGuard;
 
 impl MemoryGuard {
+    /// `u64::MAX` if there is no limit.
+    pub fn limit_bytes(&self) -> u64 {
+        self.limit_bytes.load(Relaxed)
+    }
+
     /// They belong in `information_schema`.
     pub fn tables(self: &Arc<Self>) -> [Arc<SystemTable>; 3] {
         [usage(self.clone()), history(self.clone()), consumers(self.clone())]

@@ -2,7 +2,7 @@
 
 use reckon_error::Result;
 use reckon_expr::Context;
-use reckon_types::{Column, ColumnBuilder};
+use reckon_types::{Class, Column, ColumnBuilder};
 
 use super::call::Function;
 use super::frame::FrameFinder;
@@ -11,7 +11,7 @@ use super::sliding::Sliding;
 use super::{Frame, WindowCall};
 use crate::SortKey;
 
-/// How many rows are computed between two checks for cancellation.
+/// How many numbers are computed between two checks. A string may be large, so each gets one.
 const ROWS_PER_CHECK: usize = 256;
 
 /// The arguments of a call that are the same for every row of an execution.
@@ -40,8 +40,9 @@ pub(super) fn evaluate(
     let mut frames = constants.frames.clone();
     let mut sliding = None;
     let mut out = ColumnBuilder::new(call.data_type(), rows.len());
+    let gives_strings = call.data_type().class() == Class::Bytes;
     for at in positions(rows) {
-        if at.row % ROWS_PER_CHECK == 0 {
+        if gives_strings || at.row % ROWS_PER_CHECK == 0 {
             cx.check()?;
         }
         let Position { row, partition, peers, dense_rank } = &at;

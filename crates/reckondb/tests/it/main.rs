@@ -9,6 +9,7 @@ mod docs;
 mod durability;
 mod faults;
 mod fixtures;
+mod frames;
 mod harness;
 mod hermitage;
 mod history;

@@ -176,3 +176,21 @@ fn consumers_show_a_transaction_until_it_ends() {
         assert!(client.number(sessions) < before + 2e5, "{ending}");
     }
 }
+
+#[test]
+fn a_growing_result_is_stopped_close_to_the_quota() {
+    const QUOTA: u64 = 20 << 20;
+    let (_server, mut client) = loaded();
+    client.run(&format!("SET tidb_mem_quota_query = {QUOTA}, group_concat_max_len = 1000000000"));
+    for sql in [
+        "SELECT JSON_ARRAYAGG(HEX(pad)) OVER (ORDER BY id) FROM t WHERE id < 2000",
+        "SELECT FIRST_VALUE(IF(id = 0, REPEAT(pad, 500), '')) OVER (ORDER BY id) FROM t WHERE id < 2000",
+        "SELECT JSON_LENGTH(JSON_ARRAYAGG(REPEAT(HEX(pad), 4))) FROM t",
+        "SELECT JSON_LENGTH(JSON_ARRAYAGG(HEX(pad))) FROM t",
+        "SELECT LENGTH(GROUP_CONCAT(pad, pad)) FROM t",
+    ] {
+        assert_eq!(client.error(sql), 8175, "{sql}");
+        let peak = client.last_query_info()["mem_peak_bytes"].as_u64().unwrap();
+        assert!(peak < QUOTA * 115 / 100, "{sql}: {peak}");
+    }
+}

@@ -5,7 +5,7 @@ use reckon_sql::ast::{
     AccountName, AlterAction, Constraint, CreateView, Ddl, Existing, Privileges as P, TableName,
 };
 
-use super::statements::Check;
+use super::check::Check;
 
 impl Check<'_> {
     pub(super) fn definition(&self, ddl: &Ddl) -> Result<()> {

@@ -1,43 +1,20 @@
 //! What each kind of statement needs. No match here may have an arm for "the rest".
 
-use reckon_accounts::Rights;
-use reckon_catalog::database_name;
 use reckon_error::Result;
-use reckon_expr::Context;
 use reckon_sql::ast::{
     LoadMode, Maintenance, Privileges as P, ResourceControl, Scope, SetItem, ShowKind,
     Statement as S, TableName,
 };
 
+use super::check::Check;
+use super::tables::authorize_locking;
 use super::{CHOOSES_GROUP, MANAGES_GROUPS};
-use crate::Session;
-use crate::prepared::Bound;
+use crate::frame::Frame;
 
-pub(super) struct Check<'a> {
-    pub(super) session: &'a Session,
-    pub(super) rights: &'a Rights,
-    pub(super) cx: &'a Context,
-    /// The current one.
-    database: Option<&'a str>,
-}
-
-impl Session {
-    pub(crate) fn authorize(
-        &self,
-        statement: &S,
-        bound: Option<&Bound>,
-        cx: &Context,
-    ) -> Result<()> {
-        let check = |database| {
-            Check { session: self, rights: &self.rights, cx, database }.statement(statement)
-        };
-        // Some prepared statements find their names where they were prepared, others where they run.
-        match bound.map(|bound| &bound.template.database).filter(|then| **then != self.database) {
-            Some(Some(then)) if self.database.is_none() => check(Some(then)),
-            Some(Some(then)) => check(Some(then)).and_then(|()| check(self.database.as_deref())),
-            _ => check(self.database.as_deref()),
-        }
-    }
+pub(crate) fn authorize(frame: &Frame, statement: &S) -> Result<()> {
+    let database = frame.database.as_deref();
+    Check { session: frame.session, rights: &frame.rights, cx: &frame.cx, database }
+        .statement(statement)
 }
 
 impl Check<'_> {
@@ -45,7 +22,7 @@ impl Check<'_> {
         let sets_globals = || self.rights.require_any(P::SUPER | P::SYSTEM_VARIABLES_ADMIN);
         match statement {
             // It keeps all other writers waiting.
-            S::Insert(insert) if crate::load::mode_of(statement) == Some(LoadMode::Staged) => self
+            S::Insert(insert) if statement.load_mode() == Some(LoadMode::Staged) => self
                 .rights
                 .require_on_database(self.database(&insert.table.schema)?, P::LOCK_TABLES),
             // The binder asks for each table.
@@ -91,7 +68,7 @@ impl Check<'_> {
 
     fn maintenance(&self, command: &Maintenance) -> Result<()> {
         let locks = |table: &TableName| {
-            self.session.authorize_locking(self.database(&table.schema)?, &table.name)
+            authorize_locking(self.session, self.rights, self.database(&table.schema)?, &table.name)
         };
         match command {
             Maintenance::LockTables(wanted) => wanted.iter().try_for_each(|it| locks(&it.table)),
@@ -133,36 +110,6 @@ impl Check<'_> {
             StatsMeta | StatsHistograms | StatsBuckets | StatsTopN | StatsHealthy => Ok(()),
             Variables(_) | Status(_) | Warnings { .. } | WarningCount { .. } => Ok(()),
             CharacterSets | Collations | Engines | Plugins | RoutineStatus => Ok(()),
-        }
-    }
-
-    pub(super) fn database<'n>(&'n self, named: &'n Option<String>) -> Result<&'n str> {
-        database_name(named.as_deref(), self.database)
-    }
-
-    pub(super) fn table(&self, table: &TableName, needed: P) -> Result<()> {
-        self.rights.require_on_table(self.database(&table.schema)?, &table.name, needed)
-    }
-
-    pub(super) fn tables(&self, tables: &[TableName], needed: P) -> Result<()> {
-        tables.iter().try_for_each(|table| self.table(table, needed))
-    }
-
-    /// Its session may do anything with a temporary table. Ask only for a statement that acts on one
-    /// in place of the stored table of that name.
-    pub(super) fn is_temporary(&self, table: &TableName) -> bool {
-        let schema = self.session.schema();
-        self.database(&table.schema)
-            .is_ok_and(|it| schema.temporary_table(it, &table.name).is_some())
-    }
-
-    /// Any privilege on the table will do. `command` goes into the refusal.
-    fn sees(&self, table: &TableName, command: &str) -> Result<()> {
-        match self.is_temporary(table)
-            || self.rights.sees_table(self.database(&table.schema)?, &table.name)
-        {
-            true => Ok(()),
-            false => Err(self.rights.table_denied(command, &table.name)),
         }
     }
 }

@@ -13,7 +13,7 @@ use reckon_sql::ast::{Privileges as P, ShowKind};
 use reckon_types::Value;
 
 use super::{CHOOSES_GROUP, MANAGES_GROUPS};
-use crate::{Server, Session};
+use crate::server::Server;
 
 /// They say nothing about data or clients.
 const PUBLIC: [&str; 12] = [
@@ -44,12 +44,6 @@ pub(crate) struct Viewer<'a> {
     pub(crate) server: &'a Server,
     pub(crate) rights: &'a Arc<Rights>,
     pub(crate) database: Option<&'a str>,
-}
-
-impl Session {
-    pub(crate) fn viewer(&self) -> Viewer<'_> {
-        Viewer { server: &self.server, rights: &self.rights, database: self.database.as_deref() }
-    }
 }
 
 impl Viewer<'_> {

@@ -158,7 +158,10 @@ impl Kind for Fraction {
 
 impl Kind for String {
     fn parse(given: &mut Given) -> Result<Self> {
-        given.text()
+        // Every session has a copy, which no quota counts.
+        const LONGEST_BYTES: usize = 2048;
+        let text = given.text()?;
+        if text.len() > LONGEST_BYTES { Err(given.refused()) } else { Ok(text) }
     }
 
     fn value(&self) -> Value {

@@ -5,7 +5,7 @@ mod globals;
 mod kinds;
 mod limits;
 mod reference;
-mod timeouts;
+mod settings;
 
 use definitions::DEFINITIONS;
 pub(crate) use definitions::Variables;

@@ -81,6 +81,16 @@ impl Statement {
     pub fn reads_or_writes_rows(&self) -> bool {
         matches!(self, Self::Query(_) | Self::Insert(_) | Self::Update(_) | Self::Delete(_))
     }
+
+    /// `None` unless it is a LOAD DATA.
+    pub fn load_mode(&self) -> Option<LoadMode> {
+        match self {
+            Self::Insert(insert) if let InsertSource::File(file) = &insert.source => {
+                Some(file.mode)
+            }
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

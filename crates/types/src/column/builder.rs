@@ -5,6 +5,7 @@ use arrow_buffer::{Buffer, OffsetBuffer, ScalarBuffer};
 
 use super::decimal_array::Decimals;
 use super::nulls::Nulls;
+use crate::growth::make_room;
 use crate::{Class, Column, DataType, Decimal, Value};
 
 /// Pushing a cell of another class than the builder's is a fault of the caller, and panics.
@@ -108,7 +109,10 @@ impl ColumnBuilder {
 
     #[inline]
     pub fn push_bytes(&mut self, value: &[u8]) {
-        self.push_written(|data| data.extend_from_slice(value));
+        self.push_written(|data| {
+            make_room(data, value.len());
+            data.extend_from_slice(value);
+        });
     }
 
     /// A string made of what `write` appends.
@@ -134,6 +138,9 @@ impl ColumnBuilder {
 
     /// Copies every cell of `column`.
     pub fn extend(&mut self, column: &Column) {
+        if let Cells::Words(words) | Cells::Bytes { offsets: words, .. } = &mut self.cells {
+            make_room(words, column.len());
+        }
         match (&mut self.cells, column) {
             (
                 Cells::Words(words),
@@ -157,9 +164,10 @@ impl ColumnBuilder {
                 let (start, ends) = (array.value_offsets()[0], &array.value_offsets()[1..]);
                 let shift = data.len() as i64 - start;
                 offsets.extend(ends.iter().map(|end| end + shift));
-                data.extend_from_slice(
-                    &array.value_data()[start as usize..*ends.last().unwrap_or(&start) as usize],
-                );
+                let bytes =
+                    &array.value_data()[start as usize..*ends.last().unwrap_or(&start) as usize];
+                make_room(data, bytes.len());
+                data.extend_from_slice(bytes);
             }
             _ => return (0..column.len()).for_each(|row| self.push_cell(column, row)),
         }

@@ -143,6 +143,8 @@ impl<'a> Json<'a> {
 }
 
 fn write_value(tag: u8, head: &[u8], body: &[u8], out: &mut Vec<u8>) {
+    const MOST_FRAMING_BYTES: usize = 11;
+    crate::growth::make_room(out, MOST_FRAMING_BYTES + head.len() + body.len());
     out.push(tag);
     let mut length = head.len() + body.len();
     while length >= 0x80 {

@@ -128,6 +128,8 @@ impl Fold for GroupConcat {
             out.push_null();
             return Ok(());
         }
+        // The text and the cell are copies.
+        cx.reserve(2 * pieces.joined_bytes)?;
         // Popping from a heap, unlike sorting, can be cancelled.
         let mut remaining: BinaryHeap<_> = pieces.heap.iter().map(Reverse).collect();
         let mut text = Vec::with_capacity(pieces.joined_bytes);

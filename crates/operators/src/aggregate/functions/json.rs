@@ -44,7 +44,8 @@ impl Fold for Gather {
     }
 
     fn write(&mut self, items: &Builder, out: &mut ColumnBuilder, cx: &Context) -> Result<()> {
-        cx.check()?;
+        // The document and the cell are copies, and an object is sorted in another.
+        cx.reserve(items.size() * if self.has_keys { 3 } else { 2 })?;
         match items.size() {
             0 => out.push_null(),
             _ if self.has_keys => out.push_bytes(&items.clone().object().to_document()?),

@@ -36,7 +36,7 @@ impl Binder<'_> {
                     // An expression takes a variable's type from the value that it has now.
                     let collation = charset.unwrap_or(Charset::DEFAULT).default_collation();
                     let text = DataType::text(reckon_types::BlobSize::Long, collation);
-                    self.cx.user_variables.set(name, &Value::Null, &text);
+                    self.cx.user_variables.set(name, &Value::Null, &text)?;
                     Field::Variable(name.clone())
                 }
             });

@@ -34,6 +34,14 @@ pub(crate) const VARIABLES: [(&str, Getter); 5] = [
 ];
 
 impl Previous {
+    pub(crate) fn condition_bytes(&self) -> u64 {
+        const BYTES_BESIDE_MESSAGE: usize = 128;
+        self.conditions
+            .iter()
+            .map(|(_, it)| (it.message().len() + BYTES_BESIDE_MESSAGE) as u64)
+            .sum()
+    }
+
     pub(crate) fn error_count(&self) -> u64 {
         self.conditions.iter().filter(|(level, _)| *level == Level::Error).count() as u64
     }

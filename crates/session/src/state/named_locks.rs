@@ -6,8 +6,10 @@ use std::time::Duration;
 use hashbrown::HashMap;
 use parking_lot::Mutex;
 use reckon_error::{Kind, Result, sql_errors};
-use reckon_meter::{Ledger, MemoryScope};
+use reckon_meter::{Ledger, MemoryScope, Reservation};
 use reckon_txn::{LockMode, LockWait, Transaction, Transactions};
+
+use super::table_locks::HELD_LOCK_BYTES;
 
 /// Starts the key of a named lock. No stored key starts with it.
 pub(crate) const NAMED_LOCK_PREFIX: &[u8] = b"name:";
@@ -21,8 +23,18 @@ pub(crate) struct NamedLocks {
     transactions: Arc<Transactions>,
     /// The session's, since the locks outlive their statements.
     ledger: Arc<Ledger>,
-    /// Each lock with the number of times that it was taken.
-    held: Mutex<HashMap<String, (Transaction, u64)>>,
+    held: Mutex<HeldNames>,
+}
+
+/// A copy shares its locks, and keeps them held.
+#[derive(Clone, Default)]
+pub(crate) struct HeldNames(Arc<HashMap<String, HeldName>>);
+
+#[derive(Clone)]
+struct HeldName {
+    _holder: Arc<(Transaction, Reservation)>,
+    /// It must be released as often as it was taken.
+    times: u64,
 }
 
 impl NamedLocks {
@@ -31,36 +43,52 @@ impl NamedLocks {
     }
 
     pub(crate) fn any(&self) -> bool {
-        !self.held.lock().is_empty()
+        !self.held.lock().0.is_empty()
+    }
+
+    pub(crate) fn held(&self) -> HeldNames {
+        self.held.lock().clone()
+    }
+
+    pub(crate) fn restore(&self, held: &HeldNames) {
+        self.held.lock().clone_from(held);
+    }
+
+    fn change<T>(&self, change: impl FnOnce(&mut HashMap<String, HeldName>) -> T) -> T {
+        let _scope = MemoryScope::enter(&self.ledger);
+        change(Arc::make_mut(&mut self.held.lock().0))
     }
 }
 
 impl reckon_expr::NamedLocks for NamedLocks {
     fn acquire(&self, name: &str, timeout: Duration, ledger: &Ledger) -> Result<bool> {
+        let memory = Reservation::try_new(&self.ledger, HELD_LOCK_BYTES)?;
         let mut holder = self.transactions.begin();
         match holder.lock(&[&key(name)], LockMode::Exclusive, &LockWait { timeout, ledger }) {
             Err(error) if error.is(Kind::LockWaitTimeout) => return Ok(false),
             Err(error) if error.is(Kind::Aborted) => return Err(deadlock()),
             taken => taken?,
         }
-        let _scope = MemoryScope::enter(&self.ledger);
-        self.held.lock().entry(name.into()).or_insert((holder, 0)).1 += 1;
+        self.change(|held| {
+            let new = || HeldName { _holder: Arc::new((holder, memory)), times: 0 };
+            held.entry(name.into()).or_insert_with(new).times += 1;
+        });
         Ok(true)
     }
 
     fn release(&self, name: &str) -> bool {
-        let (_scope, mut held) = (MemoryScope::enter(&self.ledger), self.held.lock());
-        let Some((_, times)) = held.get_mut(name) else { return false };
-        *times -= 1;
-        if *times == 0 {
-            held.remove(name);
-        }
-        true
+        self.change(|held| {
+            let Some(lock) = held.get_mut(name) else { return false };
+            lock.times -= 1;
+            if lock.times == 0 {
+                held.remove(name);
+            }
+            true
+        })
     }
 
     fn release_all(&self) -> u64 {
-        let _scope = MemoryScope::enter(&self.ledger);
-        std::mem::take(&mut *self.held.lock()).into_values().map(|(_, times)| times).sum()
+        self.change(|held| std::mem::take(held).into_values().map(|lock| lock.times).sum())
     }
 
     fn holder(&self, name: &str) -> Result<Option<u32>> {

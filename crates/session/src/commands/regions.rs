@@ -10,9 +10,10 @@ use reckon_store::Key;
 use reckon_types::convert::{self, Clock};
 use reckon_types::{Assign, DataType, IntSize, Value, key};
 
-use crate::prepared::Bound;
-use crate::statement::Statement;
-use crate::{Session, errors};
+use super::query;
+use crate::frame::Frame;
+use crate::planning::{self, Planning};
+use crate::{errors, transaction};
 
 const MAX_REGIONS: u64 = 1000;
 const LEAST_INTEGER_STEP: i128 = 1000;
@@ -29,99 +30,80 @@ struct SplitKey<'a> {
     least_values: usize,
 }
 
-impl Session {
-    pub(crate) fn split_table(
-        &mut self,
-        statement: &mut Statement,
-        split: &ast::SplitTable,
-        bound: Option<&Bound>,
-    ) -> Result<()> {
-        let table = self.locked_table(statement, &split.table, bound)?;
-        let index = index_named(&table, split.index.as_deref())?;
-        let key = SplitKey::of(&table, index);
-        let values = |exprs: &[ast::Expr]| {
-            let given = exprs.iter().map(|expr| self.evaluate(&statement.cx, expr, bound));
-            key.assign(given.collect::<Result<_>>()?, &statement.cx)
-        };
-        let mut points: Vec<Key> = match &split.points {
-            SplitPoints::By(rows) => {
-                rows.iter().map(|row| Ok(key.encode(&values(row)?))).collect::<Result<_>>()?
-            }
-            SplitPoints::Between { lower, upper, regions } => {
-                key.between(&values(lower)?, &values(upper)?, *regions)?
-            }
-        };
-        // Rows and indexes part ways, and an index that is split parts from its neighbours.
-        if !table.indexes.is_empty() {
-            points.push(keys::range(table.id, None).start);
+pub(crate) fn split(frame: &mut Frame, split: &ast::SplitTable) -> Result<()> {
+    let table = locked_table(frame, &split.table)?;
+    let index = index_named(&table, split.index.as_deref())?;
+    let key = SplitKey::of(&table, index);
+    let values = |exprs: &[ast::Expr]| {
+        let given = exprs.iter().map(|expr| planning::evaluate(frame, expr));
+        key.assign(given.collect::<Result<_>>()?, &frame.cx)
+    };
+    let mut points: Vec<Key> = match &split.points {
+        SplitPoints::By(rows) => {
+            rows.iter().map(|row| Ok(key.encode(&values(row)?))).collect::<Result<_>>()?
         }
-        if let Some(index) = index {
-            let range = keys::range(table.id, Some(index));
-            points.extend(
-                table.indexes.iter().any(|other| other.id < index.id).then_some(range.start),
-            );
-            points
-                .extend(table.indexes.iter().any(|other| other.id > index.id).then_some(range.end));
+        SplitPoints::Between { lower, upper, regions } => {
+            key.between(&values(lower)?, &values(upper)?, *regions)?
         }
-        let made = self.server.coprocessor.regions.split(table.id, points)?;
-        let result = SystemTable::of(vec![made as u64])
-            .column("TOTAL_SPLIT_REGION", |made| *made)
-            .column("SCATTER_FINISH_RATIO", |_| 1.0);
-        self.send_table(statement, result.finish(), None, None)
+    };
+    // Rows and indexes part ways, and an index that is split parts from its neighbours.
+    if !table.indexes.is_empty() {
+        points.push(keys::range(table.id, None).start);
     }
-
-    pub(crate) fn region_table(
-        &mut self,
-        statement: &Statement,
-        name: &ast::TableName,
-        index: Option<&str>,
-        bound: Option<&Bound>,
-    ) -> Result<Arc<SystemTable>> {
-        let table = self.locked_table(statement, name, bound)?;
-        let range = match index {
-            Some(_) => keys::range(table.id, index_named(&table, index)?),
-            None => keys::table_range(table.id),
-        };
-        let regions = self.server.coprocessor.regions.describe(table.id, &range, &statement.cx)?;
-        let rows = regions.into_iter().map(|region| {
-            let bounds =
-                [&region.range.start, &region.range.end].map(|key| describe_key(&table, key));
-            Arc::new((region, bounds))
-        });
-        let placement = self.server.coprocessor.endpoint.placement();
-        Ok(SystemTable::of(rows.collect())
-            .column("REGION_ID", |row| u64::from(row.0.id))
-            .typed_column("START_KEY", DataType::TEXT, |row| row.1[0].clone())
-            .typed_column("END_KEY", DataType::TEXT, |row| row.1[1].clone())
-            // A region has one copy, which goes by the region's own id.
-            .column("LEADER_ID", |row| u64::from(row.0.id))
-            .column("LEADER_STORE_ID", move |row| {
-                placement.store_of(row.0.id).map_or(STORE_ID, u64::from)
-            })
-            .column("PEERS", |row| row.0.id.to_string())
-            .column("SCATTERING", |_| 0_u64)
-            .column("WRITTEN_BYTES", |row| row.0.written_bytes)
-            .column("READ_BYTES", |row| row.0.read_bytes)
-            .column("APPROXIMATE_SIZE(MB)", |row| row.0.bytes.div_ceil(1 << 20))
-            .column("APPROXIMATE_KEYS", |row| row.0.keys)
-            .finish())
+    if let Some(index) = index {
+        let range = keys::range(table.id, Some(index));
+        points.extend(table.indexes.iter().any(|other| other.id < index.id).then_some(range.start));
+        points.extend(table.indexes.iter().any(|other| other.id > index.id).then_some(range.end));
     }
+    let made = frame.session.server.coprocessor.regions.split(table.id, points)?;
+    let result = SystemTable::of(vec![made as u64])
+        .column("TOTAL_SPLIT_REGION", |made| *made)
+        .column("SCATTER_FINISH_RATIO", |_| 1.0);
+    query::send_table(frame, result.finish(), None)
+}
 
-    /// The table, with DDL kept off it until the transaction ends.
-    pub(crate) fn locked_table(
-        &mut self,
-        statement: &Statement,
-        name: &ast::TableName,
-        bound: Option<&Bound>,
-    ) -> Result<Arc<Table>> {
-        let find =
-            |session: &Self| session.planning(bound).binder(&statement.cx).stored_table(name);
-        loop {
-            let table = find(self)?;
-            self.lock_to_inspect(&table, &statement.cx.ledger)?;
-            if Arc::ptr_eq(&table, &find(self)?) {
-                return Ok(table);
-            }
+pub(crate) fn table(
+    frame: &mut Frame,
+    name: &ast::TableName,
+    index: Option<&str>,
+) -> Result<Arc<SystemTable>> {
+    let table = locked_table(frame, name)?;
+    let range = match index {
+        Some(_) => keys::range(table.id, index_named(&table, index)?),
+        None => keys::table_range(table.id),
+    };
+    let regions = frame.session.server.coprocessor.regions.describe(table.id, &range, &frame.cx)?;
+    let rows = regions.into_iter().map(|region| {
+        let bounds = [&region.range.start, &region.range.end].map(|key| describe_key(&table, key));
+        Arc::new((region, bounds))
+    });
+    let placement = frame.session.server.coprocessor.endpoint.placement();
+    Ok(SystemTable::of(rows.collect())
+        .column("REGION_ID", |row| u64::from(row.0.id))
+        .typed_column("START_KEY", DataType::TEXT, |row| row.1[0].clone())
+        .typed_column("END_KEY", DataType::TEXT, |row| row.1[1].clone())
+        // A region has one copy, which goes by the region's own id.
+        .column("LEADER_ID", |row| u64::from(row.0.id))
+        .column("LEADER_STORE_ID", move |row| {
+            placement.store_of(row.0.id).map_or(STORE_ID, u64::from)
+        })
+        .column("PEERS", |row| row.0.id.to_string())
+        .column("SCATTERING", |_| 0_u64)
+        .column("WRITTEN_BYTES", |row| row.0.written_bytes)
+        .column("READ_BYTES", |row| row.0.read_bytes)
+        .column("APPROXIMATE_SIZE(MB)", |row| row.0.bytes.div_ceil(1 << 20))
+        .column("APPROXIMATE_KEYS", |row| row.0.keys)
+        .finish())
+}
+
+/// The table, with DDL kept off it until the transaction ends.
+fn locked_table(frame: &mut Frame, name: &ast::TableName) -> Result<Arc<Table>> {
+    let find = |frame: &Frame| Planning::of(frame).binder().stored_table(name);
+    loop {
+        let table = find(frame)?;
+        transaction::lock_to_inspect(frame, &table)?;
+        if Arc::ptr_eq(&table, &find(frame)?) {
+            return Ok(table);
         }
     }
 }

@@ -1,0 +1,55 @@
+//! The statements about users, roles and privileges.
+
+use reckon_accounts::{Circumstances, show_privileges};
+use reckon_error::Result;
+use reckon_sql::ast;
+
+use super::query;
+use crate::frame::Frame;
+use crate::transaction;
+
+pub(crate) fn run(frame: &mut Frame, command: &ast::Accounts) -> Result<()> {
+    let accounts = &frame.session.server.accounts;
+    let table = match command {
+        ast::Accounts::Change(command) => return change(frame, command),
+        ast::Accounts::SetRole(roles) => {
+            let rights = accounts.set_role(&frame.rights, roles)?;
+            frame.session.set_rights(rights);
+            return Ok(());
+        }
+        ast::Accounts::ShowGrants { user, using } => {
+            accounts.show_grants(&frame.rights, user, using)?
+        }
+        ast::Accounts::ShowCreateUser(user) => accounts.show_create_user(&frame.rights, user)?,
+        ast::Accounts::ShowPrivileges => show_privileges(),
+    };
+    query::send_table(frame, table, None)
+}
+
+/// Like DDL, it commits the open transaction first.
+fn change(frame: &mut Frame, change: &ast::AccountChange) -> Result<()> {
+    transaction::check_writable(frame.session)?;
+    transaction::commit(frame)?;
+    let server = &frame.session.server;
+    let schema = server.catalog.schema();
+    let circumstances = Circumstances {
+        rights: &frame.rights,
+        database: frame.database.as_deref(),
+        table_exists: &|database, name| {
+            schema.table(database, name).is_some()
+                || schema.view(database, name).is_some()
+                || server.system_table(database, name).is_some()
+        },
+        require_group: &|name| server.governor.require(name),
+        warn: &|level, condition| frame.cx.warnings.push(level, condition),
+    };
+    server.accounts.change(change, &circumstances)
+}
+
+/// There is nothing to flush but the passwords that logins have shown.
+pub(crate) fn flush(frame: &mut Frame, privileges: bool) -> Result<()> {
+    if privileges {
+        frame.session.server.accounts.forget_cached_passwords();
+    }
+    transaction::commit(frame)
+}

@@ -1,0 +1,127 @@
+//! Prepares a statement, for the binary protocol and for PREPARE.
+
+use std::sync::Arc;
+
+use reckon_error::Result;
+use reckon_insight::SqlInfo;
+use reckon_meter::Reservation;
+use reckon_plan::Action;
+use reckon_sql::Parsed;
+use reckon_sql::ast::{self, Statement as S};
+use reckon_types::{Completion, DataType, ResultColumn, Value};
+
+use crate::frame::{Frame, Phase, Role};
+use crate::state::plan_cache::Template;
+use crate::state::prepared::{Prepared, Slot};
+use crate::variables::text_of;
+use crate::{admission, errors, parse, planning};
+
+/// What a prepared statement takes besides its tree and its texts, here and in the protocol.
+const ENTRY_BYTES: u64 = 1024;
+
+/// A text that has been parsed, and the memory that it takes.
+struct Candidate {
+    parsed: Parsed,
+    sql: Arc<SqlInfo>,
+    bytes: u64,
+}
+
+/// Returns the statement and its result's columns.
+pub(crate) fn binary(frame: &mut Frame, sql: &[u8]) -> Result<(Prepared, Vec<ResultColumn>)> {
+    let candidate = parse_and_admit(frame, sql)?;
+    let columns = check(frame, &candidate.parsed)?;
+    Ok((keep(frame, candidate)?, columns))
+}
+
+/// The columns that a query would give.
+pub(crate) fn columns(frame: &mut Frame, sql: &[u8]) -> Result<Vec<ResultColumn>> {
+    let candidate = parse_and_admit(frame, sql)?;
+    check(frame, &candidate.parsed)
+}
+
+/// PREPARE
+pub(crate) fn named(frame: &mut Frame, name: &str, text: &ast::Expr) -> Result<Completion> {
+    frame.record.role = Role::Preparation;
+    frame.session.prepared.remove_named(name);
+    let sql = match planning::evaluate(frame, text)?.0 {
+        Value::Bytes(text) => {
+            frame.session.variables.character_set_client.encode(&text).into_owned()
+        }
+        Value::Null => b"NULL".to_vec(),
+        other => text_of(&other).into_bytes(),
+    };
+    let mut candidate = parse(frame, &sql)?;
+    candidate.bytes += name.len() as u64;
+    check(frame, &candidate.parsed)?;
+    let prepared = keep(frame, candidate)?;
+    frame.session.prepared.add_named(name, prepared);
+    Ok(Completion { info: "Statement prepared".into(), ..Completion::default() })
+}
+
+pub(crate) fn deallocate(frame: &mut Frame, name: &str) -> Result<()> {
+    match frame.session.prepared.remove_named(name) {
+        true => Ok(()),
+        false => Err(errors::unknown_statement(name, "DEALLOCATE PREPARE")),
+    }
+}
+
+fn parse(frame: &mut Frame, sql: &[u8]) -> Result<Candidate> {
+    frame.phase = Phase::Parsing;
+    let dialect = frame.session.variables.dialect();
+    let before = frame.cx.ledger.allocated_bytes();
+    let parsed = parse::only_statement(sql, &dialect)?;
+    let sql = Arc::new(parse::identify(sql, Some(&parsed), &dialect));
+    let bytes = frame.cx.ledger.allocated_bytes().saturating_sub(before) + ENTRY_BYTES;
+    Ok(Candidate { parsed, sql, bytes })
+}
+
+/// For a command that is no SQL itself. It is charged to the digest of the text that it is about,
+/// and enters its resource group as that text would.
+fn parse_and_admit(frame: &mut Frame, sql: &[u8]) -> Result<Candidate> {
+    let candidate = parse(frame, sql);
+    frame.running.set_sql(match &candidate {
+        Ok(candidate) => candidate.sql.clone(),
+        Err(_) => Arc::new(parse::identify(sql, None, &frame.session.variables.dialect())),
+    });
+    frame.running.set_plan(None, false);
+    let candidate = candidate?;
+    admission::follow_cluster(frame, &candidate.parsed.statement)?;
+    admission::admit(frame, &candidate.parsed.statement)?;
+    Ok(candidate)
+}
+
+/// Plans the statement once with NULL parameters, to find its errors and its columns.
+fn check(frame: &mut Frame, parsed: &Parsed) -> Result<Vec<ResultColumn>> {
+    let tree = &parsed.statement;
+    if matches!(tree, S::Prepare { .. } | S::Execute { .. } | S::Deallocate(_) | S::Use(_))
+        || tree.load_mode().is_some()
+    {
+        return Err(errors::not_preparable());
+    } else if parsed.parameters > u16::MAX.into() {
+        return Err(errors::too_many_parameters());
+    } else if !tree.reads_or_writes_rows() {
+        return frame.cx.check().map(|()| Vec::new());
+    }
+    frame.set_parameters(vec![(Value::Null, DataType::Null); parsed.parameters]);
+    // Whoever runs the statement will hear its warnings.
+    let conditions = frame.cx.warnings.count();
+    let planned = planning::plan_anew(frame, tree)?;
+    frame.cx.warnings.truncate(conditions);
+    Ok(match (&planned.plan.action, tree) {
+        (Action::Query { columns, .. }, S::Query(query)) if query.into.is_empty() => {
+            columns.clone()
+        }
+        _ => Vec::new(),
+    })
+}
+
+fn keep(frame: &Frame, candidate: Candidate) -> Result<Prepared> {
+    let Candidate { parsed, sql, bytes } = candidate;
+    Ok(Prepared {
+        _slot: Slot::take(&frame.session.server)?,
+        _memory: Reservation::try_new(&frame.session.memory.state, bytes)?,
+        template: Template::new(parsed.statement, frame.database.clone()),
+        parameters: parsed.parameters,
+        sql,
+    })
+}

@@ -1,0 +1,300 @@
+//! Queries, INSERT, UPDATE and DELETE: the statements that have a plan.
+
+use std::cell::Cell;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use reckon_analyze::RowChanges;
+use reckon_catalog::{SystemTable, Table};
+use reckon_error::{Kind, Result, sql_errors};
+use reckon_exec::{Changes, Execution, RuntimeStats, Stage, Tuning, WriteOptions, Written};
+use reckon_expr::Context;
+use reckon_operators::{Operator, Source};
+use reckon_plan::{Action, FileRows, Plan, Write};
+use reckon_sql::ast;
+use reckon_types::{Batch, Completion, DataType, ResultColumn, Value, local_files_disabled};
+
+use crate::checkpoint::Checkpoint;
+use crate::frame::Frame;
+use crate::planning::{self, Planning};
+use crate::state::plan_cache::Planned;
+use crate::variables::Variables;
+use crate::{errors, hints, transaction};
+
+sql_errors! {
+    cannot_run_again() as Aborted = 1213, "40001",
+        "A row that the statement read has changed, and the file cannot be read twice; try restarting transaction";
+}
+
+/// Where a statement's rows go.
+#[derive(Clone, Copy)]
+pub(crate) enum Destination<'a> {
+    /// The frame's sink, or the tables of a write.
+    Usual,
+    /// The sink of a query that is only a SLEEP. As in MySQL, that gives 1 if it is cut short.
+    Sleeper,
+    Variables(&'a [String]),
+    /// The query has one row and one column.
+    Value(&'a Cell<Option<(Value, DataType)>>),
+    /// EXPLAIN ANALYZE keeps only the statistics.
+    Measured(&'a Arc<RuntimeStats>),
+    /// The copy of its table that a staged load fills.
+    Stage(&'a Arc<Table>),
+}
+
+pub(crate) fn run(frame: &mut Frame, tree: &ast::Statement) -> Result<Completion> {
+    let destination = match tree {
+        ast::Statement::Query(query) if !query.into.is_empty() => {
+            Destination::Variables(&query.into)
+        }
+        ast::Statement::Query(query) if only_sleeps(query) => Destination::Sleeper,
+        _ => Destination::Usual,
+    };
+    run_into(frame, tree, destination)
+}
+
+pub(crate) fn run_into(
+    frame: &mut Frame,
+    tree: &ast::Statement,
+    destination: Destination,
+) -> Result<Completion> {
+    let planned = plan_and_lock(frame, tree)?;
+    execute(frame, &planned.plan, destination)
+}
+
+/// For SET and DO. An expression with a subquery runs as a statement inside the frame's.
+pub(crate) fn value(frame: &mut Frame, expr: &ast::Expr) -> Result<(Value, DataType)> {
+    if let Some(value) = Planning::of(frame).binder().evaluate(expr)? {
+        return Ok(value);
+    }
+    let item = ast::SelectItem::Expr { expr: expr.clone(), alias: None, text: String::new() };
+    let select = ast::Select { items: vec![item], ..ast::Select::default() };
+    let query = ast::Statement::Query(Box::new(ast::Query {
+        with: None,
+        body: ast::QueryBody::Select(Box::new(select)),
+        order_by: Vec::new(),
+        limit: None,
+        locks: Vec::new(),
+        // With INTO, no limit applies, and a DECIMAL is not made text.
+        into: vec![String::new()],
+    }));
+    let value = Cell::new(None);
+    frame.inside(|inner| run_into(inner, &query, Destination::Value(&value)))?;
+    Ok(value.take().unwrap_or((Value::Null, DataType::Null)))
+}
+
+/// Sends the rows of `table` that pass `filter` as the statement's result.
+pub(crate) fn send_table(
+    frame: &mut Frame,
+    table: Arc<SystemTable>,
+    filter: Option<&ast::Expr>,
+) -> Result<()> {
+    let plan = Planning::of(frame).binder().plan_rows(table, filter)?;
+    execute_once(frame, &plan, Destination::Usual).map(drop)
+}
+
+/// Gives a plan that stays valid: DDL is kept off its tables until the transaction ends.
+pub(crate) fn plan_and_lock(frame: &mut Frame, tree: &ast::Statement) -> Result<Rc<Planned>> {
+    hints::apply(frame, tree);
+    let conditions = frame.cx.warnings.count();
+    loop {
+        let planned = planning::plan(frame, tree)?;
+        for used in &planned.plan.tables {
+            transaction::lock_table(frame, &used.table, used.locks_rows)?;
+        }
+        for (table, to_write) in planned.plan.related_tables() {
+            transaction::keep_ddl_off(frame, table, to_write)?;
+        }
+        // DDL may have got in between the planning and the locks.
+        let session = &mut *frame.session;
+        let latest =
+            if planned.plan.tables.is_empty() { None } else { session.server.catch_up()? };
+        if planned.basis.schema_generation == session.schema().generation() {
+            if let Some(latest) = latest {
+                session.transaction().inner.lock().offer(latest);
+            }
+            session.member.planned(&frame.cx.ledger)?;
+            return Ok(planned);
+        }
+        frame.cx.warnings.truncate(conditions);
+    }
+}
+
+/// If a row changes between being read and being locked, the plan runs again, as if for the first time.
+pub(crate) fn execute(
+    frame: &mut Frame,
+    plan: &Plan,
+    destination: Destination,
+) -> Result<Completion> {
+    if !locks_rows(plan) {
+        return execute_once(frame, plan, destination);
+    }
+    let checkpoint = Checkpoint::take(frame);
+    loop {
+        match execute_once(frame, plan, destination) {
+            Err(error) if error.is(Kind::StaleRead) => checkpoint.restore(frame),
+            outcome => return outcome,
+        }
+    }
+}
+
+fn locks_rows(plan: &Plan) -> bool {
+    plan.tables.iter().any(|used| used.locks_rows || used.shares_rows)
+}
+
+fn execute_once(frame: &mut Frame, plan: &Plan, destination: Destination) -> Result<Completion> {
+    let run = begin_execution(frame, plan, destination)?;
+    let _subqueries = run.answer_subqueries(plan);
+    let (mut rows, columns) = match &plan.action {
+        Action::Write(plan) => return write(frame, &run, plan, destination),
+        Action::Query { source, columns } => (run.build(source)?, columns),
+    };
+    let cx = &*run.cx;
+    match destination {
+        Destination::Usual | Destination::Stage(_) => frame.send(columns, &mut *rows)?,
+        Destination::Sleeper => frame.send(columns, &mut sleep(&mut *rows, cx)?)?,
+        Destination::Variables(names) => return select_into(names, columns, &mut *rows, cx),
+        Destination::Value(value) => {
+            let row = rows.next(cx)?;
+            value.set(row.map(|row| (row.column(0).value(0), columns[0].data_type.clone())));
+        }
+        Destination::Measured(_) => while rows.next(cx)?.is_some() {},
+    }
+    frame.record.found_rows = run.state.found_rows();
+    Ok(Completion::default())
+}
+
+fn begin_execution(frame: &mut Frame, plan: &Plan, destination: Destination) -> Result<Execution> {
+    let session = &mut *frame.session;
+    let transaction = if plan.tables.is_empty() {
+        // A plan that reads no stored table must not open the session's transaction.
+        Arc::new(Mutex::new(session.transactions.begin()))
+    } else {
+        session.transaction().inner.clone()
+    };
+    let view = if locks_rows(plan) {
+        transaction.lock().latest_view()?
+    } else {
+        transaction.lock().consistent_view()?
+    };
+    Ok(Execution {
+        cx: frame.cx.clone(),
+        catalog: session.server.catalog.clone(),
+        coprocessor: session.server.coprocessor.clone(),
+        transaction,
+        view,
+        tuning: tuning(&session.variables),
+        stats: match destination {
+            Destination::Measured(stats) => stats.clone(),
+            _ => Arc::default(),
+        },
+        state: Default::default(),
+    })
+}
+
+fn tuning(variables: &Variables) -> Tuning {
+    Tuning {
+        scan_concurrency: variables.tidb_distsql_scan_concurrency.count(),
+        index_lookup_size: variables.tidb_index_lookup_size.count(),
+        index_lookup_concurrency: match variables.tidb_index_lookup_concurrency.count() {
+            0 => variables.tidb_executor_concurrency.count(),
+            own => own,
+        },
+        uses_column_cache: variables.reckon_enable_column_cache,
+        store_batch_size: variables.tidb_store_batch_size.count(),
+        lock_wait_timeout: variables.innodb_lock_wait_timeout.seconds(),
+    }
+}
+
+fn write(
+    frame: &mut Frame,
+    run: &Execution,
+    plan: &Write,
+    destination: Destination,
+) -> Result<Completion> {
+    let variables = &frame.session.variables;
+    let options = WriteOptions {
+        foreign_key_checks: variables.foreign_key_checks,
+        auto_increment_step: variables.auto_increment_increment.0 as u64,
+        auto_increment_offset: variables.auto_increment_offset.0 as u64,
+        found_rows: frame.session.client.found_rows,
+    };
+    let Written { tables, generated_id, mut completion } = match plan.file() {
+        Some(file) => load(frame, run, plan, file, options, destination)?,
+        None => run.write(plan, options)?,
+    };
+    let changes = tables.into_iter().map(|(table, Changes { added, removed, updated })| {
+        (table, RowChanges { added, removed, updated })
+    });
+    frame.session.transaction().changes.statement.extend(changes);
+    if let Some(id) = generated_id.or(run.cx.user_variables.take_insert_id()) {
+        frame.session.previous.last_insert_id = id;
+        completion.last_insert_id = id;
+    }
+    Ok(completion)
+}
+
+/// LOAD DATA LOCAL INFILE is an INSERT whose rows come from the client while it runs.
+fn load(
+    frame: &mut Frame,
+    run: &Execution,
+    plan: &Write,
+    file: &FileRows,
+    options: WriteOptions,
+    destination: Destination,
+) -> Result<Written> {
+    check_local_files(frame)?;
+    let session = &*frame.session;
+    let stage = match destination {
+        Destination::Stage(copy) => Some(Stage { copy, transactions: &session.transactions }),
+        _ => None,
+    };
+    let charset = file.charset.unwrap_or(session.variables.character_set_database);
+    let input = frame.sink.local_file(&file.name, session.variables.net_read_timeout.seconds())?;
+    run.load(plan, options, (input, charset), stage)
+        .map_err(|error| if error.is(Kind::StaleRead) { cannot_run_again() } else { error })
+}
+
+pub(crate) fn check_local_files(frame: &Frame) -> Result<()> {
+    let is_allowed = frame.session.server.globals.get().local_infile;
+    if is_allowed { Ok(()) } else { Err(local_files_disabled()) }
+}
+
+fn only_sleeps(query: &ast::Query) -> bool {
+    let ast::QueryBody::Select(select) = &query.body else { return false };
+    matches!(
+        (&select.items[..], &select.from),
+        ([ast::SelectItem::Expr { expr: ast::Expr::Function(call), .. }], None) if call.name == "SLEEP"
+    )
+}
+
+fn sleep(rows: &mut dyn Operator, cx: &Context) -> Result<Source> {
+    let row = rows.next(cx).or_else(|error| match cx.check() {
+        Ok(()) => Err(error),
+        Err(_) => Ok(Some(Batch::from_rows(&[DataType::BIGINT], &[vec![Value::Int(1)]]))),
+    })?;
+    Ok(Source::new(Vec::from_iter(row)))
+}
+
+fn select_into(
+    names: &[String],
+    columns: &[ResultColumn],
+    rows: &mut dyn Operator,
+    cx: &Context,
+) -> Result<Completion> {
+    if names.len() != columns.len() {
+        return Err(errors::column_count());
+    }
+    let Some(first) = rows.next(cx)? else {
+        cx.warn(errors::no_data());
+        return Ok(Completion::default());
+    };
+    for ((name, value), column) in names.iter().zip(first.row(0)).zip(columns) {
+        cx.user_variables.set(name, &value, &column.data_type)?;
+    }
+    if first.len() > 1 || rows.next(cx)?.is_some() {
+        return Err(errors::too_many_rows());
+    }
+    Ok(Completion { affected_rows: 1, ..Completion::default() })
+}
