@@ -8,7 +8,7 @@ use arc_swap::ArcSwap;
 use reckon_catalog::keys::Space;
 use reckon_catalog::{Change, Mirror};
 use reckon_error::Result;
-use reckon_meter::MemoryScope;
+use reckon_meter::ServerOwned;
 use reckon_sql::ast::AccountName;
 use reckon_store::{Snapshot, Store, WriteBatch};
 
@@ -16,7 +16,7 @@ use crate::account::{Account, Directory};
 use crate::{root, stored};
 
 pub struct Accounts {
-    pub(crate) current: ArcSwap<Directory>,
+    pub(crate) current: ServerOwned<ArcSwap<Directory>>,
     mirror: Mirror,
     /// Chooses the plugin that an unknown user seems to have.
     pub(crate) decoys: RandomState,
@@ -28,7 +28,7 @@ impl Accounts {
     pub fn open(store: Arc<dyn Store>) -> Result<Arc<Self>> {
         let snapshot = store.snapshot()?;
         let accounts = Self {
-            current: ArcSwap::default(),
+            current: ServerOwned::default(),
             mirror: Mirror::new(store.clone(), &[Space::Accounts], &*snapshot),
             decoys: RandomState::new(),
             requires_secure_transport: false.into(),
@@ -106,23 +106,24 @@ impl Accounts {
         make: impl FnOnce(&mut Directory) -> Result<()>,
     ) -> Result<()> {
         let change = self.begin_change()?;
-        let _server = MemoryScope::server();
-        let old = self.current.load_full();
-        let mut new = Directory::clone(&old);
-        make(&mut new)?;
-        for name in old.accounts.keys().filter(|name| new.get(name).is_none()) {
-            batch.delete(&stored::key(name));
-        }
-        for (name, account) in &new.accounts {
-            if old.accounts.get(name).is_none_or(|before| !Arc::ptr_eq(before, account)) {
-                batch.put(&stored::key(name), &stored::encode(account)?);
+        self.current.with(move |current| {
+            let old = current.load_full();
+            let mut new = Directory::clone(&old);
+            make(&mut new)?;
+            for name in old.accounts.keys().filter(|name| new.get(name).is_none()) {
+                batch.delete(&stored::key(name));
             }
-        }
-        if !batch.is_empty() {
-            change.commit(batch)?;
-            new.generation += 1;
-            self.current.store(Arc::new(new));
-        }
-        Ok(())
+            for (name, account) in &new.accounts {
+                if old.accounts.get(name).is_none_or(|before| !Arc::ptr_eq(before, account)) {
+                    batch.put(&stored::key(name), &stored::encode(account)?);
+                }
+            }
+            if !batch.is_empty() {
+                change.commit(batch)?;
+                new.generation += 1;
+                current.store(Arc::new(new));
+            }
+            Ok(())
+        })
     }
 }

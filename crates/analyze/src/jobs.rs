@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use reckon_meter::MemoryScope;
+use reckon_meter::ServerOwned;
 
 const ENDED_JOBS_KEPT: usize = 64;
 
@@ -62,26 +62,30 @@ impl AnalyzeJob {
     }
 }
 
-/// By number, in the order in which they began. They are the server's memory.
+/// By number, in the order in which they began.
 #[derive(Default)]
-pub(crate) struct Jobs(Mutex<BTreeMap<u64, AnalyzeJob>>);
+pub(crate) struct Jobs(Mutex<ServerOwned<BTreeMap<u64, AnalyzeJob>>>);
 
 impl Jobs {
     pub(crate) fn add(&self, job: &AnalyzeJob) -> u64 {
-        let _server = MemoryScope::server();
-        let mut jobs = self.0.lock();
-        let number = jobs.last_key_value().map_or(0, |(last, _)| last + 1);
-        let ended = jobs.iter().rev().filter(|(_, job)| job.ended_at.is_some());
-        if let Some(newest_dropped) = ended.map(|(number, _)| *number).nth(ENDED_JOBS_KEPT - 1) {
-            jobs.retain(|number, job| *number > newest_dropped || job.ended_at.is_none());
-        }
-        jobs.insert(number, job.clone());
-        number
+        self.0.lock().change(|jobs| {
+            let number = jobs.last_key_value().map_or(0, |(last, _)| last + 1);
+            let ended = jobs.iter().rev().filter(|(_, job)| job.ended_at.is_some());
+            if let Some(newest_dropped) = ended.map(|(number, _)| *number).nth(ENDED_JOBS_KEPT - 1)
+            {
+                jobs.retain(|number, job| *number > newest_dropped || job.ended_at.is_none());
+            }
+            jobs.insert(number, job.clone());
+            number
+        })
     }
 
     pub(crate) fn update(&self, number: u64, change: impl FnOnce(&mut AnalyzeJob)) {
-        let _server = MemoryScope::server();
-        self.0.lock().get_mut(&number).map(change);
+        self.0.lock().change(|jobs| {
+            if let Some(job) = jobs.get_mut(&number) {
+                change(job);
+            }
+        });
     }
 
     pub(crate) fn newest_first(&self) -> Vec<AnalyzeJob> {

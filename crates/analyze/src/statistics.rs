@@ -1,8 +1,8 @@
 //! The server's statistics: in memory for the planner, and in the store for the next start.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use hashbrown::{HashMap, HashSet};
@@ -12,7 +12,7 @@ use reckon_catalog::keys::Space;
 use reckon_catalog::{Catalog, Change, Mirror, StorageId, Table};
 use reckon_copr::Coprocessor;
 use reckon_error::Result;
-use reckon_meter::{Ledger, MemoryScope};
+use reckon_meter::{Ledger, NextRound, ServerArc, ServerOwned, Worker};
 use reckon_stats::{Subject, TableStats};
 use reckon_store::{Snapshot, Store, Version, WriteBatch};
 
@@ -22,27 +22,30 @@ use crate::jobs::Jobs;
 use crate::stored;
 
 /// A crash loses the changes to the counts in this long, until the table is next analyzed.
-const SAVE_COUNTS_EVERY: Duration = Duration::from_secs(2);
+const NEXT_SAVE: NextRound = NextRound::After(Duration::from_secs(2));
 /// Plans for tables with fewer rows are not worth making again as the tables grow.
 const SMALL_TABLE_ROWS: u64 = 64;
+
+type Tables = HashMap<StorageId, Arc<Mutex<TableState>>>;
 
 pub struct Statistics {
     pub(crate) store: Arc<dyn Store>,
     pub(crate) catalog: Arc<Catalog>,
     pub(crate) coprocessor: Coprocessor,
     pub(crate) jobs: Jobs,
-    tables: RwLock<HashMap<StorageId, Arc<Mutex<TableState>>>>,
+    tables: RwLock<ServerOwned<Tables>>,
     generation: AtomicU64,
     /// A change lasts from reading counts until they are stored, so older ones never overwrite newer.
     counts: Mirror,
     distributions: Mirror,
-    is_stopped: AtomicBool,
+    /// Saves the counts.
+    saver: Worker,
 }
 
 #[derive(Default)]
 pub(crate) struct TableState {
     pub(crate) counter: RowCounter,
-    pub(crate) stats: Option<Arc<TableStats>>,
+    pub(crate) stats: Option<ServerArc<TableStats>>,
     /// The run that has the table. There is one at a time.
     pub(crate) holder: Option<Holder>,
     pub(crate) due_since: Option<Instant>,
@@ -82,22 +85,24 @@ impl Statistics {
             generation: AtomicU64::new(0),
             counts,
             distributions,
-            is_stopped: AtomicBool::new(false),
+            saver: Worker::new("save-counts", "row-counts"),
         });
         statistics.read_counts(&*snapshot)?;
         statistics.read_distributions(&*snapshot)?;
         statistics.delete_orphans()?;
-        let weak = Arc::downgrade(&statistics);
-        std::thread::Builder::new()
-            .name("save-counts".into())
-            .spawn(move || save_until_dropped(&weak))
-            .map_err(reckon_error::internal)?;
+        let round = |statistics: &Arc<Self>| {
+            if let Err(error) = statistics.save_counts() {
+                tracing::warn!(%error, "could not save the tables' row counts");
+            }
+            NEXT_SAVE
+        };
+        statistics.saver.start_on(&statistics, NEXT_SAVE, round).map_err(reckon_error::internal)?;
         Ok(statistics)
     }
 
     /// Saves the counts for the last time.
     pub fn stop(&self) -> Result<()> {
-        self.is_stopped.store(true, Ordering::Relaxed);
+        self.saver.stop();
         self.save_counts()
     }
 
@@ -159,7 +164,7 @@ impl Statistics {
     }
 
     pub fn of(&self, table: &Table) -> Option<Arc<TableStats>> {
-        self.inspect(table.storage(), |state| state.stats.clone())?
+        self.inspect(table.storage(), |state| state.stats.as_deref().cloned())?
     }
 
     /// Rises when a table gets new statistics, or its size doubles or halves. A plan made at an
@@ -170,8 +175,7 @@ impl Statistics {
 
     /// Lets go of a dropped table. The catalog reclaims what is stored.
     pub fn forget(&self, storage: StorageId) {
-        let _server = MemoryScope::server();
-        self.tables.write().remove(&storage);
+        self.tables.write().change(|tables| drop(tables.remove(&storage)));
     }
 
     pub(crate) fn inspect<T>(
@@ -186,8 +190,7 @@ impl Statistics {
         if let Some(state) = self.tables.read().get(&storage) {
             return state.clone();
         }
-        let _server = MemoryScope::server();
-        self.tables.write().entry(storage).or_default().clone()
+        self.tables.write().change(|tables| tables.entry(storage).or_default().clone())
     }
 
     /// Replaces a table's statistics, and its counts too if a run saw `analyzed_rows`. One commit
@@ -213,8 +216,7 @@ impl Statistics {
         }
         change.commit(batch)?;
 
-        let _server = MemoryScope::server();
-        let stats = Arc::new(TableStats::from_bytes(&bytes)?);
+        let stats = ServerOwned::try_new(|| TableStats::from_bytes(&bytes).map(Arc::new))?;
         let mut state = state.lock();
         if let (Some(rows), Some(counts)) = (analyzed_rows, counts) {
             state.counter.finish_analyze(rows, now);
@@ -272,7 +274,7 @@ impl Statistics {
             let state = self.state(storage);
             let mut state = state.lock();
             if std::mem::replace(&mut state.stats_hash, hash) != hash {
-                state.stats = Some(Arc::new(stats));
+                state.stats = Some(ServerArc::share(|| stats));
                 self.generation.fetch_add(1, Ordering::Release);
             }
         })
@@ -284,8 +286,11 @@ impl Statistics {
         let existing: HashSet<StorageId> =
             self.catalog.schema().tables().map(|it| it.storage()).collect();
         let mut batch = WriteBatch::new();
-        if self.store.cluster().is_none() {
-            for (storage, _) in self.tables.write().extract_if(|id, _| !existing.contains(id)) {
+        if self.store.limits().sees_every_commit {
+            let is_orphan = |id: &StorageId, _: &mut _| !existing.contains(id);
+            let orphans: Vec<_> =
+                self.tables.write().change(|it| it.extract_if(is_orphan).collect());
+            for (storage, _) in orphans {
                 batch.delete(&stored::counts_key(storage));
                 batch.delete(&stored::distributions_key(storage));
             }
@@ -294,16 +299,5 @@ impl Statistics {
             self.store.commit(batch)?;
         }
         Ok(())
-    }
-}
-
-fn save_until_dropped(statistics: &Weak<Statistics>) {
-    loop {
-        std::thread::sleep(SAVE_COUNTS_EVERY);
-        let is_running = |it: &Arc<Statistics>| !it.is_stopped.load(Ordering::Relaxed);
-        let Some(statistics) = statistics.upgrade().filter(is_running) else { return };
-        if let Err(error) = statistics.save_counts() {
-            tracing::warn!(%error, "could not save the tables' row counts");
-        }
     }
 }

@@ -7,7 +7,7 @@ use arc_swap::ArcSwap;
 use hashbrown::{HashMap, HashSet};
 use parking_lot::RwLock;
 use reckon_error::{Result, sql_errors};
-use reckon_meter::MemoryScope;
+use reckon_meter::ServerOwned;
 use reckon_store::{Snapshot, Store, WriteBatch};
 use reckon_types::{Collation, DataType};
 
@@ -22,12 +22,14 @@ sql_errors! {
     out_of_ids() = 1105, "HY000", "No ids are left for new tables, indexes and regions";
 }
 
+type Counters = HashMap<(StorageId, TableCounter), Arc<Counter>>;
+
 pub struct Catalog {
     pub(crate) store: Arc<dyn Store>,
-    schema: ArcSwap<Schema>,
+    schema: ServerOwned<ArcSwap<Schema>>,
     mirror: Mirror,
     ids: Counter,
-    counters: RwLock<HashMap<(StorageId, TableCounter), Arc<Counter>>>,
+    counters: RwLock<ServerOwned<Counters>>,
     pub(crate) reclaimer: Reclaimer,
     forget: OnceLock<Box<dyn Fn(StorageId) + Send + Sync>>,
 }
@@ -39,7 +41,7 @@ impl Catalog {
         let format_key = Space::Server.key(&[b"format"]);
         let format = stored_format(&*snapshot)?;
         let catalog = Self {
-            schema: ArcSwap::from_pointee(load(&*snapshot, None)?),
+            schema: ServerOwned::try_new(|| load(&*snapshot, None).map(ArcSwap::from_pointee))?,
             mirror: Mirror::new(
                 store.clone(),
                 &[Space::Tables, Space::Databases, Space::Views],
@@ -102,32 +104,33 @@ impl Catalog {
         make: impl FnOnce(&mut Edit) -> Result<T>,
     ) -> Result<T> {
         let change = self.mirror.change(|latest| self.reload(latest))?;
-        let _server = MemoryScope::server();
-        let mut edit = Edit {
-            schema: Schema { temporary: temporary.clone(), ..Schema::clone(&self.schema()) },
-            batch: WriteBatch::new(),
-            node: self.store.node(),
-            term: None,
-            garbage: Vec::new(),
-            dropped: Vec::new(),
-            stale_counters: Vec::new(),
-            version: self.store.snapshot()?.version() + 1,
-        };
-        let made = make(&mut edit)?;
-        let changed = std::mem::take(&mut edit.schema.temporary);
-        if !edit.batch.is_empty() {
-            change.commit_in(edit.term, edit.batch)?;
-            edit.schema.generation += 1;
-            for &(storage, which) in &edit.stale_counters {
-                self.counters.write().remove(&(storage, which));
-                Counter::new(self.store.clone(), which.key(storage), 0).reread()?;
+        self.schema.with(|published| {
+            let mut edit = Edit {
+                schema: Schema { temporary: temporary.clone(), ..Schema::clone(&self.schema()) },
+                batch: WriteBatch::new(),
+                node: self.store.coordinator().node(),
+                term: None,
+                garbage: Vec::new(),
+                dropped: Vec::new(),
+                stale_counters: Vec::new(),
+                version: self.store.snapshot()?.version() + 1,
+            };
+            let made = make(&mut edit)?;
+            let changed = std::mem::take(&mut edit.schema.temporary);
+            if !edit.batch.is_empty() {
+                change.commit_in(edit.term, edit.batch)?;
+                edit.schema.generation += 1;
+                for &(storage, which) in &edit.stale_counters {
+                    self.counters.write().change(|all| drop(all.remove(&(storage, which))));
+                    Counter::new(self.store.clone(), which.key(storage), 0).reread()?;
+                }
+                published.store(Arc::new(edit.schema));
+                edit.dropped.into_iter().for_each(|storage| self.forget(storage));
+                edit.garbage.into_iter().for_each(|range| self.reclaimer.enqueue(range));
             }
-            self.schema.store(Arc::new(edit.schema));
-            edit.dropped.into_iter().for_each(|storage| self.forget(storage));
-            edit.garbage.into_iter().for_each(|range| self.reclaimer.enqueue(range));
-        }
-        *temporary = changed;
-        Ok(made)
+            *temporary = changed;
+            Ok(made)
+        })
     }
 
     /// Sets who hears of each storage id that will never be used again. Only the first call counts.
@@ -136,9 +139,8 @@ impl Catalog {
     }
 
     pub(crate) fn forget(&self, storage: StorageId) {
-        let _server = MemoryScope::server();
         for which in TableCounter::ALL {
-            self.counters.write().remove(&(storage, which));
+            self.counters.write().change(|all| drop(all.remove(&(storage, which))));
         }
         self.forget.get().inspect(|forget| forget(storage));
     }
@@ -160,12 +162,12 @@ impl Catalog {
             _ => i64::MAX as u64,
         };
         let counter = || Arc::new(Counter::new(self.store.clone(), which.key(storage), ceiling));
-        if self.store.cluster().is_some() {
+        if !self.store.limits().sees_every_commit {
             // It has no state here, and another node may change its ceiling.
             return Ok(counter());
         }
-        let _server = MemoryScope::server();
-        Ok(self.counters.write().entry((storage, which)).or_insert_with(counter).clone())
+        let mut counters = self.counters.write();
+        Ok(counters.change(|all| all.entry((storage, which)).or_insert_with(counter).clone()))
     }
 
     /// Call before storing the entries of an index that is not in the schema yet. Unless
@@ -173,7 +175,11 @@ impl Catalog {
     /// [`Self::abandon_index`].
     pub fn begin_index(&self, storage: StorageId, index: IndexId) -> Result<()> {
         let mut batch = WriteBatch::new();
-        reclaim::record(self.store.node(), &keys::index_range(storage, index), &mut batch);
+        reclaim::record(
+            self.store.coordinator().node(),
+            &keys::index_range(storage, index),
+            &mut batch,
+        );
         self.store.commit(batch)?;
         Ok(())
     }

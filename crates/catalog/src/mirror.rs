@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use parking_lot::{Mutex, MutexGuard};
 use reckon_error::Result;
 use reckon_meter::MemoryScope;
-use reckon_store::{Snapshot, Store, Term, Turn, WriteBatch};
+use reckon_store::{ChangeLock, Snapshot, Store, Term, WriteBatch};
 
 use crate::keys::Space;
 
@@ -25,7 +25,7 @@ pub struct Mirror {
 pub struct Change<'a> {
     store: &'a dyn Store,
     _writing: MutexGuard<'a, ()>,
-    turn: Option<Turn>,
+    lock: ChangeLock,
 }
 
 impl Mirror {
@@ -50,12 +50,10 @@ impl Mirror {
     /// Waits for its turn, and brings the copy up to date. Keep a change short.
     pub fn change(&self, read: impl FnOnce(&dyn Snapshot) -> Result<()>) -> Result<Change<'_>> {
         let name = self.spaces[0].key(&[]);
-        let turn = self.store.cluster().map(|cluster| cluster.take_turn(&name)).transpose()?;
+        let lock = self.store.coordinator().lock_change(&name)?;
         let writing = self.writing.lock();
-        if turn.is_some() {
-            self.read_latest(read)?;
-        }
-        Ok(Change { store: &*self.store, _writing: writing, turn })
+        self.read_latest(read)?;
+        Ok(Change { store: &*self.store, _writing: writing, lock })
     }
 
     /// An older snapshot could undo a change that this node has made since.
@@ -81,7 +79,7 @@ impl Change<'_> {
 
     /// For a change that also relies on other locks, of `term`.
     pub(crate) fn commit_in(&self, term: Option<Term>, batch: WriteBatch) -> Result<()> {
-        let oldest = term.into_iter().chain(self.turn.as_ref().map(|turn| turn.term)).min();
+        let oldest = term.into_iter().chain(self.lock.term).min();
         self.store.commit_in(oldest, &Arc::new(batch))?;
         Ok(())
     }

@@ -18,7 +18,7 @@ impl Catalog {
     pub fn unlisted(self: &Arc<Self>, storage: StorageId) -> Result<Unlisted> {
         let mut batch = WriteBatch::new();
         keys::owned_by(storage)
-            .for_each(|range| reclaim::record(self.store.node(), &range, &mut batch));
+            .for_each(|range| reclaim::record(self.store.coordinator().node(), &range, &mut batch));
         self.store.commit(batch)?;
         Ok(Unlisted { catalog: self.clone(), storage: Some(storage) })
     }

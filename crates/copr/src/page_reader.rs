@@ -1,10 +1,10 @@
 //! Reads the entries of one page, from cached blocks where it can and from the store where not.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use reckon_catalog::keys::PREFIX_BYTES;
 use reckon_error::Result;
+use reckon_meter::ServerArc;
 use reckon_stats::Handles;
 use reckon_store::{Direction, Entries, Key, KeyRange, ReadLimit, Scanned, Snapshot};
 
@@ -26,7 +26,7 @@ const POINTS_PER_LOCK: usize = 256;
 
 /// Some rows of the page: of a block, or of the entries that were read from the store.
 pub(crate) struct Piece {
-    pub(crate) block: Option<Arc<CachedBlock>>,
+    pub(crate) block: Option<ServerArc<CachedBlock>>,
     pub(crate) rows: Range<usize>,
 }
 
@@ -44,7 +44,7 @@ pub(crate) struct PageReader<'a> {
 }
 
 enum Point {
-    Cached(Arc<CachedBlock>, usize),
+    Cached(ServerArc<CachedBlock>, usize),
     Absent,
     Missed,
 }
@@ -113,7 +113,7 @@ impl<'a> PageReader<'a> {
         };
         for keys in keys.chunks(POINTS_PER_LOCK) {
             let blocks = cache.blocks();
-            let mut last = None::<&Arc<CachedBlock>>;
+            let mut last = None::<&ServerArc<CachedBlock>>;
             points.extend(keys.iter().map(|key| {
                 last =
                     last.filter(|block| block.range.contains(key)).or_else(|| blocks.holding(key));
@@ -216,7 +216,7 @@ impl<'a> PageReader<'a> {
         }
         if let Some(block) = lacking {
             if block.is_unwritten() {
-                block.add_columns(source, self.snapshot)?;
+                CachedBlock::add_columns(&block, source, self.snapshot)?;
                 cache.stay_within_capacity();
                 return Ok(block.rows_in(&block.range).len());
             } else if cache.patch(block, source, self.snapshot)?.is_some() {
@@ -262,7 +262,7 @@ impl<'a> PageReader<'a> {
         Ok((entries, range))
     }
 
-    fn take_from(&mut self, block: Arc<CachedBlock>, range: &mut KeyRange) -> Result<()> {
+    fn take_from(&mut self, block: ServerArc<CachedBlock>, range: &mut KeyRange) -> Result<()> {
         let mut rows = block.rows_in(range);
         if rows.len() > self.room().keys {
             rows.end = rows.start + self.room().keys;
@@ -274,10 +274,10 @@ impl<'a> PageReader<'a> {
     }
 
     #[inline]
-    fn add_cached(&mut self, block: Arc<CachedBlock>, rows: Range<usize>) -> Result<()> {
+    fn add_cached(&mut self, block: ServerArc<CachedBlock>, rows: Range<usize>) -> Result<()> {
         let Some((cache, source)) = self.cache.filter(|_| !rows.is_empty()) else { return Ok(()) };
         if !block.has_columns(source) {
-            block.add_columns(source, self.snapshot)?;
+            CachedBlock::add_columns(&block, source, self.snapshot)?;
             cache.stay_within_capacity();
         }
         self.read.keys += rows.len();

@@ -10,7 +10,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
-use reckon_meter::{MemoryScope, Priority};
+use reckon_meter::{Priority, ServerArc};
 use reckon_profiler::Profiler;
 
 /// As deep as a connection's stack: both evaluate the same expressions.
@@ -31,7 +31,7 @@ type PoolJob = Box<dyn FnOnce() + Send>;
 /// and a slow client cannot hold a thread. Each client bounds its own requests, which bounds the
 /// queue.
 pub struct Pool {
-    queue: Arc<Queue>,
+    queue: ServerArc<Queue>,
     threads: usize,
 }
 
@@ -59,7 +59,7 @@ struct Lane {
 
 impl Pool {
     pub fn start(threads: usize, profiler: Option<&Arc<Profiler>>) -> io::Result<Arc<Self>> {
-        let pool = Self { queue: Arc::default(), threads };
+        let pool = Self { queue: ServerArc::default(), threads };
         for _ in 0..threads {
             let queue = pool.queue.clone();
             let profiler = profiler.cloned();
@@ -88,11 +88,11 @@ impl Pool {
 
     pub(crate) fn spawn(&self, priority: Priority, job: impl FnOnce() + Send + 'static) {
         // The job's box is freed, and the queue lives on, outside any statement.
-        let _server = MemoryScope::server();
-        let mut state = self.queue.state.lock();
-        state.lanes[priority as usize].jobs.push_back(Box::new(job));
-        self.queue.has_jobs.store(true, Relaxed);
-        drop(state);
+        self.queue.with(|queue| {
+            let mut state = queue.state.lock();
+            state.lanes[priority as usize].jobs.push_back(Box::new(job));
+            queue.has_jobs.store(true, Relaxed);
+        });
         self.queue.changed.notify_one();
     }
 }

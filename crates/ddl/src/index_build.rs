@@ -11,7 +11,7 @@ use reckon_catalog::{
 use reckon_error::{Error, Result};
 use reckon_expr::Context;
 use reckon_meter::{Counts, Usage};
-use reckon_store::{Entries, Key, SCATTERED_KEYS_PER_COMMIT, WriteBatch};
+use reckon_store::{Entries, Key, WriteBatch};
 use reckon_table::IndexEntries;
 use reckon_types::{Batch, Column};
 
@@ -135,13 +135,13 @@ impl<'a> EntryLoader<'a> {
         if self.table.is_unique(self.index) {
             self.check_against_earlier(&chunk)?;
         }
-        if self.ddl.store.cluster().is_none() {
-            self.commit(&chunk)?;
-        } else {
+        if let Some(most) = self.ddl.store.limits().scattered_keys_per_commit {
             let mut writes = chunk.iter();
             while writes.len() > 0 {
-                self.commit(&Arc::new(writes.by_ref().take(SCATTERED_KEYS_PER_COMMIT).collect()))?;
+                self.commit(&Arc::new(writes.by_ref().take(most).collect()))?;
             }
+        } else {
+            self.commit(&chunk)?;
         }
         self.greatest = self.greatest.take().max(Some(last.into()));
         Ok(())

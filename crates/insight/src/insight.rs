@@ -52,7 +52,8 @@ impl Insight {
 
     pub(crate) fn without_threads(options: InsightOptions, now: Moment) -> Result<Insight> {
         let InsightOptions { store, profiler, slow_log } = options;
-        let registry = Mutex::new(ServerOwned::new(|| Registry::of_node(store.node())));
+        let registry =
+            Mutex::new(ServerOwned::new(|| Registry::of_node(store.coordinator().node())));
         let records = Arc::new(Records::open(store, slow_log, now)?);
         if let Some(profiler) = &profiler {
             let labels = Arc::clone(&records.labels);

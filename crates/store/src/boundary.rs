@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use reckon_error::{Error, Result};
-use reckon_peers::NodeId;
 use serde::{Deserialize, Serialize};
 
-use crate::{ClusterStore, Entries, KeyRange, Term, WriteBatch, errors};
+use crate::{Coordinator, Entries, KeyRange, SingleNode, Term, WriteBatch, errors};
 
 /// Orders commits. Each commit that writes gets a greater version than all before it, across
 /// restarts too. Versions need not be consecutive.
@@ -97,7 +96,7 @@ pub trait Snapshot: Send + Sync {
         None
     }
 
-    /// In a cluster, what another node passes to [`ClusterStore::snapshot_at`] to read the same
+    /// In a cluster, what another node passes to [`Coordinator::snapshot_at`] to read the same
     /// commits.
     fn address(&self) -> Option<&[u8]> {
         None
@@ -108,6 +107,15 @@ pub trait Snapshot: Send + Sync {
         self.get_many(&[key], usize::MAX, &mut found)?;
         Ok(found.last().map(|(_, value)| value.to_vec()))
     }
+}
+
+/// What callers may rely on, where stores differ.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    /// How many keys always fit into one commit, however far apart they lie. `None` for any number.
+    pub scattered_keys_per_commit: Option<usize>,
+    /// Whether every commit passes through this process, so that what it remembers stays true.
+    pub sees_every_commit: bool,
 }
 
 pub trait Store: Send + Sync {
@@ -131,20 +139,18 @@ pub trait Store: Send + Sync {
         term: Option<Term>,
         batch: &Arc<WriteBatch>,
     ) -> Result<Version, CommitError> {
-        match self.cluster().zip(term) {
-            Some((cluster, term)) => cluster.commit_in_term(term, batch),
+        match term {
+            Some(term) => self.coordinator().commit_in_term(term, batch),
             None => self.commit_shared(batch),
         }
     }
 
-    /// `None` unless other processes write to the store too.
-    fn cluster(&self) -> Option<&dyn ClusterStore> {
-        None
+    fn limits(&self) -> Limits {
+        Limits { scattered_keys_per_commit: None, sees_every_commit: true }
     }
 
-    /// This process's number among those that write to the store.
-    fn node(&self) -> NodeId {
-        0
+    fn coordinator(&self) -> &dyn Coordinator {
+        &SingleNode
     }
 
     /// The bytes that the store keeps in this process, by what they are for.

@@ -47,6 +47,10 @@ impl Counter {
         Self { store, key, ceiling, state: Mutex::default() }
     }
 
+    pub fn key(&self) -> &Key {
+        &self.key
+    }
+
     pub fn ceiling(&self) -> u64 {
         self.ceiling
     }
@@ -92,10 +96,7 @@ impl Counter {
     }
 
     fn step(&self, step: CounterStep) -> Result<u64> {
-        match self.store.cluster() {
-            Some(cluster) => cluster.count(&self.key, self.ceiling, step),
-            None => self.step_here(step),
-        }
+        self.store.coordinator().count(self, step)
     }
 
     /// For the node that keeps the counter.
@@ -134,7 +135,7 @@ impl Counter {
 
     fn store_mark(&self, old: &State, mark: u64) -> Result<()> {
         let mut batch = WriteBatch::new();
-        if self.store.cluster().is_some() {
+        if !self.store.limits().sees_every_commit {
             // A node may not know yet that another keeps the counter now.
             batch.expect(&self.key, old.mark.map(u64::to_be_bytes).as_ref().map(|it| &it[..]));
         }

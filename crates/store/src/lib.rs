@@ -9,8 +9,8 @@
 
 mod batch;
 mod boundary;
-mod cluster;
 pub mod conformance;
+mod coordinator;
 mod counter;
 mod embedded;
 mod entries;
@@ -21,8 +21,8 @@ mod pages;
 mod sort;
 
 pub use batch::{MAX_KEY_BYTES, MAX_VALUE_BYTES, Write, WriteBatch};
-pub use boundary::{CommitError, Direction, ReadLimit, Scanned, Snapshot, Store, Version};
-pub use cluster::{ClusterStore, SCATTERED_KEYS_PER_COMMIT, Term, Turn};
+pub use boundary::{CommitError, Direction, Limits, ReadLimit, Scanned, Snapshot, Store, Version};
+pub use coordinator::{ChangeLock, Coordinator, SCATTERED_KEYS_PER_COMMIT, SingleNode, Term};
 pub use counter::{Counter, CounterStep};
 pub use embedded::{EmbeddedOptions, EmbeddedStore, StoppedStore, write_backup};
 pub use entries::Entries;

@@ -22,7 +22,8 @@ use reckon_error::{Error, Result};
 use reckon_meter::{ServerArc, ServerOwned};
 use reckon_peers::NodeId;
 use reckon_store::{
-    ClusterStore, CommitError, CounterStep, Key, Snapshot, Store, Term, Turn, WriteBatch,
+    ChangeLock, CommitError, Coordinator, Counter, CounterStep, Key, Limits, Snapshot, Store, Term,
+    WriteBatch,
 };
 use reckon_txn::locks_lost;
 use rewrite::LARGEST_COMMIT_BYTES;
@@ -119,12 +120,15 @@ impl Store for MongoStore {
         self.locks.in_any_term(commit).map_err(CommitError::Failed)?
     }
 
-    fn cluster(&self) -> Option<&dyn ClusterStore> {
-        Some(self)
+    fn limits(&self) -> Limits {
+        Limits {
+            scattered_keys_per_commit: Some(reckon_store::SCATTERED_KEYS_PER_COMMIT),
+            sees_every_commit: false,
+        }
     }
 
-    fn node(&self) -> NodeId {
-        self.members.own
+    fn coordinator(&self) -> &dyn Coordinator {
+        self
     }
 
     fn memory(&self) -> Vec<(&'static str, u64)> {
@@ -142,7 +146,11 @@ impl Store for MongoStore {
     }
 }
 
-impl ClusterStore for MongoStore {
+impl Coordinator for MongoStore {
+    fn node(&self) -> NodeId {
+        self.members.own
+    }
+
     fn commit_in_term(&self, term: Term, batch: &Arc<WriteBatch>) -> Outcome {
         batch.validate().map_err(CommitError::Failed)?;
         // Asking for a write sorts them all, which must be done under the caller's ledger.
@@ -155,15 +163,15 @@ impl ClusterStore for MongoStore {
         lane.with(|lane| lane.commit(term, batch))
     }
 
-    fn take_turn(&self, name: &[u8]) -> Result<Turn> {
+    fn lock_change(&self, name: &[u8]) -> Result<ChangeLock> {
         self.locks.in_any_term(|term, ledger| {
             let locks = self.locks.lock_own(term, vec![Key::concat(b"turn:", name)], ledger)?;
-            Some(locks.map(|locks| Turn { term, guard: Box::new(locks) }))
+            Some(locks.map(|locks| ChangeLock { term: Some(term), guard: Box::new(locks) }))
         })
     }
 
-    fn count(&self, key: &Key, ceiling: u64, step: CounterStep) -> Result<u64> {
-        self.locks.count(key, ceiling, step)
+    fn count(&self, counter: &Counter, step: CounterStep) -> Result<u64> {
+        self.locks.count(counter.key(), counter.ceiling(), step)
     }
 
     fn snapshot_at(&self, address: &[u8]) -> Result<Arc<dyn Snapshot>> {

@@ -103,7 +103,7 @@ fn old_snapshots_are_right_through_splits_merges_and_moves() {
         let address = snapshot.address().unwrap();
         for node in &pair.nodes {
             node.store().shrink_caches();
-            let snapshot = node.store().cluster().unwrap().snapshot_at(address).unwrap();
+            let snapshot = node.store().coordinator().snapshot_at(address).unwrap();
             model.check_reads(&*snapshot, &mut rng);
         }
     }

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use reckon_catalog::keys::PREFIX_BYTES;
 use reckon_catalog::{Decoder, Field, Table};
 use reckon_error::{Result, internal};
-use reckon_meter::MemoryScope;
+use reckon_meter::{ServerArc, ServerOwned};
 use reckon_store::{Direction, Entries, Key, KeyRange, ReadLimit, Snapshot};
 use reckon_types::{Column, TimeZone};
 
@@ -75,12 +75,13 @@ impl CachedBlock {
         range: &KeyRange,
         valid_from: ReadPoint,
         entries: &Entries,
-    ) -> Result<Arc<Self>> {
-        let _server = MemoryScope::server();
-        let mut outline = Outline::with_capacity(entries.len());
-        outline.push(entries, 0..entries.len());
-        let block = Self::without_columns(cache, source, range, valid_from, outline);
-        block.decode(source, entries).map(|()| Arc::new(block))
+    ) -> Result<ServerArc<Self>> {
+        ServerOwned::try_new(|| {
+            let mut outline = Outline::with_capacity(entries.len());
+            outline.push(entries, 0..entries.len());
+            let block = Self::without_columns(cache, source, range, valid_from, outline);
+            block.decode(source, entries).map(|()| Arc::new(block))
+        })
     }
 
     pub(super) fn without_columns(
@@ -150,14 +151,17 @@ impl CachedBlock {
     }
 
     /// Reads the range again, from a snapshot that the block serves.
-    pub(crate) fn add_columns(&self, source: &ScanSource, snapshot: &dyn Snapshot) -> Result<()> {
+    pub(crate) fn add_columns(
+        block: &ServerArc<Self>,
+        source: &ScanSource,
+        snapshot: &dyn Snapshot,
+    ) -> Result<()> {
         let mut entries = Entries::new();
-        snapshot.scan(&self.range, Direction::Forward, ReadLimit::NONE, &mut entries)?;
-        if entries.len() != self.rows() {
+        snapshot.scan(&block.range, Direction::Forward, ReadLimit::NONE, &mut entries)?;
+        if entries.len() != block.rows() {
             return Err(internal("a cached block differs from the store"));
         }
-        let _server = MemoryScope::server();
-        self.decode(source, &entries)
+        block.with(|block| block.decode(source, &entries))
     }
 
     /// As it is stored, so a TIMESTAMP is in UTC. The block must have it.

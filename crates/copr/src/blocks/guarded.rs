@@ -5,10 +5,8 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use reckon_catalog::keys::{self, PREFIX_BYTES};
 use reckon_error::Result;
-use reckon_meter::MemoryScope;
-use reckon_peers::NodeId;
 use reckon_store::{
-    ClusterStore, CommitError, Key, KeyRange, Snapshot, Store, Version, WriteBatch,
+    CommitError, Coordinator, Key, KeyRange, Limits, Snapshot, Store, Version, WriteBatch,
 };
 use smallvec::SmallVec;
 
@@ -47,14 +45,13 @@ impl ColumnCache {
                 writes.push(record);
             }
         }
-        let _server = MemoryScope::server();
         let mut seen = None;
         let spent = self.note_writes(batch, &mut seen);
         if !spent.is_empty() {
-            let mut blocks = self.blocks.write();
-            spent.iter().for_each(|start| drop(blocks.remove(start)));
+            self.blocks.write().change(|blocks| {
+                spent.iter().for_each(|start| drop(blocks.remove(start)));
+            });
         }
-        drop(spent);
         RunningCommit { writes, version: Version::MAX, seen }
     }
 
@@ -83,7 +80,6 @@ impl Drop for RunningCommit<'_> {
             latest = latest.max(writes.latest.fetch_max(self.version, SeqCst));
             writes.under_way.fetch_sub(1, SeqCst);
         }
-        let _server = MemoryScope::server();
         if let Some(seen) = self.seen.take() {
             // A commit that failed stands for the earlier ones that it has replaced in the blocks.
             seen.set(if self.version == 0 { latest } else { self.version });
@@ -97,7 +93,7 @@ impl Store for CacheUpdatingStore {
     }
 
     fn commit_shared(&self, batch: &Arc<WriteBatch>) -> Result<Version, CommitError> {
-        if self.cluster().is_some() {
+        if !self.limits().sees_every_commit {
             return self.store.commit_shared(batch);
         }
         let mut commit = self.cache.begin_commit(batch);
@@ -110,12 +106,12 @@ impl Store for CacheUpdatingStore {
         outcome
     }
 
-    fn cluster(&self) -> Option<&dyn ClusterStore> {
-        self.store.cluster()
+    fn limits(&self) -> Limits {
+        self.store.limits()
     }
 
-    fn node(&self) -> NodeId {
-        self.store.node()
+    fn coordinator(&self) -> &dyn Coordinator {
+        self.store.coordinator()
     }
 
     fn memory(&self) -> Vec<(&'static str, u64)> {

@@ -25,7 +25,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 pub(crate) use block::{BLOCK_LIMIT, CachedBlock};
 use parking_lot::{RwLock, RwLockReadGuard};
 use reckon_catalog::keys::PREFIX_BYTES;
-use reckon_meter::{Ledger, MemoryScope};
+use reckon_meter::{Ledger, ServerArc, ServerOwned};
 use reckon_store::{Key, KeyRange, Snapshot, Version};
 
 /// Indexes share this many records of their writes. Sharing one only keeps some blocks out.
@@ -33,9 +33,11 @@ const WRITE_RECORDS: usize = 1021;
 /// A full cache drops one block in this many.
 const EVICTION_ODDS: u32 = 16;
 
+type BlocksByStart = ServerOwned<BTreeMap<Key, ServerArc<CachedBlock>>>;
+
 pub struct ColumnCache {
     /// By the start of their ranges, which do not overlap.
-    blocks: RwLock<BTreeMap<Key, Arc<CachedBlock>>>,
+    blocks: RwLock<BlocksByStart>,
     /// Of every block that lives, in here or in a reader.
     bytes: Arc<AtomicU64>,
     capacity_bytes: u64,
@@ -72,17 +74,17 @@ impl ReadPoint {
 }
 
 /// The blocks at one moment. Commits wait while it is held.
-pub(crate) struct Blocks<'a>(RwLockReadGuard<'a, BTreeMap<Key, Arc<CachedBlock>>>);
+pub(crate) struct Blocks<'a>(RwLockReadGuard<'a, BlocksByStart>);
 
 impl Blocks<'_> {
     #[inline]
-    pub(crate) fn holding(&self, key: &[u8]) -> Option<&Arc<CachedBlock>> {
+    pub(crate) fn holding(&self, key: &[u8]) -> Option<&ServerArc<CachedBlock>> {
         let (_, block) = self.0.range::<[u8], _>((Unbounded, Included(key))).next_back()?;
         (*key < *block.range.end).then_some(block)
     }
 
     /// The first that holds `key` or lies after it.
-    fn first_from<'b>(&'b self, key: &[u8]) -> Option<&'b Arc<CachedBlock>> {
+    fn first_from<'b>(&'b self, key: &[u8]) -> Option<&'b ServerArc<CachedBlock>> {
         self.holding(key)
             .or_else(|| Some(self.0.range::<[u8], _>((Excluded(key), Unbounded)).next()?.1))
     }
@@ -115,21 +117,24 @@ impl ColumnCache {
     }
 
     /// Replaces the blocks that it overlaps.
-    pub(crate) fn insert(&self, block: &Arc<CachedBlock>) {
-        let _server = MemoryScope::server();
+    pub(crate) fn insert(&self, block: &ServerArc<CachedBlock>) {
         let mut blocks = self.blocks.write();
         // A commit that begins after this finds the block, because it has to wait for the lock.
         if self.admits(&block.range.start, block.valid_from).is_none() {
             return;
         }
         let KeyRange { start, end } = &block.range;
-        while let Some((overlapping, _)) =
-            blocks.range::<Key, _>(..end).next_back().filter(|(_, other)| other.range.end > *start)
-        {
-            let overlapping = overlapping.clone();
-            blocks.remove(&overlapping);
-        }
-        blocks.insert(start.clone(), block.clone());
+        blocks.change(|blocks| {
+            while let Some((overlapping, _)) = blocks
+                .range::<Key, _>(..end)
+                .next_back()
+                .filter(|(_, other)| other.range.end > *start)
+            {
+                let overlapping = overlapping.clone();
+                blocks.remove(&overlapping);
+            }
+            blocks.insert(start.clone(), block.clone());
+        });
         drop(blocks);
         self.stay_within_capacity();
     }
@@ -138,16 +143,14 @@ impl ColumnCache {
     pub(crate) fn stay_within_capacity(&self) {
         let capacity = self.capacity_bytes.min(Ledger::server().quota_bytes() / 4);
         if self.bytes.load(Relaxed) > capacity {
-            let _server = MemoryScope::server();
             let mut blocks = self.blocks.write();
             while self.bytes.load(Relaxed) > capacity && !blocks.is_empty() {
-                blocks.retain(|_, _| fastrand::u32(..EVICTION_ODDS) != 0);
+                blocks.change(|it| it.retain(|_, _| fastrand::u32(..EVICTION_ODDS) != 0));
             }
         }
     }
 
     fn clear(&self) {
-        let _server = MemoryScope::server();
         drop(std::mem::take(&mut *self.blocks.write()));
     }
 

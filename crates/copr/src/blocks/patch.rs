@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use reckon_catalog::Decoder;
 use reckon_error::Result;
-use reckon_meter::MemoryScope;
+use reckon_meter::ServerArc;
 use reckon_store::{Entries, Key, Snapshot};
 use reckon_types::{ColumnBuilder, TimeZone};
 
@@ -18,23 +18,24 @@ impl ColumnCache {
     /// whatever writes it lists. `None` if the range is better read afresh.
     pub(crate) fn patch(
         &self,
-        old: Arc<CachedBlock>,
+        old: ServerArc<CachedBlock>,
         source: &ScanSource,
         snapshot: &dyn Snapshot,
-    ) -> Result<Option<Arc<CachedBlock>>> {
+    ) -> Result<Option<ServerArc<CachedBlock>>> {
         let ReadPoint::Version(read_at) = old.valid_from else { return Ok(None) };
         let Some((written, latest)) = old.written.list(snapshot.version()) else { return Ok(None) };
         let version = latest.max(read_at);
         let new = old.patched(self, source, snapshot, &written, ReadPoint::Version(version))?;
-        let _server = MemoryScope::server();
         // Commits note their keys under this lock, so each is in one of the two blocks.
-        if let Some(new) = &new
-            && let Some(place) = self.blocks.write().get_mut(&old.range.start)
-            && Arc::ptr_eq(place, &old)
-            && new.written.inherit(&old.written, version)
-        {
-            *place = new.clone();
-        }
+        self.blocks.write().change(|blocks| {
+            if let Some(new) = &new
+                && let Some(place) = blocks.get_mut(&old.range.start)
+                && Arc::ptr_eq(place, &old)
+                && new.written.inherit(&old.written, version)
+            {
+                *place = new.clone();
+            }
+        });
         drop(old);
         self.stay_within_capacity();
         Ok(new)
@@ -49,7 +50,7 @@ impl CachedBlock {
         snapshot: &dyn Snapshot,
         written: &[Key],
         valid_from: ReadPoint,
-    ) -> Result<Option<Arc<Self>>> {
+    ) -> Result<Option<ServerArc<Self>>> {
         let all = 0..self.rows();
         // Otherwise inserts could grow it without end.
         let is_small =
@@ -79,23 +80,24 @@ impl CachedBlock {
         let fields = self.fields();
         let decoder = Decoder::new(&source.table, source.key, &fields);
         let decoded = decoder.decode(&fresh, 0..fresh.len(), &TimeZone::UTC)?;
-        let _server = MemoryScope::server();
-        let mut outline = Outline::with_capacity(parts.iter().flatten().map(Range::len).sum());
-        for [kept, new] in &parts {
-            outline.copy(self, kept.clone());
-            outline.push(&fresh, new.clone());
-        }
-        let block = Self::without_columns(cache, source, &self.range, valid_from, outline);
-        for (&field, new_cells) in fields.iter().zip(decoded.columns()) {
-            let old = self.column(field);
-            let mut builder = ColumnBuilder::of_class(new_cells.class(), block.rows());
-            builder.reserve_bytes(old.string_bytes() + new_cells.string_bytes());
+        Ok(Some(ServerArc::share(|| {
+            let mut outline = Outline::with_capacity(parts.iter().flatten().map(Range::len).sum());
             for [kept, new] in &parts {
-                builder.extend(&old.slice(kept.start, kept.len()));
-                new.clone().for_each(|row| builder.push_cell(new_cells, row));
+                outline.copy(self, kept.clone());
+                outline.push(&fresh, new.clone());
             }
-            block.set_column(field, builder.finish());
-        }
-        Ok(Some(Arc::new(block)))
+            let block = Self::without_columns(cache, source, &self.range, valid_from, outline);
+            for (&field, new_cells) in fields.iter().zip(decoded.columns()) {
+                let old = self.column(field);
+                let mut builder = ColumnBuilder::of_class(new_cells.class(), block.rows());
+                builder.reserve_bytes(old.string_bytes() + new_cells.string_bytes());
+                for [kept, new] in &parts {
+                    builder.extend(&old.slice(kept.start, kept.len()));
+                    new.clone().for_each(|row| builder.push_cell(new_cells, row));
+                }
+                block.set_column(field, builder.finish());
+            }
+            block
+        })))
     }
 }

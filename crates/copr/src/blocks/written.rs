@@ -1,10 +1,10 @@
 //! The keys of a block that commits have written since it was read.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use parking_lot::Mutex;
+use reckon_meter::{ServerArc, ServerOwned};
 use reckon_store::{Key, KeyRange, Version};
 
 /// Fetching more would cost about as much as reading the block again.
@@ -15,11 +15,11 @@ pub(super) const WRITTEN_BYTES: usize = MOST_KEYS * size_of::<(Key, CommitVersio
 
 /// The version from which snapshots see what a commit did. It is the greatest until the commit ends.
 #[derive(Clone)]
-pub(super) struct CommitVersion(Arc<AtomicU64>);
+pub(super) struct CommitVersion(ServerArc<AtomicU64>);
 
 impl CommitVersion {
     pub(super) fn not_yet() -> Self {
-        Self(Arc::new(Version::MAX.into()))
+        Self(ServerArc::share(|| Version::MAX.into()))
     }
 
     pub(super) fn set(&self, version: Version) {
@@ -35,7 +35,7 @@ impl CommitVersion {
 pub(super) struct WrittenKeys {
     /// Spares the readers of an unwritten block the lock.
     any: AtomicBool,
-    known: Mutex<Known>,
+    known: Mutex<ServerOwned<Known>>,
 }
 
 enum Known {
@@ -77,19 +77,21 @@ impl WrittenKeys {
         keys.all(|key| {
             let mut known = self.known.lock();
             self.any.store(true, SeqCst);
-            known.add(key, commit);
-            matches!(*known, Known::Listed(_))
+            known.change(|known| known.add(key, commit));
+            matches!(**known, Known::Listed(_))
         })
     }
 
     /// For a new block: takes over the writes of `old` that are not seen at `version`. Returns false if
     /// there were too many to tell.
     pub(super) fn inherit(&self, old: &Self, version: Version) -> bool {
-        let Known::Listed(keys) = &*old.known.lock() else { return false };
-        let unseen =
-            Vec::from_iter(keys.iter().filter(|(_, commit)| commit.version() > version).cloned());
-        self.any.store(!unseen.is_empty(), SeqCst);
-        *self.known.lock() = Known::Listed(unseen);
+        let Known::Listed(keys) = &**old.known.lock() else { return false };
+        let unseen = || keys.iter().filter(|(_, commit)| commit.version() > version);
+        self.known.lock().change(|known| {
+            let unseen = Vec::from_iter(unseen().cloned());
+            self.any.store(!unseen.is_empty(), SeqCst);
+            *known = Known::Listed(unseen);
+        });
         true
     }
 
@@ -110,7 +112,7 @@ impl WrittenKeys {
     /// The keys, and the version of the last write that is seen at `version`. `None` if there are
     /// too many.
     pub(super) fn list(&self, version: Version) -> Option<(Vec<Key>, Version)> {
-        let Known::Listed(listed) = &*self.known.lock() else { return None };
+        let Known::Listed(listed) = &**self.known.lock() else { return None };
         let mut keys = Vec::from_iter(listed.iter().map(|(key, _)| key.clone()));
         keys.dedup();
         let versions = listed.iter().map(|(_, commit)| commit.version());
@@ -119,7 +121,7 @@ impl WrittenKeys {
 
     /// Tests the first written key that is not below `start`.
     fn first_from_may_match(&self, start: &[u8], matches: impl Fn(&[u8]) -> bool) -> bool {
-        let Known::Listed(keys) = &*self.known.lock() else { return true };
+        let Known::Listed(keys) = &**self.known.lock() else { return true };
         let first = keys.partition_point(|(key, _)| **key < *start);
         keys.get(first).is_some_and(|(key, _)| matches(key))
     }

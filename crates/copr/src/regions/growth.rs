@@ -1,16 +1,15 @@
 //! Splits regions as they grow, so that a large table scans in parallel with no tuning.
 
-use std::sync::Weak;
-use std::sync::mpsc::Receiver;
+use std::collections::VecDeque;
 
 use reckon_catalog::{StorageId, keys};
 use reckon_error::Result;
-use reckon_meter::MemoryScope;
+use reckon_meter::NextRound;
 use reckon_store::{Key, Version, WriteBatch};
 use reckon_txn::CommitObserver;
 
 use super::activity::{LARGEST_REGION, Size};
-use super::{Region, RegionVersion, Regions};
+use super::{Region, Regions};
 
 const PIECE: Size = Size { keys: LARGEST_REGION.keys / 2, bytes: LARGEST_REGION.bytes / 2 };
 
@@ -30,27 +29,26 @@ impl CommitObserver for Regions {
                 size = size.plus(Size { keys: 1, bytes: bytes as u64 });
             }
             if region.activity.note_written(size) {
-                let _server = MemoryScope::server();
-                // The thread ends only after this sender is dropped.
-                let _ = self.grown.send((storage, region.version));
+                self.grown.lock().change(|grown| grown.push_back((storage, region.version)));
+                self.splitter.wake();
             }
         }
     }
 }
 
-/// Each region is queued at most once at a time, which bounds the queue.
-pub(super) fn split_grown(regions: &Weak<Regions>, grown: Receiver<(StorageId, RegionVersion)>) {
-    for (storage, version) in grown {
-        let Some(regions) = regions.upgrade() else { return };
-        if let Some(region) = regions.of(storage).current(version)
-            && let Err(error) = regions.split_if_large(storage, region)
+impl Regions {
+    /// One round of the splitter.
+    pub(super) fn split_next_grown(&self) -> NextRound {
+        let next = self.grown.lock().change(VecDeque::pop_front);
+        let Some((storage, version)) = next else { return NextRound::WhenWoken };
+        if let Some(region) = self.of(storage).current(version)
+            && let Err(error) = self.split_if_large(storage, region)
         {
             tracing::warn!(%error, storage, "could not split a grown region");
         }
+        NextRound::Now
     }
-}
 
-impl Regions {
     fn split_if_large(&self, storage: StorageId, region: &Region) -> Result<()> {
         let pieces = self.measure(region, &mut |_| Ok(()))?;
         if !total(&pieces).reaches(LARGEST_REGION) {

@@ -7,16 +7,16 @@ mod growth;
 mod map;
 mod points;
 
+use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::mpsc::{Sender, channel};
 
 use hashbrown::HashMap;
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use reckon_catalog::keys::{self, Space};
 use reckon_catalog::{Catalog, Mirror, StorageId};
-use reckon_error::Result;
+use reckon_error::{Result, internal};
 use reckon_expr::Context;
-use reckon_meter::{Counts, MemoryScope, Usage};
+use reckon_meter::{Counts, NextRound, ServerOwned, Usage, Worker};
 use reckon_store::{Key, KeyRange, Snapshot, Store, WriteBatch};
 
 pub use map::RegionVersion;
@@ -28,9 +28,11 @@ type Maps = HashMap<StorageId, Arc<RegionMap>>;
 pub struct Regions {
     store: Arc<dyn Store>,
     catalog: Arc<Catalog>,
-    maps: RwLock<Maps>,
+    maps: RwLock<ServerOwned<Maps>>,
     mirror: Mirror,
-    grown: Sender<(StorageId, RegionVersion)>,
+    /// Each region is queued at most once at a time, which bounds the queue.
+    grown: Mutex<ServerOwned<VecDeque<(StorageId, RegionVersion)>>>,
+    splitter: Worker,
 }
 
 /// A row of `SHOW TABLE REGIONS`.
@@ -47,15 +49,13 @@ impl Regions {
     /// Loads the stored boundaries, and starts the thread that splits regions as they grow.
     pub fn open(store: Arc<dyn Store>, catalog: Arc<Catalog>) -> Result<Arc<Self>> {
         let snapshot = store.snapshot()?;
-        let maps = RwLock::new(load(&*snapshot, &HashMap::new())?);
+        let maps = RwLock::new(ServerOwned::try_new(|| load(&*snapshot, &HashMap::new()))?);
         let mirror = Mirror::new(store.clone(), &[Space::Regions], &*snapshot);
-        let (grown, to_check) = channel();
-        let regions = Arc::new(Self { store, catalog, maps, mirror, grown });
-        let weak = Arc::downgrade(&regions);
-        std::thread::Builder::new()
-            .name("region-split".into())
-            .spawn(move || growth::split_grown(&weak, to_check))
-            .map_err(reckon_error::internal)?;
+        let splitter = Worker::new("region-split", "region-split");
+        let regions =
+            Arc::new(Self { store, catalog, maps, mirror, grown: Mutex::default(), splitter });
+        let round = |regions: &Arc<Self>| regions.split_next_grown();
+        regions.splitter.start_on(&regions, NextRound::WhenWoken, round).map_err(internal)?;
         Ok(regions)
     }
 
@@ -67,8 +67,10 @@ impl Regions {
     fn reload(&self, latest: &dyn Snapshot) -> Result<()> {
         let mut maps = self.maps.read().clone();
         let split = load(latest, &maps)?;
-        maps.retain(|_, map| map.len() == 1);
-        maps.extend(split);
+        maps.change(|maps| {
+            maps.retain(|_, map| map.len() == 1);
+            maps.extend(split);
+        });
         *self.maps.write() = maps;
         Ok(())
     }
@@ -77,12 +79,8 @@ impl Regions {
         if let Some(map) = self.maps.read().get(&storage) {
             return map.clone();
         }
-        let _server = MemoryScope::server();
-        self.maps
-            .write()
-            .entry(storage)
-            .or_insert_with(|| RegionMap::unsplit(storage).into())
-            .clone()
+        let unsplit = || RegionMap::unsplit(storage).into();
+        self.maps.write().change(|maps| maps.entry(storage).or_insert_with(unsplit).clone())
     }
 
     /// Makes each point the start of a region, and returns how many regions that added.
@@ -100,32 +98,33 @@ impl Regions {
         }
         let mut ids = self.catalog.allocate_ids(points.len())?;
 
-        let _server = MemoryScope::server();
-        let mut regions = Vec::with_capacity(old.len() + points.len());
-        let mut batch = WriteBatch::default();
-        let mut rest = points.as_slice();
-        for region in old.iter() {
-            let (inside, after) =
-                rest.split_at(rest.partition_point(|key| *key < region.range.end));
-            rest = after;
-            if inside.is_empty() {
-                regions.push(region.clone());
-                continue;
+        let new = ServerOwned::try_new(|| {
+            let mut regions = Vec::with_capacity(old.len() + points.len());
+            let mut batch = WriteBatch::default();
+            let mut rest = points.as_slice();
+            for region in old.iter() {
+                let (inside, after) =
+                    rest.split_at(rest.partition_point(|key| *key < region.range.end));
+                rest = after;
+                if inside.is_empty() {
+                    regions.push(region.clone());
+                    continue;
+                }
+                let starts = [&region.range.start].into_iter().chain(inside);
+                let ends = inside.iter().chain([&region.range.end]);
+                let ids = [region.version.id].into_iter().chain(&mut ids);
+                for ((start, end), id) in starts.zip(ends).zip(ids) {
+                    let version = RegionVersion { id, epoch: region.version.epoch + 1 };
+                    let stored = [version.id.to_be_bytes(), version.epoch.to_be_bytes()].concat();
+                    batch.put(&Space::Regions.key(&[&storage.to_be_bytes(), start]), &stored);
+                    let range = KeyRange { start: start.clone(), end: end.clone() };
+                    regions.push(Region::new(version, range));
+                }
             }
-            let starts = [&region.range.start].into_iter().chain(inside);
-            let ends = inside.iter().chain([&region.range.end]);
-            let ids = [region.version.id].into_iter().chain(&mut ids);
-            for ((start, end), id) in starts.zip(ends).zip(ids) {
-                let version = RegionVersion { id, epoch: region.version.epoch + 1 };
-                let stored = [version.id.to_be_bytes(), version.epoch.to_be_bytes()].concat();
-                batch.put(&Space::Regions.key(&[&storage.to_be_bytes(), start]), &stored);
-                let range = KeyRange { start: start.clone(), end: end.clone() };
-                regions.push(Region::new(version, range));
-            }
-        }
-        change.commit(batch)?;
-        self.maps.write().insert(storage, Arc::new(RegionMap::new(regions)));
+            change.commit(batch).map(|()| Arc::new(RegionMap::new(regions)))
+        })?;
         drop(old);
+        self.maps.write().change(|maps| drop(maps.insert(storage, Arc::clone(&new))));
         Ok(points.len())
     }
 
@@ -145,7 +144,7 @@ impl Regions {
         };
         let map = self.of(storage);
         let overlapping = map.iter().filter(|region| !region.range.intersect(range).is_empty());
-        let sees_all_writes = self.store.cluster().is_none();
+        let sees_all_writes = self.store.limits().sees_every_commit;
         let describe = |region: &Region| {
             let size = match region.activity.known_size().filter(|_| sees_all_writes) {
                 Some(size) => size,
@@ -172,8 +171,7 @@ impl Regions {
 
     /// Lets go of a dropped table's regions. The catalog reclaims their stored boundaries.
     pub fn forget(&self, storage: StorageId) {
-        let _server = MemoryScope::server();
-        self.maps.write().remove(&storage);
+        self.maps.write().change(|maps| drop(maps.remove(&storage)));
     }
 }
 

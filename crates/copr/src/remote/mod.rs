@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use reckon_catalog::Catalog;
 use reckon_error::{Result, internal};
-use reckon_meter::{Job, Ledger, MemoryScope, Priority};
+use reckon_meter::{Job, Ledger, Priority, ServerOwned};
 use reckon_peers::{Done, Peers};
 use reckon_store::Store;
 
@@ -47,13 +47,12 @@ impl Endpoint for Router {
     fn send(&self, request: Request, reply_to: ReplyTo) {
         let store = request.tasks.first().and_then(|it| self.placement().store_of(it.region.id));
         let peer = store.filter(|store| !request.small && *store != self.peers.own());
-        let server = MemoryScope::server();
-        let Some((peer, message)) =
-            peer.and_then(|it| Some((it, request::encode(&request, self)?)))
-        else {
-            drop(server);
+        let Some(peer) = peer else { return self.local.send(request, reply_to) };
+        // The message crosses threads, so its memory is the server's.
+        let mut message = ServerOwned::new(|| request::encode(&request, self));
+        if message.is_none() {
             return self.local.send(request, reply_to);
-        };
+        }
         let scanning = match &request.work {
             Work::Analyze(sampling) => Some(sampling.count_as_scanning(request.tasks.len())),
             Work::Rows(_) => None,
@@ -64,7 +63,11 @@ impl Endpoint for Router {
             drop(scanning);
             local.pool.clone().spawn(priority, move || receive(&local, answer, request, reply_to));
         };
-        self.peers.send(peer, METHOD, message, Box::new(answered));
+        message.change(|message| {
+            if let Some(message) = message.take() {
+                self.peers.send(peer, METHOD, message, Box::new(answered));
+            }
+        });
     }
 
     fn parallelism(&self) -> usize {

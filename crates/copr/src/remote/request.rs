@@ -164,8 +164,7 @@ pub(super) fn decode(
         }
         SentWork::Analyze { survey, cutoff } => Work::Analyze(Sampling::new(table, survey, cutoff)),
     };
-    let cluster = router.store.cluster().ok_or_else(|| internal("peers without a cluster"))?;
-    let snapshot = cluster.snapshot_at(message.snapshot)?;
+    let snapshot = router.store.coordinator().snapshot_at(message.snapshot)?;
     let request = Request {
         scope: Arc::new(Scope { storage: table.storage(), snapshot, cx: Arc::new(cx) }),
         work,

@@ -103,7 +103,7 @@ impl Governor {
 
     /// With what the other nodes have saved.
     pub(super) fn whole_history(&self) -> Result<History> {
-        if self.peers.get().is_none() {
+        if self.stored.store.limits().sees_every_commit {
             return Ok(History::clone(&self.history.lock()));
         }
         self.stored.save().and_then(|()| History::load(&self.stored))

@@ -92,7 +92,9 @@ impl History {
         stored: &StoredRecords,
     ) {
         let start_ms = now_ms - now_ms.rem_euclid(DAY_MS);
-        let name = [&start_ms.to_be_bytes(), &[stored.store.node()][..], group.as_bytes()].concat();
+        let name =
+            [&start_ms.to_be_bytes(), &[stored.store.coordinator().node()][..], group.as_bytes()]
+                .concat();
         let empty = || Day { start_ms, group: group.into(), request_units: 0.0 };
         let day = self.days.entry(name.clone()).or_insert_with(empty);
         day.request_units += units;

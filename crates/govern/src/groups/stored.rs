@@ -69,7 +69,7 @@ impl StoredRecords {
 
     /// The id to follow `last`. In a cluster, each node has a series of its own.
     pub(super) fn next_id(&self, last: u64) -> u64 {
-        match self.store.node() {
+        match self.store.coordinator().node() {
             0 => last + 1,
             node => Counter::next_in_series(last, u64::from(MOST_NODES) + 1, node.into()),
         }

@@ -23,9 +23,6 @@ fn row_of(thread: &ThreadCpu) -> Option<&'static str> {
         "listener" => CONNECTIONS,
         "status" => "status",
         "cluster" => "cluster",
-        "region-split" => "region-split",
-        "reclaim" => "reclaim",
-        "save-counts" => "row-counts",
         "profiler" => "profiler",
         _ => return None,
     })

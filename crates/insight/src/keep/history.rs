@@ -79,7 +79,7 @@ impl History {
     pub(crate) fn minutes(&self) -> Result<impl Iterator<Item = Interval> + Send + use<>> {
         // In this order, a minute that is being stored is seen twice rather than not at all.
         let unstored = self.unstored_minutes();
-        let node = self.store.node();
+        let node = self.store.coordinator().node();
         let superseded: Vec<_> = unstored.iter().map(|it| (it.start_second, node)).collect();
         let stored = stored_minutes(self.store.snapshot()?, ALL_TIME)
             .filter(move |entry| !entry.as_ref().is_ok_and(|(name, _)| superseded.contains(name)))
@@ -98,7 +98,9 @@ impl History {
         mut unstored: Vec<(NodeId, Interval)>,
         mut visit: impl FnMut(i64, SubjectRef, &Cost),
     ) -> Result<()> {
-        unstored.extend(self.unstored_minutes().into_iter().map(|it| (self.store.node(), it)));
+        unstored.extend(
+            self.unstored_minutes().into_iter().map(|it| (self.store.coordinator().node(), it)),
+        );
         unstored.retain(|(_, minute)| seconds.contains(&minute.start_second));
         for entry in stored_minutes(self.store.snapshot()?, seconds) {
             let (name @ (start, _), bytes) = entry?;
@@ -123,7 +125,10 @@ impl History {
     }
 
     fn load(&self, start_second: i64) -> Result<Option<Interval>> {
-        let bytes = self.store.snapshot()?.get(&minute_key((start_second, self.store.node())))?;
+        let bytes = self
+            .store
+            .snapshot()?
+            .get(&minute_key((start_second, self.store.coordinator().node())))?;
         bytes.map(|bytes| format::decode(start_second, &bytes)).transpose()
     }
 
@@ -140,7 +145,7 @@ impl History {
     /// Writes a minute, and deletes those that are too old or do not fit.
     fn batch_for(&self, minute: &Interval) -> Result<WriteBatch> {
         let snapshot = self.store.snapshot()?;
-        let own = (minute.start_second, self.store.node());
+        let own = (minute.start_second, self.store.coordinator().node());
         let key = minute_key(own);
         let value = format::encode(minute)?;
         let size_key = Space::TopSqlHistory.key(&[SIZE]);

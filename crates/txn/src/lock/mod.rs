@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 use reckon_error::Result;
-use reckon_meter::{Ledger, MemoryScope};
+use reckon_meter::{Ledger, ServerOwned};
 use reckon_store::Key;
 use serde::{Deserialize, Serialize};
 
@@ -113,7 +113,8 @@ impl Locks {
 /// outlive statements, so their memory is the server's.
 #[derive(Default)]
 pub(crate) struct LockManager {
-    table: Mutex<LockTable>,
+    /// Each owner's list of locks changes with it, and so is the server's memory too.
+    table: ServerOwned<Mutex<LockTable>>,
     hasher: RandomState,
 }
 
@@ -150,21 +151,22 @@ impl LockManager {
         if held.ids.len() <= kept {
             return;
         }
-        let _scope = MemoryScope::server();
-        let mut table = self.table.lock();
-        // Newest first: a table's lock is then freed after those of its rows.
-        for turn in held.ids[kept..].rchunks(LOCKS_PER_TURN) {
-            turn.iter().rev().for_each(|&id| table.unlock(id, held.owner));
-            if turn.len() == LOCKS_PER_TURN {
-                MutexGuard::bump(&mut table);
+        self.table.with(|table| {
+            let mut table = table.lock();
+            // Newest first: a table's lock is then freed after those of its rows.
+            for turn in held.ids[kept..].rchunks(LOCKS_PER_TURN) {
+                turn.iter().rev().for_each(|&id| table.unlock(id, held.owner));
+                if turn.len() == LOCKS_PER_TURN {
+                    MutexGuard::bump(&mut table);
+                }
             }
-        }
-        table.shrink();
-        drop(table);
-        held.ids.truncate(kept);
-        if kept == 0 {
-            held.ids = Vec::new();
-        }
+            table.shrink();
+            drop(table);
+            held.ids.truncate(kept);
+            if kept == 0 {
+                held.ids = Vec::new();
+            }
+        });
     }
 
     fn lock_all(
@@ -174,27 +176,28 @@ impl LockManager {
         mode: LockMode,
         wait: &LockWait,
     ) -> Result<(), Failure> {
-        let _scope = MemoryScope::server();
-        let mut ids = [0; LOCKS_PER_TURN];
-        for turn in keys.chunks(LOCKS_PER_TURN) {
-            // Hashed first, to hold the mutex for less time and let the table's cache misses overlap.
-            ids.iter_mut().zip(turn).for_each(|(id, key)| *id = self.hasher.hash_one(key));
-            let mut table = self.table.lock();
-            for (&id, key) in ids.iter().zip(turn) {
-                let is_new = match table.try_lock(id, held.owner, mode) {
-                    Attempt::Acquired => true,
-                    Attempt::Kept => false,
-                    Attempt::Blocked(request) => {
-                        wait_for(&mut table, id, key, request, held.insists, wait)?;
-                        request.is_new
+        self.table.with(|table| {
+            let mut ids = [0; LOCKS_PER_TURN];
+            for turn in keys.chunks(LOCKS_PER_TURN) {
+                // Hashed first, to hold the mutex for less time and let the table's cache misses overlap.
+                ids.iter_mut().zip(turn).for_each(|(id, key)| *id = self.hasher.hash_one(key));
+                let mut table = table.lock();
+                for (&id, key) in ids.iter().zip(turn) {
+                    let is_new = match table.try_lock(id, held.owner, mode) {
+                        Attempt::Acquired => true,
+                        Attempt::Kept => false,
+                        Attempt::Blocked(request) => {
+                            wait_for(&mut table, id, key, request, held.insists, wait)?;
+                            request.is_new
+                        }
+                    };
+                    if is_new {
+                        held.ids.push(id);
                     }
-                };
-                if is_new {
-                    held.ids.push(id);
                 }
             }
-        }
-        Ok(())
+            Ok(())
+        })
     }
 }
 
