@@ -9,12 +9,13 @@ use std::thread;
 use std::time::Duration;
 
 use reckon_error::Result;
+use reckon_meter::Ledger;
 use reckon_types::{
     Batch, Charset, Completion, DataType, ResultColumn, ResultSink, SessionStatus, Value,
 };
 use reckon_wire::{
-    Backend, Challenge, Charsets, HeldRows, Listener, Login, Method, Peer, Prepared, Running,
-    Session, Timeouts,
+    Backend, Challenge, Charsets, HeldRows, Ledgers, Listener, Login, Method, Peer, Prepared,
+    Running, Session, Timeouts,
 };
 use tempfile::TempDir;
 
@@ -174,6 +175,10 @@ impl Session for Echo {
             sink.rows(&Batch::from_rows(&types, &[row]))?;
         }
         sink.complete(&Completion::default())
+    }
+
+    fn ledgers(&self) -> Ledgers<'_> {
+        Ledgers { connection: Ledger::server(), state: Ledger::server() }
     }
 
     fn hold_rows(&self) -> Box<dyn HeldRows> {

@@ -23,7 +23,7 @@ use crate::keep::costs::MAX_TOP_SQL_SERIES;
 use crate::keep::counters::{Counters, KindTotals};
 use crate::keep::records::Records;
 use crate::show;
-use crate::show::running::RunningStatement;
+use crate::show::consumers::Consumer;
 
 pub struct InsightOptions {
     /// Where Top SQL's history is kept.
@@ -149,13 +149,8 @@ impl Insight {
         Some(process.activity.lock().latest_statement())
     }
 
-    pub fn running_statements(&self) -> Vec<RunningStatement> {
-        show::running::running_statements(&self.recorder)
-    }
-
-    /// The memory of all connections: their statements, transactions, variables and cached plans.
-    pub fn session_bytes(&self) -> u64 {
-        self.recorder.processes().iter().map(|process| process.ledger.used_bytes()).sum()
+    pub fn consumers(&self) -> Vec<Consumer> {
+        self.recorder.processes().iter().map(|process| Consumer::of(process)).collect()
     }
 
     /// The connections whose statement has been running for at least `duration`.

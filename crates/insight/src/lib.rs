@@ -46,4 +46,4 @@ pub use keep::counters::{Counters, KindTotals, LATENCY_BOUNDS_NS};
 pub use keep::labels::{PLAN_DIGEST_LABEL, SQL_DIGEST_LABEL};
 pub use report::{Outcome, Report};
 pub use show::breakdown::{Breakdown, Dimension, Label, Metric, Part, Selection};
-pub use show::running::RunningStatement;
+pub use show::consumers::Consumer;

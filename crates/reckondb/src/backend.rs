@@ -7,7 +7,9 @@ use reckon_accounts::{Plugin, Prover, socket_owner};
 use reckon_error::{Result, internal};
 use reckon_session::{Client, Server, Session, VERSION};
 use reckon_types::{Batch, DataType, ResultColumn, ResultSink, SessionStatus, Value};
-use reckon_wire::{Challenge, Charsets, HeldRows, Login, Method, Peer, Prepared, Timeouts};
+use reckon_wire::{
+    Challenge, Charsets, HeldRows, Ledgers, Login, Method, Peer, Prepared, Timeouts,
+};
 use rustls::ServerConfig;
 
 use crate::hang_ups::Sockets;
@@ -152,6 +154,10 @@ impl reckon_wire::Session for Connection {
         sink: &mut dyn ResultSink,
     ) -> Result<()> {
         self.0.execute(id, parameters, sink)
+    }
+
+    fn ledgers(&self) -> Ledgers<'_> {
+        Ledgers { connection: self.0.ledger(), state: self.0.state_ledger() }
     }
 
     fn hold_rows(&self) -> Box<dyn HeldRows> {

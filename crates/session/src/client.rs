@@ -128,7 +128,12 @@ impl Session {
         HeldRows::new(&self.server, self.connection.ledger())
     }
 
-    /// The ledger on which the protocol reserves what it keeps for this client.
+    /// The connection's, which is over all of its others.
+    pub fn ledger(&self) -> &Arc<Ledger> {
+        self.connection.ledger()
+    }
+
+    /// The ledger of what the client has asked to be kept. Its reservations have a limit.
     pub fn state_ledger(&self) -> &Arc<Ledger> {
         &self.memory.state
     }

@@ -5,6 +5,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use reckon_error::Result;
+use reckon_meter::Ledger;
 use reckon_types::{
     Batch, Charset, Collation, DataType, ResultColumn, ResultSink, SessionStatus, Value,
 };
@@ -63,6 +64,8 @@ pub trait Session {
         sink: &mut dyn ResultSink,
     ) -> Result<()>;
 
+    fn ledgers(&self) -> Ledgers<'_>;
+
     /// Where the rows of a cursor wait to be fetched.
     fn hold_rows(&self) -> Box<dyn HeldRows>;
 
@@ -91,6 +94,14 @@ pub struct Timeouts {
     pub read: Duration,
     /// For room to write more of an answer.
     pub write: Duration,
+}
+
+/// Where the protocol reserves the memory that it holds for a client.
+pub struct Ledgers<'a> {
+    /// For a command while it arrives. Once this is cancelled, the connection must end.
+    pub connection: &'a Arc<Ledger>,
+    /// For what stays between commands. It has a limit.
+    pub state: &'a Arc<Ledger>,
 }
 
 /// Batches that outlive their statement.

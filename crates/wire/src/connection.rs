@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use reckon_error::{Error, Result, internal};
+use reckon_meter::Reservation;
 use reckon_types::{Collation, ResultSink};
 use socket2::{Socket, TcpKeepalive};
 
@@ -155,7 +156,8 @@ impl<'s> Connection<'s> {
                 Err(Silence::TimedOut) => return Err(idle_too_long()),
             }
             self.transport.set_read_timeout(ReadTimeout::Stall(timeouts.read));
-            inbox.read(self.session.max_allowed_packet(), &mut self.outbox)?;
+            let max_bytes = self.session.max_allowed_packet();
+            inbox.read_command(max_bytes, &mut self.outbox, self.session.ledgers().connection)?;
             if draining.load(Ordering::Acquire) {
                 return Err(shutting_down());
             }
@@ -218,7 +220,7 @@ impl<'s> Connection<'s> {
             }
             command::STMT_PREPARE => {
                 let prepared = self.session.prepare(body)?;
-                let opened = self.statements.open(&prepared);
+                let opened = self.statements.open(&prepared, self.session.ledgers().state);
                 opened.inspect_err(|_| self.session.close_statement(prepared.id))?;
                 Answer::Prepared(prepared)
             }
@@ -295,7 +297,8 @@ impl<'s> Connection<'s> {
         let results = self.session.charsets().results;
         let mut reply = Reply::new(&mut self.outbox, RowFormat::Binary, self.capabilities, results);
         if wants_cursor {
-            reply.hold_rows_in(self.session.hold_rows());
+            let memory = Reservation::empty(self.session.ledgers().state);
+            reply.hold_rows_in(self.session.hold_rows(), memory);
         }
         let outcome = self.session.execute(id, parameters, &mut reply);
         conclude(&mut reply, outcome)?;

@@ -2,11 +2,17 @@
 //! end by then, so an open cursor holds no lock and no snapshot.
 
 use reckon_error::Result;
-use reckon_types::{Batch, Charset, ResultColumn};
+use reckon_meter::Reservation;
+use reckon_types::{Batch, Charset, Column, ResultColumn};
 
 use crate::backend::HeldRows;
 use crate::outbox::Outbox;
 use crate::rows::{RowEncoder, RowFormat};
+
+/// What the description of a column takes, with its names.
+const COLUMN_BYTES: usize = 1024;
+/// What it takes to find a batch again.
+const BATCH_ENTRY_BYTES: usize = 64;
 
 pub(crate) struct Cursor {
     pub(crate) columns: Vec<ResultColumn>,
@@ -15,6 +21,9 @@ pub(crate) struct Cursor {
     next_batch: usize,
     /// What is left of the batch before that.
     unsent: Option<Batch>,
+    /// `memory` has room for any batch to become `unsent`, so that no fetch fails for lack of it.
+    largest_batch_bytes: usize,
+    memory: Reservation,
 }
 
 impl Cursor {
@@ -22,13 +31,26 @@ impl Cursor {
         columns: &[ResultColumn],
         results: Option<Charset>,
         held: Box<dyn HeldRows>,
-    ) -> Self {
-        let encoder = RowEncoder::new(RowFormat::Binary, columns, results);
-        Self { columns: columns.into(), encoder, held, next_batch: 0, unsent: None }
+        mut memory: Reservation,
+    ) -> Result<Self> {
+        memory.try_resize((columns.len() * COLUMN_BYTES) as u64)?;
+        Ok(Self {
+            columns: columns.into(),
+            encoder: RowEncoder::new(RowFormat::Binary, columns, results),
+            held,
+            next_batch: 0,
+            unsent: None,
+            largest_batch_bytes: 0,
+            memory,
+        })
     }
 
     pub(crate) fn push(&mut self, batch: &Batch) -> Result<()> {
         self.encoder.check(batch)?;
+        let batch_bytes: usize = batch.columns().iter().map(Column::cell_bytes).sum();
+        let growth = batch_bytes.saturating_sub(self.largest_batch_bytes);
+        self.memory.try_resize(self.memory.bytes() + (growth + BATCH_ENTRY_BYTES) as u64)?;
+        self.largest_batch_bytes += growth;
         self.held.push(batch)
     }
 

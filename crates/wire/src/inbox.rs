@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use reckon_error::{Error, Result};
+use reckon_meter::{Ledger, Reservation};
 use rustls::ServerConfig;
 
 use crate::errors::{packet_too_large, packets_out_of_order, read_failed, read_timed_out};
@@ -15,8 +16,8 @@ use crate::transport::Transport;
 
 /// What a connection keeps for reading while it waits for the client.
 const BUFFER_BYTES: usize = 16 << 10;
-/// A header is believed once this much of its packet has come.
-const TRUSTED_AFTER_BYTES: u64 = 1 << 20;
+/// A packet is read in steps that double up to this size, so a header alone takes no memory.
+const LONGEST_STEP_BYTES: usize = 1 << 20;
 /// How long input that has been refused is still read, only to be thrown away.
 const DISCARD_TIME: Duration = Duration::from_secs(2);
 
@@ -59,9 +60,37 @@ impl<'s> Inbox<'s> {
         }
     }
 
+    /// [`read`](Self::read), for a packet that no statement answers for yet. What has come of it
+    /// counts as the connection's, and the rest waits while the server is full.
+    pub(crate) fn read_command(
+        &mut self,
+        max_bytes: usize,
+        outbox: &mut Outbox,
+        connection: &Arc<Ledger>,
+    ) -> Result<()> {
+        let mut memory = None;
+        let outcome = self.read_in_steps(max_bytes, outbox, |held_bytes, step_bytes| {
+            let memory = memory.get_or_insert_with(|| Reservation::empty(connection));
+            memory.resize((held_bytes + step_bytes) as u64);
+            Ok(connection.reserve(step_bytes as u64)?)
+        });
+        outcome.inspect_err(|_| self.payload = Vec::new())
+    }
+
     /// Both directions share one run of sequence numbers, which `outbox` keeps. After an error
     /// the framing is lost, so the connection must end.
     pub(crate) fn read(&mut self, max_bytes: usize, outbox: &mut Outbox) -> Result<&[u8]> {
+        self.read_in_steps(max_bytes, outbox, |_, _| Ok(()))?;
+        Ok(&self.payload)
+    }
+
+    /// Before it takes more than the usual buffer, it tells `admit` what it holds and what it wants.
+    fn read_in_steps(
+        &mut self,
+        max_bytes: usize,
+        outbox: &mut Outbox,
+        mut admit: impl FnMut(usize, usize) -> Result<()>,
+    ) -> Result<()> {
         self.payload.clear();
         loop {
             let length = self.read_header(outbox)?;
@@ -70,26 +99,22 @@ impl<'s> Inbox<'s> {
                 let _ = self.skip_to_last_frame(length, outbox);
                 return Err(packet_too_large());
             }
-            let mut frame = self.source.by_ref().take(length as u64);
             let end = self.payload.len() + length;
-            frame
-                .by_ref()
-                .take(TRUSTED_AFTER_BYTES)
-                .read_to_end(&mut self.payload)
-                .map_err(read_error)?;
-            if self.payload.len() as u64 >= TRUSTED_AFTER_BYTES && self.payload.capacity() < end {
-                // Doubling would leave as much again behind, freed but still resident.
-                let expected =
-                    if length < MAX_FRAME_BYTES { end } else { max_bytes.min(4 * (end + 1)) };
-                self.payload.reserve_exact(expected - self.payload.len());
-            }
-            frame.read_to_end(&mut self.payload).map_err(read_error)?;
-            if self.payload.len() < end {
-                return Err(read_failed());
+            while self.payload.len() < end {
+                let held = self.payload.len();
+                let step = held.clamp(BUFFER_BYTES, LONGEST_STEP_BYTES).min(end - held);
+                if held + step > BUFFER_BYTES {
+                    admit(held, step)?;
+                }
+                self.payload.reserve_exact(step);
+                let mut part = self.source.by_ref().take(step as u64);
+                if part.read_to_end(&mut self.payload).map_err(read_error)? < step {
+                    return Err(read_failed());
+                }
             }
             if length < MAX_FRAME_BYTES {
                 outbox.follow_compression();
-                return Ok(&self.payload);
+                return Ok(());
             }
         }
     }

@@ -33,7 +33,7 @@ mod transport;
 mod unix_socket;
 
 pub use backend::{
-    Backend, Charsets, Closer, HeldRows, Login, Peer, Prepared, Session, Timeouts, Tls,
+    Backend, Charsets, Closer, HeldRows, Ledgers, Login, Peer, Prepared, Session, Timeouts, Tls,
 };
 pub use challenge::{Challenge, Method};
 pub use listener::{Listener, Running};

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use reckon_error::{Error, Result, internal};
+use reckon_meter::Reservation;
 use reckon_types::{
     Batch, Charset, Completion, LocalFile, ResultColumn, ResultSink, SessionStatus,
     local_files_disabled,
@@ -39,7 +40,7 @@ pub(crate) struct Reply<'o, 's> {
     /// Where a file would come from, and its longest packet.
     files: Option<(&'o mut Inbox<'s>, usize)>,
     /// A result set is to go here, and not to the client.
-    held: Option<Box<dyn HeldRows>>,
+    held: Option<(Box<dyn HeldRows>, Reservation)>,
     /// What the status says about a cursor.
     cursor_flags: u16,
 }
@@ -78,8 +79,8 @@ impl<'o, 's> Reply<'o, 's> {
         self.files = Some((inbox, max_packet_bytes));
     }
 
-    pub(crate) fn hold_rows_in(&mut self, held: Box<dyn HeldRows>) {
-        self.held = Some(held);
+    pub(crate) fn hold_rows_in(&mut self, held: Box<dyn HeldRows>, memory: Reservation) {
+        self.held = Some((held, memory));
     }
 
     pub(crate) fn into_cursor(self) -> Option<Cursor> {
@@ -217,8 +218,8 @@ impl ResultSink for Reply<'_, '_> {
             return Err(out_of_turn());
         }
         self.results = results;
-        if let Some(held) = self.held.take() {
-            self.state = State::Holding(Cursor::new(columns, results, held));
+        if let Some((held, memory)) = self.held.take() {
+            self.state = State::Holding(Cursor::new(columns, results, held, memory)?);
             return Ok(());
         }
         self.state = State::InRows(RowEncoder::new(self.format, columns, results));

@@ -2,8 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::mem;
+use std::sync::Arc;
 
 use reckon_error::{Error, Result, wrong_arguments};
+use reckon_meter::{Ledger, Reservation};
 use reckon_types::{DataType, Value};
 
 use crate::backend::Prepared;
@@ -19,6 +21,8 @@ use crate::parameters::ParameterType;
 const CURSOR_FLAGS: u8 = 0b111;
 /// An execution counts its values even though the statement has no parameters.
 const HAS_COUNT: u8 = 0b1000;
+/// What a value of long data takes besides its bytes.
+const ENTRY_BYTES: usize = 64;
 
 pub(crate) struct Execution {
     pub(crate) id: u32,
@@ -39,6 +43,8 @@ struct Statement {
     types: Vec<ParameterType>,
     long_data: LongData,
     cursor: Option<Cursor>,
+    /// For the types and the long data.
+    memory: Reservation,
 }
 
 /// Parameter values that are sent in pieces, ahead of an execution.
@@ -50,7 +56,7 @@ struct LongData {
 }
 
 impl Statements {
-    pub(crate) fn open(&mut self, prepared: &Prepared) -> Result<()> {
+    pub(crate) fn open(&mut self, prepared: &Prepared, state: &Arc<Ledger>) -> Result<()> {
         u16::try_from(prepared.parameters).map_err(|_| too_many_placeholders())?;
         u16::try_from(prepared.columns.len()).map_err(|_| too_many_columns())?;
         let statement = Statement {
@@ -58,6 +64,7 @@ impl Statements {
             types: Vec::new(),
             long_data: LongData::default(),
             cursor: None,
+            memory: Reservation::empty(state),
         };
         self.open.insert(prepared.id, statement);
         Ok(())
@@ -91,6 +98,12 @@ impl Statements {
         } else if self.long_data_bytes + piece.len() > max_bytes {
             long_data.error = Some(long_data_too_long());
         } else if long_data.error.is_none() {
+            let entry_bytes = if long_data.values.contains_key(&index) { 0 } else { ENTRY_BYTES };
+            let bytes = statement.memory.bytes() + (entry_bytes + piece.len()) as u64;
+            if let Err(refusal) = statement.memory.try_resize(bytes) {
+                long_data.error = Some(refusal.into());
+                return Ok(());
+            }
             long_data.values.entry(index).or_default().extend_from_slice(piece);
             self.long_data_bytes += piece.len();
         }
@@ -116,6 +129,11 @@ impl Statements {
             &mut statement.types,
             long_data.values,
         )?;
+        if let Err(refusal) = statement.memory.try_resize(size_of_val(&statement.types[..]) as u64)
+        {
+            statement.types = Vec::new();
+            return Err(refusal.into());
+        }
         parameters.truncate(statement.parameters);
         Ok(Execution { id, parameters, wants_cursor: flags & CURSOR_FLAGS != 0 })
     }
@@ -123,6 +141,7 @@ impl Statements {
     fn take_long_data(&mut self, id: u32, command: &str) -> Result<(&mut Statement, LongData)> {
         let statement = self.open.get_mut(&id).ok_or_else(|| unknown_statement(id, command))?;
         let long_data = mem::take(&mut statement.long_data);
+        statement.memory.resize(size_of_val(&statement.types[..]) as u64);
         self.long_data_bytes -= long_data.values.values().map(Vec::len).sum::<usize>();
         Ok((statement, long_data))
     }

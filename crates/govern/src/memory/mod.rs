@@ -2,34 +2,31 @@
 //!
 //! The limit is on resident memory, which is slow to read. So a thread reads it now and then, takes
 //! off what the allocator does not count, and gives the rest to the server's ledger as its quota.
-//! Near that quota operators spill. A statement that finds it passed comes here, has the largest
-//! statement cancelled, and waits until that one has let go.
+//! Near that quota operators spill. A statement that finds it passed comes here, has whoever holds
+//! the most stopped, and waits until that one has let go.
 
 mod history;
 mod size;
 mod tables;
+mod victim;
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Weak};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use history::History;
 use parking_lot::Mutex;
 use reckon_error::Result;
-use reckon_insight::{Insight, RunningStatement};
+use reckon_insight::{Consumer, Insight};
 use reckon_meter::{
-    Interrupt, Ledger, MemoryScope, NextRound, ServerOwned, Worker, resident_bytes,
-    settle_free_memory,
+    Ledger, MemoryScope, NextRound, ServerOwned, Worker, resident_bytes, settle_free_memory,
 };
 use reckon_store::Store;
 pub use size::{MemorySize, parse_bytes};
+use victim::{Request, SMALL_STATEMENT_BYTES, Victim};
 
-/// A smaller statement never waits and is never chosen: the server must still answer when it is full.
-const SMALL_STATEMENT_BYTES: u64 = 1 << 20;
-/// How long a cancelled statement has to let go. One that is stuck on its client takes longer.
-const PATIENCE: Duration = Duration::from_millis(500);
 const WAIT_STEP: Duration = Duration::from_millis(1);
 const WATCH_STEP_NEAR_LIMIT: Duration = Duration::from_millis(10);
 const WATCH_STEP: Duration = Duration::from_millis(100);
@@ -43,8 +40,8 @@ pub struct MemoryGuard {
     /// A moving average.
     usual_uncounted_bytes: AtomicU64,
     spilled_statements: AtomicU64,
-    /// The statement last cancelled, and when.
-    victim: Mutex<Option<(Weak<Ledger>, Instant)>>,
+    /// Only one is stopped at a time, since that may be enough.
+    victim: Mutex<Option<Victim>>,
     history: Mutex<ServerOwned<History>>,
     worker: Worker,
 }
@@ -77,11 +74,17 @@ impl MemoryGuard {
         self.measure();
     }
 
+    /// `u64::MAX` if there is no limit.
+    pub fn limit_bytes(&self) -> u64 {
+        self.limit_bytes.load(Relaxed)
+    }
+
     /// Records a statement that has passed its own quota, while it still runs.
     pub fn note_over_quota(&self, ledger: &Ledger) {
-        let running = self.insight.running_statements();
-        if let Some(statement) = running.iter().find(|it| std::ptr::eq(&*it.ledger, ledger)) {
-            self.history.lock().change(|history| history.add_over_quota(statement));
+        let runs_it =
+            |it: &Consumer| it.statement.as_deref().is_some_and(|own| std::ptr::eq(own, ledger));
+        if let Some(consumer) = self.insight.consumers().into_iter().find(runs_it) {
+            self.history.lock().change(|history| history.add_over_quota(&consumer, ledger));
         }
     }
 
@@ -112,8 +115,8 @@ impl MemoryGuard {
             Relaxed,
         );
         if is_near {
-            // A statement that waits, for a lock or its client, would not come by itself.
-            self.relieve(None, 0);
+            // An idle connection, or a statement that waits for a lock or its client, would not come by itself.
+            self.relieve(None);
         }
         pause
     }
@@ -122,7 +125,7 @@ impl MemoryGuard {
         if ledger.used_bytes().saturating_add(bytes) < SMALL_STATEMENT_BYTES {
             return;
         }
-        while self.relieve(Some(ledger), bytes)
+        while self.relieve(Some(Request { ledger, bytes }))
             && !reckon_meter::in_job()
             && ledger.cancelled().is_none()
         {
@@ -130,41 +133,32 @@ impl MemoryGuard {
         }
     }
 
-    /// Sees to it that a statement is on its way out if `bytes` do not fit. Returns whether one is.
-    fn relieve(&self, asking: Option<&Ledger>, bytes: u64) -> bool {
+    /// Sees to it that a victim is on its way out if the request does not fit. Returns whether one is.
+    fn relieve(&self, request: Option<Request>) -> bool {
         let server = Ledger::server();
+        let bytes = request.map_or(0, |request| request.bytes);
         let fits = || server.used_bytes().saturating_add(bytes) <= server.quota_bytes();
         if fits() {
             return false;
         }
         let _server = MemoryScope::server();
         let Some(mut victim) = self.victim.try_lock() else { return true };
-        if let Some((ledger, cancelled)) = &*victim
-            && ledger.strong_count() > 0
-            && cancelled.elapsed() < PATIENCE
-        {
+        if victim.as_mut().is_some_and(|victim| victim.is_leaving(&self.insight)) {
             return true;
         }
-        let size = |statement: &RunningStatement| {
-            let asks = asking.is_some_and(|ledger| std::ptr::eq(&*statement.ledger, ledger));
-            statement.ledger.used_bytes().saturating_add(if asks { bytes } else { 0 })
-        };
-        let running = self.insight.running_statements().into_iter();
-        let largest = running.filter(|it| it.ledger.cancelled().is_none()).max_by_key(size);
-        let Some(largest) = largest.filter(|largest| size(largest) >= SMALL_STATEMENT_BYTES) else {
+        let limit_bytes = self.limit_bytes();
+        if victim::choose(&self.insight, request, limit_bytes).is_none() {
             return false;
-        };
+        }
         self.store.shrink_caches();
         // Memory that was freed stays resident until it is given back.
         settle_free_memory();
         let resident = self.measure();
-        if fits() {
-            return false;
-        }
-        let limit_bytes = self.limit_bytes.load(Relaxed);
-        self.history.lock().change(|history| history.add_at_limit(&largest, limit_bytes, resident));
-        largest.ledger.cancel(Interrupt::OverServerQuota);
-        *victim = Some((Arc::downgrade(&largest.ledger), Instant::now()));
+        // That took a while, and the largest may be another by now.
+        let chosen = victim::choose(&self.insight, request, limit_bytes).filter(|_| !fits());
+        let Some((consumer, remedy)) = chosen else { return false };
+        self.history.lock().change(|it| it.add_at_limit(&consumer, remedy, limit_bytes, resident));
+        *victim = Some(Victim::stop(&consumer, remedy, &self.insight));
         true
     }
 }

@@ -10,11 +10,6 @@ use reckon_types::DataType;
 use super::MemoryGuard;
 
 impl MemoryGuard {
-    /// `u64::MAX` if there is no limit.
-    pub fn limit_bytes(&self) -> u64 {
-        self.limit_bytes.load(Relaxed)
-    }
-
     /// They belong in `information_schema`.
     pub fn tables(self: &Arc<Self>) -> [Arc<SystemTable>; 3] {
         [usage(self.clone()), history(self.clone()), consumers(self.clone())]
@@ -22,9 +17,11 @@ impl MemoryGuard {
 
     /// The parts add up to the resident memory, or to the counted if that is more.
     fn consumers(&self) -> Vec<(&'static str, u64)> {
-        let running = self.insight.running_statements();
-        let statements = running.iter().map(|it| it.ledger.totals().mem_bytes).sum();
-        let sessions = self.insight.session_bytes().saturating_sub(statements);
+        let consumers = self.insight.consumers();
+        let running = consumers.iter().flat_map(|it| &it.statement);
+        let statements = running.map(|ledger| ledger.allocated_bytes()).sum();
+        let connections: u64 = consumers.iter().map(|it| it.connection.used_bytes()).sum();
+        let sessions = connections.saturating_sub(statements);
         let mut parts = vec![("statements", statements), ("sessions", sessions)];
         parts.extend(self.store.memory());
         let counted = Ledger::server().used_bytes();
@@ -58,7 +55,7 @@ fn history(guard: Arc<MemoryGuard>) -> Arc<SystemTable> {
         .column("MEMORY_LIMIT", |row| row.limit_bytes)
         .column("MEMORY_CURRENT", |row| row.current_bytes)
         .column("PROCESSID", |row| u64::from(row.connection_id))
-        .column("MEM", |row| row.statement_bytes)
+        .column("MEM", |row| row.held_bytes)
         .column("DISK", |row| row.disk_bytes)
         .column("CLIENT", |row| row.host.clone())
         .column("DB", |row| row.schema.clone())

@@ -3,9 +3,9 @@
 pub(crate) mod breakdown;
 mod by_digest;
 mod columns;
+pub(crate) mod consumers;
 mod plans;
 pub(crate) mod process_list;
-pub(crate) mod running;
 pub(crate) mod slow_query;
 mod statements;
 mod top_sql;

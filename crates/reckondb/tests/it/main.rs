@@ -32,6 +32,7 @@ mod resource_groups;
 mod runaways;
 mod schema_changes;
 mod serve;
+mod session_memory;
 mod slt;
 mod timeouts;
 mod top_sql;

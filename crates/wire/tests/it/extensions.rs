@@ -48,6 +48,39 @@ fn a_cursor_gives_its_rows_as_they_are_fetched() {
 }
 
 #[test]
+fn a_cursor_counts_as_the_connection_s_while_it_is_open() {
+    let server = Server::start();
+    let ledger = &server.state.ledger.0;
+    let mut raw = Raw::logged_in(&server);
+    raw.command(COM_STMT_PREPARE, b"rows 2500").receive();
+    assert_eq!(raw.command(COM_STMT_EXECUTE, OPEN_CURSOR).receive(), [1]);
+    raw.receive();
+    assert_eq!(raw.receive()[..4], [0xFE, 0, 0, 0x42]);
+    assert!(ledger.reserved_bytes() >= 8000);
+    assert_eq!(raw.command(COM_STMT_RESET, b"\x01\0\0\0").receive(), OK);
+    assert_eq!(ledger.reserved_bytes(), 0);
+    ledger.limit_reservations(5000);
+    assert_eq!(raw.command(COM_STMT_EXECUTE, OPEN_CURSOR).error(), 8175);
+}
+
+#[test]
+fn a_command_counts_as_the_connection_s_while_it_arrives() {
+    let server = Server::start();
+    let ledger = &server.state.ledger.0;
+    let mut raw = Raw::logged_in(&server);
+    raw.write(&[0, 0, 0x80, 0]).write(&vec![3; 3 << 20]);
+    let counted = (0..6000).any(|_| {
+        std::thread::sleep(std::time::Duration::from_millis(10));
+        ledger.reserved_bytes() >= 3 << 20
+    });
+    assert!(counted && ledger.reserved_bytes() <= 4 << 20);
+    ledger.cancel(reckon_meter::Interrupt::OverServerQuota);
+    raw.write(&vec![3; 1 << 20]).sequence = 1;
+    assert_eq!(raw.error(), 8176);
+    assert_eq!(ledger.reserved_bytes(), 0);
+}
+
+#[test]
 fn a_statement_without_a_whole_result_opens_no_cursor() {
     let server = Server::start();
     for (sql, first_byte) in [("nothing", 0), ("rows-then-fail 5", 0xFF)] {

@@ -7,12 +7,13 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use reckon_error::{Error, Result};
+use reckon_meter::Ledger;
 use reckon_types::{
     Batch, Charset, Completion, DataType, ResultColumn, ResultSink, SessionStatus, Value,
 };
 use reckon_wire::{
-    Backend, Challenge, Charsets, HeldRows, Listener, Login, Method, Peer, Prepared, Running,
-    Session, Timeouts,
+    Backend, Challenge, Charsets, HeldRows, Ledgers, Listener, Login, Method, Peer, Prepared,
+    Running, Session, Timeouts,
 };
 
 use crate::samples::{flagged_columns, sample_columns, samples};
@@ -22,6 +23,7 @@ pub(crate) const PATIENT: Timeouts = Timeouts { login: HOUR, idle: HOUR, read: H
 
 #[derive(Default)]
 pub(crate) struct State {
+    pub(crate) ledger: SharedLedger,
     pub(crate) sessions: Mutex<usize>,
     pub(crate) peers: Mutex<Vec<Peer>>,
     pub(crate) logins: Mutex<Vec<Login>>,
@@ -31,6 +33,15 @@ pub(crate) struct State {
     pub(crate) full: Mutex<bool>,
     pub(crate) released: Mutex<bool>,
     pub(crate) interrupted: Mutex<bool>,
+}
+
+/// All of a server's connections reserve on it.
+pub(crate) struct SharedLedger(pub(crate) Arc<Ledger>);
+
+impl Default for SharedLedger {
+    fn default() -> Self {
+        Self(Ledger::child_of(Ledger::server()))
+    }
 }
 
 pub(crate) struct Server {
@@ -259,6 +270,10 @@ impl Session for MockSession {
     ) -> Result<()> {
         self.state.parameters.lock().push(parameters);
         self.query(&self.prepared[id as usize - 1].clone(), sink)
+    }
+
+    fn ledgers(&self) -> Ledgers<'_> {
+        Ledgers { connection: &self.state.ledger.0, state: &self.state.ledger.0 }
     }
 
     fn hold_rows(&self) -> Box<dyn HeldRows> {

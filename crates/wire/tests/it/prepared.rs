@@ -210,3 +210,17 @@ fn a_placeholder_is_described_as_mysql_does_and_their_number_is_limited() {
     raw.assert_usable();
     assert_eq!(*server.state.calls.lock(), ["close 2"]);
 }
+
+#[test]
+fn long_data_counts_as_the_connection_s_until_it_is_used() {
+    let server = Server::start();
+    let ledger = &server.state.ledger.0;
+    ledger.limit_reservations(1000);
+    let mut raw = prepared(&server, 1);
+    send_piece(&mut raw, 1, 0, &[1; 600]);
+    raw.assert_usable();
+    assert!(ledger.reserved_bytes() >= 600);
+    send_piece(&mut raw, 1, 0, &[1; 600]);
+    assert_eq!(execute(&mut raw, b"\0\x01\xfc\0").error(), 8175);
+    assert_eq!(ledger.reserved_bytes(), 0);
+}

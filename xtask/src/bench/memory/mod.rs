@@ -3,6 +3,7 @@
 //! The server's cache is small and is filled first, so that its growth hides in no figure.
 
 mod accounts;
+mod hogs;
 mod hostile;
 mod kills;
 mod server_limit;
