@@ -77,7 +77,7 @@ impl Sample {
                 let ticket = xxh3_64(handle);
                 if ticket < self.cutoff {
                     while row >= batches[0].len() {
-                        row = row - batches[0].len();
+                        row -= batches[0].len();
                         batches = &batches[1..];
                     }
                     self.push(survey, ticket, handle, (&batches[0], row), &mut scratch);

@@ -27,9 +27,9 @@ pub(super) fn run(writer: &mut Writer, chosen: &Chosen, all: &[Assignments]) -> 
         for rows in (0..batch.len()).step_by(step).map(|first| batch.slice(first, step)) {
             cx.check()?;
             let mut seen = rows.columns().to_vec();
-            updaters
-                .iter()
-                .for_each(|(updater, _)| updater.assigner.localize(&mut seen[updater.first..]));
+            for (updater, _) in &updaters {
+                updater.assigner.localize(&mut seen[updater.first..]);
+            }
             for (updater, done) in &mut updaters {
                 let current;
                 let old = if chosen.is_join {
@@ -40,7 +40,7 @@ pub(super) fn run(writer: &mut Writer, chosen: &Chosen, all: &[Assignments]) -> 
                     &rows
                 };
                 let written =
-                    writer.attempt(|rows| updater.apply(rows, old, &mut seen, matched + 1))?;
+                    writer.attempt(|writer| updater.apply(writer, old, &mut seen, matched + 1))?;
                 changed += written.unwrap_or(0);
                 matched += old.len() as u64;
             }
