@@ -5,22 +5,7 @@
 
 use jiff::Timestamp;
 use reckon_store::Version;
-
-/// What one commit did to one table.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct RowChanges {
-    pub added: u64,
-    pub removed: u64,
-    pub updated: u64,
-}
-
-impl std::ops::AddAssign for RowChanges {
-    fn add_assign(&mut self, other: Self) {
-        self.added += other.added;
-        self.removed += other.removed;
-        self.updated += other.updated;
-    }
-}
+use reckon_table::ChangeCounts;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct RowCounts {
@@ -43,7 +28,7 @@ impl RowCounts {
         (100 * unmodified).checked_div(self.rows()).unwrap_or(100 * u64::from(self.modified == 0))
     }
 
-    fn add(&mut self, changes: RowChanges, now: Timestamp) {
+    fn add(&mut self, changes: ChangeCounts, now: Timestamp) {
         self.rows += changes.added.cast_signed() - changes.removed.cast_signed();
         self.modified += changes.added + changes.removed + changes.updated;
         self.updated_at = now;
@@ -60,7 +45,7 @@ pub(crate) struct RowCounter {
 }
 
 impl RowCounter {
-    pub(crate) fn committed(&mut self, version: Version, changes: RowChanges, now: Timestamp) {
+    pub(crate) fn committed(&mut self, version: Version, changes: ChangeCounts, now: Timestamp) {
         if version > self.counted_through {
             self.counts.add(changes, now);
         }
@@ -118,7 +103,7 @@ mod tests {
 
     /// Commit `n` adds `10^n` rows, so each digit of a count tells how often one commit was counted.
     fn report(counter: &mut RowCounter, version: Version) {
-        let changes = RowChanges { added: 10_u64.pow(version as u32), ..RowChanges::default() };
+        let changes = ChangeCounts { added: 10_u64.pow(version as u32), ..ChangeCounts::default() };
         counter.committed(version, changes, Timestamp::UNIX_EPOCH);
     }
 

@@ -13,7 +13,6 @@ mod statement;
 mod statistics;
 mod stored;
 
-pub use counts::RowChanges;
 pub use options::Settings;
 pub use statement::{Analyze, reply};
 pub use statistics::Statistics;

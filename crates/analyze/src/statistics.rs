@@ -15,8 +15,9 @@ use reckon_error::Result;
 use reckon_meter::{Ledger, NextRound, ServerArc, ServerOwned, Worker};
 use reckon_stats::{Subject, TableStats};
 use reckon_store::{Snapshot, Store, Version, WriteBatch};
+use reckon_table::ChangeCounts;
 
-use crate::counts::{RowChanges, RowCounter, RowCounts};
+use crate::counts::{RowCounter, RowCounts};
 use crate::jobs::Jobs;
 
 use crate::stored;
@@ -113,9 +114,9 @@ impl Statistics {
     }
 
     /// Counts what the commit at `version` did.
-    pub fn committed(&self, version: Version, changes: &[(StorageId, RowChanges)]) {
+    pub fn committed(&self, version: Version, changes: &[(StorageId, ChangeCounts)]) {
         let now = Timestamp::now();
-        for (storage, changes) in changes.iter().filter(|(_, it)| *it != RowChanges::default()) {
+        for (storage, changes) in changes.iter().filter(|(_, it)| *it != ChangeCounts::default()) {
             let state = self.state(*storage);
             let mut state = state.lock();
             state.counter.committed(version, *changes, now);
@@ -149,7 +150,7 @@ impl Statistics {
         let version = self.store.snapshot()?.version();
         self.committed(
             version,
-            &[(new.storage(), RowChanges { added: rows, ..RowChanges::default() })],
+            &[(new.storage(), ChangeCounts { added: rows, ..ChangeCounts::default() })],
         );
         let Some(known) = self.of(old) else { return Ok(()) };
         let mut stats = TableStats::default();

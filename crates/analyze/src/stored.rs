@@ -74,7 +74,8 @@ mod tests {
         assert_eq!(read_counts(bytes), Some(counts));
         assert_eq!(read_counts(&bytes[..25]), Some(RowCounts { analyzed: None, ..counts }));
         assert_eq!(read_counts(&bytes[..33]), None);
-        assert_eq!(&*counts_key(7), b"mn\0\0\0\x07");
-        assert_eq!(&*distributions_key(7), b"ms\0\0\0\x07");
+        let storage = StorageId::from_be_bytes([0, 0, 0, 7]);
+        assert_eq!(&*counts_key(storage), b"mn\0\0\0\x07");
+        assert_eq!(&*distributions_key(storage), b"ms\0\0\0\x07");
     }
 }

@@ -22,7 +22,8 @@ impl Table {
 }
 
 fn quoted(value: &Value, data_type: &DataType, prefix: Option<u32>) -> String {
-    let (text, charset) = (to_text(value, data_type), data_type.collation().charset());
+    let text = to_text(value, data_type);
+    let charset = data_type.collation().charset();
     let text = prefix.map_or(&*text, |chars| charset.prefix(&text, chars as usize));
     if data_type.collation() != Collation::Binary {
         return String::from_utf8_lossy(text).into_owned();

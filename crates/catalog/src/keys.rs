@@ -3,7 +3,7 @@
 use reckon_error::Result;
 use reckon_store::{Key, KeyRange, Snapshot, for_each_page};
 
-use crate::table::{Index, IndexId, StorageId, TableId};
+use crate::table::{IndexId, StorageId};
 
 const METADATA: u8 = b'm';
 const TABLES: u8 = b't';
@@ -82,21 +82,6 @@ pub(crate) fn index_range(storage: StorageId, index: IndexId) -> KeyRange {
 /// The keys of all index entries and rows.
 pub fn storage_range(storage: StorageId) -> KeyRange {
     KeyRange::prefix(&row_prefix(storage)[..5])
-}
-
-/// What the keys of an index begin with, or those of the rows for `None`.
-pub fn prefix(table: TableId, index: Option<&Index>) -> [u8; PREFIX_BYTES] {
-    index_prefix(table, index.map_or(ROWS, |index| index.id))
-}
-
-/// The keys of an index, or those of the rows for `None`.
-pub fn range(table: TableId, index: Option<&Index>) -> KeyRange {
-    KeyRange::prefix(&prefix(table, index))
-}
-
-/// The start names the table in the lock table.
-pub fn table_range(table: TableId) -> KeyRange {
-    storage_range(table)
 }
 
 /// Everything that is stored under a storage id.

@@ -1,6 +1,7 @@
 //! A table's definition, as it is stored.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use reckon_store::Version;
 use reckon_types::{Collation, DataType, NumberFormat};
@@ -16,7 +17,30 @@ pub type IndexId = u32;
 ///
 /// It begins the keys of rows and index entries. What describes those rows goes by it too: counters,
 /// regions and statistics. Locks and definitions go by the table's id.
-pub type StorageId = u32;
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct StorageId(u32);
+
+impl StorageId {
+    pub fn number(self) -> u32 {
+        self.0
+    }
+
+    /// As keys hold it.
+    pub fn to_be_bytes(self) -> [u8; 4] {
+        self.0.to_be_bytes()
+    }
+
+    pub fn from_be_bytes(bytes: [u8; 4]) -> Self {
+        Self(u32::from_be_bytes(bytes))
+    }
+}
+
+impl fmt::Display for StorageId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Table {
@@ -252,7 +276,7 @@ impl Table {
     }
 
     pub fn storage(&self) -> StorageId {
-        self.storage_id.unwrap_or(self.id)
+        self.storage_id.unwrap_or(StorageId(self.id))
     }
 
     /// Makes it another table, whose rows are stored under that id.
@@ -298,11 +322,6 @@ impl Table {
     pub fn covers(&self, index: &Index, column: usize) -> bool {
         let is_whole = |part: &KeyPart| part.column == column && part.prefix.is_none();
         index.parts.iter().chain(&self.primary_key).any(is_whole)
-    }
-
-    /// The parts of an index, or of the primary key for `None`.
-    pub fn key_parts<'a>(&'a self, index: Option<&'a Index>) -> &'a [KeyPart] {
-        index.map_or(&self.primary_key, |index| &index.parts)
     }
 }
 

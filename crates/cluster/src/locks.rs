@@ -13,7 +13,7 @@ use reckon_error::{Kind, Result, internal};
 use reckon_meter::{Ledger, NextRound, ServerOwned, Worker, current_ledger};
 use reckon_peers::{NodeId, Peers, Pending};
 use reckon_store::{CounterStep, Key, Term};
-use reckon_txn::{Blocked, LockAnswer, LockMode, LockRequest, LockService, Owner};
+use reckon_txn::{Blocked, LockAnswer, LockMode, LockRequest, LockService, LockTarget, Owner};
 use serde::de::DeserializeOwned;
 
 use crate::engine::{CANCEL_CHECK_INTERVAL, RETRY_TIMEOUT, THREAD_NAME};
@@ -101,18 +101,21 @@ impl LockClient {
         }
     }
 
-    /// Exclusive locks, taken in the order of `keys`. `None` if the term is over.
+    /// Exclusive locks, taken in the order given. `None` if the term is over.
     pub(crate) fn lock_own(
         self: &Arc<Self>,
         term: Term,
-        keys: Vec<Key>,
+        targets: Vec<LockTarget>,
         ledger: &Ledger,
     ) -> Option<Result<OwnLocks>> {
         let owner = Owner { connection: 0, serial: self.last_serial.fetch_add(1, Relaxed) };
         let mode = LockMode::Exclusive;
         let timeout = LONGEST_OWN_WAIT;
-        let answer =
-            self.lock(term, LockRequest { owner, keys, mode, timeout, insists: false }, ledger)?;
+        let answer = self.lock(
+            term,
+            LockRequest { owner, targets, mode, timeout, survives_deadlocks: false },
+            ledger,
+        )?;
         let locks = OwnLocks { client: self.clone(), term, owner };
         Some(answer.outcome.map(|()| locks))
     }
@@ -286,8 +289,9 @@ impl LockService for LockClient {
         Ok(waits)
     }
 
-    fn holder(&self, key: &[u8]) -> Result<Option<u32>> {
-        let ask = |term| self.ask(term, |it| HOLDER.start(&*self.peers, it, &(term, key.into())));
+    fn holder(&self, target: &LockTarget) -> Result<Option<u32>> {
+        let ask =
+            |term| self.ask(term, |it| HOLDER.start(&*self.peers, it, &(term, target.clone())));
         self.in_any_term(|term, _| ask(term).map(Ok))
     }
 }

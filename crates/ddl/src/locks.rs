@@ -1,8 +1,8 @@
 //! Metadata locks.
 //!
-//! A table has two. Its *use* lock is the one that readers and writers hold in an intention mode.
+//! A table has two. Readers and writers hold its [`LockTarget::Table`] in an intention mode.
 //! An index build holds that one shared, which would let a second build in, so every statement here
-//! first takes the table's *definition* lock, always exclusively, and those of several tables in
+//! first takes its [`LockTarget::TableDefinition`], always exclusively, and those of several tables in
 //! order of id. So two of these statements never deadlock with each other.
 //!
 //! Locks go by id, and a name may pass to another table during the wait. So the names are looked up
@@ -11,10 +11,10 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use reckon_catalog::{Edit, Schema, Table, TableId, keys};
+use reckon_catalog::{Edit, Schema, Table, TableId};
 use reckon_error::Result;
-use reckon_store::Key;
-use reckon_txn::{LockMode, LockWait, Transaction};
+
+use reckon_txn::{LockMode, LockTarget, LockWait, Transaction};
 
 use crate::Ddl;
 use crate::statement::Target;
@@ -54,7 +54,7 @@ impl Ddl<'_> {
     ) -> Result<()> {
         tables.into_iter().filter(|table| !table.temporary).try_for_each(|table| {
             self.follower.make_way(table.id);
-            self.wait_for(locks, &keys::table_range(table.id).start, mode)
+            self.wait_for(locks, LockTarget::Table(table.id), mode)
         })
     }
 
@@ -82,17 +82,16 @@ impl Ddl<'_> {
         self.cx.check()?;
         let mut locks = self.transactions.begin();
         // A transaction that read the table and now waits to write would undo every rebuild.
-        locks.insist();
+        locks.survive_deadlocks();
         for &table in tables {
-            let key = keys::table_range(table).start.successor();
-            self.wait_for(&mut locks, &key, LockMode::Exclusive)?;
+            self.wait_for(&mut locks, LockTarget::TableDefinition(table), LockMode::Exclusive)?;
         }
         Ok(locks)
     }
 
-    fn wait_for(&self, locks: &mut Transaction, key: &Key, mode: LockMode) -> Result<()> {
+    fn wait_for(&self, locks: &mut Transaction, target: LockTarget, mode: LockMode) -> Result<()> {
         locks.lock(
-            &[key],
+            target,
             mode,
             &LockWait { timeout: self.lock_timeout, ledger: &self.cx.ledger },
         )?;

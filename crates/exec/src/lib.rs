@@ -17,7 +17,7 @@ mod write;
 pub use errors::definition_changed;
 pub use execution::{Execution, Tuning};
 pub use explain::explain;
-pub use reckon_table::ChangeCounts as Changes;
+
 pub use run_state::RunState;
 pub use runtime_stats::RuntimeStats;
 pub use subqueries::Subqueries;

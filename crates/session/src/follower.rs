@@ -21,7 +21,7 @@ impl Follower for Following<'_> {
     }
 
     fn rebuilding(&self, old: &Table, new: &Table) -> Result<()> {
-        self.server.coprocessor.regions.inherit(old.id, new.id)
+        self.server.coprocessor.regions.inherit(old.storage(), new.storage())
     }
 
     fn rebuilt(&self, old: &Table, new: &Table, rows: u64) -> Result<()> {
@@ -39,9 +39,9 @@ impl Server {
     pub(crate) fn follow_dropped_tables(&self) {
         let regions = Arc::downgrade(&self.coprocessor.regions);
         let statistics = Arc::downgrade(&self.statistics);
-        self.catalog.on_dropped_table(move |table| {
-            regions.upgrade().inspect(|regions| regions.forget(table));
-            statistics.upgrade().inspect(|statistics| statistics.forget(table));
+        self.catalog.on_dropped_table(move |storage| {
+            regions.upgrade().inspect(|regions| regions.forget(storage));
+            statistics.upgrade().inspect(|statistics| statistics.forget(storage));
         });
     }
 }

@@ -4,10 +4,8 @@ use std::sync::Arc;
 
 use reckon_catalog::{Catalog, Schema, SystemTable, Table, describe_key, keys};
 use reckon_insight::{Insight, LatestStatement};
-use reckon_txn::{Blocked, LockMode, Transactions};
+use reckon_txn::{Blocked, LockMode, LockTarget, Transactions};
 use reckon_types::DataType;
-
-use crate::state::named_locks::NAMED_LOCK_PREFIX;
 
 struct Row {
     wait: Blocked,
@@ -51,15 +49,19 @@ pub(crate) fn table(
 }
 
 fn row(wait: Blocked, schema: &Schema, insight: &Insight) -> Row {
-    let table =
-        keys::storage_of(&wait.key).and_then(|id| schema.tables().find(|it| it.storage() == id));
-    let (kind, key) = match (table, wait.key.strip_prefix(NAMED_LOCK_PREFIX)) {
-        (_, Some(name)) => ("USER LEVEL LOCK", Some(String::from_utf8_lossy(name).into_owned())),
-        (Some(table), _) if wait.key.len() > keys::PREFIX_BYTES => {
-            ("RECORD", Some(describe_key(table, &wait.key)))
+    let (kind, table, key) = match &wait.target {
+        LockTarget::Record(key) => {
+            let storage = keys::storage_of(key);
+            let table = schema.tables().find(|table| Some(table.storage()) == storage);
+            ("RECORD", table, table.map(|table| describe_key(table, key)))
         }
-        (Some(_), _) => ("TABLE", None),
-        (None, None) => ("GLOBAL", None),
+        LockTarget::Table(id) | LockTarget::TableDefinition(id) => {
+            ("TABLE", schema.tables().find(|table| table.id == *id), None)
+        }
+        LockTarget::Named(name) => ("USER LEVEL LOCK", None, Some(name.clone())),
+        LockTarget::Schema | LockTarget::Metadata(_) | LockTarget::StoredBlock(_) => {
+            ("GLOBAL", None, None)
+        }
     };
     // A node that has just failed still holds its locks, and says nothing of its statements.
     let latest = |connection| insight.latest_statement_anywhere(connection).ok().flatten();

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use reckon_catalog::{Table, keys};
+use reckon_catalog::Table;
 use reckon_error::{Kind, Result};
 use reckon_meter::Reservation;
 use reckon_sql::ast::Isolation;
-use reckon_txn::{LockMode, LockWait};
+use reckon_txn::{LockMode, LockTarget, LockWait};
 use reckon_types::Completion;
 
 use crate::errors;
@@ -35,11 +35,7 @@ pub(crate) fn keep_ddl_off(frame: &mut Frame, table: &Table, to_write: bool) -> 
     let mode = if to_write { LockMode::IntentionExclusive } else { LockMode::IntentionShared };
     let timeout = frame.session.variables.lock_wait_timeout.seconds();
     let wait = LockWait { timeout, ledger: &frame.cx.ledger };
-    frame.session.transaction().inner.lock().lock(
-        &[&keys::table_range(table.id).start],
-        mode,
-        &wait,
-    )
+    frame.session.transaction().inner.lock().lock(LockTarget::Table(table.id), mode, &wait)
 }
 
 /// Keeps DDL off a table, and lets go of the one before, so that no deadlock can involve it. Call

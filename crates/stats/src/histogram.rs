@@ -104,7 +104,7 @@ pub(crate) fn equal_depth(runs: &[Run], count: usize) -> Vec<Range<usize>> {
         if rows * (count - buckets.len()) >= rows_left {
             buckets.push(start..at + 1);
             start = at + 1;
-            rows_left = rows_left - rows;
+            rows_left -= rows;
             rows = 0;
         }
     }

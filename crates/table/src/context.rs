@@ -26,7 +26,7 @@ impl WriteContext<'_> {
             return Ok(());
         }
         let wait = LockWait { timeout: self.lock_timeout, ledger: &self.cx.ledger };
-        self.transaction.lock().lock(keys, mode, &wait)
+        self.transaction.lock().lock_records(keys, mode, &wait)
     }
 
     /// The entries of those keys that exist, in the order asked.

@@ -11,7 +11,7 @@ use reckon_meter::{CountingAllocator, Ledger, process_cpu_ns};
 use reckon_store::{
     Direction, EmbeddedOptions, EmbeddedStore, Entries, KeyRange, ReadLimit, Scanned, Snapshot,
 };
-use reckon_txn::{LockMode, LockWait, Transactions};
+use reckon_txn::{LockMode, LockTarget, LockWait, Transactions};
 
 #[global_allocator]
 static ALLOCATOR: CountingAllocator = CountingAllocator;
@@ -61,7 +61,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     }
     measure("begin, lock a table, end", "time", 1_000_000, 1, |_| {
         let mode = LockMode::IntentionShared;
-        (0..1_000_000).try_for_each(|_| transactions.begin().lock(&[b"table"], mode, &wait()))
+        (0..1_000_000)
+            .try_for_each(|_| transactions.begin().lock(LockTarget::Table(1), mode, &wait()))
     });
     Ok(())
 }
@@ -72,7 +73,7 @@ fn insert_rows(transactions: &Arc<Transactions>, first: u64) -> Result<()> {
     for start in (first..first + ROWS_PER_COMMIT).step_by(1024) {
         let keys: Vec<_> = (start..start + 1024).map(row_key).collect();
         let keys: Vec<&[u8]> = keys.iter().map(|key| &key[..]).collect();
-        transaction.lock(&keys, LockMode::Exclusive, &wait())?;
+        transaction.lock_records(&keys, LockMode::Exclusive, &wait())?;
         transaction.read_current(&keys, &mut existing)?;
         assert!(existing.is_empty());
         for (id, key) in (start..).zip(keys) {
@@ -85,7 +86,7 @@ fn insert_rows(transactions: &Arc<Transactions>, first: u64) -> Result<()> {
 
 fn update_row(transactions: &Arc<Transactions>, id: u64) -> Result<()> {
     let mut transaction = transactions.begin();
-    transaction.lock(&[&row_key(id)], LockMode::Exclusive, &wait())?;
+    transaction.lock_records(&[&row_key(id)], LockMode::Exclusive, &wait())?;
     transaction.read_current(&[&row_key(id)], &mut Entries::new())?;
     transaction.put(&row_key(id), &[7; 200]);
     transaction.commit(Ledger::server()).map(drop)

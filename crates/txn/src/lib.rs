@@ -13,7 +13,8 @@ mod view;
 
 pub use errors::locks_lost;
 pub use lock::{
-    Blocked, LockAnswer, LockMode, LockRequest, LockServer, LockService, LockWait, NodeLocks, Owner,
+    Blocked, LockAnswer, LockMode, LockRequest, LockServer, LockService, LockTarget, LockWait,
+    NodeLocks, Owner,
 };
 pub use transaction::{Savepoint, Transaction};
 pub use transactions::{CommitObserver, Transactions};

@@ -8,7 +8,7 @@ use reckon_meter::{Counts, Ledger, Usage};
 use reckon_store::{Entries, Snapshot, Version};
 
 use crate::buffer::{Layers, WriteBuffer};
-use crate::lock::{HeldLocks, LockMode, LockWait, Owner};
+use crate::lock::{HeldLocks, LockMode, LockTarget, LockWait, Lockable, Owner};
 use crate::view::{get_many_over, overlay};
 use crate::{Transactions, errors};
 
@@ -26,7 +26,8 @@ pub struct Savepoint {
 pub struct Transaction {
     shared: Arc<Transactions>,
     snapshot: Option<Arc<dyn Snapshot>>,
-    offered: Option<Arc<dyn Snapshot>>,
+    /// What the next view takes for the latest commit, without asking the store.
+    reusable: Option<Arc<dyn Snapshot>>,
     /// Lies between the snapshot and the writes, and is never committed.
     snapshot_patches: WriteBuffer,
     writes: WriteBuffer,
@@ -40,7 +41,7 @@ impl Transaction {
         Self {
             shared,
             snapshot: None,
-            offered: None,
+            reusable: None,
             snapshot_patches: WriteBuffer::default(),
             writes: WriteBuffer::default(),
             locks: HeldLocks::new(owner),
@@ -51,7 +52,7 @@ impl Transaction {
     /// For plain reads: the snapshot pinned at the first call, with the writes of earlier
     /// statements.
     pub fn consistent_view(&mut self) -> Result<Arc<dyn Snapshot>> {
-        self.offered.take_if(|_| self.snapshot.is_some());
+        self.reusable.take_if(|_| self.snapshot.is_some());
         let snapshot = match &self.snapshot {
             Some(pinned) => pinned,
             None => {
@@ -70,12 +71,12 @@ impl Transaction {
 
     /// Spares the next view the trip to the store. The caller has just taken `latest`, and makes that
     /// view before it takes any lock.
-    pub fn offer(&mut self, latest: Arc<dyn Snapshot>) {
-        self.offered = Some(latest);
+    pub fn reuse_snapshot(&mut self, latest: Arc<dyn Snapshot>) {
+        self.reusable = Some(latest);
     }
 
     fn take_latest(&mut self) -> Result<Arc<dyn Snapshot>> {
-        self.offered.take().map_or_else(|| self.shared.store.snapshot(), Ok)
+        self.reusable.take().map_or_else(|| self.shared.store.snapshot(), Ok)
     }
 
     /// Makes the next [`consistent_view`](Self::consistent_view) pin a new snapshot, as READ
@@ -85,25 +86,38 @@ impl Transaction {
         self.snapshot_patches = WriteBuffer::default();
     }
 
-    /// Locks `keys` in order, until the transaction ends. A key need not exist, and may be locked
-    /// again, in any mode.
+    /// Locks `target` until the transaction ends. It may be locked again, in any mode.
     ///
     /// Fails with 1205 when a wait times out, 1317 or 3024 when the statement is cancelled, and 1213
     /// when waiting would deadlock. The locks taken so far stay held, so after 1213 the caller must
     /// roll the transaction back for the others to go on.
-    pub fn lock(&mut self, keys: &[&[u8]], mode: LockMode, wait: &LockWait) -> Result<()> {
+    pub fn lock(&mut self, target: LockTarget, mode: LockMode, wait: &LockWait) -> Result<()> {
+        self.lock_all(&[target], mode, wait)
+    }
+
+    /// Like [`Self::lock`], for the [`LockTarget::Record`] of each key in turn.
+    pub fn lock_records(&mut self, keys: &[&[u8]], mode: LockMode, wait: &LockWait) -> Result<()> {
+        self.lock_all(keys, mode, wait)
+    }
+
+    fn lock_all(
+        &mut self,
+        targets: &[impl Lockable],
+        mode: LockMode,
+        wait: &LockWait,
+    ) -> Result<()> {
         self.only_reads &= mode == LockMode::IntentionShared;
-        self.offered = None;
+        self.reusable = None;
         let before = self.locks.bytes();
-        let outcome = self.shared.locks.lock(&mut self.locks, keys, mode, wait);
+        let outcome = self.shared.locks.lock(&mut self.locks, targets, mode, wait);
         wait.ledger.add_taken_elsewhere((self.locks.bytes() - before) as u64);
         outcome
     }
 
     /// From now on, when its wait would close a cycle, another transaction in the cycle gets the
     /// 1213. It is for work that is costly to repeat, such as DDL.
-    pub fn insist(&mut self) {
-        self.locks.insists = true;
+    pub fn survive_deadlocks(&mut self) {
+        self.locks.survives_deadlocks = true;
     }
 
     /// For SKIP LOCKED: locks a key that was read from `view`, unless another transaction holds it
@@ -117,7 +131,7 @@ impl Transaction {
     ) -> Result<bool> {
         let before = self.locks.count();
         let wait = LockWait { timeout: Duration::ZERO, ledger };
-        let taken = match self.lock(&[key], mode, &wait) {
+        let taken = match self.lock_records(&[key], mode, &wait) {
             Err(busy) if busy.is(Kind::LockWaitTimeout) => false,
             locked => locked.and_then(|()| self.changed_since(view, &[key]).map(|it| !it))?,
         };

@@ -7,7 +7,7 @@ use reckon_error::Result;
 use reckon_store::{Store, Term, Version, WriteBatch};
 
 use crate::Transaction;
-use crate::lock::{Blocked, LockService, Locks, Owner, Served};
+use crate::lock::{Blocked, LockService, LockTarget, Locks, Owner, Served};
 
 /// Hears of every commit that wrote something, on the committing thread, while its locks are held.
 /// Commits of different threads may be reported out of order.
@@ -94,11 +94,11 @@ impl Transactions {
         }
     }
 
-    /// A connection that holds the lock on `key`.
-    pub fn holder(&self, key: &[u8]) -> Result<Option<u32>> {
+    /// A connection that holds the lock on `target`.
+    pub fn holder(&self, target: &LockTarget) -> Result<Option<u32>> {
         match &self.locks {
-            Locks::Own(manager) => Ok(manager.first_holder(key).map(|owner| owner.connection)),
-            Locks::Served(served) => served.service.holder(key),
+            Locks::Own(manager) => Ok(manager.first_holder(target).map(|owner| owner.connection)),
+            Locks::Served(served) => served.service.holder(target),
         }
     }
 }

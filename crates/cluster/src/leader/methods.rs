@@ -2,7 +2,7 @@
 
 use reckon_peers::{Method, NodeId};
 use reckon_store::{CounterStep, Key, Term};
-use reckon_txn::{Blocked, LockAnswer, LockRequest, Owner};
+use reckon_txn::{Blocked, LockAnswer, LockRequest, LockTarget, Owner};
 
 use crate::heads::Progress;
 
@@ -17,6 +17,6 @@ pub(crate) const CANCEL: Method<(Term, u64), ()> = Method::new("cancel");
 pub(crate) const RELEASE: Method<(Term, Owner, usize, Progress), Option<()>> =
     Method::new("release");
 pub(crate) const BLOCKED: Method<Term, Option<Vec<Blocked>>> = Method::new("blocked");
-pub(crate) const HOLDER: Method<(Term, Key), Option<Option<u32>>> = Method::new("holder");
+pub(crate) const HOLDER: Method<(Term, LockTarget), Option<Option<u32>>> = Method::new("holder");
 /// With the counter's key and its ceiling.
 pub(crate) const COUNT: Method<(Term, Key, u64, CounterStep), Option<u64>> = Method::new("count");

@@ -10,8 +10,8 @@ use mongodb::bson::{Document, doc};
 use mongodb::options::{ReadConcern, WriteConcern};
 use reckon_error::{Result, internal};
 use reckon_meter::{Ledger, ServerArc};
-use reckon_store::{CommitError, Key, KeyRange, Term, WriteBatch};
-use reckon_txn::locks_lost;
+use reckon_store::{CommitError, KeyRange, Term, WriteBatch};
+use reckon_txn::{LockTarget, locks_lost};
 
 use super::BlockStore;
 use super::finder::{At, Finder};
@@ -93,16 +93,20 @@ impl Committer {
     /// MongoDB fails the second writer of a document at once, so a busy node would starve the rest.
     /// These locks make them take turns. Nothing relies on them, and they miss unknown blocks.
     fn queue_for_blocks(&self, term: Term, batches: &[Arc<WriteBatch>]) -> Result<OwnLocks> {
-        let mut names = BTreeSet::new();
+        let mut starts = BTreeSet::new();
         for batch in batches {
             let mut next = first_write(batch, &[]);
             while let Some(key) = next {
                 let block = self.blocks.directory.holding(&key);
-                names.extend(block.as_ref().map(|it| Key::concat(b"block:", &it.start)));
+                starts.extend(block.as_ref().map(|it| it.start.clone()));
                 next = first_write(batch, &block.map_or_else(|| key.successor(), |it| it.end));
             }
         }
-        let locks = self.locks.lock_own(term, names.into_iter().collect(), Ledger::server());
+        let locks = self.locks.lock_own(
+            term,
+            starts.into_iter().map(LockTarget::StoredBlock).collect(),
+            Ledger::server(),
+        );
         locks.unwrap_or_else(|| Err(locks_lost()))
     }
 

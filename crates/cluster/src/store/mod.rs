@@ -22,10 +22,10 @@ use reckon_error::{Error, Result};
 use reckon_meter::{ServerArc, ServerOwned};
 use reckon_peers::NodeId;
 use reckon_store::{
-    ChangeLock, CommitError, Coordinator, Counter, CounterStep, Key, Limits, Snapshot, Store, Term,
+    ChangeLock, CommitError, Coordinator, Counter, CounterStep, Limits, Snapshot, Store, Term,
     WriteBatch,
 };
-use reckon_txn::locks_lost;
+use reckon_txn::{LockTarget, locks_lost};
 use rewrite::LARGEST_COMMIT_BYTES;
 use snapshot::MongoSnapshot;
 
@@ -165,7 +165,8 @@ impl Coordinator for MongoStore {
 
     fn lock_change(&self, name: &[u8]) -> Result<ChangeLock> {
         self.locks.in_any_term(|term, ledger| {
-            let locks = self.locks.lock_own(term, vec![Key::concat(b"turn:", name)], ledger)?;
+            let locks =
+                self.locks.lock_own(term, vec![LockTarget::Metadata(name.into())], ledger)?;
             Some(locks.map(|locks| ChangeLock { term: Some(term), guard: Box::new(locks) }))
         })
     }

@@ -44,7 +44,7 @@ impl Regions {
         if let Some(region) = self.of(storage).current(version)
             && let Err(error) = self.split_if_large(storage, region)
         {
-            tracing::warn!(%error, storage, "could not split a grown region");
+            tracing::warn!(%error, %storage, "could not split a grown region");
         }
         NextRound::Now
     }

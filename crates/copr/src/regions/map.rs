@@ -45,7 +45,7 @@ impl RegionMap {
     /// A table starts as one region with its storage id, and nothing is stored for it.
     pub(super) fn unsplit(storage: StorageId) -> Self {
         Self::new(vec![Region::new(
-            RegionVersion { id: storage, epoch: 0 },
+            RegionVersion { id: storage.number(), epoch: 0 },
             keys::storage_range(storage),
         )])
     }

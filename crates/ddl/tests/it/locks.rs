@@ -3,12 +3,11 @@
 use std::thread::scope;
 use std::time::Duration;
 
-use reckon_catalog::keys;
 use reckon_ddl::{Ddl, Done};
 use reckon_error::Result;
 use reckon_meter::Ledger;
 use reckon_txn::LockMode::{self, IntentionExclusive, IntentionShared};
-use reckon_txn::{LockWait, Transaction};
+use reckon_txn::{LockTarget, LockWait, Transaction};
 
 use crate::harness::{Server, context, run, wait_until};
 
@@ -19,10 +18,13 @@ fn with_table() -> Server {
 }
 
 fn using_table(server: &Server, mode: LockMode) -> Transaction {
-    let (mut user, key) =
-        (server.transactions.begin(), keys::table_range(server.table("t").id).start);
-    user.lock(&[&key], mode, &LockWait { timeout: Duration::ZERO, ledger: Ledger::server() })
-        .unwrap();
+    let (mut user, table) = (server.transactions.begin(), server.table("t").id);
+    user.lock(
+        LockTarget::Table(table),
+        mode,
+        &LockWait { timeout: Duration::ZERO, ledger: Ledger::server() },
+    )
+    .unwrap();
     user
 }
 

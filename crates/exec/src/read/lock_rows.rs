@@ -98,9 +98,11 @@ impl LockRows {
         while let Some(batch) = input.next(cx)? {
             let keys: Vec<&[u8]> = self.keys(&batch).collect();
             let mut transaction = self.transaction.lock();
-            transaction.lock(&keys, self.mode(), &wait).map_err(|error| match error.kind() {
-                Kind::LockWaitTimeout if self.timeout.is_zero() => errors::lock_not_free(),
-                _ => error,
+            transaction.lock_records(&keys, self.mode(), &wait).map_err(|error| {
+                match error.kind() {
+                    Kind::LockWaitTimeout if self.timeout.is_zero() => errors::lock_not_free(),
+                    _ => error,
+                }
             })?;
             stale = stale || transaction.changed_since(&*self.view, &keys)?;
             drop(transaction);

@@ -140,6 +140,12 @@ fn table_locks_hold_others_up_across_commits() {
             "TABLE IS",
             "BEGIN",
         ),
+        (
+            "LOCK TABLES account WRITE",
+            "ALTER TABLE account COMMENT 'c'",
+            "TABLE X",
+            "UNLOCK TABLES",
+        ),
         ("FLUSH TABLES WITH READ LOCK; BEGIN", write, "TABLE IX", "UNLOCK TABLES"),
         ("FLUSH TABLES WITH READ LOCK", "CREATE TABLE t (a INT)", "GLOBAL IX", "UNLOCK TABLES"),
     ] {

@@ -5,10 +5,9 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use reckon_analyze::RowChanges;
 use reckon_catalog::{SystemTable, Table};
 use reckon_error::{Kind, Result, sql_errors};
-use reckon_exec::{Changes, Execution, RuntimeStats, Stage, Tuning, WriteOptions, Written};
+use reckon_exec::{Execution, RuntimeStats, Stage, Tuning, WriteOptions, Written};
 use reckon_expr::Context;
 use reckon_operators::{Operator, Source};
 use reckon_plan::{Action, FileRows, Plan, Write};
@@ -112,7 +111,7 @@ pub(crate) fn plan_and_lock(frame: &mut Frame, tree: &ast::Statement) -> Result<
             if planned.plan.tables.is_empty() { None } else { session.server.catch_up()? };
         if planned.basis.schema_generation == session.schema().generation() {
             if let Some(latest) = latest {
-                session.transaction().inner.lock().offer(latest);
+                session.transaction().inner.lock().reuse_snapshot(latest);
             }
             session.member.planned(&frame.cx.ledger)?;
             return Ok(planned);
@@ -224,10 +223,7 @@ fn write(
         Some(file) => load(frame, run, plan, file, options, destination)?,
         None => run.write(plan, options)?,
     };
-    let changes = tables.into_iter().map(|(table, Changes { added, removed, updated })| {
-        (table, RowChanges { added, removed, updated })
-    });
-    frame.session.transaction().changes.statement.extend(changes);
+    frame.session.transaction().changes.statement.extend(tables);
     if let Some(id) = generated_id.or(run.cx.user_variables.take_insert_id()) {
         frame.session.previous.last_insert_id = id;
         completion.last_insert_id = id;

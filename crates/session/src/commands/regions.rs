@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use reckon_catalog::{Index, KeyPart, SystemTable, Table, describe_key, keys, same_name};
+use reckon_catalog::{KeyPart, KeyRef, SystemTable, Table, describe_key, keys};
 use reckon_error::Result;
 use reckon_expr::Context;
 use reckon_sql::ast::{self, SplitPoints};
@@ -32,8 +32,8 @@ struct SplitKey<'a> {
 
 pub(crate) fn split(frame: &mut Frame, split: &ast::SplitTable) -> Result<()> {
     let table = locked_table(frame, &split.table)?;
-    let index = index_named(&table, split.index.as_deref())?;
-    let key = SplitKey::of(&table, index);
+    let which = key_named(&table, split.index.as_deref())?;
+    let key = SplitKey::of(&table, which);
     let values = |exprs: &[ast::Expr]| {
         let given = exprs.iter().map(|expr| planning::evaluate(frame, expr));
         key.assign(given.collect::<Result<_>>()?, &frame.cx)
@@ -48,14 +48,14 @@ pub(crate) fn split(frame: &mut Frame, split: &ast::SplitTable) -> Result<()> {
     };
     // Rows and indexes part ways, and an index that is split parts from its neighbours.
     if !table.indexes.is_empty() {
-        points.push(keys::range(table.id, None).start);
+        points.push(table.range_of(KeyRef::Primary).start);
     }
-    if let Some(index) = index {
-        let range = keys::range(table.id, Some(index));
+    if let Some(index) = table.index(which) {
+        let range = table.range_of(which);
         points.extend(table.indexes.iter().any(|other| other.id < index.id).then_some(range.start));
         points.extend(table.indexes.iter().any(|other| other.id > index.id).then_some(range.end));
     }
-    let made = frame.session.server.coprocessor.regions.split(table.id, points)?;
+    let made = frame.session.server.coprocessor.regions.split(table.storage(), points)?;
     let result = SystemTable::of(vec![made as u64])
         .column("TOTAL_SPLIT_REGION", |made| *made)
         .column("SCATTER_FINISH_RATIO", |_| 1.0);
@@ -69,10 +69,11 @@ pub(crate) fn table(
 ) -> Result<Arc<SystemTable>> {
     let table = locked_table(frame, name)?;
     let range = match index {
-        Some(_) => keys::range(table.id, index_named(&table, index)?),
-        None => keys::table_range(table.id),
+        Some(_) => table.range_of(key_named(&table, index)?),
+        None => keys::storage_range(table.storage()),
     };
-    let regions = frame.session.server.coprocessor.regions.describe(table.id, &range, &frame.cx)?;
+    let regions =
+        frame.session.server.coprocessor.regions.describe(table.storage(), &range, &frame.cx)?;
     let rows = regions.into_iter().map(|region| {
         let bounds = [&region.range.start, &region.range.end].map(|key| describe_key(&table, key));
         Arc::new((region, bounds))
@@ -108,20 +109,14 @@ fn locked_table(frame: &mut Frame, name: &ast::TableName) -> Result<Arc<Table>> 
     }
 }
 
-/// `None` for the rows, which are also the index `PRIMARY`.
-fn index_named<'t>(table: &'t Table, name: Option<&str>) -> Result<Option<&'t Index>> {
-    let Some(name) =
-        name.filter(|name| table.primary_key.is_empty() || !same_name(name, "PRIMARY"))
-    else {
-        return Ok(None);
-    };
-    let position =
-        table.index_position(name).ok_or_else(|| errors::no_such_key(name, &table.name))?;
-    Ok(Some(&table.indexes[position]))
+/// A statement that names no index means the rows.
+fn key_named(table: &Table, name: Option<&str>) -> Result<KeyRef> {
+    let Some(name) = name else { return Ok(KeyRef::Primary) };
+    table.key_named(name).ok_or_else(|| errors::no_such_key(name, &table.name))
 }
 
 impl<'a> SplitKey<'a> {
-    fn of(table: &'a Table, index: Option<&'a Index>) -> Self {
+    fn of(table: &'a Table, key: KeyRef) -> Self {
         let part = |part: &KeyPart| {
             let column = &table.columns[part.column];
             let data_type = match column.data_type {
@@ -131,14 +126,14 @@ impl<'a> SplitKey<'a> {
             };
             (column.name.as_str(), data_type, part.descending)
         };
-        let mut parts: Vec<_> = table.key_parts(index).iter().map(part).collect();
+        let mut parts: Vec<_> = table.parts_of(key).iter().map(part).collect();
         if parts.is_empty() {
             parts.push(("row id", DataType::BIGINT, false));
         }
         Self {
-            prefix: keys::prefix(table.id, index),
-            is_integer_handle: index.is_none() && table.integer_handle().is_some(),
-            least_values: if index.is_some() { 1 } else { parts.len() },
+            prefix: table.prefix_of(key),
+            is_integer_handle: key == KeyRef::Primary && table.integer_handle().is_some(),
+            least_values: if key == KeyRef::Primary { parts.len() } else { 1 },
             parts,
         }
     }

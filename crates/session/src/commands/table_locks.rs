@@ -5,18 +5,15 @@
 
 use std::sync::Arc;
 
-use reckon_catalog::{Schema, Table, TableId, database_name, keys, system_database};
+use reckon_catalog::{Schema, Table, TableId, database_name, system_database};
 use reckon_error::{Result, sql_errors};
 use reckon_meter::Reservation;
 use reckon_sql::ast::{self, TableName};
-use reckon_txn::{LockMode, Transaction};
+use reckon_txn::{LockMode, LockTarget, Transaction};
 
 use crate::frame::Frame;
 use crate::state::table_locks::{HELD_LOCK_BYTES, LockedTable, holds_read_lock};
 use crate::transaction::{self, metadata_wait};
-
-/// DDL holds this lock in an intention mode, and the global read lock holds it shared.
-pub(crate) const SCHEMA_LOCK: &[u8] = b"schema";
 
 sql_errors! {
     pub(crate) named_twice(name) = 1066, "42000", "Not unique table/alias: '{name}'";
@@ -86,11 +83,11 @@ pub(crate) fn flush(frame: &mut Frame, tables: &[TableName], read_lock: bool) ->
     }
     let mut holder = frame.session.transactions.begin();
     let wait = metadata_wait(frame);
-    holder.insist();
-    holder.lock(&[SCHEMA_LOCK], LockMode::Shared, &wait)?;
+    holder.survive_deadlocks();
+    holder.lock(LockTarget::Schema, LockMode::Shared, &wait)?;
     frame.session.server.catch_up()?;
     for table in frame.session.server.catalog.schema().tables() {
-        holder.lock(&[&keys::table_range(table.id).start], LockMode::Shared, &wait)?;
+        holder.lock(LockTarget::Table(table.id), LockMode::Shared, &wait)?;
     }
     frame.session.table_locks.global_read_lock = Some(holder);
     Ok(())
@@ -123,7 +120,7 @@ pub(crate) fn begin_ddl(frame: &mut Frame, ddl: &ast::Ddl) -> Result<Transaction
         }
     }
     let mut holder = frame.session.transactions.begin();
-    holder.lock(&[SCHEMA_LOCK], LockMode::IntentionExclusive, &metadata_wait(frame))?;
+    holder.lock(LockTarget::Schema, LockMode::IntentionExclusive, &metadata_wait(frame))?;
     Ok(holder)
 }
 
@@ -157,14 +154,15 @@ fn lock_whole(frame: &Frame, table: &Arc<Table>, write: bool) -> Result<LockedTa
     let _memory = Reservation::try_new(&frame.session.memory.state, HELD_LOCK_BYTES)?;
     let mut holder = frame.session.transactions.begin();
     let wait = metadata_wait(frame);
-    let key = keys::table_range(table.id).start;
-    holder.insist();
+
+    holder.survive_deadlocks();
     if write {
         // With what DDL would take first, so that its own DDL cannot deadlock with another's.
-        holder.lock(&[SCHEMA_LOCK], LockMode::IntentionExclusive, &wait)?;
-        holder.lock(&[&key.successor(), &key], LockMode::Exclusive, &wait)?;
+        holder.lock(LockTarget::Schema, LockMode::IntentionExclusive, &wait)?;
+        holder.lock(LockTarget::TableDefinition(table.id), LockMode::Exclusive, &wait)?;
+        holder.lock(LockTarget::Table(table.id), LockMode::Exclusive, &wait)?;
     } else {
-        holder.lock(&[&key], LockMode::Shared, &wait)?;
+        holder.lock(LockTarget::Table(table.id), LockMode::Shared, &wait)?;
     }
     Ok(LockedTable { table: table.clone(), write, _holder: holder, _memory })
 }

@@ -34,7 +34,7 @@ fn start(frame: &mut Frame, consistent_snapshot: bool, read_only: Option<bool>) 
     let latest = session.server.catch_up()?;
     let mut inner = begin(session).inner.lock();
     if let Some(latest) = latest {
-        inner.offer(latest);
+        inner.reuse_snapshot(latest);
     }
     inner.consistent_view().map(drop)
 }

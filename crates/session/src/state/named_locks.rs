@@ -7,12 +7,9 @@ use hashbrown::HashMap;
 use parking_lot::Mutex;
 use reckon_error::{Kind, Result, sql_errors};
 use reckon_meter::{Ledger, MemoryScope, Reservation};
-use reckon_txn::{LockMode, LockWait, Transaction, Transactions};
+use reckon_txn::{LockMode, LockTarget, LockWait, Transaction, Transactions};
 
 use super::table_locks::HELD_LOCK_BYTES;
-
-/// Starts the key of a named lock. No stored key starts with it.
-pub(crate) const NAMED_LOCK_PREFIX: &[u8] = b"name:";
 
 sql_errors! {
     deadlock() = 3058, "HY000",
@@ -64,7 +61,11 @@ impl reckon_expr::NamedLocks for NamedLocks {
     fn acquire(&self, name: &str, timeout: Duration, ledger: &Ledger) -> Result<bool> {
         let memory = Reservation::try_new(&self.ledger, HELD_LOCK_BYTES)?;
         let mut holder = self.transactions.begin();
-        match holder.lock(&[&key(name)], LockMode::Exclusive, &LockWait { timeout, ledger }) {
+        match holder.lock(
+            LockTarget::Named(name.into()),
+            LockMode::Exclusive,
+            &LockWait { timeout, ledger },
+        ) {
             Err(error) if error.is(Kind::LockWaitTimeout) => return Ok(false),
             Err(error) if error.is(Kind::Aborted) => return Err(deadlock()),
             taken => taken?,
@@ -92,10 +93,6 @@ impl reckon_expr::NamedLocks for NamedLocks {
     }
 
     fn holder(&self, name: &str) -> Result<Option<u32>> {
-        self.transactions.holder(&key(name))
+        self.transactions.holder(&LockTarget::Named(name.into()))
     }
-}
-
-fn key(name: &str) -> Vec<u8> {
-    [NAMED_LOCK_PREFIX, name.as_bytes()].concat()
 }

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use reckon_analyze::RowChanges;
-use reckon_catalog::{TableId, Unlisted};
+use reckon_catalog::{StorageId, Unlisted};
 use reckon_error::{Result, sql_errors};
 use reckon_meter::{Ledger, Reservation};
 use reckon_sql::ast::Isolation;
+use reckon_table::ChangeCounts;
 use reckon_txn::Transaction;
 use reckon_types::Collation;
 
@@ -93,13 +93,13 @@ impl Savepoint {
 /// What a transaction has done to each table. Statements that fail count for nothing.
 #[derive(Clone, Default)]
 pub(crate) struct PendingChanges {
-    pub(crate) statement: Vec<(TableId, RowChanges)>,
-    earlier: Vec<(TableId, RowChanges)>,
+    pub(crate) statement: Vec<(StorageId, ChangeCounts)>,
+    earlier: Vec<(StorageId, ChangeCounts)>,
 }
 
 impl PendingChanges {
     /// Adds the statement's changes to the transaction's, and returns those.
-    pub(crate) fn keep_statement(&mut self) -> &[(TableId, RowChanges)] {
+    pub(crate) fn keep_statement(&mut self) -> &[(StorageId, ChangeCounts)] {
         for (table, changes) in self.statement.drain(..) {
             match self.earlier.iter_mut().find(|(known, _)| *known == table) {
                 Some((_, sum)) => *sum += changes,

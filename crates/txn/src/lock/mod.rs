@@ -1,4 +1,4 @@
-//! Locks on keys, held until a transaction ends.
+//! Locks, held until a transaction ends.
 
 mod mode;
 mod owner;
@@ -6,8 +6,9 @@ mod queue;
 mod served;
 mod server;
 mod table;
+mod target;
 
-use std::hash::{BuildHasher, RandomState};
+use std::hash::RandomState;
 use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -15,7 +16,7 @@ use std::time::{Duration, Instant};
 use parking_lot::{Mutex, MutexGuard};
 use reckon_error::Result;
 use reckon_meter::{Ledger, ServerOwned};
-use reckon_store::Key;
+
 use serde::{Deserialize, Serialize};
 
 pub use self::mode::LockMode;
@@ -25,6 +26,9 @@ pub(crate) use self::served::Served;
 pub use self::served::{LockAnswer, LockRequest, LockService};
 pub use self::server::{LockServer, NodeLocks};
 use self::table::{Attempt, LockTable};
+use self::target::LockId;
+pub use self::target::LockTarget;
+pub(crate) use self::target::Lockable;
 use crate::errors;
 
 /// How often a waiter wakes to see whether it was cancelled. A grant wakes it at once.
@@ -33,11 +37,6 @@ const CANCEL_CHECK_INTERVAL: Duration = Duration::from_millis(50);
 const LOCKS_PER_TURN: usize = 256;
 /// About what a lock takes, in the table and in its owner's list.
 const BYTES_PER_LOCK: usize = 48;
-
-/// A key's hash under a secret seed, which stands in for the key: a lock then takes the same few
-/// bytes however long its key is. If two keys ever collide they share a lock, which can cause a
-/// needless wait but never lets two writers at one key.
-type LockId = u64;
 
 /// How long to wait for each lock, and the statement whose cancellation ends the wait.
 #[derive(Clone, Copy)]
@@ -52,7 +51,7 @@ pub struct LockWait<'a> {
 pub struct Blocked {
     pub connection: u32,
     pub blocking_connection: u32,
-    pub key: Key,
+    pub target: LockTarget,
     pub mode: LockMode,
     pub waited: Duration,
 }
@@ -64,12 +63,12 @@ pub(crate) struct HeldLocks {
     ids: Vec<LockId>,
     /// How many locks a [`LockService`] keeps for it instead.
     served: usize,
-    pub(crate) insists: bool,
+    pub(crate) survives_deadlocks: bool,
 }
 
 impl HeldLocks {
     pub(crate) fn new(owner: Owner) -> Self {
-        Self { owner, ids: Vec::new(), served: 0, insists: false }
+        Self { owner, ids: Vec::new(), served: 0, survives_deadlocks: false }
     }
 
     pub(crate) fn count(&self) -> usize {
@@ -91,13 +90,13 @@ impl Locks {
     pub(crate) fn lock(
         &self,
         held: &mut HeldLocks,
-        keys: &[&[u8]],
+        targets: &[impl Lockable],
         mode: LockMode,
         wait: &LockWait,
     ) -> Result<()> {
         match self {
-            Self::Own(manager) => manager.lock(held, keys, mode, wait),
-            Self::Served(served) => served.lock(held, keys, mode, wait),
+            Self::Own(manager) => manager.lock(held, targets, mode, wait),
+            Self::Served(served) => served.lock(held, targets, mode, wait),
         }
     }
 
@@ -127,19 +126,19 @@ impl LockManager {
         self.table.lock().waiting()
     }
 
-    pub(crate) fn first_holder(&self, key: &[u8]) -> Option<Owner> {
-        self.table.lock().first_holder(self.hasher.hash_one(key))
+    pub(crate) fn first_holder(&self, target: &LockTarget) -> Option<Owner> {
+        self.table.lock().first_holder(target.id(&self.hasher))
     }
 
     pub(crate) fn lock(
         &self,
         held: &mut HeldLocks,
-        keys: &[&[u8]],
+        targets: &[impl Lockable],
         mode: LockMode,
         wait: &LockWait,
     ) -> Result<()> {
         // The error is made outside the server's scope, because the statement will free it.
-        self.lock_all(held, keys, mode, wait).map_err(|failure| match failure {
+        self.lock_all(held, targets, mode, wait).map_err(|failure| match failure {
             Failure::Timeout => errors::lock_wait_timeout(),
             Failure::Deadlock => errors::deadlock(),
             Failure::Interrupted(interrupt) => interrupt.into(),
@@ -172,22 +171,29 @@ impl LockManager {
     fn lock_all(
         &self,
         held: &mut HeldLocks,
-        keys: &[&[u8]],
+        targets: &[impl Lockable],
         mode: LockMode,
         wait: &LockWait,
     ) -> Result<(), Failure> {
         self.table.with(|table| {
             let mut ids = [0; LOCKS_PER_TURN];
-            for turn in keys.chunks(LOCKS_PER_TURN) {
+            for turn in targets.chunks(LOCKS_PER_TURN) {
                 // Hashed first, to hold the mutex for less time and let the table's cache misses overlap.
-                ids.iter_mut().zip(turn).for_each(|(id, key)| *id = self.hasher.hash_one(key));
+                ids.iter_mut().zip(turn).for_each(|(id, target)| *id = target.id(&self.hasher));
                 let mut table = table.lock();
-                for (&id, key) in ids.iter().zip(turn) {
+                for (&id, target) in ids.iter().zip(turn) {
                     let is_new = match table.try_lock(id, held.owner, mode) {
                         Attempt::Acquired => true,
                         Attempt::Kept => false,
                         Attempt::Blocked(request) => {
-                            wait_for(&mut table, id, key, request, held.insists, wait)?;
+                            wait_for(
+                                &mut table,
+                                id,
+                                target.to_target(),
+                                request,
+                                held.survives_deadlocks,
+                                wait,
+                            )?;
                             request.is_new
                         }
                     };
@@ -210,15 +216,17 @@ enum Failure {
 fn wait_for(
     table: &mut MutexGuard<LockTable>,
     id: LockId,
-    key: &[u8],
+    target: LockTarget,
     request: Request,
-    insists: bool,
+    survives_deadlocks: bool,
     wait: &LockWait,
 ) -> Result<(), Failure> {
     if wait.timeout.is_zero() {
         return Err(Failure::Timeout);
     }
-    let grant = table.enqueue(id, key, request, insists).ok_or(Failure::Deadlock)?;
+    let grant = table
+        .enqueue(id, target.to_target(), request, survives_deadlocks)
+        .ok_or(Failure::Deadlock)?;
     let outcome = MutexGuard::unlocked(table, || sleep_until_decided(&grant, wait));
     // The decision may have come between giving up and getting the table back.
     if let Some(is_given) = grant.is_given() {

@@ -6,10 +6,10 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use reckon_error::Result;
 use reckon_meter::Ledger;
-use reckon_store::{Key, Term};
+use reckon_store::Term;
 use serde::{Deserialize, Serialize};
 
-use super::{Blocked, HeldLocks, LockMode, LockWait, Owner};
+use super::{Blocked, HeldLocks, LockMode, LockTarget, LockWait, Lockable, Owner};
 use crate::errors;
 
 /// The way to a cluster's [`LockServer`](super::LockServer).
@@ -28,16 +28,16 @@ pub trait LockService: Send + Sync {
 
     fn blocked(&self) -> Result<Vec<Blocked>>;
 
-    fn holder(&self, key: &[u8]) -> Result<Option<u32>>;
+    fn holder(&self, target: &LockTarget) -> Result<Option<u32>>;
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct LockRequest {
     pub owner: Owner,
-    pub keys: Vec<Key>,
+    pub targets: Vec<LockTarget>,
     pub mode: LockMode,
     pub timeout: Duration,
-    pub insists: bool,
+    pub survives_deadlocks: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -66,18 +66,18 @@ impl Served {
     pub(super) fn lock(
         &self,
         held: &mut HeldLocks,
-        keys: &[&[u8]],
+        targets: &[impl Lockable],
         mode: LockMode,
         &LockWait { timeout, ledger }: &LockWait,
     ) -> Result<()> {
         let owner = held.owner;
-        let insists = held.insists;
+        let survives_deadlocks = held.survives_deadlocks;
         loop {
             let term = self.term().map_or_else(|| self.service.term(ledger), Ok)?;
-            let keys = keys.iter().copied().map(Key::from).collect();
+            let targets = targets.iter().map(Lockable::to_target).collect();
             match self.service.lock(
                 term,
-                LockRequest { owner, keys, mode, timeout, insists },
+                LockRequest { owner, targets, mode, timeout, survives_deadlocks },
                 ledger,
             ) {
                 Some(answer) => {

@@ -7,7 +7,9 @@ use hashbrown::HashMap;
 use parking_lot::Mutex;
 use reckon_meter::Ledger;
 
-use super::{Blocked, HeldLocks, LockAnswer, LockManager, LockRequest, LockWait, Owner};
+use super::{
+    Blocked, HeldLocks, LockAnswer, LockManager, LockRequest, LockTarget, LockWait, Owner,
+};
 
 #[derive(Default)]
 pub struct LockServer {
@@ -31,19 +33,18 @@ impl LockServer {
         self.manager.blocked()
     }
 
-    pub fn holder(&self, key: &[u8]) -> Option<u32> {
-        self.manager.first_holder(key).map(|owner| owner.connection)
+    pub fn holder(&self, target: &LockTarget) -> Option<u32> {
+        self.manager.first_holder(target).map(|owner| owner.connection)
     }
 }
 
 impl NodeLocks {
     /// Cancelling `ledger` ends the wait.
     pub fn lock(&self, request: &LockRequest, ledger: &Ledger) -> LockAnswer {
-        let keys: Vec<&[u8]> = request.keys.iter().map(|key| &**key).collect();
         self.with_locks_of(request.owner, |held| {
-            held.insists = request.insists;
+            held.survives_deadlocks = request.survives_deadlocks;
             let wait = LockWait { timeout: request.timeout, ledger };
-            let outcome = self.server.manager.lock(held, &keys, request.mode, &wait);
+            let outcome = self.server.manager.lock(held, &request.targets, request.mode, &wait);
             LockAnswer { held: held.count(), outcome }
         })
     }

@@ -5,12 +5,12 @@ use std::time::Instant;
 
 use hashbrown::hash_map::Entry;
 use hashbrown::{HashMap, HashSet};
-use reckon_store::Key;
 
+use super::Blocked;
 use super::mode::{Excluded, LockMode};
 use super::owner::{Owner, Party};
 use super::queue::{Grant, Queue, Request, UPGRADE};
-use super::{Blocked, LockId};
+use super::target::{LockId, LockTarget};
 
 /// The table keeps room for this many locks, so that ordinary transactions never resize it.
 const KEPT_CAPACITY: usize = 4096;
@@ -32,10 +32,10 @@ pub(super) enum Attempt {
 struct Waiter {
     id: LockId,
     request: Request,
-    key: Key,
+    target: LockTarget,
     since: Instant,
     grant: Arc<Grant>,
-    insists: bool,
+    survives_deadlocks: bool,
 }
 
 #[derive(Default)]
@@ -54,7 +54,7 @@ impl LockTable {
     /// Each waiter with every holder in its way, or else with the first waiter that it queues behind.
     pub(super) fn blocked(&self) -> Vec<Blocked> {
         let mut all = Vec::new();
-        for &Waiter { id, request, ref key, since, .. } in self.waiting.values() {
+        for &Waiter { id, request, ref target, since, .. } in self.waiting.values() {
             let Some(Lock::Crowded(queue)) = self.locks.get(&id) else { continue };
             let mut blockers: Vec<_> = queue.blocking_holders(request).collect();
             if blockers.is_empty() {
@@ -65,7 +65,7 @@ impl LockTable {
             all.extend(blockers.into_iter().map(|blocker| Blocked {
                 connection: request.owner.connection,
                 blocking_connection: blocker.connection,
-                key: key.clone(),
+                target: target.clone(),
                 mode: request.mode,
                 waited: since.elapsed(),
             }));
@@ -111,24 +111,28 @@ impl LockTable {
     /// Queues a request that was just blocked, unless waiting would deadlock.
     ///
     /// Only a new wait can close a cycle, and the cycle then runs through it. So checking here
-    /// finds every deadlock at once, and refusing this request breaks it. For one that `insists`,
-    /// those who wait for it in a cycle are refused instead, unless they insist too.
+    /// finds every deadlock at once, and refusing this request breaks it. If its owner
+    /// `survives_deadlocks`, those who wait for it in a cycle are refused instead, unless they do too.
     pub(super) fn enqueue(
         &mut self,
         id: LockId,
-        key: &[u8],
+        target: LockTarget,
         request: Request,
-        insists: bool,
+        survives_deadlocks: bool,
     ) -> Option<Arc<Grant>> {
         let grant = self.locks.get_mut(&id)?.queue().enqueue(request);
         let party = request.owner.party();
-        let key = key.into();
+
         let since = Instant::now();
-        self.waiting
-            .insert(party, Waiter { id, request, key, since, grant: grant.clone(), insists });
+        self.waiting.insert(
+            party,
+            Waiter { id, request, target, since, grant: grant.clone(), survives_deadlocks },
+        );
         while let Some(other) = self.last_in_cycle(party) {
             match self.waiting.get(&other) {
-                Some(waiter) if insists && !waiter.insists => waiter.grant.decide(false),
+                Some(waiter) if survives_deadlocks && !waiter.survives_deadlocks => {
+                    waiter.grant.decide(false)
+                }
                 _ => {
                     self.stop_waiting(party);
                     return None;

@@ -6,7 +6,7 @@ use reckon_meter::{Interrupt, Ledger};
 use reckon_store::conformance::{everything, seeded_rng};
 use reckon_store::{EmbeddedStore, Entries};
 use reckon_txn::LockMode::{self, *};
-use reckon_txn::{LockWait, Transaction, Transactions};
+use reckon_txn::{LockTarget, LockWait, Transaction, Transactions};
 
 use crate::{in_memory, patiently};
 
@@ -18,7 +18,7 @@ fn lock(
     mode: LockMode,
     wait: LockWait,
 ) -> Result<(), u16> {
-    transaction.lock(&[key.as_bytes()], mode, &wait).map_err(|error| error.code())
+    transaction.lock_records(&[key.as_bytes()], mode, &wait).map_err(|error| error.code())
 }
 
 fn try_lock(transaction: &mut Transaction, key: &str, mode: LockMode) -> Result<(), u16> {
@@ -219,12 +219,12 @@ fn racing_increments_are_not_lost() {
 }
 
 #[test]
-fn one_that_insists_makes_the_other_side_of_a_deadlock_give_way() {
+fn one_that_survives_deadlocks_makes_the_other_side_of_a_deadlock_give_way() {
     let all = in_memory();
     let (mut rebuild, reader) = (holding(&all, "t", Shared), holding(&all, "t", IntentionShared));
     let writing = queue_up(&all, reader, "t", IntentionExclusive);
     let gives_way = thread::spawn(move || writing.join().unwrap().1);
-    rebuild.insist();
+    rebuild.survive_deadlocks();
     assert_eq!(lock(&mut rebuild, "t", Exclusive, patiently()), Ok(()));
     assert_eq!(gives_way.join().unwrap(), Err(1213));
 }
@@ -236,8 +236,32 @@ fn the_transactions_of_a_connection_share_their_locks_and_their_deadlocks() {
     let (table, row) = (holding(&first, "table", Exclusive), holding(&second, "row", Exclusive));
     let waiter = queue_up(&all, second.begin(), "table", Shared);
     drop(holding(&first, "table", IntentionExclusive));
-    assert_eq!(all.holder(b"table"), Ok(Some(1)));
+    assert_eq!(all.holder(&LockTarget::Record(b"table"[..].into())), Ok(Some(1)));
     assert_eq!(lock(&mut first.begin(), "row", Shared, patiently()), Err(1213));
     drop((table, row));
     assert_eq!(waiter.join().unwrap().1, Ok(()));
+}
+
+#[test]
+fn targets_of_different_kinds_never_share_a_lock() {
+    let key = || b"7"[..].into();
+    let targets = [
+        LockTarget::Schema,
+        LockTarget::TableDefinition(7),
+        LockTarget::Table(7),
+        LockTarget::Record(key()),
+        LockTarget::Named("7".into()),
+        LockTarget::Metadata(key()),
+        LockTarget::StoredBlock(key()),
+    ];
+    let all = in_memory();
+    let at_once = LockWait { timeout: Duration::ZERO, ledger: Ledger::server() };
+    for held in &targets {
+        let mut holder = all.begin();
+        holder.lock(held.clone(), LockMode::Exclusive, &at_once).unwrap();
+        for wanted in &targets {
+            let is_free = all.begin().lock(wanted.clone(), LockMode::Shared, &at_once).is_ok();
+            assert_eq!(is_free, wanted != held, "{wanted:?} beside {held:?}");
+        }
+    }
 }

@@ -22,7 +22,7 @@ fn a_statement_pays_for_its_buffers_and_for_nothing_that_outlives_it() {
         let mut transaction = all.begin();
         for id in 0..ROWS {
             let key = (id | 1 << 56).to_be_bytes();
-            transaction.lock(&[&key], LockMode::Exclusive, &patiently()).unwrap();
+            transaction.lock_records(&[&key], LockMode::Exclusive, &patiently()).unwrap();
             transaction.put(&key, &[7; 100]);
         }
         transaction.commit(&ledger).unwrap();
