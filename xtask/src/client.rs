@@ -43,7 +43,8 @@ impl Client {
 
     /// Of the results of one statement or several, none of which may fail.
     pub(crate) fn fingerprint(&mut self, sql: &str) -> Result<Fingerprint> {
-        let (mut rows, mut hasher) = (0, DefaultHasher::new());
+        let mut rows = 0;
+        let mut hasher = DefaultHasher::new();
         let mut read = || -> mysql::Result<()> {
             let mut results = self.0.query_iter(sql)?;
             while let Some(result) = results.iter() {

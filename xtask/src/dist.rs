@@ -23,8 +23,10 @@ const DOCUMENTS: [&str; 7] = [
 ];
 
 pub(crate) fn run() -> Result<()> {
-    let (name, scratch) = (format!("reckondb-{VERSION}-{ARCH}-{OS}"), tempfile::tempdir()?);
-    let (contents, archive) = (scratch.path().join(&name), format!("{name}.tar.gz"));
+    let name = format!("reckondb-{VERSION}-{ARCH}-{OS}");
+    let scratch = tempfile::tempdir()?;
+    let contents = scratch.path().join(&name);
+    let archive = format!("{name}.tar.gz");
     fs::create_dir(&contents)?;
     fs::copy(binary()?, contents.join("reckondb"))?;
     let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");

@@ -42,7 +42,7 @@ impl Account {
             RoleChoice::Listed(roles) => match roles.iter().find(|it| !self.roles.contains_key(it))
             {
                 Some(role) => {
-                    return Err(errors::role_not_granted(ticked(role), ticked(&self.name)));
+                    return Err(errors::role_not_granted(backquoted(role), backquoted(&self.name)));
                 }
                 None => roles.iter().cloned().collect(),
             },
@@ -91,7 +91,8 @@ impl Directory {
         &'a self,
         roles: impl IntoIterator<Item = &'a AccountName>,
     ) -> Vec<&'a Account> {
-        let (mut waiting, mut reached) = (Vec::from_iter(roles), BTreeMap::new());
+        let mut waiting = Vec::from_iter(roles);
+        let mut reached = BTreeMap::new();
         while let Some(name) = waiting.pop() {
             if let Some(role) = self.get(name)
                 && reached.insert(name, role).is_none()
@@ -116,10 +117,10 @@ pub(crate) fn quoted(name: &AccountName) -> String {
 }
 
 /// As a statement has it.
-pub(crate) fn ticked(name: &AccountName) -> String {
+pub(crate) fn backquoted(name: &AccountName) -> String {
     format!("{}@{}", quote_identifier(&name.user), quote_identifier(&name.host))
 }
 
-pub(crate) fn ticked_list<'a>(names: impl IntoIterator<Item = &'a AccountName>) -> String {
-    names.into_iter().map(ticked).collect::<Vec<_>>().join(",")
+pub(crate) fn backquoted_list<'a>(names: impl IntoIterator<Item = &'a AccountName>) -> String {
+    names.into_iter().map(backquoted).collect::<Vec<_>>().join(",")
 }

@@ -90,7 +90,8 @@ impl Accounts {
         group: &str,
         act: impl FnOnce(Option<&AccountName>) -> Result<T>,
     ) -> Result<T> {
-        let (_alone, directory) = (self.begin_change()?, self.current.load_full());
+        let _alone = self.begin_change()?;
+        let directory = self.current.load_full();
         let mut accounts = directory.accounts.values();
         act(accounts.find(|it| it.resource_group.as_deref() == Some(group)).map(|it| &it.name))
     }

@@ -28,6 +28,8 @@ reckon_error::sql_errors! {
     pub(crate) grant_to_nobody() = 1410, "42000", "You are not allowed to create a user with GRANT";
     pub(crate) no_such_definer(account) = 1449, "HY000", "The user specified as a definer ({account}) does not exist";
     pub(crate) unknown_plugin(name) = 1524, "HY000", "Plugin '{name}' is not loaded";
+    pub(crate) root_is_reserved(account) = 1698, "28000",
+        "Access denied for user {account}. While root has no password, only the system user who runs the server and the superuser may log in as root. Connect as one of them, and run SET PASSWORD";
     pub(crate) password_too_long(limit) = 1819, "HY000",
         "Your password does not satisfy the current policy requirements: it may have at most {limit} bytes";
     pub(crate) bad_hash() = 1827, "HY000", "The password hash doesn't have the expected format.";

@@ -21,7 +21,7 @@ mod stored;
 mod tables;
 
 pub use accounts::Accounts;
-pub use change::Circumstances;
+pub use change::Caller;
 pub use login::{Origin, Prover};
 pub use password::Plugin;
 pub use rights::Rights;

@@ -12,10 +12,12 @@ use reckon_error::Result;
 use reckon_sql::ast::{AccountName, RoleChoice};
 
 use crate::account::{Account, Directory, quoted};
+use crate::accounts::Accounts;
+use crate::errors;
 use crate::password::{Credential, Plugin};
 use crate::pattern::{LOCALHOST, host_match, is_local};
+use crate::rights::Rights;
 use crate::root::{is_open_root, may_be_open_root};
-use crate::{Accounts, Rights, errors};
 
 /// The client's side of a login.
 pub trait Prover {
@@ -100,7 +102,7 @@ impl Accounts {
             Some(account) if account.locked => Err(errors::account_locked(quoted(&client))),
             Some(account) if account.password_expired => Err(errors::password_expired()),
             Some(account) if is_open_root(account) && !is_trusted_as_root(prover) => {
-                Err(crate::root::root_is_reserved(quoted(&client)))
+                Err(errors::root_is_reserved(quoted(&client)))
             }
             Some(account) => Rights::of(&directory, account, &RoleChoice::Default, client),
         }

@@ -48,7 +48,8 @@ impl Pattern {
 
     /// After a mismatch, only the latest `%` needs to take one more piece.
     fn fits(&self, mut subject: impl Iterator<Item = Piece> + Clone) -> bool {
-        let (mut pattern, mut latest_run) = (self.pieces.iter(), None);
+        let mut pattern = self.pieces.iter();
+        let mut latest_run = None;
         loop {
             let wanted = pattern.next();
             if wanted == Some(&Piece::AnyRun) {
@@ -62,7 +63,8 @@ impl Pattern {
                 _ => {
                     let Some((after, rest)) = &mut latest_run else { return false };
                     rest.next();
-                    (pattern, subject) = (after.clone(), rest.clone());
+                    pattern = after.clone();
+                    subject = rest.clone();
                 }
             }
         }

@@ -6,9 +6,10 @@ use reckon_catalog::system_database;
 use reckon_error::{Error, Result};
 use reckon_sql::ast::{AccountName, Privileges, RoleChoice};
 
-use crate::account::{Account, Directory, quoted, ticked_list};
+use crate::account::{Account, Directory, backquoted_list, quoted};
+use crate::accounts::Accounts;
+use crate::errors;
 use crate::grants::Grants;
-use crate::{Accounts, errors};
 
 /// An account's privileges and those of its active roles, at one moment. The default is nobody's.
 #[derive(Clone, Default)]
@@ -26,7 +27,8 @@ pub struct Rights {
 impl Accounts {
     /// `None` if they are up to date. A dropped account has none, and stays in its resource group.
     pub fn renew(&self, rights: &Rights) -> Option<Rights> {
-        let ((serial, generation), directory) = (rights.source?, self.current.load());
+        let (serial, generation) = rights.source?;
+        let directory = self.current.load();
         if generation == directory.generation {
             return None;
         }
@@ -35,7 +37,8 @@ impl Accounts {
             let roles = RoleChoice::Listed(kept.cloned().collect());
             Rights::of(&directory, it, &roles, rights.client.clone()).ok()
         });
-        let (account, client) = (rights.account.clone(), rights.client.clone());
+        let account = rights.account.clone();
+        let client = rights.client.clone();
         let resource_group = rights.resource_group.clone();
         Some(renewed.unwrap_or(Rights { account, client, resource_group, ..Rights::default() }))
     }
@@ -85,7 +88,7 @@ impl Rights {
 
     /// What `CURRENT_ROLE()` gives.
     pub fn current_role(&self) -> String {
-        if self.roles.is_empty() { "NONE".into() } else { ticked_list(&self.roles) }
+        if self.roles.is_empty() { "NONE".into() } else { backquoted_list(&self.roles) }
     }
 
     /// Whether any of these is held globally.

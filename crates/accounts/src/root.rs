@@ -3,8 +3,8 @@
 use reckon_error::Result;
 use reckon_sql::ast::AccountName;
 
-use crate::Accounts;
 use crate::account::{Account, Directory};
+use crate::accounts::Accounts;
 use crate::grants::Grants;
 use crate::password::Credential;
 use crate::pattern::LOCALHOST;
@@ -51,9 +51,4 @@ pub(crate) fn restore(directory: &mut Directory, host: &str) {
     let name = AccountName { user: ROOT.into(), host: host.into() };
     let old = directory.get(&name).cloned().unwrap_or_default();
     directory.add(Account { name, locked: false, grants: Grants::everything(), ..old });
-}
-
-reckon_error::sql_errors! {
-    pub(crate) root_is_reserved(account) = 1698, "28000",
-        "Access denied for user {account}. While root has no password, only the system user who runs the server and the superuser may log in as root. Connect as one of them, and run SET PASSWORD";
 }

@@ -8,9 +8,11 @@ use reckon_sql::ast::{AccountName, Privileges, RoleChoice, Who};
 use reckon_sql::quote_identifier;
 use reckon_types::DataType;
 
-use crate::account::{Account, quoted, ticked, ticked_list};
+use crate::account::{Account, backquoted, backquoted_list, quoted};
+use crate::accounts::Accounts;
+use crate::errors;
 use crate::grants::{Grants, Object};
-use crate::{Accounts, Rights, errors};
+use crate::rights::Rights;
 
 impl Accounts {
     /// A session's own grants include those of its active roles.
@@ -20,7 +22,8 @@ impl Accounts {
         user: &Who,
         using: &[AccountName],
     ) -> Result<Arc<SystemTable>> {
-        let (directory, name) = (self.current.load(), user.as_ref().unwrap_or(&rights.account));
+        let directory = self.current.load();
+        let name = user.as_ref().unwrap_or(&rights.account);
         let is_own = rights.own_account(&directory).is_some_and(|own| own.name == *name);
         let is_held = || directory.reach(&rights.roles).iter().any(|role| role.name == *name);
         if !is_own && !is_held() {
@@ -37,7 +40,8 @@ impl Accounts {
     }
 
     pub fn show_create_user(&self, rights: &Rights, user: &Who) -> Result<Arc<SystemTable>> {
-        let (directory, name) = (self.current.load(), user.as_ref().unwrap_or(&rights.account));
+        let directory = self.current.load();
+        let name = user.as_ref().unwrap_or(&rights.account);
         let sees_hashes = rights.on_table("mysql", "user").contains(Privileges::SELECT);
         if !sees_hashes && rights.own_account(&directory).is_none_or(|own| own.name != *name) {
             return Err(rights.database_denied("mysql"));
@@ -72,7 +76,8 @@ fn one_column(heading: String, lines: Vec<String>) -> Arc<SystemTable> {
 }
 
 fn grant_statements(account: &Account, grants: &Grants) -> Vec<String> {
-    let (grantee, mut lines) = (ticked(&account.name), Vec::new());
+    let grantee = backquoted(&account.name);
+    let mut lines = Vec::new();
     let mut add = |list: &str, on: &str, passes_on: bool| {
         let option = if passes_on { " WITH GRANT OPTION" } else { "" };
         lines.push(format!("GRANT {list} ON {on} TO {grantee}{option}"));
@@ -104,7 +109,7 @@ fn grant_statements(account: &Account, grants: &Grants) -> Vec<String> {
     }
     for (is_admin, option) in [(false, ""), (true, " WITH ADMIN OPTION")] {
         let roles = account.roles.iter().filter(|(_, admin)| **admin == is_admin);
-        let roles = ticked_list(roles.map(|(role, _)| role));
+        let roles = backquoted_list(roles.map(|(role, _)| role));
         lines.extend((!roles.is_empty()).then(|| format!("GRANT {roles} TO {grantee}{option}")));
     }
     lines
@@ -117,11 +122,12 @@ fn create_statement(account: &Account, with_hash: bool) -> String {
     let clauses = [
         Some(format!(
             "CREATE USER {} IDENTIFIED WITH '{}'",
-            ticked(name),
+            backquoted(name),
             credential.plugin.name()
         )),
         (!credential.hash.is_empty()).then(|| format!("AS {hash}")),
-        (!default_roles.is_empty()).then(|| format!("DEFAULT ROLE {}", ticked_list(default_roles))),
+        (!default_roles.is_empty())
+            .then(|| format!("DEFAULT ROLE {}", backquoted_list(default_roles))),
         Some(format!(
             "REQUIRE {} PASSWORD EXPIRE{} ACCOUNT {} PASSWORD HISTORY DEFAULT \
              PASSWORD REUSE INTERVAL DEFAULT PASSWORD REQUIRE CURRENT DEFAULT",

@@ -15,7 +15,7 @@ use crate::pattern::Pattern;
 type Name = (String, String);
 
 #[derive(Serialize, Deserialize)]
-struct Stored {
+struct StoredAccount {
     name: Name,
     serial: u64,
     plugin: String,
@@ -44,7 +44,7 @@ pub(crate) fn encode(account: &Account) -> Result<Vec<u8>> {
         Object::Databases(pattern) => vec![pattern.text],
         Object::Table { database, name } => vec![database, name],
     };
-    let stored = Stored {
+    let stored = StoredAccount {
         name: name(&account.name),
         serial: account.serial,
         plugin: account.credential.plugin.name().into(),
@@ -63,7 +63,7 @@ pub(crate) fn encode(account: &Account) -> Result<Vec<u8>> {
 }
 
 pub(crate) fn decode(json: &[u8]) -> Result<Account> {
-    let stored: Stored = serde_json::from_slice(json).map_err(|_| corrupt("an account"))?;
+    let stored: StoredAccount = serde_json::from_slice(json).map_err(|_| corrupt("an account"))?;
     let name = |(user, host)| AccountName { user, host };
     let privileges = |names: Vec<String>| -> Result<Privileges> {
         names.iter().map(|it| Privileges::named(it).ok_or_else(|| corrupt("a privilege"))).collect()

@@ -7,9 +7,10 @@ use reckon_sql::ast::{AccountName, Privileges};
 use reckon_types::DataType;
 
 use crate::account::{Account, quoted};
+use crate::accounts::Accounts;
 use crate::grants::Object;
+use crate::rights::Rights;
 use crate::show::sentence_case;
-use crate::{Accounts, Rights};
 
 const MYSQL: &str = "mysql";
 const INFORMATION_SCHEMA: &str = "information_schema";
@@ -19,7 +20,7 @@ type Builder<T> = SystemTableBuilder<(Arc<Account>, T)>;
 
 /// What was granted on one object. The names are empty above their level.
 #[derive(Clone)]
-struct Entry {
+struct ObjectGrant {
     database: String,
     table: String,
     held: Privileges,
@@ -86,7 +87,7 @@ impl Accounts {
         let privileges = |name, level, rows: fn(&Account, Level) -> Vec<_>| {
             let mut table = self
                 .table(name, only, move |it| rows(it, level))
-                .column("GRANTEE", |(it, _): &(_, (Entry, String, bool))| quoted(&it.name))
+                .column("GRANTEE", |(it, _): &(_, (ObjectGrant, String, bool))| quoted(&it.name))
                 .column("TABLE_CATALOG", |_| "def");
             if level != Level::Server {
                 table = table.column("TABLE_SCHEMA", |(_, (entry, ..))| entry.database.clone());
@@ -142,20 +143,20 @@ impl Accounts {
     }
 }
 
-fn entries(account: &Account, level: Level) -> Vec<Entry> {
+fn entries(account: &Account, level: Level) -> Vec<ObjectGrant> {
     let entry = |(object, held)| {
         let (found, database, table) = match object {
             Object::Server => (Level::Server, String::new(), String::new()),
             Object::Databases(pattern) => (Level::Database, pattern.text, String::new()),
             Object::Table { database, name } => (Level::Table, database, name),
         };
-        (found == level).then_some(Entry { database, table, held })
+        (found == level).then_some(ObjectGrant { database, table, held })
     };
     account.grants.all().filter_map(entry).collect()
 }
 
 /// Each privilege's name, and whether it may be passed on.
-fn single_privileges(account: &Account, level: Level) -> Vec<(Entry, String, bool)> {
+fn single_privileges(account: &Account, level: Level) -> Vec<(ObjectGrant, String, bool)> {
     let mut rows = Vec::new();
     for entry in entries(account, level) {
         let passes_on = entry.held.contains(Privileges::GRANT_OPTION);
@@ -192,7 +193,7 @@ fn with_account<T: 'static>(
 }
 
 /// A column such as `Select_priv` for each of the privileges.
-fn with_flags(table: Builder<Entry>, privileges: Privileges) -> Builder<Entry> {
+fn with_flags(table: Builder<ObjectGrant>, privileges: Privileges) -> Builder<ObjectGrant> {
     privileges.iter_names().fold(table, |table, (name, one)| {
         let stem = match name {
             "GRANT_OPTION" => "GRANT",
@@ -206,7 +207,7 @@ fn with_flags(table: Builder<Entry>, privileges: Privileges) -> Builder<Entry> {
     })
 }
 
-fn with_user_settings(table: Builder<Entry>) -> Arc<SystemTable> {
+fn with_user_settings(table: Builder<ObjectGrant>) -> Arc<SystemTable> {
     let table = table.column("ssl_type", |(it, _)| if it.requires_tls { "ANY" } else { "" });
     let table = ["ssl_cipher", "x509_issuer", "x509_subject"]
         .into_iter()

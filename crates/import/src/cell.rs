@@ -5,19 +5,19 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use crate::convention::Convention;
-use crate::dates::{Clock, Moment};
+use crate::dates::{DateTime, TimeOfDay};
 use crate::numbers::{Number, is_digits};
-use crate::options::{DateOrder, DecimalMark};
+use crate::options::{DateOrder, DecimalMark, Options};
 use crate::records::Field;
-use crate::table::{Column, Kind};
-use crate::{Options, counted, excerpt};
+use crate::report::{counted, excerpt};
+use crate::table::{Column, ColumnKind};
 
 const NO_DATE: &str = "is not a date with a year of four digits, such as 2024-01-31 or 31/01/2024";
 const SERIAL_DATE: &str =
     "is a number, perhaps a spreadsheet's count of days. Format the cells as dates and save again";
 
 #[derive(Clone)]
-pub(crate) struct Cells {
+pub(crate) struct CellConverter {
     options: Options,
     /// The decoder has put U+FFFD for whatever it could not read.
     is_decoded: bool,
@@ -26,7 +26,7 @@ pub(crate) struct Cells {
     /// Each number that was in doubt is a fraction with a point, as programs write them.
     doubts_are_plain: bool,
     /// What was done to values: to how many, and where first.
-    remarks: BTreeMap<&'static str, (u64, String)>,
+    notes: BTreeMap<&'static str, (u64, String)>,
 }
 
 struct Cell<'a> {
@@ -41,7 +41,7 @@ impl Cell<'_> {
     }
 }
 
-impl Cells {
+impl CellConverter {
     pub(crate) fn new(options: &Options, is_decoded: bool) -> Self {
         Self {
             options: options.clone(),
@@ -49,7 +49,7 @@ impl Cells {
             dates: Convention::new("--dates", options.dates),
             decimals: Convention::new("--decimal", options.decimal),
             doubts_are_plain: true,
-            remarks: BTreeMap::new(),
+            notes: BTreeMap::new(),
         }
     }
 
@@ -57,11 +57,10 @@ impl Cells {
     pub(crate) fn settle(&mut self, separator: u8) -> Result<Vec<String>> {
         let usual = (self.doubts_are_plain && separator != b';').then_some(DecimalMark::Point);
         let choices = [self.dates.settle(None)?, self.decimals.settle(usual)?];
-        let remarks =
-            std::mem::take(&mut self.remarks).into_iter().map(|(what, (count, first))| {
-                format!("{what}: {}, the first {first}", counted(count, "value"))
-            });
-        Ok(choices.into_iter().flatten().chain(remarks).collect())
+        let notes = std::mem::take(&mut self.notes).into_iter().map(|(what, (count, first))| {
+            format!("{what}: {}, the first {first}", counted(count, "value"))
+        });
+        Ok(choices.into_iter().flatten().chain(notes).collect())
     }
 
     /// `None` is NULL. Until [`Self::settle`], it is also a value that could be read in two ways.
@@ -83,8 +82,9 @@ impl Cells {
     }
 
     fn convert(&mut self, cell: &Cell, is_literal: bool) -> Result<Option<Vec<u8>>> {
-        let (column, text) = (cell.column, cell.text.trim());
-        let holds_text = column.kind == Kind::Text || column.type_name.starts_with("set");
+        let column = cell.column;
+        let text = cell.text.trim();
+        let holds_text = column.kind == ColumnKind::Text || column.type_name.starts_with("set");
         let is_null = match &self.options.null {
             Some(marker) if holds_text => !is_literal && text == marker,
             _ if holds_text && text == "\\N" => !is_literal,
@@ -102,20 +102,20 @@ impl Cells {
             return Ok(None);
         }
         let spelled = match column.kind {
-            Kind::Text => Some(self.text(cell, is_literal).into()),
-            Kind::Json => Some(text.into()),
-            Kind::Members => {
+            ColumnKind::Text => Some(self.text(cell, is_literal).into()),
+            ColumnKind::Json => Some(text.into()),
+            ColumnKind::Members => {
                 // The server would take a number for a member's position.
                 let is_position =
                     text.parse::<i64>().is_ok() && !column.type_name.contains(&format!("'{text}'"));
                 ensure!(!is_position, "is not in {}", column.type_name);
                 Some(text.into())
             }
-            Kind::Year => {
+            ColumnKind::Year => {
                 ensure!(text.len() == 4 && is_digits(text), "is not a year of four digits");
                 Some(text.into())
             }
-            Kind::Bit => {
+            ColumnKind::Bit => {
                 let Some(number) = self.number(cell)? else { return Ok(None) };
                 let bits =
                     number.parse::<u64>().ok().context("is not a whole number of 64 bits")?;
@@ -123,12 +123,14 @@ impl Cells {
                     bits.to_be_bytes()[(bits | 1).leading_zeros() as usize / 8..].into(),
                 ));
             }
-            Kind::Integer | Kind::Decimal(_) | Kind::Float => self.number(cell)?,
-            Kind::Date | Kind::DateTime(_) => self.moment(cell)?,
-            Kind::Time(decimals) => {
+            ColumnKind::Integer | ColumnKind::Decimal(_) | ColumnKind::Float => {
+                self.number(cell)?
+            }
+            ColumnKind::Date | ColumnKind::DateTime(_) => self.date_time(cell)?,
+            ColumnKind::Time(decimals) => {
                 let (sign, text) = text.strip_prefix('-').map_or(("", text), |rest| ("-", rest));
                 let clock =
-                    Clock::read(text).context("is not a time, such as 13:45 or 1:45:30 PM")?;
+                    TimeOfDay::read(text).context("is not a time, such as 13:45 or 1:45:30 PM")?;
                 self.check_decimals(cell, clock.fraction.len(), decimals)?;
                 Some(format!("{sign}{clock}"))
             }
@@ -144,23 +146,24 @@ impl Cells {
         let text =
             if is_literal || !self.trims() { cell.text } else { cell.text.trim_matches(' ') };
         if text.len() < cell.text.len() {
-            self.remark("dropped the spaces around text (--keep-spaces keeps them)", cell);
+            self.note("dropped the spaces around text (--keep-spaces keeps them)", cell);
         }
         if !is_literal && text == "NULL" && self.options.null.is_none() {
-            self.remark("took NULL for text (--null NULL makes it NULL)", cell);
+            self.note("took NULL for text (--null NULL makes it NULL)", cell);
         }
         if !is_literal
             && text.contains('\\')
             && ["\\t", "\\n", "\\\\"].iter().any(|it| text.contains(it))
         {
-            self.remark("took backslashes for text (see --backslash-escapes)", cell);
+            self.note("took backslashes for text (see --backslash-escapes)", cell);
         }
         text
     }
 
     fn number(&mut self, cell: &Cell) -> Result<Option<String>> {
-        let (text, kind) = (cell.text.trim(), cell.column.kind);
-        let is_flag = cell.column.type_name.starts_with("tinyint") || kind == Kind::Bit;
+        let text = cell.text.trim();
+        let kind = cell.column.kind;
+        let is_flag = cell.column.type_name.starts_with("tinyint") || kind == ColumnKind::Bit;
         let truth =
             ["false", "true", "no", "yes"].iter().position(|it| it.eq_ignore_ascii_case(text));
         if let Some(position) = truth.filter(|_| is_flag) {
@@ -169,12 +172,14 @@ impl Cells {
         let read = |mark| Number::read(text, mark);
         let Some(number) = self.decimals.choose(read, || cell.place(), "is not a number")? else {
             self.doubts_are_plain &=
-                !text.contains(',') && matches!(kind, Kind::Decimal(3..) | Kind::Float);
+                !text.contains(',') && matches!(kind, ColumnKind::Decimal(3..) | ColumnKind::Float);
             return Ok(None);
         };
         match kind {
-            Kind::Float => {}
-            Kind::Decimal(decimals) => self.check_decimals(cell, number.decimals(), decimals)?,
+            ColumnKind::Float => {}
+            ColumnKind::Decimal(decimals) => {
+                self.check_decimals(cell, number.decimals(), decimals)?
+            }
             _ if number.looks_shortened() => {
                 bail!("has lost its last digits, as long numbers do in a spreadsheet")
             }
@@ -183,18 +188,18 @@ impl Cells {
         Ok(Some(number.to_string()))
     }
 
-    fn moment(&mut self, cell: &Cell) -> Result<Option<String>> {
+    fn date_time(&mut self, cell: &Cell) -> Result<Option<String>> {
         let text = cell.text.trim();
         let fault = if text.parse::<f64>().is_ok() { SERIAL_DATE } else { NO_DATE };
-        let read = |order| Moment::read(text, order);
+        let read = |order| DateTime::read(text, order);
         let Some(mut moment) = self.dates.choose(read, || cell.place(), fault)? else {
             return Ok(None);
         };
-        if let Kind::DateTime(decimals) = cell.column.kind {
+        if let ColumnKind::DateTime(decimals) = cell.column.kind {
             let written = moment.clock.as_ref().map_or(0, |clock| clock.fraction.len());
             self.check_decimals(cell, written, decimals)?;
             if !moment.offset.is_empty() {
-                self.remark("converted times to the server's time zone", cell);
+                self.note("converted times to the server's time zone", cell);
             }
         } else {
             let clock = moment.clock.take();
@@ -215,7 +220,7 @@ impl Cells {
         Ok(())
     }
 
-    fn remark(&mut self, what: &'static str, cell: &Cell) {
-        self.remarks.entry(what).or_insert_with(|| (0, cell.place())).0 += 1;
+    fn note(&mut self, what: &'static str, cell: &Cell) {
+        self.notes.entry(what).or_insert_with(|| (0, cell.place())).0 += 1;
     }
 }

@@ -49,7 +49,8 @@ impl<W: ValueEnum + Copy + PartialEq> Convention<W> {
 
     /// After the first reading. Gives a note if the choice mattered and the user did not make it.
     pub(crate) fn settle(&mut self, usual: Option<W>) -> Result<Option<String>> {
-        let (flag, [one, other]) = (self.flag, [0, 1].map(|at| name(W::value_variants()[at])));
+        let flag = self.flag;
+        let [one, other] = [0, 1].map(|at| name(W::value_variants()[at]));
         match (self.doubt.take(), &self.settled, usual) {
             (None, ..) => Ok(None),
             (Some(doubt), Some((way, evidence)), _) => {

@@ -9,21 +9,21 @@ const MONTHS: &str =
     "january february march april may june july august september october november december";
 
 #[derive(PartialEq)]
-pub(crate) struct Moment {
+pub(crate) struct DateTime {
     date: [u32; 3],
-    pub(crate) clock: Option<Clock>,
+    pub(crate) clock: Option<TimeOfDay>,
     /// From UTC, as `+01:00`. Empty if none was given.
     pub(crate) offset: String,
 }
 
 #[derive(PartialEq)]
-pub(crate) struct Clock {
+pub(crate) struct TimeOfDay {
     parts: [u32; 3],
     /// Without zeros at its end.
     pub(crate) fraction: String,
 }
 
-impl Moment {
+impl DateTime {
     /// The year must have four digits.
     pub(crate) fn read(text: &str, order: DateOrder) -> Option<Self> {
         let Some(colon) = text.find(':') else {
@@ -38,7 +38,7 @@ impl Moment {
                 None => (time, String::new()),
             },
         };
-        Some(Self { date: date(day, order)?, clock: Some(Clock::read(time.trim())?), offset })
+        Some(Self { date: date(day, order)?, clock: Some(TimeOfDay::read(time.trim())?), offset })
     }
 }
 
@@ -65,17 +65,19 @@ fn date(text: &str, order: DateOrder) -> Option<[u32; 3]> {
 
 /// `+1`, `+0100` or `+01:00`
 fn offset(text: &str) -> Option<String> {
-    let (sign, digits) = (&text[..1], text[1..].replace(':', ""));
+    let sign = &text[..1];
+    let digits = text[1..].replace(':', "");
     let all = number(&digits)?;
     let (hours, minutes) = if digits.len() <= 2 { (all, 0) } else { (all / 100, all % 100) };
     Some(format!("{}{hours:02}:{minutes:02}", if all == 0 { "+" } else { sign }))
 }
 
-impl Clock {
+impl TimeOfDay {
     /// Two parts are hours and minutes.
     pub(crate) fn read(text: &str) -> Option<Self> {
         let text = text.to_lowercase();
-        let (am, pm) = (text.strip_suffix("am"), text.strip_suffix("pm"));
+        let am = text.strip_suffix("am");
+        let pm = text.strip_suffix("pm");
         let text = am.or(pm).unwrap_or(&text).trim();
         let (whole, fraction) = text.split_once(['.', ',']).unwrap_or((text, "0"));
         let mut parts = match whole.split(':').map(number).collect::<Option<Vec<_>>>()?[..] {
@@ -99,7 +101,7 @@ fn number(digits: &str) -> Option<u32> {
     digits.parse().ok().filter(|_| is_digits(digits))
 }
 
-impl fmt::Display for Moment {
+impl fmt::Display for DateTime {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [year, month, day] = self.date;
         write!(f, "{year:04}-{month:02}-{day:02}")?;
@@ -107,7 +109,7 @@ impl fmt::Display for Moment {
     }
 }
 
-impl fmt::Display for Clock {
+impl fmt::Display for TimeOfDay {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { parts: [hour, minute, second], fraction } = self;
         let point = if fraction.is_empty() { "" } else { "." };
@@ -140,7 +142,7 @@ mod tests {
             ("2 Juin 2024", same("")),
         ] {
             let read =
-                |order| Moment::read(text, order).map(|it| it.to_string()).unwrap_or_default();
+                |order| DateTime::read(text, order).map(|it| it.to_string()).unwrap_or_default();
             assert_eq!([DateOrder::DayFirst, DateOrder::MonthFirst].map(read), readings, "{text}");
         }
     }

@@ -6,14 +6,14 @@ use anyhow::{Context, Result, anyhow, ensure};
 use mysql::prelude::Queryable;
 use mysql::{Conn, LocalInfileHandler};
 
-use crate::source::Source;
+use crate::report::{Report, client_error, counted, excerpt};
+use crate::source::InputFile;
 use crate::statements::{Statement, Statements};
-use crate::{Report, counted, excerpt, plain};
 
 const SHOWN_WARNINGS: usize = 10;
 const CUT_SHORT: &str = "the dump is cut short: it lacks the comment that mysqldump ends with";
 
-struct Run {
+struct Restore {
     connection: Conn,
     statements: u64,
     rows: u64,
@@ -21,34 +21,36 @@ struct Run {
     unshown_warnings: u64,
 }
 
-pub(crate) fn run(source: &Source, mut connection: Conn) -> Result<Report> {
+pub(crate) fn run(source: &InputFile, mut connection: Conn) -> Result<Report> {
     // The library would otherwise send an empty file.
     let refuse =
         |_: &_, _: &mut mysql::LocalInfile| Err(io::Error::other("a dump may not read files"));
     connection.set_local_infile_handler(Some(LocalInfileHandler::new(refuse)));
-    let mut run =
-        Run { connection, statements: 0, rows: 0, warnings: Vec::new(), unshown_warnings: 0 };
-    let outcome = run.all(source);
+    let mut restore =
+        Restore { connection, statements: 0, rows: 0, warnings: Vec::new(), unshown_warnings: 0 };
+    let outcome = restore.run_all(source);
     let done = format!(
         "{}, which wrote {}",
-        counted(run.statements, "statement"),
-        counted(run.rows, "row")
+        counted(restore.statements, "statement"),
+        counted(restore.rows, "row")
     );
     outcome.map_err(|error| {
         anyhow!("{}: {error:#}\nStopped after {done}. What they committed stays.", source.name)
     })?;
-    let mut notes = run.warnings;
-    notes.extend((run.unshown_warnings > 0).then(|| counted(run.unshown_warnings, "more warning")));
+    let mut notes = restore.warnings;
+    notes.extend(
+        (restore.unshown_warnings > 0).then(|| counted(restore.unshown_warnings, "more warning")),
+    );
     Ok(Report { summary: format!("Ran {done}."), notes })
 }
 
-impl Run {
-    fn all(&mut self, source: &Source) -> Result<()> {
+impl Restore {
+    fn run_all(&mut self, source: &InputFile) -> Result<()> {
         let mut statements = Statements::new(source.read(Some("importing"))?);
         while let Some(statement) = statements.next(!self.connection.no_backslash_escape())? {
             let Statement { line, bytes, is_delimited, .. } = &statement;
             ensure!(*is_delimited || !statements.awaits_end, "line {line}: {CUT_SHORT}");
-            self.one(&statement).with_context(|| {
+            self.run_one(&statement).with_context(|| {
                 let start = String::from_utf8_lossy(&bytes[..bytes.len().min(200)]);
                 format!("line {line}, {}", excerpt(&start))
             })?;
@@ -59,22 +61,22 @@ impl Run {
         probe.map_err(|_| anyhow!("the dump ends inside a transaction, which is rolled back"))
     }
 
-    fn one(&mut self, statement: &Statement) -> Result<()> {
+    fn run_one(&mut self, statement: &Statement) -> Result<()> {
         let respelled;
         let sql = match str::from_utf8(&statement.bytes) {
             Ok(sql) => sql,
             Err(_) => {
                 let charset = self.connection.query_first("SELECT @@character_set_client");
-                let is_latin1 = charset.map_err(plain)? == Some("latin1".to_owned());
+                let is_latin1 = charset.map_err(client_error)? == Some("latin1".to_owned());
                 respelled = statement.with_hexadecimal(if is_latin1 { "_latin1" } else { "" });
                 respelled
                     .as_deref()
                     .context("it is not UTF-8. Name the file's encoding with --encoding")?
             }
         };
-        let mut results = self.connection.query_iter(sql).map_err(plain)?;
+        let mut results = self.connection.query_iter(sql).map_err(client_error)?;
         while let Some(mut result) = results.iter() {
-            result.try_for_each(|row| row.map(drop)).map_err(plain)?;
+            result.try_for_each(|row| row.map(drop)).map_err(client_error)?;
         }
         drop(results);
         self.statements += 1;
@@ -87,7 +89,7 @@ impl Run {
         // A dump turns strict mode off, so a value that was changed leaves only a warning.
         if self.connection.warnings() > 0 {
             let all: Vec<(String, u16, String)> =
-                self.connection.query("SHOW WARNINGS").map_err(plain)?;
+                self.connection.query("SHOW WARNINGS").map_err(client_error)?;
             for (_, code, text) in all.iter().filter(|(level, ..)| level != "Note") {
                 match self.warnings.len() < SHOWN_WARNINGS {
                     true => self

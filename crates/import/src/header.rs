@@ -5,10 +5,11 @@ use std::cmp::Reverse;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use crate::options::Options;
 use crate::records::Syntax;
-use crate::source::{Scanner, Source};
+use crate::report::{counted, excerpt};
+use crate::source::{InputFile, Scanner};
 use crate::table::{Column, Table, same_name};
-use crate::{Options, counted, excerpt};
 
 const SEPARATORS: &[u8] = b",;\t|";
 /// How far down a header may lie.
@@ -31,14 +32,16 @@ pub(crate) enum Destination {
 
 impl Layout {
     pub(crate) fn find(
-        source: &Source,
+        source: &InputFile,
         table: &Table,
         options: &Options,
         notes: &mut Vec<String>,
     ) -> Result<Self> {
-        let (mut input, mut lines) = (Scanner::new(source.read(None)?), Vec::new());
+        let mut input = Scanner::new(source.read(None)?);
+        let mut lines = Vec::new();
         while lines.len() < SEARCHED_LINES && input.peek()?.is_some() {
-            let (number, text) = (input.line, input.rest_of_line()?);
+            let number = input.line;
+            let text = input.rest_of_line()?;
             if number > options.skip_lines && !text.trim_ascii().is_empty() {
                 lines.push((number, text));
             }
@@ -75,7 +78,8 @@ impl Layout {
         };
         let above = lines.iter().take_while(|(number, _)| *number < line).count();
         if above > 0 {
-            let (lines, first) = (counted(above as u64, "line"), String::from_utf8_lossy(first));
+            let lines = counted(above as u64, "line");
+            let first = String::from_utf8_lossy(first);
             let first = excerpt(first.trim_end());
             notes.push(format!("skipped {lines} above the header in line {line}, from {first}"));
         }
@@ -107,7 +111,9 @@ fn destinations(
     options: &Options,
     notes: &mut Vec<String>,
 ) -> Result<Vec<Destination>> {
-    let (mut fields, mut filled, mut unknown) = (Vec::new(), Vec::new(), Vec::new());
+    let mut fields = Vec::new();
+    let mut filled = Vec::new();
+    let mut unknown = Vec::new();
     for name in names {
         let is_skipped = options.skip_column.iter().any(|skipped| same_name(skipped, name));
         fields.push(match table.column(name) {

@@ -13,6 +13,7 @@ mod load;
 mod numbers;
 mod options;
 mod records;
+mod report;
 mod rows;
 mod source;
 mod statements;
@@ -21,20 +22,15 @@ mod table;
 use anyhow::{Context, Result, bail};
 use mysql::Conn;
 pub use options::Options;
-use source::Source;
-
-/// What an import did.
-pub struct Report {
-    pub summary: String,
-    /// Whatever was skipped, changed or assumed.
-    pub notes: Vec<String>,
-}
+pub use report::Report;
+use report::client_error;
+use source::InputFile;
 
 /// Shows its progress on standard error, if that is a terminal.
 pub fn import(options: &Options, mut connection: Conn) -> Result<Report> {
-    let source = Source::open(options).with_context(|| options.file.display().to_string())?;
+    let source = InputFile::open(options).with_context(|| options.file.display().to_string())?;
     match &options.database {
-        Some(name) => connection.select_db(name).map_err(plain)?,
+        Some(name) => connection.select_db(name).map_err(client_error)?,
         // There may be none, and the file may not need one.
         None => drop(connection.select_db("test")),
     }
@@ -46,28 +42,4 @@ pub fn import(options: &Options, mut connection: Conn) -> Result<Report> {
         }
         None => bail!("name the table with --table. A dump's name ends in .sql or .sql.gz"),
     }
-}
-
-/// The client library's error without the Rust syntax that it prints around it.
-fn plain(error: mysql::Error) -> anyhow::Error {
-    match error {
-        mysql::Error::MySqlError(error) => {
-            anyhow::anyhow!("{} (error {})", error.message, error.code)
-        }
-        mysql::Error::IoError(error) => error.into(),
-        mysql::Error::CodecError(error) => error.into(),
-        mysql::Error::DriverError(error) => error.into(),
-        other => other.into(),
-    }
-}
-
-/// The start of a text, in quotes, for a message.
-fn excerpt(text: &str) -> String {
-    let kept = text.floor_char_boundary(60);
-    format!("{:?}{}", &text[..kept], if kept < text.len() { "..." } else { "" })
-}
-
-/// `1 row`, `2 rows`
-fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

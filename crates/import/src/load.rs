@@ -7,12 +7,13 @@ use anyhow::{Context, Result, anyhow};
 use mysql::prelude::Queryable;
 use mysql::{Conn, LocalInfileHandler};
 
-use crate::cell::Cells;
+use crate::cell::CellConverter;
 use crate::header::Layout;
+use crate::options::Options;
+use crate::report::{Report, client_error, counted};
 use crate::rows::Rows;
-use crate::source::Source;
+use crate::source::InputFile;
 use crate::table::{Table, quote};
-use crate::{Options, Report, counted, plain};
 
 /// The errors of a transaction that has outgrown its quota, or the server's memory.
 const TOO_LARGE: [u16; 3] = [8004, 8175, 8176];
@@ -22,37 +23,39 @@ const LARGEST_TRANSACTION_BYTES: u64 = 256 << 20;
 const ROW_OVERHEAD_BYTES: u64 = 400;
 
 #[derive(Clone)]
-struct File {
-    source: Source,
+struct TableFile {
+    source: InputFile,
     layout: Layout,
-    cells: Cells,
+    cells: CellConverter,
     skipped_footer: Option<u8>,
 }
 
 pub(crate) fn load(
-    source: Source,
+    source: InputFile,
     table: &str,
     options: &Options,
     mut connection: Conn,
 ) -> Result<Report> {
     let table = Table::describe(table, &mut connection)?;
-    let (name, mut notes) = (source.name.clone(), Vec::new());
+    let name = source.name.clone();
+    let mut notes = Vec::new();
     let untouched = |error: anyhow::Error| anyhow!("{name}: {error:#}\nNothing was imported.");
     let layout = Layout::find(&source, &table, options, &mut notes).map_err(untouched)?;
-    let cells = Cells::new(options, source.decoded_from.is_some());
-    let mut file = File { source, layout, cells, skipped_footer: options.skip_footer };
+    let cells = CellConverter::new(options, source.decoded_from.is_some());
+    let mut file = TableFile { source, layout, cells, skipped_footer: options.skip_footer };
     let (rows, bytes) = file.write_rows("checking", &mut io::sink()).map_err(untouched)?;
     notes.extend(file.cells.settle(file.layout.syntax.separator).map_err(untouched)?);
 
     let quota: Option<i64> =
-        connection.query_first("SELECT @@tidb_mem_quota_query").map_err(plain)?;
+        connection.query_first("SELECT @@tidb_mem_quota_query").map_err(client_error)?;
     let room = quota.filter(|bytes| *bytes > 0).map_or(u64::MAX, |bytes| bytes as u64 / 2);
     let mut is_staged = 2 * bytes + rows * ROW_OVERHEAD_BYTES > room.min(LARGEST_TRANSACTION_BYTES);
-    let fault = file.offer(&mut connection);
+    let fault = file.set_as_local_file(&mut connection);
     let columns = Vec::from_iter(file.layout.columns().map(|it| quote(&it.name))).join(", ");
-    connection.query_drop("SET autocommit = ON").map_err(plain)?;
+    connection.query_drop("SET autocommit = ON").map_err(client_error)?;
     loop {
-        let (mode, table) = (if is_staged { "STAGED" } else { "STRICT" }, &table.quoted_name);
+        let mode = if is_staged { "STAGED" } else { "STRICT" };
+        let table = &table.quoted_name;
         let sql = format!(
             "LOAD DATA LOCAL INFILE 'import' {mode} INTO TABLE {table} CHARACTER SET utf8mb4 ({columns})"
         );
@@ -73,7 +76,7 @@ pub(crate) fn load(
                 )));
             }
             (Err(error), _) => {
-                return Err(plain(error))
+                return Err(client_error(error))
                     .context("lost the server. The table has all of the rows or none");
             }
         }
@@ -81,17 +84,19 @@ pub(crate) fn load(
     let summary =
         format!("Imported {} into {}.", counted(connection.affected_rows(), "row"), table.name);
     let warnings: Vec<(String, u16, String)> =
-        connection.query("SHOW WARNINGS LIMIT 5").map_err(plain)?;
+        connection.query("SHOW WARNINGS LIMIT 5").map_err(client_error)?;
     notes.extend(warnings.iter().map(|(_, _, message)| file.locate(message)));
     Ok(Report { summary, notes })
 }
 
-impl File {
+impl TableFile {
     /// In the default format of LOAD DATA. Returns how many rows and bytes there were.
     fn write_rows(&mut self, purpose: &'static str, out: &mut dyn Write) -> Result<(u64, u64)> {
         let mut rows =
             Rows::new(self.source.read(Some(purpose))?, &self.layout, self.skipped_footer)?;
-        let (mut count, mut bytes, mut line) = (0, 0, Vec::new());
+        let mut count = 0;
+        let mut bytes = 0;
+        let mut line = Vec::new();
         while let Some(row) = rows.next()? {
             line.clear();
             for (field, column) in row {
@@ -107,15 +112,17 @@ impl File {
             line.pop();
             line.push(b'\n');
             out.write_all(&line)?;
-            (count, bytes) = (count + 1, bytes + line.len() as u64);
+            count += 1;
+            bytes += line.len() as u64;
         }
         Ok((count, bytes))
     }
 
     /// Makes this the file that the server gets, whichever it asks for. Returns the place for what
     /// goes wrong in sending it.
-    fn offer(&self, connection: &mut Conn) -> Arc<OnceLock<String>> {
-        let (mut file, fault) = (self.clone(), Arc::new(OnceLock::new()));
+    fn set_as_local_file(&self, connection: &mut Conn) -> Arc<OnceLock<String>> {
+        let mut file = self.clone();
+        let fault = Arc::new(OnceLock::new());
         let found = fault.clone();
         connection.set_local_infile_handler(Some(LocalInfileHandler::new(move |_, out| {
             let sent = file.write_rows("importing", out).and_then(|_| {

@@ -68,7 +68,8 @@ impl Syntax {
     }
 
     fn quoted(self, input: &mut Scanner<impl BufRead>) -> Result<Field> {
-        let (line, mut bytes) = (input.line, Vec::new());
+        let line = input.line;
+        let mut bytes = Vec::new();
         loop {
             input.copy_until(|byte| byte == b'"', &mut bytes)?;
             match input.next()?.filter(|_| bytes.len() < MAX_FIELD_BYTES) {

@@ -6,9 +6,9 @@ use anyhow::{Result, bail, ensure};
 
 use crate::header::{Destination, Layout};
 use crate::records::Field;
+use crate::report::{counted, excerpt};
 use crate::source::{Reader, Scanner};
 use crate::table::Column;
-use crate::{counted, excerpt};
 
 const TOTALS: [&str; 8] =
     ["total", "totals", "grand total", "sum", "summe", "gesamt", "totaal", "totale"];
@@ -53,7 +53,8 @@ impl<'a> Rows<'a> {
     }
 
     fn assign(&self, record: Vec<Field>) -> Result<Vec<(Field, &'a Column)>> {
-        let (line, wanted) = (record[0].line, &self.layout.fields);
+        let line = record[0].line;
+        let wanted = &self.layout.fields;
         let needed = wanted.iter().rposition(|it| !matches!(it, Destination::Nowhere));
         let needed = needed.map_or(0, |last| last + 1);
         let advice = match record.len() < needed {

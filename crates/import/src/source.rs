@@ -10,7 +10,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::Options;
+use crate::options::Options;
 
 const BUFFER_BYTES: usize = 64 << 10;
 const BAR: &str = "{msg:9} {wide_bar} {bytes}/{total_bytes}, {eta} left";
@@ -18,7 +18,7 @@ const BAR: &str = "{msg:9} {wide_bar} {bytes}/{total_bytes}, {eta} left";
 pub(crate) type Reader = Box<dyn BufRead + Send>;
 
 #[derive(Clone)]
-pub(crate) struct Source {
+pub(crate) struct InputFile {
     pub(crate) name: String,
     file: Arc<File>,
     is_zipped: bool,
@@ -26,7 +26,7 @@ pub(crate) struct Source {
     pub(crate) decoded_from: Option<&'static Encoding>,
 }
 
-impl Source {
+impl InputFile {
     pub(crate) fn open(options: &Options) -> Result<Self> {
         let (name, file) = match options.reads_standard_input() {
             true => ("standard input".into(), copy_of(io::stdin())?),
@@ -134,7 +134,8 @@ impl<R: BufRead> Scanner<R> {
 
     /// The rest of the line, with its end. Empty at the end of the file.
     pub(crate) fn rest_of_line(&mut self) -> io::Result<Vec<u8>> {
-        let (line, mut text) = (self.line, Vec::new());
+        let line = self.line;
+        let mut text = Vec::new();
         while self.line == line
             && let Some(byte) = self.next()?
         {

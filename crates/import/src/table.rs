@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use mysql::Conn;
 use mysql::prelude::Queryable;
 
-use crate::plain;
+use crate::report::client_error;
 
 const NO_SUCH_TABLE: u16 = 1146;
 
@@ -19,7 +19,7 @@ pub(crate) struct Column {
     pub(crate) name: String,
     /// Such as `decimal(8,2) unsigned`.
     pub(crate) type_name: String,
-    pub(crate) kind: Kind,
+    pub(crate) kind: ColumnKind,
     pub(crate) is_nullable: bool,
     pub(crate) is_auto_increment: bool,
     pub(crate) is_generated: bool,
@@ -27,7 +27,7 @@ pub(crate) struct Column {
 
 /// Each number is how many decimals the column keeps.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Kind {
+pub(crate) enum ColumnKind {
     Text,
     Json,
     /// ENUM and SET.
@@ -49,7 +49,7 @@ impl Table {
         type Row = (String, String, String, String, mysql::Value, String);
         let column = |(name, type_name, nullable, _, _, extra): Row| Column {
             name,
-            kind: Kind::of(&type_name),
+            kind: ColumnKind::of(&type_name),
             type_name,
             is_nullable: nullable == "YES",
             is_auto_increment: extra.contains("auto_increment"),
@@ -60,7 +60,7 @@ impl Table {
                 bail!("{}. Create it first, or name its database with --database", error.message)
             }
             columns => {
-                Ok(Self { name: name.into(), quoted_name, columns: columns.map_err(plain)? })
+                Ok(Self { name: name.into(), quoted_name, columns: columns.map_err(client_error)? })
             }
         }
     }
@@ -72,10 +72,11 @@ impl Table {
     }
 }
 
-impl Kind {
+impl ColumnKind {
     fn of(type_name: &str) -> Self {
         let mut parts = type_name.split(['(', ',', ')', ' ']);
-        let (name, mut sizes) = (parts.next(), parts.map_while(|part| part.parse().ok()));
+        let name = parts.next();
+        let mut sizes = parts.map_while(|part| part.parse().ok());
         match name.unwrap_or_default() {
             "tinyint" | "smallint" | "mediumint" | "int" | "bigint" => Self::Integer,
             "decimal" | "float" | "double" => sizes.nth(1).map_or(Self::Float, Self::Decimal),

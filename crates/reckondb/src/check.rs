@@ -13,7 +13,8 @@ use crate::serve::plainly;
 /// Goes on after a fault, to report all that it can.
 pub(crate) fn check(data_dir: &Path) -> Result<()> {
     let store = StoppedStore::open(data_dir).map_err(plainly)?;
-    let (mut out, mut faults) = (stdout().lock(), 0);
+    let mut out = stdout().lock();
+    let mut faults = 0;
     let files = store.check_files();
     for error in files.iter().filter_map(|checked| checked.as_ref().err()) {
         faults += 1;
@@ -35,6 +36,8 @@ pub(crate) fn check(data_dir: &Path) -> Result<()> {
         found.iter().try_for_each(|fault| writeln!(out, "{name}: {fault}"))?;
     }
     ensure!(faults == 0, "{} is damaged; faults found: {faults}", data_dir.display());
-    let (folder, tables, files) = (data_dir.display(), schema.tables().count(), files.len());
+    let folder = data_dir.display();
+    let tables = schema.tables().count();
+    let files = files.len();
     Ok(writeln!(out, "{folder} is sound; tables: {tables}, data files: {files}")?)
 }

@@ -13,7 +13,7 @@ const ACCESS_DENIED: u16 = 1045;
 
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Connection")]
-pub(crate) struct Target {
+pub(crate) struct ConnectOptions {
     /// The server's name or address
     #[arg(long, env = "RECKONDB_HOST", default_value = "127.0.0.1")]
     host: String,
@@ -33,7 +33,7 @@ pub(crate) struct Target {
     typed_password: OnceLock<String>,
 }
 
-impl Target {
+impl ConnectOptions {
     /// Logs in. A password that had to be typed serves for later connections too.
     pub(crate) fn connect(&self) -> Result<Conn> {
         self.connect_with(OptsBuilder::new())
@@ -61,12 +61,12 @@ impl Target {
                 self.connect_with(options)
             }
             Err(error @ mysql::Error::MySqlError(_)) => {
-                Err(plain(error)).context(format!("{} refused the login", self.address()))
+                Err(client_error(error)).context(format!("{} refused the login", self.address()))
             }
             Err(error) => Err(anyhow!(
                 "cannot connect to {}: {}\nIs a server running there? Name another with --host and --port.",
                 self.address(),
-                plain(error)
+                client_error(error)
             )),
         }
     }
@@ -77,7 +77,7 @@ impl Target {
 }
 
 /// The client library's error without the Rust syntax that it prints around it.
-pub(crate) fn plain(error: mysql::Error) -> anyhow::Error {
+pub(crate) fn client_error(error: mysql::Error) -> anyhow::Error {
     match error {
         mysql::Error::MySqlError(error) => anyhow!("{} (error {})", error.message, error.code),
         mysql::Error::DriverError(mysql::DriverError::CouldNotConnect(Some((_, reason, _)))) => {

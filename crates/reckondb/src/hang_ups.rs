@@ -36,9 +36,9 @@ impl Sockets {
     }
 }
 
-pub(crate) struct Watcher(Worker);
+pub(crate) struct HangUpWatcher(Worker);
 
-impl Watcher {
+impl HangUpWatcher {
     pub(crate) fn start(server: Arc<Server>, sockets: Sockets) -> std::io::Result<Self> {
         let round = move || {
             for id in server.insight().running_for(INTERVAL) {

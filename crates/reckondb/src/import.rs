@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::connect::Target;
+use crate::connect::ConnectOptions;
 
 #[derive(clap::Args)]
 #[group(id = "import")]
@@ -10,7 +10,7 @@ pub(crate) struct Options {
     #[command(flatten)]
     file: reckon_import::Options,
     #[command(flatten)]
-    target: Target,
+    target: ConnectOptions,
 }
 
 pub(crate) fn import(options: &Options) -> Result<()> {

@@ -45,9 +45,11 @@ pub(crate) fn migrate(Options { data_dir, store: url }: &Options) -> Result<()> 
         clear(target)?;
     }
 
-    let (mut keys, mut bytes) = (0, 0);
+    let mut keys = 0;
+    let mut bytes = 0;
     each_page(source, ("Reading", None), |page, _| {
-        (keys, bytes) = (keys + page.len() as u64, bytes + page.bytes() as u64);
+        keys += page.len() as u64;
+        bytes += page.bytes() as u64;
         Ok(())
     })?;
     each_page(source, ("Copying", Some(bytes)), |page, _| {
@@ -86,7 +88,8 @@ fn page_of(
     range: &KeyRange,
     limit: ReadLimit,
 ) -> Result<(Entries, KeyRange)> {
-    let (mut page, mut covered) = (Entries::new(), range.clone());
+    let mut page = Entries::new();
+    let mut covered = range.clone();
     let scanned = snapshot.scan(range, Direction::Forward, limit, &mut page).map_err(plainly)?;
     if let (Scanned::Paused, Some((last, _))) = (scanned, page.last()) {
         covered.end = reckon_store::Key::from(last).successor();
@@ -105,8 +108,8 @@ fn each_page(
         "{msg} {bytes}"
     };
     let bar = ProgressBar::new(total_bytes.unwrap_or(0)).with_message(verb);
-    let (bar, mut rest) =
-        (bar.with_style(ProgressStyle::with_template(template)?), KeyRange::all());
+    let bar = bar.with_style(ProgressStyle::with_template(template)?);
+    let mut rest = KeyRange::all();
     while !rest.is_empty() {
         let (page, covered) = page_of(source, &rest, PAGE)?;
         visit(&page, &covered)?;

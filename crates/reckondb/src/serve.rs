@@ -20,7 +20,7 @@ use signal_hook::iterator::Signals;
 use crate::backend::Backend;
 use crate::config::Config;
 use crate::database::Database;
-use crate::hang_ups::{Sockets, Watcher};
+use crate::hang_ups::{HangUpWatcher, Sockets};
 use crate::keys::{self, RsaKey};
 use crate::root_password;
 use crate::storage::{self, Storage};
@@ -41,7 +41,8 @@ pub(crate) fn serve(config: Config) -> Result<()> {
     storage::prepare_temp_dir(&temp_dir)?;
     let (listener, status) = listen(&config, &*Accounts::open(store.clone()).map_err(plainly)?)?;
     let tls = keys::tls(config.tls_files, &data_dir, config.advertise_host.as_deref())?;
-    let (address, status_address) = (listener.local_addr(), status.local_addr());
+    let address = listener.local_addr();
+    let status_address = status.local_addr();
     let browser_address = status.browser_addr();
 
     reckon_meter::start_housekeeper();
@@ -72,7 +73,7 @@ pub(crate) fn serve(config: Config) -> Result<()> {
     let server = Server::open(options).map_err(plainly)?;
     cluster.iter().try_for_each(|cluster| cluster.announce(&instance)).map_err(plainly)?;
     let sockets = Sockets::default();
-    let hang_ups = Watcher::start(server.clone(), sockets.clone())?;
+    let hang_ups = HangUpWatcher::start(server.clone(), sockets.clone())?;
     let status = status.serve(StatusOptions {
         insight: server.insight().clone(),
         database: Arc::new(Database(server.clone())),

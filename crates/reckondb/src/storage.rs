@@ -93,7 +93,8 @@ fn join_cluster(
     listener: TcpListener,
     advertised: Option<&str>,
 ) -> anyhow::Result<Cluster> {
-    let (url, address) = (url.clone(), reachable(listener.local_addr()?, advertised)?);
+    let url = url.clone();
+    let address = reachable(listener.local_addr()?, advertised)?;
     Cluster::join(JoinOptions { url, listener, address, family: keys::family }).map_err(plainly)
 }
 

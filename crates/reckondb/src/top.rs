@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use mysql::OptsBuilder;
 use reckon_top::Snapshot;
 
-use crate::connect::{Target, plain};
+use crate::connect::{ConnectOptions, client_error};
 
 /// A server that has stopped answering must not hold the terminal for good.
 const ANSWER_TIME: Duration = Duration::from_secs(10);
@@ -21,13 +21,13 @@ pub(crate) struct Options {
     #[arg(long)]
     once: bool,
     #[command(flatten)]
-    target: Target,
+    target: ConnectOptions,
 }
 
 pub(crate) fn top(Options { interval, once, target }: Options) -> Result<()> {
     let connect = || target.connect_with(OptsBuilder::new().read_timeout(Some(ANSWER_TIME)));
     let mut connection = connect()?;
-    let snapshot = Snapshot::read(&mut connection).map_err(plain).with_context(|| {
+    let snapshot = Snapshot::read(&mut connection).map_err(client_error).with_context(|| {
         format!("cannot read Top SQL from {}; is it ReckonDB?", target.address())
     })?;
     if once || !stdout().is_terminal() {

@@ -8,7 +8,7 @@ use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
 
 use crate::draw::draw;
-use crate::snapshot::{self, Snapshot, Statement};
+use crate::snapshot::{self, Snapshot, TopSqlRow};
 use crate::text::printable;
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -32,7 +32,7 @@ pub(crate) struct App {
     pub(crate) pane: Pane,
     /// The chosen row of the pane.
     pub(crate) row: usize,
-    /// Which of [`Statement::HEADINGS`] Top SQL is sorted by.
+    /// Which of [`TopSqlRow::HEADINGS`] Top SQL is sorted by.
     pub(crate) sorted_by: usize,
     pub(crate) overlay: Option<Overlay>,
     /// The outcome of the last key.
@@ -109,7 +109,7 @@ impl App {
     }
 
     fn sort(&mut self) {
-        let figure = |it: &Statement| {
+        let figure = |it: &TopSqlRow| {
             let latency_ns = it.latency_ns().unwrap_or_default();
             [it.cpu_ns, it.executions, latency_ns, it.keys, it.request_units][self.sorted_by]
         };
@@ -139,13 +139,14 @@ impl App {
             (None, KeyCode::Up) => self.row = self.row.saturating_sub(1),
             (None, KeyCode::Down) => self.row += usize::from(self.row + 1 < self.rows().len()),
             (None, KeyCode::Char('s')) => {
-                self.sorted_by = (self.sorted_by + 1) % (Statement::HEADINGS.len() - 1);
+                self.sorted_by = (self.sorted_by + 1) % (TopSqlRow::HEADINGS.len() - 1);
                 self.sort();
             }
             (None, KeyCode::Enter) => self.open_details(connection),
             (None, KeyCode::Char('k')) => match self.rows().get(self.row) {
                 Some(&(Some(id), digest, text)) => {
-                    let (text, digest) = (text.into(), digest.into());
+                    let text = text.into();
+                    let digest = digest.into();
                     self.overlay = Some(Overlay::ConfirmKill { text, digest, id });
                 }
                 _ => self.message = Some("Choose a running statement first: Tab goes there".into()),

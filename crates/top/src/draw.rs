@@ -11,7 +11,7 @@ use ratatui::widgets::{
 };
 
 use crate::app::{App, Overlay, Pane};
-use crate::snapshot::{CHART_SECONDS, Running, Statement, WINDOW_SECONDS};
+use crate::snapshot::{CHART_SECONDS, RunningRow, TopSqlRow, WINDOW_SECONDS};
 
 const KEYS: [(&str, &str); 6] = [
     ("↑↓", "choose"),
@@ -31,19 +31,19 @@ pub(crate) fn draw(frame: &mut Frame, app: &App) {
         return draw_overlay(frame, tables, overlay);
     }
     let [top_sql, running] = Layout::vertical([Fill(2), Fill(1)]).areas(tables);
-    let mut headings = Statement::HEADINGS.map(String::from);
+    let mut headings = TopSqlRow::HEADINGS.map(String::from);
     headings[app.sorted_by].insert(0, '▼');
     let title = format!(" Top SQL, last {WINDOW_SECONDS} s ");
-    let rows = app.snapshot.statements.iter().map(Statement::cells);
+    let rows = app.snapshot.statements.iter().map(TopSqlRow::cells);
     let chosen = |pane| (app.pane == pane).then_some(app.row);
     draw_table(frame, top_sql, title, headings, rows, chosen(Pane::TopSql));
     let title = format!(" Running now: {} ", app.snapshot.running.len());
-    let rows = app.snapshot.running.iter().map(Running::cells);
+    let rows = app.snapshot.running.iter().map(RunningRow::cells);
     draw_table(
         frame,
         running,
         title,
-        Running::HEADINGS.map(String::from),
+        RunningRow::HEADINGS.map(String::from),
         rows,
         chosen(Pane::Running),
     );
@@ -58,7 +58,8 @@ fn block<'a>(title: String, is_active: bool) -> Block<'a> {
 fn draw_chart(frame: &mut Frame, area: Rect, app: &App) {
     let cpu_ns = &app.snapshot.cpu_ns;
     let percent = |ns: Option<&u64>| ns.map_or(0.0, |ns| *ns as f64 / 1e7);
-    let (now, peak) = (percent(cpu_ns.first()), percent(cpu_ns.iter().max()));
+    let now = percent(cpu_ns.first());
+    let peak = percent(cpu_ns.iter().max());
     let figures = format!(" CPU {now:.0}% of a core, peak {peak:.0}% ");
     let block = block(format!(" ReckonDB {} ", app.server), false)
         .title(Line::styled(figures, Style::reset()).right_aligned());

@@ -19,12 +19,12 @@ const PRINTED_CHARACTERS: usize = 100;
 pub struct Snapshot {
     /// The server's CPU nanoseconds in each of the last seconds, newest first.
     pub(crate) cpu_ns: Vec<u64>,
-    pub(crate) statements: Vec<Statement>,
-    pub(crate) running: Vec<Running>,
+    pub(crate) statements: Vec<TopSqlRow>,
+    pub(crate) running: Vec<RunningRow>,
 }
 
 /// Its figures are for each second.
-pub(crate) struct Statement {
+pub(crate) struct TopSqlRow {
     /// Empty for the rows that are no statement.
     pub(crate) digest: String,
     pub(crate) text: String,
@@ -35,7 +35,7 @@ pub(crate) struct Statement {
     pub(crate) request_units: f64,
 }
 
-pub(crate) struct Running {
+pub(crate) struct RunningRow {
     pub(crate) id: u64,
     pub(crate) digest: String,
     pub(crate) text: String,
@@ -67,7 +67,7 @@ impl Snapshot {
                  WHERE time >= NOW() - INTERVAL {WINDOW_SECONDS} SECOND \
                  GROUP BY kind, sql_digest ORDER BY 4 DESC"
             ),
-            |row: Row| Statement {
+            |row: Row| TopSqlRow {
                 text: match text(&row, 0).as_str() {
                     "statement" => text(&row, 2),
                     kind => format!("({kind})"),
@@ -83,7 +83,7 @@ impl Snapshot {
         let running = connection.query_map(
             "SELECT id, digest, info, user, time, cpu_ns, mem FROM information_schema.cluster_processlist \
              WHERE info IS NOT NULL AND id <> CONNECTION_ID() ORDER BY time DESC, id LIMIT 200",
-            |row: Row| Running {
+            |row: Row| RunningRow {
                 id: number(&row, 0) as u64,
                 digest: text(&row, 1),
                 text: text(&row, 2),
@@ -129,7 +129,7 @@ fn number(row: &Row, column: usize) -> f64 {
     text(row, column).parse().unwrap_or_default()
 }
 
-impl Statement {
+impl TopSqlRow {
     pub(crate) const HEADINGS: [&str; 6] =
         ["CPU", "RUNS/S", "LATENCY", "KEYS/S", "RU/S", "STATEMENT"];
 
@@ -149,7 +149,7 @@ impl Statement {
     }
 }
 
-impl Running {
+impl RunningRow {
     pub(crate) const HEADINGS: [&str; 6] = ["ID", "USER", "TIME", "CPU", "MEMORY", "STATEMENT"];
 
     pub(crate) fn cells(&self) -> [String; 6] {
@@ -166,11 +166,11 @@ impl Running {
 
 impl fmt::Display for Snapshot {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let rows = self.statements.iter().take(PRINTED_STATEMENTS).map(Statement::cells);
-        print(f, Statement::HEADINGS, rows)?;
+        let rows = self.statements.iter().take(PRINTED_STATEMENTS).map(TopSqlRow::cells);
+        print(f, TopSqlRow::HEADINGS, rows)?;
         if !self.running.is_empty() {
             writeln!(f)?;
-            print(f, Running::HEADINGS, self.running.iter().map(Running::cells))?;
+            print(f, RunningRow::HEADINGS, self.running.iter().map(RunningRow::cells))?;
         }
         Ok(())
     }

@@ -26,7 +26,8 @@ pub(crate) fn count(count: f64) -> String {
 
 fn scaled(mut value: f64, base: f64, mut units: &[&str]) -> String {
     while value >= 999.5 && units.len() > 1 {
-        (value, units) = (value / base, &units[1..]);
+        value /= base;
+        units = &units[1..];
     }
     let decimals = usize::from(value < 99.95 && value.fract() != 0.0);
     format!("{value:.decimals$}{}", units[0])

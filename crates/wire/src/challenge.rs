@@ -42,7 +42,7 @@ impl Method {
 }
 
 /// What a client has proved before it is asked.
-pub(crate) enum Offer {
+pub(crate) enum FirstProof {
     Nothing,
     CachingSha2(Vec<u8>),
     /// From a client that predates plugins, and so cannot be asked again.
@@ -55,7 +55,7 @@ pub struct Challenge<'a, 's> {
     pub(crate) outbox: &'a mut Outbox<'s>,
     pub(crate) backend: &'a dyn Backend,
     pub(crate) nonce: &'a mut Nonce,
-    pub(crate) offer: Offer,
+    pub(crate) offer: FirstProof,
     /// TLS or the Unix socket.
     pub(crate) is_private: bool,
     /// The client waits to hear whether its scramble was enough.
@@ -72,10 +72,12 @@ impl Challenge<'_, '_> {
     pub fn scramble(&mut self, method: Method) -> Result<(Vec<u8>, Vec<u8>)> {
         // Without a password, some plugins send nothing and others a lone NUL.
         let is_blank = |proof: &[u8]| matches!(proof, [] | [0]);
-        let mut proof = match (std::mem::replace(&mut self.offer, Offer::Nothing), method) {
-            (Offer::CachingSha2(proof), Method::CachingSha2) => proof,
-            (Offer::OnlyNative(proof), _) if method == Method::Native || is_blank(&proof) => proof,
-            (Offer::OnlyNative(_), _) => return Err(client_too_old()),
+        let mut proof = match (std::mem::replace(&mut self.offer, FirstProof::Nothing), method) {
+            (FirstProof::CachingSha2(proof), Method::CachingSha2) => proof,
+            (FirstProof::OnlyNative(proof), _) if method == Method::Native || is_blank(&proof) => {
+                proof
+            }
+            (FirstProof::OnlyNative(_), _) => return Err(client_too_old()),
             _ => {
                 let nonce = new_nonce()?;
                 *self.nonce = nonce;

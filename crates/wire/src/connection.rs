@@ -240,7 +240,8 @@ impl<'s> Connection<'s> {
                 Answer::Nothing
             }
             command::STMT_FETCH => {
-                let (id, rows) = (fields.u32()?, fields.u32()? as usize);
+                let id = fields.u32()?;
+                let rows = fields.u32()? as usize;
                 return Ok(Action::Fetch { id, cursor: self.statements.take_cursor(id)?, rows });
             }
             command::CHANGE_USER => {
@@ -283,8 +284,8 @@ impl<'s> Connection<'s> {
     }
 
     fn query(&mut self, sql: &[u8], inbox: &mut Inbox<'s>) -> Result<()> {
-        let (results, sends_files) =
-            (self.session.charsets().results, self.has(capability::LOCAL_FILES));
+        let results = self.session.charsets().results;
+        let sends_files = self.has(capability::LOCAL_FILES);
         let mut reply = Reply::new(&mut self.outbox, RowFormat::Text, self.capabilities, results);
         if sends_files {
             reply.allow_files(inbox, self.session.max_allowed_packet());

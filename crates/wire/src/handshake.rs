@@ -4,7 +4,7 @@ use reckon_error::{Error, Result};
 use reckon_types::Collation;
 
 use crate::backend::{Backend, Login, Session};
-use crate::challenge::{MAX_LOGIN_PACKET_BYTES, Method, Nonce, Offer};
+use crate::challenge::{FirstProof, MAX_LOGIN_PACKET_BYTES, Method, Nonce};
 use crate::codec::{Fields, Put, decode_name};
 use crate::errors::{bad_handshake, client_too_old, unknown_character_set};
 use crate::inbox::Inbox;
@@ -18,7 +18,7 @@ pub(crate) struct LoginRequest {
     /// Those that both sides have.
     pub(crate) capabilities: u32,
     pub(crate) login: Login,
-    pub(crate) offer: Offer,
+    pub(crate) offer: FirstProof,
 }
 
 /// Greets the client, starts TLS if it asks for that, and reads its answer.
@@ -77,7 +77,7 @@ pub(crate) struct LoginFields<'p> {
     collation_id: u16,
     user: &'p [u8],
     database: &'p [u8],
-    offer: Offer,
+    offer: FirstProof,
 }
 
 impl<'p> LoginFields<'p> {
@@ -105,11 +105,11 @@ impl<'p> LoginFields<'p> {
         };
         let database = optional(capability::CONNECT_WITH_DB)?;
         let offer = match optional(capability::PLUGIN_AUTH)? {
-            [] => Offer::OnlyNative(proof.into()),
-            plugin if plugin == Method::CachingSha2.name() => Offer::CachingSha2(proof.into()),
+            [] => FirstProof::OnlyNative(proof.into()),
+            plugin if plugin == Method::CachingSha2.name() => FirstProof::CachingSha2(proof.into()),
             // MySQL's client library sends an empty proof, password or not, when the greeting names
             // another plugin than its own. Only asking again tells the two apart.
-            _ => Offer::Nothing,
+            _ => FirstProof::Nothing,
         };
         Ok(Self { capabilities, collation_id, user, database, offer })
     }
@@ -121,7 +121,8 @@ impl<'p> LoginFields<'p> {
         let collation_id = if fields.is_empty() { 0 } else { fields.u16()? };
         // Clients disagree on the nonce that this proof is for, so they are asked with a new one.
         let can_switch = capabilities & capability::PLUGIN_AUTH != 0;
-        let offer = if can_switch { Offer::Nothing } else { Offer::OnlyNative(proof.into()) };
+        let offer =
+            if can_switch { FirstProof::Nothing } else { FirstProof::OnlyNative(proof.into()) };
         Ok(Self { capabilities, collation_id, user, database, offer })
     }
 

@@ -63,7 +63,8 @@ impl Listener {
         let listener = Arc::new(self);
         let connections = Arc::<Connections>::default();
         let start = |at| {
-            let (listener, backend) = (listener.clone(), backend.clone());
+            let listener = listener.clone();
+            let backend = backend.clone();
             let connections = connections.clone();
             let accept = move || listener.accept_all(at, &backend, &connections);
             let thread = thread::Builder::new().name("listener".into()).spawn(accept);
@@ -191,7 +192,8 @@ struct OpenConnection {
 
 impl OpenConnection {
     fn register(all: &Arc<Connections>, socket: Socket) -> Self {
-        let (key, socket) = (all.last_key.fetch_add(1, Ordering::Relaxed), Arc::new(socket));
+        let key = all.last_key.fetch_add(1, Ordering::Relaxed);
+        let socket = Arc::new(socket);
         all.sockets.lock().insert(key, socket.clone());
         Self { all: all.clone(), key, socket }
     }

@@ -147,7 +147,8 @@ impl Shape {
             }
             DataType::Json => {
                 self.collation = Self::of(&DataType::JSON_TEXT, results).collation;
-                (self.length, self.decimals) = (u32::MAX - 3, FLOATING_SCALE);
+                self.length = u32::MAX - 3;
+                self.decimals = FLOATING_SCALE;
             }
             DataType::Bit { .. } | DataType::Enum { .. } | DataType::Set { .. } => {}
             DataType::Int { size: IntSize::Big, .. } | DataType::Double => {

@@ -47,7 +47,8 @@ impl<'s> Outbox<'s> {
 
     /// Queues the packet that `build` appends to the buffer, and sends the buffer if it is full.
     pub(crate) fn packet(&mut self, build: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
-        let mut unfinished = Unfinished { start: self.buffer.len(), buffer: &mut self.buffer };
+        let mut unfinished =
+            PacketInProgress { start: self.buffer.len(), buffer: &mut self.buffer };
         let start = unfinished.start;
         unfinished.buffer.extend_from_slice(&[0; HEADER_BYTES]);
         build(unfinished.buffer);
@@ -108,12 +109,12 @@ impl<'s> Outbox<'s> {
 
 /// Takes back half a packet when its builder panics: a session that survives the panic goes on to
 /// report it through the same buffer.
-struct Unfinished<'b> {
+struct PacketInProgress<'b> {
     buffer: &'b mut Vec<u8>,
     start: usize,
 }
 
-impl Drop for Unfinished<'_> {
+impl Drop for PacketInProgress<'_> {
     fn drop(&mut self) {
         self.buffer.truncate(self.start);
     }

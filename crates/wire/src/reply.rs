@@ -115,8 +115,8 @@ impl<'o, 's> Reply<'o, 's> {
         for column in &cursor.columns {
             self.outbox.packet(|out| put_column(out, column, self.results))?;
         }
-        (self.state, self.cursor_flags) =
-            (State::Finished(Some(cursor)), server_status::CURSOR_EXISTS);
+        self.state = State::Finished(Some(cursor));
+        self.cursor_flags = server_status::CURSOR_EXISTS;
         self.end_of_rows(completion)?;
         self.outbox.flush()
     }

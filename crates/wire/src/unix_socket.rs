@@ -19,7 +19,8 @@ impl SocketFile {
         if is_socket && UnixStream::connect(path).is_err_and(is_refused) {
             fs::remove_file(path)?;
         }
-        let (socket, file) = (UnixListener::bind(path)?, Self(path.into()));
+        let socket = UnixListener::bind(path)?;
+        let file = Self(path.into());
         // As with a port on loopback, anyone on the machine may try to log in.
         fs::set_permissions(path, Permissions::from_mode(0o666))?;
         Ok((file, socket.into()))

@@ -45,7 +45,8 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     cluster.measure(&mut nodes, options.size.rows())?;
     drop((nodes, mongo));
 
-    let (mut server, mut embedded) = ([Server::start()?], Figures::default());
+    let mut server = [Server::start()?];
+    let mut embedded = Figures::default();
     embedded.load(&server[0], &options.size, None)?;
     server[0].wait_until_idle()?;
     embedded.measure(&mut server, options.size.rows())?;
@@ -75,7 +76,8 @@ impl Figures {
     }
 
     fn load(&mut self, server: &Server, size: &Size, script: Option<&PathBuf>) -> Result<()> {
-        let (mut client, started) = (server.connect()?, Instant::now());
+        let mut client = server.connect()?;
+        let started = Instant::now();
         client.run("SET GLOBAL tidb_enable_auto_analyze = OFF")?;
         match script {
             Some(path) => client.run(&std::fs::read_to_string(path)?)?,
@@ -119,8 +121,8 @@ impl Figures {
             ("Update of one row", "UPDATE t SET b = 1", UPDATES),
         ] {
             let time = |_| {
-                let (sql, started) =
-                    (format!("{sql} WHERE pk = {}", fastrand::u64(1..=rows)), Instant::now());
+                let sql = format!("{sql} WHERE pk = {}", fastrand::u64(1..=rows));
+                let started = Instant::now();
                 client.run(&sql).map(|()| 1e3 * started.elapsed().as_secs_f64())
             };
             let times = (0..count).map(time).collect::<Result<Vec<_>>>()?;

@@ -65,7 +65,8 @@ fn fill_a_day(folder: &Path) -> Result<()> {
 }
 
 fn milliseconds_of(port: u16, route: &str) -> Result<f64> {
-    let (started, mut answer) = (Instant::now(), String::new());
+    let started = Instant::now();
+    let mut answer = String::new();
     let mut stream = TcpStream::connect(("127.0.0.1", port))?;
     write!(stream, "GET /api/{route}&last=86400 HTTP/1.0\r\nHost: 127.0.0.1:{port}\r\n\r\n")?;
     stream.read_to_string(&mut answer)?;

@@ -16,7 +16,8 @@ pub(crate) struct Options {
 }
 
 pub(crate) fn run(options: &Options) -> Result<()> {
-    let (server, rows) = (Server::start()?, options.size.rows());
+    let server = Server::start()?;
+    let rows = options.size.rows();
     let mut client = server.connect()?;
     options.size.load(&server, &mut client)?;
     options.size.split(&mut client)?;

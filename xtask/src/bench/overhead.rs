@@ -48,9 +48,10 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     for pair in 0..options.pairs {
         for enabled in [pair % 2 == 0, pair % 2 != 0] {
             admin.run(&format!("SET GLOBAL tidb_enable_top_sql = {enabled}"))?;
-            let (started, cpu_before) = (Instant::now(), server.cpu_seconds()?);
-            let (selects, rounds) =
-                (round(&mut clients, length)?, if enabled { &mut on } else { &mut off });
+            let started = Instant::now();
+            let cpu_before = server.cpu_seconds()?;
+            let selects = round(&mut clients, length)?;
+            let rounds = if enabled { &mut on } else { &mut off };
             rounds.per_second.push(selects as f64 / started.elapsed().as_secs_f64());
             rounds.selects += selects;
             rounds.cpu_seconds += server.cpu_seconds()? - cpu_before;
@@ -88,7 +89,8 @@ pub(crate) fn run(options: &Options) -> Result<()> {
 fn round(clients: &mut [Client], length: Duration) -> Result<u64> {
     let end = Instant::now() + length;
     let select = |client: &mut Client| {
-        let (statement, mut done) = (client.0.prep("SELECT c FROM t WHERE id = ?")?, 0);
+        let statement = client.0.prep("SELECT c FROM t WHERE id = ?")?;
+        let mut done = 0;
         while Instant::now() < end {
             let row: Option<String> = client.0.exec_first(&statement, (fastrand::u32(..ROWS),))?;
             ensure!(row.is_some(), "a row is missing");

@@ -30,7 +30,8 @@ impl Size {
 
     /// Creates and fills the table `t`, and prints what that took.
     pub(super) fn load(&self, server: &Server, client: &mut Client) -> Result<()> {
-        let (started, cpu_before) = (Instant::now(), server.cpu_seconds()?);
+        let started = Instant::now();
+        let cpu_before = server.cpu_seconds()?;
         client.run("SET GLOBAL tidb_enable_auto_analyze = OFF")?;
         self.fill(client)?;
         println!(

@@ -17,7 +17,7 @@ use crate::server::Server;
 
 pub(crate) const DATABASE: &str = "reckon";
 /// How long a process that has died stays down, at most.
-const REVIVE_EVERY: Duration = Duration::from_secs(1);
+const RESTART_EVERY: Duration = Duration::from_secs(1);
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Action {
@@ -61,8 +61,8 @@ pub(crate) fn run(Action::Up { command }: &Action) -> Result<()> {
             ensure!(status.success(), "the command ended with {status}");
             return Ok(());
         }
-        mongo.revive()?;
-        std::thread::sleep(REVIVE_EVERY);
+        mongo.restart_dead()?;
+        std::thread::sleep(RESTART_EVERY);
     }
     child.iter_mut().try_for_each(|child| child.kill())?;
     ensure!(child.is_none(), "the command was interrupted");

@@ -40,7 +40,8 @@ struct Process {
 
 impl Mongo {
     pub(crate) fn start() -> Result<Self> {
-        let (programs, mut ports) = (programs()?, free_ports());
+        let programs = programs()?;
+        let mut ports = free_ports();
         let mut port = || ports.next().context("no port is free");
         let folder = TempDir::with_prefix_in("cluster-", target_dir())?;
         let mut mongo = Self { processes: Vec::new(), port: port()?, folder };
@@ -83,7 +84,7 @@ impl Mongo {
     }
 
     /// Starts again whatever has died, as a service manager would.
-    pub(crate) fn revive(&mut self) -> Result<()> {
+    pub(crate) fn restart_dead(&mut self) -> Result<()> {
         for process in &mut self.processes {
             if process.child.try_wait()?.is_some() {
                 process.child = spawn(&mut process.command, process.port, self.folder.path())?;
@@ -157,7 +158,8 @@ fn initiate(name: &str, ports: &[u16]) -> Result<String> {
 /// Repeats a command while its server is starting.
 fn until_done(port: u16, database: &str, command: Document) -> Result<Document> {
     let url = format!("mongodb://127.0.0.1:{port}/?directConnection=true&heartbeatFrequencyMS=500");
-    let (database, started) = (Client::with_uri_str(url)?.database(database), Instant::now());
+    let database = Client::with_uri_str(url)?.database(database);
+    let started = Instant::now();
     loop {
         match database.run_command(command.clone()).run() {
             Ok(reply) => return Ok(reply),

@@ -57,13 +57,13 @@ impl Answer {
 }
 
 /// A connection to one of the two servers, in a database of its own.
-pub(super) struct Peer {
+pub(super) struct Side {
     client: Client,
     database: String,
     is_lax: bool,
 }
 
-impl Peer {
+impl Side {
     pub(super) fn connect(port: u16, tables: &[String]) -> Result<Self> {
         let mut client = Client::connect_to(port, None).with_context(|| format!("port {port}"))?;
         let database = format!("reckon_diff_{}", std::process::id());
@@ -127,7 +127,7 @@ impl Peer {
     }
 }
 
-impl Drop for Peer {
+impl Drop for Side {
     fn drop(&mut self) {
         let _ = self.client.run(&format!("DROP DATABASE {}", self.database));
     }

@@ -72,7 +72,9 @@ pub(super) struct Generator<'a> {
 
 impl<'a> Generator<'a> {
     pub(super) fn new(grammar: &'a Grammar, seed: u64) -> Self {
-        let (sorts, random, key) = (grammar.sorts(), Rng::with_seed(seed), &grammar.columns[0]);
+        let sorts = grammar.sorts();
+        let random = Rng::with_seed(seed);
+        let key = &grammar.columns[0];
         Self { grammar, sorts, random, key, expressions: Vec::new() }
     }
 
@@ -82,7 +84,8 @@ impl<'a> Generator<'a> {
         let definitions = columns.iter().map(|c| format!(", {} {}", c.name, c.data_type));
         let is_indexable = |c: &&Column| !["TEXT", "BLOB", "JSON"].contains(&c.data_type);
         let indexes = columns.iter().filter(is_indexable).map(|c| format!(", KEY ({})", c.name));
-        let (definitions, indexes) = (String::from_iter(definitions), String::from_iter(indexes));
+        let definitions = String::from_iter(definitions);
+        let indexes = String::from_iter(indexes);
         let mut statements = Vec::new();
         for (table, keys) in [("a", ""), ("b", &indexes), ("c", "")] {
             statements

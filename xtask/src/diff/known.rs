@@ -3,9 +3,9 @@
 use super::answer::Answer;
 use super::report::Disagreement;
 
-type Test = fn(&Disagreement) -> bool;
+type Matcher = fn(&Disagreement) -> bool;
 
-const KNOWN: &[(&str, Test)] = &[
+const KNOWN: &[(&str, Matcher)] = &[
     ("COMPRESS packs in its own way", |d| {
         d.case.form.starts_with("COMPRESS(") && d.aspect() == "value"
     }),

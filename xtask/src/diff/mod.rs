@@ -8,7 +8,7 @@ mod report;
 
 use anyhow::{Result, ensure};
 
-use self::answer::{Answer, Peer};
+use self::answer::{Answer, Side};
 use self::generate::{Case, Generator};
 use self::grammar::Grammar;
 use self::report::{Disagreement, Report};
@@ -55,7 +55,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     let grammar = Grammar::load();
     let mut generator = Generator::new(&grammar, seed);
     let tables = generator.tables();
-    let mut peers = [Peer::connect(port, &tables)?, Peer::connect(options.mysql_port, &tables)?];
+    let mut sides = [Side::connect(port, &tables)?, Side::connect(options.mysql_port, &tables)?];
 
     let mut report = Report::default();
     for _ in 0..options.cases {
@@ -63,12 +63,12 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         if !case.sql.contains(&options.only) {
             continue;
         }
-        let [ours, theirs] = ask(&mut peers, &case)?;
+        let [ours, theirs] = ask(&mut sides, &case)?;
         if ours.difference(&theirs).is_some() {
-            if ours.difference(&peers[1].answer(&case.without_indexes())?).is_none() {
+            if ours.difference(&sides[1].answer(&case.without_indexes())?).is_none() {
                 report.differed_knowingly(case.kind, known::INDEX_FAULT);
             } else {
-                report.disagreed(case.kind, innermost(&mut peers, case, [ours, theirs])?);
+                report.disagreed(case.kind, innermost(&mut sides, case, [ours, theirs])?);
             }
         } else if ours.warnings != theirs.warnings {
             report.warned_otherwise(Disagreement { case, ours, theirs, inner_errors: Vec::new() });
@@ -81,15 +81,15 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
-fn ask([ours, theirs]: &mut [Peer; 2], case: &Case) -> Result<[Answer; 2]> {
+fn ask([ours, theirs]: &mut [Side; 2], case: &Case) -> Result<[Answer; 2]> {
     Ok([ours.answer(case)?, theirs.answer(case)?])
 }
 
 /// Blames the smallest expression in a case that disagrees on its own, or else the whole case.
-fn innermost(peers: &mut [Peer; 2], case: Case, answers: [Answer; 2]) -> Result<Disagreement> {
+fn innermost(sides: &mut [Side; 2], case: Case, answers: [Answer; 2]) -> Result<Disagreement> {
     let mut inner_errors = Vec::new();
     for part in case.parts() {
-        let [ours, theirs] = ask(peers, &part)?;
+        let [ours, theirs] = ask(sides, &part)?;
         if ours.difference(&theirs).is_some() {
             return Ok(Disagreement { case: part, ours, theirs, inner_errors });
         }

@@ -30,7 +30,8 @@ pub(super) fn run(account: &Account) -> Result<()> {
     let [mysql, ours] =
         [peer.port, account.port].map(|port| Database { name: &account.name, port });
     mysql.restore(&std::fs::read(sources("every_type.sql"))?)?;
-    let (contents, original) = (mysql.run(CONTENTS.as_bytes())?, mysql.dump(&[])?);
+    let contents = mysql.run(CONTENTS.as_bytes())?;
+    let original = mysql.dump(&[])?;
     // MySQL spells a few definitions differently once it has restored them itself.
     mysql.restore(&original)?;
     let expected = mysql.dump(&["--skip-comments"])?;

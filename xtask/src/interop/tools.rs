@@ -68,7 +68,8 @@ pub(super) fn mariadb(account: &Account) -> Result<()> {
 }
 
 pub(super) fn mycli(account: &Account) -> Result<()> {
-    let (home, mut mycli) = (tempfile::tempdir()?, Command::new(install::python()?.join("mycli")));
+    let home = tempfile::tempdir()?;
+    let mut mycli = Command::new(install::python()?.join("mycli"));
     mycli.env("HOME", home.path()).env("XDG_CONFIG_HOME", home.path()).env("MYSQL_PWD", PASSWORD);
     mycli.args(&account.flags()[..3]).args([&account.name, "--execute"]);
     let output = output_of(mycli.arg(format!("{SCRIPT}status")))?;

@@ -47,12 +47,15 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     }
 
     println!("| Query | Rows | ReckonDB ms | MySQL ms | Ratio |\n|---|--:|--:|--:|--:|");
-    let (mut totals, mut ratios, mut differing) = ([0.0; 2], Vec::new(), Vec::new());
+    let mut totals = [0.0; 2];
+    let mut ratios = Vec::new();
+    let mut differing = Vec::new();
     for number in (1..=22).filter(|number| options.only.is_empty() || options.only.contains(number))
     {
         let sql = queries::query(number, options.scale)?;
         let [ours, theirs] = clients.each_mut().map(|client| measure(client, &sql));
-        let ((our_rows, our_ms), (their_rows, their_ms)) = (ours?, theirs?);
+        let (our_rows, our_ms) = ours?;
+        let (their_rows, their_ms) = theirs?;
         let verdict = if our_rows == their_rows { "" } else { " DIFFERENT" };
         println!("| Q{number} | {}{verdict} | {} |", their_rows.len(), times([our_ms, their_ms]));
         ratios.push(their_ms / our_ms);

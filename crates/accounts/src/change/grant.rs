@@ -4,7 +4,7 @@ use reckon_catalog::{database_name, system_database};
 use reckon_error::Result;
 use reckon_sql::ast::{AccountName, GrantLevel, Privileges, Who};
 
-use super::{Editor, Lenience};
+use super::{Editor, IgnoreMissing};
 use crate::account::quoted;
 use crate::errors;
 use crate::grants::{Grants, Object};
@@ -48,13 +48,14 @@ impl Editor<'_> {
         named: Option<Privileges>,
         level: &GrantLevel,
         users: &[AccountName],
-        lenience: Lenience,
+        ignore_missing: IgnoreMissing,
     ) -> Result<()> {
         let (object, privileges) = self.authorize(named, level)?;
         for name @ AccountName { user, host } in users {
             let unknown = || errors::no_such_grant(user, host);
-            let Some(account) = self.revoked_from(name, lenience, unknown)? else { continue };
-            let (held, grants) = (account.grants.at(&object), &mut account.grants);
+            let Some(account) = self.revoked_from(name, ignore_missing, unknown)? else { continue };
+            let held = account.grants.at(&object);
+            let grants = &mut account.grants;
             let absent = match &object {
                 // As in MySQL, ALL on the server reaches every level.
                 Object::Server if named.is_none() => {
@@ -70,7 +71,7 @@ impl Editor<'_> {
                     continue;
                 }
             };
-            self.nothing_to_revoke(lenience, absent)?;
+            self.nothing_to_revoke(ignore_missing, absent)?;
         }
         Ok(())
     }
@@ -78,11 +79,13 @@ impl Editor<'_> {
     pub(super) fn revoke_everything(
         &mut self,
         users: &[AccountName],
-        lenience: Lenience,
+        ignore_missing: IgnoreMissing,
     ) -> Result<()> {
         self.rights.require_any(Privileges::CREATE_USER)?;
         for name in users {
-            if let Some(account) = self.revoked_from(name, lenience, errors::cannot_revoke_all)? {
+            if let Some(account) =
+                self.revoked_from(name, ignore_missing, errors::cannot_revoke_all)?
+            {
                 account.grants = Grants::default();
             }
         }
@@ -101,7 +104,8 @@ impl Editor<'_> {
         if let Some(name) = ((privileges & Privileges::DYNAMIC) - possible).names().first() {
             return Err(errors::only_global(name));
         }
-        let (rights, held) = (self.rights, &self.rights.grants);
+        let rights = self.rights;
+        let held = &self.rights.grants;
         let needed = (privileges - Privileges::DYNAMIC) | Privileges::GRANT_OPTION;
         match &object {
             Object::Server if !is_only_dynamic(privileges) && !held.global.contains(needed) => {

@@ -8,10 +8,12 @@ use reckon_error::{Error, Level, Result};
 use reckon_sql::ast::{AccountChange, AccountName, Granted, Privileges, Who};
 
 use crate::account::{Account, Directory, quoted};
-use crate::{Accounts, Rights, errors};
+use crate::accounts::Accounts;
+use crate::errors;
+use crate::rights::Rights;
 
 /// The session that runs a statement.
-pub struct Circumstances<'a> {
+pub struct Caller<'a> {
     pub rights: &'a Rights,
     pub database: Option<&'a str>,
     /// Given a database and a name.
@@ -23,12 +25,12 @@ pub struct Circumstances<'a> {
 
 struct Editor<'a> {
     directory: &'a mut Directory,
-    session: &'a Circumstances<'a>,
+    session: &'a Caller<'a>,
     rights: &'a Rights,
 }
 
 impl Accounts {
-    pub fn change(&self, change: &AccountChange, session: &Circumstances) -> Result<()> {
+    pub fn change(&self, change: &AccountChange, session: &Caller) -> Result<()> {
         self.edit(|directory| {
             // A REVOKE that this statement has waited for must count.
             let renewed = self.renew(session.rights);
@@ -60,13 +62,13 @@ impl Editor<'_> {
             }
             Revoke { granted, users, if_exists, ignores_unknown } => {
                 let users: Vec<_> = users.iter().map(|user| self.name(user)).collect();
-                let lenience =
-                    Lenience { if_exists: *if_exists, ignores_unknown: *ignores_unknown };
+                let ignore_missing =
+                    IgnoreMissing { if_exists: *if_exists, ignores_unknown: *ignores_unknown };
                 match granted {
-                    None => self.revoke_everything(&users, lenience),
-                    Some(Granted::Roles(roles)) => self.revoke_roles(roles, &users, lenience),
+                    None => self.revoke_everything(&users, ignore_missing),
+                    Some(Granted::Roles(roles)) => self.revoke_roles(roles, &users, ignore_missing),
                     Some(Granted::Privileges(privileges, level)) => {
-                        self.revoke(*privileges, level, &users, lenience)
+                        self.revoke(*privileges, level, &users, ignore_missing)
                     }
                 }
             }
@@ -95,11 +97,11 @@ impl Editor<'_> {
     fn revoked_from(
         &mut self,
         name: &AccountName,
-        lenience: Lenience,
+        ignore_missing: IgnoreMissing,
         unknown: impl FnOnce() -> Error,
     ) -> Result<Option<&mut Account>> {
         if self.directory.get(name).is_none() {
-            if !lenience.ignores_unknown {
+            if !ignore_missing.ignores_unknown {
                 return Err(unknown());
             }
             (self.session.warn)(Level::Warning, errors::does_not_exist(&name.user));
@@ -108,8 +110,8 @@ impl Editor<'_> {
     }
 
     /// A REVOKE of what is not there.
-    fn nothing_to_revoke(&self, lenience: Lenience, error: Error) -> Result<()> {
-        if !lenience.if_exists {
+    fn nothing_to_revoke(&self, ignore_missing: IgnoreMissing, error: Error) -> Result<()> {
+        if !ignore_missing.if_exists {
             return Err(error);
         }
         (self.session.warn)(Level::Warning, error);
@@ -137,7 +139,7 @@ impl Editor<'_> {
 
 /// `IF EXISTS` and `IGNORE UNKNOWN USER`.
 #[derive(Clone, Copy)]
-struct Lenience {
+struct IgnoreMissing {
     if_exists: bool,
     ignores_unknown: bool,
 }

@@ -3,8 +3,8 @@
 use reckon_error::Result;
 use reckon_sql::ast::{AccountName, Privileges, RoleChoice, Who};
 
-use super::{Editor, Lenience};
-use crate::account::{Account, ticked};
+use super::{Editor, IgnoreMissing};
+use crate::account::{Account, backquoted};
 use crate::errors;
 
 impl Editor<'_> {
@@ -52,11 +52,11 @@ impl Editor<'_> {
     ) -> Result<()> {
         for role in roles {
             self.require_admin_of(role)?;
-            self.directory.get(role).ok_or_else(|| errors::unknown_account(ticked(role)))?;
+            self.directory.get(role).ok_or_else(|| errors::unknown_account(backquoted(role)))?;
             for user in users {
                 let name = self.name(user);
                 if self.directory.reach([role]).iter().any(|reached| reached.name == name) {
-                    return Err(errors::role_loop(ticked(&name), ticked(role)));
+                    return Err(errors::role_loop(backquoted(&name), backquoted(role)));
                 }
                 *self.existing(&name)?.roles.entry(role.clone()).or_default() |= with_admin_option;
             }
@@ -68,16 +68,16 @@ impl Editor<'_> {
         &mut self,
         roles: &[AccountName],
         users: &[AccountName],
-        lenience: Lenience,
+        ignore_missing: IgnoreMissing,
     ) -> Result<()> {
         for role in roles {
             self.require_admin_of(role)?;
             if self.directory.get(role).is_none() {
-                self.nothing_to_revoke(lenience, errors::unknown_account(ticked(role)))?;
+                self.nothing_to_revoke(ignore_missing, errors::unknown_account(backquoted(role)))?;
             }
             for name in users {
-                let unknown = || errors::unknown_account(ticked(name));
-                if let Some(account) = self.revoked_from(name, lenience, unknown)? {
+                let unknown = || errors::unknown_account(backquoted(name));
+                if let Some(account) = self.revoked_from(name, ignore_missing, unknown)? {
                     account.roles.remove(role);
                     account.default_roles.remove(role);
                 }
@@ -87,7 +87,7 @@ impl Editor<'_> {
     }
 
     fn existing(&mut self, name: &AccountName) -> Result<&mut Account> {
-        self.account(name)?.ok_or_else(|| errors::unknown_account(ticked(name)))
+        self.account(name)?.ok_or_else(|| errors::unknown_account(backquoted(name)))
     }
 
     fn require_admin_of(&self, role: &AccountName) -> Result<()> {

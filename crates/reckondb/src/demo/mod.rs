@@ -18,8 +18,8 @@ use mysql::prelude::Queryable;
 use reckon_top::Snapshot;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use self::server::Server;
-use crate::connect::plain;
+use self::server::DemoServer;
+use crate::connect::client_error;
 
 /// When the index is dropped, and how much later Top SQL is printed.
 const MIGRATION: Duration = Duration::from_secs(1);
@@ -40,9 +40,9 @@ pub(crate) struct Options {
 
 /// Tells every thread when the demo is over.
 #[derive(Default)]
-struct Closing(Arc<AtomicBool>);
+struct Shutdown(Arc<AtomicBool>);
 
-impl Closing {
+impl Shutdown {
     fn begin(&self) {
         self.0.store(true, Relaxed);
     }
@@ -63,44 +63,45 @@ impl Closing {
 }
 
 pub(crate) fn demo(options: Options) -> Result<()> {
-    let closing = Closing::default();
+    let shutdown = Shutdown::default();
     for signal in [SIGINT, SIGTERM, SIGHUP] {
-        signal_hook::flag::register(signal, closing.0.clone())?;
+        signal_hook::flag::register(signal, shutdown.0.clone())?;
     }
-    let server = Server::start(options.port, options.status_port)?;
+    let server = DemoServer::start(options.port, options.status_port)?;
     let length = options.seconds.map_or(Duration::MAX, |it| Duration::from_secs(it.into()));
     let outcome = thread::scope(|scope| {
-        let outcome = open_shop(scope, &server, &closing, length);
+        let outcome = open_shop(scope, &server, &shutdown, length);
         // Ctrl-C reaches the server too, so what fails after it is no fault.
-        let outcome = if closing.has_begun() { Ok(()) } else { outcome };
-        closing.begin();
+        let outcome = if shutdown.has_begun() { Ok(()) } else { outcome };
+        shutdown.begin();
         server.kill();
         outcome
     });
-    outcome.map_err(|error| error.downcast().map_or_else(|other| other, plain))
+    outcome.map_err(|error| error.downcast().map_or_else(|other| other, client_error))
 }
 
 fn open_shop<'scope>(
     scope: &'scope thread::Scope<'scope, '_>,
-    server: &Server,
-    closing: &'scope Closing,
+    server: &DemoServer,
+    shutdown: &'scope Shutdown,
     length: Duration,
 ) -> Result<()> {
     say("Stocking a small shop in a temporary folder…");
     let mut root = server.connect("root")?;
-    shop::stock(&mut root, closing)?;
-    for client in &traffic::CLIENTS {
-        let connection = server.connect(client.user)?;
-        scope.spawn(move || client.run(connection, closing));
+    shop::stock(&mut root, shutdown)?;
+    for workload in &traffic::WORKLOADS {
+        let connection = server.connect(workload.user)?;
+        scope.spawn(move || workload.run(connection, shutdown));
     }
     let opened = Instant::now();
     let wait_until =
-        |time: Duration| closing.wait(time.min(length).saturating_sub(opened.elapsed()));
+        |time: Duration| shutdown.wait(time.min(length).saturating_sub(opened.elapsed()));
     wait_until(MIGRATION);
     root.query_drop(shop::MIGRATION)?;
     say(&format!("The shop is open, and someone has just run\n  {}", shop::MIGRATION));
     wait_until(opened.elapsed() + REPORT);
-    let (top_sql, port) = (Snapshot::read(&mut root)?, server.port);
+    let top_sql = Snapshot::read(&mut root)?;
+    let port = server.port;
     say(&format!(
         "\n{top_sql}\nFind the query that needed the index, see its plans, and stop it:\n  \
          dashboard: {}\n  terminal:  reckondb top --port {port}\n  \
@@ -108,7 +109,7 @@ fn open_shop<'scope>(
         server.dashboard
     ));
     while wait_until(opened.elapsed() + Duration::from_secs(1)) && opened.elapsed() < length {
-        if server.has_stopped() && closing.wait(Duration::from_millis(100)) {
+        if server.has_stopped() && shutdown.wait(Duration::from_millis(100)) {
             return Err(anyhow!("the server has stopped"));
         }
     }

@@ -9,15 +9,15 @@ use mysql::{Conn, OptsBuilder};
 use tempfile::TempDir;
 
 /// Dropping it ends the process, and then deletes the folder.
-pub(super) struct Server {
+pub(super) struct DemoServer {
     process: RefCell<Child>,
     _folder: TempDir,
     pub(super) port: u16,
     pub(super) dashboard: String,
 }
 
-impl Server {
-    pub(super) fn start(port: u16, status_port: u16) -> Result<Server> {
+impl DemoServer {
+    pub(super) fn start(port: u16, status_port: u16) -> Result<DemoServer> {
         let folder =
             TempDir::with_prefix("reckondb-demo-").context("cannot make a temporary folder")?;
         let mut command = Command::new(std::env::current_exe()?);
@@ -32,7 +32,7 @@ impl Server {
         let mut process = command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn()?;
         let banner = process.stdout.take().map(BufReader::new);
         let mut server =
-            Server { process: process.into(), _folder: folder, port, dashboard: String::new() };
+            DemoServer { process: process.into(), _folder: folder, port, dashboard: String::new() };
         // It prints its addresses once it is ready, or else says on standard error why it is not.
         (server.port, server.dashboard) =
             banner.and_then(addresses).context("the server did not start")?;
@@ -56,7 +56,7 @@ impl Server {
     }
 }
 
-impl Drop for Server {
+impl Drop for DemoServer {
     fn drop(&mut self) {
         self.kill();
     }

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use mysql::prelude::Queryable;
 use mysql::{Conn, Result};
 
-use super::Closing;
+use super::Shutdown;
 
 pub(super) const CUSTOMERS: u32 = 4000;
 pub(super) const PRODUCTS: u32 = 500;
@@ -36,12 +36,12 @@ const OPENING: &str = "
     ANALYZE TABLE customers, products, orders, order_items;
     SET GLOBAL tidb_slow_log_threshold = 5";
 
-pub(super) fn stock(root: &mut Conn, closing: &Closing) -> Result<()> {
+pub(super) fn stock(root: &mut Conn, shutdown: &Shutdown) -> Result<()> {
     run_script(root, DEFINITIONS)?;
     let mut random = Rng::with_seed(1);
     let mut fill = |table: &str, count: u32, row: fn(u32, &mut Rng) -> String| {
         let ids: Vec<_> = (1..=count).collect();
-        ids.chunks(2000).take_while(|_| !closing.has_begun()).try_for_each(|ids| {
+        ids.chunks(2000).take_while(|_| !shutdown.has_begun()).try_for_each(|ids| {
             let rows: Vec<_> =
                 ids.iter().map(|&id| format!("({id}, {})", row(id, &mut random))).collect();
             root.query_drop(format!("INSERT INTO {table} VALUES {}", rows.join(", ")))

@@ -7,32 +7,33 @@ use mysql::prelude::Queryable;
 use mysql::{Conn, Result};
 
 use super::shop::{CATEGORIES, CUSTOMERS, PRODUCTS};
-use super::{Closing, say};
+use super::{Shutdown, say};
 
 const REFUSED_BY_WATCH: u16 = 8254;
 
-pub(super) struct Client {
+pub(super) struct Workload {
     pub(super) user: &'static str,
     /// The usual rest before a visit.
     pause_ms: u64,
     visit: fn(&mut Conn) -> Result<()>,
 }
 
-pub(super) static CLIENTS: [Client; 5] = [
-    Client { user: "storefront", pause_ms: 8, visit: browse },
-    Client { user: "checkout", pause_ms: 50, visit: buy },
-    Client { user: "support", pause_ms: 10, visit: list_purchases },
-    Client { user: "warehouse", pause_ms: 4000, visit: restock },
-    Client { user: "analyst", pause_ms: 5000, visit: report },
+pub(super) static WORKLOADS: [Workload; 5] = [
+    Workload { user: "storefront", pause_ms: 8, visit: browse },
+    Workload { user: "checkout", pause_ms: 50, visit: buy },
+    Workload { user: "support", pause_ms: 10, visit: list_purchases },
+    Workload { user: "warehouse", pause_ms: 4000, visit: restock },
+    Workload { user: "analyst", pause_ms: 5000, visit: report },
 ];
 
-impl Client {
+impl Workload {
     /// As an application would, it goes on after a statement fails.
-    pub(super) fn run(&self, mut connection: Conn, closing: &Closing) {
-        let (opened, mut was_refused) = (Instant::now(), false);
+    pub(super) fn run(&self, mut connection: Conn, shutdown: &Shutdown) {
+        let opened = Instant::now();
+        let mut was_refused = false;
         // Customers come in waves. Resting first keeps the slow clients out of the migration's way.
         let wave = || (opened.elapsed().as_secs_f64() / 9.0 + self.pause_ms as f64).sin();
-        while closing.wait(Duration::from_millis(self.pause_ms).mul_f64(1.0 + 0.4 * wave())) {
+        while shutdown.wait(Duration::from_millis(self.pause_ms).mul_f64(1.0 + 0.4 * wave())) {
             let is_refused = match (self.visit)(&mut connection) {
                 Ok(()) => false,
                 Err(mysql::Error::MySqlError(error)) => {
@@ -54,7 +55,8 @@ impl Client {
 }
 
 fn browse(connection: &mut Conn) -> Result<()> {
-    let (product, customer) = (random(1..=PRODUCTS), random(1..=CUSTOMERS));
+    let product = random(1..=PRODUCTS);
+    let customer = random(1..=CUSTOMERS);
     connection.exec_drop("SELECT name, price, stock FROM products WHERE id = ?", (product,))?;
     match random(0..3) {
         0 => connection.exec_drop(
@@ -73,7 +75,8 @@ fn browse(connection: &mut Conn) -> Result<()> {
 }
 
 fn buy(connection: &mut Conn) -> Result<()> {
-    let (product, customer) = (random(1..=PRODUCTS), random(1..=CUSTOMERS));
+    let product = random(1..=PRODUCTS);
+    let customer = random(1..=CUSTOMERS);
     connection.query_drop("BEGIN")?;
     connection
         .exec_drop("INSERT INTO orders (customer_id, placed) VALUES (?, NOW())", (customer,))?;

@@ -1,6 +1,6 @@
 //! The statements about users, roles and privileges.
 
-use reckon_accounts::{Circumstances, show_privileges};
+use reckon_accounts::{Caller, show_privileges};
 use reckon_error::Result;
 use reckon_sql::ast;
 
@@ -32,7 +32,7 @@ fn change(frame: &mut Frame, change: &ast::AccountChange) -> Result<()> {
     transaction::commit(frame)?;
     let server = &frame.session.server;
     let schema = server.catalog.schema();
-    let circumstances = Circumstances {
+    let circumstances = Caller {
         rights: &frame.rights,
         database: frame.database.as_deref(),
         table_exists: &|database, name| {

@@ -40,7 +40,8 @@ pub(crate) fn run(options: &Options) -> Result<()> {
 
 /// Returns the loads that missed their targets.
 fn rates(server: &Server, seconds: u64) -> Result<Vec<&'static str>> {
-    let (mut admin, mut misses) = (server.connect()?, Vec::new());
+    let mut admin = server.connect()?;
+    let mut misses = Vec::new();
     admin.run("CREATE TABLE written (v BLOB)")?;
     let write = |client: &mut Client| client.run("INSERT INTO written VALUES (REPEAT('x', 2000))");
     let loads = [
@@ -91,7 +92,8 @@ fn rates(server: &Server, seconds: u64) -> Result<Vec<&'static str>> {
 
 /// Returns the statements that were killed too late.
 fn kills(server: &Server) -> Result<Vec<&'static str>> {
-    let (mut holder, mut misses) = (server.connect()?, Vec::new());
+    let mut holder = server.connect()?;
+    let mut misses = Vec::new();
     holder.run(&format!(
         "CREATE RESOURCE GROUP runaways QUERY_LIMIT = (EXEC_ELAPSED = '{THRESHOLD:?}' ACTION = KILL);
          BEGIN; SELECT * FROM t WHERE id = 0 FOR UPDATE"

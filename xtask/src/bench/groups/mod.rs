@@ -31,7 +31,8 @@ impl Load<'_> {
         server: &Server,
         meanwhile: impl FnOnce() -> Result<T>,
     ) -> Result<(T, Vec<f64>)> {
-        let (mut admin, stop) = (server.connect()?, AtomicBool::new(false));
+        let mut admin = server.connect()?;
+        let stop = AtomicBool::new(false);
         let clients: Vec<Client> =
             (0..self.connections).map(|_| join(server, self.group)).collect::<Result<_>>()?;
         thread::scope(|scope| {

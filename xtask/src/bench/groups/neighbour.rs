@@ -122,7 +122,8 @@ fn measure(
 }
 
 fn measure_selects(server: &Server, group: &'static str, options: &Options) -> Result<[f64; 4]> {
-    let (mut admin, seconds) = (server.connect()?, options.seconds as f64);
+    let mut admin = server.connect()?;
+    let seconds = options.seconds as f64;
     let selects = Load { group, connections: options.connections.into(), work: &point_select };
     let before = scan_cpu_seconds(&mut admin)?;
     let (after, latencies) = selects.during(server, || {

@@ -10,7 +10,7 @@ use crate::peers;
 use crate::server::Server;
 
 #[derive(clap::Args)]
-struct Terms {
+struct CommonOptions {
     /// How often each server is measured. The medians count
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
     rounds: u8,
@@ -29,11 +29,13 @@ enum Contender {
 const CONTENDERS: [Contender; 3] = [Contender::ReckonDb, Contender::MySql, Contender::MariaDb];
 
 impl Contender {
-    fn start(self, terms: &Terms) -> Result<Server> {
+    fn start(self, common: &CommonOptions) -> Result<Server> {
         match self {
-            Self::ReckonDb => Server::start_with(&[&format!("--cache-size={}MB", terms.cache_mib)]),
-            Self::MySql => peers::start_mysql(terms.cache_mib),
-            Self::MariaDb => peers::start_mariadb(terms.cache_mib),
+            Self::ReckonDb => {
+                Server::start_with(&[&format!("--cache-size={}MB", common.cache_mib)])
+            }
+            Self::MySql => peers::start_mysql(common.cache_mib),
+            Self::MariaDb => peers::start_mariadb(common.cache_mib),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 
-use super::{CONTENDERS, Contender, Results, Terms, Unit};
+use super::{CONTENDERS, CommonOptions, Contender, Results, Unit};
 use crate::bench::table::Size;
 use crate::client::{Client, Fingerprint};
 
@@ -16,14 +16,15 @@ const SCATTER: usize = 997;
 #[derive(clap::Args)]
 pub(crate) struct Options {
     #[command(flatten)]
-    terms: Terms,
+    common: CommonOptions,
     #[command(flatten)]
     size: Size,
 }
 
 pub(crate) fn run(options: &Options) -> Result<()> {
-    let (mut results, mut answers) = (Results::default(), Vec::new());
-    for who in (0..options.terms.rounds).flat_map(|_| CONTENDERS) {
+    let mut results = Results::default();
+    let mut answers = Vec::new();
+    for who in (0..options.common.rounds).flat_map(|_| CONTENDERS) {
         answers.push(measure(who, options, &mut results)?);
     }
     results.print();
@@ -33,8 +34,9 @@ pub(crate) fn run(options: &Options) -> Result<()> {
 
 /// Returns the answers to the queries.
 fn measure(who: Contender, options: &Options, results: &mut Results) -> Result<Vec<Fingerprint>> {
-    let mut server = who.start(&options.terms)?;
-    let (mut client, started) = (server.connect()?, Instant::now());
+    let mut server = who.start(&options.common)?;
+    let mut client = server.connect()?;
+    let started = Instant::now();
     if who == Contender::ReckonDb {
         client.run("SET GLOBAL tidb_enable_auto_analyze = OFF")?;
         options.size.fill(&mut client)?;

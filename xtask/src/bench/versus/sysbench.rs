@@ -4,14 +4,14 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use super::{CONTENDERS, Results, Terms, Unit};
+use super::{CONTENDERS, CommonOptions, Results, Unit};
 use crate::programs::output_of;
 use crate::server::Server;
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
     #[command(flatten)]
-    terms: Terms,
+    common: CommonOptions,
     /// In each of two tables
     #[arg(long, default_value_t = 200_000)]
     rows: u64,
@@ -32,14 +32,14 @@ pub(crate) struct Options {
 pub(crate) fn run(options: &Options) -> Result<()> {
     let mut servers = Vec::new();
     for who in CONTENDERS {
-        let server = who.start(&options.terms)?;
+        let server = who.start(&options.common)?;
         options.sysbench(&server, "read_write", "prepare")?;
         server.connect()?.run("ANALYZE TABLE sbtest1, sbtest2")?;
         servers.push((who, server));
     }
     let mut results = Results::default();
     for load in &options.loads {
-        for (who, server) in (0..options.terms.rounds).flat_map(|_| &servers) {
+        for (who, server) in (0..options.common.rounds).flat_map(|_| &servers) {
             // One server's flushing must not run on another's time.
             servers.iter().try_for_each(|(_, other)| other.pause(other.port != server.port))?;
             let cpu_before = server.cpu_seconds()?;
