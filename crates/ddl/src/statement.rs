@@ -41,6 +41,8 @@ pub struct Ddl<'a> {
     pub bind_stored: &'a dyn Fn(&Table, &str) -> Result<Expr>,
     /// Binds a query, and gives its columns.
     pub describe: &'a dyn Fn(&ast::Query) -> Result<Vec<ResultColumn>>,
+    /// Binds a query, writes into it what its names mean, and gives its columns' names.
+    pub qualify: &'a dyn Fn(&mut ast::Query) -> Result<Vec<String>>,
     pub foreign_key_checks: bool,
 }
 

@@ -4,4 +4,4 @@ mod groups;
 mod memory;
 
 pub use groups::{Governor, GroupUsage, Member, Oversight, Pattern, group_in_use};
-pub use memory::{MemoryGuard, MemorySize, parse_bytes};
+pub use memory::{MemoryGuard, MemorySize};

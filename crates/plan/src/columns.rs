@@ -1,5 +1,6 @@
 //! Every column of a statement, stored or computed.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use reckon_catalog::Table;
@@ -10,7 +11,13 @@ use reckon_types::DataType;
 pub(crate) type ColumnId = usize;
 
 #[derive(Default)]
-pub(crate) struct Columns(Vec<ColumnInfo>);
+pub(crate) struct Columns {
+    all: Vec<ColumnInfo>,
+    /// See [`Self::number_last`].
+    numbered_late: Range<ColumnId>,
+    /// The columns that get their numbers ahead of those.
+    numbered_early: Range<ColumnId>,
+}
 
 #[derive(Clone)]
 struct ColumnInfo {
@@ -30,36 +37,41 @@ pub(crate) enum Origin {
 }
 
 impl Columns {
+    pub(crate) fn next_id(&self) -> ColumnId {
+        self.all.len()
+    }
+
     pub(crate) fn add(&mut self, data_type: DataType, nullable: bool, origin: Origin) -> ColumnId {
         let mut like = Expr::column(0, data_type, nullable);
         if let Origin::Stored(table, position) = &origin {
             like.format = table.columns[*position].format;
         }
-        self.0.push(ColumnInfo { like, origin });
-        self.0.len() - 1
+        self.all.push(ColumnInfo { like, origin });
+        self.all.len() - 1
     }
 
     /// A new column for the values of `expr`.
     pub(crate) fn add_computed(&mut self, expr: &Expr) -> ColumnId {
-        self.0.push(ColumnInfo { like: expr.as_result(0), origin: Origin::Computed });
-        self.0.len() - 1
+        self.all.push(ColumnInfo { like: expr.as_result(0), origin: Origin::Computed });
+        self.all.len() - 1
     }
 
     pub(crate) fn add_named(&mut self, expr: &Expr, name: String) -> ColumnId {
-        self.0.push(ColumnInfo { like: expr.as_result(0), origin: Origin::Named(name) });
-        self.0.len() - 1
+        self.all.push(ColumnInfo { like: expr.as_result(0), origin: Origin::Named(name) });
+        self.all.len() - 1
     }
 
     /// A new column like another.
     pub(crate) fn add_copy(&mut self, id: ColumnId) -> ColumnId {
-        self.0.push(self.0[id].clone());
-        self.0.len() - 1
+        self.all.push(self.all[id].clone());
+        self.all.len() - 1
     }
 
     /// Stands for the value of an enclosing query's `expr`.
     pub(crate) fn add_outer(&mut self, expr: &Expr) -> ColumnId {
         let id = self.add_computed(expr);
-        (self.0[id].origin, self.0[id].like.nullable) = (Origin::Outer, true);
+        self.all[id].origin = Origin::Outer;
+        self.make_nullable(id);
         id
     }
 
@@ -69,19 +81,19 @@ impl Columns {
 
     /// For the side of an outer join that is padded with NULLs.
     pub(crate) fn make_nullable(&mut self, id: ColumnId) {
-        self.0[id].like.nullable = true;
+        self.all[id].like.nullable = true;
     }
 
     pub(crate) fn reference(&self, id: ColumnId) -> Expr {
-        self.0[id].like.as_result(id)
+        self.all[id].like.as_result(id)
     }
 
     pub(crate) fn data_type(&self, id: ColumnId) -> &DataType {
-        &self.0[id].like.data_type
+        &self.all[id].like.data_type
     }
 
     pub(crate) fn origin(&self, id: ColumnId) -> &Origin {
-        &self.0[id].origin
+        &self.all[id].origin
     }
 
     /// As EXPLAIN and error messages show it.
@@ -91,7 +103,27 @@ impl Columns {
                 format!("{}.{}.{}", table.database, table.name, table.columns[*at].name)
             }
             Origin::Named(name) => name.clone(),
-            Origin::Computed | Origin::Outer => format!("Column#{id}"),
+            Origin::Computed | Origin::Outer => format!("Column#{}", self.number(id)),
+        }
+    }
+
+    /// Numbers the columns as if those in `late` had been added after all that there are now.
+    ///
+    /// A plan's digest covers the numbers. Those in a write's source must not depend on how many
+    /// columns the write's checks and generated columns took, though these are bound before the
+    /// optimizer adds its own.
+    pub(crate) fn number_last(&mut self, late: Range<ColumnId>) {
+        self.numbered_early = late.end..self.next_id();
+        self.numbered_late = late;
+    }
+
+    fn number(&self, id: ColumnId) -> usize {
+        if self.numbered_late.contains(&id) {
+            id + self.numbered_early.len()
+        } else if self.numbered_early.contains(&id) {
+            id - self.numbered_late.len()
+        } else {
+            id
         }
     }
 }

@@ -56,7 +56,7 @@ impl Plan {
         let subqueries = self.subqueries.iter().flatten().map(|subquery| &subquery.source);
         let subqueries = subqueries.chain(self.common_tables.iter().map(|table| &table.source));
         let (mut names, mut pending) =
-            (Vec::new(), Vec::from_iter(subqueries.chain(self.source())));
+            (Vec::new(), Vec::from_iter(subqueries.chain(self.action.source())));
         while let Some(node) = pending.pop() {
             let read = match &node.operation {
                 Operation::PointGet(get) => get.index().map(|index| (&get.table, index)),
@@ -70,13 +70,6 @@ impl Plan {
             pending.extend(node.inputs().into_iter().rev());
         }
         names
-    }
-
-    fn source(&self) -> Option<&Node> {
-        match &self.action {
-            Action::Query { source, .. } => Some(source),
-            Action::Write(write) => write.source(),
-        }
     }
 }
 
@@ -158,7 +151,7 @@ impl Describer<'_> {
             Action::Query { source, .. } => return self.node(source),
             Action::Write(write) => write.describe(),
         };
-        let children = self.plan.source().map(|source| self.node(source)).into_iter().collect();
+        let children = self.plan.action.source().map(|source| self.node(source)).into_iter().collect();
         let access_object = format!("table:{tables}");
         Description { name, id: WRITER_ID, access_object, children, ..Description::default() }
     }

@@ -1,13 +1,12 @@
 use std::sync::Arc;
 
-use reckon_catalog::{Schema, Security, SystemTable, Table, View};
+use reckon_catalog::{Schema, Security, SystemTable, View};
 use reckon_error::Result;
 use reckon_expr::{BindOptions, Context};
 use reckon_sql::ast::{Privileges, Scope, TypeName};
-use reckon_stats::TableStats;
 use reckon_types::{Charset, DataType, NumberFormat, Value};
 
-/// What planning needs from the session.
+/// What the binder needs from the session.
 pub trait Environment {
     fn schema(&self) -> &Schema;
 
@@ -32,12 +31,6 @@ pub trait Environment {
         name: &TypeName,
         cx: &Context,
     ) -> Result<(DataType, NumberFormat)>;
-
-    /// How many rows the table holds, if that is known.
-    fn row_count(&self, table: &Table) -> Option<u64>;
-
-    /// What ANALYZE last found.
-    fn statistics(&self, table: &Table) -> Option<Arc<TableStats>>;
 }
 
 /// Something that a statement wants of a table.

@@ -16,6 +16,8 @@ reckon_error::sql_errors! {
     pub(crate) value_count(row) = 1136, "21S01", "Column count doesn't match value count at row {row}";
     pub(crate) not_aggregated(number, clause, column) = 1140, "42000",
         "In aggregated query without GROUP BY, expression #{number} of {clause} contains nonaggregated column '{column}'; this is incompatible with sql_mode=only_full_group_by";
+    pub(crate) unsafe_update() = 1175, "HY000",
+        "You are using safe update mode and you tried to update a table without a WHERE that uses a KEY column. ";
     pub(crate) no_such_key(key, table) = 1176, "42000", "Key '{key}' doesn't exist in table '{table}'";
     pub(crate) unknown_function(name) as UnknownFunction { name } = 1305, "42000", "FUNCTION {name} does not exist";
     pub(crate) branch_columns() = 1222, "21000", "The used SELECT statements have a different number of columns";

@@ -1,33 +1,45 @@
 //! Turns a statement into an immutable, parameterised [`Plan`].
 //!
-//! Binding resolves names and types into a logical tree, whose expressions name columns by ids that
-//! are unique in the statement. Rewriting turns subqueries into joins and moves filters down.
-//! Optimizing orders the joins, picks each table's access path, pushes what it can to the
-//! coprocessor, drops unused columns, and turns ids into positions.
+//! 1. [`Binder::bind`] resolves names and types, and checks privileges. It gives logical trees, whose
+//!    expressions name columns by ids that are unique in the statement. It sees no statistics.
+//! 2. [`optimize()`] takes those with the [`Hints`] and the [`Statistics`], and sees no names of the
+//!    schema. It turns subqueries into joins and moves filters down. Then it orders the joins, picks
+//!    each table's access path, pushes what it can to the coprocessor, drops unused columns, and
+//!    turns ids into positions.
 
 mod access;
 mod bind;
+mod bound;
 mod columns;
 mod describe;
 mod environment;
 mod errors;
+mod hints;
 mod listed;
 mod logical;
 mod nested;
 mod optimize;
 mod physical;
+mod plan;
 mod rewrite;
+mod statistics;
 mod write;
 
 pub use access::KeyAccess;
 pub use bind::{Binder, invalid_view};
+pub use bound::BoundStatement;
 pub use describe::Description;
 pub use environment::{Environment, Need, Purpose, Settings};
+pub use hints::Hints;
 pub use listed::{ListedRows, ListedValue};
+pub use logical::RowLock;
+pub use optimize::optimize;
 pub use physical::{
-    Action, Answer, AnyTest, CommonTable, Join, JoinMethod, LookUp, Node, Operation, Plan,
-    PointGet, Reader, Recursion, RowLock, Stage, Subquery, TableUse,
+    Answer, AnyTest, CommonTable, Join, JoinMethod, LookUp, Node, Operation,
+    PointGet, Reader, Recursion, Stage, Subquery,
 };
+pub use plan::{Action, Plan, TableUse};
+pub use statistics::Statistics;
 pub use write::{
     Assignments, Chosen, Field, FileRows, Insert, InsertRows, OnDuplicate, Write, WriteKind,
 };

@@ -22,8 +22,8 @@ pub(crate) struct BoundSubquery {
     pub(crate) volatile: bool,
     /// A copy of it has become a join. A second would give two columns one id.
     pub(crate) is_joined: bool,
-    /// An expression that was rewritten still asks for it.
-    pub(crate) is_asked: bool,
+    /// An expression that was rewritten still calls it.
+    pub(crate) is_still_called: bool,
 }
 
 /// It reads nothing from an enclosing query.

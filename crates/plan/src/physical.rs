@@ -1,4 +1,4 @@
-//! A plan as the executor sees it. Expressions name columns by position in their input.
+//! A plan's operators, as the executor sees them. Expressions name columns by position in their input.
 
 use std::sync::Arc;
 
@@ -7,37 +7,11 @@ use reckon_copr::PushedPlan;
 use reckon_expr::Expr;
 use reckon_operators::{JoinKey, Limit, Pairing, Step};
 use reckon_store::Direction;
-use reckon_types::{DataType, ResultColumn};
+use reckon_types::DataType;
 
-use crate::columns::{ColumnId, Columns};
-use crate::{KeyAccess, Write};
-
-pub struct Plan {
-    pub action: Action,
-    /// By the ids that expressions give them. `None` for one that became a join.
-    pub subqueries: Arc<[Option<Subquery>]>,
-    pub(crate) common_tables: Vec<Arc<CommonTable>>,
-    pub tables: Vec<TableUse>,
-    pub views: Vec<Arc<reckon_catalog::View>>,
-    /// Whether the plan is also right, and as good, for other values of its parameters.
-    pub reusable: bool,
-    /// A filter must see the variables that earlier rows assigned, so a batch may hold only one row.
-    pub row_by_row: bool,
-    pub(crate) columns: Columns,
-}
-
-pub enum Action {
-    Query { source: Node, columns: Vec<ResultColumn> },
-    Write(Write),
-}
-
-pub struct TableUse {
-    pub table: Arc<Table>,
-    /// The statement changes rows of the table, or locks them `FOR UPDATE`.
-    pub locks_rows: bool,
-    /// It locks rows `FOR SHARE`, which counts as reading.
-    pub shares_rows: bool,
-}
+use crate::access::KeyAccess;
+use crate::columns::ColumnId;
+use crate::logical::RowLock;
 
 pub struct Node {
     pub stage: Stage,
@@ -152,13 +126,6 @@ pub struct AnyTest {
     /// The comparisons that make up the test, with the operands on the left and a row on the right.
     pub keys: Vec<JoinKey>,
     pub is_equality: bool,
-}
-
-#[derive(Clone, Copy)]
-pub struct RowLock {
-    pub exclusive: bool,
-    /// What to do about a row that another transaction holds.
-    pub wait: reckon_sql::ast::LockWait,
 }
 
 /// Reads rows by whole unique keys, without the coprocessor.

@@ -1,41 +1,43 @@
 //! The plans of INSERT, UPDATE and DELETE.
+//!
+//! `S` is the query that feeds a write: a logical one after binding, and then a [`Node`].
 
-use reckon_catalog::Table;
+use reckon_error::Result;
 use reckon_table::{Target, TargetId};
-
 use reckon_expr::Expr;
 use reckon_sql::ast::FileLayout;
 use reckon_types::{Charset, DataType};
 
-use crate::{Action, ListedRows, Node, Plan};
+use crate::listed::ListedRows;
+use crate::physical::Node;
 
-pub struct Write {
+pub struct Write<S = Node> {
     /// The tables that the statement names, then those that their foreign keys lead to.
     pub targets: Vec<Target>,
     /// A row that breaks a constraint is skipped with a warning.
     pub ignore: bool,
-    pub kind: WriteKind,
+    pub kind: WriteKind<S>,
 }
 
-pub enum WriteKind {
+pub enum WriteKind<S = Node> {
     /// Into the first target.
-    Insert(Insert),
-    Update(Chosen, Vec<Assignments>),
-    Delete(Chosen),
+    Insert(Insert<S>),
+    Update(Chosen<S>, Vec<Assignments>),
+    Delete(Chosen<S>),
 }
 
-pub struct Insert {
+pub struct Insert<S = Node> {
     /// The positions of the columns that get values.
     pub columns: Vec<usize>,
-    pub rows: InsertRows,
+    pub rows: InsertRows<S>,
     pub on_duplicate: OnDuplicate,
 }
 
-pub enum InsertRows {
+pub enum InsertRows<S = Node> {
     Values(ListedRows),
     /// After the values, the source yields what ON DUPLICATE KEY UPDATE reads from its tables.
     Query {
-        source: Box<Node>,
+        source: Box<S>,
         types: Vec<DataType>,
     },
     File(Box<FileRows>),
@@ -69,9 +71,9 @@ pub enum OnDuplicate {
 }
 
 /// The rows that an UPDATE or DELETE works on.
-pub struct Chosen {
+pub struct Chosen<S = Node> {
     /// It locks them.
-    pub source: Node,
+    pub source: S,
     /// Where the source yields a target's columns as they are stored, and then the row's key. The key
     /// is NULL if an outer join found no row.
     pub tables: Vec<(TargetId, usize)>,
@@ -85,6 +87,49 @@ pub struct Assignments {
     pub values: Vec<(usize, Option<Expr>)>,
     /// Each value sees those before it. Otherwise all see the old row.
     pub in_turn: bool,
+}
+
+impl<S> Write<S> {
+    pub(crate) fn source(&self) -> Option<&S> {
+        match &self.kind {
+            WriteKind::Insert(Insert { rows: InsertRows::Query { source, .. }, .. }) => {
+                Some(source)
+            }
+            WriteKind::Insert(_) => None,
+            WriteKind::Update(chosen, _) | WriteKind::Delete(chosen) => Some(&chosen.source),
+        }
+    }
+
+    pub(crate) fn map_source<T>(self, change: impl FnOnce(S) -> Result<T>) -> Result<Write<T>> {
+        let kind = match self.kind {
+            WriteKind::Insert(Insert { columns, rows, on_duplicate }) => {
+                WriteKind::Insert(Insert { columns, rows: rows.map_source(change)?, on_duplicate })
+            }
+            WriteKind::Update(chosen, values) => {
+                WriteKind::Update(chosen.map_source(change)?, values)
+            }
+            WriteKind::Delete(chosen) => WriteKind::Delete(chosen.map_source(change)?),
+        };
+        Ok(Write { targets: self.targets, ignore: self.ignore, kind })
+    }
+}
+
+impl<S> InsertRows<S> {
+    fn map_source<T>(self, change: impl FnOnce(S) -> Result<T>) -> Result<InsertRows<T>> {
+        Ok(match self {
+            Self::Values(rows) => InsertRows::Values(rows),
+            Self::Query { source, types } => {
+                InsertRows::Query { source: Box::new(change(*source)?), types }
+            }
+            Self::File(file) => InsertRows::File(file),
+        })
+    }
+}
+
+impl<S> Chosen<S> {
+    fn map_source<T>(self, change: impl FnOnce(S) -> Result<T>) -> Result<Chosen<T>> {
+        Ok(Chosen { source: change(self.source)?, tables: self.tables, is_join: self.is_join })
+    }
 }
 
 impl Write {
@@ -101,16 +146,6 @@ impl Write {
         }
     }
 
-    pub(crate) fn source(&self) -> Option<&Node> {
-        match &self.kind {
-            WriteKind::Insert(Insert { rows: InsertRows::Query { source, .. }, .. }) => {
-                Some(source)
-            }
-            WriteKind::Insert(_) => None,
-            WriteKind::Update(chosen, _) | WriteKind::Delete(chosen) => Some(&chosen.source),
-        }
-    }
-
     /// The statement's kind and the names of its tables, for EXPLAIN.
     pub(crate) fn describe(&self) -> (&'static str, String) {
         let name = |target: TargetId| self.targets[target].table.name.as_str();
@@ -121,17 +156,6 @@ impl Write {
             WriteKind::Update(chosen, _) => ("Update", names(chosen)),
             WriteKind::Delete(chosen) => ("Delete", names(chosen)),
         }
-    }
-}
-
-impl Plan {
-    /// The tables that foreign keys tie together in a write, and whether their rows may change.
-    pub fn related_tables(&self) -> impl Iterator<Item = (&Table, bool)> {
-        let targets = match &self.action {
-            Action::Write(write) if write.targets.len() > 1 => &write.targets[..],
-            _ => &[],
-        };
-        targets.iter().map(|target| (&*target.table, target.is_written))
     }
 }
 

@@ -206,7 +206,7 @@ impl FromStr for ByteSize {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let bytes = reckon_govern::parse_bytes(text);
+        let bytes = reckon_sql::parse_bytes(text);
         bytes.map(Self).context("expected a whole number and a unit, such as 512MB or 4GB")
     }
 }

@@ -7,7 +7,6 @@ use reckon_sql::ast::{self, ShowKind, Statement as S};
 use reckon_txn::locks_lost;
 
 use crate::access::CHOOSES_GROUP;
-use crate::errors;
 use crate::frame::Frame;
 use crate::hints::hints_of;
 
@@ -51,9 +50,8 @@ pub(crate) fn admit(frame: &Frame, tree: &S) -> Result<()> {
     };
     let hinted = if let S::Explain(explain) = tree { &explain.statement } else { tree };
     for hint in hints_of(hinted) {
-        if let ast::Hint::Call { name, args } = hint
-            && name == "RESOURCE_GROUP"
-            && let Err(error) = follow_group_hint(frame, args)
+        if let ast::Hint::ResourceGroup(group) = hint
+            && let Err(error) = follow_group_hint(frame, group)
         {
             frame.cx.warn(error);
         }
@@ -61,10 +59,7 @@ pub(crate) fn admit(frame: &Frame, tree: &S) -> Result<()> {
     frame.session.member.admit(&frame.cx.ledger, oversight)
 }
 
-fn follow_group_hint(frame: &Frame, args: &[String]) -> Result<()> {
-    let [group] = args else {
-        return Err(errors::unusable_hint("RESOURCE_GROUP", "its arguments are wrong"));
-    };
+fn follow_group_hint(frame: &Frame, group: &str) -> Result<()> {
     frame.rights.require_any(CHOOSES_GROUP)?;
     let group = group.to_lowercase();
     frame.session.server.governor.require(&group)?;

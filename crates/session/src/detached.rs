@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use reckon_catalog::{Schema, SystemTable, Table, View};
+use reckon_catalog::{Schema, SystemTable, View};
 use reckon_ddl::TypeReader;
 use reckon_error::{Result, internal};
 use reckon_expr::Context;
 use reckon_meter::Ledger;
 use reckon_plan::{Binder, Environment, Need, Settings};
 use reckon_sql::ast::{Query, Scope, TableName, TypeName};
-use reckon_stats::TableStats;
 use reckon_types::{DataType, NumberFormat, ResultColumn, Value};
 
 use crate::Server;
@@ -85,13 +84,5 @@ impl Environment for Detached<'_> {
             name,
             self.server.globals.get().collation_connection,
         )
-    }
-
-    fn row_count(&self, _: &Table) -> Option<u64> {
-        None
-    }
-
-    fn statistics(&self, _: &Table) -> Option<Arc<TableStats>> {
-        None
     }
 }

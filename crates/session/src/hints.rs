@@ -3,8 +3,7 @@
 use std::time::{Duration, Instant};
 
 use reckon_error::Result;
-use reckon_govern::parse_bytes;
-use reckon_sql::ast;
+use reckon_sql::ast::{self, Hint};
 use reckon_types::{SqlMode, Value};
 
 use crate::frame::Frame;
@@ -15,31 +14,21 @@ use crate::{errors, memory};
 pub(crate) fn apply(frame: &mut Frame, tree: &ast::Statement) {
     let mut time_limit = None;
     for hint in hints_of(tree) {
-        let ast::Hint::Call { name, args } = hint else { continue };
-        let problem = match (name.as_str(), &args[..]) {
-            ("MAX_EXECUTION_TIME", [milliseconds])
-                if let Ok(limit) = milliseconds.parse::<u32>() =>
-            {
-                time_limit = Some(Duration::from_millis(limit.into()));
-                continue;
+        let applied = match hint {
+            Hint::MaxExecutionTime { milliseconds } => {
+                time_limit = Some(Duration::from_millis((*milliseconds).into()));
+                Ok(())
             }
-            ("MEMORY_QUOTA", size) if let Some(bytes) = parse_bytes(&size.concat()) => {
-                let bytes = bytes.min(i64::MAX as u64).to_string();
-                match set_for_statement(frame, "tidb_mem_quota_query", &bytes) {
-                    Ok(()) => continue,
-                    Err(error) => error.message().to_owned(),
-                }
+            Hint::MemoryQuota { bytes } => {
+                let bytes = (*bytes).min(i64::MAX as u64).to_string();
+                set_for_statement(frame, "tidb_mem_quota_query", &bytes)
             }
-            ("SET_VAR", [variable, value]) => match set_for_statement(frame, variable, value) {
-                Ok(()) => continue,
-                Err(error) => error.message().to_owned(),
-            },
-            ("MAX_EXECUTION_TIME" | "MEMORY_QUOTA" | "SET_VAR", _) => {
-                "its arguments are wrong".into()
-            }
-            _ => continue,
+            Hint::SetVar { variable, value } => set_for_statement(frame, variable, value),
+            _ => Ok(()),
         };
-        frame.cx.warn(errors::unusable_hint(name, problem));
+        if let Err(error) = applied {
+            frame.cx.warn(errors::unusable_hint(hint.name(), error.message()));
+        }
     }
     let is_query = matches!(tree, ast::Statement::Query(_));
     // A statement inside another cannot change the limits that both are under.
@@ -74,7 +63,7 @@ fn set_for_statement(frame: &mut Frame, name: &str, value: &str) -> Result<()> {
     Ok(())
 }
 
-pub(crate) fn hints_of(tree: &ast::Statement) -> &[ast::Hint] {
+pub(crate) fn hints_of(tree: &ast::Statement) -> &[Hint] {
     match tree {
         ast::Statement::Query(query) => first_hints(&query.body),
         ast::Statement::Insert(insert) => &insert.hints,
@@ -94,7 +83,7 @@ fn ignores_errors(tree: &ast::Statement) -> bool {
 }
 
 /// The first SELECT speaks for the whole query.
-fn first_hints(mut body: &ast::QueryBody) -> &[ast::Hint] {
+fn first_hints(mut body: &ast::QueryBody) -> &[Hint] {
     loop {
         body = match body {
             ast::QueryBody::Select(select) => return &select.hints,

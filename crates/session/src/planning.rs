@@ -10,7 +10,7 @@ use reckon_error::Result;
 use reckon_expr::Context;
 use reckon_insight::PlanInfo;
 use reckon_meter::Reservation;
-use reckon_plan::{Binder, Environment, Need, Plan, Settings};
+use reckon_plan::{Binder, Environment, Need, Plan, Settings, Statistics, optimize};
 use reckon_sql::Digest;
 use reckon_sql::ast::{self, Scope};
 use reckon_stats::TableStats;
@@ -63,7 +63,8 @@ pub(crate) fn plan(frame: &mut Frame, tree: &ast::Statement) -> Result<Rc<Planne
 pub(crate) fn plan_anew(frame: &mut Frame, tree: &ast::Statement) -> Result<Rc<Planned>> {
     frame.phase = Phase::Planning;
     let planning = Planning::of(frame);
-    let plan = planning.binder().plan(tree)?;
+    let (bound, hints) = planning.binder().bind(tree)?;
+    let plan = optimize(bound, &hints, &planning, &frame.cx)?;
     let planned = Planned { info: identify(&plan), plan, basis: planning.basis() };
     frame.cx.check()?;
     frame.phase = Phase::Running;
@@ -205,12 +206,14 @@ impl Environment for Planning<'_> {
     ) -> Result<(DataType, NumberFormat)> {
         TypeReader { cx }.formatted_type(column, name, self.session.variables.collation_connection)
     }
+}
 
+impl Statistics for Planning<'_> {
     fn row_count(&self, table: &Table) -> Option<u64> {
         self.session.server.statistics.row_count(table)
     }
 
-    fn statistics(&self, table: &Table) -> Option<Arc<TableStats>> {
+    fn analyzed(&self, table: &Table) -> Option<Arc<TableStats>> {
         self.session.server.statistics.of(table)
     }
 }

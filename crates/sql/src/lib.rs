@@ -26,6 +26,7 @@ mod parser;
 mod passwords;
 mod print;
 mod quoting;
+mod size;
 mod token;
 
 pub use dialect::Dialect;
@@ -38,4 +39,5 @@ pub use parser::{
 pub use passwords::{Masked, mask_passwords, mask_unparsed, text_near};
 pub use print::{PrintHook, is_condition, print_expr, print_query, print_string};
 pub use quoting::{quote_identifier, requote_names};
+pub use size::{BYTE_UNITS, parse_bytes};
 pub use token::keywords;

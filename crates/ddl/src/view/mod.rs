@@ -1,13 +1,9 @@
 //! CREATE, ALTER and DROP VIEW.
 
-mod qualify;
+mod canonical;
 mod shape;
 
-use std::collections::BTreeSet;
-
-use reckon_catalog::{
-    CheckOption, Schema, Security, View, Visibility, database_name, system_database,
-};
+use reckon_catalog::{CheckOption, Schema, Security, View};
 use reckon_error::Result;
 use reckon_sql::ast::{CreateView, Existing, Query, TableName};
 use reckon_sql::{parse_query, print_query};
@@ -15,7 +11,6 @@ use reckon_sql::{parse_query, print_query};
 use crate::define::{NameOf, check_name, first_repeated};
 use crate::statement::Target;
 use crate::{Ddl, Done, errors};
-use qualify::Qualifier;
 
 const UNDEFINED: &str = "UNDEFINED";
 
@@ -68,19 +63,20 @@ impl Ddl<'_> {
     }
 
     fn define_view(&self, target: Target, statement: &CreateView) -> Result<View> {
-        let (schema, mut query) = (self.schema(), Query::clone(&statement.query));
+        let schema = self.schema();
+        let mut query = Query::clone(&statement.query);
+        if canonical::has_variable(&mut query) {
+            return Err(errors::variable_in_view());
+        }
         shape::name_items(&mut query.body);
-        let mut reads = BTreeSet::new();
-        let mut resolve = |name: &mut TableName| {
-            let (database, columns) = self.columns_of(&schema, name)?;
-            reads.insert((database.clone(), name.name.clone()));
-            name.schema = Some(database);
-            Ok(columns)
-        };
-        let names = Qualifier::new(&mut resolve, self.client_charset).query(&mut query);
-        // The binder words the faults of a query better, but not those that only a view has.
-        let bound = (self.describe)(&statement.query);
-        let mut columns = names.and_then(|names| bound.map(|_| names))?;
+        let mut columns = (self.qualify)(&mut query)?;
+        canonical::rewrite(&mut query, self.client_charset);
+        let reads = canonical::tables_read(&mut query);
+        for (database, table) in &reads {
+            if schema.temporary_table(database, table).is_some() {
+                return Err(errors::temporary_table_in_view(table));
+            }
+        }
         let lists_columns = !statement.columns.is_empty();
         if lists_columns && statement.columns.len() != columns.len() {
             return Err(errors::view_column_count());
@@ -110,7 +106,7 @@ impl Ddl<'_> {
             definition,
             columns,
             lists_columns,
-            reads: reads.into_iter().collect(),
+            reads,
             algorithm: algorithm.into(),
             updatable,
             check_option: match statement.check_cascades {
@@ -128,28 +124,5 @@ impl Ddl<'_> {
             collation: self.connection_collation,
             created: self.cx.now.as_second(),
         })
-    }
-
-    /// A table's or view's database, and its columns, each with whether `*` includes it.
-    fn columns_of(
-        &self,
-        schema: &Schema,
-        name: &TableName,
-    ) -> Result<(String, Vec<(String, bool)>)> {
-        let database = database_name(name.schema.as_deref(), self.database)?;
-        if schema.temporary_table(database, &name.name).is_some() {
-            return Err(errors::temporary_table_in_view(&name.name));
-        }
-        let columns = match schema.table(database, &name.name) {
-            Some(table) => {
-                let visible = table.columns.iter().map(|it| it.visibility == Visibility::Visible);
-                table.columns.iter().map(|column| column.name.clone()).zip(visible).collect()
-            }
-            None => {
-                let columns = (self.describe)(&Query::of_table(name.clone()))?;
-                columns.into_iter().map(|column| (column.name, true)).collect()
-            }
-        };
-        Ok((system_database(database).unwrap_or(database).into(), columns))
     }
 }

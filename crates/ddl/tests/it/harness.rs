@@ -86,6 +86,7 @@ impl Server {
             client_charset: Charset::DEFAULT,
             connection_collation: Collation::DEFAULT,
             describe: &|_| panic!("no test has a query"),
+            qualify: &|_| panic!("no test has a query"),
             cx,
             database: Some("test"),
             server_collation: Collation::DEFAULT,

@@ -2,10 +2,10 @@
 
 use jiff::SignedDuration;
 use reckon_error::{Error, Result};
+use reckon_sql::parse_bytes;
 use reckon_sql::ast::GroupSetting;
 
 use super::errors;
-use crate::parse_bytes;
 
 /// Far more than a machine can spend in a second, and small enough to leave a bucket its precision.
 const GREATEST_COUNT: u64 = 1_000_000_000_000;

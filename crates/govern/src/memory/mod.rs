@@ -24,7 +24,7 @@ use reckon_meter::{
     Ledger, MemoryScope, NextRound, ServerOwned, Worker, resident_bytes, settle_free_memory,
 };
 use reckon_store::Store;
-pub use size::{MemorySize, parse_bytes};
+pub use size::MemorySize;
 use victim::{Request, SMALL_STATEMENT_BYTES, Victim};
 
 const WAIT_STEP: Duration = Duration::from_millis(1);

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use reckon_sql::{BYTE_UNITS, parse_bytes};
+
 /// A share of the machine or its cgroup, or a number of bytes. Zero of either means no limit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MemorySize {
@@ -32,15 +34,13 @@ impl MemorySize {
     }
 }
 
-const UNITS: [(&str, u32); 4] = [("T", 40), ("G", 30), ("M", 20), ("K", 10)];
-
 /// In the largest unit that keeps it exact.
 impl fmt::Display for MemorySize {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match *self {
             Self::Percent(share) => write!(f, "{share}%"),
             Self::Bytes(bytes) => {
-                match UNITS.iter().find(|(_, shift)| bytes > 0 && bytes.trailing_zeros() >= *shift)
+                match BYTE_UNITS.iter().find(|(_, shift)| bytes > 0 && bytes.trailing_zeros() >= *shift)
                 {
                     Some((unit, shift)) => write!(f, "{}{unit}B", bytes >> shift),
                     None => write!(f, "{bytes}"),
@@ -48,20 +48,6 @@ impl fmt::Display for MemorySize {
             }
         }
     }
-}
-
-/// A whole number with an optional unit. As in MySQL, each unit is 1024 of the one before.
-pub fn parse_bytes(text: &str) -> Option<u64> {
-    let text = text.trim().to_ascii_uppercase();
-    let (digits, unit) =
-        text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
-    let is_spelled =
-        |letter: &str| matches!(unit.trim().strip_prefix(letter), Some("" | "B" | "IB"));
-    let shift = match unit.trim() {
-        "" | "B" => 0,
-        _ => UNITS.iter().find(|(letter, _)| is_spelled(letter))?.1,
-    };
-    digits.parse::<u64>().ok()?.checked_mul(1 << shift)
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@ use reckon_error::{Result, unsupported};
 use reckon_expr::CastTarget;
 use reckon_sql::ast::{TypeKind, TypeName};
 
-use super::Binder;
+use super::binder::Binder;
 
 impl Binder<'_> {
     pub(super) fn cast_target(&self, name: &TypeName) -> Result<CastTarget> {

@@ -1,44 +1,17 @@
 //! WITH. A common table is bound where it is first used, and all its uses share the result.
 
-use std::rc::Rc;
-
-use reckon_error::{Result, unsupported};
+use reckon_error::Result;
 use reckon_operators::Step;
 use reckon_sql::ast;
 
-use super::Binder;
-use super::query::BoundQuery;
-use super::recursion::Itself;
-use super::scope::{Block, Output};
+use super::binder::Binder;
+use super::output::BoundQuery;
+use super::scope::{CommonTable, CommonTableState};
+use super::block::QueryBlock;
 use crate::columns::has_subquery;
 use crate::errors;
 use crate::logical::Logical;
 use crate::nested::BoundCommonTable;
-
-/// One that cannot be shared is bound again for each use, so a chain could double with every link.
-const MAX_BINDINGS: usize = 1024;
-
-#[derive(Clone)]
-pub(super) struct CommonTable {
-    pub(super) definition: Rc<ast::CommonTable>,
-    /// How many queries enclose the one that defines it.
-    depth: usize,
-    recursive: bool,
-    pub(super) state: State,
-}
-
-#[derive(Clone)]
-pub(super) enum State {
-    Unshared,
-    /// With its id in the statement, and how deeply its own queries nest.
-    Shared {
-        id: usize,
-        outputs: Vec<Output>,
-        height: usize,
-    },
-    /// Stands in for a table of WITH RECURSIVE inside its own definition.
-    Itself(Itself),
-}
 
 impl Binder<'_> {
     /// Runs `bind` with the tables of `with` in scope.
@@ -48,18 +21,35 @@ impl Binder<'_> {
         bind: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
         let Some(ast::With { recursive, tables }) = with else { return bind(self) };
-        let before = self.common_tables.len();
+        let before = self.scope.common_tables.len();
         for table in tables {
-            if self.common_tables[before..].iter().any(|it| it.definition.name == table.name) {
+            if self.scope.common_tables[before..].iter().any(|it| it.definition.name == table.name) {
                 return Err(errors::alias_not_unique(&table.name));
             }
-            let (definition, depth) = (Rc::new(table.clone()), self.enclosing.len());
-            let (recursive, state) = (*recursive, State::Unshared);
-            self.common_tables.push(CommonTable { definition, depth, recursive, state });
+            self.scope.common_tables.push(CommonTable {
+                definition: table.clone(),
+                depth: self.scope.enclosing.len(),
+                recursive: *recursive,
+                is_used: false,
+                state: CommonTableState::Unshared,
+            });
         }
         let bound = bind(self);
-        self.common_tables.truncate(before);
+        if bound.is_ok() && self.resolved.is_some() && self.views.open.is_empty() {
+            self.resolve_unused(before);
+        }
+        self.scope.common_tables.truncate(before);
         bound
+    }
+
+    /// A view's definition keeps the tables that nothing uses, so their names are qualified too. As
+    /// in any query, a fault in one does not matter.
+    fn resolve_unused(&mut self, first: usize) {
+        for position in (first..self.scope.common_tables.len()).rev() {
+            if !self.scope.common_tables[position].is_used {
+                _ = self.bind_common_table(position);
+            }
+        }
     }
 
     /// `None` if no common table has that name.
@@ -67,16 +57,17 @@ impl Binder<'_> {
         &mut self,
         name: &ast::TableName,
         alias: &str,
-        block: &mut Block,
+        block: &mut QueryBlock,
     ) -> Result<Option<Logical>> {
         let is_named =
             |table: &CommonTable| name.schema.is_none() && table.definition.name == name.name;
-        let Some(position) = self.common_tables.iter().rposition(is_named) else { return Ok(None) };
-        let CommonTable { definition, state, .. } = self.common_tables[position].clone();
+        let Some(position) = self.scope.common_tables.iter().rposition(is_named) else { return Ok(None) };
+        self.scope.common_tables[position].is_used = true;
+        let CommonTable { definition, state, .. } = self.scope.common_tables[position].clone();
         let bound = match state {
-            State::Itself(_) => self.previous_round(position)?,
-            State::Unshared => self.bind_common_table(position)?,
-            State::Shared { id, mut outputs, height } => {
+            CommonTableState::BeingDefined(_) => self.previous_round(position)?,
+            CommonTableState::Unshared => self.bind_common_table(position)?,
+            CommonTableState::Shared { id, mut outputs, height } => {
                 self.nesting.reach(height)?;
                 self.nested.common_tables[id].uses += 1;
                 outputs.iter_mut().for_each(|output| output.id = self.columns.add_copy(output.id));
@@ -88,32 +79,26 @@ impl Binder<'_> {
     }
 
     fn bind_common_table(&mut self, position: usize) -> Result<BoundQuery> {
-        self.common_table_bindings += 1;
-        if self.common_table_bindings > MAX_BINDINGS {
-            return Err(unsupported(format!("more than {MAX_BINDINGS} common table expressions")));
-        }
+        self.nesting.count_common_table()?;
         // It sees the names of the place that defines it, not those of the place that uses it.
-        let mut later = self.common_tables.split_off(position);
-        let (table, deepest) = (&mut later[0], self.nesting.start_measuring());
-        let bound =
-            self.with_visibility(
-                table.depth.min(self.enclosing.len()),
-                false,
-                |binder| match table.recursive {
-                    true => binder.recursive_table(table),
-                    false => binder.query(&table.definition.query),
-                },
-            );
+        let mut later = self.scope.common_tables.split_off(position);
+        let table = &mut later[0];
+        let deepest = self.nesting.start_measuring();
+        let hidden_from = table.depth.min(self.scope.enclosing.len());
+        let bound = self.with_visibility(hidden_from, false, |binder| match table.recursive {
+            true => binder.recursive_table(table),
+            false => binder.query(&table.definition.query),
+        });
         let height = self.nesting.height_since(deepest);
         let shared = bound.map(|bound| self.share(bound, height, &mut table.state));
-        self.common_tables.truncate(position);
-        self.common_tables.extend(later);
+        self.scope.common_tables.truncate(position);
+        self.scope.common_tables.extend(later);
         shared
     }
 
     /// A plain view of one table is better read again, through the index that suits each use. One
     /// that reads an enclosing query has no rows to share.
-    fn share(&mut self, bound: BoundQuery, height: usize, state: &mut State) -> BoundQuery {
+    fn share(&mut self, bound: BoundQuery, height: usize, state: &mut CommonTableState) -> BoundQuery {
         let BoundQuery { mut plan, outputs } = bound;
         let does_more = |node: &Logical| {
             !matches!(
@@ -138,7 +123,7 @@ impl Binder<'_> {
             uses: 1,
             planned: None,
         });
-        *state = State::Shared { id, outputs: outputs.clone(), height };
+        *state = CommonTableState::Shared { id, outputs: outputs.clone(), height };
         BoundQuery { plan: Logical::Common { id, columns }, outputs }
     }
 }

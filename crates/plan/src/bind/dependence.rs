@@ -16,40 +16,40 @@ pub(super) fn determined_by(
     plan: &Logical,
     nested: &Nested,
 ) -> Vec<ColumnId> {
-    closure(known, plan, Within { nested, depth: 0 })
+    closure(known, plan, Descent { nested, depth: 0 })
 }
 
 #[derive(Clone, Copy)]
-struct Within<'a> {
+struct Descent<'a> {
     nested: &'a Nested,
     depth: usize,
 }
 
-fn closure(mut known: Vec<ColumnId>, plan: &Logical, within: Within) -> Vec<ColumnId> {
+fn closure(mut known: Vec<ColumnId>, plan: &Logical, descent: Descent) -> Vec<ColumnId> {
     let mut before = None;
-    while within.depth < MAX_DEPTH && before.replace(known.len()) != Some(known.len()) {
-        extend(&mut known, plan, Within { depth: within.depth + 1, ..within });
+    while descent.depth < MAX_DEPTH && before.replace(known.len()) != Some(known.len()) {
+        extend(&mut known, plan, Descent { depth: descent.depth + 1, ..descent });
     }
     known
 }
 
-fn extend_padded(known: &mut Vec<ColumnId>, input: &JoinInput, within: Within) {
+fn extend_padded(known: &mut Vec<ColumnId>, input: &JoinInput, descent: Descent) {
     // Whether a row is padded is settled once all that ON reads of the left side is.
     let unsettled = |id| !input.plan.provides(id) && !known.contains(&id);
     if !input.on.iter().chain(&input.arguments).any(|term| reads_any(term, unsettled)) {
         input.on.iter().for_each(|term| add_equated(known, term));
-        return extend(known, &input.plan, within);
+        return extend(known, &input.plan, descent);
     }
     // Otherwise a constant is NULL in some rows, but a key still determines its row.
-    let constant = closure(Vec::new(), &input.plan, within);
-    let determined = closure(known.clone(), &input.plan, within);
+    let constant = closure(Vec::new(), &input.plan, descent);
+    let determined = closure(known.clone(), &input.plan, descent);
     determined
         .into_iter()
         .filter(|id| !constant.contains(id))
         .for_each(|id| columns::insert(known, id));
 }
 
-fn extend(known: &mut Vec<ColumnId>, plan: &Logical, within: Within) {
+fn extend(known: &mut Vec<ColumnId>, plan: &Logical, descent: Descent) {
     let input = match plan {
         Logical::Dual
         | Logical::System { .. }
@@ -61,17 +61,17 @@ fn extend(known: &mut Vec<ColumnId>, plan: &Logical, within: Within) {
             for input in &joins.inputs {
                 match input.kind {
                     _ if input.arguments.iter().any(|it| !is_determined(known, it)) => {}
-                    JoinKind::Inner => extend(known, &input.plan, within),
-                    _ => extend_padded(known, input, within),
+                    JoinKind::Inner => extend(known, &input.plan, descent),
+                    _ => extend_padded(known, input, descent),
                 }
             }
             return;
         }
         Logical::Common { id, columns } => {
-            let table = &within.nested.common_tables[*id];
+            let table = &descent.nested.common_tables[*id];
             let pairs = || columns.iter().zip(&table.outputs);
             let inner = pairs().filter(|(own, _)| known.contains(own)).map(|(_, inner)| *inner);
-            let inner = closure(inner.collect(), &table.plan, within);
+            let inner = closure(inner.collect(), &table.plan, descent);
             return pairs()
                 .filter(|it| inner.contains(it.1))
                 .for_each(|it| columns::insert(known, *it.0));
@@ -103,7 +103,7 @@ fn extend(known: &mut Vec<ColumnId>, plan: &Logical, within: Within) {
         }
         Logical::Lock { input, .. } | Logical::CountingLimit { input, .. } => input,
     };
-    extend(known, input, within);
+    extend(known, input, descent);
 }
 
 fn is_determined(known: &[ColumnId], expr: &Expr) -> bool {

@@ -8,34 +8,23 @@ use reckon_expr::{Expr, ExprKind};
 use reckon_operators::AggregateCall;
 use reckon_sql::ast;
 
-use super::Binder;
-use super::scope::{Block, Clause};
+use super::binder::Binder;
+use super::block::QueryBlock;
+use super::clause::Clause;
+use super::scope::Enclosing;
 use crate::columns::{self, ColumnId, reads_any};
 use crate::errors;
 use crate::logical::Logical;
-
-/// A query around the one being bound, or the tables to the left of it in a join.
-pub(super) struct Enclosing {
-    block: Block,
-    /// Where the inner query stands in it. For the left side of a join, `From`.
-    clause: Clause,
-    /// Whether names are looked up in it now. Values from further out pass through either way.
-    is_visible: bool,
-    /// What is read from it, with the columns that stand for that.
-    captured: Vec<(ColumnId, Expr)>,
-    /// Something inside may give another value each time.
-    pub(super) volatile: bool,
-}
 
 impl Binder<'_> {
     /// Runs `bind` inside `block`. The result is for [`Self::close_over`].
     pub(super) fn enclosed_by<T>(
         &mut self,
-        block: &mut Block,
+        block: &mut QueryBlock,
         clause: Clause,
         bind: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<(T, Enclosing)> {
-        self.enclosing.push(Enclosing {
+        self.scope.enclosing.push(Enclosing {
             block: std::mem::take(block),
             clause,
             is_visible: clause != Clause::From,
@@ -43,7 +32,7 @@ impl Binder<'_> {
             volatile: false,
         });
         let bound = bind(self);
-        let mut enclosing = self.enclosing.pop().expect("pushed above");
+        let mut enclosing = self.scope.enclosing.pop().expect("pushed above");
         *block = std::mem::take(&mut enclosing.block);
         Ok((bound?, enclosing))
     }
@@ -68,7 +57,7 @@ impl Binder<'_> {
     /// Runs `bind` with the tables to the left in view, as in a lateral table.
     pub(super) fn laterally<T>(&mut self, bind: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let is_join = |it: &&Enclosing| it.clause == Clause::From && !it.is_visible;
-        let first = self.enclosing.len() - self.enclosing.iter().rev().take_while(is_join).count();
+        let first = self.scope.enclosing.len() - self.scope.enclosing.iter().rev().take_while(is_join).count();
         self.with_visibility(first, true, bind)
     }
 
@@ -80,9 +69,9 @@ impl Binder<'_> {
         bind: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
         let change = |it: &mut Enclosing| std::mem::replace(&mut it.is_visible, is_visible);
-        let before: Vec<bool> = self.enclosing[first..].iter_mut().map(change).collect();
+        let before: Vec<bool> = self.scope.enclosing[first..].iter_mut().map(change).collect();
         let bound = bind(self);
-        self.enclosing[first..].iter_mut().zip(before).for_each(|(it, was)| it.is_visible = was);
+        self.scope.enclosing[first..].iter_mut().zip(before).for_each(|(it, was)| it.is_visible = was);
         bound
     }
 
@@ -93,13 +82,18 @@ impl Binder<'_> {
         name: &ast::ColumnName,
     ) -> Result<Option<Expr>> {
         let Some(level) = depth.checked_sub(1) else { return Ok(None) };
-        let Enclosing { block, clause, is_visible, .. } = &self.enclosing[level];
-        let seen_from = if self.in_aggregate && *clause == Clause::Having {
+        let Enclosing { block, clause, is_visible, .. } = &self.scope.enclosing[level];
+        let seen_from = if self.scope.in_aggregate && *clause == Clause::Having {
             Clause::LateArgument
         } else {
             *clause
         };
         let mut found = if *is_visible { self.own_column(block, seen_from, name)? } else { None };
+        if let Some(resolved) = &mut self.resolved
+            && let Some(id) = found.as_ref().and_then(Expr::as_column)
+        {
+            resolved.add_column(block, seen_from, name, id);
+        }
         if found.is_none() && *clause == Clause::Select && *is_visible {
             found = self.earlier_item(block, name)?;
         }
@@ -110,14 +104,15 @@ impl Binder<'_> {
     }
 
     /// A subquery in the select list sees the entries before it.
-    fn earlier_item(&self, block: &Block, name: &ast::ColumnName) -> Result<Option<Expr>> {
+    fn earlier_item(&self, block: &QueryBlock, name: &ast::ColumnName) -> Result<Option<Expr>> {
         let value =
             block.item_named(name, Clause::Select)?.map(|item| self.grouping_key(block, item));
         value.transpose().map_err(|_| errors::reference_to_aggregate(&name.name))
     }
 
     fn capture(&mut self, level: usize, value: Expr) -> Expr {
-        let (captured, coercibility) = (&mut self.enclosing[level].captured, value.coercibility);
+        let captured = &mut self.scope.enclosing[level].captured;
+        let coercibility = value.coercibility;
         let known = captured.iter().find(|(_, known)| *known == value).map(|(id, _)| *id);
         let id = known.unwrap_or_else(|| {
             captured.push((self.columns.add_outer(&value), value));
@@ -128,14 +123,14 @@ impl Binder<'_> {
 
     /// The columns that have one value throughout a run of the query being bound.
     pub(super) fn outer_columns(&self) -> impl Iterator<Item = ColumnId> {
-        self.enclosing.last().into_iter().flat_map(|it| it.captured.iter().map(|(id, _)| *id))
+        self.scope.enclosing.last().into_iter().flat_map(|it| it.captured.iter().map(|(id, _)| *id))
     }
 
     /// The call joins the aggregation of a block, and its result column stands in for it. A call that
     /// reads only enclosing queries belongs to the outermost that has its columns and can take it.
     pub(super) fn place_aggregate(
         &mut self,
-        block: &mut Block,
+        block: &mut QueryBlock,
         clause: Clause,
         call: AggregateCall,
     ) -> Option<Expr> {
@@ -144,7 +139,7 @@ impl Binder<'_> {
         };
         if reads(true)
             && !reads(false)
-            && let Some(mut around) = self.enclosing.pop()
+            && let Some(mut around) = self.scope.enclosing.pop()
         {
             let mut moved = call.clone();
             moved
@@ -154,9 +149,9 @@ impl Binder<'_> {
             let is_movable = !moved.exprs().any(|expr| reads_any(expr, is_late));
             let placed =
                 is_movable.then(|| self.place_aggregate(&mut around.block, around.clause, moved));
-            self.enclosing.push(around);
+            self.scope.enclosing.push(around);
             if let Some(result) = placed.flatten() {
-                return Some(self.capture(self.enclosing.len() - 1, result));
+                return Some(self.capture(self.scope.enclosing.len() - 1, result));
             }
         }
         if !clause.allows_aggregates() {
@@ -173,16 +168,9 @@ impl Binder<'_> {
 
     /// Keeps the subqueries around `expr` from being run only once, unless it is deterministic.
     pub(super) fn note_volatility(&mut self, expr: Expr) -> Expr {
-        if !self.enclosing.is_empty() && !expr.is_deterministic() {
-            self.enclosing.iter_mut().for_each(|enclosing| enclosing.volatile = true);
+        if !self.scope.enclosing.is_empty() && !expr.is_deterministic() {
+            self.scope.enclosing.iter_mut().for_each(|enclosing| enclosing.volatile = true);
         }
         expr
-    }
-}
-
-impl Enclosing {
-    fn value_of(&self, stand_in: &Expr) -> Option<&Expr> {
-        let id = stand_in.as_column()?;
-        self.captured.iter().find(|(own, _)| *own == id).map(|(_, value)| value)
     }
 }

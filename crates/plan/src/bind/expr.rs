@@ -6,14 +6,15 @@ use reckon_operators::{AggregateCall, is_aggregate, is_window_function};
 use reckon_sql::ast;
 use reckon_types::{Collation, DataType, DateTime, StringKind, Value};
 
-use super::Binder;
-use super::scope::{Block, Clause, unknown_column};
+use super::binder::Binder;
+use super::block::{QueryBlock, unknown_column};
+use super::clause::Clause;
 use crate::errors;
 
 impl Binder<'_> {
     pub(super) fn expr(
         &mut self,
-        block: &mut Block,
+        block: &mut QueryBlock,
         clause: Clause,
         expr: &ast::Expr,
     ) -> Result<Expr> {
@@ -27,16 +28,11 @@ impl Binder<'_> {
                     self.parameter_types.get(*index).ok_or_else(errors::stray_parameter)?;
                 Ok(Expr::parameter(*index, data_type.clone()))
             }
-            E::Column(name) => match self.own_column(block, clause, name)? {
-                Some(column) => Ok(column),
-                None => self
-                    .outer_column(self.enclosing.len(), name)?
-                    .ok_or_else(|| unknown_column(name, clause)),
-            },
+            E::Column(name) => self.column(block, clause, name),
             E::UserVariable(name) => Ok(self.user_variable(name, clause)),
             E::AssignUserVariable { name, value } => {
                 let value = bind(value)?;
-                self.assigns_variables = true;
+                self.variables.assigns = true;
                 Ok(self.note_volatility(Expr::assign_user_variable(name, value)))
             }
             E::SystemVariable { scope, name } => {
@@ -91,18 +87,36 @@ impl Binder<'_> {
 
     pub(super) fn exprs(
         &mut self,
-        block: &mut Block,
+        block: &mut QueryBlock,
         clause: Clause,
         exprs: &[ast::Expr],
     ) -> Result<Vec<Expr>> {
         exprs.iter().map(|expr| self.expr(block, clause, expr)).collect()
     }
 
+    pub(super) fn column(
+        &mut self,
+        block: &QueryBlock,
+        clause: Clause,
+        name: &ast::ColumnName,
+    ) -> Result<Expr> {
+        let Some(column) = self.own_column(block, clause, name)? else {
+            let outer = self.outer_column(self.scope.enclosing.len(), name)?;
+            return outer.ok_or_else(|| unknown_column(name, clause));
+        };
+        if let Some(resolved) = &mut self.resolved
+            && let Some(id) = column.as_column()
+        {
+            resolved.add_column(block, clause, name, id);
+        }
+        Ok(column)
+    }
+
     /// A table's column wins over an entry of the select list, except in HAVING, which sees only the
     /// grouped ones first.
     pub(super) fn own_column(
         &self,
-        block: &Block,
+        block: &QueryBlock,
         clause: Clause,
         name: &ast::ColumnName,
     ) -> Result<Option<Expr>> {
@@ -126,11 +140,7 @@ impl Binder<'_> {
         if let Some(id) = first_choice {
             return Ok(Some(self.columns.reference(id)));
         }
-        let sees_items = matches!(
-            clause,
-            Clause::GroupBy | Clause::Having | Clause::OrderBy | Clause::LateArgument
-        );
-        let item = if sees_items { block.item_named(name, clause)? } else { None };
+        let item = if clause.sees_select_list() { block.item_named(name, clause)? } else { None };
         let found = match (item, column.filter(is_selected)) {
             (Some(item), _) if clause == Clause::GroupBy => self.grouping_key(block, item),
             (Some(item), _) if clause == Clause::LateArgument => {
@@ -150,11 +160,11 @@ impl Binder<'_> {
 
     fn user_variable(&mut self, name: &str, clause: Clause) -> Expr {
         // Its type is the one that it has now.
-        self.reusable = false;
+        self.dependencies.on_this_execution = true;
         let (value, data_type) =
             self.cx.user_variables.get(name).unwrap_or((Value::Null, DataType::Null));
-        self.filters_by_variables |= clause == Clause::Where || !self.enclosing.is_empty();
-        if self.assigns_variables {
+        self.variables.filters |= clause == Clause::Where || !self.scope.enclosing.is_empty();
+        if self.variables.assigns {
             return self.note_volatility(Expr::user_variable(name, data_type));
         } else if clause != Clause::Where {
             return Expr::user_variable(name, data_type);
@@ -164,7 +174,7 @@ impl Binder<'_> {
     }
 
     /// Gives the table's columns in `expr` second ids, which ONLY_FULL_GROUP_BY lets pass.
-    fn exempt_from_grouping(&mut self, block: &mut Block, expr: &mut Expr) {
+    fn exempt_from_grouping(&mut self, block: &mut QueryBlock, expr: &mut Expr) {
         expr.map_columns(&mut |id| {
             if block.relation_of(id).is_none() {
                 return id;
@@ -182,7 +192,7 @@ impl Binder<'_> {
 
     fn function(
         &mut self,
-        block: &mut Block,
+        block: &mut QueryBlock,
         clause: Clause,
         function: &ast::Function,
     ) -> Result<Expr> {
@@ -223,13 +233,13 @@ impl Binder<'_> {
 
     fn aggregate_call(
         &mut self,
-        block: &mut Block,
+        block: &mut QueryBlock,
         clause: Clause,
         function: &ast::Function,
     ) -> Result<Expr> {
-        let was_in_aggregate = std::mem::replace(&mut self.in_aggregate, true);
+        let was_in_aggregate = std::mem::replace(&mut self.scope.in_aggregate, true);
         let args = self.exprs(block, clause.of_arguments(), &function.args)?;
-        self.in_aggregate = was_in_aggregate;
+        self.scope.in_aggregate = was_in_aggregate;
         let call = if function.name == "GROUP_CONCAT" {
             let mut order = self.sort_keys(block, Clause::RowOrder, &function.order_by)?;
             for (key, written) in order.iter_mut().zip(&function.order_by) {
@@ -259,7 +269,7 @@ impl Binder<'_> {
 
     /// A value from the session, which a later execution might not share.
     fn session_value(&mut self, value: Value) -> Expr {
-        self.reusable = false;
+        self.dependencies.on_this_execution = true;
         Expr::system_value(value)
     }
 }

@@ -7,45 +7,27 @@ use reckon_error::Result;
 use reckon_sql::ast;
 use reckon_types::DataType;
 
-use super::Binder;
-use super::scope::{Block, Names, Relation};
+use super::binder::Binder;
+use super::block::{QueryBlock, Names, Relation};
 use crate::columns::{ColumnId, Origin};
 use crate::logical::{Logical, Scan};
-use crate::{TableUse, errors};
+use crate::errors;
 
 impl Binder<'_> {
-    pub(super) fn from(
-        &mut self,
-        from: &ast::TableRef,
-        hints: &[ast::Hint],
-        block: &mut Block,
-    ) -> Result<Logical> {
+    pub(super) fn from(&mut self, from: &ast::TableRef, block: &mut QueryBlock) -> Result<Logical> {
         match from {
             ast::TableRef::Table { name, alias, index_hints } => {
-                let alias = alias.as_ref().unwrap_or(&name.name);
-                if let Some(plan) = self.common_table(name, alias, block)? {
+                let known_as = alias.as_ref().unwrap_or(&name.name);
+                if let Some(plan) = self.common_table(name, known_as, block)? {
                     return Ok(plan);
                 }
-                let database = self.database_of(name)?;
-                self.authorize_read(database, &name.name)?;
-                if let Some(table) = self.env.system_table(database, &name.name) {
-                    return Ok(self.system_table(
-                        table,
-                        database.to_lowercase(),
-                        alias.clone(),
-                        block,
-                    ));
+                let plan = self.schema_table(name, known_as, index_hints, block)?;
+                let relation = block.relations.last_mut().expect("just added");
+                relation.has_alias = alias.is_some();
+                if let Some(resolved) = &mut self.resolved {
+                    resolved.databases.insert(name, relation.database.clone());
                 }
-                if let Some(view) = self.find_view(name)? {
-                    return match index_hints.iter().flat_map(|hint| &hint.indexes).next() {
-                        Some(index) => Err(errors::no_such_key(index, alias)),
-                        None => self.view(&view, alias, block),
-                    };
-                }
-                let mut scan = self.scan(self.stored_table(name)?, alias, block);
-                scan.generated = self.indexed_expressions(&scan)?;
-                self.apply_index_hints(&mut scan, index_hints, hints)?;
-                Ok(Logical::Scan(scan))
+                Ok(plan)
             }
             ast::TableRef::Derived { query, alias, columns, lateral: true } => {
                 self.laterally(|binder| binder.derived_table(query, alias, columns, block))
@@ -54,8 +36,33 @@ impl Binder<'_> {
                 self.derived_table(query, alias, columns, block)
             }
             ast::TableRef::JsonTable(table) => self.json_table(table, block),
-            ast::TableRef::Join(join) => self.join(join, hints, block),
+            ast::TableRef::Join(join) => self.join(join, block),
         }
+    }
+
+    /// A system table, a view or a stored table.
+    fn schema_table(
+        &mut self,
+        name: &ast::TableName,
+        alias: &str,
+        index_hints: &[ast::IndexHint],
+        block: &mut QueryBlock,
+    ) -> Result<Logical> {
+        let database = self.database_of(name)?;
+        self.authorize_read(database, &name.name)?;
+        if let Some(table) = self.env.system_table(database, &name.name) {
+            return Ok(self.system_table(table, database.to_lowercase(), alias.into(), block));
+        }
+        if let Some(view) = self.find_view(name)? {
+            return match index_hints.iter().flat_map(|hint| &hint.indexes).next() {
+                Some(index) => Err(errors::no_such_key(index, alias)),
+                None => self.view(&view, alias, block),
+            };
+        }
+        let mut scan = self.scan(self.stored_table(name)?, alias, block);
+        scan.generated = self.indexed_expressions(&scan)?;
+        self.add_index_hints(&scan, index_hints)?;
+        Ok(Logical::Scan(scan))
     }
 
     /// Lets the block see a table's columns. Returns their ids, which are consecutive.
@@ -63,36 +70,39 @@ impl Binder<'_> {
         &mut self,
         table: &Arc<Table>,
         alias: &str,
-        block: &mut Block,
+        block: &mut QueryBlock,
     ) -> Vec<ColumnId> {
         let add = |(position, column): (usize, &reckon_catalog::Column)| {
             let origin = Origin::Stored(table.clone(), position);
             self.columns.add(column.data_type.clone(), column.nullable, origin)
         };
         let ids: Vec<ColumnId> = table.columns.iter().enumerate().map(add).collect();
-        let (database, names) = (table.database.clone(), Names::Stored(table.clone()));
-        block.add(Relation { database, alias: alias.into(), names, ids: ids.clone() });
+        block.add(Relation {
+            database: table.database.clone(),
+            alias: alias.into(),
+            has_alias: false,
+            names: Names::Stored(table.clone()),
+            ids: ids.clone(),
+        });
         ids
     }
 
-    pub(super) fn scan(&mut self, table: Arc<Table>, alias: &str, block: &mut Block) -> Scan {
+    pub(super) fn scan(&mut self, table: Arc<Table>, alias: &str, block: &mut QueryBlock) -> Scan {
         let ids = self.add_relation(&table, alias, block);
         let fields = ids.iter().enumerate().map(|(at, id)| (*id, Field::Column(at))).collect();
         if !self.views.open.is_empty() {
             self.views.around_scans.push((ids[0], self.views.open.clone()));
         }
-        if !self.enclosing.is_empty() {
-            self.read_by_subqueries.push((table.id, alias.into()));
+        if !self.scope.enclosing.is_empty() {
+            self.write.read_by_subqueries.push((table.id, alias.into()));
         }
-        self.tables.push(TableUse { table: table.clone(), locks_rows: false, shares_rows: false });
-        let paths = table.keys().filter(|key| table.is_visible(*key)).collect();
+        self.dependencies.add_table(&table, false);
         Scan {
             table,
             alias: alias.into(),
             fields,
             filters: Vec::new(),
             generated: Vec::new(),
-            paths,
             joined: None,
         }
     }
@@ -102,7 +112,7 @@ impl Binder<'_> {
         table: Arc<SystemTable>,
         database: String,
         alias: String,
-        block: &mut Block,
+        block: &mut QueryBlock,
     ) -> Logical {
         let add = |(name, data_type): &(String, DataType)| {
             let origin = Origin::Named(format!("{database}.{}.{name}", table.name()));
@@ -110,9 +120,9 @@ impl Binder<'_> {
         };
         let ids: Vec<ColumnId> = table.columns().iter().map(add).collect();
         let names = Names::Listed(table.columns().iter().map(|(name, _)| name.clone()).collect());
-        block.add(Relation { database, alias, names, ids: ids.clone() });
+        block.add(Relation { database, alias, has_alias: false, names, ids: ids.clone() });
         // Its rows may be those of one session at one moment.
-        self.reusable = false;
+        self.dependencies.on_this_execution = true;
         Logical::System { table, columns: ids }
     }
 
@@ -121,11 +131,11 @@ impl Binder<'_> {
         query: &ast::Query,
         alias: &str,
         renamed: &[String],
-        block: &mut Block,
+        block: &mut QueryBlock,
     ) -> Result<Logical> {
-        let read_before = self.read_by_subqueries.len();
+        let read_before = self.write.read_by_subqueries.len();
         let query = self.query(query)?;
-        self.read_by_subqueries.truncate(read_before);
+        self.write.read_by_subqueries.truncate(read_before);
         query.into_table(alias, renamed, block)
     }
 }

@@ -6,9 +6,9 @@ use reckon_expr::Expr;
 use reckon_operators::{AggregateCall, Aggregation, Phase, SortKey, Step};
 use reckon_types::SqlMode;
 
-use super::Binder;
+use super::binder::Binder;
 use super::dependence::determined_by;
-use super::scope::Block;
+use super::block::QueryBlock;
 use crate::columns::{self, ColumnId, Columns};
 use crate::errors;
 use crate::logical::Logical;
@@ -30,7 +30,7 @@ impl Binder<'_> {
     pub(super) fn aggregate(
         &mut self,
         mut input: Logical,
-        block: &mut Block,
+        block: &mut QueryBlock,
         group_by: Vec<Expr>,
         having: Option<&mut Expr>,
         order: &mut Vec<SortKey>,
@@ -95,7 +95,7 @@ impl Binder<'_> {
     pub(super) fn distinct(
         &mut self,
         input: Logical,
-        block: &mut Block,
+        block: &mut QueryBlock,
         order: &mut [SortKey],
     ) -> Result<Logical> {
         let computed = block.take_all_pending();

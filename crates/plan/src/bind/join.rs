@@ -6,8 +6,9 @@ use reckon_expr::{CompareOp, Expr};
 use reckon_operators::JoinKind as Kind;
 use reckon_sql::ast::{self, JoinCondition, JoinKind};
 
-use super::Binder;
-use super::scope::{Block, Clause, Place, unknown_column};
+use super::binder::Binder;
+use super::block::{QueryBlock, Place, unknown_column};
+use super::clause::Clause;
 use crate::errors;
 use crate::logical::{JoinInput, Logical};
 
@@ -19,12 +20,11 @@ impl Binder<'_> {
     pub(super) fn join(
         &mut self,
         join: &ast::Join,
-        hints: &[ast::Hint],
-        block: &mut Block,
+        block: &mut QueryBlock,
     ) -> Result<Logical> {
-        let left = self.from(&join.left, hints, block)?;
-        let mut other = Block::default();
-        let mut bind_right = |binder: &mut Self| binder.from(&join.right, hints, &mut other);
+        let left = self.from(&join.left, block)?;
+        let mut other = QueryBlock::default();
+        let mut bind_right = |binder: &mut Self| binder.from(&join.right, &mut other);
         let (right, arguments) = if join.kind != JoinKind::Right && is_lateral(&join.right) {
             let (mut right, enclosing) = self.enclosed_by(block, Clause::From, bind_right)?;
             let arguments = self.close_over(&mut right, &enclosing);
@@ -54,9 +54,9 @@ impl Binder<'_> {
             JoinCondition::None => Vec::new(),
             JoinCondition::On(condition) => vec![self.expr(block, Clause::On, condition)?],
             JoinCondition::Using(names) => {
-                self.merge_columns(block, left_columns, Some(names), join.kind)?
+                self.merge_columns(join, block, left_columns, Some(names))?
             }
-            JoinCondition::Natural => self.merge_columns(block, left_columns, None, join.kind)?,
+            JoinCondition::Natural => self.merge_columns(join, block, left_columns, None)?,
         };
         let (lefts, rights) = block.relations.split_at(left_relations);
         let (first, second, kind, padded) = match join.kind {
@@ -74,15 +74,15 @@ impl Binder<'_> {
     /// Equates the columns of the same name, which are those listed or else all. Each pair becomes
     /// one column for `*` and for bare names: that of the side whose rows are all kept.
     fn merge_columns(
-        &self,
-        block: &mut Block,
+        &mut self,
+        join: &ast::Join,
+        block: &mut QueryBlock,
         left_columns: usize,
         names: Option<&Vec<String>>,
-        kind: JoinKind,
     ) -> Result<Vec<Expr>> {
         let mut first = std::mem::take(&mut block.visible);
         let mut second = first.split_off(left_columns);
-        if kind == JoinKind::Right {
+        if join.kind == JoinKind::Right {
             std::mem::swap(&mut first, &mut second);
         }
         let find = |side: &[Place], name: &str| {
@@ -111,6 +111,11 @@ impl Binder<'_> {
         };
         let pairs = names.iter().map(|name| Ok((find(&first, name)?, find(&second, name)?)));
         let pairs: Vec<(Place, Place)> = pairs.collect::<Result<_>>()?;
+        if let Some(resolved) = &mut self.resolved {
+            let in_order = first.iter().filter_map(|at| pairs.iter().find(|(kept, _)| kept == at));
+            let names = in_order.map(|&(a, b)| [block.full_name(a), block.full_name(b)]);
+            resolved.equated.insert(join, names.collect());
+        }
 
         let (mut visible, rest): (Vec<Place>, Vec<Place>) =
             first.iter().partition(|place| pairs.iter().any(|(kept, _)| kept == *place));

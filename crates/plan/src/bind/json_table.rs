@@ -6,19 +6,20 @@ use reckon_operators::Step;
 use reckon_sql::ast::{self, JsonFallback, Literal};
 use reckon_types::NumberFormat;
 
-use super::Binder;
-use super::query::BoundQuery;
-use super::scope::{Block, Clause, Output};
+use super::binder::Binder;
+use super::block::QueryBlock;
+use super::clause::Clause;
+use super::output::{BoundQuery, Output};
 use crate::logical::Logical;
 
 impl Binder<'_> {
     pub(super) fn json_table(
         &mut self,
         table: &ast::JsonTable,
-        block: &mut Block,
+        block: &mut QueryBlock,
     ) -> Result<Logical> {
         let document = self.laterally(|binder| {
-            binder.expr(&mut Block::default(), Clause::Value, &table.document)
+            binder.expr(&mut QueryBlock::default(), Clause::Value, &table.document)
         })?;
         let mut columns = Vec::new();
         let rows = self.json_rows(&table.rows, &mut columns)?;

@@ -6,7 +6,7 @@ use reckon_sql::ast::{Literal, TemporalKind};
 use reckon_types::convert;
 use reckon_types::{Charset, Collation, DataType, Decimal, StringKind, Value};
 
-use super::Binder;
+use super::binder::Binder;
 use crate::errors;
 
 impl Binder<'_> {

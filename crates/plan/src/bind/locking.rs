@@ -5,8 +5,8 @@ use reckon_error::Result;
 use reckon_sql::ast::LockClause;
 use reckon_types::DataType;
 
-use super::Binder;
-use super::scope::{Block, Relation};
+use super::binder::Binder;
+use super::block::{QueryBlock, Relation};
 use crate::columns::{ColumnId, Origin};
 use crate::logical::{Logical, Scan};
 use crate::{RowLock, errors};
@@ -16,7 +16,7 @@ impl Binder<'_> {
     /// they reach into a view or a derived table only if its rows are those of stored tables.
     pub(super) fn row_locks(
         &mut self,
-        block: &Block,
+        block: &QueryBlock,
         clauses: &[LockClause],
         from: &mut Logical,
     ) -> Result<Vec<(RowLock, ColumnId)>> {
@@ -46,7 +46,7 @@ impl Binder<'_> {
 
     /// Makes the scan yield its rows' keys, so that they can be locked.
     pub(super) fn lock_scan(&mut self, scan: &mut Scan, lock: RowLock) -> (RowLock, ColumnId) {
-        for used in self.tables.iter_mut().filter(|used| used.table.id == scan.table.id) {
+        for used in self.dependencies.tables.iter_mut().filter(|used| used.table.id == scan.table.id) {
             used.locks_rows |= lock.exclusive;
             used.shares_rows |= !lock.exclusive;
         }
@@ -57,7 +57,7 @@ impl Binder<'_> {
     }
 }
 
-fn relations_of<'b>(clause: &LockClause, block: &'b Block) -> Result<Vec<&'b Relation>> {
+fn relations_of<'b>(clause: &LockClause, block: &'b QueryBlock) -> Result<Vec<&'b Relation>> {
     if clause.of.is_empty() {
         return Ok(block.relations.iter().collect());
     }

@@ -12,7 +12,7 @@ use reckon_expr::ExprKind;
 use reckon_sql::ast::{self, Expr, Literal, Statement, TableRef};
 use reckon_types::{Charset, DataType, Value};
 
-use super::Binder;
+use super::binder::Binder;
 
 /// The length of every string parameter, so that texts of any length share a plan.
 const STRING_LENGTH: u32 = 16_383;
@@ -21,35 +21,35 @@ const DECIMAL_PRECISION: u8 = 65;
 impl Binder<'_> {
     /// Returns the values that it took out of the statement, which has no parameters of its own.
     pub fn parameterize(&self, statement: &mut Statement) -> Vec<(Value, DataType)> {
-        let mut taken = Taken { binder: self, values: Vec::new() };
+        let mut extractor = Extractor { binder: self, values: Vec::new() };
         match statement {
             Statement::Query(query) => {
                 if let ast::QueryBody::Select(select) = &mut query.body
                     && query.with.is_none()
                     && let Some(table) = select.from.as_ref().and_then(|from| self.lone_table(from))
                 {
-                    select.filter.iter_mut().for_each(|filter| taken.condition(filter, &table));
+                    select.filter.iter_mut().for_each(|filter| extractor.condition(filter, &table));
                 }
             }
             Statement::Insert(insert) => {
                 if let ast::InsertSource::Values(rows) = &mut insert.source {
-                    rows.iter_mut().flatten().for_each(|value| taken.stored(value));
+                    rows.iter_mut().flatten().for_each(|value| extractor.stored(value));
                 }
             }
             Statement::Update(update) if update.with.is_none() => {
                 if let Some(table) = self.lone_table(&update.from) {
-                    update.assignments.iter_mut().for_each(|it| taken.stored(&mut it.value));
-                    update.filter.iter_mut().for_each(|filter| taken.condition(filter, &table));
+                    update.assignments.iter_mut().for_each(|it| extractor.stored(&mut it.value));
+                    update.filter.iter_mut().for_each(|filter| extractor.condition(filter, &table));
                 }
             }
             Statement::Delete(delete) if delete.with.is_none() => {
                 if let Some(table) = self.lone_table(&delete.from) {
-                    delete.filter.iter_mut().for_each(|filter| taken.condition(filter, &table));
+                    delete.filter.iter_mut().for_each(|filter| extractor.condition(filter, &table));
                 }
             }
             _ => {}
         }
-        taken.values
+        extractor.values
     }
 
     fn lone_table(&self, from: &TableRef) -> Option<Arc<Table>> {
@@ -58,12 +58,12 @@ impl Binder<'_> {
     }
 }
 
-struct Taken<'a> {
+struct Extractor<'a> {
     binder: &'a Binder<'a>,
     values: Vec<(Value, DataType)>,
 }
 
-impl Taken<'_> {
+impl Extractor<'_> {
     fn condition(&mut self, condition: &mut Expr, table: &Table) {
         match condition {
             Expr::And(terms) | Expr::Or(terms) => {

@@ -5,19 +5,12 @@ use reckon_error::Result;
 use reckon_sql::ast::{self, Privileges};
 use reckon_types::Value;
 
-use super::Binder;
+use super::binder::{Binder, WrittenTable};
 use crate::columns::{ColumnId, Origin};
 use crate::environment::definer_of;
 use crate::logical::Scan;
-use crate::{Need, Purpose, invalid_view};
-
-/// The one table that a statement writes. It needs SELECT only once a column of it is read.
-pub(super) struct Target {
-    database: String,
-    table: String,
-    /// The statement's own FROM has yet to name it.
-    awaits_from: bool,
-}
+use super::view::invalid_view;
+use crate::{Need, Purpose};
 
 impl Binder<'_> {
     /// For a write that names one table. One of several needs SELECT on each, and is asked for the
@@ -39,12 +32,12 @@ impl Binder<'_> {
         // A view's columns cannot be told from those of its tables, so a view needs SELECT at once.
         let awaits_from = !matches!(statement, S::Insert(_)) && self.find_view(name)?.is_none();
         let database = database.into();
-        self.target = Some(Target { database, table: name.name.clone(), awaits_from });
+        self.write.target = Some(WrittenTable { database, table: name.name.clone(), awaits_from });
         Ok(())
     }
 
     pub(super) fn authorize_read(&mut self, database: &str, table: &str) -> Result<()> {
-        if let Some(target) = self.target.as_mut().filter(|it| it.is(database, table))
+        if let Some(target) = self.write.target.as_mut().filter(|it| it.is(database, table))
             && std::mem::take(&mut target.awaits_from)
         {
             return Ok(());
@@ -53,7 +46,7 @@ impl Binder<'_> {
     }
 
     pub(super) fn authorize_column(&self, id: ColumnId) -> Result<()> {
-        match (&self.target, self.columns.origin(id)) {
+        match (&self.write.target, self.columns.origin(id)) {
             (Some(target), Origin::Stored(table, at))
                 if target.is(&table.database, &table.name) =>
             {
@@ -97,10 +90,4 @@ pub(super) fn needed_by(insert: &ast::Insert) -> Privileges {
     needed.set(Privileges::DELETE, insert.replace);
     needed.set(Privileges::UPDATE, !insert.on_duplicate.is_empty());
     needed
-}
-
-impl Target {
-    fn is(&self, database: &str, table: &str) -> bool {
-        self.database == database && self.table == table
-    }
 }

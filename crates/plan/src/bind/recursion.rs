@@ -5,24 +5,12 @@ use reckon_error::{Result, unsupported};
 use reckon_operators::{JoinKind, Step};
 use reckon_sql::ast::{self, QueryBody, SetOp, TableRef};
 
-use super::Binder;
-use super::common_table::{CommonTable, State};
-use super::query::BoundQuery;
-use super::scope::Output;
+use super::binder::Binder;
+use super::scope::{CommonTable, CommonTableState, SelfReference};
+use super::output::{BoundQuery, Output};
 use crate::columns::Origin;
 use crate::errors;
 use crate::logical::Logical;
-
-/// What the table's name means at some point of its own definition.
-#[derive(Clone)]
-pub(super) enum Itself {
-    /// Nothing, since the definition is no union.
-    OutsideUnion,
-    /// Nothing, since this is not the one place where a recursive part may name it.
-    Misplaced,
-    /// Its columns, in the FROM of the query at this depth.
-    Readable { outputs: Vec<Output>, depth: usize },
-}
 
 impl Binder<'_> {
     /// A table of WITH RECURSIVE, which need not name itself.
@@ -40,10 +28,10 @@ impl Binder<'_> {
         if is_union && reads_table(anchor, name) {
             return Err(errors::recursion_without_anchor(name));
         }
-        let (position, mut itself) = (self.common_tables.len(), table.clone());
+        let (position, mut itself) = (self.scope.common_tables.len(), table.clone());
         itself.state =
-            State::Itself(if is_union { Itself::Misplaced } else { Itself::OutsideUnion });
-        self.common_tables.push(itself);
+            CommonTableState::BeingDefined(if is_union { SelfReference::Misplaced } else { SelfReference::OutsideUnion });
+        self.scope.common_tables.push(itself);
         let Some((_, ends_with_all)) = parts.first().copied() else { return self.query(query) };
         if !query.order_by.is_empty() {
             return Err(unsupported("ORDER BY over UNION in recursive Common Table Expression"));
@@ -53,7 +41,7 @@ impl Binder<'_> {
             ));
         }
         self.nested_query(query.with.as_ref(), |binder| {
-            let anchor = binder.query_body(anchor)?;
+            let anchor = binder.query_body(anchor, &[])?;
             let column = |(at, output): (usize, &Output)| {
                 let name = columns.get(at).unwrap_or(&output.name).clone();
                 let data_type = binder.columns.data_type(output.id).clone();
@@ -66,8 +54,8 @@ impl Binder<'_> {
             let mut bound = vec![anchor];
             for (part, _) in parts.into_iter().rev() {
                 let readable =
-                    Itself::Readable { outputs: outputs.clone(), depth: binder.nesting.depth() };
-                binder.common_tables[position].state = State::Itself(readable);
+                    SelfReference::Readable { outputs: outputs.clone(), depth: binder.nesting.depth() };
+                binder.scope.common_tables[position].state = CommonTableState::BeingDefined(readable);
                 bound.push(binder.recursive_part(part, name)?);
             }
             if bound.iter().any(|part| part.outputs.len() != outputs.len()) {
@@ -77,7 +65,7 @@ impl Binder<'_> {
             let parts = bound.into_iter().map(|part| (part.plan, ids(&part.outputs))).collect();
             let plan =
                 Logical::Recursion { parts, defines: ids(&outputs), distinct: !ends_with_all };
-            Ok(BoundQuery { plan: plan.limit(binder.query_limit(query)?), outputs })
+            Ok(BoundQuery { plan: plan.limit(binder.query_limit(query.limit.as_ref())?), outputs })
         })
     }
 
@@ -88,7 +76,7 @@ impl Binder<'_> {
                 "ORDER BY / LIMIT / SELECT DISTINCT in recursive query block of Common Table Expression",
             ));
         }
-        let bound = self.query_body(part)?;
+        let bound = self.query_body(part, &[])?;
         let reads_itself =
             |plan: &Logical| plan.any_node(&|node| matches!(node, Logical::PreviousRound(_)));
         let aggregates = |node: &Logical| matches!(node, Logical::Step { step: Step::Aggregate(_) | Step::Window(_), input, .. } if reads_itself(input));
@@ -104,16 +92,16 @@ impl Binder<'_> {
 
     /// The common table at `position`, named inside its own definition.
     pub(super) fn previous_round(&mut self, position: usize) -> Result<BoundQuery> {
-        let CommonTable { definition, state, .. } = &mut self.common_tables[position];
-        match std::mem::replace(state, State::Itself(Itself::Misplaced)) {
-            State::Itself(Itself::Readable { mut outputs, depth })
+        let CommonTable { definition, state, .. } = &mut self.scope.common_tables[position];
+        match std::mem::replace(state, CommonTableState::BeingDefined(SelfReference::Misplaced)) {
+            CommonTableState::BeingDefined(SelfReference::Readable { mut outputs, depth })
                 if depth == self.nesting.depth() =>
             {
                 outputs.iter_mut().for_each(|output| output.id = self.columns.add_copy(output.id));
                 let plan = Logical::PreviousRound(outputs.iter().map(|output| output.id).collect());
                 Ok(BoundQuery { plan, outputs })
             }
-            State::Itself(Itself::OutsideUnion) => {
+            CommonTableState::BeingDefined(SelfReference::OutsideUnion) => {
                 Err(errors::recursion_without_union(&definition.name))
             }
             _ => Err(errors::recursion_misplaced(&definition.name)),

@@ -9,8 +9,9 @@ use reckon_operators::{JoinKind, SortKey};
 use reckon_sql::ast;
 use reckon_types::{DataType, NumberFormat, Value};
 
-use super::Binder;
-use super::scope::{Block, Clause};
+use super::binder::Binder;
+use super::block::QueryBlock;
+use super::clause::Clause;
 use crate::columns::{ColumnId, Origin};
 use crate::errors;
 use crate::logical::{JoinInput, Logical};
@@ -30,7 +31,7 @@ impl Binder<'_> {
     /// GROUP BY is not bound yet, so a column stands in for the call.
     pub(super) fn grouping_call(
         &mut self,
-        block: &mut Block,
+        block: &mut QueryBlock,
         clause: Clause,
         args: &[ast::Expr],
     ) -> Result<Expr> {
@@ -54,7 +55,7 @@ impl Binder<'_> {
     pub(super) fn rollup(
         &mut self,
         input: &mut Logical,
-        block: &Block,
+        block: &QueryBlock,
         group_by: &[Expr],
     ) -> Result<Rollup> {
         let number = |number: usize| Expr::literal(Value::Int(number as i64));

@@ -4,8 +4,9 @@ use reckon_error::{Result, unsupported};
 use reckon_expr::{CompareOp, Expr};
 use reckon_sql::ast;
 
-use super::Binder;
-use super::scope::{Block, Clause};
+use super::binder::Binder;
+use super::block::QueryBlock;
+use super::clause::Clause;
 use crate::errors;
 
 /// Ordering rows nests one level for each column.
@@ -14,7 +15,7 @@ const MAX_ORDERED_COLUMNS: usize = 64;
 impl Binder<'_> {
     pub(super) fn comparison(
         &mut self,
-        block: &mut Block,
+        block: &mut QueryBlock,
         clause: Clause,
         op: ast::CompareOp,
         left: &ast::Expr,
@@ -27,7 +28,7 @@ impl Binder<'_> {
 
     pub(super) fn in_list(
         &mut self,
-        block: &mut Block,
+        block: &mut QueryBlock,
         clause: Clause,
         needle: &ast::Expr,
         list: &[ast::Expr],
@@ -45,7 +46,7 @@ impl Binder<'_> {
     /// `left op ANY (query)`, or `ALL`, which holds unless the opposite holds for any row.
     pub(super) fn quantified(
         &mut self,
-        block: &mut Block,
+        block: &mut QueryBlock,
         clause: Clause,
         (op, all): (ast::CompareOp, bool),
         left: &ast::Expr,
@@ -72,7 +73,7 @@ impl Binder<'_> {
         Ok(if all { Expr::not(any) } else { any })
     }
 
-    fn operand(&mut self, block: &mut Block, clause: Clause, side: &ast::Expr) -> Result<Operand> {
+    fn operand(&mut self, block: &mut QueryBlock, clause: Clause, side: &ast::Expr) -> Result<Operand> {
         let mut items: Vec<Operand> = match side {
             ast::Expr::Row(items) => {
                 items.iter().map(|item| self.operand(block, clause, item)).collect::<Result<_>>()?

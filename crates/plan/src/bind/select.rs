@@ -7,34 +7,31 @@ use reckon_operators::{Limit, SortKey, Step};
 use reckon_sql::ast;
 use reckon_types::{DataType, Value};
 
-use super::Binder;
-use super::query::BoundQuery;
-use super::scope::{Block, Clause, Item, Output};
-use crate::columns::{self, ColumnId};
+use super::binder::Binder;
+use super::query::Trailing;
+use super::block::{QueryBlock, Item};
+use super::output::{BoundQuery, Output};
+use super::clause::Clause;
 use crate::errors;
 use crate::logical::Logical;
 
 impl Binder<'_> {
-    /// `query` gives the clauses that follow.
-    pub(super) fn select(
-        &mut self,
-        select: &ast::Select,
-        query: &ast::Query,
-    ) -> Result<BoundQuery> {
+    pub(super) fn select(&mut self, select: &ast::Select, trailing: Trailing) -> Result<BoundQuery> {
         if select.calc_found_rows {
             return Err(errors::misplaced_option("SQL_CALC_FOUND_ROWS"));
         }
-        let (named_windows, has_rollup) = (select.windows.clone(), select.rollup);
-        let block = &mut Block { named_windows, has_rollup, ..Block::default() };
+        let block = &mut QueryBlock {
+            named_windows: select.windows.clone(),
+            has_rollup: select.rollup,
+            ..QueryBlock::default()
+        };
         let mut plan = match &select.from {
-            Some(from) => self.from(from, &select.hints, block)?,
+            Some(from) => self.from(from, block)?,
             None => Logical::Dual,
         };
-        self.warn_of_unusable_hints(&select.hints, block);
-        if select.straight_join {
-            block.relations.windows(2).for_each(|pair| self.read_in_order(&pair[..1], &pair[1..]));
-        }
-        let mut locks = self.row_locks(block, &query.locks, &mut plan)?;
+        let straight_join = select.straight_join.then_some(&ast::Hint::StraightJoin);
+        self.add_hints(block, select.hints.iter().chain(straight_join));
+        let mut locks = self.row_locks(block, trailing.locks, &mut plan)?;
 
         for item in &select.items {
             self.add_item(block, item)?;
@@ -45,9 +42,9 @@ impl Binder<'_> {
         let having = select.having.as_ref().map(|having| self.expr(block, Clause::Having, having));
         let mut having = having.transpose()?;
         let aggregated = !group_by.is_empty() || !block.aggregates.is_empty();
-        let mut order = self.order_by(block, &query.order_by, aggregated)?;
+        let mut order = self.order_by(block, trailing.order_by, aggregated)?;
 
-        self.check_named_windows(block)?;
+        self.check_named_windows(block, &select.windows)?;
         if let Some(filter) = filter {
             plan = plan.filter(filter);
         }
@@ -74,13 +71,20 @@ impl Binder<'_> {
         plan = plan.compute(block.take_pending(order.iter().map(|key| &key.expr))).sort(order);
         // Rows that are skipped must not count towards the limit.
         plan = plan.lock(locks.extract_if(.., |(lock, _)| lock.wait == ast::LockWait::SkipLocked));
-        plan = plan.limit(self.query_limit(query)?).lock(locks).compute(block.take_all_pending());
+        plan = plan.limit(self.query_limit(trailing.limit)?).lock(locks).compute(block.take_all_pending());
         Ok(BoundQuery { plan, outputs: block.outputs() })
     }
 
-    fn add_item(&mut self, block: &mut Block, item: &ast::SelectItem) -> Result<()> {
+    fn add_item(&mut self, block: &mut QueryBlock, item: &ast::SelectItem) -> Result<()> {
         let (written, alias, text) = match item {
-            ast::SelectItem::Wildcard(table) => return self.add_wildcard(block, table.as_ref()),
+            ast::SelectItem::Wildcard(table) => {
+                let places = block.add_wildcard(table.as_ref())?;
+                if let Some(resolved) = &mut self.resolved {
+                    let names = places.into_iter().map(|place| block.full_name(place));
+                    resolved.wildcards.insert(item, names.collect());
+                }
+                return Ok(());
+            }
             ast::SelectItem::Expr { expr, alias, text } => (expr, alias, text),
         };
         let expr = self.expr(block, Clause::Select, written)?;
@@ -96,32 +100,7 @@ impl Binder<'_> {
         Ok(())
     }
 
-    pub(super) fn add_wildcard(
-        &self,
-        block: &mut Block,
-        only: Option<&ast::TableName>,
-    ) -> Result<()> {
-        let mut places = match only {
-            Some(table) => block.places_in(table.schema.as_deref(), &table.name),
-            None => block.visible.clone(),
-        };
-        if places.is_empty() {
-            return Err(only
-                .map_or_else(errors::no_tables_used, |table| errors::unknown_table(&table.name)));
-        }
-        places.retain(|place| block.is_listed(*place));
-        for place in places {
-            let (name, table) =
-                (block.name_at(place).into(), block.relations[place.0].alias.clone());
-            block.items.push(Item {
-                output: Output { id: block.id_at(place), name, table },
-                pending: None,
-            });
-        }
-        Ok(())
-    }
-
-    fn group_by(&mut self, block: &mut Block, keys: &[ast::Expr]) -> Result<Vec<Expr>> {
+    fn group_by(&mut self, block: &mut QueryBlock, keys: &[ast::Expr]) -> Result<Vec<Expr>> {
         let mut bound = Vec::with_capacity(keys.len());
         for key in keys {
             let key = match block.item_at(key, Clause::GroupBy)? {
@@ -137,7 +116,7 @@ impl Binder<'_> {
     }
 
     /// What GROUP BY means by an entry of the select list.
-    pub(super) fn grouping_key(&self, block: &Block, item: &Item) -> Result<Expr> {
+    pub(super) fn grouping_key(&self, block: &QueryBlock, item: &Item) -> Result<Expr> {
         let Output { id, name, .. } = &item.output;
         if block.depends_on_aggregate(*id) || block.depends_on_window(*id) {
             return Err(errors::cannot_group_on(name));
@@ -147,7 +126,7 @@ impl Binder<'_> {
 
     pub(super) fn order_by(
         &mut self,
-        block: &mut Block,
+        block: &mut QueryBlock,
         keys: &[ast::OrderItem],
         aggregated: bool,
     ) -> Result<Vec<SortKey>> {
@@ -157,10 +136,16 @@ impl Binder<'_> {
                 ast::Expr::Column(name) => block.item_named(name, Clause::OrderBy)?,
                 other => block.item_at(other, Clause::OrderBy)?,
             };
-            let expr = match item {
-                Some(item) => self.columns.reference(item.output.id),
+            let selected = item.map(|item| item.output.id);
+            let expr = match selected {
+                Some(id) => self.columns.reference(id),
                 None => self.expr(block, Clause::OrderBy, &key.expr)?,
             };
+            if let (Some(resolved), ast::Expr::Column(name), Some(id)) =
+                (&mut self.resolved, &key.expr, selected)
+            {
+                resolved.add_column(block, Clause::OrderBy, name, id);
+            }
             if !aggregated && !block.aggregates.is_empty() {
                 return Err(errors::aggregate_in_order_by(number));
             }
@@ -171,7 +156,7 @@ impl Binder<'_> {
 
     pub(super) fn sort_keys(
         &mut self,
-        block: &mut Block,
+        block: &mut QueryBlock,
         clause: Clause,
         keys: &[ast::OrderItem],
     ) -> Result<Vec<SortKey>> {
@@ -182,35 +167,8 @@ impl Binder<'_> {
     }
 
     pub(super) fn limit(&mut self, count: &ast::Expr, offset: Option<&ast::Expr>) -> Result<Limit> {
-        let mut bind = |expr| self.expr(&mut Block::default(), Clause::Value, expr);
+        let mut bind = |expr| self.expr(&mut QueryBlock::default(), Clause::Value, expr);
         let zero = || Ok(Expr::constant(Value::UInt(0), DataType::BIGINT_UNSIGNED));
         Ok(Limit { count: bind(count)?, offset: offset.map_or_else(zero, bind)? })
-    }
-}
-
-impl Block {
-    /// The entry of the select list that an integer in GROUP BY or ORDER BY stands for.
-    pub(super) fn item_at(&self, key: &ast::Expr, clause: Clause) -> Result<Option<&Item>> {
-        let ast::Expr::Literal(ast::Literal::Integer(number)) = key else { return Ok(None) };
-        let item = (*number as usize).checked_sub(1).and_then(|position| self.items.get(position));
-        item.map(Some).ok_or_else(|| errors::unknown_column(number, clause.name()))
-    }
-
-    /// The entries that `exprs` read and no step computes yet.
-    fn take_pending<'e>(
-        &mut self,
-        exprs: impl IntoIterator<Item = &'e Expr>,
-    ) -> Vec<(ColumnId, Expr)> {
-        let mut read = Vec::new();
-        columns::collect(exprs, &mut read);
-        let items = self.items.iter_mut().filter(|item| read.contains(&item.output.id));
-        items.filter_map(|item| Some((item.output.id, item.pending.take()?))).collect()
-    }
-
-    pub(super) fn take_all_pending(&mut self) -> Vec<(ColumnId, Expr)> {
-        self.items
-            .iter_mut()
-            .filter_map(|item| Some((item.output.id, item.pending.take()?)))
-            .collect()
     }
 }

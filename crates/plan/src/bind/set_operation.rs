@@ -6,9 +6,10 @@ use reckon_operators::{AggregateCall, Aggregation, Phase, SortKey, Step, Window,
 use reckon_sql::ast::{self, QueryBody, SetOp};
 use reckon_types::{DataType, Value};
 
-use super::Binder;
-use super::query::BoundQuery;
-use super::scope::{Block, Clause, Output};
+use super::binder::Binder;
+use super::block::QueryBlock;
+use super::clause::Clause;
+use super::output::{BoundQuery, Output};
 use crate::columns::{ColumnId, Origin};
 use crate::errors;
 use crate::logical::Logical;
@@ -20,27 +21,28 @@ impl Binder<'_> {
         all: bool,
         mut left: &QueryBody,
         right: &QueryBody,
+        locks: &[ast::LockClause],
     ) -> Result<BoundQuery> {
         // A chain of unions is one, unless an earlier part removes duplicates and this does not.
-        let mut bodies = vec![right];
+        let mut bodies = vec![(right, locks)];
         while let (
             SetOp::Union,
             QueryBody::SetOperation { op: SetOp::Union, all: earlier, left: before, right },
         ) = (op, left)
             && (*earlier || !all)
         {
-            bodies.push(right);
+            bodies.push((right, &[]));
             left = before;
         }
-        bodies.push(left);
-        let branches =
-            bodies.into_iter().rev().map(|body| self.query_body(body)).collect::<Result<_>>()?;
+        bodies.push((left, &[]));
+        let branches = bodies.into_iter().rev().map(|(body, locks)| self.query_body(body, locks));
+        let branches = branches.collect::<Result<_>>()?;
         let mut union = self.union(branches)?;
         let keys = union.outputs.iter().map(|output| output.id).collect();
         union.plan = match (op, all) {
             (SetOp::Union, true) => union.plan,
             (SetOp::Union, false) => self.grouped_by(union.plan, keys, Vec::new()),
-            _ => self.by_sides(union.plan, keys, op, all)?,
+            _ => self.intersect_or_except(union.plan, keys, op, all)?,
         };
         Ok(union)
     }
@@ -51,7 +53,7 @@ impl Binder<'_> {
             if row.len() != rows[0].len() || row.is_empty() {
                 return Err(errors::value_count(number));
             }
-            let exprs = self.exprs(&mut Block::default(), Clause::Value, row)?;
+            let exprs = self.exprs(&mut QueryBlock::default(), Clause::Value, row)?;
             let computed: Vec<_> =
                 exprs.into_iter().map(|expr| (self.columns.add_computed(&expr), expr)).collect();
             let output = |(position, (id, _)): (usize, &(ColumnId, Expr))| {
@@ -98,7 +100,7 @@ impl Binder<'_> {
     /// INTERSECT or EXCEPT over the union of their two sides. Each row is marked with its side, and a
     /// group of equal rows is kept by the least and the greatest of its marks. For ALL, a side's equal
     /// rows are numbered first, so that each meets only the one with its number.
-    fn by_sides(
+    fn intersect_or_except(
         &mut self,
         mut rows: Logical,
         mut keys: Vec<ColumnId>,

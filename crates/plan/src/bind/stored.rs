@@ -9,8 +9,9 @@ use reckon_expr::Expr;
 use reckon_sql::{Dialect, ast, parse_expression};
 use reckon_types::{DataType, StringKind, Value};
 
-use super::Binder;
-use super::scope::{Block, Clause};
+use super::binder::Binder;
+use super::block::QueryBlock;
+use super::clause::Clause;
 use crate::columns::Origin;
 use crate::errors;
 use crate::logical::Scan;
@@ -19,13 +20,14 @@ impl Binder<'_> {
     /// The expression over the table's columns by position. It is typed alike in every session.
     pub fn stored_expr(&mut self, table: &Arc<Table>, text: &str) -> Result<Expr> {
         let tree = parse_expression(text.as_bytes(), &Dialect::default())?;
-        let block = &mut Block::default();
+        let block = &mut QueryBlock::default();
         let first = self.add_relation(table, &table.name, block)[0];
         let own = mem::take(&mut self.settings.expressions);
         // What the table reads of itself takes no privilege.
-        let target = self.target.take();
+        let target = self.write.target.take();
         let bound = self.expr(block, Clause::Value, &tree);
-        (self.settings.expressions, self.target) = (own, target);
+        self.settings.expressions = own;
+        self.write.target = target;
         let mut expr = bound?;
         expr.map_columns(&mut |id| id - first);
         Ok(expr)
@@ -51,11 +53,11 @@ impl Binder<'_> {
     /// `DEFAULT(column)`
     pub(super) fn default_of(
         &mut self,
-        block: &mut Block,
+        block: &QueryBlock,
         clause: Clause,
         name: &ast::ColumnName,
     ) -> Result<Expr> {
-        let found = self.expr(block, clause, &ast::Expr::Column(Box::new(name.clone())))?;
+        let found = self.column(block, clause, name)?;
         let Some(Origin::Stored(table, at)) = found.as_column().map(|id| self.columns.origin(id))
         else {
             return Err(errors::no_default(&name.name));
@@ -64,7 +66,7 @@ impl Binder<'_> {
         let value = match (&column.default, &column.data_type) {
             (ColumnDefault::Expr(_), _) => return Err(errors::default_is_expression()),
             (ColumnDefault::Value(stored), data_type @ DataType::Timestamp { .. }) => {
-                self.reusable = false;
+                self.dependencies.on_this_execution = true;
                 stored.value(data_type)?.from_utc(&self.cx.time_zone)
             }
             (ColumnDefault::Value(stored), data_type) => stored.value(data_type)?,

@@ -4,21 +4,22 @@ use std::sync::Arc;
 
 use reckon_error::Result;
 use reckon_expr::{CompareOp, Expr, ExprKind};
-use reckon_operators::{JoinKey, Limit};
+use reckon_operators::JoinKey;
 use reckon_sql::ast;
 use reckon_types::{DataType, Value};
 
-use super::Binder;
-use super::scope::{Block, Clause};
+use super::binder::Binder;
+use super::block::QueryBlock;
+use super::clause::Clause;
 use crate::columns::ColumnId;
 use crate::logical::conjuncts;
 use crate::nested::BoundSubquery;
-use crate::{Answer, AnyTest, Subquery, errors};
+use crate::{Answer, AnyTest, errors};
 
 impl Binder<'_> {
     pub(super) fn exists(
         &mut self,
-        block: &mut Block,
+        block: &mut QueryBlock,
         clause: Clause,
         query: &ast::Query,
     ) -> Result<Expr> {
@@ -33,7 +34,7 @@ impl Binder<'_> {
 
     pub(super) fn scalar_subquery(
         &mut self,
-        block: &mut Block,
+        block: &mut QueryBlock,
         clause: Clause,
         query: &ast::Query,
     ) -> Result<Expr> {
@@ -47,7 +48,7 @@ impl Binder<'_> {
     /// An expression for each column of the query's only row.
     pub(super) fn row_subquery(
         &mut self,
-        block: &mut Block,
+        block: &mut QueryBlock,
         clause: Clause,
         query: &ast::Query,
     ) -> Result<Vec<Expr>> {
@@ -67,7 +68,7 @@ impl Binder<'_> {
     /// Whether `operands op row` holds for any row of the query.
     pub(super) fn any_row(
         &mut self,
-        block: &mut Block,
+        block: &mut QueryBlock,
         clause: Clause,
         (op, operands): (CompareOp, Vec<Expr>),
         query: &ast::Query,
@@ -87,7 +88,7 @@ impl Binder<'_> {
     /// Returns its id, and the values that it takes from around it.
     fn subquery(
         &mut self,
-        block: &mut Block,
+        block: &mut QueryBlock,
         clause: Clause,
         query: &ast::Query,
     ) -> Result<(usize, Vec<Expr>)> {
@@ -101,34 +102,9 @@ impl Binder<'_> {
             correlated: arguments.len(),
             volatile: enclosing.volatile,
             is_joined: false,
-            is_asked: false,
+            is_still_called: false,
         });
         Ok((self.nested.subqueries.len() - 1, arguments))
-    }
-
-    /// From the outside in, since planning one may turn those inside it into joins.
-    pub(super) fn plan_subqueries(&mut self) -> Vec<Option<Subquery>> {
-        let count = self.nested.subqueries.len();
-        let plan = |id: usize| {
-            let bound = &mut self.nested.subqueries[id];
-            if std::mem::replace(&mut bound.is_joined, true) && !bound.is_asked {
-                return None;
-            }
-            let (answer, correlated, volatile) =
-                (bound.answer.clone(), bound.correlated, bound.volatile);
-            let enough = match answer {
-                Answer::Exists => Some(Limit::new(0, 1)),
-                Answer::Scalar => Some(Limit::new(0, 2)),
-                Answer::Any(_) => None,
-            };
-            let (plan, outputs) =
-                (std::mem::take(&mut bound.plan).limit(enough), bound.outputs.clone());
-            let source = self.optimize_with(plan, outputs.into_iter(), correlated);
-            Some(Subquery { source, answer, correlated, volatile })
-        };
-        let mut planned: Vec<_> = (0..count).rev().map(plan).collect();
-        planned.reverse();
-        planned
     }
 }
 

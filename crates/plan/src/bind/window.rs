@@ -6,17 +6,26 @@ use reckon_expr::Expr;
 use reckon_operators::{Bound, Frame, SortKey, Units, Window, WindowCall};
 use reckon_sql::ast;
 
-use super::Binder;
-use super::scope::{Block, Clause};
+use super::binder::Binder;
+use super::block::QueryBlock;
+use super::clause::Clause;
 use crate::errors;
 
 /// As in MySQL.
 const MAX_WINDOWS: usize = 127;
 
+/// A window's own clauses, and those that it takes from the named window that it builds on.
+#[derive(Clone, Copy)]
+struct WindowClauses<'q> {
+    partition_by: &'q [ast::Expr],
+    order_by: &'q [ast::OrderItem],
+    frame: Option<&'q ast::Frame>,
+}
+
 impl Binder<'_> {
     pub(super) fn window_call(
         &mut self,
-        block: &mut Block,
+        block: &mut QueryBlock,
         clause: Clause,
         function: &ast::Function,
         spec: &ast::WindowSpec,
@@ -27,10 +36,13 @@ impl Binder<'_> {
         if function.distinct {
             return Err(unsupported("<window function>(DISTINCT ..)"));
         }
-        let spec = inherit(spec, &block.named_windows, 0)?;
-        let (partition_by, order_by) = self.window_keys(block, &spec)?;
+        // No other window call can stand inside this one, so nothing misses them meanwhile.
+        let named = std::mem::take(&mut block.named_windows);
+        let spec = inherit(spec, &named, 0)?;
+        let (partition_by, order_by) = self.window_keys(block, spec)?;
         let args = self.exprs(block, Clause::Window, &function.args)?;
-        let frame = spec.frame.map(|frame| self.frame(&frame)).transpose()?;
+        let frame = spec.frame.map(|frame| self.frame(frame)).transpose()?;
+        block.named_windows = named;
         let call =
             WindowCall::new(&function.name, args, frame, &order_by, &self.settings.expressions)?;
 
@@ -53,8 +65,7 @@ impl Binder<'_> {
     }
 
     /// A WINDOW clause has to be sound even where no function uses it.
-    pub(super) fn check_named_windows(&mut self, block: &mut Block) -> Result<()> {
-        let named = &block.named_windows.clone();
+    pub(super) fn check_named_windows(&mut self, block: &mut QueryBlock, named: &[(String, ast::WindowSpec)]) -> Result<()> {
         if named.len() > MAX_WINDOWS {
             return Err(errors::too_many_windows(named.len(), MAX_WINDOWS));
         }
@@ -63,7 +74,7 @@ impl Binder<'_> {
             if named[..position].iter().any(|(earlier, _)| same_name(earlier, name)) {
                 return Err(errors::window_defined_twice(name));
             }
-            self.window_keys(block, &inherit(spec, named, 0)?)?;
+            self.window_keys(block, inherit(spec, named, 0)?)?;
         }
         block.aggregates.truncate(aggregates);
         Ok(())
@@ -71,20 +82,20 @@ impl Binder<'_> {
 
     fn window_keys(
         &mut self,
-        block: &mut Block,
-        spec: &ast::WindowSpec,
+        block: &mut QueryBlock,
+        spec: WindowClauses,
     ) -> Result<(Vec<Expr>, Vec<SortKey>)> {
         let mut keys = spec.partition_by.iter().chain(spec.order_by.iter().map(|key| &key.expr));
         if keys.any(|key| matches!(key, ast::Expr::Literal(ast::Literal::Integer(_)))) {
             return Err(errors::window_key_is_position());
         }
-        let partition_by = self.exprs(block, Clause::Window, &spec.partition_by)?;
-        Ok((partition_by, self.sort_keys(block, Clause::Window, &spec.order_by)?))
+        let partition_by = self.exprs(block, Clause::Window, spec.partition_by)?;
+        Ok((partition_by, self.sort_keys(block, Clause::Window, spec.order_by)?))
     }
 
     fn frame(&mut self, frame: &ast::Frame) -> Result<Frame> {
         let mut offset = |offset: &ast::FrameOffset| {
-            self.expr(&mut Block::default(), Clause::Value, &offset.amount)
+            self.expr(&mut QueryBlock::default(), Clause::Value, &offset.amount)
         };
         let mut bound = |bound: &ast::FrameBound| -> Result<Bound> {
             Ok(match bound {
@@ -109,13 +120,15 @@ impl Binder<'_> {
     }
 }
 
-/// `spec` with what it takes from the named window that it builds on.
-fn inherit(
-    spec: &ast::WindowSpec,
-    named: &[(String, ast::WindowSpec)],
+fn inherit<'q>(
+    spec: &'q ast::WindowSpec,
+    named: &'q [(String, ast::WindowSpec)],
     depth: usize,
-) -> Result<ast::WindowSpec> {
-    let Some(name) = &spec.base else { return Ok(spec.clone()) };
+) -> Result<WindowClauses<'q>> {
+    let Some(name) = &spec.base else {
+        let ast::WindowSpec { partition_by, order_by, frame, .. } = spec;
+        return Ok(WindowClauses { partition_by, order_by, frame: frame.as_ref() });
+    };
     let (_, base) = named
         .iter()
         .find(|(other, _)| same_name(other, name))
@@ -134,7 +147,9 @@ fn inherit(
     if !merged.order_by.is_empty() && !spec.order_by.is_empty() {
         return Err(errors::window_reordered(name));
     }
-    merged.order_by.extend(spec.order_by.iter().cloned());
-    merged.frame = merged.frame.or_else(|| spec.frame.clone());
+    if merged.order_by.is_empty() {
+        merged.order_by = &spec.order_by;
+    }
+    merged.frame = merged.frame.or(spec.frame.as_ref());
     Ok(merged)
 }

@@ -6,12 +6,11 @@ mod walk;
 use std::sync::Arc;
 
 pub(crate) use joins::{JoinInput, Joins, MAX_JOIN_INPUTS};
-use reckon_catalog::{Field, KeyPart, KeyRef, SystemTable, Table};
+use reckon_catalog::{Field, KeyPart, SystemTable, Table};
 use reckon_expr::{Expr, ExprKind};
 use reckon_operators::{Limit, SortKey, Step};
 pub(crate) use walk::substitute_parameters;
 
-use crate::RowLock;
 use crate::columns::ColumnId;
 
 #[derive(Clone, Default)]
@@ -67,6 +66,13 @@ pub(crate) enum Logical {
     },
 }
 
+#[derive(Clone, Copy)]
+pub struct RowLock {
+    pub exclusive: bool,
+    /// What to do about a row that another transaction holds.
+    pub wait: reckon_sql::ast::LockWait,
+}
+
 #[derive(Clone)]
 pub(crate) struct Scan {
     pub(crate) table: Arc<Table>,
@@ -77,8 +83,6 @@ pub(crate) struct Scan {
     pub(crate) filters: Vec<Expr>,
     /// The definitions of the generated columns that keys hold, each with the column.
     pub(crate) generated: Vec<(Expr, Expr)>,
-    /// The access paths that the hints allow.
-    pub(crate) paths: Vec<KeyRef>,
     pub(crate) joined: Option<JoinedKeys>,
 }
 

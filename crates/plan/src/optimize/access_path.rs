@@ -42,14 +42,15 @@ pub(super) enum Method {
     LookUp,
 }
 
-/// The cheapest path, and whether other values of the parameters might have led to another.
+/// The cheapest path by one of `keys`, and whether other values of the parameters might have led to another.
 pub(super) fn choose(
     scan: &Scan,
+    keys: &[KeyRef],
     needed: &[ColumnId],
     wanted: Wanted,
     estimator: &Estimator,
 ) -> (AccessPath, bool) {
-    let mut paths = paths(scan, needed, wanted, estimator);
+    let mut paths = paths(scan, keys, needed, wanted, estimator);
     if let Some(position) =
         paths.iter().position(|path| path.method == Method::Get && path.reads_one_row())
     {
@@ -77,6 +78,7 @@ pub(super) fn choose(
 /// `None` if no index serves the key.
 pub(super) fn probe_cost(
     scan: &Scan,
+    keys: &[KeyRef],
     needed: &[ColumnId],
     estimator: &Estimator,
 ) -> Option<(f64, f64)> {
@@ -87,18 +89,19 @@ pub(super) fn probe_cost(
             path.fraction,
         )
     };
-    let paths = paths(scan, needed, Wanted::default(), estimator);
+    let paths = paths(scan, keys, needed, Wanted::default(), estimator);
     paths.into_iter().map(of_path).min_by(|a, b| a.0.total_cmp(&b.0))
 }
 
 /// A narrowed scan has only those that use its keys.
 fn paths(
     scan: &Scan,
+    keys: &[KeyRef],
     needed: &[ColumnId],
     wanted: Wanted,
     estimator: &Estimator,
 ) -> Vec<AccessPath> {
-    let all = scan.paths.iter().map(|index| path(scan, *index, needed, wanted, estimator));
+    let all = keys.iter().map(|index| path(scan, *index, needed, wanted, estimator));
     all.filter(|path| path.access.is_joined() == scan.joined.is_some()).collect()
 }
 

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use super::{Optimizer, position};
 use crate::columns::ColumnId;
 use crate::logical::Logical;
-use crate::rewrite::Rewriter;
+use crate::nested::BoundCommonTable;
 use crate::{CommonTable, Node, Operation, Recursion};
 
 /// The rows that one round of a recursion is taken to add, and the number of rounds.
@@ -19,12 +19,9 @@ impl Optimizer<'_> {
         needed: &[ColumnId],
     ) -> Node {
         let table = self.nested.common_tables[id].planned.clone().unwrap_or_else(|| {
-            let (bound, parameters) = (&self.nested.common_tables[id], self.statement_parameters);
-            let (plan, outputs) = (bound.plan.clone(), bound.outputs.clone());
-            let plan =
-                Rewriter { columns: self.columns, nested: self.nested, parameters }.rewrite(plan);
-            let source = self.with_parameters(parameters, |this| this.plan_exactly(plan, &outputs));
-            let table = Arc::new(CommonTable { source, parameters });
+            let BoundCommonTable { plan, outputs, .. } = &self.nested.common_tables[id];
+            let source = self.rewrite_and_plan(plan.clone(), &outputs.clone(), 0);
+            let table = Arc::new(CommonTable { source, parameters: self.statement_parameters });
             self.nested.common_tables[id].planned.insert(table).clone()
         });
         let stage = self.stage(table.source.stage.estimated_rows, needed.to_vec());

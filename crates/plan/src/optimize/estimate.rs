@@ -12,7 +12,7 @@ use super::access_path::searched_parts;
 use crate::access::{Condition, Edge, Interval};
 use crate::columns::{self, Columns, Origin};
 use crate::logical::{JoinedKeys, Scan};
-use crate::{Environment, KeyAccess};
+use crate::{KeyAccess, Statistics};
 
 /// For a table whose size is not known.
 const GUESSED_ROWS: f64 = 10_000.0;
@@ -38,9 +38,9 @@ pub(super) struct Estimator<'a> {
 }
 
 impl<'a> Estimator<'a> {
-    pub(super) fn new(env: &dyn Environment, statement: &'a Context, scan: &'a Scan) -> Self {
-        let rows = table_rows(env, &scan.table);
-        Self { scan, rows, stats: env.statistics(&scan.table), statement, quiet: OnceCell::new() }
+    pub(super) fn new(statistics: &dyn Statistics, statement: &'a Context, scan: &'a Scan) -> Self {
+        let rows = table_rows(statistics, &scan.table);
+        Self { scan, rows, stats: statistics.analyzed(&scan.table), statement, quiet: OnceCell::new() }
     }
 
     pub(super) fn rows(&self) -> f64 {
@@ -246,20 +246,20 @@ impl<'a> Estimator<'a> {
 }
 
 /// What is known of the values of an expression.
-pub(super) struct Values {
+pub(super) struct Cardinality {
     pub(super) distinct: Option<f64>,
     /// Of the table that they come from, before any filter.
     pub(super) rows: f64,
 }
 
 /// `rows` stands in for the table's, if the values are not a table's column.
-pub(super) fn values(env: &dyn Environment, columns: &Columns, rows: f64, expr: &Expr) -> Values {
+pub(super) fn cardinality(statistics: &dyn Statistics, columns: &Columns, rows: f64, expr: &Expr) -> Cardinality {
     let column = if let ExprKind::Cast { input, .. } = &expr.kind { input } else { expr };
     let Some(Origin::Stored(table, position)) = column.as_column().map(|id| columns.origin(id))
     else {
-        return Values { distinct: None, rows };
+        return Cardinality { distinct: None, rows };
     };
-    let rows = table_rows(env, table);
+    let rows = table_rows(statistics, table);
     let unique = table.indexes.iter().filter(|index| index.is_unique()).map(|index| &index.parts);
     let is_key = unique
         .chain([&table.primary_key])
@@ -267,21 +267,21 @@ pub(super) fn values(env: &dyn Environment, columns: &Columns, rows: f64, expr: 
     let analyzed = || {
         let subject = Subject::Column(table.columns[*position].id);
         let measures =
-            env.statistics(table)?.get(table, subject).filter(|it| it.rows > 0)?.measures();
+            statistics.analyzed(table)?.get(table, subject).filter(|it| it.rows > 0)?.measures();
         Some((measures.distinct + measures.nulls.min(1)) as f64)
     };
-    Values { distinct: is_key.then_some(rows).or_else(analyzed), rows }
+    Cardinality { distinct: is_key.then_some(rows).or_else(analyzed), rows }
 }
 
 /// How many groups `keys` make of `rows` rows.
-pub(super) fn groups(env: &dyn Environment, columns: &Columns, rows: f64, keys: &[Expr]) -> f64 {
+pub(super) fn groups(statistics: &dyn Statistics, columns: &Columns, rows: f64, keys: &[Expr]) -> f64 {
     let known: Option<f64> =
-        keys.iter().map(|key| values(env, columns, rows, key).distinct).product();
+        keys.iter().map(|key| cardinality(statistics, columns, rows, key).distinct).product();
     known.map_or(rows * GUESSED_FILTER, |groups| groups.min(rows.max(1.0)))
 }
 
-fn table_rows(env: &dyn Environment, table: &Table) -> f64 {
-    env.row_count(table).map_or(GUESSED_ROWS, |rows| rows.max(1) as f64)
+fn table_rows(statistics: &dyn Statistics, table: &Table) -> f64 {
+    statistics.row_count(table).map_or(GUESSED_ROWS, |rows| rows.max(1) as f64)
 }
 
 fn guess(condition: &Condition) -> f64 {

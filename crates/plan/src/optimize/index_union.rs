@@ -18,7 +18,7 @@ impl Optimizer<'_> {
     /// Also tells whether the rows come in the wanted order.
     pub(super) fn scan(&mut self, scan: Scan, needed: &[ColumnId], wanted: Wanted) -> (Node, bool) {
         let may_split = scan.filters.iter().any(|filter| branches_of(filter).is_some())
-            && scan.paths.len() > 1
+            && self.hints.keys_for(&scan).len() > 1
             && scan.joined.is_none()
             && scan.filters.iter().all(|it| it.is_deterministic() && !has_subquery(it));
         if !may_split {

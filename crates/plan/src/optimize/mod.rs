@@ -7,52 +7,55 @@ mod cost;
 mod estimate;
 mod extremes;
 mod group_keys;
+mod hints;
 mod index_union;
 mod join;
 mod push_down;
 mod scan;
+mod statement;
 
 use std::sync::Arc;
 
 use access_path::Wanted;
-pub(crate) use join::{JoinHints, MethodHint};
+use hints::ResolvedHints;
 use reckon_expr::{Context, Expr};
 use reckon_operators::{Aggregation, Limit, SortKey, Step};
+pub use statement::optimize;
 
 use crate::columns::{self, ColumnId, Columns, Origin, reads_any};
 use crate::logical::Logical;
 use crate::nested::Nested;
-use crate::{Environment, Node, Operation, Settings, Stage};
+use crate::{Node, Operation, Settings, Stage, Statistics};
 
 /// The id of an INSERT, UPDATE or DELETE, above the nodes that feed it.
 pub(crate) const WRITER_ID: usize = 1;
 const GUESSED_SYSTEM_ROWS: f64 = 100.0;
 
-pub(crate) struct Optimizer<'a> {
-    pub(crate) env: &'a dyn Environment,
-    pub(crate) cx: &'a Context,
-    pub(crate) settings: &'a Settings,
-    pub(crate) columns: &'a mut Columns,
-    pub(crate) nested: &'a mut Nested,
-    pub(crate) join_hints: &'a mut JoinHints,
-    pub(crate) effort: &'a mut Effort,
-    pub(crate) statement_parameters: usize,
+struct Optimizer<'a> {
+    statistics: &'a dyn Statistics,
+    cx: &'a Context,
+    settings: &'a Settings,
+    columns: &'a mut Columns,
+    nested: &'a mut Nested,
+    hints: ResolvedHints,
+    search: SearchState,
+    statement_parameters: usize,
     /// How many parameters this part of the plan runs with. A join adds its own after them.
-    pub(crate) parameters: usize,
+    parameters: usize,
 }
 
 /// What the optimizer keeps track of over all parts of a statement.
-pub(crate) struct Effort {
+struct SearchState {
     last_id: usize,
     /// How many more times an input of a join that is no plain table may be planned another way.
     replans_left: usize,
     /// An estimate could have changed with the values of the parameters.
     used_values: bool,
     /// Other values of the parameters might have led to another plan.
-    pub(crate) chose_by_values: bool,
+    chose_by_values: bool,
 }
 
-impl Default for Effort {
+impl Default for SearchState {
     fn default() -> Self {
         Self { last_id: WRITER_ID, replans_left: 128, used_values: false, chose_by_values: false }
     }
@@ -60,17 +63,11 @@ impl Default for Effort {
 
 impl Optimizer<'_> {
     /// A plan whose columns are `outputs`, in that order.
-    pub(crate) fn plan_exactly(&mut self, logical: Logical, outputs: &[ColumnId]) -> Node {
+    fn plan_exactly(&mut self, logical: Logical, outputs: &[ColumnId]) -> Node {
         let mut needed = Vec::with_capacity(outputs.len());
         outputs.iter().for_each(|id| columns::insert(&mut needed, *id));
         let node = self.plan(logical, &needed);
         self.exactly(node, outputs)
-    }
-
-    /// The same rows, of which none leaves before all are there. A sort by nothing does that.
-    pub(crate) fn held_back(&mut self, node: Node) -> Node {
-        let (rows, layout) = (node.stage.estimated_rows, node.stage.layout.clone());
-        self.on_top(node, Step::Sort(Vec::new()), rows, layout)
     }
 
     fn exactly(&mut self, node: Node, outputs: &[ColumnId]) -> Node {
@@ -239,7 +236,7 @@ impl Optimizer<'_> {
     ) -> Node {
         let (halves, keys) = (aggregation.split(), aggregation.group_by.clone());
         let step = Step::Aggregate(aggregation);
-        let rows = estimate::groups(self.env, self.columns, node.stage.estimated_rows, &keys);
+        let rows = estimate::groups(self.statistics, self.columns, node.stage.estimated_rows, &keys);
         let Some((partial, merge)) = halves.filter(|_| self.can_push(&node, &step)) else {
             return self.on_top(node, step, rows, defines);
         };
@@ -298,8 +295,8 @@ impl Optimizer<'_> {
     }
 
     fn stage(&mut self, estimated_rows: f64, layout: Vec<ColumnId>) -> Stage {
-        self.effort.last_id += 1;
-        Stage { id: self.effort.last_id, estimated_rows, layout }
+        self.search.last_id += 1;
+        Stage { id: self.search.last_id, estimated_rows, layout }
     }
 }
 

@@ -16,6 +16,16 @@ use crate::columns::{self, ColumnId, Origin, reads_any};
 use crate::logical::{Scan, all_of};
 use crate::{KeyAccess, LookUp, Node, Operation, PointGet, Reader};
 
+#[derive(Clone, Copy, PartialEq)]
+enum FilterPlace {
+    /// In the coprocessor, on the rows or index entries that are scanned.
+    OnScan,
+    /// In the coprocessor, on the rows that a look-up reads, since the index lacks a column.
+    OnRows,
+    /// Above the reader.
+    AtRoot,
+}
+
 /// Filters that run in one place, and the fraction of rows that they keep.
 struct Filters {
     terms: Vec<Expr>,
@@ -30,28 +40,27 @@ impl Optimizer<'_> {
         needed: &[ColumnId],
         wanted: Wanted,
     ) -> (Node, bool) {
-        let estimator = Estimator::new(self.env, self.cx, &scan);
-        let (path, by_values) = access_path::choose(&scan, needed, wanted, &estimator);
+        let estimator = Estimator::new(self.statistics, self.cx, &scan);
+        let keys = self.hints.keys_for(&scan);
+        let (path, by_values) = access_path::choose(&scan, &keys, needed, wanted, &estimator);
         let reads_one_row = path.method == Method::Get && path.reads_one_row();
-        self.effort.chose_by_values |= by_values;
-        self.effort.used_values |=
+        self.search.chose_by_values |= by_values;
+        self.search.used_values |=
             estimator.depends_on_values() && !reads_one_row && self.statement_parameters > 0;
 
         let rows = if reads_one_row { 1.0 } else { estimator.rows() * path.fraction };
         let rows = (rows * path.access.joined_keys.unwrap_or(1.0)).min(estimator.rows());
-        let mut places: [Vec<&Expr>; 3] = Default::default();
-        for (_, filter) in
-            scan.own_filters().iter().enumerate().filter(|(at, _)| !path.implied.contains(at))
-        {
-            let pushed =
-                self.settings.push_down && path.method != Method::Get && filter.can_push_down();
-            let needs_row = reads_any(filter, |id| !access_path::holds(&scan, path.index, id));
-            places[if pushed { usize::from(needs_row) } else { 2 }].push(filter);
-        }
-        let [on_scan, on_rows, at_root] = places.map(|terms| Filters {
-            fraction: estimator.filters(&terms),
-            terms: terms.into_iter().cloned().collect(),
-        });
+        let filters_at = |place| {
+            let filters = scan.own_filters().iter().enumerate();
+            let needed = filters.filter(|(at, _)| !path.implied.contains(at)).map(|(_, it)| it);
+            let terms: Vec<&Expr> =
+                needed.filter(|filter| self.place_of(filter, &scan, &path) == place).collect();
+            let fraction = estimator.filters(&terms);
+            Filters { terms: terms.into_iter().cloned().collect(), fraction }
+        };
+        let on_scan = filters_at(FilterPlace::OnScan);
+        let on_rows = filters_at(FilterPlace::OnRows);
+        let at_root = filters_at(FilterPlace::AtRoot);
 
         let mut layout = needed.to_vec();
         columns::collect(on_rows.terms.iter().chain(&at_root.terms), &mut layout);
@@ -100,6 +109,16 @@ impl Optimizer<'_> {
         let (rows, layout) =
             (node.stage.estimated_rows * at_root.fraction, node.stage.layout.clone());
         (self.on_top(node, Step::Filter(all_of(at_root.terms)), rows, layout), ordered)
+    }
+
+    fn place_of(&self, filter: &Expr, scan: &Scan, path: &AccessPath) -> FilterPlace {
+        if !self.settings.push_down || path.method == Method::Get || !filter.can_push_down() {
+            FilterPlace::AtRoot
+        } else if reads_any(filter, |id| !access_path::holds(scan, path.index, id)) {
+            FilterPlace::OnRows
+        } else {
+            FilterPlace::OnScan
+        }
     }
 
     fn reader(

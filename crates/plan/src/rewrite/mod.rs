@@ -26,7 +26,7 @@ impl Rewriter<'_> {
             plan = self.unnest(plan);
         }
         if !self.nested.subqueries.is_empty() {
-            self.note_asked(&mut plan);
+            self.note_called(&mut plan);
         }
         plan.restrict(Vec::new())
     }
@@ -83,25 +83,25 @@ impl Rewriter<'_> {
         }
     }
 
-    fn note_asked(&mut self, plan: &mut Logical) {
+    fn note_called(&mut self, plan: &mut Logical) {
         fn note(expr: &Expr, nested: &mut Nested) {
             if let ExprKind::Subquery { id, .. } = expr.kind {
-                nested.subqueries[id].is_asked = true;
+                nested.subqueries[id].is_still_called = true;
             }
             expr.children().for_each(|child| note(child, nested));
         }
         plan.visit_exprs(&mut |expr| note(expr, self.nested));
-        self.note_asked_in_laterals(plan);
+        self.note_called_in_laterals(plan);
     }
 
-    fn note_asked_in_laterals(&mut self, plan: &mut Logical) {
+    fn note_called_in_laterals(&mut self, plan: &mut Logical) {
         let Logical::Join(joins) = plan else {
-            return plan.inputs_mut().into_iter().for_each(|it| self.note_asked_in_laterals(it));
+            return plan.inputs_mut().into_iter().for_each(|it| self.note_called_in_laterals(it));
         };
         for input in &mut joins.inputs {
             match input.is_lateral() {
-                true => self.note_asked(&mut input.plan),
-                false => self.note_asked_in_laterals(&mut input.plan),
+                true => self.note_called(&mut input.plan),
+                false => self.note_called_in_laterals(&mut input.plan),
             }
         }
     }

@@ -101,6 +101,11 @@ pub(crate) fn with_runner<T>(frame: &Frame, run: impl FnOnce(&Ddl) -> Result<T>)
     let variables = &session.variables;
     let account = &frame.rights.account;
     let planning = Planning::of(frame);
+    // Whoever runs a query will hear its warnings.
+    let quiet = || {
+        let warnings = Warnings::default();
+        Context { warnings, ..frame.cx.nested(frame.cx.parameters.clone()) }
+    };
     run(&Ddl {
         catalog: &server.catalog,
         store: &*server.store,
@@ -116,12 +121,8 @@ pub(crate) fn with_runner<T>(frame: &Frame, run: impl FnOnce(&Ddl) -> Result<T>)
         server_collation: variables.collation_server,
         lock_timeout: variables.lock_wait_timeout.seconds(),
         evaluate: &|expr| planning::evaluate(frame, expr),
-        describe: &|query| {
-            // Whoever runs the query will hear its warnings.
-            let warnings = Warnings::default();
-            let quiet = Context { warnings, ..frame.cx.nested(frame.cx.parameters.clone()) };
-            Binder::new(&planning, &quiet, &frame.parameter_types).describe(query)
-        },
+        describe: &|query| Binder::new(&planning, &quiet(), &frame.parameter_types).describe(query),
+        qualify: &|query| Binder::new(&planning, &quiet(), &frame.parameter_types).qualify(query),
         bind_stored: &|table, text| planning.binder().stored_expr(&table.clone().into(), text),
         foreign_key_checks: variables.foreign_key_checks,
     })

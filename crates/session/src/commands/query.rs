@@ -89,7 +89,9 @@ pub(crate) fn send_table(
     table: Arc<SystemTable>,
     filter: Option<&ast::Expr>,
 ) -> Result<()> {
-    let plan = Planning::of(frame).binder().plan_rows(table, filter)?;
+    let planning = Planning::of(frame);
+    let (bound, hints) = planning.binder().bind_rows(table, filter)?;
+    let plan = reckon_plan::optimize(bound, &hints, &planning, &frame.cx)?;
     execute_once(frame, &plan, Destination::Usual).map(drop)
 }
 

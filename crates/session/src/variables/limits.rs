@@ -1,7 +1,8 @@
 //! The kinds of value that limit memory and disk.
 
 use reckon_error::Result;
-use reckon_govern::{MemorySize, parse_bytes};
+use reckon_govern::MemorySize;
+use reckon_sql::parse_bytes;
 use reckon_types::Value;
 
 use super::kinds::{Given, Kind, text_of};

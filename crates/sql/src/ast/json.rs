@@ -35,14 +35,3 @@ pub enum JsonFallback {
     Error,
     Default(Expr),
 }
-
-impl JsonRows {
-    /// Of its columns, the nested ones too.
-    pub fn names(&self) -> Vec<String> {
-        let names = |column: &JsonColumn| match column {
-            JsonColumn::Ordinality(name) | JsonColumn::Path { name, .. } => vec![name.clone()],
-            JsonColumn::Nested(nested) => nested.names(),
-        };
-        self.columns.iter().flat_map(names).collect()
-    }
-}

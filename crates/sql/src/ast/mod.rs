@@ -9,6 +9,7 @@ mod admin;
 mod ddl;
 mod dml;
 mod expr;
+mod hints;
 mod json;
 mod maintenance;
 mod privileges;
@@ -21,11 +22,13 @@ pub use admin::*;
 pub use ddl::*;
 pub use dml::*;
 pub use expr::*;
+pub use hints::*;
 pub use json::*;
 pub use maintenance::*;
 pub use privileges::*;
 pub use query::*;
 pub use resources::*;
+pub use walk::Node;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Statement {

@@ -1,6 +1,8 @@
-//! Queries, and the table references and hints that DML shares with them.
+//! Queries, and the table references that DML shares with them.
 
-use super::{Expr, TableName, WindowSpec};
+use std::sync::Arc;
+
+use super::{Expr, Hint, IndexHint, TableName, WindowSpec};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Query {
@@ -18,14 +20,18 @@ impl Query {
     pub fn of_table(name: TableName) -> Self {
         let from = Some(TableRef::Table { name, alias: None, index_hints: Vec::new() });
         let select = Select { items: vec![SelectItem::Wildcard(None)], from, ..Select::default() };
-        let (order_by, locks, into) = Default::default();
+        Self::of_body(QueryBody::Select(select.into()))
+    }
+
+    /// The body with no clauses around it.
+    pub fn of_body(body: QueryBody) -> Self {
         Self {
             with: None,
-            body: QueryBody::Select(select.into()),
-            order_by,
+            body,
+            order_by: Vec::new(),
             limit: None,
-            locks,
-            into,
+            locks: Vec::new(),
+            into: Vec::new(),
         }
     }
 }
@@ -52,7 +58,8 @@ pub enum SetOp {
 #[derive(Clone, Debug, PartialEq)]
 pub struct With {
     pub recursive: bool,
-    pub tables: Vec<CommonTable>,
+    /// Shared, because the binder keeps each until a query names it.
+    pub tables: Vec<Arc<CommonTable>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -150,35 +157,3 @@ pub enum JoinCondition {
     Natural,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct IndexHint {
-    pub kind: IndexHintKind,
-    pub purpose: Option<IndexHintPurpose>,
-    /// The primary key is `PRIMARY`.
-    pub indexes: Vec<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum IndexHintKind {
-    Use,
-    Force,
-    Ignore,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum IndexHintPurpose {
-    Join,
-    OrderBy,
-    GroupBy,
-}
-
-/// One hint of a `/*+ ... */` comment.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Hint {
-    /// The name is in upper case. Arguments are split at commas, spaces and `=`, and lose their
-    /// quotes: `USE_INDEX(d.t, i)` has `d.t` and `i`, `MEMORY_QUOTA(1 GB)` has `1` and `GB`,
-    /// `SET_VAR(a = 'b')` has `a` and `b`.
-    Call { name: String, args: Vec<String> },
-    /// The rest of a comment, from where it stopped making sense. It deserves a warning.
-    Malformed(String),
-}

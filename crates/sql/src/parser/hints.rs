@@ -2,8 +2,9 @@
 
 use super::Parser;
 use super::cursor::lossy;
-use crate::ast::Hint;
+use crate::ast::{Hint, IndexHintKind, JoinMethodHint, TableName};
 use crate::lexer::{is_space, is_word_byte};
+use crate::size::parse_bytes;
 
 impl Parser<'_> {
     /// The hints that directly follow the keyword just consumed.
@@ -28,36 +29,98 @@ impl Parser<'_> {
     }
 }
 
+/// `None` if the text is not a name with arguments in parentheses.
 fn hint(rest: &mut &[u8]) -> Option<Hint> {
     let name = lossy(take_while(rest, is_word_byte)).to_ascii_uppercase();
     *rest = rest.trim_ascii_start().strip_prefix(b"(").filter(|_| !name.is_empty())?;
-    let mut args = Vec::new();
+    let inside = *rest;
+    let mut arguments = Vec::new();
     loop {
         take_while(rest, separates);
         if let Some(after) = rest.strip_prefix(b")") {
+            let written = &inside[..inside.len() - rest.len()];
             *rest = after;
-            return Some(Hint::Call { name, args });
+            return Some(interpret(name, &arguments, written));
         }
-        args.push(argument(rest)?);
+        arguments.push(argument(rest)?);
     }
 }
 
-fn argument(rest: &mut &[u8]) -> Option<String> {
-    let mut value = Vec::new();
+fn interpret(name: String, arguments: &[Argument], written: &[u8]) -> Hint {
+    let tables = || (!arguments.is_empty()).then(|| arguments.iter().map(Argument::table).collect());
+    let join = |method| tables().map(|tables| Hint::JoinMethod { method, tables });
+    let index = |kind| {
+        let (table, indexes) = arguments.split_first()?;
+        let indexes = indexes.iter().map(Argument::text).collect();
+        Some(Hint::Index { kind, table: table.table(), indexes })
+    };
+    let hint = match (name.as_str(), arguments) {
+        ("MAX_EXECUTION_TIME", [time]) => {
+            time.text().parse().ok().map(|milliseconds| Hint::MaxExecutionTime { milliseconds })
+        }
+        ("MEMORY_QUOTA", size) => {
+            let size: String = size.iter().map(Argument::text).collect();
+            parse_bytes(&size).map(|bytes| Hint::MemoryQuota { bytes })
+        }
+        ("RESOURCE_GROUP", [group]) => Some(Hint::ResourceGroup(group.text())),
+        ("SET_VAR", [variable, value]) => {
+            Some(Hint::SetVar { variable: variable.text(), value: value.text() })
+        }
+        ("MAX_EXECUTION_TIME" | "RESOURCE_GROUP" | "SET_VAR", _) => None,
+        ("USE_INDEX", _) => index(IndexHintKind::Use),
+        ("FORCE_INDEX" | "INDEX", _) => index(IndexHintKind::Force),
+        ("IGNORE_INDEX" | "NO_INDEX", _) => index(IndexHintKind::Ignore),
+        ("HASH_JOIN", _) => join(JoinMethodHint::Hash),
+        ("INL_JOIN", _) => join(JoinMethodHint::Index),
+        ("LEADING", _) => tables().map(Hint::Leading),
+        ("STRAIGHT_JOIN" | "JOIN_FIXED_ORDER", _) => {
+            arguments.is_empty().then_some(Hint::StraightJoin)
+        }
+        _ => return Hint::Unknown { name, arguments: lossy(written) },
+    };
+    hint.unwrap_or_else(|| Hint::WrongArguments { name, arguments: lossy(written) })
+}
+
+/// Arguments are split at commas, spaces and `=`, so `1 GB` and `a = 'b'` are two each.
+#[derive(Default)]
+struct Argument {
+    /// Without quotes.
+    bytes: Vec<u8>,
+    /// The first that stood outside quotes.
+    dot: Option<usize>,
+}
+
+impl Argument {
+    fn text(&self) -> String {
+        lossy(&self.bytes)
+    }
+
+    fn table(&self) -> TableName {
+        let schema = self.dot.map(|dot| lossy(&self.bytes[..dot]));
+        let start = self.dot.map_or(0, |dot| dot + 1);
+        TableName { schema, name: lossy(&self.bytes[start..]) }
+    }
+}
+
+fn argument(rest: &mut &[u8]) -> Option<Argument> {
+    let mut argument = Argument::default();
     loop {
         match *rest.first()? {
             b'(' => return None,
-            byte if byte == b')' || separates(byte) => return Some(lossy(&value)),
+            byte if byte == b')' || separates(byte) => return Some(argument),
             quote @ (b'`' | b'\'' | b'"') => {
                 *rest = &rest[1..];
-                value.extend(take_while(rest, |byte| byte != quote));
+                argument.bytes.extend(take_while(rest, |byte| byte != quote));
                 *rest = rest.get(1..)?;
                 if rest.first() == Some(&quote) {
-                    value.push(quote);
+                    argument.bytes.push(quote);
                 }
             }
             byte => {
-                value.push(byte);
+                if byte == b'.' {
+                    argument.dot.get_or_insert(argument.bytes.len());
+                }
+                argument.bytes.push(byte);
                 *rest = &rest[1..];
             }
         }

@@ -80,7 +80,7 @@ impl Parser<'_> {
             let tables = p.list(|p| {
                 let (name, columns) = (p.name()?, p.optional_names()?);
                 p.expect(AS)?;
-                Ok(CommonTable { name, columns, query: p.subquery()? })
+                Ok(CommonTable { name, columns, query: p.subquery()? }.into())
             })?;
             Ok(With { recursive, tables })
         })

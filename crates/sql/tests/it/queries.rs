@@ -82,19 +82,48 @@ fn trailing_clauses() {
     assert_eq!(locks, [(true, 1, LockWait::SkipLocked), (false, 0, LockWait::Wait)]);
 }
 
+fn hints(comment: &str) -> Vec<Hint> {
+    select(&format!("SELECT /*+ {comment} */ 1")).hints
+}
+
+#[test]
+fn a_hint_prints_as_text_that_parses_to_the_same_hint() {
+    let cases = [
+        ("max_execution_time( 50 )", "MAX_EXECUTION_TIME(50)"),
+        ("MEMORY_QUOTA(2 kb)", "MEMORY_QUOTA(2048)"),
+        ("RESOURCE_GROUP('a b')", "RESOURCE_GROUP(`a b`)"),
+        ("SET_VAR(sql_mode='')", "SET_VAR(sql_mode = ``)"),
+        ("SET_VAR(a=-1.5)", "SET_VAR(a = `-1.5`)"),
+        ("USE_INDEX(`d`.t i 'j``')", "USE_INDEX(d.t, i, `j`````)"),
+        ("INDEX(`d.t`)", "FORCE_INDEX(`d.t`)"),
+        ("NO_INDEX(t, PRIMARY)", "IGNORE_INDEX(t, PRIMARY)"),
+        ("HASH_JOIN(a,b)", "HASH_JOIN(a, b)"),
+        ("INL_JOIN(é)", "INL_JOIN(é)"),
+        ("LEADING(b, d.a)", "LEADING(b, d.a)"),
+        ("JOIN_FIXED_ORDER()", "STRAIGHT_JOIN()"),
+        ("leading()", "LEADING()"),
+        ("max_execution_time(soon)", "MAX_EXECUTION_TIME(soon)"),
+        ("bka(t1, ')')", "BKA(t1, ')')"),
+        ("oops('", "oops('"),
+    ];
+    for (written, printed) in cases {
+        let parsed = hints(written);
+        assert_eq!(Vec::from_iter(parsed.iter().map(Hint::to_string)), [printed]);
+        assert_eq!(hints(printed), parsed);
+    }
+}
+
 #[test]
 fn a_malformed_hint_is_reported_and_fails_nothing() {
-    let call = |name: &str, args: [&str; 2]| Hint::Call {
-        name: name.into(),
-        args: args.map(Into::into).into(),
-    };
-    let hints = select("SELECT /*+ use_index(d.t, `i``x`), SET_VAR(a='b c') oops(' */ 1").hints;
+    let table = TableName { schema: Some("d".into()), name: "t".into() };
     let expected = [
-        call("USE_INDEX", ["d.t", "i`x"]),
-        call("SET_VAR", ["a", "b c"]),
+        Hint::Index { kind: IndexHintKind::Use, table, indexes: vec!["i`x".into()] },
+        Hint::SetVar { variable: "a".into(), value: "b c".into() },
+        Hint::WrongArguments { name: "SET_VAR".into(), arguments: "a".into() },
+        Hint::Unknown { name: "BKA".into(), arguments: "t".into() },
         Hint::Malformed("oops('".into()),
     ];
-    assert_eq!(hints, expected);
+    assert_eq!(hints("use_index(d.t, `i``x`), SET_VAR(a='b c') SET_VAR(a) bka(t) oops('"), expected);
     assert_eq!(select("SELECT 1 /*+ a() */").hints, []);
 }
 

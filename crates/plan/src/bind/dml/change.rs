@@ -9,21 +9,24 @@ use reckon_types::DataType;
 
 use super::insert::target_column;
 use super::targets::Targets;
-use super::{Binder, errors, place};
-use crate::bind::scope::{Block, Clause, Names, Relation};
+use super::{errors, place};
+use crate::bind::binder::Binder;
+use crate::bind::block::{QueryBlock, Names, Relation};
+use crate::bind::clause::Clause;
+use crate::bound::BoundRows;
 use crate::columns::{ColumnId, Origin};
 use crate::logical::{Logical, Scan};
-use crate::{Action, Assignments, Chosen, Node, Operation, RowLock, Write, WriteKind};
+use crate::{Action, Assignments, Chosen, RowLock, Write, WriteKind};
 
 /// The clauses that choose the rows, after FROM.
-struct Choice<'q> {
+struct RowClauses<'q> {
     filter: Option<&'q ast::Expr>,
     order_by: &'q [ast::OrderItem],
     limit: Option<&'q ast::Expr>,
 }
 
 /// A table in FROM whose rows change.
-struct Changed {
+struct ChangedTable {
     table: Arc<Table>,
     alias: String,
     /// The id of its first column. The others follow.
@@ -31,23 +34,23 @@ struct Changed {
     /// The view that the statement names in its place.
     view: Option<Arc<View>>,
     /// UPDATE or DELETE.
-    does: Privileges,
+    privilege: Privileges,
 }
 
 impl Binder<'_> {
-    pub(in crate::bind) fn update(&mut self, update: &ast::Update) -> Result<Action> {
+    pub(in crate::bind) fn update(&mut self, update: &ast::Update) -> Result<Action<BoundRows>> {
         let ast::Update { hints, from, filter, order_by, limit, .. } = update;
-        let block = &mut Block::default();
-        let mut plan = self.from(from, hints, block)?;
-        self.warn_of_unusable_hints(hints, block);
+        let block = &mut QueryBlock::default();
+        let mut plan = self.from(from, block)?;
+        self.add_hints(block, hints);
 
-        let mut sets: Vec<(Changed, Assignments)> = Vec::new();
+        let mut sets: Vec<(ChangedTable, Assignments)> = Vec::new();
         for assignment in &update.assignments {
             let id = target_column(block, &assignment.column)?;
             let relation = block.relation_of(id).expect("the name was resolved in this block");
             let changed = changed_table(&mut plan, relation, &[id], Privileges::UPDATE)?;
             let is_sibling =
-                |other: &Changed| other.alias == changed.alias && other.first != changed.first;
+                |other: &ChangedTable| other.alias == changed.alias && other.first != changed.first;
             if let Some(view) = &changed.view
                 && sets.iter().any(|(other, _)| other.view.is_some() && is_sibling(other))
             {
@@ -78,7 +81,7 @@ impl Binder<'_> {
         }
         // MySQL changes the first table of a join as it reads it, unless that could mislead the read.
         let (first, assignments) = &mut sets[0];
-        let reads = self.tables.iter().filter(|used| used.table.id == first.table.id).count();
+        let reads = self.dependencies.tables.iter().filter(|used| used.table.id == first.table.id).count();
         assignments.in_turn = !has_join(&plan)
             || block.relations[0].ids[0] == first.first
                 && reads == 1
@@ -86,17 +89,17 @@ impl Binder<'_> {
 
         let (changed, mut assignments): (Vec<_>, Vec<_>) = sets.into_iter().unzip();
         let mut layout = Vec::new();
-        for Changed { table, first, .. } in &changed {
+        for ChangedTable { table, first, .. } in &changed {
             // The row's key will take the last place.
             layout.extend((*first..first + table.columns.len()).chain([ColumnId::MAX]));
         }
         let values =
             assignments.iter_mut().flat_map(|it| &mut it.values).flat_map(|(_, value)| value);
         values.for_each(|value| place(value, &mut layout));
-        let choice = Choice { filter: filter.as_ref(), order_by, limit: limit.as_ref() };
-        let (chosen, targets) = self.choose(plan, block, choice, &changed, layout)?;
+        let clauses = RowClauses { filter: filter.as_ref(), order_by, limit: limit.as_ref() };
+        let (chosen, targets) = self.choose(plan, block, clauses, &changed, layout)?;
         let mut targets = self.targets(targets)?;
-        for (Changed { view, .. }, (target, _)) in changed.iter().zip(&chosen.tables) {
+        for (ChangedTable { view, .. }, (target, _)) in changed.iter().zip(&chosen.tables) {
             if let Some(view) = view {
                 targets[*target].checks.splice(..0, self.view_checks(view)?);
             }
@@ -105,11 +108,11 @@ impl Binder<'_> {
         Ok(Action::Write(Write { targets, ignore: update.ignore, kind }))
     }
 
-    pub(in crate::bind) fn delete(&mut self, delete: &ast::Delete) -> Result<Action> {
+    pub(in crate::bind) fn delete(&mut self, delete: &ast::Delete) -> Result<Action<BoundRows>> {
         let ast::Delete { hints, from, filter, order_by, limit, .. } = delete;
-        let block = &mut Block::default();
-        let mut plan = self.from(from, hints, block)?;
-        self.warn_of_unusable_hints(hints, block);
+        let block = &mut QueryBlock::default();
+        let mut plan = self.from(from, block)?;
+        self.add_hints(block, hints);
 
         let mut relations = Vec::from_iter(delete.targets.is_empty().then_some(0));
         for name in &delete.targets {
@@ -134,26 +137,26 @@ impl Binder<'_> {
             }
             changed.push(changed_table(&mut plan, relation, &relation.ids, Privileges::DELETE)?);
         }
-        let choice = Choice { filter: filter.as_ref(), order_by, limit: limit.as_ref() };
-        let (chosen, targets) = self.choose(plan, block, choice, &changed, Vec::new())?;
+        let clauses = RowClauses { filter: filter.as_ref(), order_by, limit: limit.as_ref() };
+        let (chosen, targets) = self.choose(plan, block, clauses, &changed, Vec::new())?;
         let (targets, kind) = (self.targets(targets)?, WriteKind::Delete(chosen));
         Ok(Action::Write(Write { targets, ignore: delete.ignore, kind }))
     }
 
-    /// Plans a source that yields the changed tables' rows, and then the rest of `layout`.
+    /// Binds a source that yields the changed tables' rows, and then the rest of `layout`.
     fn choose(
         &mut self,
         mut plan: Logical,
-        block: &mut Block,
-        choice: Choice,
-        changed: &[Changed],
+        block: &mut QueryBlock,
+        clauses: RowClauses,
+        changed: &[ChangedTable],
         layout: Vec<ColumnId>,
-    ) -> Result<(Chosen, Targets)> {
+    ) -> Result<(Chosen<BoundRows>, Targets)> {
         let (mut outputs, mut locks, wait) = (Vec::new(), Vec::new(), ast::LockWait::Wait);
         let (mut targets, mut tables) = (Targets::default(), Vec::new());
-        for Changed { table, first, view, does, .. } in changed {
+        for ChangedTable { table, first, view, privilege, .. } in changed {
             tables
-                .push((self.add_target(&mut targets, table, view.as_ref(), *does)?, outputs.len()));
+                .push((self.add_target(&mut targets, table, view.as_ref(), *privilege)?, outputs.len()));
             let scan = plan.scan_of(*first).expect("it was found before");
             outputs.extend(self.stored_columns(scan));
             let (lock, key) = self.lock_scan(scan, RowLock { exclusive: true, wait });
@@ -175,21 +178,19 @@ impl Binder<'_> {
         }
 
         let is_join = has_join(&plan);
-        if let Some(filter) = choice.filter {
+        if let Some(filter) = clauses.filter {
             plan = plan.filter(self.expr(block, Clause::Where, filter)?);
         }
         // There is no select list for a position to refer to.
-        for key in choice.order_by {
+        for key in clauses.order_by {
             block.item_at(&key.expr, Clause::RowOrder)?;
         }
-        let order = self.sort_keys(block, Clause::RowOrder, choice.order_by)?;
-        let limit = choice.limit.map(|count| self.limit(count, None)).transpose()?;
+        let order = self.sort_keys(block, Clause::RowOrder, clauses.order_by)?;
+        let limit = clauses.limit.map(|count| self.limit(count, None)).transpose()?;
         changed.iter().try_for_each(|it| self.check_not_read_by_subquery(&it.table, &it.alias))?;
         let plan = plan.sort(order).limit(limit).lock(locks);
-        let source = self.optimize(plan, outputs.into_iter());
-        if self.settings.safe_updates && choice.limit.is_none() && scans_whole_table(&source) {
-            return Err(errors::unsafe_update());
-        }
+        let needs_key = self.settings.safe_updates && clauses.limit.is_none();
+        let source = BoundRows { needs_key, ..BoundRows::new(plan, outputs, &self.columns) };
         Ok((Chosen { source, tables, is_join }, targets))
     }
 
@@ -217,9 +218,9 @@ fn changed_table(
     plan: &mut Logical,
     relation: &Relation,
     columns: &[ColumnId],
-    does: Privileges,
-) -> Result<Changed> {
-    let refused = || crate::errors::not_updatable(&relation.alias, &does.names()[0]);
+    privilege: Privileges,
+) -> Result<ChangedTable> {
+    let refused = || crate::errors::not_updatable(&relation.alias, &privilege.names()[0]);
     let view = match &relation.names {
         Names::Stored(_) => None,
         Names::View(view) if view.updatable => Some(view.clone()),
@@ -233,23 +234,23 @@ fn changed_table(
             .ids
             .iter()
             .position(|id| *id == columns[0])
-            .filter(|_| does == Privileges::UPDATE);
+            .filter(|_| privilege == Privileges::UPDATE);
         return Err(at.map_or_else(refused, |at| errors::column_not_updatable(relation.name(at))));
     };
-    Ok(Changed { table, alias: relation.alias.clone(), first, view, does })
+    Ok(ChangedTable { table, alias: relation.alias.clone(), first, view, privilege })
 }
 
 fn has_join(plan: &Logical) -> bool {
     plan.any_node(&|node| matches!(node, Logical::Join(_)))
 }
 
-fn moves_rows(changed: &Changed, assignments: &Assignments) -> bool {
+fn moves_rows(changed: &ChangedTable, assignments: &Assignments) -> bool {
     let key = &changed.table.primary_key;
     assignments.values.iter().any(|(at, _)| key.iter().any(|part| part.column == *at))
 }
 
 /// A row that has moved could not be found under its other alias.
-fn check_keys_updated_once(sets: &[(Changed, Assignments)]) -> Result<()> {
+fn check_keys_updated_once(sets: &[(ChangedTable, Assignments)]) -> Result<()> {
     for (at, (a, of_a)) in sets.iter().enumerate() {
         for (b, of_b) in sets[at + 1..].iter().filter(|(b, _)| b.table.id == a.table.id) {
             if moves_rows(a, of_a) || moves_rows(b, of_b) {
@@ -258,12 +259,4 @@ fn check_keys_updated_once(sets: &[(Changed, Assignments)]) -> Result<()> {
         }
     }
     Ok(())
-}
-
-fn scans_whole_table(node: &Node) -> bool {
-    match &node.operation {
-        Operation::Read(reader) => reader.access.is_full(),
-        Operation::LookUp(look_up) => look_up.index.access.is_full(),
-        _ => node.inputs().into_iter().any(scans_whole_table),
-    }
 }

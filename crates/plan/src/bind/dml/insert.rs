@@ -9,24 +9,27 @@ use reckon_sql::ast;
 use reckon_types::Value;
 
 use super::targets::Targets;
-use super::{Binder, check_assignable, errors, place};
+use super::{check_assignable, errors, place};
+use crate::bind::binder::Binder;
 use crate::bind::privileges::needed_by;
-use crate::bind::scope::{Block, Clause, unknown_column};
+use crate::bind::block::{QueryBlock, unknown_column};
+use crate::bind::clause::Clause;
+use crate::bound::BoundRows;
 use crate::columns::{ColumnId, Origin};
 use crate::{
-    Action, Assignments, Insert, InsertRows, ListedRows, OnDuplicate, TableUse, Write, WriteKind,
+    Action, Assignments, Insert, InsertRows, ListedRows, OnDuplicate, Write, WriteKind,
 };
 
 /// The alias of the row that `VALUES()` reads. No statement can spell it.
-const REFUSED_ROW: &str = "\0";
+const REJECTED_ROW: &str = "\0";
 
 impl Binder<'_> {
-    pub(in crate::bind) fn insert(&mut self, insert: &ast::Insert) -> Result<Action> {
+    pub(in crate::bind) fn insert(&mut self, insert: &ast::Insert) -> Result<Action<BoundRows>> {
         if self.env.system_table(self.database_of(&insert.table)?, &insert.table.name).is_some() {
             return Err(crate::errors::not_updatable(&insert.table.name, "INSERT"));
         }
-        let (view, block) = (self.find_view(&insert.table)?, &mut Block::default());
-        self.warn_of_unusable_hints(&insert.hints, block);
+        let (view, block) = (self.find_view(&insert.table)?, &mut QueryBlock::default());
+        self.add_hints(block, &insert.hints);
         let (table, first) = match &view {
             Some(view) => self.table_behind(view, insert, block)?,
             None => {
@@ -35,8 +38,7 @@ impl Binder<'_> {
                 (table, first)
             }
         };
-
-        self.tables.push(TableUse { table: table.clone(), locks_rows: true, shares_rows: false });
+        self.dependencies.add_table(&table, true);
 
         let mut columns = Vec::with_capacity(table.columns.len());
         for name in &insert.columns {
@@ -73,14 +75,14 @@ impl Binder<'_> {
             (true, _) => OnDuplicate::Replace,
             (false, true) => OnDuplicate::Fail,
             (false, false) => {
-                let refused = self.add_refused_row(
+                let rejected = self.add_rejected_row(
                     block,
                     (&table, first),
                     &columns,
                     insert.row_alias.as_ref(),
                 )?;
                 let mut layout =
-                    (first..first + table.columns.len()).chain(refused).chain(further).collect();
+                    (first..first + table.columns.len()).chain(rejected).chain(further).collect();
                 let mut values = Vec::new();
                 for (at, written) in assigned.into_iter().zip(&insert.on_duplicate) {
                     let mut value =
@@ -92,7 +94,7 @@ impl Binder<'_> {
             }
         };
         // An INSERT may read its own table under an alias.
-        self.read_by_subqueries.retain(|(_, alias)| *alias == table.name);
+        self.write.read_by_subqueries.retain(|(_, alias)| *alias == table.name);
         self.check_not_read_by_subquery(&table, &table.name)?;
         let mut targets = Targets::default();
         self.add_target(&mut targets, &table, view.as_ref(), needed_by(insert))?;
@@ -107,12 +109,12 @@ impl Binder<'_> {
     /// `VALUES(column)`, which is NULL outside ON DUPLICATE KEY UPDATE.
     pub(in crate::bind) fn inserted_value(
         &mut self,
-        block: &mut Block,
+        block: &QueryBlock,
         clause: Clause,
         name: &ast::ColumnName,
     ) -> Result<Expr> {
-        let mut bind = |name| self.expr(block, clause, &ast::Expr::Column(Box::new(name)));
-        let table = Some(REFUSED_ROW.into());
+        let mut bind = |name| self.column(block, clause, &name);
+        let table = Some(REJECTED_ROW.into());
         let (value, warning) =
             match bind(ast::ColumnName { schema: None, table, name: name.name.clone() }) {
                 Ok(value) => (value, errors::values_is_deprecated()),
@@ -125,11 +127,11 @@ impl Binder<'_> {
 
     fn inserted_values(
         &mut self,
-        block: &mut Block,
+        block: &mut QueryBlock,
         (table, first): (&Arc<Table>, ColumnId),
         columns: &[usize],
         rows: &[Vec<ast::Expr>],
-    ) -> Result<InsertRows> {
+    ) -> Result<InsertRows<BoundRows>> {
         if let Some(odd) = rows.iter().position(|row| row.len() != columns.len()) {
             return Err(crate::errors::value_count(odd + 1));
         }
@@ -144,12 +146,12 @@ impl Binder<'_> {
     /// Also gives the columns of the query's tables that `on_duplicate` reads, and lets `block` see them.
     fn inserted_query(
         &mut self,
-        block: &mut Block,
+        block: &mut QueryBlock,
         table: &Table,
         columns: &[usize],
         query: &ast::Query,
         on_duplicate: &[ast::Assignment],
-    ) -> Result<(InsertRows, Vec<ColumnId>)> {
+    ) -> Result<(InsertRows<BoundRows>, Vec<ColumnId>)> {
         let read = self.source_columns_read(query, on_duplicate)?;
         let mut query = query.clone();
         if let ast::QueryBody::Select(select) = &mut query.body {
@@ -160,7 +162,7 @@ impl Binder<'_> {
             }));
         }
         let mut query = self.query(&query)?;
-        self.read_by_subqueries.clear();
+        self.write.read_by_subqueries.clear();
         if query.outputs.len() != columns.len() + read.len() {
             return Err(crate::errors::value_count(1));
         }
@@ -175,7 +177,7 @@ impl Binder<'_> {
             block.add_derived(&name.table.unwrap_or_default(), [(name.name, id)].into_iter());
             further.push(id);
         }
-        let source = Box::new(self.optimize(query.plan, ids.into_iter()));
+        let source = Box::new(BoundRows::new(query.plan, ids, &self.columns));
         Ok((InsertRows::Query { source, types }, further))
     }
 
@@ -192,9 +194,9 @@ impl Binder<'_> {
             return Ok(Vec::new());
         };
         // A binder of its own finds the names, so that nothing of this reaches the plan.
-        let (mut scout, tables) =
-            (Self::new(self.env, self.cx, self.parameter_types), &mut Block::default());
-        scout.with(query.with.as_ref(), |scout| scout.from(from, &[], tables))?;
+        let (mut lookup, tables) =
+            (Self::new(self.env, self.cx, self.parameter_types), &mut QueryBlock::default());
+        lookup.with(query.with.as_ref(), |lookup| lookup.from(from, tables))?;
         let mut read = Vec::new();
         let mut visit = |expr: &ast::Expr| {
             if let ast::Expr::Column(name) = expr
@@ -215,21 +217,21 @@ impl Binder<'_> {
     }
 
     /// Lets `block` see the row that could not be inserted. Returns the ids of its columns.
-    fn add_refused_row(
+    fn add_rejected_row(
         &mut self,
-        block: &mut Block,
+        block: &mut QueryBlock,
         (table, first): (&Arc<Table>, ColumnId),
         given: &[usize],
         alias: Option<&ast::RowAlias>,
     ) -> Result<Vec<ColumnId>> {
         let visible = block.visible.len();
-        let ids = self.add_relation(table, REFUSED_ROW, &mut Block::default());
+        let ids = self.add_relation(table, REJECTED_ROW, &mut QueryBlock::default());
         // A view has names of its own for the columns.
         let target = &block.relations[0];
         let named: Vec<(String, ColumnId)> = (target.ids.iter().enumerate())
             .map(|(at, id)| (target.name(at).into(), ids[id - first]))
             .collect();
-        block.add_derived(REFUSED_ROW, named.iter().cloned());
+        block.add_derived(REJECTED_ROW, named.iter().cloned());
         block.visible.truncate(visible);
         let Some(ast::RowAlias { name, columns }) = alias else { return Ok(ids) };
         if *name == block.relations[0].alias {
@@ -248,6 +250,6 @@ impl Binder<'_> {
     }
 }
 
-pub(super) fn target_column(block: &Block, name: &ast::ColumnName) -> Result<ColumnId> {
+pub(super) fn target_column(block: &QueryBlock, name: &ast::ColumnName) -> Result<ColumnId> {
     block.table_column(name, Clause::Value)?.ok_or_else(|| unknown_column(name, Clause::Value))
 }

@@ -7,9 +7,9 @@ use reckon_error::{Result, sql_errors};
 use reckon_sql::ast;
 use reckon_types::{Charset, DataType, Value};
 
-use super::Binder;
+use crate::bind::binder::Binder;
 use super::insert::target_column;
-use crate::bind::scope::Block;
+use crate::bind::block::QueryBlock;
 use crate::{Field, FileRows};
 
 sql_errors! {
@@ -20,7 +20,7 @@ impl Binder<'_> {
     /// Also gives the columns that get values. As in MySQL, a generated column's is dropped.
     pub(super) fn file_rows(
         &mut self,
-        block: &mut Block,
+        block: &mut QueryBlock,
         (table, first): (&Arc<Table>, usize),
         file: &ast::LocalFile,
     ) -> Result<(FileRows, Vec<usize>)> {
@@ -45,7 +45,8 @@ impl Binder<'_> {
             let visible = (0..table.columns.len()).filter(|at| table.columns[*at].is_visible());
             fields.extend(visible.map(column));
         }
-        (self.reusable, self.assigns_variables) = (false, true);
+        self.dependencies.on_this_execution = true;
+        self.variables.assigns = true;
         let mut assignments = Vec::new();
         for assignment in &file.assignments {
             let at = target_column(block, &assignment.column)? - first;

@@ -14,8 +14,9 @@ use reckon_error::Result;
 use reckon_expr::Expr;
 use reckon_sql::ast;
 
-use super::Binder;
-use super::scope::{Block, Clause};
+use crate::bind::binder::Binder;
+use crate::bind::block::QueryBlock;
+use crate::bind::clause::Clause;
 use crate::columns::{self, ColumnId};
 
 impl Binder<'_> {
@@ -23,7 +24,7 @@ impl Binder<'_> {
     /// that is no expression.
     fn assigned_value(
         &mut self,
-        block: &mut Block,
+        block: &mut QueryBlock,
         (table, first): (&Arc<Table>, ColumnId),
         position: usize,
         value: &ast::Expr,
@@ -45,7 +46,7 @@ impl Binder<'_> {
 
     /// MySQL refuses this, as it would read the table while it changes. A derived table is a copy.
     fn check_not_read_by_subquery(&self, table: &Table, alias: &str) -> Result<()> {
-        match self.read_by_subqueries.iter().any(|(id, _)| *id == table.id) {
+        match self.write.read_by_subqueries.iter().any(|(id, _)| *id == table.id) {
             true => Err(errors::target_is_read(alias)),
             false => Ok(()),
         }

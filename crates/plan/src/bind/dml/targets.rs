@@ -8,8 +8,8 @@ use reckon_expr::Expr;
 use reckon_sql::ast::Privileges;
 use reckon_table::{KeyOf, Link, Target, TargetId};
 
-use super::Binder;
 use crate::Purpose;
+use crate::bind::binder::Binder;
 
 /// The most that a statement may do to a table's rows.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,19 +56,19 @@ impl Binder<'_> {
         targets: &mut Targets,
         table: &Arc<Table>,
         view: Option<&Arc<View>>,
-        does: Privileges,
+        privilege: Privileges,
     ) -> Result<TargetId> {
         if !table.temporary {
             let (database, name) =
                 view.map_or((&table.database, &table.name), |it| (&it.database, &it.name));
-            self.authorize(database, name, Purpose::Use(does))?;
+            self.authorize(database, name, Purpose::Use(privilege))?;
             if let Some(view) = view
-                && !self.authorize_through(view, table, does)?
+                && !self.authorize_through(view, table, privilege)?
             {
-                return Err(crate::errors::not_updatable(name, &does.names()[0]));
+                return Err(crate::errors::not_updatable(name, &privilege.names()[0]));
             }
         }
-        Ok(targets.add(table, if does == Privileges::INSERT { Reach::Add } else { Reach::Change }))
+        Ok(targets.add(table, if privilege == Privileges::INSERT { Reach::Add } else { Reach::Change }))
     }
 
     pub(super) fn targets(&mut self, mut targets: Targets) -> Result<Vec<Target>> {

@@ -12,9 +12,11 @@ use reckon_operators::Step;
 use reckon_sql::ast::{self, Privileges};
 
 use super::insert::target_column;
-use super::{Binder, errors};
+use super::{errors};
+use crate::bind::binder::Binder;
 use crate::Purpose;
-use crate::bind::scope::{Block, Clause};
+use crate::bind::block::QueryBlock;
+use crate::bind::clause::Clause;
 use crate::columns::{self, ColumnId};
 use crate::logical::Logical;
 
@@ -25,13 +27,13 @@ impl Binder<'_> {
         &mut self,
         view: &Arc<View>,
         insert: &ast::Insert,
-        block: &mut Block,
+        block: &mut QueryBlock,
     ) -> Result<(Arc<Table>, ColumnId)> {
         let View { database, name, .. } = &**view;
         if !insert.on_duplicate.is_empty() {
             self.authorize(database, name, Purpose::Use(Privileges::SELECT))?;
         }
-        let whole = &mut Block::default();
+        let whole = &mut QueryBlock::default();
         let (mut plan, ids) = (self.view(view, name, whole)?, &whole.relations[0].ids);
         if !view.updatable {
             return Err(errors::not_insertable(name));
@@ -133,8 +135,8 @@ impl Binder<'_> {
             if let Some(filter) = select.filter.clone().filter(|_| applies) {
                 let fails = ast::Expr::Not(Box::new(ast::Expr::call("IS TRUE", vec![filter])));
                 failures.push(binder.with(query.with.as_ref(), |binder| {
-                    let block = &mut Block::default();
-                    let plan = binder.from(from, &[], block)?;
+                    let block = &mut QueryBlock::default();
+                    let plan = binder.from(from, block)?;
                     Ok(over_table(binder.expr(block, Clause::Value, &fails)?, &plan))
                 })?);
             }

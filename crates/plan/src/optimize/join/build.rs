@@ -6,14 +6,14 @@ use reckon_expr::Expr;
 use reckon_operators::{JoinKey, JoinKind, Pairing, Step};
 
 use super::super::{Optimizer, cost, position};
-use super::graph::{Due, Graph, Term};
-use super::order::{Driver, Route};
+use super::graph::{StepTerms, Graph, Term};
+use super::order::{Driver, JoinOrder};
 use crate::columns::{self, ColumnId};
 use crate::logical::all_of;
 use crate::{Join, JoinMethod, Node, Operation};
 
 /// A right side with the way to join it. Its expressions still name columns by id.
-struct Choice {
+struct RightSide {
     right: Node,
     method: Method,
     /// What the method leaves to check.
@@ -32,7 +32,7 @@ impl Optimizer<'_> {
     pub(super) fn build_joins(
         &mut self,
         mut graph: Graph,
-        route: &Route,
+        order: &JoinOrder,
         driver: Option<Driver>,
         may_swap: bool,
         needed: &[ColumnId],
@@ -40,12 +40,12 @@ impl Optimizer<'_> {
         let mut nodes: Vec<Option<Node>> =
             graph.members.iter_mut().map(|it| it.node.take()).collect();
         let mut take = |member: usize| nodes[member].take().expect("a member is joined once");
-        let (mut left, mut in_order) = (take(route.order[0]), true);
-        let mut rows = graph.members[route.order[0]].rows;
+        let (mut left, mut in_order) = (take(order.members[0]), true);
+        let mut rows = graph.members[order.members[0]].rows;
         // The part of each step that runs before the steps above have enough.
         let share = driver.map_or(1.0, |driver| driver.rows / rows);
-        let mut so_far = Route::starting_at(route.order[0], rows, 0.0);
-        for (&next, later) in route.order[1..].iter().zip(2..) {
+        let mut so_far = JoinOrder::starting_at(order.members[0], rows, 0.0);
+        for (&next, later) in order.members[1..].iter().zip(2..) {
             let due = graph.due(so_far.joined, next);
             so_far.rows = (rows * share).max(1.0);
             let keeps_order = driver.is_some_and(|driver| driver.keeps_order);
@@ -70,9 +70,9 @@ impl Optimizer<'_> {
                 &mut outputs,
             );
             let arguments =
-                route.order[later..].iter().flat_map(|at| &graph.members[*at].input.arguments);
+                order.members[later..].iter().flat_map(|at| &graph.members[*at].input.arguments);
             columns::collect(arguments, &mut outputs);
-            left = self.join(left, Choice { cost, ..choice }, kind, rows, &outputs);
+            left = self.join(left, RightSide { cost, ..choice }, kind, rows, &outputs);
             if !due.after.is_empty() {
                 let layout = left.stage.layout.clone();
                 left = self.on_top(left, Step::Filter(all_of(exprs(&due.after))), rows, layout);
@@ -86,29 +86,29 @@ impl Optimizer<'_> {
     fn choose(
         &mut self,
         graph: &Graph,
-        left: &Route,
+        left: &JoinOrder,
         (next, whole): (usize, Node),
-        due: &Due,
+        due: &StepTerms,
         keeps_order: bool,
-    ) -> Choice {
+    ) -> RightSide {
         let (member, conditions) = (&graph.members[next], exprs(&due.matching));
         let (pairs, _) = graph.estimate(left.rows, next, due);
         let costs = self.method_costs(graph, left, next, due, pairs);
         if member.input.is_lateral() {
             let (kept, arguments) = (self.statement_parameters, member.input.arguments.clone());
             let method = Method::Apply { kept, arguments };
-            return Choice { right: whole, method, conditions, cost: costs.lateral };
+            return RightSide { right: whole, method, conditions, cost: costs.lateral };
         }
         let keys: Vec<JoinKey> = due.keys.iter().map(|term| term.key(next)).collect();
         let hash_cost = if keeps_order { f64::MAX } else { costs.hash };
         let indexed = (costs.index < hash_cost).then(|| self.indexed(member, next, due, left.rows));
         let best = match indexed.flatten().filter(|(_, cost)| *cost < hash_cost) {
             Some((right, cost)) => {
-                self.join_hints.note_index_join(|id| member.input.plan.provides(id));
-                Choice { right, method: Method::Index(keys), conditions, cost }
+                self.hints.note_index_join(|id| member.input.plan.provides(id));
+                RightSide { right, method: Method::Index(keys), conditions, cost }
             }
             None => {
-                Choice { right: whole, method: Method::Hash(keys), conditions, cost: costs.hash }
+                RightSide { right: whole, method: Method::Hash(keys), conditions, cost: costs.hash }
             }
         };
         // An index can also serve a range, and can stop at the first of many matches.
@@ -124,7 +124,7 @@ impl Optimizer<'_> {
         {
             let arguments = read.iter().map(|id| self.columns.reference(*id)).collect();
             let method = Method::Apply { kept: self.parameters, arguments };
-            return Choice { right, method, conditions: Vec::new(), cost };
+            return RightSide { right, method, conditions: Vec::new(), cost };
         }
         best
     }
@@ -132,12 +132,12 @@ impl Optimizer<'_> {
     fn join(
         &mut self,
         left: Node,
-        choice: Choice,
+        choice: RightSide,
         kind: JoinKind,
         rows: f64,
         outputs: &[ColumnId],
     ) -> Node {
-        let Choice { right, method, conditions, cost } = choice;
+        let RightSide { right, method, conditions, cost } = choice;
         let (left_layout, right_layout) = (&left.stage.layout[..], &right.stage.layout[..]);
         let positioned = |mut keys: Vec<JoinKey>| {
             for key in &mut keys {

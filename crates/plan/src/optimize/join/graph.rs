@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use reckon_expr::{Expr, ExprKind};
 use reckon_operators::{JoinKey, JoinKind};
 
-use super::super::estimate::{self, Values};
+use super::super::estimate::{self, Cardinality};
 use super::super::{Optimizer, cost};
 use crate::Node;
 use crate::columns::ColumnId;
@@ -15,7 +15,7 @@ use crate::logical::JoinInput;
 use crate::rewrite::interchangeable_columns;
 
 /// Members of a join, one bit for each.
-pub(super) type Set = u64;
+pub(super) type MemberSet = u64;
 
 /// Equalities are completed only among this many columns.
 const MAX_CLASS_COLUMNS: usize = 16;
@@ -37,7 +37,7 @@ pub(super) struct Member {
     pub(super) cost: f64,
     pub(super) is_repeatable: bool,
     /// The members that must come before it.
-    pub(super) requires: Set,
+    pub(super) requires: MemberSet,
     /// A hint asks for an index join, or for a hash join.
     pub(super) by_index: Option<bool>,
     /// The terms that may fall due when it is joined.
@@ -49,7 +49,7 @@ pub(super) struct Member {
 pub(super) struct Term {
     pub(super) position: usize,
     pub(super) expr: Expr,
-    reads: Set,
+    reads: MemberSet,
     /// The member in whose ON it stands.
     owner: Option<usize>,
     /// Of an equality that can be a key.
@@ -61,13 +61,13 @@ pub(super) struct Term {
 }
 
 struct Side {
-    reads: Set,
-    values: Values,
+    reads: MemberSet,
+    values: Cardinality,
 }
 
 /// The terms that fall due when a member is joined.
 #[derive(Default)]
-pub(super) struct Due<'a> {
+pub(super) struct StepTerms<'a> {
     /// Equalities between the member and those before it.
     pub(super) keys: Vec<&'a Term>,
     /// The rest of what decides whether a pair matches.
@@ -102,7 +102,7 @@ impl Term {
     }
 
     /// Whether a later step may still apply it.
-    pub(super) fn is_pending(&self, joined: Set) -> bool {
+    pub(super) fn is_pending(&self, joined: MemberSet) -> bool {
         self.owner.map_or(self.reads, |owner| 1 << owner) & !joined != 0
     }
 
@@ -137,7 +137,7 @@ impl Graph {
         for (position, (expr, owner, is_implied)) in terms.into_iter().enumerate() {
             let side = |expr: &Expr| {
                 let first = graph.members.get(reads(expr).trailing_zeros() as usize)?;
-                let values = estimate::values(optimizer.env, optimizer.columns, first.rows, expr);
+                let values = estimate::cardinality(optimizer.statistics, optimizer.columns, first.rows, expr);
                 Some(Side { reads: reads(expr), values })
             };
             let key = JoinKey::of(&expr).filter(|_| expr.is_deterministic());
@@ -156,12 +156,12 @@ impl Graph {
         graph
     }
 
-    pub(super) fn all(&self) -> Set {
-        Set::MAX >> (Set::BITS as usize - self.members.len())
+    pub(super) fn all(&self) -> MemberSet {
+        MemberSet::MAX >> (MemberSet::BITS as usize - self.members.len())
     }
 
-    pub(super) fn due(&self, joined: Set, member: usize) -> Due<'_> {
-        let (mut due, Member { input, terms, .. }) = (Due::default(), &self.members[member]);
+    pub(super) fn due(&self, joined: MemberSet, member: usize) -> StepTerms<'_> {
+        let (mut due, Member { input, terms, .. }) = (StepTerms::default(), &self.members[member]);
         for term in terms.iter().map(|position| &self.terms[*position]) {
             let is_key = term.sides_for(member).is_some();
             let is_needless = || !is_key || due.keys.iter().any(|key| key.class == term.class);
@@ -183,10 +183,10 @@ impl Graph {
     /// How many pairs have equal keys, and how many rows the join gives.
     ///
     /// Each value of the side with fewer values is taken to match one of the other's.
-    pub(super) fn estimate(&self, rows: f64, member: usize, due: &Due) -> (f64, f64) {
+    pub(super) fn estimate(&self, rows: f64, member: usize, due: &StepTerms) -> (f64, f64) {
         // For each earlier member: how many keys the two have, and what a key of several columns
         // has at most, since those are seldom independent.
-        let mut spreads: Vec<(Set, f64, f64)> = Vec::new();
+        let mut spreads: Vec<(MemberSet, f64, f64)> = Vec::new();
         // Of equalities that say the same, the one counts that is part of the widest key.
         let source = |term: &Term| term.sides_for(member).map(|[other, _]| other.reads);
         let mut keys = due.keys.clone();

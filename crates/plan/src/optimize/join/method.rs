@@ -6,8 +6,8 @@ use reckon_operators::{JoinKey, JoinKind, Limit, Step};
 use super::super::estimate::Estimator;
 use super::super::{Optimizer, access_path, cost};
 use super::IGNORED_HINT_COST;
-use super::graph::{Due, Graph, Member, with_sides};
-use super::order::Route;
+use super::graph::{StepTerms, Graph, Member, with_sides};
+use super::order::JoinOrder;
 use crate::Node;
 use crate::access::Condition;
 use crate::columns::{self, ColumnId};
@@ -34,12 +34,12 @@ impl Optimizer<'_> {
     pub(super) fn method_costs(
         &self,
         graph: &Graph,
-        route: &Route,
+        order: &JoinOrder,
         next: usize,
-        due: &Due,
+        due: &StepTerms,
         pairs: f64,
     ) -> Costs {
-        let (member, rows) = (&graph.members[next], route.rows);
+        let (member, rows) = (&graph.members[next], order.rows);
         let mut costs = Costs { hash: f64::INFINITY, index: f64::INFINITY, lateral: f64::INFINITY };
         let stops_at_first = member.input.kind.is_filter() && due.matching.is_empty();
         let pairing = cost::PAIR * if stops_at_first { rows } else { pairs };
@@ -53,7 +53,7 @@ impl Optimizer<'_> {
         };
         costs.hash = member.cost + built * cost::HASH + probing * cost::PROBE + pairing;
         let first_alone =
-            if let [first] = route.order[..] { graph.members[first].by_index } else { None };
+            if let [first] = order.members[..] { graph.members[first].by_index } else { None };
         let by_index = member.by_index.or(first_alone.filter(|by_index| !by_index));
         if by_index != Some(false) && member.is_repeatable && !due.keys.is_empty() {
             let terms = due.keys.iter().map(|term| term.position).collect();
@@ -68,12 +68,12 @@ impl Optimizer<'_> {
     }
 
     /// Of finding the member's rows for one key, if an index can.
-    fn probe_cost(&self, member: &Member, position: usize, due: &Due) -> Option<f64> {
+    fn probe_cost(&self, member: &Member, position: usize, due: &StepTerms) -> Option<f64> {
         self.keyed_scan(member, position, due, 1.0).map(|(_, cost)| cost)
     }
 
     /// The scan in the member that is the cheapest to narrow to `count` keys, with the cost for one.
-    fn keyed_scan(&self, member: &Member, at: usize, due: &Due, count: f64) -> Option<(Scan, f64)> {
+    fn keyed_scan(&self, member: &Member, at: usize, due: &StepTerms, count: f64) -> Option<(Scan, f64)> {
         let mut scans: Vec<(&Scan, Vec<(ColumnId, Expr)>)> = Vec::new();
         for (part, term) in due.keys.iter().enumerate() {
             let JoinKey { left, right, .. } = term.key(at);
@@ -97,8 +97,9 @@ impl Optimizer<'_> {
                 Logical::Scan(_) => (member.needed.clone(), 0.0),
                 _ => (scan.fields.iter().map(|(id, _)| *id).collect(), member.cost),
             };
-            let estimator = Estimator::new(self.env, self.cx, &scan);
-            let (cost, fraction) = access_path::probe_cost(&scan, &needed, &estimator)?;
+            let estimator = Estimator::new(self.statistics, self.cx, &scan);
+            let keys = self.hints.keys_for(&scan);
+            let (cost, fraction) = access_path::probe_cost(&scan, &keys, &needed, &estimator)?;
             Some((scan, cost + fraction * above))
         };
         scans.into_iter().filter_map(with_cost).min_by(|a, b| a.1.total_cmp(&b.1))
@@ -109,7 +110,7 @@ impl Optimizer<'_> {
         &mut self,
         member: &Member,
         position: usize,
-        due: &Due,
+        due: &StepTerms,
         rows: f64,
     ) -> Option<(Node, f64)> {
         let count = rows.min(KEYS_PER_BATCH);
@@ -157,7 +158,7 @@ impl Optimizer<'_> {
     /// nesting without a budget. An index join around this one can no longer narrow the copy.
     pub(super) fn copy_to_plan_again(&mut self, member: &Member) -> Option<Logical> {
         if !matches!(member.input.plan, Logical::Scan(_)) {
-            self.effort.replans_left = self.effort.replans_left.checked_sub(1)?;
+            self.search.replans_left = self.search.replans_left.checked_sub(1)?;
         }
         let mut plan = member.input.plan.clone();
         plan.visit_scans(&mut Scan::widen);

@@ -9,8 +9,7 @@ mod order;
 use std::collections::HashSet;
 
 use graph::{Graph, Member};
-pub(crate) use hints::{JoinHints, MethodHint};
-use order::{Driver, Route, Search};
+use order::{Driver, JoinOrder, OrderSearch};
 use reckon_expr::{CompareOp, Expr, ExprKind};
 use reckon_operators::{Aggregation, JoinKind, Phase, Step};
 use reckon_types::Class;
@@ -40,26 +39,26 @@ impl Optimizer<'_> {
         for expr in conditions.iter().chain(own_exprs) {
             expr.visit_columns(&mut |id| _ = read.insert(id));
         }
-        let used_values = std::mem::take(&mut self.effort.used_values);
+        let used_values = std::mem::take(&mut self.search.used_values);
         let mut members: Vec<Member> =
             inputs.into_iter().map(|it| self.member(it, &read)).collect();
-        self.effort.chose_by_values |= self.effort.used_values;
-        self.effort.used_values |= used_values;
+        self.search.chose_by_values |= self.search.used_values;
+        self.search.used_values |= used_values;
         for position in 0..members.len() {
             conditions.extend(self.make_distinct_inner(&mut members, position));
         }
 
         let mut graph = Graph::new(self, members, conditions);
-        let is_hinted = self.join_hints.apply(&mut graph);
-        let route = Search { optimizer: self, graph: &graph, driver: None }.cheapest();
-        let route = route.expect("the written order is possible");
-        match self.first_rows(&mut graph, &route, wanted) {
-            Some((route, driver)) => {
-                let (node, in_order) = self.build_joins(graph, &route, Some(driver), false, needed);
+        let is_hinted = hints::apply(&self.hints, &mut graph);
+        let order = OrderSearch { optimizer: self, graph: &graph, driver: None }.cheapest();
+        let order = order.expect("the written order is possible");
+        match self.first_rows(&mut graph, &order, wanted) {
+            Some((order, driver)) => {
+                let (node, in_order) = self.build_joins(graph, &order, Some(driver), false, needed);
                 (node, in_order || wanted.order.is_empty())
             }
             None => {
-                let node = self.build_joins(graph, &route, None, !is_hinted, needed).0;
+                let node = self.build_joins(graph, &order, None, !is_hinted, needed).0;
                 (node, wanted.order.is_empty())
             }
         }
@@ -118,20 +117,20 @@ impl Optimizer<'_> {
         conditions
     }
 
-    /// For a limit above: a route that gives its first rows sooner than `whole` gives them all. It
+    /// For a limit above: an order that gives its first rows sooner than `whole` gives them all. It
     /// starts from the member that has the wanted order, and that member's plan is replaced.
     fn first_rows(
         &mut self,
         graph: &mut Graph,
-        whole: &Route,
+        whole: &JoinOrder,
         wanted: Wanted,
-    ) -> Option<(Route, Driver)> {
+    ) -> Option<(JoinOrder, Driver)> {
         let share = (wanted.rows? * LIMIT_MARGIN / whole.rows).min(1.0);
         let has_keys = |at: &usize| {
             let needed = &graph.members[*at].needed;
             wanted.order.iter().all(|key| !reads_any(&key.expr, |id| !needed.contains(&id)))
         };
-        let first = whole.order.iter().copied().find(has_keys)?;
+        let first = whole.members.iter().copied().find(has_keys)?;
         let member = &graph.members[first];
         if !member.input.is_free() || member.by_index == Some(true) {
             return None;
@@ -142,11 +141,11 @@ impl Optimizer<'_> {
             self.plan_for(plan, &member.needed, Wanted { rows: Some(rows), ..wanted });
         let keeps_order = !wanted.order.is_empty();
         let driver = Driver { member: first, rows, cost: cost::of(&node) * share, keeps_order };
-        let route = Search { optimizer: self, graph, driver: Some(driver) }.cheapest()?;
+        let order = OrderSearch { optimizer: self, graph, driver: Some(driver) }.cheapest()?;
         let sorting = if keeps_order { whole.rows * cost::SORT } else { 0.0 };
-        (in_order && route.cost < whole.cost + sorting).then(|| {
+        (in_order && order.cost < whole.cost + sorting).then(|| {
             graph.members[first].node = Some(node);
-            (route, driver)
+            (order, driver)
         })
     }
 }

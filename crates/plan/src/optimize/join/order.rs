@@ -4,7 +4,7 @@
 //! the search starts from the smallest and always takes the cheapest step, which is quadratic.
 
 use super::super::Optimizer;
-use super::graph::{Graph, Set};
+use super::graph::{Graph, MemberSet};
 
 const MAX_EXHAUSTIVE_MEMBERS: usize = 10;
 
@@ -19,58 +19,58 @@ pub(super) struct Driver {
 }
 
 #[derive(Clone)]
-pub(super) struct Route {
-    pub(super) order: Vec<usize>,
-    pub(super) joined: Set,
+pub(super) struct JoinOrder {
+    pub(super) members: Vec<usize>,
+    pub(super) joined: MemberSet,
     pub(super) rows: f64,
     pub(super) cost: f64,
 }
 
-impl Route {
+impl JoinOrder {
     pub(super) fn starting_at(first: usize, rows: f64, cost: f64) -> Self {
-        Self { order: vec![first], joined: 1 << first, rows, cost }
+        Self { members: vec![first], joined: 1 << first, rows, cost }
     }
 
     pub(super) fn add(&mut self, member: usize) {
-        self.order.push(member);
+        self.members.push(member);
         self.joined |= 1 << member;
     }
 }
 
-pub(super) struct Search<'a> {
+pub(super) struct OrderSearch<'a> {
     pub(super) optimizer: &'a Optimizer<'a>,
     pub(super) graph: &'a Graph,
     pub(super) driver: Option<Driver>,
 }
 
-impl Search<'_> {
+impl OrderSearch<'_> {
     /// `None` if the driver cannot come first.
-    pub(super) fn cheapest(&self) -> Option<Route> {
+    pub(super) fn cheapest(&self) -> Option<JoinOrder> {
         let members = self.graph.members.len();
         let starts = (0..members).filter_map(|member| self.start(member));
         if members > MAX_EXHAUSTIVE_MEMBERS {
-            let mut route = least(starts)?;
-            while route.order.len() < members {
-                route = least(self.steps(&route).into_iter())?;
+            let mut order = least(starts)?;
+            while order.members.len() < members {
+                order = least(self.steps(&order).into_iter())?;
             }
-            return Some(route);
+            return Some(order);
         }
-        let mut best: Vec<Option<Route>> = vec![None; 1 << members];
-        let keep = |best: &mut [Option<Route>], route: Route| {
-            let known = &mut best[route.joined as usize];
-            if known.as_ref().is_none_or(|known| route.cost < known.cost) {
-                *known = Some(route);
+        let mut best: Vec<Option<JoinOrder>> = vec![None; 1 << members];
+        let keep = |best: &mut [Option<JoinOrder>], order: JoinOrder| {
+            let known = &mut best[order.joined as usize];
+            if known.as_ref().is_none_or(|known| order.cost < known.cost) {
+                *known = Some(order);
             }
         };
-        starts.for_each(|route| keep(&mut best, route));
+        starts.for_each(|order| keep(&mut best, order));
         for set in 1..best.len() - 1 {
-            let steps = best[set].take().map_or(Vec::new(), |route| self.steps(&route));
-            steps.into_iter().for_each(|route| keep(&mut best, route));
+            let steps = best[set].take().map_or(Vec::new(), |order| self.steps(&order));
+            steps.into_iter().for_each(|order| keep(&mut best, order));
         }
         best.pop().flatten()
     }
 
-    fn start(&self, first: usize) -> Option<Route> {
+    fn start(&self, first: usize) -> Option<JoinOrder> {
         let member = &self.graph.members[first];
         let (rows, cost) = match self.driver {
             Some(driver) if driver.member != first => return None,
@@ -79,25 +79,25 @@ impl Search<'_> {
             None => (member.rows, member.cost),
         };
         (member.input.is_free() && member.requires == 0)
-            .then(|| Route::starting_at(first, rows, cost))
+            .then(|| JoinOrder::starting_at(first, rows, cost))
     }
 
-    /// The route with each member that can come next. A cross product waits while a condition
+    /// The order with each member that can come next. A cross product waits while a condition
     /// connects any other, unless it multiplies nothing.
-    fn steps(&self, route: &Route) -> Vec<Route> {
+    fn steps(&self, order: &JoinOrder) -> Vec<JoinOrder> {
         let (mut connected, mut apart, mut has_condition) = (Vec::new(), Vec::new(), false);
         for (next, member) in self.graph.members.iter().enumerate() {
-            if route.joined & 1 << next != 0 || member.requires & !route.joined != 0 {
+            if order.joined & 1 << next != 0 || member.requires & !order.joined != 0 {
                 continue;
             }
-            let due = self.graph.due(route.joined, next);
-            let (pairs, rows) = self.graph.estimate(route.rows, next, &due);
-            let costs = self.optimizer.method_costs(self.graph, route, next, &due, pairs);
+            let due = self.graph.due(order.joined, next);
+            let (pairs, rows) = self.graph.estimate(order.rows, next, &due);
+            let costs = self.optimizer.method_costs(self.graph, order, next, &due, pairs);
             let cost = match self.driver {
                 Some(Driver { keeps_order: true, .. }) => costs.in_order(),
                 _ => costs.in_order().min(costs.hash),
             };
-            let mut step = Route { rows, cost: route.cost + cost, ..route.clone() };
+            let mut step = JoinOrder { rows, cost: order.cost + cost, ..order.clone() };
             step.add(next);
             let is_connected = !due.keys.is_empty() || !due.matching.is_empty();
             has_condition |= is_connected && member.input.is_free();
@@ -114,7 +114,7 @@ impl Search<'_> {
 }
 
 /// Rows count too, because later steps pay for them.
-fn least(routes: impl Iterator<Item = Route>) -> Option<Route> {
-    let weight = |route: &Route| route.cost + route.rows * super::cost::LOOK_UP;
-    routes.min_by(|a, b| weight(a).total_cmp(&weight(b)))
+fn least(orders: impl Iterator<Item = JoinOrder>) -> Option<JoinOrder> {
+    let weight = |order: &JoinOrder| order.cost + order.rows * super::cost::LOOK_UP;
+    orders.min_by(|a, b| weight(a).total_cmp(&weight(b)))
 }
