@@ -135,14 +135,13 @@ fn sha1(bytes: &[u8]) -> Vec<u8> {
 }
 
 fn native_hash(once: &[u8]) -> String {
-    sha1(once).iter().fold("*".into(), |text, byte| format!("{text}{byte:02X}"))
+    format!("*{}", hex::encode_upper(sha1(once)))
 }
 
 /// The double SHA-1 in `*` and 40 hexadecimal digits.
 fn native_digest(hash: &str) -> Option<Vec<u8>> {
     let digits = hash.strip_prefix('*').filter(|digits| digits.len() == 40)?;
-    let digit = |byte: u8| char::from(byte).to_digit(16).map(|digit| digit as u8);
-    digits.as_bytes().chunks(2).map(|pair| Some(digit(pair[0])? << 4 | digit(pair[1])?)).collect()
+    hex::decode(digits).ok()
 }
 
 /// The rounds, the salt and the digest in `$A$005$` and 63 more bytes.

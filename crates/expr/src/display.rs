@@ -99,7 +99,7 @@ pub(crate) fn literal_text(value: &Value, data_type: &DataType) -> String {
     match value {
         Value::Null => return "NULL".to_owned(),
         Value::Bytes(bytes) if data_type.collation() == Collation::Binary => {
-            return format!("0x{}", crate::functions::hex(bytes));
+            return format!("0x{}", hex::encode_upper(bytes));
         }
         Value::Bytes(bytes) if *data_type != DataType::Json => {
             return format!("\"{}\"", String::from_utf8_lossy(bytes));

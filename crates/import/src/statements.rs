@@ -130,6 +130,7 @@ impl Statement {
             let word = text.trim_end().rsplit([' ', ',', '(', '=']).next();
             let is_introduced = word.is_some_and(|word| word.starts_with('_'));
             write!(text, " {} x'", if is_introduced { "" } else { introducer }).ok()?;
+            let mut unescaped = Vec::new();
             let mut bytes = inner.iter().copied().peekable();
             while let Some(mut byte) = bytes.next() {
                 if byte == b'\\' && self.has_escapes {
@@ -137,8 +138,9 @@ impl Statement {
                 } else if byte == *quote {
                     bytes.next();
                 }
-                write!(text, "{byte:02x}").ok()?;
+                unescaped.push(byte);
             }
+            text += &hex::encode(unescaped);
             text.push('\'');
             copied = string.end;
         }

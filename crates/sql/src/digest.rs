@@ -16,7 +16,7 @@ impl Digest {
 
 impl fmt::Display for Digest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().try_for_each(|byte| write!(f, "{byte:02x}"))
+        f.write_str(&hex::encode(self.0))
     }
 }
 
@@ -30,12 +30,8 @@ impl FromStr for Digest {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let digits: Option<Vec<u32>> = text.chars().map(|digit| digit.to_digit(16)).collect();
-        match digits {
-            Some(digits) if digits.len() == 64 => {
-                Ok(Self(std::array::from_fn(|i| (digits[2 * i] << 4 | digits[2 * i + 1]) as u8)))
-            }
-            _ => Err(reckon_error::wrong_arguments("digest: 64 hexadecimal digits expected")),
-        }
+        hex::FromHex::from_hex(text)
+            .map(Self)
+            .map_err(|_| reckon_error::wrong_arguments("digest: 64 hexadecimal digits expected"))
     }
 }

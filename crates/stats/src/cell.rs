@@ -123,6 +123,6 @@ impl Cell<'_> {
 
 fn printable(bytes: &[u8]) -> String {
     str::from_utf8(bytes).map(str::to_owned).unwrap_or_else(|_| {
-        bytes.iter().fold("0x".to_owned(), |text, byte| text + &format!("{byte:02X}"))
+        format!("0x{}", hex::encode_upper(bytes))
     })
 }

@@ -5,6 +5,7 @@
 
 use reckon_error::{Result, corrupt};
 use reckon_types::{Array, Class, Column, ColumnBuilder, DataType, Decimal, Value, i256};
+use reckon_varint as varint;
 use serde::{Deserialize, Serialize};
 
 pub(super) const ROW_FORMAT: u8 = 1;
@@ -27,18 +28,18 @@ pub(super) enum Cell<'a> {
 
 #[inline]
 pub(super) fn write(id: u32, column: &Column, row: usize, out: &mut Vec<u8>) {
-    let mut header = |shape| write_varint(u64::from(id) << SHAPE_BITS | shape, out);
+    let mut header = |shape| varint::write(u64::from(id) << SHAPE_BITS | shape, out);
     match column {
         Column::Int(array) | Column::DateTime(array) | Column::Time(array)
             if array.is_valid(row) =>
         {
             header(VARINT);
             let value = array.value(row);
-            write_varint(((value << 1) ^ (value >> 63)) as u64, out);
+            varint::write(varint::zigzag(value), out);
         }
         Column::UInt(array) if array.is_valid(row) => {
             header(VARINT);
-            write_varint(array.value(row), out);
+            varint::write(array.value(row), out);
         }
         Column::Double(array) if array.is_valid(row) => {
             header(DOUBLE);
@@ -51,8 +52,8 @@ pub(super) fn write(id: u32, column: &Column, row: usize, out: &mut Vec<u8>) {
 }
 
 pub(super) fn write_bytes(id: u32, bytes: &[u8], out: &mut Vec<u8>) {
-    write_varint(u64::from(id) << SHAPE_BITS | BYTES, out);
-    write_varint(bytes.len() as u64, out);
+    varint::write(u64::from(id) << SHAPE_BITS | BYTES, out);
+    varint::write(bytes.len() as u64, out);
     out.extend_from_slice(bytes);
 }
 
@@ -83,13 +84,13 @@ pub(super) fn body(value: &[u8]) -> Result<&[u8]> {
 /// Takes one cell and its column's id off the front of `cells`. `None` if it is cut short.
 #[inline(always)]
 pub(super) fn read<'a>(cells: &mut &'a [u8]) -> Option<(u64, Cell<'a>)> {
-    let header = read_varint(cells)?;
+    let header = varint::read(cells)?;
     let cell = match header & ((1 << SHAPE_BITS) - 1) {
         NULL => Cell::Null,
-        VARINT => Cell::Varint(read_varint(cells)?),
+        VARINT => Cell::Varint(varint::read(cells)?),
         DOUBLE => Cell::Double(f64::from_le_bytes(cells.split_off(..8)?.try_into().ok()?)),
         _ => {
-            let length = usize::try_from(read_varint(cells)?).ok()?;
+            let length = varint::read_length(cells)?;
             Cell::Bytes(cells.split_off(..length)?)
         }
     };
@@ -104,7 +105,7 @@ impl Cell<'_> {
             (Self::Null, _) => builder.push_null(),
             (Self::Varint(bits), Class::UInt) => builder.push_int(*bits as i64),
             (Self::Varint(zigzag), Class::Int | Class::DateTime | Class::Time) => {
-                builder.push_int((zigzag >> 1) as i64 ^ -((zigzag & 1) as i64));
+                builder.push_int(varint::unzigzag(*zigzag));
             }
             (Self::Double(value), Class::Double) => builder.push_double(*value),
             (Self::Bytes(bytes), Class::Bytes) => builder.push_bytes(bytes),
@@ -113,28 +114,6 @@ impl Cell<'_> {
         }
         Some(())
     }
-}
-
-#[inline]
-fn write_varint(mut value: u64, out: &mut Vec<u8>) {
-    while value >= 0x80 {
-        out.push(value as u8 | 0x80);
-        value >>= 7;
-    }
-    out.push(value as u8);
-}
-
-#[inline(always)]
-fn read_varint(bytes: &mut &[u8]) -> Option<u64> {
-    let mut value = 0;
-    for shift in (0..64).step_by(7) {
-        let byte = *bytes.split_off_first()?;
-        value |= u64::from(byte & 0x7f) << shift;
-        if byte < 0x80 {
-            return Some(value);
-        }
-    }
-    None
 }
 
 /// One value in the row format, for metadata that must hold it exactly.

@@ -30,14 +30,13 @@ fn is_readable(table: &Table, parts: &[KeyPart]) -> bool {
 /// A key as `SHOW TABLE REGIONS` prints it: `t_<table>_r_<handle>` or `t_<table>_i_<index>_<hex>`.
 pub fn describe_key(table: &Table, key: &[u8]) -> String {
     let id = keys::storage_of(key).unwrap_or_default();
-    let hex = |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
     match keys::split(key) {
         None => format!("t_{id}_"),
         Some((None, [])) => format!("t_{id}_r"),
-        Some((Some(index), rest)) => format!("t_{id}_i_{index}_{}", hex(rest)),
+        Some((Some(index), rest)) => format!("t_{id}_i_{index}_{}", hex::encode(rest)),
         Some((None, handle)) => {
             let number = integer_handle(table, handle).map(|number| number.to_string());
-            format!("t_{id}_r_{}", number.unwrap_or_else(|| hex(handle)))
+            format!("t_{id}_r_{}", number.unwrap_or_else(|| hex::encode(handle)))
         }
     }
 }

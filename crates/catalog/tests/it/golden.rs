@@ -19,12 +19,11 @@ const HANDLE: &str = "01 8000000000000005";
 
 #[track_caller]
 fn assert_entry(table: &Table, index: Option<&Index>, row: &[Value], key: &[&str], value: &[&str]) {
-    let hex = |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
     let table = Table { indexes: Vec::from_iter(index.cloned()), ..table.clone() };
     let entries =
         encode(&table, table.index_keys().next().unwrap_or(KeyRef::Primary), &[row.into()]);
-    assert_eq!(hex(entries.get(0).0), key.concat().replace(' ', ""), "the key");
-    assert_eq!(hex(entries.get(0).1), value.concat().replace(' ', ""), "the value");
+    assert_eq!(hex::encode(entries.get(0).0), key.concat().replace(' ', ""), "the key");
+    assert_eq!(hex::encode(entries.get(0).1), value.concat().replace(' ', ""), "the value");
 }
 
 #[test]

@@ -7,6 +7,7 @@ use mongodb::bson::spec::BinarySubtype;
 use mongodb::bson::{Binary, Document, RawDocument, doc};
 use reckon_error::corrupt;
 use reckon_store::{Entries, Key, KeyRange};
+use reckon_varint as varint;
 
 use crate::engine::Attempt;
 
@@ -143,12 +144,8 @@ fn shared_bytes(a: &[u8], b: &[u8]) -> usize {
 
 fn encode_entry(previous: &[u8], (key, value): (&[u8], &[u8]), out: &mut Vec<u8>) {
     let shared = shared_bytes(previous, key);
-    for mut length in [shared, key.len() - shared, value.len()] {
-        while length >= 0x80 {
-            out.push(length as u8 | 0x80);
-            length >>= 7;
-        }
-        out.push(length as u8);
+    for length in [shared, key.len() - shared, value.len()] {
+        varint::write(length as u64, out);
     }
     out.extend_from_slice(&key[shared..]);
     out.extend_from_slice(value);
@@ -158,11 +155,11 @@ fn decode(mut data: &[u8]) -> Option<Entries> {
     let mut entries = Entries::new();
     let mut key = Vec::new();
     while !data.is_empty() {
-        let shared = length(&mut data)?;
-        let own = length(&mut data)?;
-        let value = length(&mut data)?;
-        let own = data.split_off(..own)?;
-        let value = data.split_off(..value)?;
+        let shared = varint::read_length(&mut data)?;
+        let own_length = varint::read_length(&mut data)?;
+        let value_length = varint::read_length(&mut data)?;
+        let own = data.split_off(..own_length)?;
+        let value = data.split_off(..value_length)?;
         if own.first() <= key.get(shared..)?.first()
             || !matches!(value, [INLINE, ..] | [IN_PIECES, _, _, _, _])
         {
@@ -173,19 +170,6 @@ fn decode(mut data: &[u8]) -> Option<Entries> {
         entries.push(&key, value);
     }
     Some(entries)
-}
-
-#[inline]
-fn length(data: &mut &[u8]) -> Option<usize> {
-    let mut length = 0;
-    for shift in [0, 7, 14, 21] {
-        let byte = *data.split_off_first()?;
-        length |= usize::from(byte & 0x7F) << shift;
-        if byte < 0x80 {
-            return Some(length);
-        }
-    }
-    None
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 use crate::key;
 
 fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02X}")).collect()
+    hex::encode_upper(bytes)
 }
 
 #[test]

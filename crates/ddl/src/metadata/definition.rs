@@ -189,7 +189,7 @@ pub(super) fn default_text(stored: &Value, column: &Column, zone: &TimeZone) -> 
 }
 
 pub(super) fn hex(bytes: &[u8]) -> String {
-    bytes.iter().fold("0x".into(), |text, byte| text + &format!("{byte:02X}"))
+    format!("0x{}", hex::encode_upper(bytes))
 }
 
 /// The default collation of utf8mb4 differs between MySQL's versions, so it is always named.

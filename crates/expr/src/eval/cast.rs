@@ -254,7 +254,7 @@ impl Cast<'_> {
                     return Err(cannot_convert(text, from, to));
                 }
                 Err(InvalidAt(offset)) => {
-                    let shown = crate::functions::hex(&text[offset..text.len().min(offset + 3)]);
+                    let shown = hex::encode_upper(&text[offset..text.len().min(offset + 3)]);
                     self.cx.raise(errors::invalid_string(to, shown))?;
                     if self.cx.sql_mode.is_strict() {
                         return Ok(Value::Null);

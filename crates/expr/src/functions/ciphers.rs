@@ -1,17 +1,20 @@
 //! AES, and random bytes for keys.
 
-use std::fmt;
-
-use aes::cipher::{BlockCipherDecrypt, BlockCipherEncrypt, KeyInit};
+use aes::cipher::consts::U16;
+use aes::cipher::{
+    Array, BlockCipherDecrypt, BlockCipherEncrypt, BlockModeDecrypt, BlockModeEncrypt, InnerIvInit,
+    KeyInit, StreamCipher,
+};
 use aes::{Aes128, Aes192, Aes256};
 use reckon_error::{Result, internal, unsupported};
-use serde::{Deserialize, Serialize};
 
 use super::Registry;
+use super::cipher_mode::{Chaining, CipherMode};
 use crate::build::binary_type;
 use crate::eval::Cell;
 use crate::function::{Call, Omittable, Rest, Volatility};
-use crate::{Function, errors};
+use crate::pacing::STRIDE;
+use crate::{Context, Function, errors};
 
 pub(super) fn register(registry: &mut Registry) {
     for (name, encrypts) in [("AES_ENCRYPT", true), ("AES_DECRYPT", false)] {
@@ -50,41 +53,6 @@ fn random_bytes(count: u64) -> Result<Vec<u8>> {
 }
 
 const BLOCK: usize = 16;
-type Block = [u8; BLOCK];
-
-/// The `block_encryption_mode` variable.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct CipherMode {
-    key_bits: usize,
-    chaining: Chaining,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-enum Chaining {
-    Ecb,
-    Cbc,
-    Cfb8,
-    Cfb128,
-    Ofb,
-}
-
-impl CipherMode {
-    pub const DEFAULT: Self = Self { key_bits: 128, chaining: Chaining::Ecb };
-
-    /// Reads the likes of `aes-256-cbc`.
-    pub fn from_name(name: &str) -> Option<Self> {
-        use Chaining::*;
-        let modes = [Ecb, Cbc, Cfb8, Cfb128, Ofb]
-            .map(|chaining| [128, 192, 256].map(|key_bits| Self { key_bits, chaining }));
-        modes.into_iter().flatten().find(|mode| mode.to_string().eq_ignore_ascii_case(name))
-    }
-}
-
-impl fmt::Display for CipherMode {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&format!("aes-{}-{:?}", self.key_bits, self.chaining).to_lowercase())
-    }
-}
 
 fn crypt(
     call: &Call,
@@ -96,10 +64,10 @@ fn crypt(
     let CipherMode { key_bits, chaining } = call.cx.cipher_mode;
     let name = call.name.to_ascii_lowercase();
     let vector = match (chaining, vector) {
-        (Chaining::Ecb, None) => Block::default(),
+        (Chaining::Ecb, None) => [0; BLOCK],
         (Chaining::Ecb, Some(_)) => {
             call.cx.warn(errors::option_ignored("IV"));
-            Block::default()
+            [0; BLOCK]
         }
         (_, None) => return Err(errors::wrong_argument_count(name)),
         (_, Some(given)) => *given
@@ -113,88 +81,86 @@ fn crypt(
     for (position, byte) in password.iter().enumerate() {
         key[position % (key_bits / 8)] ^= byte;
     }
-    let chain = Chain { chaining, vector, encrypts };
-    match key_bits {
-        128 => chain.run::<Aes128>(call, &key, text),
-        192 => chain.run::<Aes192>(call, &key, text),
-        _ => chain.run::<Aes256>(call, &key, text),
+    let is_padded = matches!(chaining, Chaining::Ecb | Chaining::Cbc);
+    let mut text = text.to_vec();
+    if is_padded && encrypts {
+        let padding = BLOCK - text.len() % BLOCK;
+        text.resize(text.len() + padding, padding as u8);
     }
+    if is_padded && !text.len().is_multiple_of(BLOCK) {
+        return Ok(None);
+    }
+    let run = match key_bits {
+        128 => in_place::<Aes128>,
+        192 => in_place::<Aes192>,
+        _ => in_place::<Aes256>,
+    };
+    run(&mut text, &key, &vector.into(), encrypts, call.cx)?;
+    Ok(if is_padded && !encrypts { without_padding(text) } else { Some(text) })
 }
 
-/// The state that passes from one block to the next.
-struct Chain {
-    chaining: Chaining,
-    vector: Block,
+type AesBlock = Array<u8, U16>;
+
+/// For ECB and CBC, `text` must be whole blocks.
+fn in_place<Aes>(
+    text: &mut [u8],
+    key: &[u8],
+    vector: &AesBlock,
     encrypts: bool,
-}
-
-trait Aes:
-    KeyInit + BlockCipherEncrypt<BlockSize = aes::cipher::consts::U16> + BlockCipherDecrypt
+    cx: &Context,
+) -> Result<()>
+where
+    Aes: KeyInit + BlockCipherEncrypt<BlockSize = U16> + BlockCipherDecrypt,
 {
-}
-impl Aes for Aes128 {}
-impl Aes for Aes192 {}
-impl Aes for Aes256 {}
-
-impl Chain {
-    /// `None` if the text is not something that was encrypted with this key.
-    fn run<C: Aes>(mut self, call: &Call, key: &[u8], text: &[u8]) -> Result<Option<Vec<u8>>> {
-        let cipher = C::new_from_slice(key).map_err(internal)?;
-        let is_padded = matches!(self.chaining, Chaining::Ecb | Chaining::Cbc);
-        let mut text = text.to_vec();
-        if is_padded && self.encrypts {
-            let padding = BLOCK - text.len() % BLOCK;
-            text.resize(text.len() + padding, padding as u8);
+    let aes = Aes::new_from_slice(key).map_err(internal)?;
+    match (cx.cipher_mode.chaining, encrypts) {
+        (Chaining::Ecb, true) => in_pieces(text, cx, |it| aes.encrypt_blocks(blocks(it))),
+        (Chaining::Ecb, false) => in_pieces(text, cx, |it| aes.decrypt_blocks(blocks(it))),
+        (Chaining::Cbc, true) => {
+            let mut mode = cbc::Encryptor::inner_iv_init(aes, vector);
+            in_pieces(text, cx, |it| mode.encrypt_blocks(blocks(it)))
         }
-        if is_padded && !text.len().is_multiple_of(BLOCK) {
-            return Ok(None);
+        (Chaining::Cbc, false) => {
+            let mut mode = cbc::Decryptor::inner_iv_init(aes, vector);
+            in_pieces(text, cx, |it| mode.decrypt_blocks(blocks(it)))
         }
-        for piece in text.chunks_mut(if self.chaining == Chaining::Cfb8 { 1 } else { BLOCK }) {
-            call.cx.check()?;
-            match <&mut Block>::try_from(&mut *piece) {
-                Ok(block) if is_padded => self.whole_block(&cipher, block),
-                _ => self.stream(&cipher, piece),
-            }
+        (Chaining::Cfb8, true) => {
+            let mut mode = cfb8::Encryptor::inner_iv_init(aes, vector);
+            in_pieces(text, cx, |it| mode.encrypt(it))
         }
-        Ok(if is_padded && !self.encrypts { without_padding(text) } else { Some(text) })
-    }
-
-    fn whole_block(&mut self, cipher: &impl Aes, block: &mut Block) {
-        let mut encrypted = *block;
-        if self.encrypts {
-            xor(block, &self.vector);
-            cipher.encrypt_block(block.into());
-            encrypted = *block;
-        } else {
-            cipher.decrypt_block(block.into());
-            xor(block, &self.vector);
+        (Chaining::Cfb8, false) => {
+            let mut mode = cfb8::Decryptor::inner_iv_init(aes, vector);
+            in_pieces(text, cx, |it| mode.decrypt(it))
         }
-        if self.chaining == Chaining::Cbc {
-            self.vector = encrypted;
+        (Chaining::Cfb128, true) => {
+            let mut mode = cfb_mode::BufEncryptor::inner_iv_init(aes, vector);
+            in_pieces(text, cx, |it| mode.encrypt(it))
         }
-    }
-
-    fn stream(&mut self, cipher: &impl Aes, piece: &mut [u8]) {
-        let mut mask = self.vector;
-        cipher.encrypt_block((&mut mask).into());
-        // The encrypted piece is shifted into the vector.
-        self.vector.rotate_left(piece.len());
-        let tail = &mut self.vector[BLOCK - piece.len()..];
-        tail.copy_from_slice(piece);
-        xor(piece, &mask);
-        if self.encrypts {
-            tail.copy_from_slice(piece);
+        (Chaining::Cfb128, false) => {
+            let mut mode = cfb_mode::BufDecryptor::inner_iv_init(aes, vector);
+            in_pieces(text, cx, |it| mode.decrypt(it))
         }
-        if self.chaining == Chaining::Ofb {
-            self.vector = mask;
+        (Chaining::Ofb, _) => {
+            let mut mode = ofb::Ofb::from_core(ofb::OfbCore::inner_iv_init(aes, vector));
+            in_pieces(text, cx, |it| mode.apply_keystream(it))
         }
     }
 }
 
-fn xor(bytes: &mut [u8], mask: &Block) {
-    bytes.iter_mut().zip(mask).for_each(|(byte, mask)| *byte ^= mask);
+/// Keeps work on a long text stoppable. Every piece but the last is whole blocks.
+fn in_pieces(text: &mut [u8], cx: &Context, mut change: impl FnMut(&mut [u8])) -> Result<()> {
+    for piece in text.chunks_mut(STRIDE.next_multiple_of(BLOCK)) {
+        cx.check()?;
+        change(piece);
+    }
+    Ok(())
 }
 
+fn blocks(bytes: &mut [u8]) -> &mut [AesBlock] {
+    AesBlock::slice_as_chunks_mut(bytes).0
+}
+
+/// `None` if the text is not something that was encrypted with this key.
 fn without_padding(mut text: Vec<u8>) -> Option<Vec<u8>> {
     let padding = *text.last().filter(|count| (1..=BLOCK as u8).contains(count))?;
     let is_sound = text.drain(text.len() - usize::from(padding)..).all(|byte| byte == padding);

@@ -24,7 +24,7 @@ pub(super) fn register(registry: &mut Registry) {
     registry.add(
         Function::strict("HEX", |call: &Call, bytes: &[u8]| {
             call.build_string(bytes.len() * 2, |out| {
-                call.cx.pieces(bytes).for_each(|piece| out.extend(hex_digits(piece, UPPER)));
+                call.cx.pieces(bytes).for_each(|piece| out.extend(hex::encode_upper(piece).bytes()));
             })
         })
         .returns(|site| site.text(site.args[0].max_bytes() * 2)),
@@ -54,32 +54,13 @@ pub(super) fn register(registry: &mut Registry) {
     }));
 }
 
-const UPPER: &[u8; 16] = b"0123456789ABCDEF";
-const LOWER: &[u8; 16] = b"0123456789abcdef";
-
-fn hex_digits(bytes: &[u8], digits: &[u8; 16]) -> impl Iterator<Item = u8> {
-    bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]).map(|half| digits[usize::from(half)])
-}
-
-pub(crate) fn hex(bytes: &[u8]) -> String {
-    hex_digits(bytes, UPPER).map(char::from).collect()
-}
-
-pub(super) fn lower_hex(bytes: &[u8]) -> Vec<u8> {
-    hex_digits(bytes, LOWER).collect()
-}
-
 /// An odd digit stands alone at the front.
-pub(super) fn from_hex(digits: &[u8]) -> Option<Vec<u8>> {
-    let push = |byte: u8, &half: &u8| Some(byte << 4 | char::from(half).to_digit(16)? as u8);
-    digits.rchunks(2).rev().map(|pair| pair.iter().try_fold(0, push)).collect()
-}
-
 fn unhex(call: &Call, digits: &[u8]) -> Result<Option<Vec<u8>>> {
     let (odd, pairs) = digits.split_at(digits.len() % 2);
+    let first = odd.first().map(|digit| [b'0', *digit]);
     let mut bytes = Vec::with_capacity(digits.len().div_ceil(2));
-    for piece in [odd].into_iter().chain(call.cx.pieces(pairs)) {
-        let Some(decoded) = from_hex(piece) else { return call.raise(call.wrong_string(digits)) };
+    for piece in first.iter().map(|pair| &pair[..]).chain(call.cx.pieces(pairs)) {
+        let Ok(decoded) = hex::decode(piece) else { return call.raise(call.wrong_string(digits)) };
         bytes.extend(decoded);
     }
     Ok(Some(bytes))

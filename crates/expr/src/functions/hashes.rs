@@ -5,7 +5,6 @@ use sha1::Sha1;
 use sha2::{Digest, Sha224, Sha256, Sha384, Sha512};
 
 use super::Registry;
-use super::encodings::lower_hex;
 use crate::function::Call;
 use crate::{Function, errors};
 
@@ -17,7 +16,7 @@ pub(super) fn register(registry: &mut Registry) {
 }
 
 fn hash<Algorithm: Digest>(call: &Call, bytes: &[u8]) -> Vec<u8> {
-    lower_hex(&call.cx.pieces(bytes).fold(Algorithm::new(), Digest::chain_update).finalize())
+    hex::encode(call.cx.pieces(bytes).fold(Algorithm::new(), Digest::chain_update).finalize()).into_bytes()
 }
 
 fn sha2(call: &Call, bytes: &[u8], bits: i64) -> Option<Vec<u8>> {

@@ -6,6 +6,7 @@ mod bits;
 pub(crate) mod by_name;
 mod calendar;
 mod characters;
+mod cipher_mode;
 mod ciphers;
 mod clock;
 mod control;
@@ -41,9 +42,8 @@ use std::sync::LazyLock;
 use hashbrown::HashMap;
 use reckon_error::{Result, unsupported};
 
-pub use self::ciphers::CipherMode;
+pub use self::cipher_mode::CipherMode;
 pub use self::digests::dialect_of;
-pub(crate) use self::encodings::hex;
 pub use self::json::{JsonColumn, JsonRows, JsonTable, null_json_key};
 pub use self::named_locks::NamedLocks;
 pub use self::reference::{function_names, function_reference};

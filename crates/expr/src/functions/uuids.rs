@@ -8,7 +8,6 @@ use reckon_collation::Collation;
 use reckon_error::Result;
 
 use super::Registry;
-use super::encodings::{from_hex, lower_hex};
 use crate::build::{binary_type, text_type};
 use crate::function::{Omittable, Volatility};
 use crate::{Function, errors};
@@ -48,19 +47,19 @@ fn next_short() -> u64 {
 }
 
 fn spell(bytes: &[u8]) -> Vec<u8> {
-    [0..4, 4..6, 6..8, 8..10, 10..16].map(|group| lower_hex(&bytes[group])).join(&b'-')
+    [0..4, 4..6, 6..8, 8..10, 10..16].map(|group| hex::encode(&bytes[group])).join("-").into_bytes()
 }
 
 /// Reads 32 digits, or the usual groups, which may stand in braces.
 fn parse(text: &[u8]) -> Option<Vec<u8>> {
     let grouped = match text {
-        _ if text.len() == 32 => return from_hex(text),
+        _ if text.len() == 32 => return hex::decode(text).ok(),
         [b'{', inner @ .., b'}'] => inner,
         _ => text,
     };
     let groups = grouped.split(|byte| *byte == b'-');
     let is_sound = groups.clone().map(<[u8]>::len).eq([8, 4, 4, 4, 12]);
-    is_sound.then(|| from_hex(&groups.collect::<Vec<_>>().concat()))?
+    is_sound.then(|| hex::decode(groups.collect::<Vec<_>>().concat()).ok())?
 }
 
 /// Swapping puts the slowest part of the time first, so that keys arrive in order.

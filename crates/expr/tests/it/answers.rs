@@ -48,7 +48,7 @@ fn describe(Expr { data_type, format, .. }: &Expr, value: &Value) -> String {
     match kind.as_str() {
         _ if value.is_null() => format!("{kind} NULL"),
         "binary" => {
-            format!("binary x'{}'", String::from_iter(text.iter().map(|b| format!("{b:02x}"))))
+            format!("binary x'{}'", hex::encode(&text))
         }
         "text" => format!("text '{}'", String::from_utf8_lossy(&text)),
         _ => format!("{kind} {}", String::from_utf8_lossy(&text)),

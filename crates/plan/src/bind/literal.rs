@@ -39,8 +39,7 @@ impl Binder<'_> {
             // Clients send binary data in plain quotes. A text column refuses it later.
             (Err(_), None) => (bytes.into(), Collation::Binary),
             (Err(at), Some(_)) => {
-                let hex: String =
-                    bytes[at.0..].iter().take(3).map(|byte| format!("{byte:02X}")).collect();
+                let hex = hex::encode_upper(&bytes[at.0..bytes.len().min(at.0 + 3)]);
                 return Err(errors::invalid_string(charset, hex));
             }
         };

@@ -262,7 +262,7 @@ pub(super) fn lossy(bytes: &[u8]) -> String {
 fn utf8(name: Vec<u8>) -> Result<String> {
     String::from_utf8(name).map_err(|error| {
         let invalid = &error.as_bytes()[error.utf8_error().valid_up_to()..];
-        let hex: String = invalid.iter().take(3).map(|byte| format!("{byte:02X}")).collect();
+        let hex = hex::encode_upper(&invalid[..invalid.len().min(3)]);
         errors::invalid_name_bytes(hex)
     })
 }

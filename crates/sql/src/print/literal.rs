@@ -44,7 +44,7 @@ fn hex(bytes: &[u8]) -> String {
     if bytes.is_empty() {
         return "X''".into();
     }
-    bytes.iter().fold("0x".into(), |text, byte| text + &format!("{byte:02x}"))
+    format!("0x{}", hex::encode(bytes))
 }
 
 pub(super) fn cast_target(target: &TypeName) -> String {

@@ -25,7 +25,7 @@ fn example() -> (reckon_catalog::Table, TableStats) {
 fn the_stored_form_is_pinned() {
     let (_, stats) = example();
     let bytes = stats.to_bytes().unwrap();
-    assert_eq!(bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>(), GOLDEN);
+    assert_eq!(hex::encode(&bytes), GOLDEN);
     assert_eq!(TableStats::from_bytes(&bytes).unwrap(), stats);
 }
 

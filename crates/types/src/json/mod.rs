@@ -11,6 +11,7 @@ mod print;
 mod scalar;
 
 use reckon_error::Result;
+use reckon_varint::{self as varint, unzigzag, zigzag};
 
 pub use self::container::{Builder, Elements, Members};
 pub use self::parse::{Invalid, parse, parse_while};
@@ -91,10 +92,10 @@ impl<'a> Json<'a> {
 
     fn take(bytes: &mut &'a [u8]) -> Option<Self> {
         let tag = *bytes.split_off_first()?;
-        let length = take_varint(bytes)?;
+        let length = varint::read_length(bytes)?;
         let body = bytes.split_off(..length)?;
         let word = || body.iter().rev().fold(0, |word: u64, byte| word << 8 | u64::from(*byte));
-        let signed = || (word() >> 1).cast_signed() ^ -(word() & 1).cast_signed();
+        let signed = || unzigzag(word());
         Some(match tag {
             tag::NULL => Self::Null,
             tag::FALSE | tag::TRUE => Self::Bool(tag == tag::TRUE),
@@ -119,7 +120,6 @@ impl<'a> Json<'a> {
             let length = 8 - word.leading_zeros() as usize / 8;
             write_value(tag, &[], &word.to_le_bytes()[..length], out);
         };
-        let zigzag = |signed: i64| (signed << 1 ^ signed >> 63).cast_unsigned();
         match self {
             Self::Null => word(tag::NULL, 0),
             Self::Bool(truth) => word(if truth { tag::TRUE } else { tag::FALSE }, 0),
@@ -146,24 +146,7 @@ fn write_value(tag: u8, head: &[u8], body: &[u8], out: &mut Vec<u8>) {
     const MOST_FRAMING_BYTES: usize = 11;
     crate::growth::make_room(out, MOST_FRAMING_BYTES + head.len() + body.len());
     out.push(tag);
-    let mut length = head.len() + body.len();
-    while length >= 0x80 {
-        out.push(length as u8 | 0x80);
-        length >>= 7;
-    }
-    out.push(length as u8);
+    varint::write((head.len() + body.len()) as u64, out);
     out.extend_from_slice(head);
     out.extend_from_slice(body);
-}
-
-fn take_varint(bytes: &mut &[u8]) -> Option<usize> {
-    let mut number = 0;
-    for shift in (0..usize::BITS).step_by(7) {
-        let byte = *bytes.split_off_first()?;
-        number |= usize::from(byte & 0x7F) << shift;
-        if byte < 0x80 {
-            return Some(number);
-        }
-    }
-    None
 }

@@ -3,13 +3,9 @@
 use reckon_types::json::{Builder, Invalid, Json, parse};
 use reckon_types::{DateTime, Time};
 
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
 #[test]
 fn documents_keep_their_stored_form() {
-    let parsed = |text: &str| hex(&parse(text.as_bytes()).unwrap());
+    let parsed = |text: &str| hex::encode(parse(text.as_bytes()).unwrap());
     assert_eq!(parsed(r#"{"a": [1]}"#), "080a02060161070401030102");
     assert_eq!(
         parsed("[null, false, true, -1, 4294967296, 1.5]"),
@@ -28,7 +24,7 @@ fn documents_keep_their_stored_form() {
     ];
     for (scalar, stored) in scalars {
         let document = scalar.to_document().unwrap();
-        assert_eq!(hex(&document), stored);
+        assert_eq!(hex::encode(&document), stored);
         assert_eq!(Json::read(&document).to_text(), scalar.to_text());
     }
 }
