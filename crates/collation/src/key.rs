@@ -78,7 +78,8 @@ fn write_terminated(weights: impl Iterator<Item = u16>, out: &mut Vec<u8>) {
 
 /// [`write_terminated`] for a text whose bytes each have one weight. Tells whether it was one.
 fn write_plain_ascii(level: &Level, text: &[u8], out: &mut Vec<u8>) -> bool {
-    let (start, mut is_plain) = (out.len(), true);
+    let start = out.len();
+    let mut is_plain = true;
     if !text.is_ascii() {
         return false;
     }

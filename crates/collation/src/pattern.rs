@@ -31,7 +31,8 @@ impl Collation {
                 |a, b| a == b,
             );
         }
-        let (text, pattern) = (code_points(text), code_points(pattern));
+        let text = code_points(text);
+        let pattern = code_points(pattern);
         match self.scheme() {
             Scheme::Bytes => like(text, pattern, escape, goes_on, |a, b| a == b),
             Scheme::Latin1(table) => {
@@ -120,7 +121,8 @@ fn like<I: Iterator<Item = u32> + Clone>(
         if !matched {
             let Some((retry_text, retry_pattern)) = &mut retry else { return false };
             retry_text.next();
-            (text, pattern) = (retry_text.clone(), retry_pattern.clone());
+            text = retry_text.clone();
+            pattern = retry_pattern.clone();
         }
     }
 }

@@ -13,7 +13,8 @@ impl Table {
     pub(crate) const fn parse(file: &'static [u8], code_points: u32) -> (Self, &'static [[u8; 2]]) {
         let (page_numbers, words) = file.split_at(code_points as usize / PAGE_ENTRIES);
         // Pages are numbered as they first occur.
-        let (mut pages, mut at) = (0, 0);
+        let mut pages = 0;
+        let mut at = 0;
         while at < page_numbers.len() {
             pages += (page_numbers[at] as usize == pages) as usize;
             at += 1;

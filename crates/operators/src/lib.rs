@@ -10,6 +10,7 @@
 mod aggregate;
 mod errors;
 mod filter;
+mod instantiate;
 mod join;
 mod json_table;
 mod key_list;
@@ -18,6 +19,7 @@ mod limit;
 mod measured;
 mod project;
 mod queue;
+mod show;
 mod sort;
 mod source;
 mod spill;

@@ -5,7 +5,7 @@ use reckon_types::{Batch, Class, Column, ColumnBuilder, DataType};
 use crate::Operator;
 use crate::queue::BatchQueue;
 use crate::spill::rows_within;
-use crate::step::Part;
+use crate::step::{Part, Step};
 
 /// A batch of computed strings that are no longer than this is never a danger.
 const SHORT_STRING: u32 = 1024;
@@ -22,7 +22,7 @@ pub(crate) struct Project {
 }
 
 /// Whether a batch of the expression's values may take far more memory than its input.
-pub(crate) fn may_be_wide(expr: &Expr) -> bool {
+fn may_be_wide(expr: &Expr) -> bool {
     let is_short = matches!(expr.data_type, DataType::String { length: ..=SHORT_STRING, .. });
     expr.data_type.class() == Class::Bytes && !is_short && !matches!(expr.kind, ExprKind::Column(_))
 }
@@ -84,4 +84,11 @@ fn eval_row_by_row(exprs: &[Expr], batch: &Batch, cx: &Context) -> Result<Vec<Co
         }
     }
     Ok(builders.into_iter().map(ColumnBuilder::finish).collect())
+}
+
+impl Step {
+    /// Whether it keeps computed strings that may be far larger than its input.
+    pub fn may_widen_rows(&self) -> bool {
+        self.exprs().into_iter().any(may_be_wide)
+    }
 }

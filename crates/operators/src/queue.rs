@@ -28,7 +28,8 @@ impl BatchQueue {
     /// The first batch, or its next `max_rows`.
     pub(crate) fn pop(&mut self, max_rows: usize) -> Option<Batch> {
         let first = self.batches.front()?;
-        let (start, left) = (self.taken_rows, first.len() - self.taken_rows);
+        let start = self.taken_rows;
+        let left = first.len() - self.taken_rows;
         if left > max_rows {
             self.taken_rows += max_rows;
             return Some(first.slice(start, max_rows));

@@ -4,19 +4,12 @@ use std::iter::once;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use reckon_error::Result;
-use reckon_expr::{Context, Expr, JsonTable};
+use reckon_expr::{Expr, JsonTable};
 use reckon_types::DataType;
 use serde::{Deserialize, Serialize};
 
-use crate::aggregate::{Distinct, HashAggregate, TotalAggregate};
-use crate::filter::Filter;
-use crate::json_table::Unnest;
-use crate::limit::{Limiter, Quota};
-use crate::project::{Project, may_be_wide};
-use crate::sort::{Sort, TopN};
-use crate::window::Windower;
-use crate::{Aggregation, Limit, Operator, SortKey, Window};
+use crate::show::{Show, list};
+use crate::{Aggregation, Limit, SortKey, Window};
 
 /// The immutable description of an operator with one input.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,8 +34,8 @@ pub enum Step {
 
 /// A field of a shared [`Step`], so that building an operator copies no expression.
 pub(crate) struct Part<T> {
-    step: Arc<Step>,
-    field: fn(&Step) -> &T,
+    pub(crate) step: Arc<Step>,
+    pub(crate) field: fn(&Step) -> &T,
 }
 
 impl<T> Deref for Part<T> {
@@ -53,55 +46,7 @@ impl<T> Deref for Part<T> {
     }
 }
 
-macro_rules! part {
-    ($step:expr, $variant:pat => $field:ident) => {
-        Part {
-            step: Arc::clone($step),
-            field: |step| match step {
-                $variant => $field,
-                _ => unreachable!("a shared step keeps its variant"),
-            },
-        }
-    };
-}
-
 impl Step {
-    /// Makes an operator for one run. It allocates little, and reads nothing from `input`.
-    pub fn build(
-        self: &Arc<Self>,
-        input: Box<dyn Operator>,
-        cx: &Context,
-    ) -> Result<Box<dyn Operator>> {
-        Ok(match &**self {
-            Self::Filter(_) => {
-                Box::new(Filter { input, predicate: part!(self, Self::Filter(expr) => expr) })
-            }
-            Self::Project(_) => {
-                Box::new(Project::new(input, part!(self, Self::Project(exprs) => exprs)))
-            }
-            Self::Aggregate(Aggregation { group_by, calls, .. }) => {
-                let plan = part!(self, Self::Aggregate(plan) => plan);
-                match (group_by.is_empty(), calls.is_empty()) {
-                    (true, _) => Box::new(TotalAggregate::new(input, plan)),
-                    (false, true) => Box::new(Distinct::new(input, plan)),
-                    (false, false) => Box::new(HashAggregate::new(input, plan)),
-                }
-            }
-            Self::Sort(_) => Box::new(Sort::new(input, part!(self, Self::Sort(keys) => keys))),
-            Self::TopN { limit, .. } => {
-                let keys = part!(self, Self::TopN { keys, .. } => keys);
-                Box::new(TopN::new(input, keys, Quota::new(limit, cx)?))
-            }
-            Self::Limit(limit) => Box::new(Limiter { input, quota: Quota::new(limit, cx)? }),
-            Self::JsonTable(_) => {
-                Box::new(Unnest::new(input, part!(self, Self::JsonTable(table) => table)))
-            }
-            Self::Window(_) => {
-                Box::new(Windower::new(input, part!(self, Self::Window(plan) => plan), cx)?)
-            }
-        })
-    }
-
     pub fn output_types(&self, input: &[DataType]) -> Vec<DataType> {
         match self {
             Self::Filter(_) | Self::Sort(_) | Self::TopN { .. } | Self::Limit(_) => input.to_vec(),
@@ -156,11 +101,6 @@ impl Step {
         }
     }
 
-    /// Whether it keeps computed strings that may be far larger than its input.
-    pub fn may_widen_rows(&self) -> bool {
-        self.exprs().into_iter().any(may_be_wide)
-    }
-
     /// The operator's name in `EXPLAIN`.
     pub fn name(&self) -> &'static str {
         match self {
@@ -196,11 +136,4 @@ impl Step {
             Self::JsonTable(table) => show(&table.document),
         }
     }
-}
-
-/// Prints an expression for `EXPLAIN`.
-pub(crate) type Show<'a> = &'a dyn Fn(&Expr) -> String;
-
-pub(crate) fn list(items: impl Iterator<Item = String>) -> String {
-    items.collect::<Vec<_>>().join(", ")
 }

@@ -151,7 +151,8 @@ impl Describer<'_> {
             Action::Query { source, .. } => return self.node(source),
             Action::Write(write) => write.describe(),
         };
-        let children = self.plan.action.source().map(|source| self.node(source)).into_iter().collect();
+        let children =
+            self.plan.action.source().map(|source| self.node(source)).into_iter().collect();
         let access_object = format!("table:{tables}");
         Description { name, id: WRITER_ID, access_object, children, ..Description::default() }
     }

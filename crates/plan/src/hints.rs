@@ -63,11 +63,7 @@ impl Directives {
 }
 
 /// The keys that a hint lists for the table that goes by `alias`.
-pub(crate) fn keys_named(
-    table: &Table,
-    alias: &str,
-    names: &[String],
-) -> Result<Vec<KeyRef>> {
+pub(crate) fn keys_named(table: &Table, alias: &str, names: &[String]) -> Result<Vec<KeyRef>> {
     let key = |name: &String| {
         let key = table.key_named(name).filter(|key| table.is_visible(*key));
         key.ok_or_else(|| errors::no_such_key(name, alias))

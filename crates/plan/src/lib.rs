@@ -35,8 +35,8 @@ pub use listed::{ListedRows, ListedValue};
 pub use logical::RowLock;
 pub use optimize::optimize;
 pub use physical::{
-    Answer, AnyTest, CommonTable, Join, JoinMethod, LookUp, Node, Operation,
-    PointGet, Reader, Recursion, Stage, Subquery,
+    Answer, AnyTest, CommonTable, Join, JoinMethod, LookUp, Node, Operation, PointGet, Reader,
+    Recursion, Stage, Subquery,
 };
 pub use plan::{Action, Plan, TableUse};
 pub use statistics::Statistics;

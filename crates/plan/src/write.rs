@@ -3,9 +3,9 @@
 //! `S` is the query that feeds a write: a logical one after binding, and then a [`Node`].
 
 use reckon_error::Result;
-use reckon_table::{Target, TargetId};
 use reckon_expr::Expr;
 use reckon_sql::ast::FileLayout;
+use reckon_table::{Target, TargetId};
 use reckon_types::{Charset, DataType};
 
 use crate::listed::ListedRows;

@@ -122,7 +122,7 @@ impl Cell<'_> {
 }
 
 fn printable(bytes: &[u8]) -> String {
-    str::from_utf8(bytes).map(str::to_owned).unwrap_or_else(|_| {
-        format!("0x{}", hex::encode_upper(bytes))
-    })
+    str::from_utf8(bytes)
+        .map(str::to_owned)
+        .unwrap_or_else(|_| format!("0x{}", hex::encode_upper(bytes)))
 }

@@ -66,7 +66,8 @@ struct Reader<'a>(&'a [u8]);
 
 impl Reader<'_> {
     fn batch(&mut self) -> Option<Batch> {
-        let (rows, columns) = (self.length()?, self.length()?);
+        let rows = self.length()?;
+        let columns = self.length()?;
         let columns = (0..columns).map(|_| self.column(rows)).collect::<Option<_>>()?;
         Some(Batch::new(columns, rows))
     }

@@ -5,8 +5,7 @@ use std::fmt;
 use reckon_collation::Collation;
 use serde::{Deserialize, Serialize};
 
-use crate::json::Json;
-use crate::{DateTime, Decimal, Labels, Time, Value, quote};
+use crate::{Labels, quote};
 
 /// `Display` gives the spelling of `SHOW CREATE TABLE`, without character set or collation.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -86,7 +85,7 @@ pub enum BlobSize {
     Long,
 }
 
-/// Which variant of [`Value`] and of [`Column`](crate::Column) holds a type.
+/// Which variant of [`Value`](crate::Value) and of [`Column`](crate::Column) holds a type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Class {
     Null,
@@ -240,28 +239,6 @@ impl DataType {
                 labels.lengths(collation.charset()).reduce(|sum, next| sum + 1 + next).unwrap_or(0)
             }
             Self::Json => u32::MAX,
-        }
-    }
-
-    /// The implicit default of a NOT NULL column.
-    pub fn zero(&self) -> Value {
-        match *self {
-            Self::Null => Value::Null,
-            Self::Int { unsigned: false, .. } => Value::Int(0),
-            Self::Int { unsigned: true, .. } => Value::UInt(0),
-            Self::Decimal { scale, .. } => Value::Decimal(Decimal::from_i128(0, scale)),
-            Self::Float | Self::Double => Value::Double(0.0),
-            Self::String { kind: StringKind::Char, length, collation: Collation::Binary } => {
-                Value::Bytes(vec![0; length as usize])
-            }
-            Self::String { .. } => Value::Bytes(Vec::new()),
-            Self::Date | Self::DateTime { .. } | Self::Timestamp { .. } => {
-                Value::DateTime(DateTime::ZERO)
-            }
-            Self::Time { .. } => Value::Time(Time::ZERO),
-            Self::Year | Self::Bit { .. } | Self::Set { .. } => Value::UInt(0),
-            Self::Enum { .. } => Value::UInt(1),
-            Self::Json => Json::document_of(&Value::Null, self).into_owned().into(),
         }
     }
 

@@ -10,6 +10,7 @@ mod column;
 pub mod convert;
 mod data_type;
 mod decimal;
+mod digits;
 mod errors;
 mod growth;
 pub mod json;
@@ -17,6 +18,7 @@ pub mod key;
 mod labels;
 mod number_format;
 mod numeral;
+mod quote;
 pub mod result;
 mod sql_mode;
 mod temporal;
@@ -36,10 +38,11 @@ pub use decimal::{Decimal, Rounding};
 pub use errors::{binary_json, json_too_deep};
 pub use labels::Labels;
 pub use number_format::NumberFormat;
+pub use quote::quote;
 pub use result::{
     Completion, KeyFlags, LocalFile, ResultColumn, ResultSink, SessionStatus, local_files_disabled,
 };
 pub use sql_mode::SqlMode;
 pub use temporal::{DateTime, Parsed, Time, TimeZone, days_in_month, is_leap_year};
-pub use text::{quote, write_text};
+pub use text::write_text;
 pub use value::Value;

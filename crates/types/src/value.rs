@@ -5,7 +5,8 @@ use std::cmp::Ordering;
 use reckon_collation::Collation;
 use serde::{Deserialize, Serialize};
 
-use crate::{Class, DateTime, Decimal, Time, TimeZone};
+use crate::json::Json;
+use crate::{Class, DataType, DateTime, Decimal, StringKind, Time, TimeZone};
 
 /// A value's variant matches the [`Class`] of its type, unless it is NULL.
 ///
@@ -121,5 +122,29 @@ value_from! {
 impl<T: Into<Value>> From<Option<T>> for Value {
     fn from(value: Option<T>) -> Self {
         value.map_or(Self::Null, Into::into)
+    }
+}
+
+impl DataType {
+    /// The implicit default of a NOT NULL column.
+    pub fn zero(&self) -> Value {
+        match *self {
+            Self::Null => Value::Null,
+            Self::Int { unsigned: false, .. } => Value::Int(0),
+            Self::Int { unsigned: true, .. } => Value::UInt(0),
+            Self::Decimal { scale, .. } => Value::Decimal(Decimal::from_i128(0, scale)),
+            Self::Float | Self::Double => Value::Double(0.0),
+            Self::String { kind: StringKind::Char, length, collation: Collation::Binary } => {
+                Value::Bytes(vec![0; length as usize])
+            }
+            Self::String { .. } => Value::Bytes(Vec::new()),
+            Self::Date | Self::DateTime { .. } | Self::Timestamp { .. } => {
+                Value::DateTime(DateTime::ZERO)
+            }
+            Self::Time { .. } => Value::Time(Time::ZERO),
+            Self::Year | Self::Bit { .. } | Self::Set { .. } => Value::UInt(0),
+            Self::Enum { .. } => Value::UInt(1),
+            Self::Json => Json::document_of(&Value::Null, self).into_owned().into(),
+        }
     }
 }

@@ -24,7 +24,9 @@ pub(super) fn register(registry: &mut Registry) {
     registry.add(
         Function::strict("HEX", |call: &Call, bytes: &[u8]| {
             call.build_string(bytes.len() * 2, |out| {
-                call.cx.pieces(bytes).for_each(|piece| out.extend(hex::encode_upper(piece).bytes()));
+                call.cx
+                    .pieces(bytes)
+                    .for_each(|piece| out.extend(hex::encode_upper(piece).bytes()));
             })
         })
         .returns(|site| site.text(site.args[0].max_bytes() * 2)),

@@ -16,7 +16,8 @@ pub(super) fn register(registry: &mut Registry) {
 }
 
 fn hash<Algorithm: Digest>(call: &Call, bytes: &[u8]) -> Vec<u8> {
-    hex::encode(call.cx.pieces(bytes).fold(Algorithm::new(), Digest::chain_update).finalize()).into_bytes()
+    hex::encode(call.cx.pieces(bytes).fold(Algorithm::new(), Digest::chain_update).finalize())
+        .into_bytes()
 }
 
 fn sha2(call: &Call, bytes: &[u8], bits: i64) -> Option<Vec<u8>> {

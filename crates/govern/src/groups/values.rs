@@ -2,8 +2,8 @@
 
 use jiff::SignedDuration;
 use reckon_error::{Error, Result};
-use reckon_sql::parse_bytes;
 use reckon_sql::ast::GroupSetting;
+use reckon_sql::parse_bytes;
 
 use super::errors;
 

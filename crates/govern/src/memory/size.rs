@@ -40,7 +40,9 @@ impl fmt::Display for MemorySize {
         match *self {
             Self::Percent(share) => write!(f, "{share}%"),
             Self::Bytes(bytes) => {
-                match BYTE_UNITS.iter().find(|(_, shift)| bytes > 0 && bytes.trailing_zeros() >= *shift)
+                match BYTE_UNITS
+                    .iter()
+                    .find(|(_, shift)| bytes > 0 && bytes.trailing_zeros() >= *shift)
                 {
                     Some((unit, shift)) => write!(f, "{}{unit}B", bytes >> shift),
                     None => write!(f, "{bytes}"),

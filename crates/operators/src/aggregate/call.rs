@@ -6,7 +6,7 @@ use reckon_types::{BlobSize, Class, Collation, DataType, Decimal, StringKind, Va
 use serde::{Deserialize, Serialize};
 use smallvec::{SmallVec, smallvec};
 
-use crate::step::{Show, list};
+use crate::show::{Show, list};
 use crate::{SortKey, errors};
 
 /// A bound call of an aggregate function.

@@ -18,7 +18,7 @@ use reckon_expr::Expr;
 use reckon_types::DataType;
 use serde::{Deserialize, Serialize};
 
-use crate::step::{Show, list};
+use crate::show::{Show, list};
 pub use call::{AggregateCall, is_aggregate};
 pub(crate) use distinct::Distinct;
 pub(crate) use hash::HashAggregate;

@@ -71,7 +71,8 @@ impl Partners for HashedRows {
         if let Some(spilled) = &mut self.spilled {
             return spilled.next_pairs(wanted, cx);
         }
-        let (mut left_rows, mut right_rows) = (Vec::new(), Vec::new());
+        let mut left_rows = Vec::new();
+        let mut right_rows = Vec::new();
         let max_rows = wanted.max_rows.min(self.table.rows_in_a_batch(cx));
         while left_rows.len() < max_rows
             && let Some(cursor) = self.cursors.get_mut(self.left_row)

@@ -27,14 +27,16 @@ impl JoinKey {
         let ExprKind::Compare { op, collation, left, right } = &comparison.kind else {
             return None;
         };
-        let (mut left, mut right) = (Expr::clone(left), Expr::clone(right));
+        let mut left = Expr::clone(left);
+        let mut right = Expr::clone(right);
         let mut data_type =
             DataType::String { kind: StringKind::VarChar, length: 0, collation: *collation };
         if let (Class::Int, Class::UInt) | (Class::UInt, Class::Int) =
             (left.data_type.class(), right.data_type.class())
         {
             data_type = DataType::Decimal { precision: 20, scale: 0 };
-            (left, right) = (Expr::convert(left, &data_type), Expr::convert(right, &data_type));
+            left = Expr::convert(left, &data_type);
+            right = Expr::convert(right, &data_type);
         }
         Some(Self { left, right, data_type, matches_null: *op == CompareOp::NullSafeEq })
     }

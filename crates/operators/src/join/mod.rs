@@ -111,7 +111,8 @@ impl Join {
             }
             None => (0..rows.len() as u32).collect(),
         };
-        let (mut left_rows, mut padded_matches) = (Vec::with_capacity(matches.len()), Vec::new());
+        let mut left_rows = Vec::with_capacity(matches.len());
+        let mut padded_matches = Vec::new();
         for &pair in &matches {
             let row = rows[pair as usize];
             if kind.keeps_unmatched() {
@@ -144,7 +145,8 @@ impl Join {
     /// The output for the left rows after the last match.
     fn unmatched_rest(&self, left: &Batch) -> Option<Batch> {
         let Pairing { kind, left_outputs, right_outputs, .. } = &*self.pairing;
-        let (start, rows) = (self.settled as usize, left.len() - self.settled as usize);
+        let start = self.settled as usize;
+        let rows = left.len() - self.settled as usize;
         let nulls = |(_, data_type): &(usize, _)| Column::repeat(&Value::Null, data_type, rows);
         kind.keeps_unmatched().then(|| {
             beside(left.project(left_outputs).slice(start, rows), right_outputs.iter().map(nulls))
@@ -164,7 +166,8 @@ impl Operator for Join {
                 }
                 let Some(left) = self.input.next(cx)? else { return Ok(None) };
                 self.partners.start(&left, cx)?;
-                (self.left, self.settled) = (Some(left), 0);
+                self.left = Some(left);
+                self.settled = 0;
                 continue;
             };
             let max_rows = cx.batch_rows.min(rows_within(&left, cx.batch_bytes()));

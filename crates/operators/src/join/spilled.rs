@@ -15,7 +15,7 @@ use reckon_types::Batch;
 
 use super::{JoinKey, Wanted};
 use crate::sort::{Keyed, Sorter};
-use crate::spill::{Block, SpillFile, cell_bytes, rows_within};
+use crate::spill::{SpillBlock, SpillFile, cell_bytes, rows_within};
 
 const LEAST_BLOCK_BYTES: usize = 2 << 10;
 /// Blocks grow to keep their list under this share of the quota.
@@ -32,7 +32,7 @@ pub(super) struct Spiller {
 pub(super) struct SpilledTable {
     hasher: DefaultHashBuilder,
     file: SpillFile,
-    blocks: Vec<(Hash, Block)>,
+    blocks: Vec<(Hash, SpillBlock)>,
     /// The key of each row of the current left batch that has one.
     probes: Keys,
     probe: usize,
@@ -94,11 +94,14 @@ impl Spiller {
     }
 
     pub(super) fn finish(mut self, cx: &Context) -> Result<SpilledTable> {
-        let most_blocks = cx.ledger.quota_bytes() / LIST_SHARE / size_of::<(Hash, Block)>() as u64;
+        let most_blocks =
+            cx.ledger.quota_bytes() / LIST_SHARE / size_of::<(Hash, SpillBlock)>() as u64;
         let block_bytes = (self.bytes / most_blocks.max(1) as usize).max(LEAST_BLOCK_BYTES);
-        let (mut file, mut blocks) = (SpillFile::create(cx)?, Vec::new());
+        let mut file = SpillFile::create(cx)?;
+        let mut blocks = Vec::new();
         while let Some(sorted) = self.sorter.pop(cx.batch_rows, cx)? {
-            let (keys, step) = (sorted.keys(), rows_within(&sorted.0, block_bytes));
+            let keys = sorted.keys();
+            let step = rows_within(&sorted.0, block_bytes);
             let mut start = 0;
             while start < sorted.len() {
                 let mut end = sorted.len().min(start + step);
@@ -111,7 +114,8 @@ impl Spiller {
                 start = end;
             }
         }
-        let (hasher, probes) = (self.hasher, Keys::default());
+        let hasher = self.hasher;
+        let probes = Keys::default();
         Ok(SpilledTable { hasher, file, blocks, probes, probe: 0, resume: None })
     }
 }
@@ -122,13 +126,16 @@ impl SpilledTable {
     }
 
     pub(super) fn start(&mut self, probes: Keys) {
-        (self.probes, self.probe, self.resume) = (probes, 0, None);
+        self.probes = probes;
+        self.probe = 0;
+        self.resume = None;
     }
 
     pub(super) fn skip_to(&mut self, left_row: usize) {
         let probe = self.probes.rows.partition_point(|&row| (row as usize) < left_row);
         if probe > self.probe {
-            (self.probe, self.resume) = (probe, None);
+            self.probe = probe;
+            self.resume = None;
         }
     }
 
@@ -138,7 +145,9 @@ impl SpilledTable {
         Wanted { first_only, max_rows }: Wanted,
         cx: &Context,
     ) -> Result<Option<(Vec<u32>, Batch)>> {
-        let (mut left_rows, mut pieces, mut bytes) = (Vec::new(), Vec::new(), 0);
+        let mut left_rows = Vec::new();
+        let mut pieces = Vec::new();
+        let mut bytes = 0;
         let mut sort_key = Vec::new();
         while left_rows.len() < max_rows
             && bytes < cx.batch_bytes()
@@ -171,7 +180,7 @@ impl SpilledTable {
     }
 
     pub(super) fn held_bytes(&self) -> usize {
-        self.blocks.capacity() * size_of::<(Hash, Block)>() + self.probes.bytes.capacity()
+        self.blocks.capacity() * size_of::<(Hash, SpillBlock)>() + self.probes.bytes.capacity()
     }
 
     pub(super) fn spilled_bytes(&self) -> u64 {

@@ -1,33 +1,21 @@
 //! `ORDER BY`, with and without a limit.
 
+mod key;
 mod keyed;
 mod runs;
 mod sorter;
 mod top_n;
 
 use reckon_error::Result;
-use reckon_expr::{Context, Expr};
+use reckon_expr::Context;
 use reckon_types::Batch;
-use serde::{Deserialize, Serialize};
 
 use crate::Operator;
-use crate::step::{Part, Show};
+use crate::step::Part;
+pub use key::SortKey;
 pub(crate) use keyed::Keyed;
 pub(crate) use sorter::Sorter;
 pub(crate) use top_n::TopN;
-
-/// One term of an `ORDER BY`. NULL is the least value.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct SortKey {
-    pub expr: Expr,
-    pub descending: bool,
-}
-
-impl SortKey {
-    pub(crate) fn describe(&self, show: Show) -> String {
-        show(&self.expr) + if self.descending { ":desc" } else { "" }
-    }
-}
 
 /// Reads its whole input, and returns it in order.
 pub(crate) struct Sort {

@@ -9,7 +9,7 @@ use reckon_expr::Context;
 use reckon_types::Batch;
 
 use super::keyed::{Keyed, prefix};
-use crate::spill::{Block, SpillFile, rows_within};
+use crate::spill::{SpillBlock, SpillFile, rows_within};
 
 /// A run on disk has one block in memory at a time. This many make a batch.
 const BLOCKS_PER_BATCH: usize = 16;
@@ -24,7 +24,7 @@ pub(super) struct Run {
 
 struct OnDisk {
     file: SpillFile,
-    unread: VecDeque<Block>,
+    unread: VecDeque<SpillBlock>,
     /// How many times its rows have been written.
     generation: u32,
 }
@@ -37,7 +37,8 @@ impl Run {
     /// Merges `runs` into one on disk.
     pub(super) fn spill(mut runs: Vec<Self>, cx: &Context) -> Result<Self> {
         let generation = runs.iter().map(Self::generation).max().unwrap_or(0) + 1;
-        let (mut file, mut unread) = (SpillFile::create(cx)?, VecDeque::new());
+        let mut file = SpillFile::create(cx)?;
+        let mut unread = VecDeque::new();
         let block_bytes = cx.batch_bytes() / BLOCKS_PER_BATCH;
         while let Some(Keyed(rows)) = pop_least(&mut runs, cx.batch_rows, block_bytes)? {
             unread.push_back(file.append(&rows)?);
@@ -68,7 +69,8 @@ impl Run {
             && let Some(OnDisk { file, unread, .. }) = &mut self.on_disk
             && let Some(block) = unread.pop_front()
         {
-            (self.rows, self.next) = (Keyed(file.read(block)?), 0);
+            self.rows = Keyed(file.read(block)?);
+            self.next = 0;
         }
         Ok(())
     }

@@ -73,7 +73,8 @@ impl Sorter {
         if !self.unsorted.is_empty() {
             let rows = Keyed(Batch::concat(&take(&mut self.unsorted)));
             self.runs.push(Run::in_memory(rows.sorted()));
-            (self.unsorted_rows, self.unsorted_bytes) = (0, 0);
+            self.unsorted_rows = 0;
+            self.unsorted_bytes = 0;
         }
     }
 

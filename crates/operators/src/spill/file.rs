@@ -12,7 +12,7 @@ use crate::errors;
 
 /// Where one batch lies in its file.
 #[derive(Clone, Copy)]
-pub(crate) struct Block {
+pub(crate) struct SpillBlock {
     offset: u64,
     bytes: usize,
 }
@@ -33,11 +33,11 @@ impl SpillFile {
         Ok(Self { file, bytes: 0, spilling, ledger: cx.ledger.clone() })
     }
 
-    pub(crate) fn append(&mut self, batch: &Batch) -> Result<Block> {
+    pub(crate) fn append(&mut self, batch: &Batch) -> Result<SpillBlock> {
         self.ledger.check()?;
         let mut encoded = Vec::with_capacity(cell_bytes(batch));
         reckon_types::encode_batch(batch, &mut encoded);
-        let block = Block { offset: self.bytes, bytes: encoded.len() };
+        let block = SpillBlock { offset: self.bytes, bytes: encoded.len() };
         // Counted first, so that statements that race cannot pass the limit together.
         self.bytes += block.bytes as u64;
         self.ledger.add_disk_bytes(block.bytes as i64);
@@ -48,7 +48,7 @@ impl SpillFile {
         Ok(block)
     }
 
-    pub(crate) fn read(&self, block: Block) -> Result<Batch> {
+    pub(crate) fn read(&self, block: SpillBlock) -> Result<Batch> {
         self.ledger.check()?;
         let mut encoded = vec![0; block.bytes];
         self.file.read_exact_at(&mut encoded, block.offset).map_err(|error| self.failure(error))?;

@@ -6,7 +6,7 @@
 mod file;
 mod spool;
 
-pub(crate) use file::{Block, SpillFile};
+pub(crate) use file::{SpillBlock, SpillFile};
 use reckon_types::{Batch, Column};
 pub use spool::Spool;
 

@@ -2,14 +2,14 @@ use reckon_error::Result;
 use reckon_expr::Context;
 use reckon_types::Batch;
 
-use super::{Block, SpillFile};
+use super::{SpillBlock, SpillFile};
 
 /// A list of batches that can be read any number of times. It moves to disk when memory is short.
 #[derive(Default)]
 pub struct Spool {
     file: Option<SpillFile>,
     /// The first batches.
-    spilled: Vec<Block>,
+    spilled: Vec<SpillBlock>,
     /// The rest.
     held: Vec<Batch>,
     held_bytes: usize,

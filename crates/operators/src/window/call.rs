@@ -6,7 +6,7 @@ use reckon_types::{DataType, IntSize, Value};
 
 use super::Frame;
 use crate::limit::row_count;
-use crate::step::{Show, list};
+use crate::show::{Show, list};
 use crate::{AggregateCall, SortKey, errors, is_aggregate};
 
 /// A bound call with an `OVER` clause.

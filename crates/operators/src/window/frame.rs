@@ -9,7 +9,7 @@ use reckon_types::{Column, Value};
 use super::distance::Distance;
 use super::positions::Position;
 use crate::limit::row_count;
-use crate::step::Show;
+use crate::show::Show;
 use crate::{SortKey, errors};
 
 #[derive(Clone, Debug, PartialEq)]

@@ -11,7 +11,7 @@ mod windower;
 use reckon_expr::Expr;
 
 use crate::SortKey;
-use crate::step::{Show, list};
+use crate::show::{Show, list};
 pub use call::{WindowCall, is_window_function};
 pub use frame::{Bound, Frame, Units};
 pub(crate) use windower::Windower;

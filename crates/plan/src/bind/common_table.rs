@@ -5,9 +5,9 @@ use reckon_operators::Step;
 use reckon_sql::ast;
 
 use super::binder::Binder;
+use super::block::QueryBlock;
 use super::output::BoundQuery;
 use super::scope::{CommonTable, CommonTableState};
-use super::block::QueryBlock;
 use crate::columns::has_subquery;
 use crate::errors;
 use crate::logical::Logical;
@@ -23,7 +23,8 @@ impl Binder<'_> {
         let Some(ast::With { recursive, tables }) = with else { return bind(self) };
         let before = self.scope.common_tables.len();
         for table in tables {
-            if self.scope.common_tables[before..].iter().any(|it| it.definition.name == table.name) {
+            if self.scope.common_tables[before..].iter().any(|it| it.definition.name == table.name)
+            {
                 return Err(errors::alias_not_unique(&table.name));
             }
             self.scope.common_tables.push(CommonTable {
@@ -61,7 +62,9 @@ impl Binder<'_> {
     ) -> Result<Option<Logical>> {
         let is_named =
             |table: &CommonTable| name.schema.is_none() && table.definition.name == name.name;
-        let Some(position) = self.scope.common_tables.iter().rposition(is_named) else { return Ok(None) };
+        let Some(position) = self.scope.common_tables.iter().rposition(is_named) else {
+            return Ok(None);
+        };
         self.scope.common_tables[position].is_used = true;
         let CommonTable { definition, state, .. } = self.scope.common_tables[position].clone();
         let bound = match state {
@@ -98,7 +101,12 @@ impl Binder<'_> {
 
     /// A plain view of one table is better read again, through the index that suits each use. One
     /// that reads an enclosing query has no rows to share.
-    fn share(&mut self, bound: BoundQuery, height: usize, state: &mut CommonTableState) -> BoundQuery {
+    fn share(
+        &mut self,
+        bound: BoundQuery,
+        height: usize,
+        state: &mut CommonTableState,
+    ) -> BoundQuery {
         let BoundQuery { mut plan, outputs } = bound;
         let does_more = |node: &Logical| {
             !matches!(

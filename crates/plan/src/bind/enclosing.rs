@@ -57,7 +57,8 @@ impl Binder<'_> {
     /// Runs `bind` with the tables to the left in view, as in a lateral table.
     pub(super) fn laterally<T>(&mut self, bind: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let is_join = |it: &&Enclosing| it.clause == Clause::From && !it.is_visible;
-        let first = self.scope.enclosing.len() - self.scope.enclosing.iter().rev().take_while(is_join).count();
+        let first = self.scope.enclosing.len()
+            - self.scope.enclosing.iter().rev().take_while(is_join).count();
         self.with_visibility(first, true, bind)
     }
 
@@ -71,7 +72,10 @@ impl Binder<'_> {
         let change = |it: &mut Enclosing| std::mem::replace(&mut it.is_visible, is_visible);
         let before: Vec<bool> = self.scope.enclosing[first..].iter_mut().map(change).collect();
         let bound = bind(self);
-        self.scope.enclosing[first..].iter_mut().zip(before).for_each(|(it, was)| it.is_visible = was);
+        self.scope.enclosing[first..]
+            .iter_mut()
+            .zip(before)
+            .for_each(|(it, was)| it.is_visible = was);
         bound
     }
 

@@ -8,10 +8,10 @@ use reckon_sql::ast;
 use reckon_types::DataType;
 
 use super::binder::Binder;
-use super::block::{QueryBlock, Names, Relation};
+use super::block::{Names, QueryBlock, Relation};
 use crate::columns::{ColumnId, Origin};
-use crate::logical::{Logical, Scan};
 use crate::errors;
+use crate::logical::{Logical, Scan};
 
 impl Binder<'_> {
     pub(super) fn from(&mut self, from: &ast::TableRef, block: &mut QueryBlock) -> Result<Logical> {

@@ -7,8 +7,8 @@ use reckon_operators::{AggregateCall, Aggregation, Phase, SortKey, Step};
 use reckon_types::SqlMode;
 
 use super::binder::Binder;
-use super::dependence::determined_by;
 use super::block::QueryBlock;
+use super::dependence::determined_by;
 use crate::columns::{self, ColumnId, Columns};
 use crate::errors;
 use crate::logical::Logical;

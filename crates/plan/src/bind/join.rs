@@ -7,7 +7,7 @@ use reckon_operators::JoinKind as Kind;
 use reckon_sql::ast::{self, JoinCondition, JoinKind};
 
 use super::binder::Binder;
-use super::block::{QueryBlock, Place, unknown_column};
+use super::block::{Place, QueryBlock, unknown_column};
 use super::clause::Clause;
 use crate::errors;
 use crate::logical::{JoinInput, Logical};
@@ -17,11 +17,7 @@ const MAX_TABLES: usize = 61;
 
 impl Binder<'_> {
     /// `block` is empty, so ON sees the two sides and nothing else.
-    pub(super) fn join(
-        &mut self,
-        join: &ast::Join,
-        block: &mut QueryBlock,
-    ) -> Result<Logical> {
+    pub(super) fn join(&mut self, join: &ast::Join, block: &mut QueryBlock) -> Result<Logical> {
         let left = self.from(&join.left, block)?;
         let mut other = QueryBlock::default();
         let mut bind_right = |binder: &mut Self| binder.from(&join.right, &mut other);

@@ -46,7 +46,9 @@ impl Binder<'_> {
 
     /// Makes the scan yield its rows' keys, so that they can be locked.
     pub(super) fn lock_scan(&mut self, scan: &mut Scan, lock: RowLock) -> (RowLock, ColumnId) {
-        for used in self.dependencies.tables.iter_mut().filter(|used| used.table.id == scan.table.id) {
+        for used in
+            self.dependencies.tables.iter_mut().filter(|used| used.table.id == scan.table.id)
+        {
             used.locks_rows |= lock.exclusive;
             used.shares_rows |= !lock.exclusive;
         }

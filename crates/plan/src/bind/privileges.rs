@@ -6,10 +6,10 @@ use reckon_sql::ast::{self, Privileges};
 use reckon_types::Value;
 
 use super::binder::{Binder, WrittenTable};
+use super::view::invalid_view;
 use crate::columns::{ColumnId, Origin};
 use crate::environment::definer_of;
 use crate::logical::Scan;
-use super::view::invalid_view;
 use crate::{Need, Purpose};
 
 impl Binder<'_> {

@@ -42,7 +42,8 @@ impl Binder<'_> {
             select.calc_found_rows = false;
         }
         let BoundQuery { plan, outputs } = self.query(&unlimited)?;
-        let limit = self.query_limit(query.limit.as_ref())?.or(implied).unwrap_or(Limit::new(0, u64::MAX));
+        let limit =
+            self.query_limit(query.limit.as_ref())?.or(implied).unwrap_or(Limit::new(0, u64::MAX));
         // The select list is computed only for the rows that are kept.
         let (columns, input) = match plan {
             Logical::Compute { columns, input } => (columns, input),
@@ -60,7 +61,11 @@ impl Binder<'_> {
         self.locked_query(query, &query.locks)
     }
 
-    fn locked_query(&mut self, query: &ast::Query, locks: &[ast::LockClause]) -> Result<BoundQuery> {
+    fn locked_query(
+        &mut self,
+        query: &ast::Query,
+        locks: &[ast::LockClause],
+    ) -> Result<BoundQuery> {
         let trailing = Trailing { order_by: &query.order_by, limit: query.limit.as_ref(), locks };
         self.nested_query(query.with.as_ref(), |binder| match &query.body {
             QueryBody::Select(select) => binder.select(select, trailing),

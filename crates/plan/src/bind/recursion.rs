@@ -6,8 +6,8 @@ use reckon_operators::{JoinKind, Step};
 use reckon_sql::ast::{self, QueryBody, SetOp, TableRef};
 
 use super::binder::Binder;
-use super::scope::{CommonTable, CommonTableState, SelfReference};
 use super::output::{BoundQuery, Output};
+use super::scope::{CommonTable, CommonTableState, SelfReference};
 use crate::columns::Origin;
 use crate::errors;
 use crate::logical::Logical;
@@ -29,8 +29,11 @@ impl Binder<'_> {
             return Err(errors::recursion_without_anchor(name));
         }
         let (position, mut itself) = (self.scope.common_tables.len(), table.clone());
-        itself.state =
-            CommonTableState::BeingDefined(if is_union { SelfReference::Misplaced } else { SelfReference::OutsideUnion });
+        itself.state = CommonTableState::BeingDefined(if is_union {
+            SelfReference::Misplaced
+        } else {
+            SelfReference::OutsideUnion
+        });
         self.scope.common_tables.push(itself);
         let Some((_, ends_with_all)) = parts.first().copied() else { return self.query(query) };
         if !query.order_by.is_empty() {
@@ -53,9 +56,12 @@ impl Binder<'_> {
             let outputs: Vec<Output> = anchor.outputs.iter().enumerate().map(column).collect();
             let mut bound = vec![anchor];
             for (part, _) in parts.into_iter().rev() {
-                let readable =
-                    SelfReference::Readable { outputs: outputs.clone(), depth: binder.nesting.depth() };
-                binder.scope.common_tables[position].state = CommonTableState::BeingDefined(readable);
+                let readable = SelfReference::Readable {
+                    outputs: outputs.clone(),
+                    depth: binder.nesting.depth(),
+                };
+                binder.scope.common_tables[position].state =
+                    CommonTableState::BeingDefined(readable);
                 bound.push(binder.recursive_part(part, name)?);
             }
             if bound.iter().any(|part| part.outputs.len() != outputs.len()) {

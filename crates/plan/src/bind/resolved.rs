@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use reckon_catalog::same_name;
 use reckon_sql::ast::{ColumnName, Join, SelectItem, TableName};
 
-use super::clause::Clause;
 use super::block::{Place, QueryBlock};
+use super::clause::Clause;
 use crate::columns::ColumnId;
 
 /// Syntax has no ids, so a node is known by its address. Those of other trees, such as the definition
@@ -37,7 +37,8 @@ impl ResolvedNames {
             && clause.sees_select_list()
             && (block.items.iter())
                 .any(|item| item.output.id != id && same_name(&item.output.name, &name.name));
-        let is_it = |at: &Place| block.id_at(*at) == id && same_name(block.name_at(*at), &name.name);
+        let is_it =
+            |at: &Place| block.id_at(*at) == id && same_name(block.name_at(*at), &name.name);
         if !is_alias && let Some(place) = block.places().find(is_it) {
             self.columns.insert(name, block.full_name(place));
         }

@@ -73,7 +73,12 @@ impl Binder<'_> {
         Ok(if all { Expr::not(any) } else { any })
     }
 
-    fn operand(&mut self, block: &mut QueryBlock, clause: Clause, side: &ast::Expr) -> Result<Operand> {
+    fn operand(
+        &mut self,
+        block: &mut QueryBlock,
+        clause: Clause,
+        side: &ast::Expr,
+    ) -> Result<Operand> {
         let mut items: Vec<Operand> = match side {
             ast::Expr::Row(items) => {
                 items.iter().map(|item| self.operand(block, clause, item)).collect::<Result<_>>()?

@@ -49,7 +49,11 @@ pub(super) struct CommonTable {
 pub(super) enum CommonTableState {
     Unshared,
     /// With its id in the statement, and how deeply its own queries nest.
-    Shared { id: usize, outputs: Vec<Output>, height: usize },
+    Shared {
+        id: usize,
+        outputs: Vec<Output>,
+        height: usize,
+    },
     /// Stands in for a table of WITH RECURSIVE inside its own definition.
     BeingDefined(SelfReference),
 }

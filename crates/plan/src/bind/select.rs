@@ -8,15 +8,19 @@ use reckon_sql::ast;
 use reckon_types::{DataType, Value};
 
 use super::binder::Binder;
-use super::query::Trailing;
-use super::block::{QueryBlock, Item};
-use super::output::{BoundQuery, Output};
+use super::block::{Item, QueryBlock};
 use super::clause::Clause;
+use super::output::{BoundQuery, Output};
+use super::query::Trailing;
 use crate::errors;
 use crate::logical::Logical;
 
 impl Binder<'_> {
-    pub(super) fn select(&mut self, select: &ast::Select, trailing: Trailing) -> Result<BoundQuery> {
+    pub(super) fn select(
+        &mut self,
+        select: &ast::Select,
+        trailing: Trailing,
+    ) -> Result<BoundQuery> {
         if select.calc_found_rows {
             return Err(errors::misplaced_option("SQL_CALC_FOUND_ROWS"));
         }
@@ -71,7 +75,10 @@ impl Binder<'_> {
         plan = plan.compute(block.take_pending(order.iter().map(|key| &key.expr))).sort(order);
         // Rows that are skipped must not count towards the limit.
         plan = plan.lock(locks.extract_if(.., |(lock, _)| lock.wait == ast::LockWait::SkipLocked));
-        plan = plan.limit(self.query_limit(trailing.limit)?).lock(locks).compute(block.take_all_pending());
+        plan = plan
+            .limit(self.query_limit(trailing.limit)?)
+            .lock(locks)
+            .compute(block.take_all_pending());
         Ok(BoundQuery { plan, outputs: block.outputs() })
     }
 

@@ -9,9 +9,9 @@ use reckon_sql::ast;
 use reckon_types::{DataType, Value};
 
 use super::binder::Binder;
-use super::output::BoundQuery;
-use super::clause::Clause;
 use super::block::QueryBlock;
+use super::clause::Clause;
+use super::output::BoundQuery;
 use crate::bound::{BoundRows, BoundStatement};
 use crate::columns::ColumnId;
 use crate::hints::Hints;

@@ -9,7 +9,7 @@ use reckon_sql::{MAX_CHAIN, ast, parse_query};
 use reckon_types::{Charset, DataType, ResultColumn};
 
 use super::binder::Binder;
-use super::block::{QueryBlock, Names};
+use super::block::{Names, QueryBlock};
 use super::output::{BoundQuery, Output};
 use crate::columns::{ColumnId, Origin};
 use crate::logical::Logical;

@@ -65,7 +65,11 @@ impl Binder<'_> {
     }
 
     /// A WINDOW clause has to be sound even where no function uses it.
-    pub(super) fn check_named_windows(&mut self, block: &mut QueryBlock, named: &[(String, ast::WindowSpec)]) -> Result<()> {
+    pub(super) fn check_named_windows(
+        &mut self,
+        block: &mut QueryBlock,
+        named: &[(String, ast::WindowSpec)],
+    ) -> Result<()> {
         if named.len() > MAX_WINDOWS {
             return Err(errors::too_many_windows(named.len(), MAX_WINDOWS));
         }

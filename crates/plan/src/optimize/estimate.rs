@@ -40,7 +40,13 @@ pub(super) struct Estimator<'a> {
 impl<'a> Estimator<'a> {
     pub(super) fn new(statistics: &dyn Statistics, statement: &'a Context, scan: &'a Scan) -> Self {
         let rows = table_rows(statistics, &scan.table);
-        Self { scan, rows, stats: statistics.analyzed(&scan.table), statement, quiet: OnceCell::new() }
+        Self {
+            scan,
+            rows,
+            stats: statistics.analyzed(&scan.table),
+            statement,
+            quiet: OnceCell::new(),
+        }
     }
 
     pub(super) fn rows(&self) -> f64 {
@@ -253,7 +259,12 @@ pub(super) struct Cardinality {
 }
 
 /// `rows` stands in for the table's, if the values are not a table's column.
-pub(super) fn cardinality(statistics: &dyn Statistics, columns: &Columns, rows: f64, expr: &Expr) -> Cardinality {
+pub(super) fn cardinality(
+    statistics: &dyn Statistics,
+    columns: &Columns,
+    rows: f64,
+    expr: &Expr,
+) -> Cardinality {
     let column = if let ExprKind::Cast { input, .. } = &expr.kind { input } else { expr };
     let Some(Origin::Stored(table, position)) = column.as_column().map(|id| columns.origin(id))
     else {
@@ -274,7 +285,12 @@ pub(super) fn cardinality(statistics: &dyn Statistics, columns: &Columns, rows: 
 }
 
 /// How many groups `keys` make of `rows` rows.
-pub(super) fn groups(statistics: &dyn Statistics, columns: &Columns, rows: f64, keys: &[Expr]) -> f64 {
+pub(super) fn groups(
+    statistics: &dyn Statistics,
+    columns: &Columns,
+    rows: f64,
+    keys: &[Expr],
+) -> f64 {
     let known: Option<f64> =
         keys.iter().map(|key| cardinality(statistics, columns, rows, key).distinct).product();
     known.map_or(rows * GUESSED_FILTER, |groups| groups.min(rows.max(1.0)))

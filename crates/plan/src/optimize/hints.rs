@@ -90,7 +90,8 @@ impl ResolvedHints {
             | Hint::SetVar { .. } => {}
             Hint::Index { kind, table, indexes } => {
                 let named = block.tables.iter().filter(|it| it.is_named(table));
-                let stored: Vec<_> = named.filter_map(|it| Some((it, it.stored.as_ref()?))).collect();
+                let stored: Vec<_> =
+                    named.filter_map(|it| Some((it, it.stored.as_ref()?))).collect();
                 if stored.is_empty() {
                     return Err(no_such_table(hint, table));
                 }
@@ -98,7 +99,11 @@ impl ResolvedHints {
                     let keys = keys_named(table, &named.alias, indexes)
                         .map_err(|error| errors::unusable_hint(error.message()))?;
                     let rules_out = *kind == IndexHintKind::Ignore;
-                    self.directives.keys.push(KeyChoice { table: named.first_column, rules_out, keys });
+                    self.directives.keys.push(KeyChoice {
+                        table: named.first_column,
+                        rules_out,
+                        keys,
+                    });
                 }
             }
             Hint::JoinMethod { method, tables } if has_join || block.is_enclosed => {

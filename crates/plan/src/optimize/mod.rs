@@ -236,7 +236,8 @@ impl Optimizer<'_> {
     ) -> Node {
         let (halves, keys) = (aggregation.split(), aggregation.group_by.clone());
         let step = Step::Aggregate(aggregation);
-        let rows = estimate::groups(self.statistics, self.columns, node.stage.estimated_rows, &keys);
+        let rows =
+            estimate::groups(self.statistics, self.columns, node.stage.estimated_rows, &keys);
         let Some((partial, merge)) = halves.filter(|_| self.can_push(&node, &step)) else {
             return self.on_top(node, step, rows, defines);
         };

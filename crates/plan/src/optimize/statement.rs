@@ -5,7 +5,7 @@ use reckon_expr::Context;
 use reckon_operators::{Limit, Step};
 
 use super::hints::ResolvedHints;
-use super::{SearchState, Optimizer};
+use super::{Optimizer, SearchState};
 use crate::bound::{BoundRows, BoundStatement};
 use crate::columns::ColumnId;
 use crate::errors;
@@ -111,7 +111,8 @@ impl Optimizer<'_> {
         further: usize,
     ) -> Node {
         let parameters = self.statement_parameters;
-        let plan = Rewriter { columns: self.columns, nested: self.nested, parameters }.rewrite(plan);
+        let plan =
+            Rewriter { columns: self.columns, nested: self.nested, parameters }.rewrite(plan);
         self.with_parameters(parameters + further, |this| this.plan_exactly(plan, outputs))
     }
 

@@ -11,22 +11,42 @@ use crate::quoting::quote_identifier;
 /// A table is named as FROM names it: by its alias, if it has one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Hint {
-    MaxExecutionTime { milliseconds: u32 },
-    MemoryQuota { bytes: u64 },
+    MaxExecutionTime {
+        milliseconds: u32,
+    },
+    MemoryQuota {
+        bytes: u64,
+    },
     ResourceGroup(String),
-    SetVar { variable: String, value: String },
+    SetVar {
+        variable: String,
+        value: String,
+    },
     /// `USE_INDEX`, `FORCE_INDEX` or `INDEX`, and `IGNORE_INDEX` or `NO_INDEX`.
-    Index { kind: IndexHintKind, table: TableName, indexes: Vec<String> },
+    Index {
+        kind: IndexHintKind,
+        table: TableName,
+        indexes: Vec<String>,
+    },
     /// How to join each of one or more tables.
-    JoinMethod { method: JoinMethodHint, tables: Vec<TableName> },
+    JoinMethod {
+        method: JoinMethodHint,
+        tables: Vec<TableName>,
+    },
     /// One or more tables to read first, in this order.
     Leading(Vec<TableName>),
     /// Read the tables in the order of FROM. Also `JOIN_FIXED_ORDER`.
     StraightJoin,
     /// One of the hints above, with arguments that it cannot take. The name is in upper case.
-    WrongArguments { name: String, arguments: String },
+    WrongArguments {
+        name: String,
+        arguments: String,
+    },
     /// The name is in upper case.
-    Unknown { name: String, arguments: String },
+    Unknown {
+        name: String,
+        arguments: String,
+    },
     /// The rest of a comment, from where it stopped making sense.
     Malformed(String),
 }

@@ -156,4 +156,3 @@ pub enum JoinCondition {
     Using(Vec<String>),
     Natural,
 }
-

@@ -47,7 +47,8 @@ fn hint(rest: &mut &[u8]) -> Option<Hint> {
 }
 
 fn interpret(name: String, arguments: &[Argument], written: &[u8]) -> Hint {
-    let tables = || (!arguments.is_empty()).then(|| arguments.iter().map(Argument::table).collect());
+    let tables =
+        || (!arguments.is_empty()).then(|| arguments.iter().map(Argument::table).collect());
     let join = |method| tables().map(|tables| Hint::JoinMethod { method, tables });
     let index = |kind| {
         let (table, indexes) = arguments.split_first()?;

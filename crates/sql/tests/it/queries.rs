@@ -123,7 +123,10 @@ fn a_malformed_hint_is_reported_and_fails_nothing() {
         Hint::Unknown { name: "BKA".into(), arguments: "t".into() },
         Hint::Malformed("oops('".into()),
     ];
-    assert_eq!(hints("use_index(d.t, `i``x`), SET_VAR(a='b c') SET_VAR(a) bka(t) oops('"), expected);
+    assert_eq!(
+        hints("use_index(d.t, `i``x`), SET_VAR(a='b c') SET_VAR(a) bka(t) oops('"),
+        expected
+    );
     assert_eq!(select("SELECT 1 /*+ a() */").hints, []);
 }
 

@@ -161,7 +161,8 @@ impl ColumnBuilder {
                 mantissas.extend_from_slice(more);
             }
             (Cells::Bytes { offsets, data }, Column::Bytes(array)) => {
-                let (start, ends) = (array.value_offsets()[0], &array.value_offsets()[1..]);
+                let start = array.value_offsets()[0];
+                let ends = &array.value_offsets()[1..];
                 let shift = data.len() as i64 - start;
                 offsets.extend(ends.iter().map(|end| end + shift));
                 let bytes =

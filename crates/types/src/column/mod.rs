@@ -12,7 +12,7 @@ pub use builder::ColumnBuilder;
 pub use decimal_array::DecimalArray;
 pub(crate) use select::positions;
 
-use crate::{Class, DataType, DateTime, Decimal, Time, TimeZone, Value, text};
+use crate::{Class, DataType, DateTime, Decimal, Time, TimeZone, Value, digits, text};
 
 /// Immutable, and cheap to clone or slice. What lies under a NULL is arbitrary.
 #[derive(Clone, Debug, PartialEq)]
@@ -151,7 +151,7 @@ impl Column {
             Self::Bytes(array) if array.is_valid(row) && !matches!(data_type, DataType::Json) => {
                 out.extend_from_slice(array.value(row))
             }
-            Self::Int(array) if array.is_valid(row) => text::write_integer(array.value(row), out),
+            Self::Int(array) if array.is_valid(row) => digits::write_integer(array.value(row), out),
             _ => text::write_text(&self.value(row), data_type, out),
         }
     }

@@ -35,7 +35,8 @@ impl Assign<'_> {
         collation: Collation,
     ) -> Assigned {
         let all = low_bits(labels.iter().len() as u32);
-        let (mut bits, mut is_clean) = (0, true);
+        let mut bits = 0;
+        let mut is_clean = true;
         if from.is_numeric() {
             bits = whole_part(value, from);
         } else if let text @ [_, ..] = without_padding(&to_text(value, from), collation) {
@@ -46,7 +47,8 @@ impl Assign<'_> {
                 }
             }
             if let Some(number) = number_in(text).filter(|number| bits == 0 && *number <= all) {
-                (bits, is_clean) = (number, true);
+                bits = number;
+                is_clean = true;
             }
         } else {
             // Spaces alone name an empty member, where the empty string names none.

@@ -6,7 +6,7 @@ use reckon_collation::Charset;
 
 use super::assign::Assigned;
 use super::{Assign, Problem, to_text};
-use crate::text::{FLOAT_DIGITS, FloatDigits};
+use crate::digits::{FLOAT_DIGITS, FloatDigits};
 use crate::{DataType, StringKind, Value, errors};
 
 pub(super) fn assign_string(

@@ -6,6 +6,7 @@
 
 mod assign;
 mod assign_code;
+mod assign_json;
 mod assign_string;
 mod fits;
 mod json;

@@ -50,7 +50,8 @@ impl Decimal {
     /// (`div_precision_increment`) more digits after the point than the dividend. 1 / 3 has nine.
     pub fn checked_div(self, divisor: Self, scale_increment: u8) -> Option<Self> {
         let words = |digits: u32| digits.next_multiple_of(WORD_DIGITS);
-        let (left, right) = (u32::from(self.scale), u32::from(divisor.scale));
+        let left = u32::from(self.scale);
+        let right = u32::from(divisor.scale);
         self.quotient(
             divisor,
             words(left + right + u32::from(scale_increment)).max(words(left) + words(right)),

@@ -12,7 +12,7 @@ use reckon_error::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::numeral::Numeral;
-use crate::{errors, text};
+use crate::{digits, errors};
 
 /// `mantissa` divided by ten to the power of `scale`. Comparison ignores the scale: 1.0 is 1.00.
 ///
@@ -230,7 +230,7 @@ impl Decimal {
         let rounded = self.round(scale.into(), Rounding::HalfUp);
         out.extend(rounded.is_negative().then_some(b'-'));
         rounded.with_digits(|digits| {
-            text::write_with_point(
+            digits::write_with_point(
                 digits.as_bytes(),
                 digits.len() as isize - isize::from(rounded.scale),
                 out,
@@ -305,7 +305,7 @@ impl FromStr for Decimal {
 
 impl fmt::Display for Decimal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        text::display(f, |out| self.write(self.scale, out))
+        digits::display(f, |out| self.write(self.scale, out))
     }
 }
 

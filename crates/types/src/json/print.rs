@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use super::{BYTES_BETWEEN_ASKING, Json};
-use crate::text::{write_float, write_integer};
+use crate::digits::{write_float, write_integer};
 
 /// MySQL breaks a line of Base64 after 76 characters.
 const BASE64_LINE_BYTES: usize = 57;

@@ -48,7 +48,8 @@ impl Json<'_> {
             Self::UInt(number) => (number.into(), DataType::BIGINT_UNSIGNED),
             Self::Double(number) => (number.into(), DataType::Double),
             Self::Decimal(number) => {
-                let (precision, scale) = (Decimal::MAX_PRECISION, number.scale());
+                let precision = Decimal::MAX_PRECISION;
+                let scale = number.scale();
                 (number.into(), DataType::Decimal { precision, scale })
             }
             Self::String(text) => (text.into(), DataType::JSON_TEXT),

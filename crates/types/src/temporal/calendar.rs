@@ -38,7 +38,8 @@ impl DateTime {
         let number = u32::try_from(number).ok().filter(|number| (1..=LAST_DAY).contains(number))?;
         let latest_year = number / 365;
         let year = (0..=latest_year).rev().find(|&year| days_before_year(year) < number)?;
-        let (mut month, mut day) = (1, number - days_before_year(year));
+        let mut month = 1;
+        let mut day = number - days_before_year(year);
         while day > days_in_month(year, month) {
             day -= days_in_month(year, month);
             month += 1;
@@ -81,7 +82,8 @@ impl DateTime {
         }
         let months = i64::from(self.year() * 12 + self.month() - 1).checked_add(months)?;
         let months = u32::try_from(months).ok()?;
-        let (year, month) = (months / 12, months % 12 + 1);
+        let year = months / 12;
+        let month = months % 12 + 1;
         Some(
             Self::from_date(year, month, self.day().min(days_in_month(year, month)))?
                 .at(self.time()),

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{MAX_FSP, MICROS_PER_DAY, Time, days_in_month, fraction_unit};
-use crate::text::{self, write_padded};
+use crate::digits::{self, write_padded};
 use crate::{Decimal, SqlMode};
 
 /// A date and a time of day. A DATE is at midnight.
@@ -189,7 +189,7 @@ fn pack_clock(hour: u32, minute: u32, second: u32, microsecond: u32) -> i64 {
 /// Shows the fraction unless it is zero.
 impl fmt::Display for DateTime {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        text::display(f, |out| self.write(if self.microsecond() == 0 { 0 } else { MAX_FSP }, out))
+        digits::display(f, |out| self.write(if self.microsecond() == 0 { 0 } else { MAX_FSP }, out))
     }
 }
 

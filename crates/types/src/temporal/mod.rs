@@ -12,7 +12,7 @@ pub use parse::Parsed;
 pub use time::Time;
 pub use zone::TimeZone;
 
-use crate::text::write_padded;
+use crate::digits::write_padded;
 
 const MICROS_PER_SECOND: i64 = 1_000_000;
 const MICROS_PER_DAY: i64 = 86_400 * MICROS_PER_SECOND;

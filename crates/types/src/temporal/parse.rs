@@ -214,7 +214,8 @@ pub(crate) fn time_from_text(text: &[u8], rounding: Rounding) -> Result<Parsed<T
         matches!(rest, [b' ', ..]) && matches!(rest.trim_ascii_start(), [b'0'..=b'9', _, ..]);
     if has_days {
         let (hours, after) = number(rest.trim_ascii_start())?;
-        (first, rest) = (first * 24 + hours, after);
+        first = first * 24 + hours;
+        rest = after;
     }
     let mut fields = [first, 0, 0];
     let mut count = 1;

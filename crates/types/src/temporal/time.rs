@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{MAX_FSP, MICROS_PER_SECOND, fraction_unit};
-use crate::{Decimal, text};
+use crate::{Decimal, digits};
 
 /// A time of day or a duration, up to 838:59:59 either side of zero.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -101,7 +101,7 @@ impl Time {
 
     pub(crate) fn write(self, fsp: u8, out: &mut Vec<u8>) {
         out.extend(self.is_negative().then_some(b'-'));
-        text::write_padded(self.hour(), if self.hour() < 100 { 2 } else { 3 }, out);
+        digits::write_padded(self.hour(), if self.hour() < 100 { 2 } else { 3 }, out);
         super::write_after_hour(self.minute(), self.second(), self.microsecond(), fsp, out);
     }
 }
@@ -109,7 +109,7 @@ impl Time {
 /// Shows the fraction unless it is zero.
 impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        text::display(f, |out| self.write(if self.microsecond() == 0 { 0 } else { MAX_FSP }, out))
+        digits::display(f, |out| self.write(if self.microsecond() == 0 { 0 } else { MAX_FSP }, out))
     }
 }
 

@@ -159,7 +159,8 @@ impl fmt::Display for TimeZone {
         match &self.0 {
             Kind::System => f.write_str("SYSTEM"),
             Kind::Fixed { seconds } => {
-                let (sign, minutes) = (if *seconds < 0 { '-' } else { '+' }, seconds.abs() / 60);
+                let sign = if *seconds < 0 { '-' } else { '+' };
+                let minutes = seconds.abs() / 60;
                 write!(f, "{sign}{:02}:{:02}", minutes / 60, minutes % 60)
             }
             Kind::Named(rules) => f.write_str(rules.iana_name().unwrap_or("UTC")),

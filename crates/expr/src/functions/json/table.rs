@@ -39,11 +39,11 @@ pub struct JsonColumn {
     pub name: String,
     pub data_type: DataType,
     pub format: NumberFormat,
-    source: Source,
+    kind: ColumnKind,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-enum Source {
+enum ColumnKind {
     Ordinality,
     Exists(Path),
     /// `None` in a fallback raises the error.
@@ -67,11 +67,11 @@ impl JsonColumn {
 
     /// It counts rows, until it is given a path.
     pub fn new(name: &str, data_type: DataType, format: NumberFormat) -> Self {
-        Self { name: name.into(), data_type, format, source: Source::Ordinality }
+        Self { name: name.into(), data_type, format, kind: ColumnKind::Ordinality }
     }
 
     pub fn exists(self, path: &[u8]) -> Result<Self> {
-        Ok(Self { source: Source::Exists(Path::parse(path)?), ..self })
+        Ok(Self { kind: ColumnKind::Exists(Path::parse(path)?), ..self })
     }
 
     /// A fallback, `ON EMPTY` and then `ON ERROR`, is JSON text, or `None` for `ERROR`.
@@ -87,9 +87,12 @@ impl JsonColumn {
             }
         };
         let [on_empty, on_error] = fallbacks.map(|text| text.map(default).transpose());
-        let source =
-            Source::Value { path: Path::parse(path)?, on_empty: on_empty?, on_error: on_error? };
-        Ok(Self { source, ..self })
+        let kind = ColumnKind::Value {
+            path: Path::parse(path)?,
+            on_empty: on_empty?,
+            on_error: on_error?,
+        };
+        Ok(Self { kind, ..self })
     }
 
     fn convert(&self, json: Json, cx: &Context) -> Result<Value> {
@@ -116,13 +119,13 @@ impl JsonColumn {
     }
 
     fn read(&self, item: Json, ordinal: i64, cx: &Context) -> Result<Value> {
-        match &self.source {
-            Source::Ordinality => Ok(ordinal.into()),
-            Source::Exists(path) => {
+        match &self.kind {
+            ColumnKind::Ordinality => Ok(ordinal.into()),
+            ColumnKind::Exists(path) => {
                 let exists = path.find(item, cx).next().is_some().into();
                 Ok(convert::assign(&exists, &DataType::BIGINT, &self.data_type, &self.cell(cx)).0)
             }
-            Source::Value { path, on_empty, on_error } => {
+            ColumnKind::Value { path, on_empty, on_error } => {
                 let mut found = path.find(item, cx).peekable();
                 let converted = match (found.next(), found.peek()) {
                     (None, _) => return on_empty.clone().ok_or_else(|| missing_value(&self.name)),

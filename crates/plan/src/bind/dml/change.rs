@@ -11,7 +11,7 @@ use super::insert::target_column;
 use super::targets::Targets;
 use super::{errors, place};
 use crate::bind::binder::Binder;
-use crate::bind::block::{QueryBlock, Names, Relation};
+use crate::bind::block::{Names, QueryBlock, Relation};
 use crate::bind::clause::Clause;
 use crate::bound::BoundRows;
 use crate::columns::{ColumnId, Origin};
@@ -81,7 +81,8 @@ impl Binder<'_> {
         }
         // MySQL changes the first table of a join as it reads it, unless that could mislead the read.
         let (first, assignments) = &mut sets[0];
-        let reads = self.dependencies.tables.iter().filter(|used| used.table.id == first.table.id).count();
+        let reads =
+            self.dependencies.tables.iter().filter(|used| used.table.id == first.table.id).count();
         assignments.in_turn = !has_join(&plan)
             || block.relations[0].ids[0] == first.first
                 && reads == 1
@@ -155,8 +156,10 @@ impl Binder<'_> {
         let (mut outputs, mut locks, wait) = (Vec::new(), Vec::new(), ast::LockWait::Wait);
         let (mut targets, mut tables) = (Targets::default(), Vec::new());
         for ChangedTable { table, first, view, privilege, .. } in changed {
-            tables
-                .push((self.add_target(&mut targets, table, view.as_ref(), *privilege)?, outputs.len()));
+            tables.push((
+                self.add_target(&mut targets, table, view.as_ref(), *privilege)?,
+                outputs.len(),
+            ));
             let scan = plan.scan_of(*first).expect("it was found before");
             outputs.extend(self.stored_columns(scan));
             let (lock, key) = self.lock_scan(scan, RowLock { exclusive: true, wait });

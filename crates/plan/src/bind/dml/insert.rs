@@ -11,14 +11,12 @@ use reckon_types::Value;
 use super::targets::Targets;
 use super::{check_assignable, errors, place};
 use crate::bind::binder::Binder;
-use crate::bind::privileges::needed_by;
 use crate::bind::block::{QueryBlock, unknown_column};
 use crate::bind::clause::Clause;
+use crate::bind::privileges::needed_by;
 use crate::bound::BoundRows;
 use crate::columns::{ColumnId, Origin};
-use crate::{
-    Action, Assignments, Insert, InsertRows, ListedRows, OnDuplicate, Write, WriteKind,
-};
+use crate::{Action, Assignments, Insert, InsertRows, ListedRows, OnDuplicate, Write, WriteKind};
 
 /// The alias of the row that `VALUES()` reads. No statement can spell it.
 const REJECTED_ROW: &str = "\0";

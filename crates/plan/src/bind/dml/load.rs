@@ -7,8 +7,8 @@ use reckon_error::{Result, sql_errors};
 use reckon_sql::ast;
 use reckon_types::{Charset, DataType, Value};
 
-use crate::bind::binder::Binder;
 use super::insert::target_column;
+use crate::bind::binder::Binder;
 use crate::bind::block::QueryBlock;
 use crate::{Field, FileRows};
 

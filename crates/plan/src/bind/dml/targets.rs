@@ -68,7 +68,8 @@ impl Binder<'_> {
                 return Err(crate::errors::not_updatable(name, &privilege.names()[0]));
             }
         }
-        Ok(targets.add(table, if privilege == Privileges::INSERT { Reach::Add } else { Reach::Change }))
+        Ok(targets
+            .add(table, if privilege == Privileges::INSERT { Reach::Add } else { Reach::Change }))
     }
 
     pub(super) fn targets(&mut self, mut targets: Targets) -> Result<Vec<Target>> {

@@ -11,10 +11,10 @@ use reckon_expr::Expr;
 use reckon_operators::Step;
 use reckon_sql::ast::{self, Privileges};
 
+use super::errors;
 use super::insert::target_column;
-use super::{errors};
-use crate::bind::binder::Binder;
 use crate::Purpose;
+use crate::bind::binder::Binder;
 use crate::bind::block::QueryBlock;
 use crate::bind::clause::Clause;
 use crate::columns::{self, ColumnId};

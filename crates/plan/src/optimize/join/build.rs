@@ -6,7 +6,7 @@ use reckon_expr::Expr;
 use reckon_operators::{JoinKey, JoinKind, Pairing, Step};
 
 use super::super::{Optimizer, cost, position};
-use super::graph::{StepTerms, Graph, Term};
+use super::graph::{Graph, StepTerms, Term};
 use super::order::{Driver, JoinOrder};
 use crate::columns::{self, ColumnId};
 use crate::logical::all_of;

@@ -137,7 +137,12 @@ impl Graph {
         for (position, (expr, owner, is_implied)) in terms.into_iter().enumerate() {
             let side = |expr: &Expr| {
                 let first = graph.members.get(reads(expr).trailing_zeros() as usize)?;
-                let values = estimate::cardinality(optimizer.statistics, optimizer.columns, first.rows, expr);
+                let values = estimate::cardinality(
+                    optimizer.statistics,
+                    optimizer.columns,
+                    first.rows,
+                    expr,
+                );
                 Some(Side { reads: reads(expr), values })
             };
             let key = JoinKey::of(&expr).filter(|_| expr.is_deterministic());

@@ -6,7 +6,7 @@ use reckon_operators::{JoinKey, JoinKind, Limit, Step};
 use super::super::estimate::Estimator;
 use super::super::{Optimizer, access_path, cost};
 use super::IGNORED_HINT_COST;
-use super::graph::{StepTerms, Graph, Member, with_sides};
+use super::graph::{Graph, Member, StepTerms, with_sides};
 use super::order::JoinOrder;
 use crate::Node;
 use crate::access::Condition;
@@ -73,7 +73,13 @@ impl Optimizer<'_> {
     }
 
     /// The scan in the member that is the cheapest to narrow to `count` keys, with the cost for one.
-    fn keyed_scan(&self, member: &Member, at: usize, due: &StepTerms, count: f64) -> Option<(Scan, f64)> {
+    fn keyed_scan(
+        &self,
+        member: &Member,
+        at: usize,
+        due: &StepTerms,
+        count: f64,
+    ) -> Option<(Scan, f64)> {
         let mut scans: Vec<(&Scan, Vec<(ColumnId, Expr)>)> = Vec::new();
         for (part, term) in due.keys.iter().enumerate() {
             let JoinKey { left, right, .. } = term.key(at);

@@ -1,0 +1,66 @@
+//! From the description of an operator to the operator.
+
+use std::sync::Arc;
+
+use reckon_error::Result;
+use reckon_expr::Context;
+
+use crate::aggregate::{Distinct, HashAggregate, TotalAggregate};
+use crate::filter::Filter;
+use crate::json_table::Unnest;
+use crate::limit::{Limiter, Quota};
+use crate::project::Project;
+use crate::sort::{Sort, TopN};
+use crate::step::{Part, Step};
+use crate::window::Windower;
+use crate::{Aggregation, Operator};
+
+macro_rules! part {
+    ($step:expr, $variant:pat => $field:ident) => {
+        Part {
+            step: Arc::clone($step),
+            field: |step| match step {
+                $variant => $field,
+                _ => unreachable!("a shared step keeps its variant"),
+            },
+        }
+    };
+}
+
+impl Step {
+    /// Makes an operator for one run. It allocates little, and reads nothing from `input`.
+    pub fn build(
+        self: &Arc<Self>,
+        input: Box<dyn Operator>,
+        cx: &Context,
+    ) -> Result<Box<dyn Operator>> {
+        Ok(match &**self {
+            Self::Filter(_) => {
+                Box::new(Filter { input, predicate: part!(self, Self::Filter(expr) => expr) })
+            }
+            Self::Project(_) => {
+                Box::new(Project::new(input, part!(self, Self::Project(exprs) => exprs)))
+            }
+            Self::Aggregate(Aggregation { group_by, calls, .. }) => {
+                let plan = part!(self, Self::Aggregate(plan) => plan);
+                match (group_by.is_empty(), calls.is_empty()) {
+                    (true, _) => Box::new(TotalAggregate::new(input, plan)),
+                    (false, true) => Box::new(Distinct::new(input, plan)),
+                    (false, false) => Box::new(HashAggregate::new(input, plan)),
+                }
+            }
+            Self::Sort(_) => Box::new(Sort::new(input, part!(self, Self::Sort(keys) => keys))),
+            Self::TopN { limit, .. } => {
+                let keys = part!(self, Self::TopN { keys, .. } => keys);
+                Box::new(TopN::new(input, keys, Quota::new(limit, cx)?))
+            }
+            Self::Limit(limit) => Box::new(Limiter { input, quota: Quota::new(limit, cx)? }),
+            Self::JsonTable(_) => {
+                Box::new(Unnest::new(input, part!(self, Self::JsonTable(table) => table)))
+            }
+            Self::Window(_) => {
+                Box::new(Windower::new(input, part!(self, Self::Window(plan) => plan), cx)?)
+            }
+        })
+    }
+}
