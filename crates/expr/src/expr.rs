@@ -67,7 +67,6 @@ pub enum ExprKind {
     /// Also `IFNULL`.
     Coalesce(Vec<Expr>),
     Call {
-        #[serde(with = "crate::functions::by_name")]
         function: &'static Function,
         args: Vec<Expr>,
     },

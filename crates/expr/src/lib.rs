@@ -34,6 +34,8 @@ mod eval;
 mod expr;
 mod function;
 mod functions;
+mod literal;
+mod named_locks;
 mod pacing;
 mod spilling;
 mod subquery;
@@ -45,9 +47,10 @@ pub use errors::unequal_bit_operands;
 pub use expr::{CastMode, CompareOp, Expr, ExprKind, ListId};
 pub use function::Function;
 pub use functions::{
-    CipherMode, JsonColumn, JsonRows, JsonTable, NamedLocks, dialect_of, function_names,
-    function_reference, is_builtin, null_json_key,
+    CipherMode, JsonColumn, JsonRows, JsonTable, dialect_of, function_names, function_reference,
+    is_builtin, null_json_key,
 };
+pub use named_locks::NamedLocks;
 pub use spilling::Spilling;
 pub use subquery::{AnswersSubqueries, SubqueryLink};
 pub use user_variables::{UserVariables, VariableValues};

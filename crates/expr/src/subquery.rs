@@ -4,9 +4,7 @@ use std::sync::Weak;
 
 use parking_lot::Mutex;
 use reckon_error::{Result, internal};
-use reckon_types::{DataType, Value};
-
-use crate::{Expr, ExprKind};
+use reckon_types::Value;
 
 pub trait AnswersSubqueries: Send + Sync {
     fn answer(&self, id: usize, arguments: &[Value]) -> Result<Value>;
@@ -30,18 +28,5 @@ impl SubqueryLink {
     pub(crate) fn answer(&self, id: usize, arguments: &[Value]) -> Result<Value> {
         let answers = self.0.lock().as_ref().and_then(Weak::upgrade);
         answers.ok_or_else(|| internal("a subquery outside a running plan"))?.answer(id, arguments)
-    }
-}
-
-impl Expr {
-    /// A `volatile` one may give another value each time, as one with `RAND()` does.
-    pub fn subquery(
-        id: usize,
-        args: Vec<Expr>,
-        volatile: bool,
-        data_type: DataType,
-        nullable: bool,
-    ) -> Self {
-        Self::new(ExprKind::Subquery { id, args, volatile }, data_type, nullable)
     }
 }

@@ -55,8 +55,8 @@ impl Plan {
     pub fn index_names(&self) -> Vec<String> {
         let subqueries = self.subqueries.iter().flatten().map(|subquery| &subquery.source);
         let subqueries = subqueries.chain(self.common_tables.iter().map(|table| &table.source));
-        let (mut names, mut pending) =
-            (Vec::new(), Vec::from_iter(subqueries.chain(self.action.source())));
+        let mut names = Vec::new();
+        let mut pending = Vec::from_iter(subqueries.chain(self.action.source()));
         while let Some(node) = pending.pop() {
             let read = match &node.operation {
                 Operation::PointGet(get) => get.index().map(|index| (&get.table, index)),
@@ -227,7 +227,8 @@ impl Describer<'_> {
     }
 
     fn join(&self, join: &Join, stage: &Stage) -> Description {
-        let (left, right) = (&join.left.stage.layout[..], &join.right.stage.layout[..]);
+        let left = &join.left.stage.layout[..];
+        let right = &join.right.stage.layout[..];
         let show = |expr: &Expr, layout: &[usize]| {
             expr.display(
                 &|position| self.plan.columns.name(layout[position]),

@@ -42,7 +42,8 @@ impl ListedRows {
         values: impl Iterator<Item = Result<Option<Expr>>>,
     ) -> Result<Self> {
         let mut list = Self { rows, ..Self::default() };
-        let (mut positions, mut builders) = (HashMap::new(), Vec::new());
+        let mut positions = HashMap::new();
+        let mut builders = Vec::new();
         for expr in values {
             let Some(expr) = expr? else {
                 list.cells.push(Cell::Default);

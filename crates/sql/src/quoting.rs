@@ -19,8 +19,9 @@ pub fn quote_identifier(name: &str) -> String {
 /// that needs no quotes loses them.
 pub fn requote_names(sql: &str, quote: char, always: bool) -> String {
     let dialect = Dialect::default();
-    let (mut lexer, mut text, mut copied) =
-        (Lexer::new(sql.as_bytes(), &dialect), String::new(), 0);
+    let mut lexer = Lexer::new(sql.as_bytes(), &dialect);
+    let mut text = String::new();
+    let mut copied = 0;
     let tokens =
         std::iter::repeat_with(|| lexer.next_token()).take_while(|it| it.kind != Kind::Eof);
     for token in tokens {

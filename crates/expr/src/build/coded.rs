@@ -98,7 +98,8 @@ impl Expr {
             return self;
         }
         let length = self.format.display_length(&self.data_type);
-        let (mode, nullable) = (CastMode::Formatted(self.format), self.nullable);
+        let mode = CastMode::Formatted(self.format);
+        let nullable = self.nullable;
         let cast = ExprKind::Cast { input: Box::new(self), mode };
         Self::new(cast, DataType::varchar(length), nullable).derived(Coercibility::Numeric).fold()
     }

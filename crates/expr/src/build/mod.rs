@@ -5,6 +5,9 @@ mod choice;
 mod coded;
 mod coercibility;
 mod compare;
+mod derivation;
+mod options;
+mod result_types;
 mod typing;
 
 use reckon_collation::Collation;
@@ -15,31 +18,13 @@ use reckon_types::{DataType, NumberFormat, SqlMode, Value};
 pub use self::cast::CastTarget;
 pub(crate) use self::cast::checked_fsp;
 pub use self::coercibility::Coercibility;
-pub(crate) use self::coercibility::Derivation;
+pub(crate) use self::derivation::Derivation;
+pub use self::options::BindOptions;
+pub(crate) use self::result_types::{Digits, binary_type, integer_type, text_type, variable_type};
 pub use self::typing::common_type;
-pub(crate) use self::typing::{Digits, binary_type, integer_type, text_type, unify, variable_type};
+pub(crate) use self::typing::unify;
 use crate::function::Volatility;
 use crate::{Context, Expr, ExprKind};
-
-/// The session's settings that decide how a call is typed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct BindOptions {
-    pub sql_mode: SqlMode,
-    pub connection_collation: Collation,
-    pub div_precision_increment: u8,
-    pub default_week_format: u8,
-}
-
-impl Default for BindOptions {
-    fn default() -> Self {
-        Self {
-            sql_mode: SqlMode::DEFAULT,
-            connection_collation: Collation::DEFAULT,
-            div_precision_increment: 4,
-            default_week_format: 0,
-        }
-    }
-}
 
 /// A longer result is computed when it is needed, so that cached plans stay small.
 const MAX_FOLDED_BYTES: usize = 64 << 10;
@@ -78,7 +63,7 @@ impl Expr {
 
     /// A constant typed as MySQL types a literal. A string has the default collation.
     pub fn literal(value: Value) -> Self {
-        let data_type = typing::literal_type(&value);
+        let data_type = result_types::literal_type(&value);
         Self::constant(value, data_type)
     }
 
@@ -110,7 +95,7 @@ impl Expr {
 
     /// The value of a system variable, or of a function such as `USER()`.
     pub fn system_value(value: Value) -> Self {
-        let data_type = match typing::literal_type(&value) {
+        let data_type = match result_types::literal_type(&value) {
             DataType::String { length, .. } => {
                 text_type(length.into(), Collation::Utf8mb3GeneralCi)
             }
@@ -120,9 +105,21 @@ impl Expr {
     }
 
     pub fn assign_user_variable(name: impl Into<String>, value: Expr) -> Self {
-        let (data_type, nullable) = (value.data_type.clone(), value.nullable);
+        let data_type = value.data_type.clone();
+        let nullable = value.nullable;
         let kind = ExprKind::AssignUserVariable { name: name.into(), value: Box::new(value) };
         Self::new(kind, data_type, nullable)
+    }
+
+    /// A `volatile` one may give another value each time, as one with `RAND()` does.
+    pub fn subquery(
+        id: usize,
+        args: Vec<Expr>,
+        volatile: bool,
+        data_type: DataType,
+        nullable: bool,
+    ) -> Self {
+        Self::new(ExprKind::Subquery { id, args, volatile }, data_type, nullable)
     }
 
     /// TRUE if there are no terms.

@@ -31,7 +31,8 @@ impl<'a> Evaluator<'a> {
                 Truth::Same(_) => {}
                 Truth::Each(masks) => {
                     let Some(taken) = pending.among(masks.0) else { continue };
-                    let (values, others) = (self.value(result, Some(&taken))?, !&taken);
+                    let values = self.value(result, Some(&taken))?;
+                    let others = !&taken;
                     if !pending.retain(others) {
                         return self.merge(&arms, values, data_type);
                     }

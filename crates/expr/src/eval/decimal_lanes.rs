@@ -11,7 +11,8 @@ pub(crate) fn sum(args: &[Operand], operation: impl Fn(i64, i64) -> Option<i64>)
 }
 
 pub(crate) fn product(args: &[Operand]) -> Option<Column> {
-    let ((left, left_scale), (right, right_scale)) = (mantissas(&args[0])?, mantissas(&args[1])?);
+    let (left, left_scale) = mantissas(&args[0])?;
+    let (right, right_scale) = mantissas(&args[1])?;
     let products = zip_checked(&left, &right, &DataType::BIGINT, i64::checked_mul)?;
     decimals(products, left_scale + right_scale)
 }
@@ -21,7 +22,8 @@ pub(super) fn at_one_scale(
     left: &Operand,
     right: &Operand,
 ) -> Option<(Operand<'static>, Operand<'static>, u8)> {
-    let (left, right) = (mantissas(left)?, mantissas(right)?);
+    let left = mantissas(left)?;
+    let right = mantissas(right)?;
     let scale = left.1.max(right.1);
     Some((scaled_up(left.0, scale - left.1)?, scaled_up(right.0, scale - right.1)?, scale))
 }

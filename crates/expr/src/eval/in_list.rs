@@ -2,40 +2,14 @@
 
 use std::sync::Arc;
 
-use hashbrown::HashSet;
 use reckon_collation::Collation;
 use reckon_error::Result;
-use reckon_types::Value;
 
-use super::{Cell, Evaluator, Input, Operand, Pending, Selection, Truth};
+use super::{Evaluator, Input, ListIndex, Operand, Pending, Selection, Truth};
 use crate::{CompareOp, Expr, ListId};
 
 /// Up to this many comparisons cost less than an index.
 const SHORT_LIST: usize = 4;
-
-#[derive(Default)]
-pub(crate) struct ListIndex {
-    integers: HashSet<i128>,
-    /// Items of any other class, in order.
-    sorted: Vec<Value>,
-    has_null: bool,
-    /// Positions of the items that depend on the row.
-    varying: Vec<usize>,
-}
-
-impl ListIndex {
-    fn contains(&self, needle: Cell, collation: Collation) -> Option<bool> {
-        let is_found = match needle.as_integer() {
-            Some(integer) => self.integers.contains(&integer),
-            None if needle.is_null() => return None,
-            None => {
-                let order = |item| Cell::from(item).compare(needle, collation);
-                self.sorted.binary_search_by(|item| order(item).expect("neither is NULL")).is_ok()
-            }
-        };
-        (is_found || !self.has_null).then_some(is_found)
-    }
-}
 
 impl<'a> Evaluator<'a> {
     pub(super) fn in_list(

@@ -87,7 +87,8 @@ pub(crate) fn zip_checked<T: Lane>(
     data_type: &DataType,
     body: impl Fn(T, T) -> Option<T>,
 ) -> Option<Column> {
-    let ((left, left_nulls), (right, right_nulls)) = (lanes::<T>(left)?, lanes::<T>(right)?);
+    let (left, left_nulls) = lanes::<T>(left)?;
+    let (right, right_nulls) = lanes::<T>(right)?;
     let nulls = NullBuffer::union(left_nulls, right_nulls);
     let values = match (left, right) {
         (Lanes::Each(a), Lanes::Same(b)) => collect(a.iter().map(|&a| body(a, b)), &nulls),
@@ -118,7 +119,8 @@ fn collect<T: Lane>(
 
 /// `None` unless both operands are made of `T`.
 pub(super) fn compare<T: Lane>(op: CompareOp, left: &Operand, right: &Operand) -> Option<Truth> {
-    let ((left, left_nulls), (right, right_nulls)) = (lanes::<T>(left)?, lanes::<T>(right)?);
+    let (left, left_nulls) = lanes::<T>(left)?;
+    let (right, right_nulls) = lanes::<T>(right)?;
     let nulls = NullBuffer::union(left_nulls, right_nulls);
     let (op, left, right) = match (left, right) {
         (Lanes::Each(left), right) => (op, left, right),

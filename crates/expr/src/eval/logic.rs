@@ -69,7 +69,8 @@ impl Truth {
             (Self::Same(Some(false)), _) | (_, Self::Same(Some(false))) => Self::Same(Some(false)),
             (Self::Same(None), Self::Same(None)) => Self::Same(None),
             (left, right) => {
-                let (left, right) = (left.into_masks(rows), right.into_masks(rows));
+                let left = left.into_masks(rows);
+                let right = right.into_masks(rows);
                 Self::each(&left.0 & &right.0, &left.1 | &right.1)
             }
         }
@@ -93,7 +94,8 @@ impl<'a> Evaluator<'a> {
             ExprKind::Not(input) => Ok(self.truth(input, selection)?.negated_if(true)),
             ExprKind::IsNull(input) => Ok(is_null(&self.value(input, selection)?)),
             ExprKind::Compare { op, collation, left, right } => {
-                let (left, right) = (self.value(left, selection)?, self.value(right, selection)?);
+                let left = self.value(left, selection)?;
+                let right = self.value(right, selection)?;
                 Ok(self.compare(*op, *collation, &left, &right, selection))
             }
             ExprKind::InList { needle, list, collation, id } => {
@@ -142,7 +144,8 @@ impl<'a> Evaluator<'a> {
         selection: Selection,
     ) -> Truth {
         let for_row = |row| {
-            let (left, right) = (left.cell(row), right.cell(row));
+            let left = left.cell(row);
+            let right = right.cell(row);
             match left.compare(right, collation) {
                 None if op == CompareOp::NullSafeEq => Some(left.is_null() && right.is_null()),
                 ordering => ordering.map(|ordering| op.accepts(ordering)),

@@ -7,8 +7,10 @@ mod cast_source;
 pub(crate) mod decimal_lanes;
 mod in_list;
 mod lanes;
+mod list_index;
 mod logic;
 mod operand;
+mod state;
 
 use std::borrow::Cow;
 
@@ -18,10 +20,12 @@ use reckon_types::{Batch, Column, ColumnBuilder, DataType, Value};
 use smallvec::SmallVec;
 
 pub(crate) use self::cast::Cast;
-pub(crate) use self::in_list::ListIndex;
 pub(crate) use self::lanes::{Lane, zip_checked};
+pub(crate) use self::list_index::ListIndex;
 use self::logic::Truth;
 pub(crate) use self::operand::{Cell, Operand};
+pub(crate) use self::state::Evaluator;
+use self::state::{Input, Pending, Selection, is_selected};
 use crate::function::{Body, Call, Volatility};
 use crate::{CastMode, Context, Expr, ExprKind, Function, errors};
 
@@ -67,24 +71,6 @@ impl Expr {
 
 const MAX_COLUMN_BYTES: usize = 1 << 30;
 const ROWS_BETWEEN_CHECKS: usize = 32;
-
-/// The rows that reach a node. `None` means all. It is never empty.
-type Selection<'s> = Option<&'s BooleanBuffer>;
-
-#[derive(Clone, Copy)]
-enum Input<'a> {
-    Batch(&'a Batch),
-    /// Every operand is then a scalar.
-    Row(&'a [Value]),
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Evaluator<'a> {
-    pub(crate) cx: &'a Context,
-    input: Input<'a>,
-    rows: usize,
-    let_value: Option<&'a Operand<'a>>,
-}
 
 impl<'a> Evaluator<'a> {
     fn new(input: Input<'a>, cx: &'a Context) -> Self {
@@ -219,7 +205,9 @@ impl<'a> Evaluator<'a> {
         let Body::Eager { row: body, column_loop } = &function.body else {
             return Err(internal("a lazy function was given values"));
         };
-        let (cx, name, data_type) = (self.cx, function.name(), &expr.data_type);
+        let cx = self.cx;
+        let name = function.name();
+        let data_type = &expr.data_type;
         let has_long_strings = operands.iter().any(Operand::has_long_strings);
         let for_row = |row: usize| {
             if has_long_strings || row % ROWS_BETWEEN_CHECKS == ROWS_BETWEEN_CHECKS - 1 {
@@ -282,45 +270,5 @@ impl<'a> Evaluator<'a> {
         self.build_column(&expr.data_type, selection, |row| {
             for_row(&Evaluator::new(Input::Row(&batch.row(row)), self.cx))
         })
-    }
-}
-
-#[inline]
-fn is_selected(selection: Selection, row: usize) -> bool {
-    selection.is_none_or(|selection| selection.value(row))
-}
-
-/// A selection that shrinks as a lazy operator settles rows.
-struct Pending(Option<BooleanBuffer>);
-
-impl Pending {
-    fn new(selection: Selection) -> Self {
-        Self(selection.cloned())
-    }
-
-    fn selection(&self) -> Selection<'_> {
-        self.0.as_ref()
-    }
-
-    /// Those of `rows` that are pending, if there are any.
-    fn among(&self, rows: BooleanBuffer) -> Option<BooleanBuffer> {
-        let both = self.0.as_ref().map(|pending| pending & &rows).unwrap_or(rows);
-        (both.count_set_bits() > 0).then_some(both)
-    }
-
-    /// Keeps the rows in which `operand` is not NULL, and tells whether any is left.
-    fn retain_known(&mut self, operand: &Operand) -> bool {
-        match operand {
-            Operand::Scalar(value) => !value.is_null(),
-            Operand::Column(column) => {
-                column.nulls().is_none_or(|nulls| self.retain(nulls.inner().clone()))
-            }
-        }
-    }
-
-    /// Keeps only `rows`, and tells whether any row is left.
-    fn retain(&mut self, rows: BooleanBuffer) -> bool {
-        self.0 = self.among(rows);
-        self.0.is_some()
     }
 }

@@ -7,48 +7,9 @@ use reckon_collation::{Charset, Collation};
 use reckon_error::Result;
 use reckon_types::{DateTime, Decimal, Time, Value};
 
+use super::parameter::{Count, Kind, Parameter};
 use super::{Call, Output};
 use crate::eval::Cell;
-
-/// What an argument is converted to when the call is bound.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Kind {
-    Any,
-    Truth,
-    /// Signed or unsigned.
-    Integer,
-    Decimal,
-    Double,
-    /// A string in the call's collation.
-    Text,
-    /// A string's bytes, as its own character set spells it.
-    Bytes,
-    DateTime,
-    Time,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Count {
-    One,
-    Omittable,
-    Rest,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Parameter {
-    pub(super) kind: Kind,
-    pub(super) count: Count,
-    pub(super) takes_null: bool,
-}
-
-impl Parameter {
-    pub(crate) const ANY: Self = Self::one(Kind::Any);
-    pub(crate) const REST: Self = Self { count: Count::Rest, ..Self::ANY };
-
-    pub(crate) const fn one(kind: Kind) -> Self {
-        Self { kind, count: Count::One, takes_null: false }
-    }
-}
 
 /// A string with its collation. It is UTF-8 unless the collation is `binary`.
 #[derive(Clone, Copy)]

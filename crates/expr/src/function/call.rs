@@ -1,11 +1,11 @@
 //! What a body knows of the call that it serves, and the conditions that it can raise.
 
 use reckon_error::{Error, Result};
-use reckon_types::{DataType, DateTime, Decimal, Rounding, SqlMode, Value, convert};
+use reckon_types::{DataType, DateTime, Decimal, Rounding, SqlMode};
 
-use crate::display::literal_text;
-use crate::eval::{Cast, Cell, Operand};
-use crate::{CastMode, Context, Expr, errors};
+use crate::eval::{Cell, Operand};
+use crate::literal::literal_text;
+use crate::{Context, Expr, errors};
 
 /// One call on one row. A body may take it as an extra parameter.
 pub(crate) struct Call<'a> {
@@ -21,27 +21,6 @@ impl<'a> Call<'a> {
     #[inline]
     pub(crate) fn cell(&self, position: usize) -> Cell<'a> {
         self.operands[position].cell(self.row)
-    }
-
-    /// Converts an argument that was taken as it is, because its own type matters too.
-    pub(crate) fn datetime(&self, position: usize, cell: Cell) -> Result<Option<DateTime>> {
-        let ((value, from), to) = (self.typed(position, cell), &DataType::DateTime { fsp: 6 });
-        Cast { from: &from, to, mode: CastMode::Implicit, cx: self.cx }.datetime(&value)
-    }
-
-    /// An argument that is about to be read as a date or time.
-    pub(crate) fn typed(&self, position: usize, cell: Cell) -> (Value, DataType) {
-        let arg = &self.args[position];
-        arg.time_spelled_by(cell).unwrap_or_else(|| (cell.into(), arg.data_type.clone()))
-    }
-
-    /// Whether an argument that reads as a date was written with a time of day.
-    pub(crate) fn has_time(&self, position: usize, cell: Cell) -> bool {
-        match self.typed(position, cell) {
-            (Value::Bytes(text), _) => DateTime::parse(&text).is_some_and(|parsed| parsed.has_time),
-            (Value::DateTime(_) | Value::Time(_), data_type) => data_type != DataType::Date,
-            (number, data_type) => convert::to_double(&number, &data_type).0 >= 100_000_000.0,
-        }
     }
 
     /// Seconds as microseconds, with the digits that the result has. It saturates.

@@ -165,12 +165,14 @@ fn sum_type(site: &Site) -> DataType {
 }
 
 fn product_type(site: &Site) -> DataType {
-    let (a, b) = (site.args[0].digits(), site.args[1].digits());
+    let a = site.args[0].digits();
+    let b = site.args[1].digits();
     Digits { whole: a.whole + b.whole, scale: a.scale + b.scale }.into()
 }
 
 fn quotient_type(site: &Site) -> DataType {
-    let (a, b) = (site.args[0].digits(), site.args[1].digits());
+    let a = site.args[0].digits();
+    let b = site.args[1].digits();
     let scale = a.scale.saturating_add(site.options.div_precision_increment);
     Digits { whole: a.whole + b.scale, scale }.into()
 }

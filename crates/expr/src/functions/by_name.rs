@@ -5,16 +5,18 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use super::REGISTRY;
 use crate::Function;
 
-pub(crate) fn serialize<S: Serializer>(function: &Function, out: S) -> Result<S::Ok, S::Error> {
-    let overloads = REGISTRY.overloads.get(function.name()).into_iter().flatten();
-    let position = overloads.into_iter().position(|it| std::ptr::eq(*it, function));
-    (function.name(), position.ok_or_else(|| ser::Error::custom("unlisted"))?).serialize(out)
+impl Serialize for Function {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let overloads = REGISTRY.overloads.get(self.name()).into_iter().flatten();
+        let position = overloads.into_iter().position(|it| std::ptr::eq(*it, self));
+        (self.name(), position.ok_or_else(|| ser::Error::custom("unlisted"))?).serialize(out)
+    }
 }
 
-pub(crate) fn deserialize<'de, D: Deserializer<'de>>(
-    input: D,
-) -> Result<&'static Function, D::Error> {
-    let (name, position): (&str, usize) = Deserialize::deserialize(input)?;
-    let function = REGISTRY.overloads.get(name).and_then(|overloads| overloads.get(position));
-    function.copied().ok_or_else(|| de::Error::custom("an unknown function"))
+impl<'de> Deserialize<'de> for &'static Function {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let (name, position): (&str, usize) = Deserialize::deserialize(input)?;
+        let function = REGISTRY.overloads.get(name).and_then(|overloads| overloads.get(position));
+        function.copied().ok_or_else(|| de::Error::custom("an unknown function"))
+    }
 }

@@ -37,7 +37,8 @@ pub(super) fn register(registry: &mut Registry) {
         })
         .takes_json(),
     );
-    let (two, one_or_more) = ([Parameter::ANY; 2], [Parameter::ANY, Parameter::REST]);
+    let two = [Parameter::ANY; 2];
+    let one_or_more = [Parameter::ANY, Parameter::REST];
     registry
         .add(Function::rewrite("IFNULL", &two, |args, _| coalesce(args, "ifnull")).takes_json());
     registry.add(

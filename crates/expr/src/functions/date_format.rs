@@ -90,8 +90,11 @@ fn fill(
 /// `None` if a date with zeros in it lacks the field.
 fn write_field(at: DateTime, time: Time, specifier: u8, out: &mut Vec<u8>) -> Option<()> {
     let weekday = || (at.month() > 0 || at.year() > 0).then(|| at.weekday());
-    let (hour, minute, second) = (time.hour(), time.minute(), time.second());
-    let (clock_hour, half) = ((hour + 11) % 12 + 1, if hour % 24 < 12 { "AM" } else { "PM" });
+    let hour = time.hour();
+    let minute = time.minute();
+    let second = time.second();
+    let clock_hour = (hour + 11) % 12 + 1;
+    let half = if hour % 24 < 12 { "AM" } else { "PM" };
     let written = match specifier {
         b'a' => write!(out, "{:.3}", DAYS[weekday()? as usize]),
         b'b' => write!(out, "{:.3}", month_name(at)?),

@@ -129,7 +129,8 @@ impl Fields<'_> {
                 let (half, rest) =
                     self.rest.split_at_checked(2).filter(|_| self.has_twelve_hours)?;
                 let is = |name: &&[u8; 2]| half.eq_ignore_ascii_case(*name);
-                (self.is_afternoon, self.rest) = ([b"AM", b"PM"].iter().position(is)? == 1, rest);
+                self.is_afternoon = [b"AM", b"PM"].iter().position(is)? == 1;
+                self.rest = rest;
             }
             b'W' | b'a' => self.weekday = Some(self.name(&DAYS, specifier == b'a')?),
             b'w' => self.weekday = Some((self.number(1).filter(|day| *day < 7)? + 6) % 7),
@@ -185,7 +186,9 @@ impl Fields<'_> {
             }
             _ => DateTime::from_date(self.year, self.month, self.day)?,
         };
-        let (year, month, day) = (date.year(), date.month(), date.day());
+        let year = date.year();
+        let month = date.month();
+        let day = date.day();
         DateTime::new(year, month, day, hour, self.minute, self.second, self.microsecond)
     }
 

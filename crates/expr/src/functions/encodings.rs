@@ -129,7 +129,8 @@ fn uncompress(call: &Call, packed: &[u8]) -> Result<Option<Vec<u8>>> {
         return call.raise(errors::uncompressed_too_long(call.cx.max_string_bytes));
     }
     let mut state = InflateState::new_boxed(DataFormat::Zlib);
-    let (mut bytes, mut piece) = (Vec::new(), vec![0; STRIDE]);
+    let mut bytes = Vec::new();
+    let mut piece = vec![0; STRIDE];
     loop {
         call.cx.reserve(bytes.len())?;
         let step = inflate(&mut state, stream, &mut piece, MZFlush::None);

@@ -73,7 +73,8 @@ fn interval_digits(site: &Site) -> u8 {
 }
 
 fn shifted_type(site: &Site) -> DataType {
-    let (start, unit) = (&site.args[0].data_type, Unit::of(&site.args[2]).ok());
+    let start = &site.args[0].data_type;
+    let unit = Unit::of(&site.args[2]).ok();
     let fsp = start.scale().max(interval_digits(site));
     match start.class() {
         _ if *start == DataType::Date && unit.is_some_and(Unit::is_of_date) => DataType::Date,

@@ -3,7 +3,7 @@
 mod addresses;
 mod arithmetic;
 mod bits;
-pub(crate) mod by_name;
+mod by_name;
 mod calendar;
 mod characters;
 mod cipher_mode;
@@ -27,8 +27,10 @@ mod named_locks;
 mod numerals;
 mod reference;
 mod regexp;
+mod registry;
 mod rounding;
 mod search;
+mod seeded_random;
 mod strings;
 mod times;
 mod unbuilt;
@@ -39,17 +41,16 @@ mod weeks;
 
 use std::sync::LazyLock;
 
-use hashbrown::HashMap;
 use reckon_error::{Result, unsupported};
 
 pub use self::cipher_mode::CipherMode;
 pub use self::digests::dialect_of;
 pub use self::json::{JsonColumn, JsonRows, JsonTable, null_json_key};
-pub use self::named_locks::NamedLocks;
 pub use self::reference::{function_names, function_reference};
 pub(crate) use self::regexp::Compiled;
-pub(crate) use self::volatile::SeededRandom;
-use crate::{BindOptions, Expr, Function, errors};
+use self::registry::{Registry, exactly};
+pub(crate) use self::seeded_random::SeededRandom;
+use crate::{BindOptions, Expr, errors};
 
 type Register = fn(&mut Registry);
 
@@ -70,21 +71,6 @@ const FAMILIES: &[(&str, &[Register])] = &[
     ("Named locks", &[named_locks::register]),
     ("Others", &[information::register, volatile::register]),
 ];
-
-#[derive(Default)]
-struct Registry {
-    overloads: HashMap<&'static str, Vec<&'static Function>>,
-    families: HashMap<&'static str, &'static str>,
-}
-
-impl Registry {
-    fn add(&mut self, function: Function) {
-        let function: &'static Function = Box::leak(Box::new(function));
-        for name in [function.name()].iter().chain(function.synonyms) {
-            self.overloads.entry(name).or_default().push(function);
-        }
-    }
-}
 
 static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
     let _outlives_the_statement = reckon_meter::MemoryScope::server();
@@ -119,11 +105,6 @@ impl Expr {
 pub fn is_builtin(name: &str) -> bool {
     let key = name.to_ascii_uppercase();
     REGISTRY.overloads.contains_key(key.as_str()) || unbuilt::is_unbuilt(&key)
-}
-
-/// The arguments of a rewrite, whose number its parameters have already checked.
-fn exactly<const N: usize>(args: Vec<Expr>) -> Result<[Expr; N]> {
-    args.try_into().map_err(|_| reckon_error::internal("a rewrite got a wrong argument count"))
 }
 
 #[cfg(test)]

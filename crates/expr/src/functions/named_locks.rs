@@ -3,11 +3,10 @@
 use std::time::Duration;
 
 use reckon_error::{Result, internal, sql_errors};
-use reckon_meter::Ledger;
 
 use super::Registry;
-use crate::Function;
 use crate::function::{Call, Text, Volatility};
+use crate::{Function, NamedLocks};
 
 const MAX_NAME_CHARACTERS: usize = 64;
 
@@ -15,18 +14,6 @@ sql_errors! {
     wrong_name(name) = 3057, "42000",
         "Incorrect user-level lock name '{name}'. The name is empty, NULL, or can not be expressed in the current character-set.";
     long_name(name) = 4163, "42000", "User-level lock name '{name}' should not exceed 64 characters.";
-}
-
-/// One connection's locks on names, which are in lower case. It may take a lock several times.
-pub trait NamedLocks: Send + Sync {
-    /// False if the time ran out.
-    fn acquire(&self, name: &str, timeout: Duration, ledger: &Ledger) -> Result<bool>;
-    /// False if this connection does not hold it.
-    fn release(&self, name: &str) -> bool;
-    /// Returns how many times it had taken them.
-    fn release_all(&self) -> u64;
-    /// The id of any connection that holds it.
-    fn holder(&self, name: &str) -> Result<Option<u32>>;
 }
 
 pub(super) fn register(registry: &mut Registry) {
@@ -48,7 +35,8 @@ fn get_lock(call: &Call, name: Option<Text>, seconds: Option<i64>) -> Result<i64
 }
 
 fn release_lock(call: &Call, name: Option<Text>) -> Result<Option<i64>> {
-    let (locks, name) = (locks(call)?, checked(name)?);
+    let locks = locks(call)?;
+    let name = checked(name)?;
     Ok(if locks.release(&name) { Some(1) } else { locks.holder(&name)?.map(|_| 0) })
 }
 

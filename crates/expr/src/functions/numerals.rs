@@ -36,7 +36,8 @@ pub(super) fn register(registry: &mut Registry) {
     };
     let approximate = move |call: &Call, number: f64, places: u64, locale: Locale| {
         let rounded = round_double(number, scale(places).into(), f64::round_ties_even);
-        let (mut plain, decimals) = (Vec::new(), Some(scale(places)));
+        let mut plain = Vec::new();
+        let decimals = Some(scale(places));
         let format = NumberFormat { decimals, ..NumberFormat::default() };
         format.write_text(&rounded.into(), &DataType::Double, &mut plain);
         NumberStyle::of(call, locale).write(&plain)

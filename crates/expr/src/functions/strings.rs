@@ -223,7 +223,8 @@ fn pad(
     if filler.is_empty() {
         return Ok(call.admit(wanted)?.map(|()| Vec::new()));
     }
-    let (copies, extra) = (missing / filler.char_count(), missing % filler.char_count());
+    let copies = missing / filler.char_count();
+    let extra = missing % filler.char_count();
     let padding =
         filler.len().saturating_mul(copies).saturating_add(filler.split(extra as i64).0.len());
     let (before, after): (&[u8], &[u8]) = if on_left { (b"", &text) } else { (&text, b"") };

@@ -63,8 +63,11 @@ fn clamped(call: &Call, micros: i64, written: impl std::fmt::Display) -> Result<
 }
 
 fn clamped_span(call: &Call, micros: i64) -> Result<Time> {
-    let (sign, seconds) = (if micros < 0 { "-" } else { "" }, micros.abs() / MICROS_PER_SECOND);
-    let (hour, minute, second) = (seconds / 3600, seconds / 60 % 60, seconds % 60);
+    let sign = if micros < 0 { "-" } else { "" };
+    let seconds = micros.abs() / MICROS_PER_SECOND;
+    let hour = seconds / 3600;
+    let minute = seconds / 60 % 60;
+    let second = seconds % 60;
     clamped(call, micros, format_args!("{sign}{hour}:{minute:02}:{second:02}"))
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use reckon_error::{Result, wrong_arguments};
 use reckon_types::Value;
 
-use super::Registry;
+use super::{Registry, SeededRandom};
 use crate::eval::{Cell, Evaluator};
 use crate::function::{Call, Kind, Parameter, Volatility};
 use crate::{Expr, Function, errors};
@@ -26,25 +26,6 @@ pub(super) fn register(registry: &mut Registry) {
         Function::lazy("BENCHMARK", &[Parameter::one(Kind::Integer), Parameter::ANY], benchmark)
             .volatility(Volatility::Session),
     );
-}
-
-/// MySQL's generator, so that a seed gives the same numbers there and here.
-pub(crate) struct SeededRandom(u64, u64);
-
-impl SeededRandom {
-    const MODULUS: u64 = 0x3FFF_FFFF;
-
-    fn new(seed: u32) -> Self {
-        let first = seed.wrapping_mul(0x1_0001).wrapping_add(55_555_555);
-        let second = seed.wrapping_mul(0x1000_0001);
-        Self(u64::from(first) % Self::MODULUS, u64::from(second) % Self::MODULUS)
-    }
-
-    fn next(&mut self) -> f64 {
-        self.0 = (self.0 * 3 + self.1) % Self::MODULUS;
-        self.1 = (self.0 + self.1 + 33) % Self::MODULUS;
-        self.0 as f64 / Self::MODULUS as f64
-    }
 }
 
 /// Each `RAND(constant)` in a statement has a sequence of its own.

@@ -29,8 +29,8 @@ impl KeyAccess {
             if read.len() < 2 || repeated > MAX_COMBINATIONS || !branches.iter().all(reads_next) {
                 return None;
             }
-            let (others, mut all) =
-                ([&terms[..position], &terms[position + 1..]].concat(), Vec::new());
+            let others = [&terms[..position], &terms[position + 1..]].concat();
+            let mut all = Vec::new();
             for branch in branches {
                 let terms: Vec<&Expr> = others.iter().copied().chain(terms_of(branch)).collect();
                 let (access, _) = Self::of_terms(scan, key, &terms);

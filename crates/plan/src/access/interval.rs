@@ -189,7 +189,9 @@ pub(super) fn intersection(mut sets: Vec<Vec<Interval>>) -> Vec<Interval> {
 }
 
 fn overlap(left: Vec<Interval>, right: Vec<Interval>) -> Vec<Interval> {
-    let (mut left, mut right, mut both) = (left.as_slice(), right.as_slice(), Vec::new());
+    let mut left = left.as_slice();
+    let mut right = right.as_slice();
+    let mut both = Vec::new();
     while let (Some(a), Some(b)) = (left.first(), right.first()) {
         let start = std::cmp::max_by(&a.start, &b.start, |x, y| x.order(y));
         let end = std::cmp::min_by(&a.end, &b.end, |x, y| x.order(y));

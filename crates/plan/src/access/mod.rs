@@ -59,7 +59,9 @@ impl KeyAccess {
     }
 
     fn of_terms(scan: &Scan, key: &[KeyPart], filters: &[&Expr]) -> (Self, Vec<usize>) {
-        let (mut access, mut implied, mut combinations) = (Self::default(), Vec::new(), 1_usize);
+        let mut access = Self::default();
+        let mut implied = Vec::new();
+        let mut combinations = 1_usize;
         for part in key {
             let data_type = &scan.table.columns[part.column].data_type;
             let on_column = |(position, filter): (usize, &Expr)| {

@@ -7,7 +7,8 @@ use super::binder::Binder;
 
 impl Binder<'_> {
     pub(super) fn cast_target(&self, name: &TypeName) -> Result<CastTarget> {
-        let (length, fsp) = (name.length, name.length.unwrap_or(0));
+        let length = name.length;
+        let fsp = name.length.unwrap_or(0);
         Ok(match &name.kind {
             TypeKind::BigInt if name.unsigned => CastTarget::Unsigned,
             TypeKind::BigInt => CastTarget::Signed,

@@ -123,8 +123,8 @@ impl Binder<'_> {
         {
             return BoundQuery { plan, outputs };
         }
-        let (id, columns) =
-            (self.nested.common_tables.len(), Vec::from_iter(outputs.iter().map(|it| it.id)));
+        let id = self.nested.common_tables.len();
+        let columns = Vec::from_iter(outputs.iter().map(|it| it.id));
         self.nested.common_tables.push(BoundCommonTable {
             plan,
             outputs: columns.clone(),

@@ -39,7 +39,8 @@ impl Binder<'_> {
 
     /// Makes parameters of what `plan` reads from `enclosing`. Returns the values to pass for them.
     pub(super) fn close_over(&self, plan: &mut Logical, enclosing: &Enclosing) -> Vec<Expr> {
-        let (mut arguments, first) = (Vec::new(), self.parameter_types.len());
+        let mut arguments = Vec::new();
+        let first = self.parameter_types.len();
         let mut as_parameter = |part: &Expr| {
             let value = enclosing.value_of(part)?;
             let position = arguments.iter().position(|known| known == value).unwrap_or_else(|| {

@@ -251,8 +251,8 @@ impl Binder<'_> {
                 }
             }
             let separator = function.separator.clone().unwrap_or_else(|| b",".to_vec());
-            let (max_len, options) =
-                (self.settings.group_concat_max_len, &self.settings.expressions);
+            let max_len = self.settings.group_concat_max_len;
+            let options = &self.settings.expressions;
             AggregateCall::group_concat(
                 args,
                 function.distinct,

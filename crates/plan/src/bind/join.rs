@@ -28,7 +28,8 @@ impl Binder<'_> {
         } else {
             (bind_right(self)?, Vec::new())
         };
-        let (left_relations, left_columns) = (block.relations.len(), block.visible.len());
+        let left_relations = block.relations.len();
+        let left_columns = block.visible.len();
         for relation in &other.relations {
             if block
                 .relations

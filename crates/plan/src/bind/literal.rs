@@ -49,7 +49,8 @@ impl Binder<'_> {
     }
 
     fn temporal(&self, kind: TemporalKind, text: &str) -> Result<Expr> {
-        let (value, from) = (Value::from(text), DataType::TEXT);
+        let value = Value::from(text);
+        let from = DataType::TEXT;
         let clock = self.cx.clock();
         let fraction = text.split_once('.').map_or("", |(_, fraction)| fraction);
         let fsp = fraction.bytes().take_while(u8::is_ascii_digit).count().min(6) as u8;

@@ -20,7 +20,9 @@ impl Binder<'_> {
         clauses: &[LockClause],
         from: &mut Logical,
     ) -> Result<Vec<(RowLock, ColumnId)>> {
-        let (mut locks, mut covered, mut scans) = (Vec::new(), Vec::<&Relation>::new(), Vec::new());
+        let mut locks = Vec::new();
+        let mut covered = Vec::<&Relation>::new();
+        let mut scans = Vec::new();
         for clause in clauses {
             for relation in relations_of(clause, block)? {
                 if covered.iter().any(|other| std::ptr::eq(*other, relation)) {

@@ -60,7 +60,8 @@ impl Binder<'_> {
     /// Asks at each step from the locking clause down to the table, through any views between them.
     pub(super) fn authorize_row_locks(&self, scan: &Scan) -> Result<()> {
         let around = self.views.around_scans.iter().find(|(id, _)| *id == scan.column_id(0));
-        let (views, start) = (around.map_or(&[][..], |(_, views)| views), self.views.open.len());
+        let views = around.map_or(&[][..], |(_, views)| views);
+        let start = self.views.open.len();
         let names = views.iter().map(|view| (&view.database, &view.name));
         let names = names.chain([(&scan.table.database, &scan.table.name)]);
         names.enumerate().skip(start).try_for_each(|(depth, (database, table))| {

@@ -17,7 +17,8 @@ impl Binder<'_> {
     pub(super) fn recursive_table(&mut self, table: &CommonTable) -> Result<BoundQuery> {
         let ast::CommonTable { name, columns, query } = &*table.definition;
         // The parts that name the table, from the last, each with whether UNION ALL comes before it.
-        let (mut anchor, mut parts) = (&query.body, Vec::new());
+        let mut anchor = &query.body;
+        let mut parts = Vec::new();
         while let QueryBody::SetOperation { op: SetOp::Union, all, left, right } = anchor
             && reads_table(right, name)
         {
@@ -28,7 +29,8 @@ impl Binder<'_> {
         if is_union && reads_table(anchor, name) {
             return Err(errors::recursion_without_anchor(name));
         }
-        let (position, mut itself) = (self.scope.common_tables.len(), table.clone());
+        let position = self.scope.common_tables.len();
+        let mut itself = table.clone();
         itself.state = CommonTableState::BeingDefined(if is_union {
             SelfReference::Misplaced
         } else {

@@ -80,7 +80,8 @@ impl Binder<'_> {
             defines.push(*id);
         }
 
-        let (mut keys, mut order) = (Vec::new(), Vec::new());
+        let mut keys = Vec::new();
+        let mut order = Vec::new();
         for (position, key) in group_by.iter().enumerate() {
             let is_dropped =
                 Expr::compare(CompareOp::Le, self.columns.reference(level), number(position))?;

@@ -21,8 +21,8 @@ impl Binder<'_> {
         left: &ast::Expr,
         right: &ast::Expr,
     ) -> Result<Expr> {
-        let (left, right) =
-            (self.operand(block, clause, left)?, self.operand(block, clause, right)?);
+        let left = self.operand(block, clause, left)?;
+        let right = self.operand(block, clause, right)?;
         left.compare(compare_op(op), right)
     }
 
@@ -154,7 +154,8 @@ pub(super) fn compare(op: CompareOp, mut left: Vec<Expr>, mut right: Vec<Expr>) 
             "ordering rows of more than {MAX_ORDERED_COLUMNS} columns"
         )));
     }
-    let (first_left, first_right) = (left.remove(0), right.remove(0));
+    let first_left = left.remove(0);
+    let first_right = right.remove(0);
     let decides = Expr::compare(strict, first_left.clone(), first_right.clone())?;
     let ties = Expr::compare(CompareOp::Eq, first_left, first_right)?;
     Ok(Expr::or(vec![decides, Expr::and(vec![ties, compare(op, left, right)?])]))

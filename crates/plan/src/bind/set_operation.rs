@@ -71,14 +71,16 @@ impl Binder<'_> {
         if branches.iter().any(|branch| branch.outputs.len() != width) {
             return Err(errors::branch_columns());
         }
-        let (mut outputs, mut converted) = (Vec::new(), vec![Vec::new(); branches.len()]);
+        let mut outputs = Vec::new();
+        let mut converted = vec![Vec::new(); branches.len()];
         for position in 0..width {
             let mut column: Vec<Expr> = branches
                 .iter()
                 .map(|branch| self.columns.reference(branch.outputs[position].id))
                 .collect();
             let result = Expr::union_result(&Vec::from_iter(&column))?;
-            let (id, data_type) = (self.columns.add_computed(&result), result.data_type);
+            let id = self.columns.add_computed(&result);
+            let data_type = result.data_type;
             outputs.push(Output::unattached(id, branches[0].outputs[position].name.clone()));
             // A FLOAT(M,D) among strings loses its trailing zeros.
             column.iter_mut().for_each(|expr| expr.format.decimals = None);
@@ -108,7 +110,8 @@ impl Binder<'_> {
         all: bool,
     ) -> Result<Logical> {
         let mark = |side: i64| Expr::literal(Value::Int(side));
-        let (side, options) = (self.columns.add_computed(&mark(0)), self.settings.expressions);
+        let side = self.columns.add_computed(&mark(0));
+        let options = self.settings.expressions;
         if let Logical::Union { inputs, defines } = &mut rows {
             inputs.iter_mut().zip(0..).for_each(|((_, values), side)| values.push(mark(side)));
             defines.push(side);

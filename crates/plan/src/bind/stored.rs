@@ -36,7 +36,8 @@ impl Binder<'_> {
     /// The definitions of the scan's generated columns that are in a key and hold their values as they
     /// are computed, each with its column.
     pub(super) fn indexed_expressions(&mut self, scan: &Scan) -> Result<Vec<(Expr, Expr)>> {
-        let (table, mut found) = (&scan.table, Vec::new());
+        let table = &scan.table;
+        let mut found = Vec::new();
         for part in table.indexes.iter().flat_map(|index| &index.parts) {
             let column = &table.columns[part.column];
             let Some(generated) = &column.generated else { continue };

@@ -25,7 +25,8 @@ impl Binder<'_> {
     ) -> Result<Expr> {
         let (id, args) = self.subquery(block, clause, query)?;
         let subquery = &mut self.nested.subqueries[id];
-        (subquery.answer, subquery.outputs) = (Answer::Exists, Vec::new());
+        subquery.answer = Answer::Exists;
+        subquery.outputs = Vec::new();
         Ok(Expr {
             is_boolean: true,
             ..Expr::subquery(id, args, subquery.volatile, DataType::BIGINT, false)

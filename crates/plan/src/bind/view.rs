@@ -61,7 +61,8 @@ impl Binder<'_> {
 
     /// Temporary tables hide nothing from a view's definition.
     pub(super) fn find_view(&self, name: &ast::TableName) -> Result<Option<Arc<View>>> {
-        let (schema, database) = (self.env.schema(), self.database_of(name)?);
+        let schema = self.env.schema();
+        let database = self.database_of(name)?;
         Ok(match self.views.open.is_empty() {
             true => schema.view(database, &name.name).cloned(),
             false => schema.stored_view(database, &name.name).cloned(),
@@ -78,7 +79,8 @@ impl Binder<'_> {
             binder.derived_table(query, alias, &view.columns, block)
         })?;
         let relation = block.relations.last_mut().expect("just added");
-        (relation.database, relation.names) = (view.database.clone(), Names::View(view.clone()));
+        relation.database = view.database.clone();
+        relation.names = Names::View(view.clone());
         Ok(plan)
     }
 

@@ -42,8 +42,8 @@ impl Optimizer<'_> {
         let parts: Vec<(Node, _)> = parts.into_iter().map(plan_part).collect();
         let each_round: f64 = parts.iter().map(|(part, _)| part.stage.estimated_rows).sum();
         let column = |id: &ColumnId| (self.columns.name(*id), self.columns.data_type(*id).clone());
-        let (columns, max_rounds) =
-            (defines.iter().map(column).collect(), self.settings.max_recursion_rounds);
+        let columns = defines.iter().map(column).collect();
+        let max_rounds = self.settings.max_recursion_rounds;
         let recursion = Arc::new(Recursion { parts, columns, distinct, max_rounds });
         Node {
             stage: self.stage(each_round * GUESSED_ROUNDS, defines),

@@ -87,7 +87,8 @@ impl<'a> Estimator<'a> {
 
     /// The fraction of the rows that pass all of `filters`. Columns are taken to be independent.
     pub(super) fn filters(&self, filters: &[&Expr]) -> f64 {
-        let (mut fraction, mut rest) = (1.0, filters.to_vec());
+        let mut fraction = 1.0;
+        let mut rest = filters.to_vec();
         for position in self.columns_of(filters) {
             let mut terms = Vec::new();
             rest.retain(|filter| {
@@ -110,8 +111,8 @@ impl<'a> Estimator<'a> {
             }
             ExprKind::Not(inner) => {
                 let [position] = self.columns_of(&[inner])[..] else { return None };
-                let (column, condition) =
-                    (self.of_column(position)?, self.condition(position, inner)?);
+                let column = self.of_column(position)?;
+                let condition = self.condition(position, inner)?;
                 let values = self.column_fraction(column, position, &Condition::NotNull)?;
                 Some(
                     (values - self.column_fraction(column, position, &condition)?)

@@ -45,7 +45,8 @@ impl Optimizer<'_> {
         needed: &[ColumnId],
         mut budget: f64,
     ) -> Option<Vec<Node>> {
-        let (mut rest, mut nodes) = (scan.clone(), Vec::new());
+        let mut rest = scan.clone();
+        let mut nodes = Vec::new();
         let or = rest.filters.remove(position);
         for branch in branches_of(&or)? {
             let mut own = rest.clone();

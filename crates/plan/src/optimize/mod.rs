@@ -117,7 +117,8 @@ impl Optimizer<'_> {
                 Node { stage, operation: Operation::PreviousRound }
             }
             Logical::CountingLimit { limit, input } => {
-                let (limit, input) = (Box::new(limit), Box::new(self.plan(*input, needed)));
+                let limit = Box::new(limit);
+                let input = Box::new(self.plan(*input, needed));
                 let stage = self.stage(input.stage.estimated_rows, input.stage.layout.clone());
                 Node { stage, operation: Operation::CountingLimit { limit, input } }
             }
@@ -208,8 +209,8 @@ impl Optimizer<'_> {
         } else {
             1.0
         };
-        let (rows, layout) =
-            (node.stage.estimated_rows * kept, [&node.stage.layout[..], defines].concat());
+        let rows = node.stage.estimated_rows * kept;
+        let layout = [&node.stage.layout[..], defines].concat();
         self.on_top(node, step, rows, layout)
     }
 
@@ -234,7 +235,8 @@ impl Optimizer<'_> {
         aggregation: Aggregation,
         defines: Vec<ColumnId>,
     ) -> Node {
-        let (halves, keys) = (aggregation.split(), aggregation.group_by.clone());
+        let halves = aggregation.split();
+        let keys = aggregation.group_by.clone();
         let step = Step::Aggregate(aggregation);
         let rows =
             estimate::groups(self.statistics, self.columns, node.stage.estimated_rows, &keys);
@@ -269,11 +271,13 @@ impl Optimizer<'_> {
             bounds.map_or((0.0, f64::MAX), |(offset, count)| (offset as f64, count as f64));
         let wanted = Wanted { order: &keys, rows: bounds.map(|_| offset + count) };
         let (mut node, in_order) = self.plan_for(input, &needed, wanted);
-        let (rows, layout) = (node.stage.estimated_rows, node.stage.layout.clone());
+        let rows = node.stage.estimated_rows;
+        let layout = node.stage.layout.clone();
         let Some(limit) = limit else {
             return if in_order { node } else { self.on_top(node, Step::Sort(keys), rows, layout) };
         };
-        let (all_rows, with_offset) = (rows.min(offset + count), limit.without_offset());
+        let all_rows = rows.min(offset + count);
+        let with_offset = limit.without_offset();
         let step = if in_order {
             if self.settings.push_down {
                 self.push_limit(&mut node, with_offset, all_rows);

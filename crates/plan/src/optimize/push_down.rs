@@ -41,7 +41,8 @@ impl Optimizer<'_> {
             _ => unreachable!("the caller checks that the node is a reader"),
         };
         self.push(reader, step, rows, layout.clone());
-        (node.stage.estimated_rows, node.stage.layout) = (rows, layout);
+        node.stage.estimated_rows = rows;
+        node.stage.layout = layout;
     }
 
     /// Each page stops at the limit. Pages arrive in order, so the root has enough rows before a page

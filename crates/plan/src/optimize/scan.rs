@@ -106,8 +106,8 @@ impl Optimizer<'_> {
         if at_root.terms.is_empty() {
             return (node, ordered);
         }
-        let (rows, layout) =
-            (node.stage.estimated_rows * at_root.fraction, node.stage.layout.clone());
+        let rows = node.stage.estimated_rows * at_root.fraction;
+        let layout = node.stage.layout.clone();
         (self.on_top(node, Step::Filter(all_of(at_root.terms)), rows, layout), ordered)
     }
 

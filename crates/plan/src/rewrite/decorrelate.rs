@@ -54,8 +54,8 @@ impl Rewriter<'_> {
         };
         if let Answer::Any(any) = &subquery.answer {
             let row = subquery.outputs.iter().map(|id| self.columns.reference(*id));
-            let (read, mut test) =
-                (Vec::from_iter(operands.iter().cloned().chain(row)), any.test.clone());
+            let read = Vec::from_iter(operands.iter().cloned().chain(row));
+            let mut test = any.test.clone();
             columns::replace(&mut test, &mut |part| part.as_column().map(|at| read[at].clone()));
             match kind {
                 // A row for which the test is unknown makes NOT IN unknown, so it counts as a match.
@@ -150,7 +150,8 @@ impl Rewriter<'_> {
         plan: &Logical,
         arguments: &[Expr],
     ) -> Option<(Logical, Vec<Expr>)> {
-        let (mut plan, mut terms) = (plan.clone(), Vec::new());
+        let mut plan = plan.clone();
+        let mut terms = Vec::new();
         self.take_correlated(&mut plan, &mut terms);
         let is_free = plan.is_repeatable()
             && terms.iter().all(Expr::is_deterministic)

@@ -119,7 +119,8 @@ fn carried_terms(known: &[Expr], equalities: &[Expr]) -> Vec<Expr> {
         let column = pairs.iter().flatten().copied().find(restricts).and_then(Expr::as_column);
         terms.extend(column.map(|id| (id, term.clone())));
     }
-    let (given, mut next) = (terms.len(), 0);
+    let given = terms.len();
+    let mut next = 0;
     while next < terms.len() && terms.len() < MAX_CARRIED_TERMS {
         for [from, to] in pairs.iter().flat_map(|&[a, b]| [[a, b], [b, a]]) {
             if let Some(id) = to.as_column().filter(|_| from.as_column() == Some(terms[next].0)) {

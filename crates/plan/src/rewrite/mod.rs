@@ -78,7 +78,8 @@ impl Rewriter<'_> {
             let arguments = std::mem::take(&mut input.arguments);
             input.plan.substitute_parameters(self.parameters, &arguments);
         } else if let Some((plan, terms)) = self.uncorrelated(&input.plan, &input.arguments) {
-            (input.plan, input.arguments) = (plan, Vec::new());
+            input.plan = plan;
+            input.arguments = Vec::new();
             input.on.extend(terms);
         }
     }

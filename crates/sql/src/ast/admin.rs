@@ -1,6 +1,6 @@
 //! Statements about the session and the server.
 
-use super::{Expr, Limit, Statement, TableName};
+use super::{Expr, Limit, Scope, Statement, TableName};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Transaction {
@@ -18,14 +18,6 @@ pub enum Isolation {
     ReadCommitted,
     RepeatableRead,
     Serializable,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Scope {
-    /// Also `LOCAL`.
-    Session,
-    /// Also `PERSIST`, since every global setting survives a restart.
-    Global,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -30,7 +30,8 @@ impl Parser<'_> {
             invisible: false,
             comment: None,
         };
-        let (mut primary, mut unique) = (false, serial);
+        let mut primary = false;
+        let mut unique = serial;
         loop {
             if self.eat_phrase(&[PRIMARY, KEY])? || self.eat(KEY) {
                 primary = true;
@@ -38,7 +39,9 @@ impl Parser<'_> {
                 self.eat(KEY);
                 unique = true;
             } else if self.eat_phrase(&[SERIAL, DEFAULT, VALUE])? {
-                (column.nullable, column.auto_increment, unique) = (Some(false), true, true);
+                column.nullable = Some(false);
+                column.auto_increment = true;
+                unique = true;
             } else if matches!(self.kind(), CONSTRAINT | CHECK) {
                 let name = self.after(CONSTRAINT, Self::optional_name)?.flatten();
                 constraints.push(self.check(name, Some(column.name.clone()))?);
@@ -134,7 +137,8 @@ impl Parser<'_> {
     /// `(expr)`, which the catalog will store, and so may hold no parameter.
     fn source_expr(&mut self) -> Result<SourceExpr> {
         self.parenthesized(|p| {
-            let (start, parameters) = (p.previous_end, p.parameters);
+            let start = p.previous_end;
+            let parameters = p.parameters;
             let expr = p.expr()?;
             if p.parameters > parameters {
                 return Err(unsupported("parameters in a table's definition"));
@@ -164,7 +168,8 @@ impl Parser<'_> {
             self.eat_any(&[KEY, INDEX]);
             self.index_def(IndexKind::Unique, name)
         } else if self.eat_phrase(&[FOREIGN, KEY])? {
-            let (index_name, columns) = (self.optional_name()?, self.names()?);
+            let index_name = self.optional_name()?;
+            let columns = self.names()?;
             self.references(name, index_name, columns).map(Constraint::ForeignKey)
         } else {
             self.check(name, None)
@@ -221,7 +226,8 @@ impl Parser<'_> {
 
     fn check(&mut self, name: Option<String>, column: Option<String>) -> Result<Constraint> {
         self.expect(CHECK)?;
-        let (expr, enforced) = (self.source_expr()?.expr, self.enforcement().unwrap_or(true));
+        let expr = self.source_expr()?.expr;
+        let enforced = self.enforcement().unwrap_or(true);
         Ok(Constraint::Check(Check { name, expr, enforced, column }))
     }
 
@@ -236,9 +242,11 @@ impl Parser<'_> {
         columns: Vec<String>,
     ) -> Result<ForeignKey> {
         self.expect(REFERENCES)?;
-        let (parent, parent_columns) = (self.table_name()?, self.optional_names()?);
+        let parent = self.table_name()?;
+        let parent_columns = self.optional_names()?;
         self.after(MATCH, Self::name)?;
-        let (mut on_delete, mut on_update) = (ReferenceAction::NoAction, ReferenceAction::NoAction);
+        let mut on_delete = ReferenceAction::NoAction;
+        let mut on_update = ReferenceAction::NoAction;
         while self.eat(ON) {
             let is_delete = self.expect_choice(&[(DELETE, true), (UPDATE, false)])?;
             let event = if is_delete { &mut on_delete } else { &mut on_update };

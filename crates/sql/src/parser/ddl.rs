@@ -155,7 +155,8 @@ impl Parser<'_> {
             }
             return Ok(Ddl::CreateTableLike { name, temporary, if_not_exists, source });
         }
-        let (mut columns, mut constraints) = (Vec::new(), Vec::new());
+        let mut columns = Vec::new();
+        let mut constraints = Vec::new();
         if self.at(Open) && !self.at_parenthesized_query() {
             self.parenthesized(|p| {
                 p.list(|p| match p.at_constraint() {

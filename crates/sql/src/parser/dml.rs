@@ -27,7 +27,8 @@ impl Parser<'_> {
         } else {
             (Vec::new(), self.insert_source()?)
         };
-        let (mut row_alias, mut on_duplicate) = (None, Vec::new());
+        let mut row_alias = None;
+        let mut on_duplicate = Vec::new();
         if !replace && matches!(source, InsertSource::Values(_)) && self.eat(AS) {
             row_alias = Some(RowAlias { name: self.name()?, columns: self.optional_names()? });
         }
@@ -114,7 +115,8 @@ impl Parser<'_> {
         }
         let (targets, from) = self.delete_tables()?;
         let filter = self.after(WHERE, Self::expr)?;
-        let (mut order_by, mut limit) = (Vec::new(), None);
+        let mut order_by = Vec::new();
+        let mut limit = None;
         if targets.is_empty() {
             order_by = self.order_by()?;
             limit = self.after(LIMIT, Self::count)?;
@@ -127,7 +129,8 @@ impl Parser<'_> {
         let from_comes_first = self.eat(FROM);
         let mut targets = self.list(Self::table_name_or_wildcard)?;
         if from_comes_first && targets.len() == 1 && !self.at(USING) {
-            let (name, alias) = (targets.remove(0), self.table_alias()?);
+            let name = targets.remove(0);
+            let alias = self.table_alias()?;
             self.refuse_partition_selection()?;
             return Ok((targets, TableRef::Table { name, alias, index_hints: Vec::new() }));
         }

@@ -113,7 +113,8 @@ impl Parser<'_> {
             SOUNDS => {
                 self.expect_all(&[SOUNDS, LIKE])?;
                 let soundex = |text| Expr::call("SOUNDEX", vec![text]);
-                let (left, right) = (soundex(left), soundex(self.bit_expr()?));
+                let left = soundex(left);
+                let right = soundex(self.bit_expr()?);
                 Ok(Expr::Compare { op: CompareOp::Eq, left: left.into(), right: right.into() })
             }
             MEMBER => {

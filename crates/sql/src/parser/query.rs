@@ -78,7 +78,8 @@ impl Parser<'_> {
         self.after(WITH, |p| {
             let recursive = p.eat(RECURSIVE);
             let tables = p.list(|p| {
-                let (name, columns) = (p.name()?, p.optional_names()?);
+                let name = p.name()?;
+                let columns = p.optional_names()?;
                 p.expect(AS)?;
                 Ok(CommonTable { name, columns, query: p.subquery()? }.into())
             })?;
@@ -159,7 +160,8 @@ impl Parser<'_> {
         select.filter = self.after(WHERE, Self::expr)?;
         if self.eat_phrase(&[GROUP, BY])? {
             if self.eat_pair(ROLLUP, Open) {
-                (select.group_by, select.rollup) = (self.exprs()?, true);
+                select.group_by = self.exprs()?;
+                select.rollup = true;
                 self.expect(Close)?;
             } else {
                 select.group_by = self.exprs()?;

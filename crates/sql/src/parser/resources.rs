@@ -117,7 +117,9 @@ impl Parser<'_> {
             return self.unsigned().map(ResourceControl::RemoveWatch);
         }
         self.expect(ADD)?;
-        let (mut group, mut action, mut subject) = (None, None, None);
+        let mut group = None;
+        let mut action = None;
+        let mut subject = None;
         loop {
             if group.is_none() && self.eat_phrase(&[RESOURCE, GROUP])? {
                 group = Some(self.group_name()?);

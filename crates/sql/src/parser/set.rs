@@ -85,7 +85,8 @@ impl Parser<'_> {
     }
 
     fn set_transaction(&mut self, scope: Option<Scope>) -> Result<Statement> {
-        let (mut isolation, mut read_only) = (None, None);
+        let mut isolation = None;
+        let mut read_only = None;
         self.list(|p| {
             if isolation.is_none() && p.eat_phrase(&[ISOLATION, LEVEL])? {
                 isolation = Some(p.isolation()?);
@@ -157,7 +158,8 @@ impl Parser<'_> {
     }
 
     fn start_transaction(&mut self) -> Result<Transaction> {
-        let (mut consistent_snapshot, mut read_only) = (false, None);
+        let mut consistent_snapshot = false;
+        let mut read_only = None;
         if !self.at_end() {
             self.list(|p| {
                 if p.eat_phrase(&[WITH, CONSISTENT, SNAPSHOT])? {

@@ -89,7 +89,8 @@ impl Parser<'_> {
                 TABLE | VIEW | Semicolon | Eof => return Ok(()),
                 _ => continue,
             };
-            let (verb, name) = (self.kind().spelling(), self.stored_program_name());
+            let verb = self.kind().spelling();
+            let name = self.stored_program_name();
             return Err(unsupported(format_args!("{verb} {object}{name}")));
         }
     }

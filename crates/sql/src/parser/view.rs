@@ -25,7 +25,8 @@ impl Parser<'_> {
             Ok(p.expect_one_of(&["DEFINER", "INVOKER"])? == "INVOKER")
         })?;
         self.expect(VIEW)?;
-        let (name, columns) = (self.table_name()?, self.optional_names()?);
+        let name = self.table_name()?;
+        let columns = self.optional_names()?;
         self.expect(AS)?;
         let with = self.with()?;
         let query = self.outermost_query(with)?;

@@ -44,7 +44,8 @@ impl Printer<'_, '_> {
             ("ISNULL", [operand]) => format!("({} is null)", self.expr(operand)?),
             ("LIKE", [text, pattern]) => self.infix(text, "like", pattern)?,
             ("LIKE", [text, pattern, escape]) => {
-                let (text, pattern) = (self.expr(text)?, self.expr(pattern)?);
+                let text = self.expr(text)?;
+                let pattern = self.expr(pattern)?;
                 format!("({text} like {pattern} escape {})", self.expr(escape)?)
             }
             ("MEMBER OF", [value, array]) => {
@@ -52,7 +53,8 @@ impl Printer<'_, '_> {
             }
             ("DATE_ADD" | "DATE_SUB", [date, amount, unit]) => {
                 let sign = if name == "DATE_ADD" { '+' } else { '-' };
-                let (date, amount) = (self.expr(date)?, self.expr(amount)?);
+                let date = self.expr(date)?;
+                let amount = self.expr(amount)?;
                 format!("({date} {sign} interval {amount} {})", word(unit).to_lowercase())
             }
             ("JSON_VALUE", [document, path, Expr::Cast { target, .. }, fallbacks @ ..]) => {
@@ -136,7 +138,8 @@ impl Printer<'_, '_> {
         }
         if let Some(frame) = &window.frame {
             let units = if frame.units == FrameUnits::Rows { "ROWS" } else { "RANGE" };
-            let (start, end) = (self.bound(&frame.start)?, self.bound(&frame.end)?);
+            let start = self.bound(&frame.start)?;
+            let end = self.bound(&frame.end)?;
             text += &format!("{units} BETWEEN {start} AND {end}");
         }
         Ok(text + ")")

@@ -25,12 +25,14 @@ impl Printer<'_, '_> {
         };
         let fallbacks =
             self.json_fallbacks(&Vec::from_iter(fallbacks.chunks_exact(2).map(fallback)))?;
-        let (document, path) = (self.expr(document)?, self.expr(path)?);
+        let document = self.expr(document)?;
+        let path = self.expr(path)?;
         Ok(format!("json_value({document}, {path} returning {target}{fallbacks})"))
     }
 
     pub(super) fn json_table(&mut self, table: &JsonTable) -> Result<String> {
-        let (document, rows) = (self.expr(&table.document)?, self.json_rows(&table.rows)?);
+        let document = self.expr(&table.document)?;
+        let rows = self.json_rows(&table.rows)?;
         Ok(format!("json_table({document}, {rows}) {}", quote_identifier(&table.alias)))
     }
 

@@ -126,7 +126,9 @@ impl Printer<'_, '_> {
                 self.infix(left, symbol(*op, negated), right)?
             }
             Expr::Between { expr, low, high } => {
-                let (expr, low, high) = (self.expr(expr)?, self.expr(low)?, self.expr(high)?);
+                let expr = self.expr(expr)?;
+                let low = self.expr(low)?;
+                let high = self.expr(high)?;
                 format!("({expr} {not}between {low} and {high})")
             }
             Expr::InList { expr, list } => match &list[..] {

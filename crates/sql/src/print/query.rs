@@ -66,7 +66,8 @@ impl QueryPrinter {
 
     fn with(self, with: &With) -> Result<String> {
         let tables = joined(&with.tables, ", ", |table| {
-            let (name, columns) = (quote_identifier(&table.name), column_list(&table.columns));
+            let name = quote_identifier(&table.name);
+            let columns = column_list(&table.columns);
             Ok(format!("{name}{columns} as {}", self.table_query(&table.query)?))
         })?;
         Ok(format!("with {}{tables} ", if with.recursive { "recursive " } else { "" }))
@@ -144,8 +145,8 @@ impl QueryPrinter {
                 Vec::from_iter(words.chain(index_hints.iter().map(index_hint))).join(" ")
             }
             TableRef::Derived { query, alias, columns, lateral } => {
-                let (lateral, alias) =
-                    (if *lateral { "lateral " } else { "" }, quote_identifier(alias));
+                let lateral = if *lateral { "lateral " } else { "" };
+                let alias = quote_identifier(alias);
                 format!("{lateral}{} {alias}{}", self.table_query(query)?, column_list(columns))
             }
             TableRef::JsonTable(table) => self.with_printer(|it| it.json_table(table))?,
@@ -164,7 +165,8 @@ impl QueryPrinter {
                         ("", format!(" on({})", self.with_printer(|it| it.condition(on, false))?))
                     }
                 };
-                let (left, right) = (self.tables(&join.left)?, self.tables(&join.right)?);
+                let left = self.tables(&join.left)?;
+                let right = self.tables(&join.right)?;
                 format!("({left} {natural}{word} {right}{condition})")
             }
         })

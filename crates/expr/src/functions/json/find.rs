@@ -92,9 +92,11 @@ impl<'a> Node<'a> {
 
 /// What `legs` lead to, each once.
 pub(super) fn follow<'a>(root: Node<'a>, legs: &[Leg], wrap: Wrap) -> Nodes<'a> {
-    let (mut nodes, mut may_repeat): (Nodes, _) = (smallvec![root], false);
+    let mut nodes: Nodes = smallvec![root];
+    let mut may_repeat = false;
     for leg in legs {
-        let (mut seen, mut found) = (HashSet::new(), Nodes::new());
+        let mut seen = HashSet::new();
+        let mut found = Nodes::new();
         for node in nodes.into_iter().take_while(|_| root.cx.ledger.cancelled().is_none()) {
             node.step(leg, wrap, &mut seen, &mut found);
         }

@@ -96,7 +96,8 @@ fn length(call: &Call) -> Result<Option<i64>> {
 }
 
 fn json_contains(call: &Call) -> Result<Option<bool>> {
-    let (document, candidate) = (or_null!(call.document(0)), or_null!(call.document(1)));
+    let document = or_null!(call.document(0));
+    let candidate = or_null!(call.document(1));
     let target = or_null!(call.exact_path(2)).find(Json::read(&document), call.cx).next();
     target.map(|target| contains(target, Json::read(&candidate), call.cx)).transpose()
 }
@@ -150,7 +151,8 @@ fn contains_path(call: &Call) -> Result<Option<bool>> {
 }
 
 fn overlaps(call: &Call) -> Result<Option<bool>> {
-    let (left, right) = (or_null!(call.document(0)), or_null!(call.document(1)));
+    let left = or_null!(call.document(0));
+    let right = or_null!(call.document(1));
     Ok(Some(match (Json::read(&left), Json::read(&right)) {
         (Json::Object(left), Json::Object(right)) => {
             let members: HashSet<_> =
@@ -165,7 +167,8 @@ fn overlaps(call: &Call) -> Result<Option<bool>> {
 }
 
 fn member_of(call: &Call) -> Result<Option<bool>> {
-    let (value, array) = (or_null!(call.document(0)), or_null!(call.document(1)));
+    let value = or_null!(call.document(0));
+    let array = or_null!(call.document(1));
     Ok(Some(
         call.cx.paced(as_elements(Json::read(&array))).any(|element| element == Json::read(&value)),
     ))

@@ -95,8 +95,8 @@ fn array_insert(root: Node, legs: &[Leg], value: Json) -> Changed {
 
 /// A position outside the array is taken as its nearer end.
 fn insert_at(root: Node, array: Node, position: i64, value: Json) -> Changed {
-    let (elements, position) =
-        (|| root.cx.paced(as_elements(array.value)), position.max(0) as usize);
+    let elements = || root.cx.paced(as_elements(array.value));
+    let position = position.max(0) as usize;
     let longer: Builder =
         elements().take(position).chain([value]).chain(elements().skip(position)).collect();
     rewrite(root, array, Some(longer.array()))

@@ -131,7 +131,8 @@ fn is_of_type(value: Json, name: &[u8]) -> bool {
 }
 
 fn check_count(schema: Json, [least, most]: [&'static str; 2], count: usize) -> Checked {
-    let (count, bound) = (Json::UInt(count as u64), |name| get(schema, name).filter(is_number));
+    let count = Json::UInt(count as u64);
+    let bound = |name| get(schema, name).filter(is_number);
     require(least, bound(least).is_none_or(|bound| count.key() >= bound.key()))?;
     require(most, bound(most).is_none_or(|bound| count.key() <= bound.key()))
 }
@@ -150,7 +151,8 @@ fn check_number(schema: Json, number: Json) -> Checked {
         (Json::Int(number), Some(Json::Int(unit @ 1..))) => number % unit == 0,
         (Json::UInt(number), Some(Json::Int(unit @ 1..))) => number % unit.unsigned_abs() == 0,
         (_, Some(unit)) if double(unit) > 0.0 => {
-            let (number, unit) = (double(number).abs(), double(unit));
+            let number = double(number).abs();
+            let unit = double(unit);
             (number / unit).floor() * unit >= number
         }
         _ => true,
@@ -244,7 +246,8 @@ impl<'a> Validator<'a> {
 
     fn check_array(self, schema: Json<'a>, items: Elements) -> Checked {
         let is_unique = matches!(get(schema, "uniqueItems"), Some(Json::Bool(true)));
-        let (mut wanted, mut seen) = (get(schema, "items"), HashSet::new());
+        let mut wanted = get(schema, "items");
+        let mut seen = HashSet::new();
         for (position, item) in self.cx.paced(items).enumerate() {
             let position = position.to_string();
             let position = position.as_bytes();

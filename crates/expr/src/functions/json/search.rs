@@ -18,13 +18,15 @@ pub(super) fn register(registry: &mut Registry) {
 fn search(call: &Call) -> Result<Option<Document>> {
     let escape = escape(call)?;
     let document = or_null!(call.document(0));
-    let (wants_all, pattern) = (or_null!(call.wants_all(1)), or_null!(call.json_text(2)));
+    let wants_all = or_null!(call.wants_all(1));
+    let pattern = or_null!(call.json_text(2));
     let collation = match &call.args[2] {
         firm if firm.coercibility < Coercibility::Literal => firm.data_type.collation(),
         _ => Collation::Utf8mb4Bin,
     };
     let root = Node::root(Json::read(&document), call.cx);
-    let (mut seen, mut nodes) = (HashSet::new(), Nodes::new());
+    let mut seen = HashSet::new();
+    let mut nodes = Nodes::new();
     for position in 4..call.args.len().max(5) {
         let scopes = follow(root, &or_null!(call.path(position)).0, Wrap::No);
         if !scopes.into_iter().all(|scope| scope.descend(&mut seen, &mut nodes)) {

@@ -1,6 +1,8 @@
 //! Turns a pattern into steps. Every jump is relative, so the steps of a part can be wrapped as
 //! they are.
 
+use std::sync::Arc;
+
 use reckon_error::{Result, unsupported};
 use regex_syntax::hir::ClassUnicode;
 
@@ -209,7 +211,8 @@ impl Compiler<'_> {
         if let ([Step::Run { set, least: 1, most: 1 }], false) = (&atom.steps[..], is_lazy) {
             atom.steps = vec![Step::Run { set: set.clone(), least, most }];
         } else {
-            let (count_slot, length) = (self.new_slots(2), atom.steps.len() + 2);
+            let count_slot = self.new_slots(2);
+            let length = atom.steps.len() + 2;
             atom = atom
                 .then(Step::EndRound { count_slot, length })
                 .under(|_| Step::Mark(count_slot + 1))
@@ -319,4 +322,11 @@ impl Compiler<'_> {
 
 fn one_of(class: ClassUnicode) -> Part {
     Part::of(Step::Run { set: Set::new(class), least: 1, most: 1 }, 1)
+}
+
+/// The pattern that a call compiled last, which is all that it ever needs if that is a constant.
+pub(crate) struct Compiled {
+    pub(super) pattern: Vec<u8>,
+    pub(super) flags: Flags,
+    pub(super) program: Arc<Program>,
 }

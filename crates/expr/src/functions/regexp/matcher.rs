@@ -86,7 +86,8 @@ impl<'a> Matcher<'a> {
     ///
     /// It recurses only as deep as the pattern nests look-arounds and atomic groups.
     fn run(&mut self, mut next: usize, mut at: usize, end: Option<usize>) -> Result<Option<usize>> {
-        let (program, base) = (self.program, self.stack.len());
+        let program = self.program;
+        let base = self.stack.len();
         loop {
             self.tick()?;
             let step = &program.steps[next];
@@ -112,7 +113,8 @@ impl<'a> Matcher<'a> {
                     Some(self.set(count_slot + 1, UNSET).map(|()| at)?)
                 }
                 Step::Loop { count_slot, least, most, is_lazy, length } => {
-                    let (count, exit) = (self.slots[count_slot], next + length);
+                    let count = self.slots[count_slot];
+                    let exit = next + length;
                     // A round that took nothing would go on for ever.
                     if count >= most || (count >= least && self.slots[count_slot + 1] == at) {
                         next = exit;
@@ -196,12 +198,14 @@ impl<'a> Matcher<'a> {
         next: usize,
         mut at: usize,
     ) -> Result<Option<usize>> {
-        let (mut count, mut earliest) = (0, at);
+        let mut count = 0;
+        let mut earliest = at;
         while count < most
             && let Some(c) = self.after(at).filter(|c| set.contains(*c))
         {
             self.tick()?;
-            (count, at) = (count + 1, at + c.len_utf8());
+            count = count + 1;
+            at = at + c.len_utf8();
             earliest = if count <= least { at } else { earliest };
         }
         if count > least {
@@ -244,7 +248,8 @@ impl<'a> Matcher<'a> {
     }
 
     fn is_at(&self, anchor: Anchor, at: usize) -> bool {
-        let (before, after) = (self.before(at), self.after(at));
+        let before = self.before(at);
+        let after = self.after(at);
         let splits_break = |unix: bool| !unix && (before, after) == (Some('\r'), Some('\n'));
         let ends_line = |unix| after.is_none_or(|c| is_line_break(c, unix)) && !splits_break(unix);
         match anchor {

@@ -15,6 +15,7 @@ use reckon_collation::{Charset, Collation};
 use reckon_error::{Result, wrong_arguments};
 use reckon_types::{DataType, StringKind};
 
+pub(crate) use self::compile::Compiled;
 use self::compile::{Flags, Program};
 use self::matcher::Matcher;
 use super::Registry;
@@ -47,13 +48,6 @@ fn check_operands(site: &mut Site) -> Result<()> {
         return Err(errors::character_set_mismatch(first, second, name));
     }
     Derivation::of_comparison(&[&texts[0], &texts[1]], &name).map(drop)
-}
-
-/// The pattern that a call compiled last, which is all that it ever needs if that is a constant.
-pub(crate) struct Compiled {
-    pattern: Vec<u8>,
-    flags: Flags,
-    program: Arc<Program>,
 }
 
 fn program(
@@ -113,7 +107,8 @@ fn subject<'a>(
     text: Option<Text<'a>>,
     Omittable(position): Omittable<i64>,
 ) -> Result<Option<(Cow<'a, str>, usize)>> {
-    let (position, is_instr) = (position.unwrap_or(1), call.name == "REGEXP_INSTR");
+    let position = position.unwrap_or(1);
+    let is_instr = call.name == "REGEXP_INSTR";
     if position < 1 && !is_instr {
         return Err(errors::wrong_parameters(call.name.to_ascii_lowercase()));
     }
@@ -197,7 +192,8 @@ fn replace(
     let Some((text, start)) = subject(call, text, from)? else { return Ok(None) };
     let Some(replacement) = replacement.map(as_str) else { return Ok(None) };
     let mut matcher = Matcher::new(&program, &text, start, call.cx);
-    let (mut out, mut copied) = (String::new(), 0);
+    let mut out = String::new();
+    let mut copied = 0;
     let mut next = nth_match(&mut matcher, occurrence)?.filter(|_| !text.is_empty());
     while let Some(found) = next {
         out += &text[copied..found.start];

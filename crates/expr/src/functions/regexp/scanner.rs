@@ -105,7 +105,8 @@ impl<'a> Scanner<'a> {
         };
         let interval = self.until("}").ok_or_else(errors::regexp_bad_interval)?;
         let (least, most) = interval.split_once(',').unwrap_or((interval, interval));
-        let (least, most) = (count(least)?, if most.is_empty() { ENDLESS } else { count(most)? });
+        let least = count(least)?;
+        let most = if most.is_empty() { ENDLESS } else { count(most)? };
         if most < least { Err(errors::regexp_reversed_interval()) } else { Ok(Some((least, most))) }
     }
 

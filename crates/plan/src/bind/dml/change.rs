@@ -140,7 +140,8 @@ impl Binder<'_> {
         }
         let clauses = RowClauses { filter: filter.as_ref(), order_by, limit: limit.as_ref() };
         let (chosen, targets) = self.choose(plan, block, clauses, &changed, Vec::new())?;
-        let (targets, kind) = (self.targets(targets)?, WriteKind::Delete(chosen));
+        let targets = self.targets(targets)?;
+        let kind = WriteKind::Delete(chosen);
         Ok(Action::Write(Write { targets, ignore: delete.ignore, kind }))
     }
 
@@ -153,8 +154,11 @@ impl Binder<'_> {
         changed: &[ChangedTable],
         layout: Vec<ColumnId>,
     ) -> Result<(Chosen<BoundRows>, Targets)> {
-        let (mut outputs, mut locks, wait) = (Vec::new(), Vec::new(), ast::LockWait::Wait);
-        let (mut targets, mut tables) = (Targets::default(), Vec::new());
+        let mut outputs = Vec::new();
+        let mut locks = Vec::new();
+        let wait = ast::LockWait::Wait;
+        let mut targets = Targets::default();
+        let mut tables = Vec::new();
         for ChangedTable { table, first, view, privilege, .. } in changed {
             tables.push((
                 self.add_target(&mut targets, table, view.as_ref(), *privilege)?,

@@ -26,7 +26,8 @@ impl Binder<'_> {
         if self.env.system_table(self.database_of(&insert.table)?, &insert.table.name).is_some() {
             return Err(crate::errors::not_updatable(&insert.table.name, "INSERT"));
         }
-        let (view, block) = (self.find_view(&insert.table)?, &mut QueryBlock::default());
+        let view = self.find_view(&insert.table)?;
+        let block = &mut QueryBlock::default();
         self.add_hints(block, &insert.hints);
         let (table, first) = match &view {
             Some(view) => self.table_behind(view, insert, block)?,
@@ -192,8 +193,8 @@ impl Binder<'_> {
             return Ok(Vec::new());
         };
         // A binder of its own finds the names, so that nothing of this reaches the plan.
-        let (mut lookup, tables) =
-            (Self::new(self.env, self.cx, self.parameter_types), &mut QueryBlock::default());
+        let mut lookup = Self::new(self.env, self.cx, self.parameter_types);
+        let tables = &mut QueryBlock::default();
         lookup.with(query.with.as_ref(), |lookup| lookup.from(from, tables))?;
         let mut read = Vec::new();
         let mut visit = |expr: &ast::Expr| {

@@ -62,7 +62,8 @@ impl Binder<'_> {
             _ => None,
         });
         let columns = filled.chain(assignments.iter().map(|(at, _)| *at)).collect();
-        let (name, layout) = (file.name.clone(), file.layout.clone());
+        let name = file.name.clone();
+        let layout = file.layout.clone();
         let is_strict = file.mode != ast::LoadMode::Ordinary;
         Ok((FileRows { name, charset, layout, is_strict, fields, assignments }, columns))
     }

@@ -116,7 +116,8 @@ impl Binder<'_> {
 
     /// In the order in which InnoDB follows them: by index, then by name.
     fn bind_links(&self, target: &mut Target, reach: Reach, targets: &mut Targets) -> Result<()> {
-        let (Target { table, parents, children, .. }, schema) = (target, self.env.schema());
+        let Target { table, parents, children, .. } = target;
+        let schema = self.env.schema();
         let mut link = |child: &Arc<Table>, key: &ForeignKey| -> Result<Link> {
             let is_known =
                 |it: &Arc<Table>| self.authorize(&it.database, &it.name, Purpose::Mention).is_ok();

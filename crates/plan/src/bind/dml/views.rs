@@ -34,7 +34,8 @@ impl Binder<'_> {
             self.authorize(database, name, Purpose::Use(Privileges::SELECT))?;
         }
         let whole = &mut QueryBlock::default();
-        let (mut plan, ids) = (self.view(view, name, whole)?, &whole.relations[0].ids);
+        let mut plan = self.view(view, name, whole)?;
+        let ids = &whole.relations[0].ids;
         if !view.updatable {
             return Err(errors::not_insertable(name));
         } else if self.is_join_view(view)? && insert.replace {

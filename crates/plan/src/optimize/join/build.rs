@@ -40,7 +40,8 @@ impl Optimizer<'_> {
         let mut nodes: Vec<Option<Node>> =
             graph.members.iter_mut().map(|it| it.node.take()).collect();
         let mut take = |member: usize| nodes[member].take().expect("a member is joined once");
-        let (mut left, mut in_order) = (take(order.members[0]), true);
+        let mut left = take(order.members[0]);
+        let mut in_order = true;
         let mut rows = graph.members[order.members[0]].rows;
         // The part of each step that runs before the steps above have enough.
         let share = driver.map_or(1.0, |driver| driver.rows / rows);
@@ -91,11 +92,13 @@ impl Optimizer<'_> {
         due: &StepTerms,
         keeps_order: bool,
     ) -> RightSide {
-        let (member, conditions) = (&graph.members[next], exprs(&due.matching));
+        let member = &graph.members[next];
+        let conditions = exprs(&due.matching);
         let (pairs, _) = graph.estimate(left.rows, next, due);
         let costs = self.method_costs(graph, left, next, due, pairs);
         if member.input.is_lateral() {
-            let (kept, arguments) = (self.statement_parameters, member.input.arguments.clone());
+            let kept = self.statement_parameters;
+            let arguments = member.input.arguments.clone();
             let method = Method::Apply { kept, arguments };
             return RightSide { right: whole, method, conditions, cost: costs.lateral };
         }
@@ -138,7 +141,8 @@ impl Optimizer<'_> {
         outputs: &[ColumnId],
     ) -> Node {
         let RightSide { right, method, conditions, cost } = choice;
-        let (left_layout, right_layout) = (&left.stage.layout[..], &right.stage.layout[..]);
+        let left_layout = &left.stage.layout[..];
+        let right_layout = &right.stage.layout[..];
         let positioned = |mut keys: Vec<JoinKey>| {
             for key in &mut keys {
                 key.left.map_columns(&mut |id| position(left_layout, id));

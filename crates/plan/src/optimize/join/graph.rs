@@ -166,7 +166,8 @@ impl Graph {
     }
 
     pub(super) fn due(&self, joined: MemberSet, member: usize) -> StepTerms<'_> {
-        let (mut due, Member { input, terms, .. }) = (StepTerms::default(), &self.members[member]);
+        let mut due = StepTerms::default();
+        let Member { input, terms, .. } = &self.members[member];
         for term in terms.iter().map(|position| &self.terms[*position]) {
             let is_key = term.sides_for(member).is_some();
             let is_needless = || !is_key || due.keys.iter().any(|key| key.class == term.class);
@@ -245,7 +246,8 @@ fn classes(conditions: &[Expr]) -> (HashMap<ColumnId, usize>, Vec<Expr>) {
         }
         classes.push((equality, merged));
     }
-    let (mut of_columns, mut implied) = (HashMap::new(), Vec::new());
+    let mut of_columns = HashMap::new();
+    let mut implied = Vec::new();
     for (class, (example, columns)) in classes.into_iter().enumerate() {
         of_columns.extend(columns.iter().filter_map(|column| Some((column.as_column()?, class))));
         if !(3..=MAX_CLASS_COLUMNS).contains(&columns.len()) {
@@ -264,7 +266,8 @@ fn classes(conditions: &[Expr]) -> (HashMap<ColumnId, usize>, Vec<Expr>) {
 pub(super) fn with_sides(example: &Expr, a: Expr, b: Expr) -> Expr {
     let mut comparison = example.clone();
     if let ExprKind::Compare { left, right, .. } = &mut comparison.kind {
-        (**left, **right) = (a, b);
+        **left = a;
+        **right = b;
     }
     comparison
 }

@@ -39,7 +39,8 @@ impl Optimizer<'_> {
         due: &StepTerms,
         pairs: f64,
     ) -> Costs {
-        let (member, rows) = (&graph.members[next], order.rows);
+        let member = &graph.members[next];
+        let rows = order.rows;
         let mut costs = Costs { hash: f64::INFINITY, index: f64::INFINITY, lateral: f64::INFINITY };
         let stops_at_first = member.input.kind.is_filter() && due.matching.is_empty();
         let pairing = cost::PAIR * if stops_at_first { rows } else { pairs };
@@ -143,7 +144,8 @@ impl Optimizer<'_> {
         if terms.is_empty() || !terms.iter().all(Expr::is_deterministic) {
             return None;
         }
-        let (mut arguments, first) = (Vec::new(), self.parameters);
+        let mut arguments = Vec::new();
+        let first = self.parameters;
         for term in &mut terms {
             columns::replace(term, &mut |part| {
                 let id = part.as_column().filter(|id| !member.needed.contains(id))?;

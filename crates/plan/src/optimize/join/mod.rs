@@ -107,7 +107,8 @@ impl Optimizer<'_> {
         }
         let member = &mut members[position];
         let Some(node) = member.node.take() else { return Vec::new() };
-        let (keys, conditions) = (member.needed.clone(), std::mem::take(&mut member.input.on));
+        let keys = member.needed.clone();
+        let conditions = std::mem::take(&mut member.input.on);
         let group_by = keys.iter().map(|id| self.columns.reference(*id)).collect();
         let distinct = Aggregation { group_by, calls: Vec::new(), phase: Phase::Complete };
         let plan = std::mem::take(&mut member.input.plan);

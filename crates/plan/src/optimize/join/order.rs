@@ -85,7 +85,9 @@ impl OrderSearch<'_> {
     /// The order with each member that can come next. A cross product waits while a condition
     /// connects any other, unless it multiplies nothing.
     fn steps(&self, order: &JoinOrder) -> Vec<JoinOrder> {
-        let (mut connected, mut apart, mut has_condition) = (Vec::new(), Vec::new(), false);
+        let mut connected = Vec::new();
+        let mut apart = Vec::new();
+        let mut has_condition = false;
         for (next, member) in self.graph.members.iter().enumerate() {
             if order.joined & 1 << next != 0 || member.requires & !order.joined != 0 {
                 continue;
