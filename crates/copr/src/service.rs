@@ -8,7 +8,7 @@ use std::time::Instant;
 use reckon_error::Result;
 use reckon_expr::Context;
 use reckon_meter::{Counts, Job, Usage};
-use reckon_operators::Source;
+use reckon_operators::ReadyBatches;
 use reckon_store::{Key, KeyRange, ReadLimit, Snapshot};
 use reckon_types::Batch;
 
@@ -114,7 +114,7 @@ fn run_page(
     page.step_rows.push(reader.read.keys as u64);
     page.batches = page_batches::batches(&plan.source, &reader.pieces, &reader.stored, cx)?;
     for step in &plan.steps {
-        let input = Source::new(std::mem::take(&mut page.batches));
+        let input = ReadyBatches::new(std::mem::take(&mut page.batches));
         let mut operator = step.build(Box::new(input), cx)?;
         while let Some(batch) = operator.next(cx)? {
             page.batches.push(batch);

@@ -3,7 +3,7 @@
 use reckon_catalog::Batches;
 use reckon_error::Result;
 use reckon_expr::Context;
-use reckon_operators::{Measured, Operator, Source, Union};
+use reckon_operators::{Measured, Operator, ReadyBatches, Union};
 use reckon_plan::{Node, Operation};
 use reckon_types::Batch;
 
@@ -15,7 +15,7 @@ use crate::read::{LockRows, LookUp, PointGet, Reader};
 impl Execution {
     pub fn build(&self, node: &Node) -> Result<Box<dyn Operator>> {
         let operator: Box<dyn Operator> = match &node.operation {
-            Operation::Dual => Box::new(Source::new(vec![Batch::new(Vec::new(), 1)])),
+            Operation::Dual => Box::new(ReadyBatches::new(vec![Batch::new(Vec::new(), 1)])),
             Operation::System { table, columns } => {
                 Box::new(SystemRows(table.read(columns, &self.cx.time_zone)?))
             }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use reckon_error::Result;
 use reckon_expr::{BindOptions, Context, Expr, Spilling};
 use reckon_meter::Ledger;
-use reckon_operators::{AggregateCall, Aggregation, Operator, Phase, SortKey, Source, Step};
+use reckon_operators::{AggregateCall, Aggregation, Operator, Phase, ReadyBatches, SortKey, Step};
 use reckon_types::{Batch, DataType, Decimal, Value, write_text};
 
 pub(crate) type Row = Vec<Value>;
@@ -97,7 +97,7 @@ impl Table {
     pub(crate) fn source(&self, cx: &Context) -> Box<dyn Operator> {
         let batches =
             self.rows.chunks(cx.batch_rows).map(|rows| Batch::from_rows(&self.types, rows));
-        Box::new(Source::new(batches.collect()))
+        Box::new(ReadyBatches::new(batches.collect()))
     }
 
     pub(crate) fn run_in(&self, step: &Step, cx: &Context) -> Result<Self> {

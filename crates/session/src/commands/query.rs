@@ -9,7 +9,7 @@ use reckon_catalog::{SystemTable, Table};
 use reckon_error::{Kind, Result, sql_errors};
 use reckon_exec::{Execution, RuntimeStats, Stage, Tuning, WriteOptions, Written};
 use reckon_expr::Context;
-use reckon_operators::{Operator, Source};
+use reckon_operators::{Operator, ReadyBatches};
 use reckon_plan::{Action, FileRows, Plan, Write};
 use reckon_sql::ast;
 use reckon_types::{Batch, Completion, DataType, ResultColumn, Value, local_files_disabled};
@@ -267,12 +267,12 @@ fn only_sleeps(query: &ast::Query) -> bool {
     )
 }
 
-fn sleep(rows: &mut dyn Operator, cx: &Context) -> Result<Source> {
+fn sleep(rows: &mut dyn Operator, cx: &Context) -> Result<ReadyBatches> {
     let row = rows.next(cx).or_else(|error| match cx.check() {
         Ok(()) => Err(error),
         Err(_) => Ok(Some(Batch::from_rows(&[DataType::BIGINT], &[vec![Value::Int(1)]]))),
     })?;
-    Ok(Source::new(Vec::from_iter(row)))
+    Ok(ReadyBatches::new(Vec::from_iter(row)))
 }
 
 fn select_into(

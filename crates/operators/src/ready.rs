@@ -6,15 +6,15 @@ use crate::Operator;
 use crate::queue::BatchQueue;
 
 /// An operator over ready batches. It drops the empty ones and cuts up the large ones.
-pub struct Source(BatchQueue);
+pub struct ReadyBatches(BatchQueue);
 
-impl Source {
+impl ReadyBatches {
     pub fn new(batches: Vec<Batch>) -> Self {
         Self(BatchQueue::new(batches))
     }
 }
 
-impl Operator for Source {
+impl Operator for ReadyBatches {
     fn next(&mut self, cx: &Context) -> Result<Option<Batch>> {
         Ok(self.0.pop(cx.batch_rows))
     }
