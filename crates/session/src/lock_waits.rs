@@ -22,7 +22,8 @@ pub(crate) fn table(
     insight: Arc<Insight>,
 ) -> Arc<SystemTable> {
     let rows = move || {
-        let (mut waits, schema) = (transactions.blocked()?, catalog.schema());
+        let mut waits = transactions.blocked()?;
+        let schema = catalog.schema();
         waits.sort_by_key(|wait| (wait.connection, wait.blocking_connection));
         Ok(waits.into_iter().map(|wait| row(wait, &schema, &insight)).collect::<Vec<_>>())
     };

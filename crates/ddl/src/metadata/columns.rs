@@ -118,7 +118,8 @@ impl Row {
 
     /// In characters and in bytes.
     fn lengths(&self) -> Option<(i64, i64)> {
-        let (data_type, length) = (self.data_type(), self.data_type().display_length());
+        let data_type = self.data_type();
+        let length = self.data_type().display_length();
         let bytes_per_char = match data_type {
             DataType::String { kind: StringKind::Text(_), .. } => 1,
             DataType::String { collation, .. }

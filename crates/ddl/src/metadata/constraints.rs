@@ -124,7 +124,8 @@ fn listing<T: Send + Sync + 'static>(
 ) -> SystemTableBuilder<Row<T>> {
     let catalog = metadata.catalog.clone();
     let read = move || {
-        let (schema, mut all) = (catalog.schema(), Vec::new());
+        let schema = catalog.schema();
+        let mut all = Vec::new();
         for table in schema.tables() {
             let row = |(name, detail)| Row { table: table.clone(), name, detail };
             all.extend(rows(&schema, table).into_iter().map(row));

@@ -76,7 +76,8 @@ pub(super) fn show(metadata: &Metadata, table: &Arc<Table>) -> Arc<SystemTable> 
 }
 
 fn parts(metadata: &Metadata, table: &Arc<Table>) -> Vec<Part> {
-    let (mut parts, figures) = (Vec::new(), (metadata.figures)(table));
+    let mut parts = Vec::new();
+    let figures = (metadata.figures)(table);
     for key in table.keys() {
         let index = table.index(key);
         let count = table.parts_of(key).len();

@@ -114,7 +114,8 @@ impl Metadata {
     /// Fails for a view that is no longer valid.
     pub(super) fn with_columns(&self, listed: &Listed) -> Result<Arc<Table>> {
         let Some(view) = &listed.view else { return Ok(listed.table.clone()) };
-        let (schema, results) = (self.catalog.schema(), (self.describe_view)(view)?);
+        let schema = self.catalog.schema();
+        let results = (self.describe_view)(view)?;
         let columns = results.iter().map(|result| column_for(result, &schema)).collect();
         Ok(Arc::new(Table { columns, ..Table::clone(&listed.table) }))
     }

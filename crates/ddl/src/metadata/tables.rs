@@ -41,7 +41,8 @@ impl Status {
 
     /// The mean size of these columns' values together, before compression.
     fn width(&self, columns: impl Iterator<Item = usize>) -> u64 {
-        let (table, stats) = (self.table(), self.figures.as_ref().and_then(|it| it.stats.as_ref()));
+        let table = self.table();
+        let stats = self.figures.as_ref().and_then(|it| it.stats.as_ref());
         let width = |column: &reckon_catalog::Column| {
             let known = stats.and_then(|stats| stats.get(table, Subject::Column(column.id)));
             let guess = value_bytes(&column.data_type).min(GUESSED_BYTES);

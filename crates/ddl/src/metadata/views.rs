@@ -47,7 +47,8 @@ pub(super) fn show(view: &Arc<View>, text: String) -> Arc<SystemTable> {
 /// A view that stays within the current database does not name it, so its dump loads into any.
 pub(super) fn definition(view: &View, current: Option<&str>) -> Result<String> {
     let is_current = |database: &String| Some(database.as_str()) == current;
-    let (mut name, mut query) = (quote_identifier(&view.name), view.definition.clone());
+    let mut name = quote_identifier(&view.name);
+    let mut query = view.definition.clone();
     if !is_current(&view.database) {
         name = format!("{}.{name}", quote_identifier(&view.database));
     } else if view.reads.iter().all(|(database, _)| is_current(database)) {
@@ -60,8 +61,10 @@ pub(super) fn definition(view: &View, current: Option<&str>) -> Result<String> {
     if view.check_option != CheckOption::None {
         query += &format!(" WITH {} CHECK OPTION", check_option(view));
     }
-    let (user, host) = (quote_identifier(&view.definer.0), quote_identifier(&view.definer.1));
-    let (algorithm, security) = (&view.algorithm, security(view));
+    let user = quote_identifier(&view.definer.0);
+    let host = quote_identifier(&view.definer.1);
+    let algorithm = &view.algorithm;
+    let security = security(view);
     Ok(format!(
         "CREATE ALGORITHM={algorithm} DEFINER={user}@{host} SQL SECURITY {security} VIEW {name} AS {query}"
     ))
