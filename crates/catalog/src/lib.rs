@@ -13,6 +13,7 @@ pub mod keys;
 mod mirror;
 mod names;
 mod reclaim;
+mod references;
 mod schema;
 mod stored;
 mod system_table;

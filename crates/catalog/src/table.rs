@@ -17,7 +17,7 @@ pub type IndexId = u32;
 ///
 /// It begins the keys of rows and index entries. What describes those rows goes by it too: counters,
 /// regions and statistics. Locks and definitions go by the table's id.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct StorageId(u32);
 

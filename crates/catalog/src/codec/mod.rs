@@ -15,7 +15,7 @@ pub use cells::StoredValue;
 pub use decoder::{Decoder, Field};
 pub use encoder::Encoder;
 
-use crate::{KeyPart, Table, keys};
+use crate::{KeyPart, StorageId, Table, keys};
 
 /// The id of the cell that holds the row's handle, in an index entry that is not readable.
 const HANDLE_CELL: u32 = 0;
@@ -29,7 +29,7 @@ fn is_readable(table: &Table, parts: &[KeyPart]) -> bool {
 
 /// A key as `SHOW TABLE REGIONS` prints it: `t_<table>_r_<handle>` or `t_<table>_i_<index>_<hex>`.
 pub fn describe_key(table: &Table, key: &[u8]) -> String {
-    let id = keys::storage_of(key).unwrap_or_default();
+    let id = keys::storage_of(key).map_or(0, StorageId::number);
     match keys::split(key) {
         None => format!("t_{id}_"),
         Some((None, [])) => format!("t_{id}_r"),
