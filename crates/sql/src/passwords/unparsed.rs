@@ -49,16 +49,24 @@ fn password_start(sql: &[u8], dialect: &Dialect) -> Option<usize> {
     let mut previous = Token { kind: Semicolon, start: 0, end: 0 };
     // The first token of the statement.
     let mut first = Eof;
+    let mut is_about_user = false;
     loop {
         let token = lexer.next_token();
         if previous.kind == Semicolon {
             first = token.kind;
+            is_about_user =
+                matches!(first, CREATE | ALTER) && lexer.clone().next_token().kind == USER;
         }
+        // As in `CREATE USER u 'x'`, where IDENTIFIED BY was left out.
+        let follows_account =
+            is_about_user && matches!(previous.kind, Word | QuotedWord | Str | UserVar | BY);
         if let Some(comment) = commented_password(sql, previous.end..token.start) {
             return Some(comment.start);
         } else if token.kind == Eof {
             return None;
-        } else if quotes_password_statement(sql, token, dialect) {
+        } else if follows_account && is_quoted_value(token)
+            || quotes_password_statement(sql, token, dialect)
+        {
             return Some(token.start);
         } else if token.kind.is_word() {
             let mut ahead = lexer.clone();

@@ -82,6 +82,7 @@ fn hiding_its_strings_does_not_change_the_digest_of_a_text() {
 fn a_syntax_error_quotes_no_password() {
     for (sql, near) in [
         ("CREATE USER u IDENTIFED BY 'p'", "IDENTIFED BY <secret>"),
+        ("CREATE USER u@localhost 'p'", "<secret>"),
         ("SET PASSWORD = PASSWORD('p')", "<secret>"),
         ("CREATE USER u IDENTIFIED BY 'it's p'", "<secret>"),
         ("SELEC 1; SET PASSWORD = 'p'", "SELEC 1; SET PASSWORD <secret>"),
