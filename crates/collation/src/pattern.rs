@@ -8,7 +8,7 @@ const ANY_RUN: u32 = b'%' as u32;
 const ANY_ONE: u32 = b'_' as u32;
 const STEPS_BETWEEN_ASKING: usize = 1 << 14;
 
-type GoesOn<'a> = &'a dyn Fn() -> bool;
+type ShouldContinue<'a> = &'a dyn Fn() -> bool;
 
 impl Collation {
     /// `text LIKE pattern ESCAPE escape`. For `ESCAPE ''` pass `'\0'`, which is how MySQL takes it.
@@ -18,8 +18,14 @@ impl Collation {
         self.like_while(text, pattern, escape, &|| true)
     }
 
-    /// As [`Self::like`], but false as soon as `goes_on` is, which a long search asks now and then.
-    pub fn like_while(self, text: &[u8], pattern: &[u8], escape: char, goes_on: GoesOn) -> bool {
+    /// As [`Self::like`], but false as soon as `should_continue` is, which a long search asks now and then.
+    pub fn like_while(
+        self,
+        text: &[u8],
+        pattern: &[u8],
+        escape: char,
+        should_continue: ShouldContinue,
+    ) -> bool {
         let escape = u32::from(escape);
         if self == Self::Binary {
             let widen = |&byte: &u8| u32::from(byte);
@@ -27,23 +33,23 @@ impl Collation {
                 text.iter().map(widen),
                 pattern.iter().map(widen),
                 escape,
-                goes_on,
+                should_continue,
                 |a, b| a == b,
             );
         }
         let text = code_points(text);
         let pattern = code_points(pattern);
         match self.scheme() {
-            Scheme::Bytes => like(text, pattern, escape, goes_on, |a, b| a == b),
-            Scheme::Latin1(table) => {
-                like(text, pattern, escape, goes_on, |a, b| table.weight(a) == table.weight(b))
-            }
-            Scheme::General => like(text, pattern, escape, goes_on, |a, b| {
+            Scheme::Bytes => like(text, pattern, escape, should_continue, |a, b| a == b),
+            Scheme::Latin1(table) => like(text, pattern, escape, should_continue, |a, b| {
+                table.weight(a) == table.weight(b)
+            }),
+            Scheme::General => like(text, pattern, escape, should_continue, |a, b| {
                 simple::general_weight(a) == simple::general_weight(b)
             }),
-            Scheme::Uca(levels) => {
-                like(text, pattern, escape, goes_on, |a, b| uca::same_character(levels, a, b))
-            }
+            Scheme::Uca(levels) => like(text, pattern, escape, should_continue, |a, b| {
+                uca::same_character(levels, a, b)
+            }),
         }
     }
 
@@ -56,7 +62,12 @@ impl Collation {
     }
 
     /// As [`Self::find`], and stoppable as [`Self::like_while`] is.
-    pub fn find_while(self, haystack: &[u8], needle: &[u8], goes_on: GoesOn) -> Option<usize> {
+    pub fn find_while(
+        self,
+        haystack: &[u8],
+        needle: &[u8],
+        should_continue: ShouldContinue,
+    ) -> Option<usize> {
         let scheme = self.scheme();
         let length = match scheme {
             _ if needle.is_empty() => return Some(0),
@@ -77,7 +88,7 @@ impl Collation {
         };
         let stride = (STEPS_BETWEEN_ASKING / needle.len() + 1).next_power_of_two();
         (0..=haystack.len().checked_sub(length)?)
-            .take_while(|offset| (offset + 1) & (stride - 1) != 0 || goes_on())
+            .take_while(|offset| (offset + 1) & (stride - 1) != 0 || should_continue())
             .filter(starts)
             .find(matches_at)
     }
@@ -89,14 +100,14 @@ fn like<I: Iterator<Item = u32> + Clone>(
     mut text: I,
     mut pattern: I,
     escape: u32,
-    goes_on: GoesOn,
+    should_continue: ShouldContinue,
     same: impl Fn(u32, u32) -> bool,
 ) -> bool {
     let mut retry: Option<(I, I)> = None;
     let mut steps = 0_usize;
     loop {
         steps += 1;
-        if steps.is_multiple_of(STEPS_BETWEEN_ASKING) && !goes_on() {
+        if steps.is_multiple_of(STEPS_BETWEEN_ASKING) && !should_continue() {
             return false;
         }
         let matched = match pattern.next() {

@@ -13,7 +13,7 @@ pub(crate) const STRIDE: usize = 1 << 14;
 
 impl Context {
     /// False for good once [`Self::check`] has failed.
-    pub(crate) fn goes_on(&self) -> bool {
+    pub(crate) fn should_continue(&self) -> bool {
         self.check().is_ok()
     }
 
@@ -22,17 +22,17 @@ impl Context {
         let mut count = 0_usize;
         items.take_while(move |_| {
             count += 1;
-            !count.is_multiple_of(STRIDE) || self.goes_on()
+            !count.is_multiple_of(STRIDE) || self.should_continue()
         })
     }
 
     /// As [`Self::paced`], for consecutive pieces of `bytes`.
     pub(crate) fn pieces<'a>(&self, bytes: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
-        bytes.chunks(STRIDE).take_while(|piece| piece.len() < STRIDE || self.goes_on())
+        bytes.chunks(STRIDE).take_while(|piece| piece.len() < STRIDE || self.should_continue())
     }
 
     pub(crate) fn parse_json(&self, text: &[u8]) -> Result<Result<Vec<u8>, Invalid>> {
-        let parsed = json::parse_while(text, &|| self.goes_on());
+        let parsed = json::parse_while(text, &|| self.should_continue());
         self.unless_cancelled(Ok(parsed))
     }
 

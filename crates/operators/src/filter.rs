@@ -3,12 +3,12 @@ use reckon_expr::{Context, Expr};
 use reckon_types::Batch;
 
 use crate::Operator;
-use crate::step::Part;
+use crate::step::StepField;
 
 /// Keeps rows whose predicate is TRUE. NULL drops the row, as FALSE does.
 pub(crate) struct Filter {
     pub(crate) input: Box<dyn Operator>,
-    pub(crate) predicate: Part<Expr>,
+    pub(crate) predicate: StepField<Expr>,
 }
 
 impl Operator for Filter {

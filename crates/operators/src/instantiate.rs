@@ -8,16 +8,16 @@ use reckon_expr::Context;
 use crate::aggregate::{Distinct, HashAggregate, TotalAggregate};
 use crate::filter::Filter;
 use crate::json_table::Unnest;
-use crate::limit::{Limiter, Quota};
+use crate::limit::{Limiter, RemainingLimit};
 use crate::project::Project;
 use crate::sort::{Sort, TopN};
-use crate::step::{Part, Step};
+use crate::step::{Step, StepField};
 use crate::window::Windower;
 use crate::{Aggregation, Operator};
 
-macro_rules! part {
+macro_rules! step_field {
     ($step:expr, $variant:pat => $field:ident) => {
-        Part {
+        StepField {
             step: Arc::clone($step),
             field: |step| match step {
                 $variant => $field,
@@ -36,30 +36,34 @@ impl Step {
     ) -> Result<Box<dyn Operator>> {
         Ok(match &**self {
             Self::Filter(_) => {
-                Box::new(Filter { input, predicate: part!(self, Self::Filter(expr) => expr) })
+                Box::new(Filter { input, predicate: step_field!(self, Self::Filter(expr) => expr) })
             }
             Self::Project(_) => {
-                Box::new(Project::new(input, part!(self, Self::Project(exprs) => exprs)))
+                Box::new(Project::new(input, step_field!(self, Self::Project(exprs) => exprs)))
             }
             Self::Aggregate(Aggregation { group_by, calls, .. }) => {
-                let plan = part!(self, Self::Aggregate(plan) => plan);
+                let plan = step_field!(self, Self::Aggregate(plan) => plan);
                 match (group_by.is_empty(), calls.is_empty()) {
                     (true, _) => Box::new(TotalAggregate::new(input, plan)),
                     (false, true) => Box::new(Distinct::new(input, plan)),
                     (false, false) => Box::new(HashAggregate::new(input, plan)),
                 }
             }
-            Self::Sort(_) => Box::new(Sort::new(input, part!(self, Self::Sort(keys) => keys))),
-            Self::TopN { limit, .. } => {
-                let keys = part!(self, Self::TopN { keys, .. } => keys);
-                Box::new(TopN::new(input, keys, Quota::new(limit, cx)?))
+            Self::Sort(_) => {
+                Box::new(Sort::new(input, step_field!(self, Self::Sort(keys) => keys)))
             }
-            Self::Limit(limit) => Box::new(Limiter { input, quota: Quota::new(limit, cx)? }),
+            Self::TopN { limit, .. } => {
+                let keys = step_field!(self, Self::TopN { keys, .. } => keys);
+                Box::new(TopN::new(input, keys, RemainingLimit::new(limit, cx)?))
+            }
+            Self::Limit(limit) => {
+                Box::new(Limiter { input, quota: RemainingLimit::new(limit, cx)? })
+            }
             Self::JsonTable(_) => {
-                Box::new(Unnest::new(input, part!(self, Self::JsonTable(table) => table)))
+                Box::new(Unnest::new(input, step_field!(self, Self::JsonTable(table) => table)))
             }
             Self::Window(_) => {
-                Box::new(Windower::new(input, part!(self, Self::Window(plan) => plan), cx)?)
+                Box::new(Windower::new(input, step_field!(self, Self::Window(plan) => plan), cx)?)
             }
         })
     }

@@ -4,17 +4,17 @@ use reckon_types::{Batch, ColumnBuilder};
 
 use crate::Operator;
 use crate::queue::BatchQueue;
-use crate::step::Part;
+use crate::step::StepField;
 
 /// Repeats each row beside every row that its document makes.
 pub(crate) struct Unnest {
     input: Box<dyn Operator>,
-    table: Part<Box<JsonTable>>,
+    table: StepField<Box<JsonTable>>,
     ready: BatchQueue,
 }
 
 impl Unnest {
-    pub(crate) fn new(input: Box<dyn Operator>, table: Part<Box<JsonTable>>) -> Self {
+    pub(crate) fn new(input: Box<dyn Operator>, table: StepField<Box<JsonTable>>) -> Self {
         Self { input, table, ready: BatchQueue::new(Vec::new()) }
     }
 

@@ -66,12 +66,12 @@ pub(crate) fn row_count(value: &Value) -> Option<u64> {
 }
 
 /// What is left of a limit as rows go by.
-pub(crate) struct Quota {
+pub(crate) struct RemainingLimit {
     to_skip: u64,
     to_keep: u64,
 }
 
-impl Quota {
+impl RemainingLimit {
     pub(crate) fn new(limit: &Limit, cx: &Context) -> Result<Self> {
         limit.resolve(cx).map(|(to_skip, to_keep)| Self { to_skip, to_keep })
     }
@@ -110,7 +110,7 @@ impl Quota {
 /// Passes on the rows within a limit.
 pub(crate) struct Limiter {
     pub(crate) input: Box<dyn Operator>,
-    pub(crate) quota: Quota,
+    pub(crate) quota: RemainingLimit,
 }
 
 impl Operator for Limiter {

@@ -5,7 +5,7 @@ use reckon_types::{Batch, Class, Column, ColumnBuilder, DataType};
 use crate::Operator;
 use crate::queue::BatchQueue;
 use crate::spill::rows_within;
-use crate::step::{Part, Step};
+use crate::step::{Step, StepField};
 
 /// A batch of computed strings that are no longer than this is never a danger.
 const SHORT_STRING: u32 = 1024;
@@ -13,7 +13,7 @@ const SHORT_STRING: u32 = 1024;
 /// Computes a column for each expression.
 pub(crate) struct Project {
     input: Box<dyn Operator>,
-    exprs: Part<Vec<Expr>>,
+    exprs: StepField<Vec<Expr>>,
     assigns_variables: bool,
     /// The rest of the input's last batch.
     waiting: BatchQueue,
@@ -28,7 +28,7 @@ fn may_be_wide(expr: &Expr) -> bool {
 }
 
 impl Project {
-    pub(crate) fn new(input: Box<dyn Operator>, exprs: Part<Vec<Expr>>) -> Self {
+    pub(crate) fn new(input: Box<dyn Operator>, exprs: StepField<Vec<Expr>>) -> Self {
         Self {
             input,
             assigns_variables: exprs.iter().any(Expr::assigns_variables),

@@ -33,12 +33,12 @@ pub enum Step {
 }
 
 /// A field of a shared [`Step`], so that building an operator copies no expression.
-pub(crate) struct Part<T> {
+pub(crate) struct StepField<T> {
     pub(crate) step: Arc<Step>,
     pub(crate) field: fn(&Step) -> &T,
 }
 
-impl<T> Deref for Part<T> {
+impl<T> Deref for StepField<T> {
     type Target = T;
 
     fn deref(&self) -> &T {

@@ -15,7 +15,7 @@ pub trait Environment {
 
     fn settings(&self) -> Settings;
 
-    fn authorize(&self, need: Need) -> Result<()>;
+    fn authorize(&self, need: TableAccess) -> Result<()>;
 
     fn system_table(&self, database: &str, name: &str) -> Option<Arc<SystemTable>>;
 
@@ -34,7 +34,7 @@ pub trait Environment {
 }
 
 /// Something that a statement wants of a table.
-pub struct Need<'a> {
+pub struct TableAccess<'a> {
     pub database: &'a str,
     pub table: &'a str,
     pub purpose: Purpose<'a>,
@@ -42,7 +42,7 @@ pub struct Need<'a> {
     pub views: &'a [Arc<View>],
 }
 
-impl Need<'_> {
+impl TableAccess<'_> {
     /// The user and host whose privileges count, if they are not the session's.
     pub fn definer(&self) -> Option<&(String, String)> {
         definer_of(self.views)

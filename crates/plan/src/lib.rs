@@ -29,7 +29,7 @@ pub use access::KeyAccess;
 pub use bind::{Binder, invalid_view};
 pub use bound::BoundStatement;
 pub use describe::Description;
-pub use environment::{Environment, Need, Purpose, Settings};
+pub use environment::{Environment, Purpose, Settings, TableAccess};
 pub use hints::Hints;
 pub use listed::{ListedRows, ListedValue};
 pub use logical::RowLock;
@@ -41,5 +41,5 @@ pub use physical::{
 pub use plan::{Action, Plan, TableUse};
 pub use statistics::Statistics;
 pub use write::{
-    Assignments, Chosen, Field, FileRows, Insert, InsertRows, OnDuplicate, Write, WriteKind,
+    Assignments, Field, FileRows, Insert, InsertRows, OnDuplicate, RowsToChange, Write, WriteKind,
 };

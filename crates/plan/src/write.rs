@@ -22,8 +22,8 @@ pub struct Write<S = Node> {
 pub enum WriteKind<S = Node> {
     /// Into the first target.
     Insert(Insert<S>),
-    Update(Chosen<S>, Vec<Assignments>),
-    Delete(Chosen<S>),
+    Update(RowsToChange<S>, Vec<Assignments>),
+    Delete(RowsToChange<S>),
 }
 
 pub struct Insert<S = Node> {
@@ -71,7 +71,7 @@ pub enum OnDuplicate {
 }
 
 /// The rows that an UPDATE or DELETE works on.
-pub struct Chosen<S = Node> {
+pub struct RowsToChange<S = Node> {
     /// It locks them.
     pub source: S,
     /// Where the source yields a target's columns as they are stored, and then the row's key. The key
@@ -126,9 +126,13 @@ impl<S> InsertRows<S> {
     }
 }
 
-impl<S> Chosen<S> {
-    fn map_source<T>(self, change: impl FnOnce(S) -> Result<T>) -> Result<Chosen<T>> {
-        Ok(Chosen { source: change(self.source)?, tables: self.tables, is_join: self.is_join })
+impl<S> RowsToChange<S> {
+    fn map_source<T>(self, change: impl FnOnce(S) -> Result<T>) -> Result<RowsToChange<T>> {
+        Ok(RowsToChange {
+            source: change(self.source)?,
+            tables: self.tables,
+            is_join: self.is_join,
+        })
     }
 }
 
@@ -149,8 +153,9 @@ impl Write {
     /// The statement's kind and the names of its tables, for EXPLAIN.
     pub(crate) fn describe(&self) -> (&'static str, String) {
         let name = |target: TargetId| self.targets[target].table.name.as_str();
-        let names =
-            |chosen: &Chosen| Vec::from_iter(chosen.tables.iter().map(|it| name(it.0))).join(",");
+        let names = |chosen: &RowsToChange| {
+            Vec::from_iter(chosen.tables.iter().map(|it| name(it.0))).join(",")
+        };
         match &self.kind {
             WriteKind::Insert(_) => ("Insert", name(0).into()),
             WriteKind::Update(chosen, _) => ("Update", names(chosen)),

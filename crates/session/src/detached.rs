@@ -7,7 +7,7 @@ use reckon_ddl::TypeReader;
 use reckon_error::{Result, internal};
 use reckon_expr::Context;
 use reckon_meter::Ledger;
-use reckon_plan::{Binder, Environment, Need, Settings};
+use reckon_plan::{Binder, Environment, Settings, TableAccess};
 use reckon_sql::ast::{Query, Scope, TableName, TypeName};
 use reckon_types::{DataType, NumberFormat, ResultColumn, Value};
 
@@ -43,7 +43,7 @@ impl Environment for Detached<'_> {
         self.server.globals.get().plan_settings()
     }
 
-    fn authorize(&self, _: Need) -> Result<()> {
+    fn authorize(&self, _: TableAccess) -> Result<()> {
         Ok(())
     }
 

@@ -10,7 +10,7 @@ use reckon_error::Result;
 use reckon_expr::Context;
 use reckon_insight::PlanInfo;
 use reckon_meter::Reservation;
-use reckon_plan::{Binder, Environment, Need, Plan, Settings, Statistics, optimize};
+use reckon_plan::{Binder, Environment, Plan, Settings, Statistics, TableAccess, optimize};
 use reckon_sql::Digest;
 use reckon_sql::ast::{self, Scope};
 use reckon_stats::TableStats;
@@ -147,7 +147,7 @@ impl Environment for Planning<'_> {
         Settings { rights_version, ..self.session.variables.plan_settings() }
     }
 
-    fn authorize(&self, need: Need) -> Result<()> {
+    fn authorize(&self, need: TableAccess) -> Result<()> {
         authorize_table(&self.session.server.accounts, self.rights, &self.schema, need)
     }
 

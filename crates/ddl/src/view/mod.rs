@@ -5,7 +5,7 @@ mod shape;
 
 use reckon_catalog::{CheckOption, Schema, Security, View};
 use reckon_error::Result;
-use reckon_sql::ast::{CreateView, Existing, Query, TableName};
+use reckon_sql::ast::{CreateView, ExistingView, Query, TableName};
 use reckon_sql::{parse_query, print_query};
 
 use crate::define::{NameOf, check_name, first_repeated};
@@ -18,15 +18,15 @@ impl Ddl<'_> {
     pub(crate) fn create_view(&self, statement: &CreateView) -> Result<Done> {
         let target = self.target(&statement.name)?;
         let old = |schema: &Schema| match statement.existing {
-            Existing::Refused => target.require_free(schema, false).map(|()| None),
-            Existing::Replaced if target.require_free(schema, false).is_ok() => Ok(None),
+            ExistingView::Refused => target.require_free(schema, false).map(|()| None),
+            ExistingView::Replaced if target.require_free(schema, false).is_ok() => Ok(None),
             _ => schema.require_view(target.database, target.name).cloned().map(Some),
         };
         let view = self.define_view(target, statement)?;
         self.catalog.change(|edit| {
             let mut view = view.clone();
             // ALTER VIEW keeps what it does not mention.
-            if let (Some(old), Existing::Required) = (old(edit.schema())?, statement.existing) {
+            if let (Some(old), ExistingView::Required) = (old(edit.schema())?, statement.existing) {
                 view.security = statement.runs_as_invoker.map_or(old.security, |_| view.security);
                 if statement.algorithm.is_none() {
                     view.updatable &= old.algorithm != "TEMPTABLE";

@@ -1,12 +1,12 @@
 use reckon_error::Result;
-use reckon_plan::Chosen;
+use reckon_plan::RowsToChange;
 use reckon_table::{Row, RowChange};
 use reckon_txn::LockMode;
 use reckon_types::Completion;
 
 use super::writer::Writer;
 
-pub(super) fn run(writer: &mut Writer, chosen: &Chosen) -> Result<Completion> {
+pub(super) fn run(writer: &mut Writer, chosen: &RowsToChange) -> Result<Completion> {
     let cx = &writer.run.cx;
     let mut source = writer.run.build(&chosen.source)?;
     let mut affected_rows = 0;

@@ -1,7 +1,7 @@
 use hashbrown::HashSet;
 use reckon_error::Result;
 use reckon_expr::Expr;
-use reckon_plan::{Assignments, Chosen};
+use reckon_plan::{Assignments, RowsToChange};
 use reckon_table::{Assigner, Purpose, Row, RowChange, RowWriter, Target, TargetId};
 use reckon_txn::LockMode;
 use reckon_types::{Batch, Column, Completion};
@@ -9,7 +9,11 @@ use reckon_types::{Batch, Column, Completion};
 use super::auto_increment::AutoIncrement;
 use super::writer::Writer;
 
-pub(super) fn run(writer: &mut Writer, chosen: &Chosen, all: &[Assignments]) -> Result<Completion> {
+pub(super) fn run(
+    writer: &mut Writer,
+    chosen: &RowsToChange,
+    all: &[Assignments],
+) -> Result<Completion> {
     let cx = &writer.run.cx;
     let updater = |(&(id, first), assignments)| {
         Ok((Updater::new(writer, id, assignments, first)?, HashSet::new()))

@@ -119,8 +119,8 @@ impl Cast<'_> {
                 match self.mode {
                     CastMode::Comparison { .. } => Ok(Json::read(document).key().into()),
                     _ => {
-                        let goes_on = |bytes| self.cx.reserve(bytes).is_ok();
-                        let text = Json::read(document).to_text_while(false, &goes_on);
+                        let should_continue = |bytes| self.cx.reserve(bytes).is_ok();
+                        let text = Json::read(document).to_text_while(false, &should_continue);
                         self.string(&self.cx.unless_cancelled(Ok(text))?, Charset::Utf8mb4)
                     }
                 }

@@ -5,7 +5,7 @@ use reckon_error::Result;
 use reckon_types::{Class, DataType, NumberFormat};
 
 use super::parameter::Count;
-use super::{Body, Function, Kind, Parameter, Site};
+use super::{Body, CallSite, Function, Kind, Parameter};
 use crate::build::Derivation;
 use crate::{BindOptions, Coercibility, Expr, ExprKind};
 
@@ -42,7 +42,7 @@ impl Function {
             return rewrite(args, options);
         }
         let mut site =
-            Site { name: self.name, args, options, collation: options.connection_collation };
+            CallSite { name: self.name, args, options, collation: options.connection_collation };
         (self.prepare)(&mut site)?;
         let derivation = self.derivation(&site)?;
         site.collation = derivation.collation;
@@ -74,7 +74,7 @@ impl Function {
         .fold())
     }
 
-    fn derivation(&self, site: &Site) -> Result<Derivation> {
+    fn derivation(&self, site: &CallSite) -> Result<Derivation> {
         let is_decisive = |position: usize| {
             self.parameter(position).kind == Kind::Text
                 && self.leading_text.is_none_or(|leading| leading == position)
@@ -105,7 +105,7 @@ impl Kind {
     }
 }
 
-impl Site<'_> {
+impl CallSite<'_> {
     /// Fails unless the text arguments have a collation in which to compare.
     pub(crate) fn check_comparable(&self) -> Result<()> {
         let operation = self.name.to_ascii_lowercase();

@@ -6,7 +6,7 @@ use reckon_error::Result;
 use reckon_types::{Column, DataType, Value};
 
 use super::parameter::Count;
-use super::{Body, Call, Function, Output, Parameter, Signature, Site, Volatility};
+use super::{Body, Call, CallSite, Function, Output, Parameter, Signature, Volatility};
 use crate::eval::{Evaluator, Lane, Operand, zip_checked};
 use crate::{BindOptions, Expr};
 
@@ -89,17 +89,17 @@ impl Function {
     }
 
     /// Checks or changes the arguments before they are converted.
-    pub(crate) fn prepare(self, prepare: fn(&mut Site) -> Result<()>) -> Self {
+    pub(crate) fn prepare(self, prepare: fn(&mut CallSite) -> Result<()>) -> Self {
         Self { prepare, ..self }
     }
 
     /// Replaces the result type that the body's Rust type implies. It sees converted arguments.
-    pub(crate) fn returns(self, result_type: fn(&Site) -> DataType) -> Self {
+    pub(crate) fn returns(self, result_type: fn(&CallSite) -> DataType) -> Self {
         Self { result_type, ..self }
     }
 
     /// Sets the decimals of [`Expr::format`]. It sees the arguments before they are converted.
-    pub(crate) fn prints(self, fixed_decimals: fn(&Site) -> Option<u8>) -> Self {
+    pub(crate) fn prints(self, fixed_decimals: fn(&CallSite) -> Option<u8>) -> Self {
         Self { fixed_decimals, ..self }
     }
 
@@ -121,7 +121,7 @@ impl Function {
     }
 
     /// Sets [`Expr::spelled_time`], if the result is a string.
-    pub(crate) fn spells_time(self, fraction_digits: fn(&Site) -> u8) -> Self {
+    pub(crate) fn spells_time(self, fraction_digits: fn(&CallSite) -> u8) -> Self {
         Self { spelled_time: Some(fraction_digits), ..self }
     }
 

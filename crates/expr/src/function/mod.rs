@@ -18,7 +18,7 @@ pub(crate) use self::argument::{Omittable, Rest, Signature, Text};
 pub(crate) use self::call::{Call, allocate_string};
 pub(crate) use self::output::Output;
 pub(crate) use self::parameter::{Kind, Parameter};
-pub(crate) use self::site::Site;
+pub(crate) use self::site::CallSite;
 use crate::eval::{Evaluator, Operand};
 use crate::{BindOptions, Expr};
 
@@ -30,10 +30,10 @@ pub struct Function {
     pub(crate) body: Body,
     parameters: Vec<Parameter>,
     guard: fn(&[Expr]) -> bool,
-    prepare: fn(&mut Site) -> Result<()>,
-    result_type: fn(&Site) -> DataType,
-    fixed_decimals: fn(&Site) -> Option<u8>,
-    spelled_time: Option<fn(&Site) -> u8>,
+    prepare: fn(&mut CallSite) -> Result<()>,
+    result_type: fn(&CallSite) -> DataType,
+    fixed_decimals: fn(&CallSite) -> Option<u8>,
+    spelled_time: Option<fn(&CallSite) -> u8>,
     may_return_null: bool,
     is_predicate: bool,
     takes_json: bool,

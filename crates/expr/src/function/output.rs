@@ -3,13 +3,13 @@
 use reckon_error::Result;
 use reckon_types::{DataType, DateTime, Decimal, Time, Value};
 
-use super::{Call, Site};
+use super::{Call, CallSite};
 
 pub(crate) trait Output {
     const NULLABLE: bool = false;
     const BOOLEAN: bool = false;
 
-    fn default_type(site: &Site) -> DataType;
+    fn default_type(site: &CallSite) -> DataType;
     /// Fails with 1690 if the result does not fit the call's type.
     fn into_value(self, call: &Call) -> Result<Value>;
 }
@@ -17,7 +17,7 @@ pub(crate) trait Output {
 macro_rules! outputs {
     ($($type:ty: |$site:pat_param| $data_type:expr;)*) => {$(
         impl Output for $type {
-            fn default_type($site: &Site) -> DataType {
+            fn default_type($site: &CallSite) -> DataType {
                 $data_type
             }
 
@@ -42,7 +42,7 @@ outputs! {
 impl Output for bool {
     const BOOLEAN: bool = true;
 
-    fn default_type(_: &Site) -> DataType {
+    fn default_type(_: &CallSite) -> DataType {
         DataType::BIGINT
     }
 
@@ -54,7 +54,7 @@ impl Output for bool {
 
 /// An exact integer, unsigned if the first argument is.
 impl Output for i128 {
-    fn default_type(site: &Site) -> DataType {
+    fn default_type(site: &CallSite) -> DataType {
         crate::build::integer_type(site.args[0].is_unsigned())
     }
 
@@ -69,7 +69,7 @@ impl Output for i128 {
 }
 
 impl Output for f64 {
-    fn default_type(_: &Site) -> DataType {
+    fn default_type(_: &CallSite) -> DataType {
         DataType::Double
     }
 
@@ -81,7 +81,7 @@ impl Output for f64 {
 
 /// A whole decimal also serves a call whose type is an integer.
 impl Output for Decimal {
-    fn default_type(site: &Site) -> DataType {
+    fn default_type(site: &CallSite) -> DataType {
         site.args[0].data_type.clone()
     }
 
@@ -98,7 +98,7 @@ impl<T: Output> Output for Option<T> {
     const NULLABLE: bool = true;
     const BOOLEAN: bool = T::BOOLEAN;
 
-    fn default_type(site: &Site) -> DataType {
+    fn default_type(site: &CallSite) -> DataType {
         T::default_type(site)
     }
 
@@ -112,7 +112,7 @@ impl<T: Output> Output for Result<T> {
     const NULLABLE: bool = T::NULLABLE;
     const BOOLEAN: bool = T::BOOLEAN;
 
-    fn default_type(site: &Site) -> DataType {
+    fn default_type(site: &CallSite) -> DataType {
         T::default_type(site)
     }
 

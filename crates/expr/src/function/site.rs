@@ -5,7 +5,7 @@ use crate::build::text_type;
 use crate::{BindOptions, Expr};
 
 /// A call that is being bound.
-pub(crate) struct Site<'a> {
+pub(crate) struct CallSite<'a> {
     pub(crate) name: &'static str,
     pub(crate) args: Vec<Expr>,
     pub(crate) options: &'a BindOptions,
@@ -13,7 +13,7 @@ pub(crate) struct Site<'a> {
     pub(super) collation: Collation,
 }
 
-impl Site<'_> {
+impl CallSite<'_> {
     /// The type of a string of at most `chars` characters in the call's collation.
     pub(crate) fn text(&self, chars: u64) -> DataType {
         text_type(chars, self.collation)

@@ -6,7 +6,7 @@ use reckon_types::{Class, DataType, Decimal, SqlMode, Value};
 use super::Registry;
 use crate::build::{Digits, integer_type};
 use crate::eval::decimal_lanes;
-use crate::function::{Call, Omittable, Site};
+use crate::function::{Call, CallSite, Omittable};
 use crate::{Expr, Function};
 
 pub(super) fn register(registry: &mut Registry) {
@@ -148,29 +148,29 @@ fn finite(number: f64) -> Option<f64> {
     number.is_finite().then_some(number)
 }
 
-fn unsigned_if_any_is(site: &Site) -> DataType {
+fn unsigned_if_any_is(site: &CallSite) -> DataType {
     integer_type(site.args.iter().any(Expr::is_unsigned))
 }
 
-fn difference_type(site: &Site) -> DataType {
+fn difference_type(site: &CallSite) -> DataType {
     if site.options.sql_mode.contains(SqlMode::NO_UNSIGNED_SUBTRACTION) {
         return DataType::BIGINT;
     }
     unsigned_if_any_is(site)
 }
 
-fn sum_type(site: &Site) -> DataType {
+fn sum_type(site: &CallSite) -> DataType {
     let widest = site.args[0].digits().max(site.args[1].digits());
     Digits { whole: widest.whole + 1, ..widest }.into()
 }
 
-fn product_type(site: &Site) -> DataType {
+fn product_type(site: &CallSite) -> DataType {
     let a = site.args[0].digits();
     let b = site.args[1].digits();
     Digits { whole: a.whole + b.whole, scale: a.scale + b.scale }.into()
 }
 
-fn quotient_type(site: &Site) -> DataType {
+fn quotient_type(site: &CallSite) -> DataType {
     let a = site.args[0].digits();
     let b = site.args[1].digits();
     let scale = a.scale.saturating_add(site.options.div_precision_increment);
@@ -180,7 +180,7 @@ fn quotient_type(site: &Site) -> DataType {
 const DEFAULT_SCALE_INCREMENT: u8 = 4;
 
 /// `div_precision_increment` becomes a third argument when it is not the usual one.
-fn pass_scale_increment(site: &mut Site) -> Result<()> {
+fn pass_scale_increment(site: &mut CallSite) -> Result<()> {
     let increment = site.options.div_precision_increment;
     if increment != DEFAULT_SCALE_INCREMENT {
         site.args.push(Expr::literal(Value::Int(increment.into())));

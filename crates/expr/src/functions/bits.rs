@@ -6,7 +6,7 @@ use reckon_types::{Class, DataType};
 
 use super::Registry;
 use crate::build::binary_type;
-use crate::function::Site;
+use crate::function::CallSite;
 use crate::{Expr, Function, errors};
 
 pub(super) fn register(registry: &mut Registry) {
@@ -30,7 +30,7 @@ pub(super) fn register(registry: &mut Registry) {
         registry.add(of_bytes.when(|args| args[0].is_bytewise()));
         registry.add(of_integer);
     };
-    let first_type = |site: &Site| binary_type(site.chars(0));
+    let first_type = |site: &CallSite| binary_type(site.chars(0));
     let invert = |bytes: &[u8]| bytes.iter().map(|byte| !byte).collect::<Vec<_>>();
     overloads(
         Function::strict("~", invert).returns(first_type),
@@ -66,7 +66,7 @@ impl Expr {
     }
 }
 
-fn longest(site: &Site) -> DataType {
+fn longest(site: &CallSite) -> DataType {
     binary_type(site.chars(0).max(site.chars(1)))
 }
 

@@ -6,7 +6,7 @@ use reckon_types::{DataType, DateTime, Decimal, TimeZone, Value};
 use super::{Registry, exactly};
 use crate::build::{Digits, checked_fsp};
 use crate::eval::Cell;
-use crate::function::{Call, Omittable, Parameter, Site, Volatility};
+use crate::function::{Call, CallSite, Omittable, Parameter, Volatility};
 use crate::{Expr, Function, errors};
 
 /// The end of 3001-01-18 in UTC, after which MySQL has no Unix time.
@@ -73,7 +73,7 @@ pub(super) fn register(registry: &mut Registry) {
     );
 }
 
-fn check_fsp(site: &mut Site) -> Result<()> {
+fn check_fsp(site: &mut CallSite) -> Result<()> {
     let name = site.name.to_ascii_lowercase();
     match site.constant_integer(0) {
         Some(fsp) => checked_fsp(fsp.cast_unsigned(), &name).map(drop),
@@ -83,7 +83,7 @@ fn check_fsp(site: &mut Site) -> Result<()> {
 }
 
 /// As in MySQL, only a TIMESTAMP can be cast, and only to UTC.
-fn check_utc(site: &mut Site) -> Result<()> {
+fn check_utc(site: &mut CallSite) -> Result<()> {
     let zone = site.args[1].as_constant().and_then(Value::as_bytes).unwrap_or_default();
     match (&site.args[0].data_type, site.args[0].as_constant()) {
         _ if zone != b"+00:00" && !zone.eq_ignore_ascii_case(b"UTC") => {
@@ -96,12 +96,12 @@ fn check_utc(site: &mut Site) -> Result<()> {
     }
 }
 
-fn requested_fsp(site: &Site) -> u8 {
+fn requested_fsp(site: &CallSite) -> u8 {
     site.constant_integer(0).unwrap_or(0) as u8
 }
 
 /// A decimal, unless the argument is known to have no fraction of a second.
-fn unix_time_type(site: &Site) -> DataType {
+fn unix_time_type(site: &CallSite) -> DataType {
     let scale = site.args[0].fraction_digits();
     if scale == 0 { DataType::BIGINT } else { Digits { whole: 11, scale }.into() }
 }

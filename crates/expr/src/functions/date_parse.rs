@@ -7,7 +7,7 @@ use super::Registry;
 use super::calendar::{date_of_day, full_year};
 use super::date_format::{DAYS, MONTHS};
 use super::weeks::WeekMode;
-use crate::function::{Call, Site, Volatility};
+use crate::function::{Call, CallSite, Volatility};
 use crate::{Function, errors};
 
 pub(super) fn register(registry: &mut Registry) {
@@ -17,7 +17,7 @@ pub(super) fn register(registry: &mut Registry) {
 }
 
 /// What the format has fields for, if it is known before the rows are.
-fn parsed_type(site: &Site) -> DataType {
+fn parsed_type(site: &CallSite) -> DataType {
     let Some(mut format) = site.args[1].as_constant().and_then(Value::as_bytes) else {
         return DataType::DateTime { fsp: 6 };
     };

@@ -8,7 +8,7 @@ use reckon_types::{Class, DataType, DateTime, Value, convert};
 use super::Registry;
 use crate::build::{Derivation, unify};
 use crate::eval::{Cast, Cell};
-use crate::function::{Call, Rest, Site};
+use crate::function::{Call, CallSite, Rest};
 use crate::{CastMode, Expr, Function, common_type, errors};
 
 /// Whether a value that compares so with the best so far takes its place.
@@ -40,7 +40,7 @@ pub(super) fn register(registry: &mut Registry) {
     }
 }
 
-fn unify_args(site: &mut Site) -> Result<()> {
+fn unify_args(site: &mut CallSite) -> Result<()> {
     let operation = site.name.to_ascii_lowercase();
     if site.args.iter().any(|arg| arg.data_type.class() == Class::Bytes) {
         Derivation::of_comparison(&Vec::from_iter(&site.args), &operation)?;

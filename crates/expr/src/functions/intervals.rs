@@ -6,7 +6,7 @@ use reckon_types::{Class, Collation, DataType, DateTime, Decimal, Rounding, Time
 use super::units::{Field, Unit};
 use super::{Registry, exactly};
 use crate::eval::Cell;
-use crate::function::{Call, Parameter, Site, Volatility};
+use crate::function::{Call, CallSite, Parameter, Volatility};
 use crate::{BindOptions, Expr, Function, errors};
 
 pub(super) fn register(registry: &mut Registry) {
@@ -47,7 +47,7 @@ fn by_days(name: &str, mut args: Vec<Expr>, options: &BindOptions) -> Result<Exp
     Expr::call(name, args, options)
 }
 
-fn convert_for_unit(site: &mut Site) -> Result<()> {
+fn convert_for_unit(site: &mut CallSite) -> Result<()> {
     let unit = Unit::of(&site.args[2])?;
     site.convert(1, |amount| match unit.first {
         _ if unit.is_compound() => amount.into_text(Collation::DEFAULT),
@@ -65,14 +65,14 @@ fn convert_for_unit(site: &mut Site) -> Result<()> {
     Ok(())
 }
 
-fn interval_digits(site: &Site) -> u8 {
+fn interval_digits(site: &CallSite) -> u8 {
     match Unit::of(&site.args[2]).map(|unit| unit.last) {
         Ok(Field::Microsecond) => 6,
         _ => site.args[1].data_type.scale().min(6),
     }
 }
 
-fn shifted_type(site: &Site) -> DataType {
+fn shifted_type(site: &CallSite) -> DataType {
     let start = &site.args[0].data_type;
     let unit = Unit::of(&site.args[2]).ok();
     let fsp = start.scale().max(interval_digits(site));

@@ -81,7 +81,7 @@ fn find_in_set(call: &Call, wanted: Text, list: Text) -> i64 {
     let wanted_spaces = spaces(&wanted);
     // Each comparison may read all of what is wanted.
     let items = list.bytes.split(|byte| *byte == b',');
-    place(items.take_while(|_| call.cx.goes_on()), |item| {
+    place(items.take_while(|_| call.cx.should_continue()), |item| {
         spaces(item) == wanted_spaces && list.collation.compare(item, &wanted).is_eq()
     })
 }

@@ -7,7 +7,7 @@ use super::arithmetic::first_is_exact;
 use super::locales::NumberStyle;
 use super::rounding::round_double;
 use super::{Registry, exactly};
-use crate::function::{Call, Omittable, Parameter, Site};
+use crate::function::{Call, CallSite, Omittable, Parameter};
 use crate::{BindOptions, Expr, Function, errors};
 
 pub(super) fn register(registry: &mut Registry) {
@@ -42,7 +42,7 @@ pub(super) fn register(registry: &mut Registry) {
         format.write_text(&rounded.into(), &DataType::Double, &mut plain);
         NumberStyle::of(call, locale).write(&plain)
     };
-    let formatted_type = |site: &Site| site.text(site.chars(0) * 4 / 3 + 32);
+    let formatted_type = |site: &CallSite| site.text(site.chars(0) * 4 / 3 + 32);
     registry.add(Function::strict("FORMAT", exact).when(first_is_exact).returns(formatted_type));
     registry.add(Function::strict("FORMAT", approximate).returns(formatted_type));
 

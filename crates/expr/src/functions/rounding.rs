@@ -5,7 +5,7 @@ use reckon_types::{DataType, Decimal, Rounding, Value};
 use super::Registry;
 use super::arithmetic::{first_is_exact, first_is_integer};
 use crate::build::Digits;
-use crate::function::{Parameter, Site};
+use crate::function::{CallSite, Parameter};
 use crate::{Expr, Function};
 
 pub(super) fn register(registry: &mut Registry) {
@@ -57,7 +57,7 @@ pub(super) fn round_double(number: f64, places: i32, to_whole: fn(f64) -> f64) -
     }
 }
 
-fn whole_type(site: &Site) -> DataType {
+fn whole_type(site: &CallSite) -> DataType {
     let digits = site.args[0].digits();
     match digits.whole + u8::from(digits.scale > 0) {
         ..=17 => DataType::BIGINT,
@@ -66,7 +66,7 @@ fn whole_type(site: &Site) -> DataType {
 }
 
 /// The scale shrinks only if the number of places is known when the call is bound.
-fn rounded_type(site: &Site) -> DataType {
+fn rounded_type(site: &CallSite) -> DataType {
     let Digits { whole, scale } = site.args[0].digits();
     let places = match site.args[1].as_constant() {
         Some(_) => site.constant_integer(1).unwrap_or(0),

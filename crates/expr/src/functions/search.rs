@@ -7,7 +7,7 @@ use reckon_types::{SqlMode, Value};
 
 use super::Registry;
 use crate::build::Derivation;
-use crate::function::{Call, Omittable, Site, Text};
+use crate::function::{Call, CallSite, Omittable, Text};
 use crate::{Expr, Function};
 
 pub(super) fn register(registry: &mut Registry) {
@@ -28,7 +28,7 @@ pub(super) fn register(registry: &mut Registry) {
     );
 }
 
-fn prepare_like(site: &mut Site) -> Result<()> {
+fn prepare_like(site: &mut CallSite) -> Result<()> {
     Derivation::of_comparison(&[&site.args[0], &site.args[1]], "like")?;
     match site.args.get(2) {
         Some(escape) if !escape.is_row_independent() => return Err(wrong_arguments("ESCAPE")),
@@ -54,7 +54,7 @@ fn like(
         Some(escape) if escape.is_empty() => NO_ESCAPE,
         Some(escape) => escape.parse().map_err(|_| wrong_arguments("ESCAPE"))?,
     };
-    Ok(text.collation.like_while(&text, &pattern, escape, &|| call.cx.goes_on()))
+    Ok(text.collation.like_while(&text, &pattern, escape, &|| call.cx.should_continue()))
 }
 
 fn locate(call: &Call, needle: Text, haystack: Text, Omittable(start): Omittable<i64>) -> i64 {
@@ -63,7 +63,7 @@ fn locate(call: &Call, needle: Text, haystack: Text, Omittable(start): Omittable
         return 0;
     }
     let rest = haystack.split(start - 1).1;
-    let found = rest.collation.find_while(&rest, &needle, &|| call.cx.goes_on());
+    let found = rest.collation.find_while(&rest, &needle, &|| call.cx.should_continue());
     found.map_or(0, |offset| start + rest.charset().char_count(&rest[..offset]) as i64)
 }
 

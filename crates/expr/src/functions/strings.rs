@@ -6,7 +6,7 @@ use reckon_types::DataType;
 
 use super::Registry;
 use crate::Function;
-use crate::function::{Call, Omittable, Rest, Site, Text};
+use crate::function::{Call, CallSite, Omittable, Rest, Text};
 
 pub(super) fn register(registry: &mut Registry) {
     registry.add(Function::strict("CONCAT", concat).returns(|site| site.text(total_chars(site))));
@@ -65,12 +65,12 @@ pub(super) fn register(registry: &mut Registry) {
     }
 }
 
-pub(super) fn total_chars(site: &Site) -> u64 {
+pub(super) fn total_chars(site: &CallSite) -> u64 {
     (0..site.args.len()).map(|position| site.chars(position)).sum()
 }
 
 /// The first argument's type, no longer than the argument at `COUNT` says.
-fn cut_to<const COUNT: usize>(site: &Site) -> DataType {
+fn cut_to<const COUNT: usize>(site: &CallSite) -> DataType {
     site.text(site.chars(0).min(site.max_count(COUNT)))
 }
 

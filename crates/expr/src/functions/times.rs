@@ -5,7 +5,7 @@ use reckon_types::{Class, DataType, DateTime, Decimal, Time, Value, convert};
 
 use super::{Registry, exactly};
 use crate::eval::Cell;
-use crate::function::{Call, Parameter, Site, Volatility};
+use crate::function::{Call, CallSite, Parameter, Volatility};
 use crate::{CastTarget, Expr, Function, errors};
 
 const MICROS_PER_SECOND: i64 = 1_000_000;
@@ -46,11 +46,11 @@ pub(super) fn register(registry: &mut Registry) {
         .returns(|site| DataType::Time { fsp: most_fraction_digits(site) }));
 }
 
-fn time_like<const SECONDS: usize>(site: &Site) -> DataType {
+fn time_like<const SECONDS: usize>(site: &CallSite) -> DataType {
     DataType::Time { fsp: site.args[SECONDS].data_type.scale().min(6) }
 }
 
-fn most_fraction_digits(site: &Site) -> u8 {
+fn most_fraction_digits(site: &CallSite) -> u8 {
     site.args.iter().map(Expr::time_fraction_digits).max().unwrap_or(0)
 }
 
@@ -83,12 +83,12 @@ fn make_time(call: &Call, hour: i64, minute: i64, second: Decimal) -> Result<Opt
 
 /// What an argument turns out to be when it is read as a time.
 #[derive(Clone, Copy)]
-pub(super) enum Reading {
+pub(super) enum TimeOrMoment {
     Span(Time),
     Moment(DateTime),
 }
 
-impl Reading {
+impl TimeOrMoment {
     pub(super) fn of(call: &Call, position: usize, cell: Cell) -> Result<Option<Self>> {
         /// The least number that is a date with a time.
         const FIRST_MOMENT: f64 = 1e10;
@@ -109,16 +109,16 @@ impl Reading {
 }
 
 fn add_time(call: &Call, start: Cell, span: Cell, sign: i64) -> Result<Option<Value>> {
-    let Some(start) = Reading::of(call, 0, start)? else { return Ok(None) };
-    let Some(Reading::Span(span)) = Reading::of(call, 1, span)? else { return Ok(None) };
+    let Some(start) = TimeOrMoment::of(call, 0, start)? else { return Ok(None) };
+    let Some(TimeOrMoment::Span(span)) = TimeOrMoment::of(call, 1, span)? else { return Ok(None) };
     let micros = sign * span.micros();
     let fsp = |microsecond| if microsecond == 0 { 0 } else { 6 };
     let (end, shown_as): (Value, _) = match start {
-        Reading::Span(time) => {
+        TimeOrMoment::Span(time) => {
             let end = clamped_span(call, time.micros() + micros)?;
             (end.into(), DataType::Time { fsp: fsp(end.microsecond()) })
         }
-        Reading::Moment(moment) => {
+        TimeOrMoment::Moment(moment) => {
             match DateTime::from_total_micros(moment.total_micros() + micros) {
                 _ if moment.date().is_zero() => return Ok(None),
                 Some(end) if end.year() == 0 => return Ok(None),
@@ -138,15 +138,17 @@ fn difference(call: &Call, end: Cell, start: Cell) -> Result<Option<Time>> {
     let is_dated = call.args.iter().any(|arg| arg.data_type.class() == Class::DateTime);
     let is_moment = |(value, _): (Value, _)| value.class() == Class::DateTime;
     let read = |position: usize, cell| match cell {
-        Cell::Time(time) => Ok(Some(Reading::Span(time))),
+        Cell::Time(time) => Ok(Some(TimeOrMoment::Span(time))),
         _ if is_dated || call.args[position].time_spelled_by(cell).is_some_and(is_moment) => {
-            Ok(call.datetime(position, cell)?.map(Reading::Moment))
+            Ok(call.datetime(position, cell)?.map(TimeOrMoment::Moment))
         }
-        _ => Reading::of(call, position, cell),
+        _ => TimeOrMoment::of(call, position, cell),
     };
     let micros = match (read(0, end)?, read(1, start)?) {
-        (Some(Reading::Span(end)), Some(Reading::Span(start))) => end.micros() - start.micros(),
-        (Some(Reading::Moment(a)), Some(Reading::Moment(b)))
+        (Some(TimeOrMoment::Span(end)), Some(TimeOrMoment::Span(start))) => {
+            end.micros() - start.micros()
+        }
+        (Some(TimeOrMoment::Moment(a)), Some(TimeOrMoment::Moment(b)))
             if call.has_time(0, end) == call.has_time(1, start) && !a.is_zero() && !b.is_zero() =>
         {
             a.total_micros() - b.total_micros()

@@ -4,7 +4,7 @@ use reckon_error::Result;
 use reckon_types::{DateTime, Value, is_leap_year};
 
 use super::Registry;
-use crate::function::{Call, Omittable, Parameter, Site};
+use crate::function::{Call, CallSite, Omittable, Parameter};
 use crate::{Expr, Function};
 
 pub(super) fn register(registry: &mut Registry) {
@@ -24,7 +24,7 @@ pub(super) fn register(registry: &mut Registry) {
     registry.add(Function::strict("YEARWEEK", year_week));
 }
 
-fn pass_default_mode(site: &mut Site) -> Result<()> {
+fn pass_default_mode(site: &mut CallSite) -> Result<()> {
     if site.args.len() == 1 {
         site.args.push(Expr::literal(Value::Int(site.options.default_week_format.into())));
     }

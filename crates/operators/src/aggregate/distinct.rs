@@ -6,18 +6,18 @@ use super::Aggregation;
 use super::first_rows::FirstRows;
 use crate::Operator;
 use crate::keys::KeyColumns;
-use crate::step::Part;
+use crate::step::StepField;
 
 /// Returns each key as soon as it first appears, so that a limit above can stop the input.
 pub(crate) struct Distinct {
     /// `None` once it has been read.
     input: Option<Box<dyn Operator>>,
-    plan: Part<Aggregation>,
+    plan: StepField<Aggregation>,
     first_rows: FirstRows,
 }
 
 impl Distinct {
-    pub(crate) fn new(input: Box<dyn Operator>, plan: Part<Aggregation>) -> Self {
+    pub(crate) fn new(input: Box<dyn Operator>, plan: StepField<Aggregation>) -> Self {
         Self { input: Some(input), plan, first_rows: FirstRows::default() }
     }
 }

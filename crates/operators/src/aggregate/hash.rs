@@ -9,7 +9,7 @@ use super::overflow::{Overflow, Sorted};
 use crate::Operator;
 use crate::keys::KeyColumns;
 use crate::queue::BatchQueue;
-use crate::step::Part;
+use crate::step::StepField;
 
 /// Reads its whole input, and returns a row for each group.
 ///
@@ -18,7 +18,7 @@ use crate::step::Part;
 pub(crate) struct HashAggregate {
     /// `None` once it has been read.
     input: Option<Box<dyn Operator>>,
-    plan: Part<Aggregation>,
+    plan: StepField<Aggregation>,
     table: Table,
     /// Its rows have the input's columns, and then the keys.
     overflow: Option<Box<Overflow>>,
@@ -35,7 +35,7 @@ struct Table {
 }
 
 impl HashAggregate {
-    pub(crate) fn new(input: Box<dyn Operator>, plan: Part<Aggregation>) -> Self {
+    pub(crate) fn new(input: Box<dyn Operator>, plan: StepField<Aggregation>) -> Self {
         Self { input: Some(input), table: Table::new(&plan), plan, overflow: None }
     }
 

@@ -5,18 +5,18 @@ use reckon_types::Batch;
 use super::Aggregation;
 use super::calls::Calls;
 use crate::Operator;
-use crate::step::Part;
+use crate::step::StepField;
 
 /// Aggregates its whole input into one row.
 pub(crate) struct TotalAggregate {
     /// `None` once it has been read.
     input: Option<Box<dyn Operator>>,
-    plan: Part<Aggregation>,
+    plan: StepField<Aggregation>,
     calls: Calls,
 }
 
 impl TotalAggregate {
-    pub(crate) fn new(input: Box<dyn Operator>, plan: Part<Aggregation>) -> Self {
+    pub(crate) fn new(input: Box<dyn Operator>, plan: StepField<Aggregation>) -> Self {
         Self { input: Some(input), calls: Calls::new(&plan), plan }
     }
 }

@@ -11,7 +11,7 @@ use reckon_expr::Context;
 use reckon_types::Batch;
 
 use crate::Operator;
-use crate::step::Part;
+use crate::step::StepField;
 pub use key::SortKey;
 pub(crate) use keyed::Keyed;
 pub(crate) use sorter::Sorter;
@@ -21,12 +21,12 @@ pub(crate) use top_n::TopN;
 pub(crate) struct Sort {
     /// `None` once it has been read.
     input: Option<Box<dyn Operator>>,
-    keys: Part<Vec<SortKey>>,
+    keys: StepField<Vec<SortKey>>,
     sorter: Sorter,
 }
 
 impl Sort {
-    pub(crate) fn new(input: Box<dyn Operator>, keys: Part<Vec<SortKey>>) -> Self {
+    pub(crate) fn new(input: Box<dyn Operator>, keys: StepField<Vec<SortKey>>) -> Self {
         Self { input: Some(input), keys, sorter: Sorter::default() }
     }
 }

@@ -6,8 +6,8 @@ use reckon_types::Batch;
 
 use super::{Keyed, SortKey, Sorter};
 use crate::Operator;
-use crate::limit::Quota;
-use crate::step::Part;
+use crate::limit::RemainingLimit;
+use crate::step::StepField;
 
 /// Returns the first rows in an order, holding at most twice as many and a batch.
 ///
@@ -16,13 +16,17 @@ use crate::step::Part;
 pub(crate) struct TopN {
     /// `None` once it has been read.
     input: Option<Box<dyn Operator>>,
-    keys: Part<Vec<SortKey>>,
-    quota: Quota,
+    keys: StepField<Vec<SortKey>>,
+    quota: RemainingLimit,
     candidates: Sorter,
 }
 
 impl TopN {
-    pub(crate) fn new(input: Box<dyn Operator>, keys: Part<Vec<SortKey>>, quota: Quota) -> Self {
+    pub(crate) fn new(
+        input: Box<dyn Operator>,
+        keys: StepField<Vec<SortKey>>,
+        quota: RemainingLimit,
+    ) -> Self {
         Self { input: Some(input), keys, quota, candidates: Sorter::default() }
     }
 

@@ -8,7 +8,7 @@ use super::evaluate::{Constants, evaluate};
 use super::positions::Begins;
 use super::{Frame, Window};
 use crate::keys::KeyColumns;
-use crate::step::Part;
+use crate::step::StepField;
 use crate::{Operator, Spool};
 
 /// Appends the results of window functions to sorted rows.
@@ -19,7 +19,7 @@ use crate::{Operator, Spool};
 pub(crate) struct Windower {
     /// `None` once it has been read.
     input: Option<Box<dyn Operator>>,
-    plan: Part<Window>,
+    plan: StepField<Window>,
     constants: Vec<Constants>,
     partition_changes: Changes,
     order_changes: Changes,
@@ -47,7 +47,11 @@ struct Computed {
 }
 
 impl Windower {
-    pub(crate) fn new(input: Box<dyn Operator>, plan: Part<Window>, cx: &Context) -> Result<Self> {
+    pub(crate) fn new(
+        input: Box<dyn Operator>,
+        plan: StepField<Window>,
+        cx: &Context,
+    ) -> Result<Self> {
         let constants = plan.calls.iter().map(|call| Constants::resolve(call, &plan.order_by, cx));
         Ok(Self {
             input: Some(input),

@@ -10,7 +10,7 @@ use super::view::invalid_view;
 use crate::columns::{ColumnId, Origin};
 use crate::environment::definer_of;
 use crate::logical::Scan;
-use crate::{Need, Purpose};
+use crate::{Purpose, TableAccess};
 
 impl Binder<'_> {
     /// For a write that names one table. One of several needs SELECT on each, and is asked for the
@@ -65,7 +65,8 @@ impl Binder<'_> {
         let names = views.iter().map(|view| (&view.database, &view.name));
         let names = names.chain([(&scan.table.database, &scan.table.name)]);
         names.enumerate().skip(start).try_for_each(|(depth, (database, table))| {
-            let need = Need { database, table, purpose: Purpose::LockRows, views: &views[..depth] };
+            let need =
+                TableAccess { database, table, purpose: Purpose::LockRows, views: &views[..depth] };
             self.env.authorize(need).map_err(|refusal| match views[start..depth].first() {
                 Some(view) => invalid_view(&view.database, &view.name),
                 None => refusal,
@@ -74,7 +75,7 @@ impl Binder<'_> {
     }
 
     pub(super) fn authorize(&self, database: &str, table: &str, purpose: Purpose) -> Result<()> {
-        self.env.authorize(Need { database, table, purpose, views: &self.views.open })
+        self.env.authorize(TableAccess { database, table, purpose, views: &self.views.open })
     }
 
     /// Inside a view, `CURRENT_USER()` is whoever its privileges belong to.

@@ -93,7 +93,8 @@ impl Binder<'_> {
         let mut order = Vec::new();
         for (key, number) in trailing.order_by.chunks(1).zip(1..) {
             if let ast::Expr::Column(name) = &key[0].expr
-                && let (Some(table), true) = (&name.table, self.scope.enclosing.is_empty())
+                && let Some(table) = &name.table
+                && self.scope.enclosing.is_empty()
             {
                 return Err(errors::table_in_global_order(table));
             }

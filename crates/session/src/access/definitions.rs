@@ -2,7 +2,7 @@
 
 use reckon_error::{Level, Result};
 use reckon_sql::ast::{
-    AccountName, AlterAction, Constraint, CreateView, Ddl, Existing, Privileges as P, TableName,
+    AccountName, AlterAction, Constraint, CreateView, Ddl, ExistingView, Privileges as P, TableName,
 };
 
 use super::check::Check;
@@ -45,12 +45,12 @@ impl Check<'_> {
 
     /// The binder asks for what the query reads.
     fn view(&self, view: &CreateView) -> Result<()> {
-        let replaces = if view.existing == Existing::Refused { P::empty() } else { P::DROP };
+        let replaces = if view.existing == ExistingView::Refused { P::empty() } else { P::DROP };
         self.table(&view.name, P::CREATE_VIEW | replaces)?;
         // ALTER VIEW keeps the definer, whose privileges the new query would get.
         let schema = self.session.schema();
         let old = schema.stored_view(self.database(&view.name.schema)?, &view.name.name);
-        let kept = old.filter(|_| view.existing == Existing::Required).map(|old| &old.definer);
+        let kept = old.filter(|_| view.existing == ExistingView::Required).map(|old| &old.definer);
         let definer = view.definer.as_ref().or(kept).cloned();
         let definer = definer.map(|(user, host)| AccountName { user, host });
         let Some(definer) = definer.filter(|it| *it != self.rights.account) else { return Ok(()) };

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use reckon_accounts::{Accounts, Rights};
 use reckon_catalog::{Schema, Security, system_database};
 use reckon_error::Result;
-use reckon_plan::{Need, Plan, Purpose, invalid_view};
+use reckon_plan::{Plan, Purpose, TableAccess, invalid_view};
 use reckon_sql::ast::{AccountName, Privileges};
 
 use crate::errors;
@@ -15,12 +15,12 @@ pub(crate) fn authorize_table(
     accounts: &Accounts,
     invoker: &Rights,
     schema: &Schema,
-    need: Need,
+    need: TableAccess,
 ) -> Result<()> {
     let name = need.definer().cloned().map(|(user, host)| AccountName { user, host });
     let definer = name.map(|name| accounts.rights_of(&name)).transpose()?;
     let rights = definer.as_ref().unwrap_or(invoker);
-    let Need { database, table, purpose, views } = need;
+    let TableAccess { database, table, purpose, views } = need;
     if views.is_empty() && schema.temporary_table(database, table).is_some() {
         return Ok(());
     }

@@ -63,7 +63,7 @@ impl Ddl {
 #[derive(Clone, Debug, PartialEq)]
 pub struct CreateView {
     pub name: TableName,
-    pub existing: Existing,
+    pub existing: ExistingView,
     /// In upper case.
     pub algorithm: Option<&'static str>,
     /// A user and a host. `None` also for CURRENT_USER.
@@ -77,7 +77,7 @@ pub struct CreateView {
 
 /// What a statement makes of a view that already has the name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Existing {
+pub enum ExistingView {
     Refused,
     Replaced,
     Required,

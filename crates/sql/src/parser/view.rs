@@ -3,7 +3,7 @@
 use reckon_error::Result;
 
 use super::Parser;
-use crate::ast::{CreateView, Ddl, Existing};
+use crate::ast::{CreateView, Ddl, ExistingView};
 use crate::errors;
 use crate::token::Kind::*;
 
@@ -11,9 +11,9 @@ impl Parser<'_> {
     /// What follows CREATE or ALTER.
     pub(super) fn create_view(&mut self, alters: bool) -> Result<Ddl> {
         let existing = match alters {
-            true => Existing::Required,
-            false if self.eat_phrase(&[OR, REPLACE])? => Existing::Replaced,
-            false => Existing::Refused,
+            true => ExistingView::Required,
+            false if self.eat_phrase(&[OR, REPLACE])? => ExistingView::Replaced,
+            false => ExistingView::Refused,
         };
         let algorithm = self.after(ALGORITHM, |p| {
             p.expect(Equal)?;

@@ -32,9 +32,9 @@ pub fn parse(text: &[u8]) -> Parsed<Vec<u8>> {
     parse_while(text, &|| true)
 }
 
-/// As [`parse`], but it fails as soon as `goes_on` is false, which it asks now and then.
-pub fn parse_while(text: &[u8], goes_on: &dyn Fn() -> bool) -> Parsed<Vec<u8>> {
-    let mut parser = Parser { text, at: 0, goes_on, unasked_bytes: 0 };
+/// As [`parse`], but it fails as soon as `should_continue` is false, which it asks now and then.
+pub fn parse_while(text: &[u8], should_continue: &dyn Fn() -> bool) -> Parsed<Vec<u8>> {
+    let mut parser = Parser { text, at: 0, should_continue, unasked_bytes: 0 };
     let mut root = Builder::default();
     if parser.skip_space() == 0 {
         return parser.fail("The document is empty.");
@@ -49,7 +49,7 @@ pub fn parse_while(text: &[u8], goes_on: &dyn Fn() -> bool) -> Parsed<Vec<u8>> {
 struct Parser<'a> {
     text: &'a [u8],
     at: usize,
-    goes_on: &'a dyn Fn() -> bool,
+    should_continue: &'a dyn Fn() -> bool,
     /// A byte counts once for each level that it is copied up through.
     unasked_bytes: usize,
 }
@@ -102,7 +102,7 @@ impl<'a> Parser<'a> {
         self.unasked_bytes += self.at - start;
         if self.unasked_bytes > BYTES_BETWEEN_ASKING {
             self.unasked_bytes = 0;
-            if !(self.goes_on)() {
+            if !(self.should_continue)() {
                 return self.fail("The parse was stopped.");
             }
         }

@@ -15,10 +15,14 @@ impl Json<'_> {
     }
 
     /// A pretty text has a line for each element and member. A long one is cut short as soon as
-    /// `goes_on` is false, which is told its length now and then.
-    pub fn to_text_while(self, is_pretty: bool, goes_on: &dyn Fn(usize) -> bool) -> Vec<u8> {
+    /// `should_continue` is false, which is told its length now and then.
+    pub fn to_text_while(
+        self,
+        is_pretty: bool,
+        should_continue: &dyn Fn(usize) -> bool,
+    ) -> Vec<u8> {
         let mut text = Vec::new();
-        Printer::new(&mut text, goes_on).value(self, is_pretty.then_some(0));
+        Printer::new(&mut text, should_continue).value(self, is_pretty.then_some(0));
         text
     }
 
@@ -48,13 +52,13 @@ impl Json<'_> {
 /// Its methods give `None` once it is stopped.
 struct Printer<'a> {
     out: &'a mut Vec<u8>,
-    goes_on: &'a dyn Fn(usize) -> bool,
+    should_continue: &'a dyn Fn(usize) -> bool,
     asked_at: usize,
 }
 
 impl<'a> Printer<'a> {
-    fn new(out: &'a mut Vec<u8>, goes_on: &'a dyn Fn(usize) -> bool) -> Self {
-        Self { out, goes_on, asked_at: 0 }
+    fn new(out: &'a mut Vec<u8>, should_continue: &'a dyn Fn(usize) -> bool) -> Self {
+        Self { out, should_continue, asked_at: 0 }
     }
 
     fn pace(&mut self) -> Option<()> {
@@ -62,7 +66,7 @@ impl<'a> Printer<'a> {
             return Some(());
         }
         self.asked_at = self.out.len();
-        (self.goes_on)(self.asked_at).then_some(())
+        (self.should_continue)(self.asked_at).then_some(())
     }
 
     /// Without an `indent`, all is on one line.

@@ -239,8 +239,9 @@ pub(crate) fn time_from_text(text: &[u8], rounding: Rounding) -> Result<Parsed<T
 fn looks_like_date_time(text: &[u8]) -> bool {
     let first_word = text.split(u8::is_ascii_whitespace).next().unwrap_or(text);
     let fields = first_word.split(u8::is_ascii_punctuation).filter(|field| !field.is_empty());
-    let goes_on = text[first_word.len()..].trim_ascii().first().is_some_and(u8::is_ascii_digit);
-    split_digits(text).0.len() >= 12 || (text.len() >= 12 && fields.count() == 3 && goes_on)
+    let should_continue =
+        text[first_word.len()..].trim_ascii().first().is_some_and(u8::is_ascii_digit);
+    split_digits(text).0.len() >= 12 || (text.len() >= 12 && fields.count() == 3 && should_continue)
 }
 
 /// Reads `hhmmss`, or takes the time of a number that is a date with a time.

@@ -53,8 +53,9 @@ impl<'a> Call<'a> {
 
     /// A value's text as the call's result: NULL with a warning as soon as it is too long.
     pub(super) fn printed(&self, json: Json, is_pretty: bool) -> Result<Option<Vec<u8>>> {
-        let goes_on = |bytes| bytes <= self.cx.max_string_bytes && self.cx.reserve(bytes).is_ok();
-        let text = json.to_text_while(is_pretty, &goes_on);
+        let should_continue =
+            |bytes| bytes <= self.cx.max_string_bytes && self.cx.reserve(bytes).is_ok();
+        let text = json.to_text_while(is_pretty, &should_continue);
         Ok(self.admit(text.len())?.map(|()| text))
     }
 

@@ -61,7 +61,7 @@ impl<'a> Node<'a> {
             return true;
         }
         found.push(self);
-        (!seen.len().is_multiple_of(STRIDE) || self.cx.goes_on())
+        (!seen.len().is_multiple_of(STRIDE) || self.cx.should_continue())
             && self.children().all(|(_, child)| child.descend(seen, found))
     }
 

@@ -21,7 +21,7 @@ pub use self::errors::null_json_key;
 pub use self::table::{JsonColumn, JsonRows, JsonTable};
 use super::Registry;
 use crate::build::text_type;
-use crate::function::{Call, Output, Site};
+use crate::function::{Call, CallSite, Output};
 use crate::{Expr, Function};
 
 const MANY: usize = usize::MAX;
@@ -64,7 +64,7 @@ fn function<R: Output + 'static>(
 }
 
 /// Makes JSON values of every `STEP`th argument from `FIRST` on.
-fn values<const FIRST: usize, const STEP: usize>(site: &mut Site) -> Result<()> {
+fn values<const FIRST: usize, const STEP: usize>(site: &mut CallSite) -> Result<()> {
     for arg in site.args.iter_mut().skip(FIRST).step_by(STEP) {
         *arg = std::mem::replace(arg, Expr::literal(Value::Null)).into_json()?;
     }
@@ -98,7 +98,7 @@ impl Document {
 }
 
 impl Output for Document {
-    fn default_type(_: &Site) -> DataType {
+    fn default_type(_: &CallSite) -> DataType {
         DataType::Json
     }
 

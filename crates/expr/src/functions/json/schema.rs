@@ -281,7 +281,7 @@ impl<'a> Validator<'a> {
                 self.check_additional(schema, "additionalProperties", key, value)?;
             }
         }
-        let has = |key| self.cx.goes_on() && members.get(key).is_some();
+        let has = |key| self.cx.should_continue() && members.get(key).is_some();
         let has_all = |mut names: Elements<'a>| {
             names.all(|name| if let Json::String(key) = name { has(key) } else { true })
         };

@@ -33,9 +33,9 @@ fn search(call: &Call) -> Result<Option<Document>> {
             return Ok(None);
         }
     }
-    let goes_on = || call.cx.goes_on();
-    let is_like = |text| collation.like_while(text, &pattern, escape, &goes_on);
-    let nodes: Nodes = (nodes.into_iter().take_while(|_| goes_on()))
+    let should_continue = || call.cx.should_continue();
+    let is_like = |text| collation.like_while(text, &pattern, escape, &should_continue);
+    let nodes: Nodes = (nodes.into_iter().take_while(|_| should_continue()))
         .filter(|node| matches!(node.value, Json::String(text) if is_like(text)))
         .take(if wants_all { usize::MAX } else { 1 })
         .collect();

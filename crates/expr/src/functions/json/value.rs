@@ -8,7 +8,7 @@ use reckon_types::{Assign, BlobSize, Class, DataType, SqlMode, Value, convert};
 
 use super::{Registry, errors, function, or_null};
 use crate::eval::Cell;
-use crate::function::{Call, Site, Volatility};
+use crate::function::{Call, CallSite, Volatility};
 use crate::{Context, Expr};
 
 const WANTED: usize = 2;
@@ -21,14 +21,14 @@ pub(super) fn register(registry: &mut Registry) {
     registry.add(json_value.returns(wanted_type).volatility(Volatility::Statement));
 }
 
-fn wanted_type(site: &Site) -> DataType {
+fn wanted_type(site: &CallSite) -> DataType {
     match site.args[WANTED].data_type {
         DataType::String { length: 0, collation, .. } => DataType::text(BlobSize::Long, collation),
         ref other => other.clone(),
     }
 }
 
-fn convert_defaults(site: &mut Site) -> Result<()> {
+fn convert_defaults(site: &mut CallSite) -> Result<()> {
     let to = wanted_type(site);
     for default in [ON_EMPTY + 1, ON_ERROR + 1] {
         let given = &site.args[default];

@@ -20,7 +20,7 @@ use self::compile::{Flags, Program};
 use self::matcher::Matcher;
 use super::Registry;
 use crate::build::Derivation;
-use crate::function::{Call, Omittable, Site, Text};
+use crate::function::{Call, CallSite, Omittable, Text};
 use crate::{Context, Expr, Function, errors};
 
 pub(super) fn register(registry: &mut Registry) {
@@ -34,7 +34,7 @@ pub(super) fn register(registry: &mut Registry) {
     }
 }
 
-fn check_operands(site: &mut Site) -> Result<()> {
+fn check_operands(site: &mut CallSite) -> Result<()> {
     let name = site.name.to_ascii_lowercase();
     let texts = &site.args[..if site.name == "REGEXP_REPLACE" { 3 } else { 2 }];
     let collation = |arg: &Expr| arg.data_type.collation();

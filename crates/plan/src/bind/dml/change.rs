@@ -16,7 +16,7 @@ use crate::bind::clause::Clause;
 use crate::bound::BoundRows;
 use crate::columns::{ColumnId, Origin};
 use crate::logical::{Logical, Scan};
-use crate::{Action, Assignments, Chosen, RowLock, Write, WriteKind};
+use crate::{Action, Assignments, RowLock, RowsToChange, Write, WriteKind};
 
 /// The clauses that choose the rows, after FROM.
 struct RowClauses<'q> {
@@ -153,7 +153,7 @@ impl Binder<'_> {
         clauses: RowClauses,
         changed: &[ChangedTable],
         layout: Vec<ColumnId>,
-    ) -> Result<(Chosen<BoundRows>, Targets)> {
+    ) -> Result<(RowsToChange<BoundRows>, Targets)> {
         let mut outputs = Vec::new();
         let mut locks = Vec::new();
         let wait = ast::LockWait::Wait;
@@ -198,7 +198,7 @@ impl Binder<'_> {
         let plan = plan.sort(order).limit(limit).lock(locks);
         let needs_key = self.settings.safe_updates && clauses.limit.is_none();
         let source = BoundRows { needs_key, ..BoundRows::new(plan, outputs, &self.columns) };
-        Ok((Chosen { source, tables, is_join }, targets))
+        Ok((RowsToChange { source, tables, is_join }, targets))
     }
 
     /// Makes the scan yield its columns as they are stored. Returns their ids.

@@ -210,7 +210,8 @@ impl Graph {
             let values = known.reduce(f64::max).unwrap_or(fewer_rows).max(1.0);
             match spreads.iter_mut().find(|(reads, ..)| *reads == other.reads) {
                 Some((_, product, most)) => {
-                    (*product, *most) = (*product * values, most.max(values))
+                    *product *= values;
+                    *most = most.max(values);
                 }
                 None => spreads.push((other.reads, values, fewer_rows.max(values))),
             }
