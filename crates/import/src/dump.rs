@@ -8,7 +8,7 @@ use mysql::{Conn, LocalInfileHandler};
 
 use crate::report::{Report, client_error, counted, excerpt};
 use crate::source::InputFile;
-use crate::statements::{Statement, Statements};
+use crate::statements::{DumpReader, DumpStatement};
 
 const SHOWN_WARNINGS: usize = 10;
 const CUT_SHORT: &str = "the dump is cut short: it lacks the comment that mysqldump ends with";
@@ -46,9 +46,9 @@ pub(crate) fn run(source: &InputFile, mut connection: Conn) -> Result<Report> {
 
 impl Restore {
     fn run_all(&mut self, source: &InputFile) -> Result<()> {
-        let mut statements = Statements::new(source.read(Some("importing"))?);
+        let mut statements = DumpReader::new(source.read(Some("importing"))?);
         while let Some(statement) = statements.next(!self.connection.no_backslash_escape())? {
-            let Statement { line, bytes, is_delimited, .. } = &statement;
+            let DumpStatement { line, bytes, is_delimited, .. } = &statement;
             ensure!(*is_delimited || !statements.awaits_end, "line {line}: {CUT_SHORT}");
             self.run_one(&statement).with_context(|| {
                 let start = String::from_utf8_lossy(&bytes[..bytes.len().min(200)]);
@@ -61,7 +61,7 @@ impl Restore {
         probe.map_err(|_| anyhow!("the dump ends inside a transaction, which is rolled back"))
     }
 
-    fn run_one(&mut self, statement: &Statement) -> Result<()> {
+    fn run_one(&mut self, statement: &DumpStatement) -> Result<()> {
         let respelled;
         let sql = match str::from_utf8(&statement.bytes) {
             Ok(sql) => sql,

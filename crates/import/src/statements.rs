@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use crate::records::unescape;
 use crate::source::{Reader, Scanner};
 
-pub(crate) struct Statements {
+pub(crate) struct DumpReader {
     input: Scanner<Reader>,
     delimiter: Vec<u8>,
     /// The file began with mysqldump's first comment, and its last has not come.
@@ -16,7 +16,7 @@ pub(crate) struct Statements {
 }
 
 #[derive(Default)]
-pub(crate) struct Statement {
+pub(crate) struct DumpStatement {
     pub(crate) line: u64,
     pub(crate) bytes: Vec<u8>,
     pub(crate) is_delimited: bool,
@@ -25,14 +25,14 @@ pub(crate) struct Statement {
     has_escapes: bool,
 }
 
-impl Statements {
+impl DumpReader {
     pub(crate) fn new(reader: Reader) -> Self {
         Self { input: Scanner::new(reader), delimiter: b";".into(), awaits_end: false }
     }
 
     /// `has_escapes` is false under `NO_BACKSLASH_ESCAPES`.
-    pub(crate) fn next(&mut self, has_escapes: bool) -> Result<Option<Statement>> {
-        let mut statement = Statement { has_escapes, ..Statement::default() };
+    pub(crate) fn next(&mut self, has_escapes: bool) -> Result<Option<DumpStatement>> {
+        let mut statement = DumpStatement { has_escapes, ..DumpStatement::default() };
         // A delimiter counts only if all of it comes after the last quote or comment.
         let mut plain_from = 0;
         loop {
@@ -42,7 +42,8 @@ impl Statements {
             let Some(byte) = self.input.next()? else {
                 return Ok(Some(statement).filter(|it| !it.bytes.is_empty()));
             };
-            let (start, ahead) = (statement.bytes.len(), self.input.peek()?);
+            let start = statement.bytes.len();
+            let ahead = self.input.peek()?;
             let is_space = ahead.is_none_or(|byte| byte.is_ascii_whitespace());
             let text = &mut statement.bytes;
             text.push(byte);
@@ -68,7 +69,7 @@ impl Statements {
             } else if text[plain_from..].ends_with(&self.delimiter) {
                 text.truncate(text.len() - self.delimiter.len());
                 if !text.is_empty() {
-                    return Ok(Some(Statement { is_delimited: true, ..statement }));
+                    return Ok(Some(DumpStatement { is_delimited: true, ..statement }));
                 }
             } else if start == 0 && byte.is_ascii_whitespace() {
                 text.clear();
@@ -105,7 +106,8 @@ impl Statements {
     }
 
     fn block_comment(&mut self, text: &mut Vec<u8>) -> Result<()> {
-        let (line, start) = (self.input.line, text.len());
+        let line = self.input.line;
+        let start = text.len();
         while !text[start..].ends_with(b"*/") {
             match self.input.next()? {
                 Some(byte) => text.push(byte),
@@ -116,11 +118,12 @@ impl Statements {
     }
 }
 
-impl Statement {
+impl DumpStatement {
     /// The client library sends only UTF-8, and a dump holds raw bytes in its strings. Those strings
     /// go in hexadecimal, after `introducer` unless they have their own.
     pub(crate) fn with_hexadecimal(&self, introducer: &str) -> Option<String> {
-        let (mut text, mut copied) = (String::new(), 0);
+        let mut text = String::new();
+        let mut copied = 0;
         for string in &self.strings {
             let [quote, inner @ .., _] = &self.bytes[string.clone()] else { continue };
             if str::from_utf8(inner).is_ok() {
@@ -153,7 +156,7 @@ mod tests {
     use super::*;
 
     fn split(dump: &'static [u8]) -> Vec<(u64, String)> {
-        let mut statements = Statements::new(Box::new(dump));
+        let mut statements = DumpReader::new(Box::new(dump));
         let all = std::iter::from_fn(|| statements.next(true).unwrap());
         all.map(|it| (it.line, it.with_hexadecimal("_latin1").unwrap())).collect()
     }

@@ -8,11 +8,11 @@ use reckon_catalog::Catalog;
 use reckon_check::Checker;
 use reckon_store::StoppedStore;
 
-use crate::serve::plainly;
+use crate::errors::without_number;
 
 /// Goes on after a fault, to report all that it can.
 pub(crate) fn check(data_dir: &Path) -> Result<()> {
-    let store = StoppedStore::open(data_dir).map_err(plainly)?;
+    let store = StoppedStore::open(data_dir).map_err(without_number)?;
     let mut out = stdout().lock();
     let mut faults = 0;
     let files = store.check_files();
@@ -21,7 +21,7 @@ pub(crate) fn check(data_dir: &Path) -> Result<()> {
         writeln!(out, "{error}")?;
     }
     let snapshot = store.snapshot();
-    let schema = Catalog::stored_schema(snapshot).map_err(plainly)?;
+    let schema = Catalog::stored_schema(snapshot).map_err(without_number)?;
     for table in schema.tables() {
         let name = format!("{}.{}", table.database, table.name);
         let found = match (Checker { snapshot, table, on_read: &|_| Ok(()) }).check() {

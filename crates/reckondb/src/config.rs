@@ -9,7 +9,7 @@ use reckon_cluster::StoreUrl;
 use serde::{Deserialize, Deserializer, de};
 use tracing::level_filters::LevelFilter;
 
-use crate::serve::plainly;
+use crate::errors::without_number;
 
 #[derive(clap::Args, Deserialize, Default)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -118,11 +118,11 @@ impl Options {
             None => Self::default(),
         };
         let host = self.host.or(file.host).unwrap_or_else(|| "127.0.0.1".into());
-        let (peer_host, peer_port) =
-            (self.peer_host.or(file.peer_host), self.peer_port.or(file.peer_port));
+        let peer_host = self.peer_host.or(file.peer_host);
+        let peer_port = self.peer_port.or(file.peer_port);
         let cluster = match self.store.or(file.store) {
             Some(url) => Some(ClusterConfig {
-                url: StoreUrl::parse(&url).map_err(plainly)?,
+                url: StoreUrl::parse(&url).map_err(without_number)?,
                 peer_host: peer_host.unwrap_or_else(|| host.clone()),
                 peer_port: peer_port.unwrap_or(4001),
                 merges_analyze: self.merge_analyze.or(file.merge_analyze).unwrap_or(true),
@@ -164,8 +164,8 @@ impl Options {
         // The parser's own report quotes the line, which may hold the store's password.
         let by_line = |error: toml::de::Error| {
             let before = error.span().and_then(|it| text.get(..it.start)).unwrap_or_default();
-            let (line, start) =
-                (before.split('\n').count(), before.rfind('\n').map_or(0, |it| it + 1));
+            let line = before.split('\n').count();
+            let start = before.rfind('\n').map_or(0, |it| it + 1);
             let quoted = text[start..].lines().next().filter(|it| !it.contains(['@', '?']));
             let reason =
                 if quoted.is_some() { error.message().trim() } else { "it cannot be read" };

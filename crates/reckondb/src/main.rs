@@ -6,6 +6,7 @@ mod config;
 mod connect;
 mod database;
 mod demo;
+mod errors;
 mod hang_ups;
 mod import;
 mod keys;

@@ -12,7 +12,7 @@ use reckon_store::{
     Direction, Entries, KeyRange, ReadLimit, Scanned, Snapshot, StoppedStore, Store, WriteBatch,
 };
 
-use crate::serve::plainly;
+use crate::errors::without_number;
 use crate::storage;
 
 /// Of one commit.
@@ -31,15 +31,15 @@ pub(crate) struct Options {
 }
 
 pub(crate) fn migrate(Options { data_dir, store: url }: &Options) -> Result<()> {
-    let folder = StoppedStore::open(data_dir).map_err(plainly)?;
+    let folder = StoppedStore::open(data_dir).map_err(without_number)?;
     let source = folder.snapshot();
-    let tables = Catalog::stored_schema(source).map_err(plainly)?.tables().count();
+    let tables = Catalog::stored_schema(source).map_err(without_number)?.tables().count();
     let (url, cluster) = storage::join_alone(url)?;
     let target = &*cluster.store();
     let is_empty = page_of(&*latest(target)?, &KeyRange::all(), ReadLimit::keys(1))?.0.is_empty();
-    let was_begun = cluster.is_half_filled().map_err(plainly)?;
+    let was_begun = cluster.is_half_filled().map_err(without_number)?;
     ensure!(is_empty || was_begun, "{url} has data already; name a database that no node has used");
-    cluster.set_half_filled(true).map_err(plainly)?;
+    cluster.set_half_filled(true).map_err(without_number)?;
     if !is_empty {
         eprintln!("Deleting what an earlier run left");
         clear(target)?;
@@ -64,7 +64,7 @@ pub(crate) fn migrate(Options { data_dir, store: url }: &Options) -> Result<()> 
         );
         Ok(())
     })?;
-    cluster.set_half_filled(false).map_err(plainly)?;
+    cluster.set_half_filled(false).map_err(without_number)?;
     println!(
         "{url} has a verified copy; tables: {tables}, keys: {}, size: {}",
         HumanCount(keys),
@@ -75,11 +75,11 @@ pub(crate) fn migrate(Options { data_dir, store: url }: &Options) -> Result<()> 
 
 /// Each read takes a new one, since MongoDB keeps a snapshot for only some minutes.
 fn latest(store: &dyn Store) -> Result<std::sync::Arc<dyn Snapshot>> {
-    store.snapshot().map_err(plainly)
+    store.snapshot().map_err(without_number)
 }
 
 fn commit(store: &dyn Store, batch: WriteBatch) -> Result<()> {
-    store.commit(batch).map(drop).map_err(|error| plainly(error.into()))
+    store.commit(batch).map(drop).map_err(|error| without_number(error.into()))
 }
 
 /// The first entries of `range`, and the part of it that they are all of.
@@ -90,7 +90,8 @@ fn page_of(
 ) -> Result<(Entries, KeyRange)> {
     let mut page = Entries::new();
     let mut covered = range.clone();
-    let scanned = snapshot.scan(range, Direction::Forward, limit, &mut page).map_err(plainly)?;
+    let scanned =
+        snapshot.scan(range, Direction::Forward, limit, &mut page).map_err(without_number)?;
     if let (Scanned::Paused, Some((last, _))) = (scanned, page.last()) {
         covered.end = reckon_store::Key::from(last).successor();
     }

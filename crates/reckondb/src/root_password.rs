@@ -11,7 +11,7 @@ use anyhow::{Context, Result, bail, ensure};
 use reckon_accounts::Accounts;
 use reckon_store::Store;
 
-use crate::serve::plainly;
+use crate::errors::without_number;
 use crate::storage;
 
 /// There is no flag for it, since any user of the machine can read a command line.
@@ -25,7 +25,7 @@ fn from_variable() -> Option<Vec<u8>> {
 pub(crate) fn apply_variable(accounts: &Accounts) -> Result<()> {
     match from_variable() {
         Some(password) if accounts.root_is_open() => {
-            accounts.reset_root(&password, true).map_err(plainly)
+            accounts.reset_root(&password, true).map_err(without_number)
         }
         _ => Ok(()),
     }
@@ -56,13 +56,13 @@ pub(crate) fn reset(data_dir: &Path, url: Option<&str>) -> Result<()> {
         "{} is not a data folder; name one with --data-dir",
         data_dir.display()
     );
-    reset_in(storage::open_store(data_dir, None).map_err(plainly)?.0)
+    reset_in(storage::open_store(data_dir, None).map_err(without_number)?.0)
 }
 
 fn reset_in(store: Arc<dyn Store>) -> Result<()> {
     let password = from_variable().map_or_else(ask, Ok)?;
     ensure!(!password.is_empty(), "the password is empty, and nothing was changed");
-    Accounts::open(store).and_then(|it| it.reset_root(&password, false)).map_err(plainly)?;
+    Accounts::open(store).and_then(|it| it.reset_root(&password, false)).map_err(without_number)?;
     println!("root has a new password");
     Ok(())
 }

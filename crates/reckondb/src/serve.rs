@@ -20,6 +20,7 @@ use signal_hook::iterator::Signals;
 use crate::backend::Backend;
 use crate::config::Config;
 use crate::database::Database;
+use crate::errors::without_number;
 use crate::hang_ups::{HangUpWatcher, Sockets};
 use crate::keys::{self, RsaKey};
 use crate::root_password;
@@ -39,7 +40,8 @@ pub(crate) fn serve(config: Config) -> Result<()> {
     let Storage { store, column_cache_bytes, cluster } = Storage::open(&config)?;
     let temp_dir = config.temp_dir.clone().unwrap_or_else(|| data_dir.clone());
     storage::prepare_temp_dir(&temp_dir)?;
-    let (listener, status) = listen(&config, &*Accounts::open(store.clone()).map_err(plainly)?)?;
+    let (listener, status) =
+        listen(&config, &*Accounts::open(store.clone()).map_err(without_number)?)?;
     let tls = keys::tls(config.tls_files, &data_dir, config.advertise_host.as_deref())?;
     let address = listener.local_addr();
     let status_address = status.local_addr();
@@ -70,8 +72,8 @@ pub(crate) fn serve(config: Config) -> Result<()> {
             }
         }),
     };
-    let server = Server::open(options).map_err(plainly)?;
-    cluster.iter().try_for_each(|cluster| cluster.announce(&instance)).map_err(plainly)?;
+    let server = Server::open(options).map_err(without_number)?;
+    cluster.iter().try_for_each(|cluster| cluster.announce(&instance)).map_err(without_number)?;
     let sockets = Sockets::default();
     let hang_ups = HangUpWatcher::start(server.clone(), sockets.clone())?;
     let status = status.serve(StatusOptions {
@@ -104,7 +106,7 @@ pub(crate) fn serve(config: Config) -> Result<()> {
     hang_ups.stop();
     connections.shut_down(GRACE);
     status.stop();
-    server.stop().map_err(plainly)
+    server.stop().map_err(without_number)
 }
 
 fn make_backup_dir(path: &Path) -> Result<PathBuf> {
@@ -130,9 +132,4 @@ fn listen(config: &Config, accounts: &Accounts) -> Result<(Listener, StatusServe
         StatusServer::bind(*status_addresses.first().context("--status-host has no address")?)
             .map_err(|error| anyhow!("{error}; choose another with --status-port"))?;
     Ok((listener, status))
-}
-
-/// An operator has no use for the number that a client would get.
-pub(crate) fn plainly(error: reckon_error::Error) -> anyhow::Error {
-    anyhow!("{}", error.message())
 }

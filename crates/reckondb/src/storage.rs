@@ -14,7 +14,7 @@ use reckon_meter::machine_memory_bytes;
 use reckon_store::{EmbeddedOptions, EmbeddedStore, Store};
 
 use crate::config::{ClusterConfig, Config};
-use crate::serve::plainly;
+use crate::errors::without_number;
 
 const LARGEST_DEFAULT_CACHE_BYTES: u64 = 8 << 30;
 
@@ -60,7 +60,7 @@ impl Storage {
         let Config { data_dir, cache_bytes, advertise_host, .. } = config;
         let Some(ClusterConfig { url, peer_host, peer_port, .. }) = &config.cluster else {
             let (store, column_cache_bytes) =
-                open_store(data_dir, *cache_bytes).map_err(plainly)?;
+                open_store(data_dir, *cache_bytes).map_err(without_number)?;
             return Ok(Self { store, column_cache_bytes, cluster: None });
         };
         let made = DirBuilder::new().recursive(true).mode(0o700).create(data_dir);
@@ -70,10 +70,10 @@ impl Storage {
         })?;
         let cluster = join_cluster(url, listener, advertise_host.as_deref())?;
         ensure!(
-            !cluster.is_half_filled().map_err(plainly)?,
+            !cluster.is_half_filled().map_err(without_number)?,
             "a copy into {url} has not finished; run `reckondb migrate` to its end first"
         );
-        let limit = reckon_session::stored_memory_limit(cluster.store()).map_err(plainly)?;
+        let limit = reckon_session::stored_memory_limit(cluster.store()).map_err(without_number)?;
         let column_cache_bytes = cache_bytes.unwrap_or_else(|| cache_under(limit));
         Ok(Self { store: cluster.store(), column_cache_bytes, cluster: Some(cluster) })
     }
@@ -81,7 +81,7 @@ impl Storage {
 
 /// For a command that needs a cluster to itself.
 pub(crate) fn join_alone(url: &str) -> anyhow::Result<(StoreUrl, Cluster)> {
-    let url = StoreUrl::parse(url).map_err(plainly)?;
+    let url = StoreUrl::parse(url).map_err(without_number)?;
     let cluster = join_cluster(&url, TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?, None)?;
     let others = cluster.running_peers();
     ensure!(others.is_empty(), "stop the nodes of {url} first; these run: {}", others.join(", "));
@@ -95,7 +95,8 @@ fn join_cluster(
 ) -> anyhow::Result<Cluster> {
     let url = url.clone();
     let address = reachable(listener.local_addr()?, advertised)?;
-    Cluster::join(JoinOptions { url, listener, address, family: keys::family }).map_err(plainly)
+    Cluster::join(JoinOptions { url, listener, address, family: keys::family })
+        .map_err(without_number)
 }
 
 /// How other machines name a port that this node listens on.
