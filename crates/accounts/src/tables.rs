@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use reckon_catalog::{SystemTable, SystemTableBuilder};
+use reckon_catalog::{SeenBy, SystemTable, SystemTableBuilder};
 use reckon_sql::ast::{AccountName, Privileges};
 use reckon_types::DataType;
 
@@ -14,6 +14,9 @@ use crate::show::sentence_case;
 
 const MYSQL: &str = "mysql";
 const INFORMATION_SCHEMA: &str = "information_schema";
+/// A hidden column. Unlike a name, the number does not pass to an account that is created later.
+const SERIAL: &str = "SERIAL";
+const OWN_ACCOUNT: SeenBy = SeenBy::Account { serial: SERIAL };
 
 /// A table whose rows are each an account and something of it.
 type Builder<T> = SystemTableBuilder<(Arc<Account>, T)>;
@@ -37,12 +40,13 @@ impl Accounts {
     /// Each with its database.
     pub fn tables(self: &Arc<Self>) -> Vec<(&'static str, Arc<SystemTable>)> {
         let mysql = self.grant_tables().map(|table| (MYSQL, table));
-        let standard = self.standard_tables(None).map(|table| (INFORMATION_SCHEMA, table));
+        let standard = self.standard_tables().map(|table| (INFORMATION_SCHEMA, table));
         mysql.into_iter().chain(standard).collect()
     }
 
     fn grant_tables(self: &Arc<Self>) -> [Arc<SystemTable>; 6] {
-        let entries = |name, level| self.table(name, None, move |it| entries(it, level));
+        let entries =
+            |name, level| self.table(name, SeenBy::AllReaders, move |it| entries(it, level));
         let with_names = |name, level| {
             entries(name, level)
                 .column("Host", |(it, _)| it.name.host.clone())
@@ -64,29 +68,38 @@ impl Accounts {
                 })
                 .column("Column_priv", |_| "")
                 .finish(),
-            with_account(self.table("global_grants", None, dynamic), ["USER", "HOST"], user_first)
-                .column("PRIV", |(_, one): &(_, Privileges)| one.names().concat())
-                .column("WITH_GRANT_OPTION", |(it, one)| y_or_n(it.grants.grantable.contains(*one)))
-                .finish(),
-            self.table("role_edges", None, |it| it.roles.clone().into_iter().collect())
-                .column("FROM_HOST", |(_, (role, _))| role.host.clone())
-                .column("FROM_USER", |(_, (role, _))| role.user.clone())
-                .column("TO_HOST", |(it, _)| it.name.host.clone())
-                .column("TO_USER", |(it, _)| it.name.user.clone())
-                .column("WITH_ADMIN_OPTION", |(_, (_, admin))| y_or_n(*admin))
-                .finish(),
-            with_account(self.table("default_roles", None, defaults), ["HOST", "USER"], host_first)
-                .column("DEFAULT_ROLE_HOST", |(_, role): &(_, AccountName)| role.host.clone())
-                .column("DEFAULT_ROLE_USER", |(_, role)| role.user.clone())
-                .finish(),
+            with_account(
+                self.table("global_grants", SeenBy::AllReaders, dynamic),
+                ["USER", "HOST"],
+                user_first,
+            )
+            .column("PRIV", |(_, one): &(_, Privileges)| one.names().concat())
+            .column("WITH_GRANT_OPTION", |(it, one)| y_or_n(it.grants.grantable.contains(*one)))
+            .finish(),
+            self.table("role_edges", SeenBy::AllReaders, |it| {
+                it.roles.clone().into_iter().collect()
+            })
+            .column("FROM_HOST", |(_, (role, _))| role.host.clone())
+            .column("FROM_USER", |(_, (role, _))| role.user.clone())
+            .column("TO_HOST", |(it, _)| it.name.host.clone())
+            .column("TO_USER", |(it, _)| it.name.user.clone())
+            .column("WITH_ADMIN_OPTION", |(_, (_, admin))| y_or_n(*admin))
+            .finish(),
+            with_account(
+                self.table("default_roles", SeenBy::AllReaders, defaults),
+                ["HOST", "USER"],
+                host_first,
+            )
+            .column("DEFAULT_ROLE_HOST", |(_, role): &(_, AccountName)| role.host.clone())
+            .column("DEFAULT_ROLE_USER", |(_, role)| role.user.clone())
+            .finish(),
         ]
     }
 
-    /// Of every account, or of `only` one.
-    fn standard_tables(self: &Arc<Self>, only: Option<u64>) -> [Arc<SystemTable>; 5] {
+    fn standard_tables(self: &Arc<Self>) -> [Arc<SystemTable>; 5] {
         let privileges = |name, level, rows: fn(&Account, Level) -> Vec<_>| {
             let mut table = self
-                .table(name, only, move |it| rows(it, level))
+                .table(name, OWN_ACCOUNT, move |it| rows(it, level))
                 .column("GRANTEE", |(it, _): &(_, (ObjectGrant, String, bool))| quoted(&it.name))
                 .column("TABLE_CATALOG", |_| "def");
             if level != Level::Server {
@@ -106,7 +119,7 @@ impl Accounts {
                 )
                 .finish()
         };
-        let users = self.table("USER_ATTRIBUTES", only, |_| vec![()]);
+        let users = self.table("USER_ATTRIBUTES", OWN_ACCOUNT, |_| vec![()]);
         [
             privileges("USER_PRIVILEGES", Level::Server, single_privileges),
             privileges("SCHEMA_PRIVILEGES", Level::Database, single_privileges),
@@ -121,25 +134,24 @@ impl Accounts {
     fn table<T: Send + 'static>(
         self: &Arc<Self>,
         name: &str,
-        only: Option<u64>,
+        seen_by: SeenBy,
         parts: impl Fn(&Account) -> Vec<T> + Send + Sync + 'static,
     ) -> Builder<T> {
         let accounts = self.clone();
-        SystemTable::build(name, move || {
+        SystemTable::build(name, seen_by, move || {
             let directory = accounts.current.load();
-            let shown =
-                directory.accounts.values().filter(|it| only.is_none_or(|own| own == it.serial));
-            let rows = shown.flat_map(|it| parts(it).into_iter().map(|part| (it.clone(), part)));
+            let rows = directory
+                .accounts
+                .values()
+                .flat_map(|it| parts(it).into_iter().map(|part| (it.clone(), part)));
             Ok(rows.collect::<Vec<_>>())
         })
+        .hidden_column(SERIAL, |(it, _)| it.serial)
     }
 
-    /// A table of `information_schema` about accounts, with the rows that the session may see: its
-    /// own, unless it may read `mysql.user`. `None` if there is no such table.
-    pub fn table_for(self: &Arc<Self>, rights: &Rights, name: &str) -> Option<Arc<SystemTable>> {
-        let sees_all = rights.on_table(MYSQL, "user").contains(Privileges::SELECT);
-        let own = rights.own_account(&self.current.load()).map_or(0, |own| own.serial);
-        self.standard_tables((!sees_all).then_some(own)).into_iter().find(|it| it.name() == name)
+    /// What [`SeenBy::Account`] goes by. `None` if the session's account is gone.
+    pub fn own_serial(&self, rights: &Rights) -> Option<u64> {
+        rights.own_account(&self.current.load()).map(|own| own.serial)
     }
 }
 

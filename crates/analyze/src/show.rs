@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use reckon_catalog::{SystemTable, SystemTableBuilder, Table};
+use reckon_catalog::{SeenBy, SystemTable, SystemTableBuilder, Table, TableRight};
 use reckon_sql::ast::ShowKind;
 use reckon_stats::{Distribution, Subject};
 use reckon_types::DataType;
@@ -13,6 +13,10 @@ use crate::counts::RowCounts;
 
 /// A column or an index, and the number of one of its buckets or top values.
 type Item = (Arc<Table>, (Arc<Distribution>, usize));
+
+/// Statistics hold values from the tables.
+const SEEN_BY: SeenBy =
+    SeenBy::TableUsers { database: "Db_name", table: "Table_name", needs: TableRight::Select };
 
 impl Statistics {
     /// `None` for a kind that is not about statistics. `instance` is this server's address.
@@ -60,7 +64,8 @@ impl Statistics {
     }
 
     fn status(&self, instance: String) -> Arc<SystemTable> {
-        SystemTable::of(self.jobs.newest_first())
+        let jobs = self.jobs.newest_first();
+        SystemTable::build("", SeenBy::table_users(TableRight::Select), move || Ok(jobs.clone()))
             .column("Table_schema", |job| job.database.clone())
             .column("Table_name", |job| job.table.clone())
             .column("Partition_name", |_| "")
@@ -84,9 +89,8 @@ impl Statistics {
         let counts = |table: &Arc<Table>| {
             Some((table.clone(), self.inspect(table.storage(), |it| it.counter.counts)?))
         };
-        with_table_names(SystemTable::of(
-            self.catalog.schema().tables().filter_map(counts).collect(),
-        ))
+        let rows: Vec<_> = self.catalog.schema().tables().filter_map(counts).collect();
+        with_table_names(SystemTable::build("", SEEN_BY, move || Ok(rows.clone())))
     }
 
     /// A table with `count` rows for each column and index. They are made as they are read.
@@ -99,7 +103,7 @@ impl Statistics {
         let items = move |(table, it): (Arc<Table>, Arc<Distribution>)| {
             (0..count(&it)).map(move |at| (table.clone(), (it.clone(), at)))
         };
-        with_table_names(SystemTable::build("", move || {
+        with_table_names(SystemTable::build("", SEEN_BY, move || {
             Ok(subjects.clone().into_iter().flat_map(items))
         }))
         .column("Column_name", |(table, (it, _))| name(table, it.subject))

@@ -15,6 +15,7 @@ mod names;
 mod reclaim;
 mod references;
 mod schema;
+mod seen_by;
 mod stored;
 mod system_table;
 mod table;
@@ -31,6 +32,7 @@ pub use mirror::{Change, Mirror};
 pub use names::{SYSTEM_DATABASES, database_name, resolve_collation, system_database};
 pub use reckon_store::{Counter, for_each_page};
 pub use schema::{Database, Schema, TemporaryTables};
+pub use seen_by::{GroupRight, SeenBy, TableRight};
 pub use system_table::{Batches, Cell, SystemTable, SystemTableBuilder};
 pub use table::{
     Column, ColumnDefault, Generated, Index, IndexId, IndexKind, KeyPart, Spelling, StorageId,

@@ -6,6 +6,8 @@ use std::sync::Arc;
 use reckon_error::Result;
 use reckon_types::{Batch, Column, DataType, TimeZone, Value};
 
+use crate::seen_by::SeenBy;
+
 /// Rows may hold long texts, so their batches are short.
 const BATCH_ROWS: usize = 256;
 
@@ -20,8 +22,8 @@ type Read = dyn Fn(&[usize], &TimeZone, Filters) -> Result<Batches> + Send + Syn
 /// A table of `information_schema` and the like, or the result of a SHOW statement.
 ///
 /// ```
-/// # use reckon_catalog::SystemTable;
-/// let table = SystemTable::build("SQUARES", || Ok(1..4_u64))
+/// # use reckon_catalog::{SeenBy, SystemTable};
+/// let table = SystemTable::build("SQUARES", SeenBy::AllReaders, || Ok(1..4_u64))
 ///     .column("N", |n| *n)
 ///     .column("SQUARE", |n| n * n)
 ///     .finish();
@@ -30,6 +32,7 @@ type Read = dyn Fn(&[usize], &TimeZone, Filters) -> Result<Batches> + Send + Syn
 #[derive(Clone)]
 pub struct SystemTable {
     name: String,
+    seen_by: SeenBy,
     columns: Vec<(String, DataType)>,
     /// These come after the columns, and only [`Self::filtered`] reads them.
     hidden: Vec<String>,
@@ -39,6 +42,7 @@ pub struct SystemTable {
 
 pub struct SystemTableBuilder<Row> {
     name: String,
+    seen_by: SeenBy,
     rows: Box<dyn Fn() -> Result<Rows<Row>> + Send + Sync>,
     columns: Vec<(String, DataType, Getter<Row>)>,
     hidden: Vec<(String, DataType, Getter<Row>)>,
@@ -48,22 +52,33 @@ impl SystemTable {
     /// `rows` is called for each read, and may yield its rows lazily.
     pub fn build<I>(
         name: impl Into<String>,
+        seen_by: SeenBy,
         rows: impl Fn() -> Result<I> + Send + Sync + 'static,
     ) -> SystemTableBuilder<I::Item>
     where
         I: IntoIterator<IntoIter: Send + 'static>,
     {
         let rows = Box::new(move || Ok(Box::new(rows()?.into_iter()) as Rows<_>));
-        SystemTableBuilder { name: name.into(), rows, columns: Vec::new(), hidden: Vec::new() }
+        SystemTableBuilder {
+            name: name.into(),
+            seen_by,
+            rows,
+            columns: Vec::new(),
+            hidden: Vec::new(),
+        }
     }
 
-    /// A table of rows that are already at hand.
+    /// The result of a statement that has passed its own check, so that its sender sees every row.
     pub fn of<Row: Clone + Send + Sync + 'static>(rows: Vec<Row>) -> SystemTableBuilder<Row> {
-        Self::build("", move || Ok(rows.clone()))
+        Self::build("", SeenBy::AllReaders, move || Ok(rows.clone()))
     }
 
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    pub fn seen_by(&self) -> SeenBy {
+        self.seen_by
     }
 
     pub fn columns(&self) -> &[(String, DataType)] {
@@ -126,6 +141,7 @@ impl SystemTable {
         };
         Arc::new(Self {
             name: format!("CLUSTER_{}", self.name),
+            seen_by: self.seen_by,
             columns: [&[("INSTANCE".into(), String::data_type())], &self.columns[..]].concat(),
             hidden: self.hidden.clone(),
             read: Arc::new(read),
@@ -156,7 +172,7 @@ impl<Row: 'static> SystemTableBuilder<Row> {
         self
     }
 
-    /// A column that no statement can name. It says whose row this is, for [`SystemTable::filtered`].
+    /// A column that no statement can name. It says whose row this is, for [`SeenBy`].
     pub fn hidden_column<C: Cell>(
         self,
         name: &str,
@@ -168,11 +184,15 @@ impl<Row: 'static> SystemTableBuilder<Row> {
     }
 
     pub fn finish(self) -> Arc<SystemTable> {
-        let Self { name, rows, mut columns, hidden } = self;
+        let Self { name, seen_by, rows, mut columns, hidden } = self;
         let declared = columns.iter().map(|(name, data_type, _)| (name.clone(), data_type.clone()));
         let declared = declared.collect();
         let hidden_names = hidden.iter().map(|(name, ..)| name.clone()).collect();
         columns.extend(hidden);
+        for wanted in seen_by.columns() {
+            let is_declared = columns.iter().any(|(it, ..)| it.eq_ignore_ascii_case(wanted));
+            debug_assert!(is_declared, "{name} has no column {wanted} to say who sees a row");
+        }
         let read = move |wanted: &[usize], zone: &TimeZone, filters: Filters| {
             let (types, getters): (Vec<_>, Vec<_>) =
                 wanted.iter().map(|&at| (columns[at].1.clone(), columns[at].2.clone())).unzip();
@@ -193,7 +213,14 @@ impl<Row: 'static> SystemTableBuilder<Row> {
         };
         let hidden = hidden_names;
         let read = Arc::new(read);
-        Arc::new(SystemTable { name, columns: declared, hidden, read, filters: Vec::new() })
+        Arc::new(SystemTable {
+            name,
+            seen_by,
+            columns: declared,
+            hidden,
+            read,
+            filters: Vec::new(),
+        })
     }
 }
 

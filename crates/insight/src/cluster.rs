@@ -37,8 +37,8 @@ type SentStatement = (String, Option<[u8; 32]>, Option<String>);
 type SentSeries<'a> = ([u8; 32], Option<[u8; 32]>, &'a str, &'a str, Option<&'a str>, &'a str);
 
 impl Insight {
-    pub fn join_cluster(self: &Arc<Self>, peers: &Arc<dyn Peers>) {
-        self.peers.get_or_init(|| peers.clone());
+    pub(crate) fn serve_peers(self: &Arc<Self>) {
+        let peers = &self.peers;
         INTERVALS.serve(peers, &self.recorder.records, |records, (seconds, step)| {
             let encode = |it: Interval| Ok((it.start_second, format::encode(&it)?.into()));
             own_intervals(records, seconds, step).into_iter().map(encode).collect()
@@ -73,7 +73,7 @@ impl Insight {
 
     /// `None` unless the id is of another node that is running.
     fn peers_for(&self, connection: u32) -> Option<&dyn Peers> {
-        let peers = &**self.peers.get()?;
+        let peers = &*self.peers;
         peers.others().iter().any(|node| node.id == node_of(connection)).then_some(peers)
     }
 
@@ -122,9 +122,8 @@ impl Insight {
         step: Option<i64>,
     ) -> Result<Vec<(NodeId, Interval)>> {
         let mut intervals = Vec::new();
-        let Some(peers) = self.peers.get() else { return Ok(intervals) };
-        for node in peers.others() {
-            for (start, bytes) in INTERVALS.call(&**peers, node.id, &(seconds.clone(), step))? {
+        for node in self.peers.others() {
+            for (start, bytes) in INTERVALS.call(&*self.peers, node.id, &(seconds.clone(), step))? {
                 intervals.push((node.id, format::decode(start, &bytes)?));
             }
         }

@@ -1,7 +1,7 @@
 //! The crate's handle, which joins its three parts.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Once, OnceLock};
+use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -28,6 +28,7 @@ use crate::show::consumers::Consumer;
 pub struct InsightOptions {
     /// Where Top SQL's history is kept.
     pub store: Arc<dyn Store>,
+    pub peers: Arc<dyn Peers>,
     pub profiler: Option<Arc<Profiler>>,
     /// The slow log's file. Older parts get the suffixes `.1`, `.2` and so on.
     pub slow_log: PathBuf,
@@ -37,7 +38,7 @@ pub struct InsightOptions {
 pub struct Insight {
     pub(crate) recorder: Arc<Recorder>,
     pub(crate) collector: Arc<Collector>,
-    pub(crate) peers: OnceLock<Arc<dyn Peers>>,
+    pub(crate) peers: Arc<dyn Peers>,
     started: Instant,
     stopped: Once,
 }
@@ -45,13 +46,14 @@ pub struct Insight {
 impl Insight {
     /// Opens the slow log, and starts Top SQL's collector and reporter.
     pub fn start(options: InsightOptions) -> Result<Arc<Insight>> {
-        let insight = Insight::without_threads(options, Moment::now())?;
+        let insight = Arc::new(Insight::without_threads(options, Moment::now())?);
         insight.collector.start()?;
-        Ok(Arc::new(insight))
+        insight.serve_peers();
+        Ok(insight)
     }
 
     pub(crate) fn without_threads(options: InsightOptions, now: Moment) -> Result<Insight> {
-        let InsightOptions { store, profiler, slow_log } = options;
+        let InsightOptions { store, peers, profiler, slow_log } = options;
         let registry =
             Mutex::new(ServerOwned::new(|| Registry::of_node(store.coordinator().node())));
         let records = Arc::new(Records::open(store, slow_log, now)?);
@@ -63,7 +65,7 @@ impl Insight {
         Ok(Insight {
             collector: Arc::new(Collector::new(Arc::clone(&recorder))),
             recorder,
-            peers: OnceLock::new(),
+            peers,
             started: now.instant,
             stopped: Once::new(),
         })

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use reckon_insight::{Insight, InsightOptions, Outcome, SqlInfo};
 use reckon_meter::{process_cpu_ns, thread_cpu_ns};
+use reckon_peers::Alone;
 use reckon_sql::Dialect;
 use reckon_store::MemoryStore;
 use reckon_types::{TimeZone, Value};
@@ -40,7 +41,13 @@ fn a_mixed_load_adds_up_to_the_process_and_is_stored_at_the_stop() {
     let folder = tempfile::tempdir().unwrap();
     let start = || {
         let slow_log = folder.path().join("slow.log");
-        Insight::start(InsightOptions { store: store.clone(), profiler: None, slow_log }).unwrap()
+        Insight::start(InsightOptions {
+            store: store.clone(),
+            peers: Alone::named(""),
+            profiler: None,
+            slow_log,
+        })
+        .unwrap()
     };
     let insight = start();
     let before_ns = process_cpu_ns();

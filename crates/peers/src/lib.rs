@@ -3,10 +3,12 @@
 //! A crate that needs its peers declares a [`Method`], serves it, and calls it. It knows nothing of
 //! the transport. Messages are never stored, and all nodes of a cluster speak the same [`PROTOCOL`].
 
+mod alone;
 mod method;
 
 use std::sync::Arc;
 
+pub use alone::Alone;
 pub use method::{Method, Pending, decode, encode};
 use reckon_error::Result;
 

@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 
 use crate::label::{Tag, take_announcements};
 use crate::profile::{Labels, Profile, Sample};
-use crate::recent::Recent;
+use crate::recent::RecentProfile;
 use crate::sampler::Sampler;
 use crate::symbols::{Function, Symbols};
 
@@ -33,7 +33,7 @@ pub(crate) struct Collector {
     symbols: Arc<Symbols>,
     resolver: Resolver,
     waiting: VecDeque<Unlabelled>,
-    recent: Recent,
+    recent: RecentProfile,
     subscriptions: HashMap<SubscriptionId, Profile>,
     next_subscription: SubscriptionId,
 }
@@ -46,7 +46,7 @@ impl Collector {
             period,
             resolver: Box::new(|_| None),
             waiting: VecDeque::new(),
-            recent: Recent::default(),
+            recent: RecentProfile::default(),
             subscriptions: HashMap::new(),
             next_subscription: 0,
         }

@@ -2,9 +2,10 @@
 
 use std::io;
 use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
-use std::thread::{self, JoinHandle};
+use std::sync::mpsc::{self, SyncSender};
 use std::time::{Duration, Instant};
+
+use reckon_meter::{NextRound, Worker};
 
 use crate::collector::Collector;
 use crate::sampler::Sampler;
@@ -17,9 +18,8 @@ const ADOPTION_INTERVAL: Duration = Duration::from_secs(1);
 type Request = Box<dyn FnOnce(&mut Collector) + Send>;
 
 pub(crate) struct Drain {
-    /// `None` asks the thread to end.
-    requests: SyncSender<Option<Request>>,
-    thread: Option<JoinHandle<()>>,
+    requests: SyncSender<Request>,
+    worker: Worker,
 }
 
 impl Drain {
@@ -28,11 +28,25 @@ impl Drain {
         period: Duration,
         adopts: bool,
     ) -> io::Result<Drain> {
-        let (requests, inbox) = mpsc::sync_channel(64);
-        let thread = thread::Builder::new()
-            .name("profiler".into())
-            .spawn(move || run(&sampler, period, adopts, &inbox))?;
-        Ok(Drain { requests, thread: Some(thread) })
+        let (requests, inbox) = mpsc::sync_channel::<Request>(64);
+        let mut collector = None;
+        let mut next_adoption = Instant::now();
+        let round = move || {
+            // It loads the program's symbols, which the caller should not wait for.
+            let collector =
+                collector.get_or_insert_with(|| Collector::new(Arc::clone(&sampler), period));
+            if adopts && Instant::now() >= next_adoption {
+                sampler.adopt_threads();
+                next_adoption = Instant::now() + ADOPTION_INTERVAL;
+            }
+            let waiting: Vec<_> = inbox.try_iter().collect();
+            let interval = if collector.collect() { BUSY_INTERVAL } else { IDLE_INTERVAL };
+            waiting.into_iter().for_each(|request| request(collector));
+            if sampler.is_paused() { NextRound::WhenWoken } else { NextRound::After(interval) }
+        };
+        let worker = Worker::new("profiler", "profiler");
+        worker.start(NextRound::Now, round)?;
+        Ok(Drain { requests, worker })
     }
 
     /// Runs `request` once the samples taken so far have been collected, and waits for its answer.
@@ -47,35 +61,7 @@ impl Drain {
 
     /// As [`ask`](Self::ask), without waiting.
     pub(crate) fn tell(&self, request: impl FnOnce(&mut Collector) + Send + 'static) {
-        drop(self.requests.send(Some(Box::new(request))));
-    }
-}
-
-impl Drop for Drain {
-    fn drop(&mut self) {
-        drop(self.requests.send(None));
-        // The resolver may have held the last reference to the profiler.
-        let other = self.thread.take().filter(|it| it.thread().id() != thread::current().id());
-        other.map(JoinHandle::join);
-    }
-}
-
-fn run(sampler: &Arc<Sampler>, period: Duration, adopts: bool, inbox: &Receiver<Option<Request>>) {
-    let mut collector = Collector::new(Arc::clone(sampler), period);
-    let mut next_adoption = Instant::now();
-    let mut interval = IDLE_INTERVAL;
-    loop {
-        if adopts && Instant::now() >= next_adoption {
-            sampler.adopt_threads();
-            next_adoption = Instant::now() + ADOPTION_INTERVAL;
-        }
-        let request =
-            inbox.recv_timeout(if sampler.is_paused() { Duration::MAX } else { interval });
-        interval = if collector.collect() { BUSY_INTERVAL } else { IDLE_INTERVAL };
-        match request {
-            Ok(Some(request)) => request(&mut collector),
-            Err(RecvTimeoutError::Timeout) => {}
-            Ok(None) | Err(RecvTimeoutError::Disconnected) => return,
-        }
+        drop(self.requests.send(Box::new(request)));
+        self.worker.wake();
     }
 }

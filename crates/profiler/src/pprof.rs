@@ -24,8 +24,8 @@ impl Profile {
     fn to_message(&self) -> ProfileMessage {
         let stacks = self.stacks();
         let nanos = |time: Duration| time.as_nanos() as u64;
-        let mut strings = Table::new();
-        let mut functions = Table::new();
+        let mut strings = Interner::new();
+        let mut functions = Interner::new();
         let count = ValueType { kind: strings.index("samples"), unit: strings.index("count") };
         let cpu = ValueType { kind: strings.index("cpu"), unit: strings.index("nanoseconds") };
 
@@ -71,14 +71,14 @@ impl Profile {
 }
 
 /// Numbers distinct strings. The format reserves zero for the empty one.
-struct Table<'a> {
+struct Interner<'a> {
     entries: Vec<&'a str>,
     indexes: HashMap<&'a str, u64>,
 }
 
-impl<'a> Table<'a> {
-    fn new() -> Table<'a> {
-        Table { entries: vec![""], indexes: HashMap::new() }
+impl<'a> Interner<'a> {
+    fn new() -> Interner<'a> {
+        Interner { entries: vec![""], indexes: HashMap::new() }
     }
 
     /// Never zero, even for the empty string: pprof drops a label whose value has that index.

@@ -18,13 +18,13 @@ struct Older {
 }
 
 #[derive(Default)]
-pub(crate) struct Recent {
+pub(crate) struct RecentProfile {
     window: VecDeque<Sample>,
     older: HashMap<Labels, Older>,
     turn: u64,
 }
 
-impl Recent {
+impl RecentProfile {
     pub(crate) fn add(&mut self, sample: Sample) {
         if self.window.len() == WINDOW_SAMPLES
             && let Some(oldest) = self.window.pop_front()
@@ -67,7 +67,7 @@ mod tests {
 
     #[test]
     fn a_busy_label_does_not_push_out_a_quiet_one() {
-        let mut recent = Recent::default();
+        let mut recent = RecentProfile::default();
         (0..5).for_each(|function| recent.add(sample(1, function)));
         (0..20_000).for_each(|function| recent.add(sample(2, function)));
         let older = |id| recent.older().filter(|kept| kept.labels.get("id") == Some(id)).count();
@@ -77,7 +77,7 @@ mod tests {
 
     #[test]
     fn a_million_labels_leave_only_the_newest() {
-        let mut recent = Recent::default();
+        let mut recent = RecentProfile::default();
         (0..1_000_000).for_each(|label| recent.add(sample(label, 0)));
         let kept = recent.window().chain(recent.older());
         let mut ids: Vec<usize> =

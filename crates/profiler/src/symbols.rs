@@ -41,7 +41,7 @@ struct Symbol {
     name_offset: u32,
 }
 
-struct Table {
+struct SymbolTable {
     image: &'static Image,
     /// Stands for the image's code that has no symbol. The symbols' functions follow it.
     first_function: u32,
@@ -52,14 +52,14 @@ struct Table {
 
 #[derive(Default)]
 pub(crate) struct Symbols {
-    tables: Vec<Table>,
+    tables: Vec<SymbolTable>,
 }
 
 impl Symbols {
     pub(crate) fn load(images: &'static [Image]) -> Symbols {
         let mut first_function = 0;
         let table = |image| {
-            let mut table = Table { image, first_function, symbols: Vec::new(), names: None };
+            let mut table = SymbolTable { image, first_function, symbols: Vec::new(), names: None };
             table.read_symbols();
             first_function += 1 + table.symbols.len() as u32;
             table
@@ -89,7 +89,7 @@ impl Symbols {
     }
 }
 
-impl Table {
+impl SymbolTable {
     /// Leaves the table empty if the image has no readable file, as the kernel's vDSO has not.
     fn read_symbols(&mut self) -> Option<()> {
         let file = File::open(&self.image.path).ok()?;

@@ -4,9 +4,9 @@ use reckon_error::Result;
 use reckon_govern::Oversight;
 use reckon_meter::Counts;
 use reckon_sql::ast::{self, ShowKind, Statement as S};
-use reckon_txn::locks_lost;
 
 use crate::access::CHOOSES_GROUP;
+use crate::errors;
 use crate::frame::Frame;
 use crate::hints::hints_of;
 
@@ -18,7 +18,7 @@ pub(crate) fn follow_cluster(frame: &mut Frame, tree: &S) -> Result<()> {
         && (session.named_locks.any() || session.table_locks.any())
     {
         session.is_released = true;
-        return Err(locks_lost());
+        return Err(errors::session_locks_lost());
     }
     // They work while the store is out of reach. EXECUTE leaves it to what it runs.
     let needs_no_store = match tree {
@@ -70,7 +70,7 @@ fn follow_group_hint(frame: &Frame, group: &str) -> Result<()> {
 /// Applies the runaway rules for the last time. Call it before the statement does what cannot be
 /// undone, such as a commit.
 pub(crate) fn apply_rules<T>(frame: &Frame, outcome: Result<T>) -> Result<T> {
-    frame.session.member.judge(&frame.cx.ledger, outcome, || {
+    frame.session.member.check_rules(&frame.cx.ledger, outcome, || {
         let Some(open) = &frame.session.transaction else { return Counts::default() };
         let written_bytes = open.inner.lock().statement_bytes() as u64;
         let commits = u64::from(written_bytes > 0 && !open.outlasts_statement);

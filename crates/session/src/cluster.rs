@@ -3,15 +3,14 @@
 //! Each node has its own copy of the schema, the accounts and the like. A statement begins by taking
 //! the latest snapshot, whose stamps show whether any copy is out of date.
 
-use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
 use reckon_catalog::TableId;
 use reckon_copr::Host;
-use reckon_error::{Result, internal, sql_errors};
+use reckon_error::{Result, internal};
 use reckon_insight::Insight;
-use reckon_meter::Ledger;
+use reckon_meter::{Ledger, NextRound, Worker};
 use reckon_peers::{Method, Peers};
 use reckon_store::Snapshot;
 use reckon_txn::LockService;
@@ -19,16 +18,11 @@ use reckon_txn::LockService;
 use crate::server::Server;
 
 /// For what no statement of this node asks for: the status port, groups' rates, peers' requests.
-const CATCH_UP_EVERY: Duration = Duration::from_secs(1);
+const NEXT_REFRESH: NextRound = NextRound::After(Duration::from_secs(1));
 
 const SAVE_COUNTS: Method<(), ()> = Method::new("save-counts");
 /// Stops an automatic ANALYZE of the table.
 const MAKE_WAY: Method<TableId, ()> = Method::new("make-way");
-
-sql_errors! {
-    locks_lost() = 1152, "08S01",
-        "Aborted connection: it lost its named locks or table locks when a node of the cluster failed";
-}
 
 pub struct ClusterOptions {
     pub peers: Arc<dyn Peers>,
@@ -39,20 +33,14 @@ pub struct ClusterOptions {
     pub merges_analyze_batches: bool,
 }
 
-/// Serves the coprocessor's router. Dropping it ends the thread that catches up.
-pub(crate) struct Guests {
-    insight: Arc<Insight>,
-    alarm: SyncSender<()>,
+/// What the coprocessor's router needs of this server.
+pub(crate) struct RouterHost {
+    pub(crate) insight: Arc<Insight>,
+    /// Calls [`Server::catch_up`].
+    pub(crate) refresher: Arc<Worker>,
 }
 
-impl Guests {
-    pub(crate) fn new(insight: Arc<Insight>) -> (Self, Receiver<()>) {
-        let (alarm, alarms) = sync_channel(1);
-        (Self { insight, alarm }, alarms)
-    }
-}
-
-impl Host for Guests {
+impl Host for RouterHost {
     fn describe(&self, statement: &Ledger) -> Vec<u8> {
         self.insight.describe(statement)
     }
@@ -62,32 +50,32 @@ impl Host for Guests {
     }
 
     fn is_behind(&self) {
-        let _ = self.alarm.try_send(());
+        self.refresher.wake();
     }
 }
 
 impl Server {
-    pub(crate) fn join(
-        self: &Arc<Self>,
-        peers: &Arc<dyn Peers>,
-        alarms: Receiver<()>,
-    ) -> Result<()> {
-        self.insight.join_cluster(peers);
-        self.governor.join_cluster(peers);
+    /// Answers the other nodes, and starts to follow what they change.
+    pub(crate) fn join_cluster(self: &Arc<Self>, refresher: &Worker) -> Result<()> {
+        let peers = &self.peers;
         SAVE_COUNTS.serve(peers, &self.statistics, |statistics, ()| statistics.save_counts());
         MAKE_WAY.serve(peers, self, |server, table| {
             server.auto_analyze.interrupt(table, &server.insight);
             Ok(())
         });
-        let server = Arc::downgrade(self);
-        let thread = std::thread::Builder::new().name("cluster".into());
-        thread.spawn(move || keep_up(&server, &alarms)).map(drop).map_err(internal)
+        let round = |server: &Arc<Self>| {
+            if let Err(error) = server.catch_up() {
+                tracing::warn!("cannot follow the other nodes: {}", error.message());
+            }
+            NEXT_REFRESH
+        };
+        refresher.start_on(self, NEXT_REFRESH, round).map_err(internal)
     }
 
     /// Takes in all that other nodes have committed, and returns a snapshot that shows it. Outside a
     /// cluster there is nothing to do.
     pub(crate) fn catch_up(&self) -> Result<Option<Arc<dyn Snapshot>>> {
-        if self.peers.is_none() {
+        if self.store.limits().sees_every_commit {
             return Ok(None);
         }
         let latest = self.store.snapshot()?;
@@ -103,31 +91,22 @@ impl Server {
 
     /// Whether this node does the chores that only one should.
     pub(crate) fn leads(&self) -> bool {
-        self.peers.as_ref().is_none_or(|peers| peers.leader() == Some(peers.own()))
+        self.peers.leader() == Some(self.peers.own())
     }
 
     /// Before ANALYZE. Rows that a node counted later would be added to those that the run finds.
     pub(crate) fn gather_row_counts(&self) -> Result<()> {
-        let Some(peers) = self.peers.as_deref() else { return Ok(()) };
         // A node that fails here loses or delays only an estimate.
-        peers.others().iter().for_each(|node| drop(SAVE_COUNTS.call(peers, node.id, &())));
+        for node in self.peers.others() {
+            let _ = SAVE_COUNTS.call(&*self.peers, node.id, &());
+        }
         self.catch_up().map(drop)
     }
 
     /// If that fails, the DDL waits for the run to end.
     pub(crate) fn ask_leader_to_make_way(&self, table: TableId) {
-        if let Some(peers) = self.peers.as_deref().filter(|_| !self.leads()) {
-            peers.leader().inspect(|leader| drop(MAKE_WAY.start(peers, *leader, &table)));
-        }
-    }
-}
-
-fn keep_up(server: &Weak<Server>, alarms: &Receiver<()>) {
-    while alarms.recv_timeout(CATCH_UP_EVERY) != Err(RecvTimeoutError::Disconnected)
-        && let Some(server) = server.upgrade()
-    {
-        if let Err(error) = server.catch_up() {
-            tracing::warn!("cannot follow the other nodes: {}", error.message());
+        if let Some(leader) = self.peers.leader().filter(|it| *it != self.peers.own()) {
+            MAKE_WAY.start(&*self.peers, leader, &table);
         }
     }
 }

@@ -37,7 +37,7 @@ enum Read {
 
 pub(crate) struct ClusterTables {
     instance: String,
-    peers: Option<Arc<dyn Peers>>,
+    peers: Arc<dyn Peers>,
     own: Vec<Arc<SystemTable>>,
     cursors: Mutex<HashMap<u64, (Instant, Batches)>>,
 }
@@ -47,13 +47,14 @@ impl ClusterTables {
     pub(crate) fn of<'a>(
         all: impl Iterator<Item = &'a Arc<SystemTable>>,
         instance: String,
-        peers: Option<Arc<dyn Peers>>,
+        peers: Arc<dyn Peers>,
     ) -> Vec<Arc<SystemTable>> {
         let own = all.filter(|table| OF_EACH_NODE.contains(&table.name())).cloned().collect();
         let shared = Arc::new(Self { instance, peers, own, cursors: Mutex::default() });
-        shared.peers.as_ref().inspect(|peers| ROWS.serve(peers, &shared, Self::page));
+        ROWS.serve(&shared.peers, &shared, Self::page);
         let of_all = |table: &Arc<SystemTable>| {
-            let (shared, own) = (shared.clone(), table.clone());
+            let shared = shared.clone();
+            let own = table.clone();
             table.of_all_nodes(move |columns, zone| shared.gather(&own, columns, zone))
         };
         shared.own.iter().map(of_all).collect()
@@ -66,9 +67,10 @@ impl ClusterTables {
         zone: &TimeZone,
     ) -> Result<Vec<(String, Batches)>> {
         let mut nodes = vec![(self.instance.clone(), table.read(columns, zone)?)];
-        let Some(peers) = self.peers.as_deref() else { return Ok(nodes) };
+        let peers = &*self.peers;
         for node in peers.others() {
-            let (table, time_zone) = (table.name().into(), zone.to_string());
+            let table = table.name().into();
+            let time_zone = zone.to_string();
             let rows =
                 fetch(peers, node.id, Read::First { table, columns: columns.into(), time_zone })?;
             nodes.push((node.instance, Box::new(rows.into_iter())));
@@ -86,11 +88,11 @@ impl ClusterTables {
             Read::Next(cursor) => self.cursors.lock().remove(&cursor).map(|(_, rows)| rows),
         };
         let mut rows = rows.ok_or_else(|| internal("another node's rows are no longer there"))?;
-        let (mut page, mut page_bytes) = (Vec::new(), 0);
+        let mut page = Vec::new();
+        let mut page_bytes = 0;
         while page_bytes < PAGE_BYTES {
-            let (Some(batch), mut bytes) = (rows.next(), Vec::new()) else {
-                return Ok((page, None));
-            };
+            let Some(batch) = rows.next() else { return Ok((page, None)) };
+            let mut bytes = Vec::new();
             encode_batch(&batch, &mut bytes);
             page_bytes += bytes.len();
             page.push(bytes.into());
@@ -104,7 +106,8 @@ impl ClusterTables {
 /// All the rows at once, so that a node which fails halfway fails the statement. They count towards
 /// its quota.
 fn fetch(peers: &dyn Peers, node: NodeId, first: Read) -> Result<Vec<Batch>> {
-    let (mut batches, mut next) = (Vec::new(), Some(first));
+    let mut batches = Vec::new();
+    let mut next = Some(first);
     while let Some(read) = next {
         reckon_meter::check_current()?;
         let (page, cursor) = ROWS.call(peers, node, &read)?;

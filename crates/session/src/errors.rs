@@ -6,6 +6,8 @@ reckon_error::sql_errors! {
     pub(crate) not_owner(id) as Denied = 1095, "HY000", "You are not owner of thread {id}";
     pub(crate) bad_split(reason) = 1105, "HY000", "{reason}";
     pub(crate) released() = 1152, "08S01", "The connection was released";
+    pub(crate) session_locks_lost() = 1152, "08S01",
+        "Aborted connection: it lost its named locks or table locks when a node of the cluster failed";
     pub(crate) too_many_rows() = 1172, "42000", "Result consisted of more than one row";
     pub(crate) no_such_key(key, table) = 1176, "42000", "Key '{key}' doesn't exist in table '{table}'";
     pub(crate) unknown_variable(name) = 1193, "HY000", "Unknown system variable '{name}'";

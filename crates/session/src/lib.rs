@@ -28,6 +28,7 @@ mod planning;
 mod run;
 mod server;
 mod session;
+mod startup;
 mod state;
 mod statement;
 mod transaction;
@@ -35,6 +36,7 @@ mod variables;
 
 pub use cluster::ClusterOptions;
 pub use held_rows::HeldRows;
-pub use server::{Server, ServerOptions, VERSION, stored_memory_limit};
+pub use server::{Server, VERSION};
 pub use session::{Client, Session};
+pub use startup::{ServerOptions, stored_memory_limit};
 pub use variables::variable_reference;

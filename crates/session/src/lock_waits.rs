@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use reckon_catalog::{Catalog, Schema, SystemTable, Table, describe_key, keys};
+use reckon_catalog::{Catalog, Schema, SeenBy, SystemTable, Table, describe_key, keys};
 use reckon_insight::{Insight, LatestStatement};
 use reckon_txn::{Blocked, LockMode, LockTarget, Transactions};
 use reckon_types::DataType;
@@ -28,7 +28,7 @@ pub(crate) fn table(
         Ok(waits.into_iter().map(|wait| row(wait, &schema, &insight)).collect::<Vec<_>>())
     };
     let digest = |of: &Option<LatestStatement>| Some(of.as_ref()?.digest?.to_string());
-    SystemTable::build("DATA_LOCK_WAITS", rows)
+    SystemTable::build("DATA_LOCK_WAITS", SeenBy::Owner { user: "USER" }, rows)
         .column("SESSION_ID", |row| u64::from(row.wait.connection))
         .column("USER", |row| Some(row.waiter.as_ref()?.user.clone()))
         .typed_column("SQL_DIGEST", DataType::varchar(64), move |row| digest(&row.waiter))

@@ -26,30 +26,30 @@ pub(crate) type Row = serde_json::Map<String, Json>;
 
 /// One account's reads. They are no statements: they wait in no resource group, need no free
 /// connection, and leave nothing in the views that they read but the `status` row's CPU time.
-pub(crate) struct Reader<'a> {
+pub(crate) struct TableReader<'a> {
     pub(crate) database: &'a dyn Database,
     pub(crate) rights: Arc<Rights>,
 }
 
-impl Reader<'_> {
+impl TableReader<'_> {
     /// A table of `information_schema`.
-    pub(crate) fn table(&self, name: &str) -> Result<Table> {
+    pub(crate) fn table(&self, name: &str) -> Result<JsonTable> {
         self.table_in("information_schema", name)
     }
 
-    pub(crate) fn table_in(&self, database: &str, name: &str) -> Result<Table> {
-        self.database.table(&self.rights, database, name).map(Table)
+    pub(crate) fn table_in(&self, database: &str, name: &str) -> Result<JsonTable> {
+        self.database.table(&self.rights, database, name).map(JsonTable)
     }
 
-    pub(crate) fn show(&self, kind: ShowKind) -> Result<Table> {
-        self.database.statistics(&self.rights, &kind).map(Table)
+    pub(crate) fn show(&self, kind: ShowKind) -> Result<JsonTable> {
+        self.database.statistics(&self.rights, &kind).map(JsonTable)
     }
 }
 
-pub(crate) struct Table(pub(crate) Arc<SystemTable>);
+pub(crate) struct JsonTable(pub(crate) Arc<SystemTable>);
 
-impl Table {
-    pub(crate) fn matching(self, column: &str, value: impl Into<Value>) -> Result<Table> {
+impl JsonTable {
+    pub(crate) fn matching(self, column: &str, value: impl Into<Value>) -> Result<JsonTable> {
         let value = value.into();
         self.filtered(column, move |it| *it == value)
     }
@@ -58,9 +58,9 @@ impl Table {
         self,
         column: &str,
         keep: impl Fn(&Value) -> bool + Send + Sync + 'static,
-    ) -> Result<Table> {
+    ) -> Result<JsonTable> {
         let table = self.0.filtered(&[column], move |values| keep(&values[0]));
-        table.map(Table).ok_or_else(|| internal(format!("{} has no {column}", self.0.name())))
+        table.map(JsonTable).ok_or_else(|| internal(format!("{} has no {column}", self.0.name())))
     }
 
     pub(crate) fn rows(&self) -> Result<Vec<Row>> {

@@ -13,22 +13,23 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
 use crate::connections::Peer;
+use crate::http_error::HttpError;
 use crate::login::log_in;
-use crate::refusal::Refusal;
-use crate::routes::Server;
+use crate::routes::PortState;
 
 /// A request that passes carries its [`Rights`](reckon_accounts::Rights) as an extension.
 pub(crate) async fn guard(
-    State(server): State<Arc<Server>>,
+    State(server): State<Arc<PortState>>,
     ConnectInfo(peer): ConnectInfo<Peer>,
     mut request: Request,
     next: Next,
 ) -> Response {
-    let (headers, only_reads) = (request.headers(), request.method().is_safe());
+    let headers = request.headers();
+    let only_reads = request.method().is_safe();
     let admitted = async {
         // A browser names the page's origin on every POST, so one without it proves nothing.
         if !only_reads && !headers.contains_key(ORIGIN) {
-            return Err(Refusal::forbidden("An action needs an Origin header"));
+            return Err(HttpError::forbidden("An action needs an Origin header"));
         }
         check(&server, headers, if peer.origin.has_tls { "https" } else { "http" })?;
         log_in(&server, peer, headers.get(AUTHORIZATION)).await
@@ -38,7 +39,7 @@ pub(crate) async fn guard(
             request.extensions_mut().insert(rights);
             next.run(request).await
         }
-        Err(refusal) => refusal.into_response(),
+        Err(http_error) => http_error.into_response(),
     };
     if response.status() == StatusCode::UNAUTHORIZED {
         let challenge = HeaderValue::from_static(r#"Basic realm="ReckonDB", charset="UTF-8""#);
@@ -50,26 +51,26 @@ pub(crate) async fn guard(
     response
 }
 
-fn check(server: &Server, headers: &HeaderMap, scheme: &str) -> Result<(), Refusal> {
+fn check(server: &PortState, headers: &HeaderMap, scheme: &str) -> Result<(), HttpError> {
     let hosts: Vec<_> = headers.get_all(HOST).iter().map(HeaderValue::to_str).collect();
     let [Ok(host)] = hosts[..] else {
-        return Err(Refusal::bad_request("The request needs one Host header"));
+        return Err(HttpError::bad_request("The request needs one Host header"));
     };
     if !is_own_host(server, host) {
         let reason = "The Host header must be localhost, this port's address or --advertise-host";
-        return Err(Refusal::forbidden(reason));
+        return Err(HttpError::forbidden(reason));
     }
     let own_origin = format!("{scheme}://{host}");
     let is_own =
         |origin: &HeaderValue| origin.as_bytes().eq_ignore_ascii_case(own_origin.as_bytes());
     if !headers.get_all(ORIGIN).iter().all(is_own) {
-        return Err(Refusal::forbidden("The Origin header must be the status port's own"));
+        return Err(HttpError::forbidden("The Origin header must be the status port's own"));
     }
     Ok(())
 }
 
 /// Any port will do, since a tunnel changes it. No other name will: its owner can point it here.
-fn is_own_host(server: &Server, host: &str) -> bool {
+fn is_own_host(server: &PortState, host: &str) -> bool {
     let name = match host.rsplit_once(':') {
         Some((name, port)) if port.parse::<u16>().is_ok() => name,
         _ => host,

@@ -8,10 +8,10 @@ mod connections;
 mod dashboard;
 mod database;
 mod guard;
+mod http_error;
 mod login;
 mod metrics;
 mod profiles;
-mod refusal;
 mod routes;
 mod server;
 

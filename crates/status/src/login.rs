@@ -9,8 +9,8 @@ use reckon_accounts::{Rights, may_be_open_root};
 use reckon_sql::ast::{AccountName, Privileges};
 
 use crate::connections::Peer;
-use crate::refusal::Refusal;
-use crate::routes::Server;
+use crate::http_error::HttpError;
+use crate::routes::PortState;
 
 const ADVICE: &str = "Log in with a SQL account that has the PROCESS privilege";
 const ADVICE_WHILE_ROOT_IS_OPEN: &str = "Log in with a SQL account that has the PROCESS privilege. \
@@ -18,19 +18,19 @@ const ADVICE_WHILE_ROOT_IS_OPEN: &str = "Log in with a SQL account that has the 
 
 /// The rights of whoever asks, who holds PROCESS.
 pub(crate) async fn log_in(
-    server: &Server,
+    server: &PortState,
     Peer { origin, uid }: Peer,
     authorization: Option<&HeaderValue>,
-) -> Result<Rights, Refusal> {
+) -> Result<Rights, HttpError> {
     let root_is_open = server.is_loopback && server.accounts.root_is_open();
     if root_is_open && uid.is_some_and(may_be_open_root) {
         let mut rights = Rights::unlimited();
         rights.client = AccountName { user: "root".into(), host: "localhost".into() };
         return Ok(rights);
     }
-    let unauthorized = |reason: &str| Refusal(StatusCode::UNAUTHORIZED, reason.into());
+    let unauthorized = |reason: &str| HttpError(StatusCode::UNAUTHORIZED, reason.into());
     // First, so that a browser does not ask for a password that it would send in the clear.
-    server.accounts.check_transport(origin).map_err(|it| Refusal::forbidden(it.message()))?;
+    server.accounts.check_transport(origin).map_err(|it| HttpError::forbidden(it.message()))?;
     let advice = if root_is_open { ADVICE_WHILE_ROOT_IS_OPEN } else { ADVICE };
     let (user, password) =
         authorization.and_then(credentials).ok_or_else(|| unauthorized(advice))?;
@@ -38,8 +38,8 @@ pub(crate) async fn log_in(
     let hashing =
         tokio::task::spawn_blocking(move || accounts.log_in(&user, origin, &mut &password[..]));
     let rights =
-        hashing.await.map_err(Refusal::internal)?.map_err(|it| unauthorized(it.message()))?;
-    rights.require_any(Privileges::PROCESS).map_err(|it| Refusal::forbidden(it.message()))?;
+        hashing.await.map_err(HttpError::internal)?.map_err(|it| unauthorized(it.message()))?;
+    rights.require_any(Privileges::PROCESS).map_err(|it| HttpError::forbidden(it.message()))?;
     Ok(rights)
 }
 

@@ -20,39 +20,39 @@ use reckon_accounts::Rights;
 use reckon_insight::{Counters, KindTotals, LATENCY_BOUNDS_NS};
 use reckon_meter::{Ledger, process_cpu_ns, resident_bytes};
 
-use crate::database::{Reader, Row, number};
-use crate::refusal::Refusal;
-use crate::routes::Server;
+use crate::database::{Row, TableReader, number};
+use crate::http_error::HttpError;
+use crate::routes::PortState;
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 pub(crate) async fn metrics(
-    State(server): State<Arc<Server>>,
+    State(server): State<Arc<PortState>>,
     Extension(rights): Extension<Rights>,
-) -> Result<impl IntoResponse, Refusal> {
-    let reader = Reader { database: &*server.database, rights: Arc::new(rights) };
+) -> Result<impl IntoResponse, HttpError> {
+    let reader = TableReader { database: &*server.database, rights: Arc::new(rights) };
     let mut registry = Registry::default();
     let version = Info::new([("version", server.version.clone())]);
     registry.register("reckondb_build", "The server's version", version);
-    registry.register_collector(Box::new(Figures {
+    registry.register_collector(Box::new(ServerMetrics {
         counters: server.insight.counters(),
         kinds: server.insight.totals_by_kind(),
         background_cpu_ns: server.insight.background_cpu_ns(),
     }));
-    registry.register_collector(Box::new(Limits::read(&reader)?));
+    registry.register_collector(Box::new(LimitMetrics::read(&reader)?));
     let mut body = String::new();
-    text::encode(&mut body, &registry).map_err(Refusal::internal)?;
+    text::encode(&mut body, &registry).map_err(HttpError::internal)?;
     Ok(([(CONTENT_TYPE, OPEN_METRICS)], body))
 }
 
 #[derive(Debug)]
-struct Figures {
+struct ServerMetrics {
     counters: Counters,
     kinds: Vec<(&'static str, KindTotals)>,
     background_cpu_ns: Vec<(String, u64)>,
 }
 
-impl Collector for Figures {
+impl Collector for ServerMetrics {
     fn encode(&self, mut out: DescriptorEncoder) -> fmt::Result {
         self.encode_server(&mut out)?;
         self.encode_statements(&mut out)?;
@@ -63,7 +63,7 @@ impl Collector for Figures {
     }
 }
 
-impl Figures {
+impl ServerMetrics {
     fn encode_server(&self, out: &mut DescriptorEncoder) -> fmt::Result {
         let now = &self.counters;
         let ledger = Ledger::server().totals();
@@ -128,17 +128,17 @@ impl Figures {
 
 /// How near the server and its groups are to their limits, from the system tables.
 #[derive(Debug)]
-struct Limits {
+struct LimitMetrics {
     memory: Row,
     groups: Vec<Row>,
     lock_waits: Vec<Row>,
     regressed_plans: usize,
 }
 
-impl Limits {
-    fn read(reader: &Reader) -> reckon_error::Result<Limits> {
+impl LimitMetrics {
+    fn read(reader: &TableReader) -> reckon_error::Result<LimitMetrics> {
         let regressed = reader.table("TOP_SQL_PLANS")?.matching("REGRESSED", 1_i64)?;
-        Ok(Limits {
+        Ok(LimitMetrics {
             memory: reader.table("MEMORY_USAGE")?.rows()?.pop().unwrap_or_default(),
             groups: reader.table("RESOURCE_GROUP_USAGE")?.rows()?,
             lock_waits: reader.table("DATA_LOCK_WAITS")?.select(&["WAIT_NS"])?,
@@ -147,7 +147,7 @@ impl Limits {
     }
 }
 
-impl Collector for Limits {
+impl Collector for LimitMetrics {
     fn encode(&self, mut out: DescriptorEncoder) -> fmt::Result {
         use MetricType::{Counter, Gauge};
         let memory = |column| number(&self.memory, column);

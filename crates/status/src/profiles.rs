@@ -11,8 +11,8 @@ use reckon_insight::SQL_DIGEST_LABEL;
 use reckon_profiler::{Profile, Profiler};
 use reckon_sql::Digest;
 
-use crate::refusal::Refusal;
-use crate::routes::{Server, aside};
+use crate::http_error::HttpError;
+use crate::routes::{PortState, off_thread};
 
 const DEFAULT_SECONDS: u64 = 30;
 const MAX_SECONDS: u64 = 300;
@@ -21,15 +21,15 @@ type Parameters = HashMap<String, String>;
 
 /// A client that goes away drops this future, and with it the subscription.
 pub(crate) async fn pprof(
-    State(server): State<Arc<Server>>,
+    State(server): State<Arc<PortState>>,
     Query(parameters): Query<Parameters>,
-) -> Result<impl IntoResponse, Refusal> {
+) -> Result<impl IntoResponse, HttpError> {
     let duration = duration(&parameters)?;
     let digest = sql_digest(&parameters)?;
     let profiler = running_profiler(&server)?;
-    let subscription = aside(move || profiler.subscribe()).await?;
+    let subscription = off_thread(move || profiler.subscribe()).await?;
     tokio::time::sleep(duration).await;
-    let body = aside(move || narrow(subscription.finish(), digest).to_pprof()).await?;
+    let body = off_thread(move || narrow(subscription.finish(), digest).to_pprof()).await?;
     let headers = [
         (CONTENT_TYPE, "application/octet-stream"),
         (CONTENT_DISPOSITION, "attachment; filename=\"reckondb.pb.gz\""),
@@ -38,12 +38,12 @@ pub(crate) async fn pprof(
 }
 
 pub(crate) async fn flamegraph(
-    State(server): State<Arc<Server>>,
+    State(server): State<Arc<PortState>>,
     Query(parameters): Query<Parameters>,
-) -> Result<impl IntoResponse, Refusal> {
+) -> Result<impl IntoResponse, HttpError> {
     let digest = sql_digest(&parameters)?;
     let profiler = running_profiler(&server)?;
-    let svg = aside(move || match digest {
+    let svg = off_thread(move || match digest {
         // Older samples are kept for each digest, and would distort a graph of several.
         None => profiler.latest().to_flamegraph("ReckonDB"),
         Some(one) => narrow(profiler.recent(), digest).to_flamegraph(&format!("SQL digest {one}")),
@@ -51,28 +51,28 @@ pub(crate) async fn flamegraph(
     Ok(([(CONTENT_TYPE, "image/svg+xml")], svg.await?))
 }
 
-fn duration(parameters: &Parameters) -> Result<Duration, Refusal> {
+fn duration(parameters: &Parameters) -> Result<Duration, HttpError> {
     match parameters.get("seconds").map_or(Ok(DEFAULT_SECONDS), |text| text.parse()) {
         Ok(seconds @ 1..=MAX_SECONDS) => Ok(Duration::from_secs(seconds)),
-        _ => Err(Refusal::bad_request(format!(
+        _ => Err(HttpError::bad_request(format!(
             "seconds must be a whole number from 1 to {MAX_SECONDS}"
         ))),
     }
 }
 
-fn sql_digest(parameters: &Parameters) -> Result<Option<Digest>, Refusal> {
+fn sql_digest(parameters: &Parameters) -> Result<Option<Digest>, HttpError> {
     parameters.get("sql_digest").map(|text| parse_digest(text)).transpose()
 }
 
-pub(crate) fn parse_digest(text: &str) -> Result<Digest, Refusal> {
-    text.parse().map_err(|_| Refusal::bad_request("sql_digest must be 64 hexadecimal digits"))
+pub(crate) fn parse_digest(text: &str) -> Result<Digest, HttpError> {
+    text.parse().map_err(|_| HttpError::bad_request("sql_digest must be 64 hexadecimal digits"))
 }
 
-pub(crate) fn running_profiler(server: &Server) -> Result<Arc<Profiler>, Refusal> {
+pub(crate) fn running_profiler(server: &PortState) -> Result<Arc<Profiler>, HttpError> {
     match &server.profiler {
-        None => Err(Refusal::unavailable("CPU sampling is unavailable on this server")),
+        None => Err(HttpError::unavailable("CPU sampling is unavailable on this server")),
         Some(profiler) if profiler.is_paused() => {
-            Err(Refusal::unavailable("CPU sampling is paused while tidb_enable_top_sql is OFF"))
+            Err(HttpError::unavailable("CPU sampling is paused while tidb_enable_top_sql is OFF"))
         }
         Some(profiler) => Ok(Arc::clone(profiler)),
     }

@@ -13,11 +13,11 @@ use reckon_insight::Insight;
 use reckon_profiler::Profiler;
 
 use crate::database::Database;
-use crate::refusal::Refusal;
+use crate::http_error::HttpError;
 use crate::{dashboard, guard, metrics, profiles};
 
 /// What the routes report on.
-pub(crate) struct Server {
+pub(crate) struct PortState {
     pub(crate) insight: Arc<Insight>,
     pub(crate) database: Arc<dyn Database>,
     pub(crate) profiler: Option<Arc<Profiler>>,
@@ -27,7 +27,7 @@ pub(crate) struct Server {
     pub(crate) advertised_host: Option<String>,
 }
 
-pub(crate) fn router(server: Server) -> Router {
+pub(crate) fn router(server: PortState) -> Router {
     let server = Arc::new(server);
     dashboard::routes()
         .route("/debug/flamegraph", get(profiles::flamegraph))
@@ -35,13 +35,13 @@ pub(crate) fn router(server: Server) -> Router {
         .route("/metrics", get(metrics::metrics))
         .route("/status", get(status))
         .fallback(async || {
-            Refusal(StatusCode::NOT_FOUND, "No such page; / is the dashboard".into())
+            HttpError(StatusCode::NOT_FOUND, "No such page; / is the dashboard".into())
         })
         .layer(middleware::from_fn_with_state(server.clone(), guard::guard))
         .with_state(server)
 }
 
-async fn status(State(server): State<Arc<Server>>) -> impl IntoResponse {
+async fn status(State(server): State<Arc<PortState>>) -> impl IntoResponse {
     let counters = server.insight.counters();
     let status = serde_json::json!({
         "status": "ok",
@@ -55,8 +55,8 @@ async fn status(State(server): State<Arc<Server>>) -> impl IntoResponse {
 }
 
 /// Runs `work` off the thread that serves requests.
-pub(crate) async fn aside<T: Send + 'static>(
+pub(crate) async fn off_thread<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
-) -> Result<T, Refusal> {
-    tokio::task::spawn_blocking(work).await.map_err(Refusal::internal)
+) -> Result<T, HttpError> {
+    tokio::task::spawn_blocking(work).await.map_err(HttpError::internal)
 }

@@ -15,7 +15,7 @@ use tokio_rustls::rustls::ServerConfig;
 
 use crate::connections::{Connections, Peer};
 use crate::database::Database;
-use crate::routes::{self, Server};
+use crate::routes::{self, PortState};
 
 /// Top SQL's `status` row is the CPU time of the threads with this name.
 const THREAD_NAME: &str = "status";
@@ -92,8 +92,15 @@ impl StatusServer {
         let StatusOptions { insight, database, profiler, version, accounts, tls, advertised_host } =
             options;
         let is_loopback = address.ip().to_canonical().is_loopback();
-        let server =
-            Server { insight, database, profiler, version, accounts, is_loopback, advertised_host };
+        let server = PortState {
+            insight,
+            database,
+            profiler,
+            version,
+            accounts,
+            is_loopback,
+            advertised_host,
+        };
         let service = routes::router(server).into_make_service_with_connect_info::<Peer>();
         let (keep_going, until_stopped) = oneshot::channel();
         let thread = thread::Builder::new().name(THREAD_NAME.into()).spawn(move || {

@@ -14,6 +14,7 @@ use reckon_accounts::{Accounts, Rights};
 use reckon_catalog::SystemTable;
 use reckon_error::Result;
 use reckon_insight::{Insight, InsightOptions, Outcome, PlanInfo, SqlInfo};
+use reckon_peers::Alone;
 use reckon_profiler::{Options, Profiler};
 use reckon_sql::ast::ShowKind;
 use reckon_sql::{Dialect, Digest};
@@ -60,7 +61,8 @@ impl Port {
         let folder = tempfile::tempdir().unwrap();
         let store = Arc::new(MemoryStore::new());
         let slow_log = folder.path().join("slow.log");
-        let options = InsightOptions { store, profiler: profiler.clone(), slow_log };
+        let options =
+            InsightOptions { store, peers: Alone::named(""), profiler: profiler.clone(), slow_log };
         let insight = Insight::start(options).unwrap();
         let server = StatusServer::bind("127.0.0.1:0".parse().unwrap()).unwrap();
         let address = server.local_addr();

@@ -70,6 +70,3 @@ impl Coordinator for SingleNode {
         Err(internal("a snapshot of another store"))
     }
 }
-
-/// A cluster rewrites a block for each key that lies apart from the others. This many always fit.
-pub const SCATTERED_KEYS_PER_COMMIT: usize = 8192;

@@ -22,7 +22,7 @@ mod sort;
 
 pub use batch::{MAX_KEY_BYTES, MAX_VALUE_BYTES, Write, WriteBatch};
 pub use boundary::{CommitError, Direction, Limits, ReadLimit, Scanned, Snapshot, Store, Version};
-pub use coordinator::{ChangeLock, Coordinator, SCATTERED_KEYS_PER_COMMIT, SingleNode, Term};
+pub use coordinator::{ChangeLock, Coordinator, SingleNode, Term};
 pub use counter::{Counter, CounterStep};
 pub use embedded::{EmbeddedOptions, EmbeddedStore, StoppedStore, write_backup};
 pub use entries::Entries;

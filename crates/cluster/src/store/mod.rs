@@ -38,6 +38,9 @@ use crate::members::Members;
 pub(crate) const BLOCKS: &str = "blocks";
 pub(crate) const PIECES: &str = "pieces";
 
+/// A commit rewrites a block for each key that lies apart from the others. This many always fit.
+const SCATTERED_KEYS_PER_COMMIT: usize = 8192;
+
 /// What readers and committers share.
 struct BlockStore {
     engine: Arc<Engine>,
@@ -122,7 +125,7 @@ impl Store for MongoStore {
 
     fn limits(&self) -> Limits {
         Limits {
-            scattered_keys_per_commit: Some(reckon_store::SCATTERED_KEYS_PER_COMMIT),
+            scattered_keys_per_commit: Some(SCATTERED_KEYS_PER_COMMIT),
             sees_every_commit: false,
         }
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use reckon_catalog::SystemTable;
+use reckon_catalog::{SeenBy, SystemTable};
 
 pub(super) const PLUGINS: &str = "Name,Status,Type,Library,License";
 pub(super) const TRIGGERS: &str = "Trigger,Event,Table,Statement,Timing,Created,sql_mode,Definer,\
@@ -80,6 +80,7 @@ pub(super) fn show(columns: &str) -> Arc<SystemTable> {
 }
 
 fn empty(name: &str, columns: &str) -> Arc<SystemTable> {
-    let no_rows = SystemTable::build(name, || Ok(None::<String>));
+    // There is nothing to hide. A list that gets rows needs a declaration of its own.
+    let no_rows = SystemTable::build(name, SeenBy::AllReaders, || Ok(None::<String>));
     columns.split(',').fold(no_rows, |table, name| table.column(name, String::clone)).finish()
 }

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use reckon_catalog::{Cell, Column, ColumnDefault, KeyPart, SystemTable, Table, Visibility};
+use reckon_catalog::{
+    Cell, Column, ColumnDefault, KeyPart, SeenBy, SystemTable, Table, TableRight, Visibility,
+};
 use reckon_error::Result;
 use reckon_types::{DataType, IntSize, StringKind, TimeZone, Value};
 
@@ -26,7 +28,7 @@ pub(super) fn table(metadata: Metadata) -> Arc<SystemTable> {
         let valid = metadata.tables().into_iter().filter_map(|it| metadata.with_columns(&it).ok());
         Vec::from_iter(valid).iter().flat_map(rows).collect::<Result<Vec<_>>>()
     };
-    SystemTable::build("COLUMNS", all)
+    SystemTable::build("COLUMNS", SeenBy::table_users(TableRight::Any), all)
         .column("TABLE_CATALOG", |_| CATALOG)
         .typed_column("TABLE_SCHEMA", EXACT_NAME, |row| row.table.database.clone())
         .typed_column("TABLE_NAME", EXACT_NAME, |row| row.table.name.clone())

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use reckon_catalog::{
-    Check, ForeignKey, KeyPart, PRIMARY, Schema, SystemTable, SystemTableBuilder, Table,
+    Check, ForeignKey, KeyPart, PRIMARY, Schema, SeenBy, SystemTable, SystemTableBuilder, Table,
+    TableRight,
 };
 
 use super::definition::escaped;
@@ -132,7 +133,12 @@ fn listing<T: Send + Sync + 'static>(
         }
         Ok(all)
     };
-    SystemTable::build(name, read)
+    let seen_by = SeenBy::TableUsers {
+        database: "CONSTRAINT_SCHEMA",
+        table: "TABLE_NAME",
+        needs: TableRight::Any,
+    };
+    SystemTable::build(name, seen_by, read)
         .column("CONSTRAINT_CATALOG", |_| CATALOG)
         .typed_column("CONSTRAINT_SCHEMA", EXACT_NAME, |row| row.table.database.clone())
         .column("CONSTRAINT_NAME", |row| row.name.clone())

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use reckon_catalog::SystemTable;
+use reckon_catalog::{SeenBy, SystemTable};
 
 use super::{CATALOG, EXACT_NAME, Metadata};
 
+const SEEN_BY: SeenBy = SeenBy::DatabaseUsers { database: "SCHEMA_NAME" };
+
 pub(super) fn table(metadata: Metadata) -> Arc<SystemTable> {
-    SystemTable::build("SCHEMATA", move || Ok(metadata.databases()))
+    SystemTable::build("SCHEMATA", SEEN_BY, move || Ok(metadata.databases()))
         .column("CATALOG_NAME", |_| CATALOG)
         .typed_column("SCHEMA_NAME", EXACT_NAME, |row| row.name.clone())
         .column("DEFAULT_CHARACTER_SET_NAME", |row| row.collation.charset().name())
@@ -18,7 +20,9 @@ pub(super) fn table(metadata: Metadata) -> Arc<SystemTable> {
 }
 
 pub(super) fn show(metadata: &Metadata, heading: String) -> Arc<SystemTable> {
-    SystemTable::of(metadata.databases())
+    let databases = metadata.databases();
+    SystemTable::build("", SEEN_BY, move || Ok(databases.clone()))
+        .hidden_column("SCHEMA_NAME", |row| row.name.clone())
         .typed_column(heading, EXACT_NAME, |row| row.name.clone())
         .finish()
 }

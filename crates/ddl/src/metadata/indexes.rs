@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use reckon_catalog::{
-    Column, Index, KeyPart, KeyRef, SystemTable, SystemTableBuilder, Table, Visibility,
+    Column, Index, KeyPart, KeyRef, SeenBy, SystemTable, SystemTableBuilder, Table, TableRight,
+    Visibility,
 };
 use reckon_stats::Subject;
 use reckon_types::DataType;
@@ -59,7 +60,7 @@ pub(super) fn table(metadata: Metadata) -> Arc<SystemTable> {
             .flat_map(|table| parts(&metadata, table))
             .collect::<Vec<_>>())
     };
-    let names = SystemTable::build("STATISTICS", rows)
+    let names = SystemTable::build("STATISTICS", SeenBy::table_users(TableRight::Any), rows)
         .column("TABLE_CATALOG", |_| CATALOG)
         .typed_column("TABLE_SCHEMA", EXACT_NAME, |row| row.table.database.clone())
         .typed_column("TABLE_NAME", EXACT_NAME, |row| row.table.name.clone())

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use reckon_catalog::SystemTable;
+use reckon_catalog::{SeenBy, SystemTable};
 use reckon_types::{Charset, Collation};
 
 use super::Form;
@@ -10,7 +10,7 @@ use crate::define::ENGINE;
 
 pub(super) fn character_sets(form: Form) -> Arc<SystemTable> {
     let default_collation = |row: &&Charset| row.default_collation().name();
-    let names = SystemTable::build("CHARACTER_SETS", || Ok(Charset::ALL))
+    let names = SystemTable::build("CHARACTER_SETS", SeenBy::AllReaders, || Ok(Charset::ALL))
         .column(form.name("CHARACTER_SET_NAME", "Charset"), |row| row.name());
     let described = match form {
         Form::Table => names
@@ -26,7 +26,7 @@ pub(super) fn character_sets(form: Form) -> Arc<SystemTable> {
 }
 
 pub(super) fn collations(form: Form) -> Arc<SystemTable> {
-    SystemTable::build("COLLATIONS", || Ok(Collation::ALL.iter().copied()))
+    SystemTable::build("COLLATIONS", SeenBy::AllReaders, || Ok(Collation::ALL.iter().copied()))
         .column(form.name("COLLATION_NAME", "Collation"), |row| row.name())
         .column(form.name("CHARACTER_SET_NAME", "Charset"), |row| row.charset().name())
         .column(form.name("ID", "Id"), |row| u64::from(row.id()))
@@ -46,7 +46,7 @@ pub(super) fn collations(form: Form) -> Arc<SystemTable> {
 }
 
 pub(super) fn applicability() -> Arc<SystemTable> {
-    SystemTable::build("COLLATION_CHARACTER_SET_APPLICABILITY", || {
+    SystemTable::build("COLLATION_CHARACTER_SET_APPLICABILITY", SeenBy::AllReaders, || {
         Ok(Collation::ALL.iter().copied())
     })
     .column("COLLATION_NAME", |row| row.name())
@@ -55,14 +55,14 @@ pub(super) fn applicability() -> Arc<SystemTable> {
 }
 
 pub(super) fn keywords() -> Arc<SystemTable> {
-    SystemTable::build("KEYWORDS", || Ok(reckon_sql::keywords()))
+    SystemTable::build("KEYWORDS", SeenBy::AllReaders, || Ok(reckon_sql::keywords()))
         .column("WORD", |(word, _)| *word)
         .column("RESERVED", |(_, reserved)| i64::from(*reserved))
         .finish()
 }
 
 pub(super) fn engines(form: Form) -> Arc<SystemTable> {
-    SystemTable::build("ENGINES", || Ok([ENGINE]))
+    SystemTable::build("ENGINES", SeenBy::AllReaders, || Ok([ENGINE]))
         .column(form.name("ENGINE", "Engine"), |name| *name)
         .column(form.name("SUPPORT", "Support"), |_| "DEFAULT")
         .column(form.name("COMMENT", "Comment"), |_| "Supports transactions and row-level locking")

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use reckon_catalog::{SystemTable, SystemTableBuilder, Table};
+use reckon_catalog::{SeenBy, SystemTable, SystemTableBuilder, Table, TableRight};
 use reckon_error::Result;
 use reckon_stats::Subject;
 use reckon_types::DataType;
@@ -104,7 +104,8 @@ pub(super) fn show_status(metadata: &Metadata, tables: Vec<Listed>) -> Result<Ar
 }
 
 fn named(name: &str, metadata: Metadata) -> SystemTableBuilder<Status> {
-    SystemTable::build(name, move || statuses(&metadata, metadata.tables()))
+    let seen_by = SeenBy::table_users(TableRight::Any);
+    SystemTable::build(name, seen_by, move || statuses(&metadata, metadata.tables()))
         .column("TABLE_CATALOG", |_| CATALOG)
         .typed_column("TABLE_SCHEMA", EXACT_NAME, |row| row.table().database.clone())
         .typed_column("TABLE_NAME", EXACT_NAME, |row| row.table().name.clone())

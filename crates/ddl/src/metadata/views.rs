@@ -2,37 +2,46 @@
 
 use std::sync::Arc;
 
-use reckon_catalog::{CheckOption, Security, SystemTable, View};
+use reckon_catalog::{CheckOption, Security, SeenBy, SystemTable, TableRight, View};
 use reckon_error::Result;
 use reckon_sql::{parse_query, print_query, quote_identifier};
 
 use super::{CATALOG, EXACT_NAME, LONG_TEXT, Metadata};
 
 pub(super) fn table(metadata: Metadata) -> Arc<SystemTable> {
-    SystemTable::build("VIEWS", move || Ok(metadata.views()))
-        .column("TABLE_CATALOG", |_| CATALOG)
-        .typed_column("TABLE_SCHEMA", EXACT_NAME, |view| view.database.clone())
-        .typed_column("TABLE_NAME", EXACT_NAME, |view| view.name.clone())
-        .typed_column("VIEW_DEFINITION", LONG_TEXT, |view| view.definition.clone())
-        .column("CHECK_OPTION", |view| check_option(view))
-        .column("IS_UPDATABLE", |view| if view.updatable { "YES" } else { "NO" })
-        .column("DEFINER", |view| format!("{}@{}", view.definer.0, view.definer.1))
-        .column("SECURITY_TYPE", |view| security(view))
-        .column("CHARACTER_SET_CLIENT", |view| view.client_charset.clone())
-        .column("COLLATION_CONNECTION", |view| view.collation.name())
-        .finish()
+    SystemTable::build("VIEWS", SeenBy::table_users(TableRight::ShowView), move || {
+        Ok(metadata.views())
+    })
+    .column("TABLE_CATALOG", |_| CATALOG)
+    .typed_column("TABLE_SCHEMA", EXACT_NAME, |view| view.database.clone())
+    .typed_column("TABLE_NAME", EXACT_NAME, |view| view.name.clone())
+    .typed_column("VIEW_DEFINITION", LONG_TEXT, |view| view.definition.clone())
+    .column("CHECK_OPTION", |view| check_option(view))
+    .column("IS_UPDATABLE", |view| if view.updatable { "YES" } else { "NO" })
+    .column("DEFINER", |view| format!("{}@{}", view.definer.0, view.definer.1))
+    .column("SECURITY_TYPE", |view| security(view))
+    .column("CHARACTER_SET_CLIENT", |view| view.client_charset.clone())
+    .column("COLLATION_CONNECTION", |view| view.collation.name())
+    .finish()
 }
 
 pub(super) fn table_usage(metadata: Metadata) -> Arc<SystemTable> {
     let uses = |view: Arc<View>| view.reads.clone().into_iter().map(move |it| (view.clone(), it));
-    SystemTable::build("VIEW_TABLE_USAGE", move || Ok(metadata.views().into_iter().flat_map(uses)))
-        .column("VIEW_CATALOG", |_| CATALOG)
-        .typed_column("VIEW_SCHEMA", EXACT_NAME, |(view, _)| view.database.clone())
-        .typed_column("VIEW_NAME", EXACT_NAME, |(view, _)| view.name.clone())
-        .column("TABLE_CATALOG", |_| CATALOG)
-        .typed_column("TABLE_SCHEMA", EXACT_NAME, |(_, (database, _))| database.clone())
-        .typed_column("TABLE_NAME", EXACT_NAME, |(_, (_, name))| name.clone())
-        .finish()
+    let seen_by = SeenBy::TableUsers {
+        database: "VIEW_SCHEMA",
+        table: "VIEW_NAME",
+        needs: TableRight::ShowView,
+    };
+    SystemTable::build("VIEW_TABLE_USAGE", seen_by, move || {
+        Ok(metadata.views().into_iter().flat_map(uses))
+    })
+    .column("VIEW_CATALOG", |_| CATALOG)
+    .typed_column("VIEW_SCHEMA", EXACT_NAME, |(view, _)| view.database.clone())
+    .typed_column("VIEW_NAME", EXACT_NAME, |(view, _)| view.name.clone())
+    .column("TABLE_CATALOG", |_| CATALOG)
+    .typed_column("TABLE_SCHEMA", EXACT_NAME, |(_, (database, _))| database.clone())
+    .typed_column("TABLE_NAME", EXACT_NAME, |(_, (_, name))| name.clone())
+    .finish()
 }
 
 pub(super) fn show(view: &Arc<View>, text: String) -> Arc<SystemTable> {

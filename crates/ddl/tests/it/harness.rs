@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use reckon_catalog::{Catalog, Encoder, SystemTable, Table, TableId};
+use reckon_catalog::{Catalog, Encoder, SeenBy, SystemTable, Table, TableId};
 use reckon_ddl::{Ddl, Done, Figures, Follower, Metadata};
 use reckon_error::Result;
 use reckon_expr::Context;
@@ -121,7 +121,9 @@ impl Server {
     }
 
     pub(crate) fn metadata(&self) -> Metadata {
-        let threads = SystemTable::build("threads", || Ok([7_u64])).column("ID", |id| *id).finish();
+        let threads = SystemTable::build("threads", SeenBy::AllReaders, || Ok([7_u64]))
+            .column("ID", |id| *id)
+            .finish();
         Metadata {
             catalog: self.catalog.clone(),
             system_tables: Arc::new(move || vec![("performance_schema", threads.clone())]),

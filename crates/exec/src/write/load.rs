@@ -20,8 +20,8 @@ use crate::{Execution, RunState};
 
 /// A staged load commits whenever it holds this much, or an eighth of its quota.
 const STAGED_PART_BYTES: u64 = 16 << 20;
-/// In a cluster. No key takes less than 40 bytes until it is committed.
-const CLUSTER_PART_BYTES: u64 = 40 * reckon_store::SCATTERED_KEYS_PER_COMMIT as u64;
+/// No key takes less until it is committed, so a bound on a part's memory bounds its keys.
+const LEAST_BYTES_PER_KEY: u64 = 40;
 
 /// Where the rows go instead of the plan's table: a copy that nobody else can see. The caller keeps
 /// all writers away from the table and its parents.
@@ -71,8 +71,10 @@ impl Execution {
             Ok(())
         };
 
+        let limits = stage.as_ref().map(|stage| stage.transactions.store().limits());
+        let most_keys = limits.and_then(|limits| limits.scattered_keys_per_commit);
         let part_bytes =
-            if self.view.address().is_some() { CLUSTER_PART_BYTES } else { STAGED_PART_BYTES };
+            most_keys.map_or(STAGED_PART_BYTES, |keys| keys as u64 * LEAST_BYTES_PER_KEY);
         let mut loader = Loader::new(Inserter::new(&mut writer, insert, None)?, file, charset)?;
         let mut lines = Delimited::new(&file.layout, input, &self.cx);
         lines.skip_ignored_lines(file.fields.len())?;

@@ -42,6 +42,7 @@ mod weeks;
 use std::sync::LazyLock;
 
 use reckon_error::{Result, unsupported};
+use reckon_meter::ServerOwned;
 
 pub use self::cipher_mode::CipherMode;
 pub use self::digests::dialect_of;
@@ -72,8 +73,9 @@ const FAMILIES: &[(&str, &[Register])] = &[
     ("Others", &[information::register, volatile::register]),
 ];
 
-static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
-    let _outlives_the_statement = reckon_meter::MemoryScope::server();
+static REGISTRY: LazyLock<ServerOwned<Registry>> = LazyLock::new(|| ServerOwned::new(register_all));
+
+fn register_all() -> Registry {
     let mut registry = Registry::default();
     for (family, files) in FAMILIES {
         files.iter().for_each(|register| register(&mut registry));
@@ -82,7 +84,7 @@ static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
         }
     }
     registry
-});
+}
 
 impl Expr {
     /// Calls a function by its name in any case, or an operator by its symbol.

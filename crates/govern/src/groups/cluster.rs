@@ -12,7 +12,7 @@ use reckon_catalog::Change;
 use reckon_error::Result;
 use reckon_insight::DEFAULT_GROUP;
 use reckon_meter::ServerOwned;
-use reckon_peers::{Method, Peers};
+use reckon_peers::Method;
 use reckon_store::Snapshot;
 
 use super::Governor;
@@ -28,9 +28,8 @@ type Spent = (String, Option<u64>, f64);
 const SPENT: Method<Vec<Spent>, ()> = Method::new("spent");
 
 impl Governor {
-    pub fn join_cluster(self: &Arc<Self>, peers: &Arc<dyn Peers>) {
-        self.peers.get_or_init(|| peers.clone());
-        SPENT.serve(peers, self, Self::receive_spending);
+    pub(super) fn serve_peers(self: &Arc<Self>) {
+        SPENT.serve(&self.peers, self, Self::receive_spending);
     }
 
     /// Takes in what other nodes have changed, up to `seen`.
@@ -39,13 +38,13 @@ impl Governor {
     }
 
     pub(super) fn broadcast_spending(&self) {
-        let Some(peers) = self.peers.get() else { return };
+        let peers = &*self.peers;
         let unsent = |it: &Arc<Group>| {
             (it.name.clone(), it.definition.load().ru_per_sec, it.bucket.lock().take_unsent_units())
         };
         let spent = Vec::from_iter(self.groups().iter().map(unsent).filter(|it| it.2 > 0.0));
         if !spent.is_empty() {
-            peers.others().iter().for_each(|node| drop(SPENT.start(&**peers, node.id, &spent)));
+            peers.others().iter().for_each(|node| drop(SPENT.start(peers, node.id, &spent)));
         }
     }
 

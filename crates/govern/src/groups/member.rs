@@ -1,4 +1,4 @@
-//! The steps of a statement, as its session calls them: `begin`, `admit`, `planned`, `judge`, `settle`.
+//! The steps of a statement, as its session calls them: `begin`, `admit`, `planned`, `check_rules`, `settle`.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -82,7 +82,7 @@ impl Member {
 
     /// Applies the rules for the last time, while the statement can still be undone. `uncommitted`
     /// gives what its writes will cost. Puts the reason into the error of one that was stopped.
-    pub fn judge<T>(
+    pub fn check_rules<T>(
         &self,
         ledger: &Ledger,
         outcome: Result<T>,

@@ -29,8 +29,8 @@ mod values;
 mod watches;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, OnceLock};
 
 use definition::Definition;
 pub use errors::group_in_use;
@@ -66,7 +66,7 @@ pub struct Governor {
     groups: RwLock<ServerOwned<BTreeMap<String, Arc<Group>>>>,
     /// A statement that changes groups or watches holds its change while it commits too.
     mirror: Mirror,
-    peers: OnceLock<Arc<dyn Peers>>,
+    peers: Arc<dyn Peers>,
     last_watch_id: Mutex<u64>,
     history: Mutex<ServerOwned<History>>,
     /// By connection id.
@@ -75,7 +75,11 @@ pub struct Governor {
 }
 
 impl Governor {
-    pub fn start(store: Arc<dyn Store>, instance: String) -> Result<Arc<Self>> {
+    pub fn start(
+        store: Arc<dyn Store>,
+        peers: Arc<dyn Peers>,
+        instance: String,
+    ) -> Result<Arc<Self>> {
         let snapshot = store.snapshot()?;
         let mirror = Mirror::new(store.clone(), &[Space::ResourceControl], &*snapshot);
         let stored = StoredRecords::new(store);
@@ -83,7 +87,7 @@ impl Governor {
             instance,
             groups: RwLock::default(),
             mirror,
-            peers: OnceLock::new(),
+            peers,
             last_watch_id: Mutex::new(
                 stored.load(RecordKind::LastWatchId)?.pop().map_or(0, |it| it.1),
             ),
@@ -93,6 +97,7 @@ impl Governor {
             stored,
         });
         governor.reload(&*snapshot)?;
+        governor.serve_peers();
         governor.start_threads()?;
         Ok(governor)
     }

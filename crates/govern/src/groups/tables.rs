@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use reckon_catalog::{SystemTable, SystemTableBuilder};
+use reckon_catalog::{GroupRight, SeenBy, SystemTable, SystemTableBuilder};
 use reckon_types::DataType;
 
 use super::history::DAY_MS;
@@ -26,14 +26,16 @@ impl Governor {
     fn table<Row: Send + 'static>(
         self: &Arc<Self>,
         name: &str,
+        seen_by: SeenBy,
         rows: fn(&Self) -> Vec<Row>,
     ) -> SystemTableBuilder<Row> {
         let governor = self.clone();
-        SystemTable::build(name, move || Ok(rows(&governor)))
+        SystemTable::build(name, seen_by, move || Ok(rows(&governor)))
     }
 
     fn groups_table(self: &Arc<Self>) -> Arc<SystemTable> {
-        self.table("RESOURCE_GROUPS", |governor| {
+        let seen_by = SeenBy::GroupMembers { group: "NAME", all_with: GroupRight::Choose };
+        self.table("RESOURCE_GROUPS", seen_by, |governor| {
             governor
                 .groups()
                 .iter()
@@ -52,7 +54,8 @@ impl Governor {
     }
 
     fn usage_table(self: &Arc<Self>) -> Arc<SystemTable> {
-        self.table("RESOURCE_GROUP_USAGE", Self::live_usage)
+        let seen_by = SeenBy::GroupMembers { group: "NAME", all_with: GroupRight::Manage };
+        self.table("RESOURCE_GROUP_USAGE", seen_by, Self::live_usage)
             .column("NAME", |(name, _)| name.clone())
             .column("RU", |(_, (usage, _))| usage.request_units)
             .column("CPU_NS", |(_, (usage, _))| usage.cpu_ns)
@@ -78,8 +81,9 @@ impl Governor {
         rows.into_iter().collect()
     }
 
+    /// It has the text of anyone's statements, as does the list of runaways.
     fn watches_table(self: &Arc<Self>) -> Arc<SystemTable> {
-        self.table("RUNAWAY_WATCHES", |governor| {
+        self.table("RUNAWAY_WATCHES", SeenBy::GroupManagers, |governor| {
             let groups = governor.groups();
             let mut watches: Vec<Watch> =
                 groups.iter().flat_map(|it| it.watches.current()).collect();
@@ -100,23 +104,25 @@ impl Governor {
 
     fn runaways_table(self: &Arc<Self>) -> Arc<SystemTable> {
         let governor = self.clone();
-        SystemTable::build("tidb_runaway_queries", move || Ok(governor.whole_history()?.runaways))
-            .column("resource_group_name", |it| it.cause.group.clone())
-            .column("start_time", |it| time(it.start_ms))
-            .column("repeats", |it| it.repeats)
-            .column("match_type", |it| if it.cause.by_watch { "watch" } else { "identify" })
-            .column("action", |it| it.cause.action.to_string())
-            .typed_column("sample_sql", DataType::TEXT, |it| it.sample_sql.clone())
-            .column("sql_digest", |it| it.cause.sql_digest.clone())
-            .column("plan_digest", |it| it.cause.plan_digest.clone())
-            .column("tidb_server", |it| it.cause.server.clone())
-            .column("rule", |it| it.cause.rule.clone())
-            .finish()
+        SystemTable::build("tidb_runaway_queries", SeenBy::GroupManagers, move || {
+            Ok(governor.whole_history()?.runaways)
+        })
+        .column("resource_group_name", |it| it.cause.group.clone())
+        .column("start_time", |it| time(it.start_ms))
+        .column("repeats", |it| it.repeats)
+        .column("match_type", |it| if it.cause.by_watch { "watch" } else { "identify" })
+        .column("action", |it| it.cause.action.to_string())
+        .typed_column("sample_sql", DataType::TEXT, |it| it.sample_sql.clone())
+        .column("sql_digest", |it| it.cause.sql_digest.clone())
+        .column("plan_digest", |it| it.cause.plan_digest.clone())
+        .column("tidb_server", |it| it.cause.server.clone())
+        .column("rule", |it| it.cause.rule.clone())
+        .finish()
     }
 
     fn days_table(self: &Arc<Self>) -> Arc<SystemTable> {
         let governor = self.clone();
-        SystemTable::build("request_unit_by_group", move || {
+        SystemTable::build("request_unit_by_group", SeenBy::AllReaders, move || {
             governor.update_daily_totals();
             Ok(governor.whole_history()?.daily_totals())
         })

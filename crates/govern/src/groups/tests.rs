@@ -5,6 +5,7 @@ use std::sync::Arc;
 use reckon_catalog::keys::Space;
 use reckon_insight::{Insight, InsightOptions, SqlInfo};
 use reckon_meter::{Counts, Priority, Usage};
+use reckon_peers::Alone;
 use reckon_sql::ast::{GroupOptions, ResourceControl, Statement};
 use reckon_sql::{Dialect, Digest, parse_first};
 use reckon_store::{MemoryStore, Store};
@@ -52,7 +53,7 @@ fn dump(store: &dyn Store) -> Vec<String> {
 #[test]
 fn the_stored_bytes_never_change() {
     let store = Arc::new(MemoryStore::default());
-    let governor = Governor::start(store.clone(), "s:1".into()).unwrap();
+    let governor = Governor::start(store.clone(), Alone::named(""), "s:1".into()).unwrap();
     let all = "RU_PER_SEC=5 PRIORITY=LOW BURSTABLE MEMORY_LIMIT='1KB' QUERY_LIMIT=(EXEC_ELAPSED='1ms' \
         PROCESSED_KEYS=2 RU=3 CPU_TIME='4ns' MEMORY=5 ACTION=SWITCH_GROUP(default) WATCH=PLAN DURATION='6ns')";
     governor.create("g", &options(all)).unwrap();
@@ -117,7 +118,8 @@ fn records_are_merged_capped_and_forgotten() {
 
 #[test]
 fn a_full_list_of_watches_loses_its_oldest_runaway() {
-    let governor = Governor::start(Arc::new(MemoryStore::default()), String::new()).unwrap();
+    let governor =
+        Governor::start(Arc::new(MemoryStore::default()), Alone::named(""), String::new()).unwrap();
     governor.create("g", &options("QUERY_LIMIT=(RU=1 ACTION=KILL WATCH=SIMILAR)")).unwrap();
     let pattern = |number: u32| Pattern::similar(Digest::of(&number.to_be_bytes()));
     let group = governor.group("g").unwrap();
@@ -132,9 +134,11 @@ fn the_group_and_the_action_set_the_priority() {
     use Priority::{High, Low, Medium};
     let folder = tempfile::tempdir().unwrap();
     let store = Arc::new(MemoryStore::default());
-    let governor = Governor::start(store.clone(), String::new()).unwrap();
+    let governor = Governor::start(store.clone(), Alone::named(""), String::new()).unwrap();
     let slow_log = folder.path().join("slow.log");
-    let insight = Insight::start(InsightOptions { store, profiler: None, slow_log }).unwrap();
+    let insight =
+        Insight::start(InsightOptions { store, peers: Alone::named(""), profiler: None, slow_log })
+            .unwrap();
     let connection = insight.internal();
     let member = governor.join(connection.handle());
     let run = |group: &str, oversight: Oversight| {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use reckon_catalog::SystemTable;
+use reckon_catalog::{SeenBy, SystemTable};
 use reckon_meter::{Ledger, machine_memory_bytes, resident_bytes};
 use reckon_types::DataType;
 
@@ -33,40 +33,45 @@ impl MemoryGuard {
 }
 
 fn usage(guard: Arc<MemoryGuard>) -> Arc<SystemTable> {
-    SystemTable::build("MEMORY_USAGE", move || Ok([(guard.clone(), guard.measure())]))
-        .column("MEMORY_TOTAL", |_| machine_memory_bytes())
-        .column("MEMORY_LIMIT", |(guard, _)| match guard.limit_bytes.load(Relaxed) {
-            u64::MAX => 0,
-            bytes => bytes,
-        })
-        .column("MEMORY_CURRENT", |(_, resident)| *resident)
-        .column("MEMORY_MAX_USED", |(guard, _)| guard.peak_resident_bytes.load(Relaxed))
-        .column("SESSION_KILL_LAST", |(guard, _)| guard.history.lock().at_limit.1)
-        .column("SESSION_KILL_TOTAL", |(guard, _)| guard.history.lock().at_limit.0)
-        .column("DISK_USAGE", |_| Ledger::server().disk_bytes())
-        .column("QUERY_FORCE_DISK", |(guard, _)| guard.spilled_statements.load(Relaxed))
-        .finish()
+    SystemTable::build("MEMORY_USAGE", SeenBy::Administrators, move || {
+        Ok([(guard.clone(), guard.measure())])
+    })
+    .column("MEMORY_TOTAL", |_| machine_memory_bytes())
+    .column("MEMORY_LIMIT", |(guard, _)| match guard.limit_bytes.load(Relaxed) {
+        u64::MAX => 0,
+        bytes => bytes,
+    })
+    .column("MEMORY_CURRENT", |(_, resident)| *resident)
+    .column("MEMORY_MAX_USED", |(guard, _)| guard.peak_resident_bytes.load(Relaxed))
+    .column("SESSION_KILL_LAST", |(guard, _)| guard.history.lock().at_limit.1)
+    .column("SESSION_KILL_TOTAL", |(guard, _)| guard.history.lock().at_limit.0)
+    .column("DISK_USAGE", |_| Ledger::server().disk_bytes())
+    .column("QUERY_FORCE_DISK", |(guard, _)| guard.spilled_statements.load(Relaxed))
+    .finish()
 }
 
 fn history(guard: Arc<MemoryGuard>) -> Arc<SystemTable> {
-    SystemTable::build("MEMORY_USAGE_OPS_HISTORY", move || Ok(guard.history.lock().latest.clone()))
-        .column("TIME", |row| row.time)
-        .column("OPS", |row| row.kind)
-        .column("MEMORY_LIMIT", |row| row.limit_bytes)
-        .column("MEMORY_CURRENT", |row| row.current_bytes)
-        .column("PROCESSID", |row| u64::from(row.connection_id))
-        .column("MEM", |row| row.held_bytes)
-        .column("DISK", |row| row.disk_bytes)
-        .column("CLIENT", |row| row.host.clone())
-        .column("DB", |row| row.schema.clone())
-        .column("USER", |row| row.user.clone())
-        .column("SQL_DIGEST", |row| row.sql_digest.clone())
-        .typed_column("SQL_TEXT", DataType::TEXT, |row| row.sql.clone())
-        .finish()
+    let seen_by = SeenBy::Owner { user: "USER" };
+    SystemTable::build("MEMORY_USAGE_OPS_HISTORY", seen_by, move || {
+        Ok(guard.history.lock().latest.clone())
+    })
+    .column("TIME", |row| row.time)
+    .column("OPS", |row| row.kind)
+    .column("MEMORY_LIMIT", |row| row.limit_bytes)
+    .column("MEMORY_CURRENT", |row| row.current_bytes)
+    .column("PROCESSID", |row| u64::from(row.connection_id))
+    .column("MEM", |row| row.held_bytes)
+    .column("DISK", |row| row.disk_bytes)
+    .column("CLIENT", |row| row.host.clone())
+    .column("DB", |row| row.schema.clone())
+    .column("USER", |row| row.user.clone())
+    .column("SQL_DIGEST", |row| row.sql_digest.clone())
+    .typed_column("SQL_TEXT", DataType::TEXT, |row| row.sql.clone())
+    .finish()
 }
 
 fn consumers(guard: Arc<MemoryGuard>) -> Arc<SystemTable> {
-    SystemTable::build("MEMORY_CONSUMERS", move || Ok(guard.consumers()))
+    SystemTable::build("MEMORY_CONSUMERS", SeenBy::Administrators, move || Ok(guard.consumers()))
         .column("NAME", |(name, _)| *name)
         .column("BYTES", |(_, bytes)| *bytes)
         .finish()

@@ -23,7 +23,6 @@ fn row_of(thread: &ThreadCpu) -> Option<&'static str> {
         "listener" => CONNECTIONS,
         "status" => "status",
         "cluster" => "cluster",
-        "profiler" => "profiler",
         _ => return None,
     })
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use reckon_catalog::SystemTable;
 
-use super::columns::{Columns, MICROSECONDS, view};
+use super::columns::{Columns, MICROSECONDS, OWN_USER, view};
 use crate::collect::recorder::Recorder;
 
 /// Steps of MySQL's own executor. Tools read these columns as numbers, so they are zero, not NULL.
@@ -25,7 +25,7 @@ const STEPS_OF_MYSQL: [&str; 13] = [
 ];
 
 pub(super) fn table(recorder: &Arc<Recorder>) -> Arc<SystemTable> {
-    let table = view("events_statements_summary_by_digest", recorder, |recorder| {
+    let table = view("events_statements_summary_by_digest", OWN_USER, recorder, |recorder| {
         Ok(recorder.current_tally().summaries.by_digest.rows().cloned().collect::<Vec<_>>())
     });
     let table = table

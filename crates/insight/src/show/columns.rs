@@ -2,22 +2,25 @@
 
 use std::sync::Arc;
 
-use reckon_catalog::{SystemTable, SystemTableBuilder};
+use reckon_catalog::{SeenBy, SystemTable, SystemTableBuilder};
 use reckon_error::Result;
 use reckon_sql::Digest;
 use reckon_types::DataType;
 
 use crate::collect::recorder::Recorder;
 
+/// A statement's text is for its own user.
+pub(super) const OWN_USER: SeenBy = SeenBy::Owner { user: "USER" };
 pub(super) const MICROSECONDS: DataType = DataType::DateTime { fsp: 6 };
 
 pub(super) fn view<I: IntoIterator<IntoIter: Send + 'static>>(
     name: &str,
+    seen_by: SeenBy,
     recorder: &Arc<Recorder>,
     rows: impl Fn(&Recorder) -> Result<I> + Send + Sync + 'static,
 ) -> SystemTableBuilder<I::Item> {
     let recorder = Arc::clone(recorder);
-    SystemTable::build(name, move || rows(&recorder))
+    SystemTable::build(name, seen_by, move || rows(&recorder))
 }
 
 /// The kinds of column that several views have.

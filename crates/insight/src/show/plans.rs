@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use reckon_catalog::SystemTable;
 use reckon_meter::ServerArc;
 
-use super::columns::{Columns, MICROSECONDS, view};
+use super::columns::{Columns, MICROSECONDS, OWN_USER, view};
 use crate::collect::recorder::Recorder;
 use crate::identity::Example;
 use crate::keep::summary::Executions;
@@ -21,7 +21,7 @@ struct Row {
 }
 
 pub(super) fn table(recorder: &Arc<Recorder>) -> Arc<SystemTable> {
-    view("TOP_SQL_PLANS", recorder, |recorder| Ok(rows(recorder)))
+    view("TOP_SQL_PLANS", OWN_USER, recorder, |recorder| Ok(rows(recorder)))
         .digest("SQL_DIGEST", |row| Some(row.example.series.digests.sql))
         .plan_digest(|row| Some(row.example.series.digests.plan))
         .text("PLAN", |row| Some(&row.example.plan.as_ref()?.text))

@@ -7,7 +7,7 @@ use reckon_meter::{ServerArc, Totals};
 use reckon_sql::Digest;
 use reckon_types::DataType;
 
-use super::columns::{Columns, view};
+use super::columns::{Columns, OWN_USER, view};
 use crate::collect::recorder::Recorder;
 use crate::collect::registry::Process;
 use crate::identity::Client;
@@ -51,7 +51,7 @@ fn with_mysql_columns(
     [id, user, host, db, command, time, state, info]: [&str; 8],
     max_characters: usize,
 ) -> SystemTableBuilder<Row> {
-    view(table, recorder, |recorder| Ok(recorder.processes().into_iter().map(row)))
+    view(table, OWN_USER, recorder, |recorder| Ok(recorder.processes().into_iter().map(row)))
         .column(id, |row| u64::from(row.process.id))
         .column(user, |row| row.client.user.clone())
         .column(host, |row| row.process.host.clone())

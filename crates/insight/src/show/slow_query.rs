@@ -6,16 +6,18 @@ use jiff::Timestamp;
 use reckon_catalog::{SystemTable, SystemTableBuilder};
 use reckon_sql::Digest;
 
-use super::columns::{Columns, MICROSECONDS, view};
+use super::columns::{Columns, MICROSECONDS, OWN_USER, view};
 use crate::collect::recorder::Recorder;
 use crate::keep::slow_log::LoggedQuery;
 
 pub(super) fn table(recorder: &Arc<Recorder>) -> Arc<SystemTable> {
-    with_columns(view("SLOW_QUERY", recorder, |recorder| recorder.records.slow_log.read()))
+    with_columns(view("SLOW_QUERY", OWN_USER, recorder, |recorder| {
+        recorder.records.slow_log.read()
+    }))
 }
 
 pub(crate) fn latest(recorder: &Arc<Recorder>, digest: Digest, count: usize) -> Arc<SystemTable> {
-    with_columns(view("", recorder, move |recorder| {
+    with_columns(view("", OWN_USER, recorder, move |recorder| {
         recorder.records.slow_log.latest(digest, count)
     }))
 }

@@ -3,12 +3,14 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use reckon_catalog::{SystemTable, SystemTableBuilder};
+use reckon_catalog::{SeenBy, SystemTable, SystemTableBuilder};
 
 use super::columns::{Columns, MICROSECONDS, view};
 use crate::clock::timestamp;
 use crate::collect::recorder::Recorder;
 use crate::keep::summary::{Executions, WINDOW_SECONDS, Window};
+
+const SEEN_BY: SeenBy = SeenBy::Owner { user: "SAMPLE_USER" };
 
 struct Row {
     start_second: i64,
@@ -24,13 +26,13 @@ impl Deref for Row {
 }
 
 pub(super) fn current(recorder: &Arc<Recorder>) -> Arc<SystemTable> {
-    with_columns(view("STATEMENTS_SUMMARY", recorder, |recorder| {
+    with_columns(view("STATEMENTS_SUMMARY", SEEN_BY, recorder, |recorder| {
         Ok(rows(&recorder.current_tally().summaries.window))
     }))
 }
 
 pub(super) fn history(recorder: &Arc<Recorder>) -> Arc<SystemTable> {
-    with_columns(view("STATEMENTS_SUMMARY_HISTORY", recorder, |recorder| {
+    with_columns(view("STATEMENTS_SUMMARY_HISTORY", SEEN_BY, recorder, |recorder| {
         let summaries = &recorder.current_tally().summaries;
         let past = summaries.past_windows.clone().into_iter();
         Ok(past.flat_map(|window| rows(&window)).chain(rows(&summaries.window)))

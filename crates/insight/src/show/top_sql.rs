@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use reckon_catalog::{SystemTable, SystemTableBuilder};
 
-use super::columns::{Columns, view};
+use super::columns::{Columns, OWN_USER, view};
 use crate::clock::timestamp;
 use crate::collect::recorder::Recorder;
 use crate::keep::costs::{Cost, Interval, Subject};
@@ -25,14 +25,14 @@ pub(super) fn recent(recorder: &Arc<Recorder>) -> Arc<SystemTable> {
 }
 
 fn latest_seconds(name: &str, recorder: &Arc<Recorder>, count: usize) -> Arc<SystemTable> {
-    with_columns(view(name, recorder, move |recorder| {
+    with_columns(view(name, OWN_USER, recorder, move |recorder| {
         let seconds = recorder.records.seconds.lock().latest(count);
         Ok(seconds.into_iter().flat_map(|second| rows(Interval::clone(&second))))
     }))
 }
 
 pub(super) fn history(recorder: &Arc<Recorder>) -> Arc<SystemTable> {
-    with_columns(view("TOP_SQL_HISTORY", recorder, |recorder| {
+    with_columns(view("TOP_SQL_HISTORY", OWN_USER, recorder, |recorder| {
         Ok(recorder.records.history.minutes()?.flat_map(rows))
     }))
 }

@@ -15,6 +15,7 @@ use std::time::{Duration, Instant};
 use parking_lot::{Mutex, MutexGuard};
 use reckon_catalog::SystemTable;
 use reckon_meter::{CountingAllocator, Counts, Usage, thread_cpu_ns};
+use reckon_peers::Alone;
 use reckon_sql::{Dialect, Digest};
 use reckon_store::MemoryStore;
 use reckon_types::{TimeZone, Value, write_text};
@@ -51,7 +52,12 @@ impl Server {
 
     fn start(store: &Arc<MemoryStore>, folder: &TempDir, second: i64) -> Insight {
         let slow_log = folder.path().join("slow.log");
-        let options = InsightOptions { store: store.clone(), profiler: None, slow_log };
+        let options = InsightOptions {
+            store: store.clone(),
+            peers: Alone::named(""),
+            profiler: None,
+            slow_log,
+        };
         let now = Moment { instant: Instant::now(), time: timestamp(second) };
         Insight::without_threads(options, now).unwrap()
     }

@@ -6,21 +6,23 @@ use arc_swap::ArcSwap;
 use reckon_catalog::Mirror;
 use reckon_catalog::keys::Space;
 use reckon_error::Result;
-use reckon_meter::MemoryScope;
+use reckon_meter::ServerOwned;
 use reckon_store::{Snapshot, Store, WriteBatch};
 use reckon_types::Value;
 
 use super::{Definition, Int, Variables};
 
 pub(crate) struct Globals {
-    current: ArcSwap<Variables>,
+    current: ServerOwned<ArcSwap<Variables>>,
     mirror: Mirror,
 }
 
 impl Globals {
     pub(crate) fn open(store: Arc<dyn Store>, port: u16) -> Result<Self> {
         let snapshot = store.snapshot()?;
-        let current = ArcSwap::from_pointee(Variables { port: Int(port.into()), ..<_>::default() });
+        let current = ServerOwned::new(|| {
+            ArcSwap::from_pointee(Variables { port: Int(port.into()), ..<_>::default() })
+        });
         let globals =
             Self { current, mirror: Mirror::new(store, &[Space::GlobalVariables], &*snapshot) };
         globals.reload(&*snapshot, |_| ()).map(|()| globals)
@@ -63,24 +65,26 @@ impl Globals {
         published: impl Fn(&Variables),
     ) -> Result<()> {
         let turn = self.mirror.change(|latest| self.reload(latest, &published))?;
-        let _server = MemoryScope::server();
-        let (old, defaults) = (self.get(), Variables::default());
-        let mut new = Variables::clone(&old);
-        change(&mut new)?;
-        let mut batch = WriteBatch::new();
-        for Definition { name, text, .. } in
-            Definition::all().iter().filter(|it| (it.text)(&new) != (it.text)(&old))
-        {
-            let key = Space::GlobalVariables.key(&[name.as_bytes()]);
-            if text(&new) == text(&defaults) {
-                batch.delete(&key)
-            } else {
-                batch.put(&key, text(&new).as_bytes())
+        self.current.with(|current| {
+            let old = self.get();
+            let defaults = Variables::default();
+            let mut new = Variables::clone(&old);
+            change(&mut new)?;
+            let mut batch = WriteBatch::new();
+            for Definition { name, text, .. } in
+                Definition::all().iter().filter(|it| (it.text)(&new) != (it.text)(&old))
+            {
+                let key = Space::GlobalVariables.key(&[name.as_bytes()]);
+                if text(&new) == text(&defaults) {
+                    batch.delete(&key)
+                } else {
+                    batch.put(&key, text(&new).as_bytes())
+                }
             }
-        }
-        turn.commit(batch)?;
-        published(&new);
-        self.current.store(Arc::new(new));
-        Ok(())
+            turn.commit(batch)?;
+            published(&new);
+            current.store(Arc::new(new));
+            Ok(())
+        })
     }
 }

@@ -6,7 +6,7 @@ use axum::Router;
 use axum::http::header::{CONTENT_SECURITY_POLICY, CONTENT_TYPE};
 use axum::routing::get;
 
-use crate::routes::Server;
+use crate::routes::PortState;
 
 /// The page loads only its own files, cannot be framed, and cannot turn a string into markup.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
@@ -19,7 +19,7 @@ macro_rules! files {
     };
 }
 
-pub(super) fn routes() -> Router<Arc<Server>> {
+pub(super) fn routes() -> Router<Arc<PortState>> {
     let page = ("/", "text/html; charset=utf-8", include_str!("../../web/index.html"));
     let files = files! {
         "image/svg+xml": "icon.svg";

@@ -20,15 +20,15 @@ use reckon_meter::thread_cpu_ns;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
-use crate::database::Reader;
-use crate::refusal::Refusal;
-use crate::routes::{Server, aside};
+use crate::database::TableReader;
+use crate::http_error::HttpError;
+use crate::routes::{PortState, off_thread};
 
 const SERVER_TIMING: HeaderName = HeaderName::from_static("server-timing");
 
-type Answer = Result<Json, Refusal>;
+type ViewResult = Result<Json, HttpError>;
 
-pub(crate) fn routes() -> Router<Arc<Server>> {
+pub(crate) fn routes() -> Router<Arc<PortState>> {
     files::routes()
         .route("/api/top-sql", view(views::top_sql))
         .route("/api/statement", view(views::statement))
@@ -45,17 +45,17 @@ pub(crate) fn routes() -> Router<Arc<Server>> {
 
 /// The answer says how much CPU time it took, and the page asks the less often the more that is.
 fn view<P: DeserializeOwned + Send + 'static>(
-    answer: fn(&Server, &Reader, P) -> Answer,
-) -> MethodRouter<Arc<Server>> {
-    let respond = move |server: Arc<Server>, rights, parameters| {
+    answer: fn(&PortState, &TableReader, P) -> ViewResult,
+) -> MethodRouter<Arc<PortState>> {
+    let respond = move |server: Arc<PortState>, rights, parameters| {
         let before_ns = thread_cpu_ns();
-        let reader = Reader { database: &*server.database, rights: Arc::new(rights) };
+        let reader = TableReader { database: &*server.database, rights: Arc::new(rights) };
         let body = answer(&server, &reader, parameters)?.to_string();
         let timing = format!("cpu;dur={:.3}", (thread_cpu_ns() - before_ns) as f64 / 1e6);
         let headers = [(CONTENT_TYPE, "application/json".into()), (SERVER_TIMING, timing)];
-        Ok::<_, Refusal>((headers, body).into_response())
+        Ok::<_, HttpError>((headers, body).into_response())
     };
     get(async move |State(server), Extension::<Rights>(rights), Query::<P>(parameters)| {
-        aside(move || respond(server, rights, parameters)).await?
+        off_thread(move || respond(server, rights, parameters)).await?
     })
 }

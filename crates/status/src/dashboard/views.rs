@@ -7,11 +7,11 @@ use reckon_types::Value;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
-use super::Answer;
-use crate::database::{Reader, Row, Table, number};
+use super::ViewResult;
+use crate::database::{JsonTable, Row, TableReader, number};
+use crate::http_error::HttpError;
 use crate::profiles::parse_digest;
-use crate::refusal::Refusal;
-use crate::routes::Server;
+use crate::routes::PortState;
 
 const DEFAULT_RANGE_SECONDS: u32 = 300;
 /// Of a list that can be long, so that an answer stays small.
@@ -31,7 +31,7 @@ pub(super) struct OfStatement {
 }
 
 impl OfStatement {
-    pub(super) fn digest(&self) -> Result<Digest, Refusal> {
+    pub(super) fn digest(&self) -> Result<Digest, HttpError> {
         parse_digest(&self.sql_digest)
     }
 }
@@ -53,7 +53,7 @@ pub(super) struct Chart {
 }
 
 /// Whoever is let in holds PROCESS, and so sees every user's rows in SQL too.
-fn chart(server: &Server, chart: Chart) -> Answer {
+fn chart(server: &PortState, chart: Chart) -> ViewResult {
     let to = chart.to.unwrap_or_else(|| server.insight.current_second());
     let last = chart.last.unwrap_or(DEFAULT_RANGE_SECONDS);
     let selection = Selection {
@@ -71,7 +71,7 @@ fn chart(server: &Server, chart: Chart) -> Answer {
     Ok(answer)
 }
 
-pub(super) fn top_sql(server: &Server, reader: &Reader, parameters: Chart) -> Answer {
+pub(super) fn top_sql(server: &PortState, reader: &TableReader, parameters: Chart) -> ViewResult {
     let regressed = reader.table("CLUSTER_TOP_SQL_PLANS")?.matching("REGRESSED", 1_i64)?;
     Ok(json!({
         "chart": chart(server, parameters)?,
@@ -79,7 +79,7 @@ pub(super) fn top_sql(server: &Server, reader: &Reader, parameters: Chart) -> An
     }))
 }
 
-pub(super) fn statement(server: &Server, reader: &Reader, parameters: Chart) -> Answer {
+pub(super) fn statement(server: &PortState, reader: &TableReader, parameters: Chart) -> ViewResult {
     let digest = parse_digest(parameters.sql_digest.as_deref().unwrap_or_default())?.to_string();
     let of_statement = |table, column| reader.table(table)?.matching(column, digest.as_str());
     Ok(json!({
@@ -91,11 +91,11 @@ pub(super) fn statement(server: &Server, reader: &Reader, parameters: Chart) -> 
     }))
 }
 
-pub(super) fn slow_runs(server: &Server, _: &Reader, statement: OfStatement) -> Answer {
-    Ok(json!(Table(server.insight.latest_slow_runs(statement.digest()?, SLOW_RUNS)).rows()?))
+pub(super) fn slow_runs(server: &PortState, _: &TableReader, statement: OfStatement) -> ViewResult {
+    Ok(json!(JsonTable(server.insight.latest_slow_runs(statement.digest()?, SLOW_RUNS)).rows()?))
 }
 
-pub(super) fn now(_: &Server, reader: &Reader, _: NoParameters) -> Answer {
+pub(super) fn now(_: &PortState, reader: &TableReader, _: NoParameters) -> ViewResult {
     let clients = reader.table("CLUSTER_PROCESSLIST")?.filtered("HOST", |it| *it != "".into())?;
     let running = running(reader.table("CLUSTER_PROCESSLIST")?)?;
     Ok(json!({
@@ -106,7 +106,7 @@ pub(super) fn now(_: &Server, reader: &Reader, _: NoParameters) -> Answer {
     }))
 }
 
-pub(super) fn memory(_: &Server, reader: &Reader, _: NoParameters) -> Answer {
+pub(super) fn memory(_: &PortState, reader: &TableReader, _: NoParameters) -> ViewResult {
     Ok(json!({
         "usage": reader.table("MEMORY_USAGE")?.rows()?.pop(),
         "consumers": reader.table("MEMORY_CONSUMERS")?.rows()?,
@@ -116,7 +116,7 @@ pub(super) fn memory(_: &Server, reader: &Reader, _: NoParameters) -> Answer {
 }
 
 /// The runaways take a privilege of their own. Without it, the reason stands in their place.
-pub(super) fn groups(server: &Server, reader: &Reader, _: NoParameters) -> Answer {
+pub(super) fn groups(server: &PortState, reader: &TableReader, _: NoParameters) -> ViewResult {
     let now = server.insight.current_second();
     let recent = Selection {
         seconds: now - RATE_SECONDS..now,
@@ -134,7 +134,7 @@ pub(super) fn groups(server: &Server, reader: &Reader, _: NoParameters) -> Answe
     }))
 }
 
-pub(super) fn statistics(_: &Server, reader: &Reader, _: NoParameters) -> Answer {
+pub(super) fn statistics(_: &PortState, reader: &TableReader, _: NoParameters) -> ViewResult {
     Ok(json!({
         "tables": reader.show(ShowKind::StatsMeta)?.select(&TABLE_COLUMNS)?,
         "health": reader.show(ShowKind::StatsHealthy)?.select(&TABLE_COLUMNS)?,
@@ -142,7 +142,7 @@ pub(super) fn statistics(_: &Server, reader: &Reader, _: NoParameters) -> Answer
     }))
 }
 
-fn running(processes: Table) -> reckon_error::Result<Vec<Row>> {
+fn running(processes: JsonTable) -> reckon_error::Result<Vec<Row>> {
     let idle = Value::from("");
     processes.filtered("STATE", move |state| *state != idle)?.rows()
 }
