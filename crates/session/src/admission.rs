@@ -26,7 +26,7 @@ pub(crate) fn follow_cluster(frame: &mut Frame, tree: &S) -> Result<()> {
         S::Show(show) => matches!(show.kind, ShowKind::ProcessList { .. }),
         _ => false,
     };
-    if !needs_no_store && session.server.catch_up()?.is_some() {
+    if !needs_no_store && session.server.refresh_from_cluster()?.is_some() {
         session.renew_rights();
         session.member.enter(session.resource_group());
         frame.rights = session.rights.clone();

@@ -40,7 +40,7 @@ impl Session {
     /// Also changes the user. After a failure the session must be dropped.
     pub fn login(&mut self, client: Client, prover: &mut dyn Prover) -> Result<()> {
         let origin = Origin { address: self.address, has_tls: client.tls.is_some() };
-        self.server.catch_up()?;
+        self.server.refresh_from_cluster()?;
         let rights = self.server.accounts.log_in(&client.user, origin, prover)?;
         self.set_rights(rights);
         self.database = client.database.as_deref().filter(|name| !name.is_empty()).map(Into::into);

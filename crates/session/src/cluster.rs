@@ -36,7 +36,7 @@ pub struct ClusterOptions {
 /// What the coprocessor's router needs of this server.
 pub(crate) struct RouterHost {
     pub(crate) insight: Arc<Insight>,
-    /// Calls [`Server::catch_up`].
+    /// Calls [`Server::refresh_from_cluster`].
     pub(crate) refresher: Arc<Worker>,
 }
 
@@ -64,7 +64,7 @@ impl Server {
             Ok(())
         });
         let round = |server: &Arc<Self>| {
-            if let Err(error) = server.catch_up() {
+            if let Err(error) = server.refresh_from_cluster() {
                 tracing::warn!("cannot follow the other nodes: {}", error.message());
             }
             NEXT_REFRESH
@@ -74,7 +74,7 @@ impl Server {
 
     /// Takes in all that other nodes have committed, and returns a snapshot that shows it. Outside a
     /// cluster there is nothing to do.
-    pub(crate) fn catch_up(&self) -> Result<Option<Arc<dyn Snapshot>>> {
+    pub(crate) fn refresh_from_cluster(&self) -> Result<Option<Arc<dyn Snapshot>>> {
         if self.store.limits().sees_every_commit {
             return Ok(None);
         }
@@ -100,7 +100,7 @@ impl Server {
         for node in self.peers.others() {
             let _ = SAVE_COUNTS.call(&*self.peers, node.id, &());
         }
-        self.catch_up().map(drop)
+        self.refresh_from_cluster().map(drop)
     }
 
     /// If that fails, the DDL waits for the run to end.

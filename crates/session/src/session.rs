@@ -162,7 +162,7 @@ impl Session {
     }
 
     pub fn use_database(&mut self, name: &str) -> Result<()> {
-        self.server.catch_up()?;
+        self.server.refresh_from_cluster()?;
         self.renew_rights();
         self.rights.require_database(name)?;
         let name = match system_database(name) {

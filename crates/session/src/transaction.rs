@@ -27,7 +27,7 @@ pub(crate) fn lock_table(frame: &mut Frame, table: &Table, to_write: bool) -> Re
 /// The same for reading. The caller then checks that the table's definition has not changed.
 pub(crate) fn lock_to_inspect(frame: &mut Frame, table: &Table) -> Result<()> {
     lock_table(frame, table, false)?;
-    frame.session.server.catch_up().map(drop)
+    frame.session.server.refresh_from_cluster().map(drop)
 }
 
 /// The lock alone, for a table that LOCK TABLES need not have named.

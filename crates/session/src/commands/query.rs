@@ -109,8 +109,11 @@ pub(crate) fn plan_and_lock(frame: &mut Frame, tree: &ast::Statement) -> Result<
         }
         // DDL may have got in between the planning and the locks.
         let session = &mut *frame.session;
-        let latest =
-            if planned.plan.tables.is_empty() { None } else { session.server.catch_up()? };
+        let latest = if planned.plan.tables.is_empty() {
+            None
+        } else {
+            session.server.refresh_from_cluster()?
+        };
         if planned.basis.schema_generation == session.schema().generation() {
             if let Some(latest) = latest {
                 session.transaction().inner.lock().reuse_snapshot(latest);

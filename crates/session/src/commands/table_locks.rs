@@ -55,7 +55,7 @@ pub(crate) fn lock(frame: &mut Frame, wanted: &[ast::TableLock]) -> Result<()> {
         let locked = tables.iter().map(|(table, write)| lock_whole(frame, table, *write));
         let locked = locked.collect::<Result<_>>()?;
         // DDL may have changed them during the wait.
-        frame.session.server.catch_up()?;
+        frame.session.server.refresh_from_cluster()?;
         if find(&frame.session.schema())? == tables {
             frame.session.table_locks.locked = Some(locked);
             return Ok(());
@@ -85,7 +85,7 @@ pub(crate) fn flush(frame: &mut Frame, tables: &[TableName], read_lock: bool) ->
     let wait = metadata_wait(frame);
     holder.survive_deadlocks();
     holder.lock(LockTarget::Schema, LockMode::Shared, &wait)?;
-    frame.session.server.catch_up()?;
+    frame.session.server.refresh_from_cluster()?;
     for table in frame.session.server.catalog.schema().tables() {
         holder.lock(LockTarget::Table(table.id), LockMode::Shared, &wait)?;
     }

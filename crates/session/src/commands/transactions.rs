@@ -31,7 +31,7 @@ fn start(frame: &mut Frame, consistent_snapshot: bool, read_only: Option<bool>) 
         begin(session);
         return Ok(());
     }
-    let latest = session.server.catch_up()?;
+    let latest = session.server.refresh_from_cluster()?;
     let mut inner = begin(session).inner.lock();
     if let Some(latest) = latest {
         inner.reuse_snapshot(latest);
