@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use crate::clock::thread_cpu_ns;
 use crate::running_jobs::Listed;
-use crate::{Ledger, MemoryScope, Totals, Usage, thread_exit};
+use crate::{Ledger, MemoryScope, Totals, Usage, job_flag, thread_exit};
 
 struct Thread {
     last_reading_ns: Cell<u64>,
@@ -58,6 +58,7 @@ impl Thread {
         if let Some(Owner::Ledger { ledger, is_live }) = &mut owner {
             *is_live = ledger.live_cpu().start(self.last_reading_ns.get());
         }
+        job_flag::set(matches!(owner, Some(Owner::Job { .. })));
         self.owner.set(owner);
     }
 }
@@ -70,7 +71,7 @@ struct Tenure {
 
 impl Tenure {
     fn begin(owner: Owner, ledger: &Arc<Ledger>) -> Tenure {
-        thread_exit::arm();
+        thread_exit::arm(thread_exit::Account::Cpu, close_thread);
         THREAD.with(|thread| {
             let outer = thread.suspend();
             thread.resume(Some(owner));
@@ -169,17 +170,7 @@ pub fn take_thread_cpu_ns() -> u64 {
     })
 }
 
-/// Whether this thread is in a [`Job`], which must not wait.
-pub fn in_job() -> bool {
-    THREAD.with(|thread| {
-        let owner = thread.owner.take();
-        let is_job = matches!(owner, Some(Owner::Job { .. }));
-        thread.owner.set(owner);
-        is_job
-    })
-}
-
 /// Ends a leaked attachment, whose clock would otherwise pass to the next thread with this id.
-pub(crate) fn close_thread() {
+fn close_thread() {
     THREAD.with(|thread| drop(thread.suspend()));
 }

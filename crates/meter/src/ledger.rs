@@ -9,10 +9,9 @@ use crate::cancel::{Cancellation, Interrupt};
 use crate::gauge::{Gauge, Run};
 use crate::live_cpu::LiveCpu;
 use crate::quota::Quota;
-use crate::reservation::Reserved;
 use crate::supervision::Supervision;
 use crate::usage::{SharedCounts, Totals, Usage};
-use crate::{running_jobs, scope};
+use crate::scope;
 
 /// Kept outside the server's ledger, because the allocator counts before any ledger can exist.
 pub(crate) static SERVER_MEMORY: Gauge = Gauge::new();
@@ -32,7 +31,8 @@ pub struct Ledger {
     disk: Gauge,
     runtime_stats_bytes: AtomicU64,
     label: AtomicU64,
-    pub(crate) reserved: Reserved,
+    pub(crate) reserved_bytes: AtomicU64,
+    pub(crate) reservation_limit_bytes: AtomicU64,
     quota: Quota,
     supervision: Supervision,
     cancellation: Cancellation,
@@ -81,7 +81,8 @@ impl Ledger {
         Arc::new(Ledger {
             parent,
             enclosing,
-            reserved: Reserved::unlimited(),
+            reserved_bytes: AtomicU64::new(0),
+            reservation_limit_bytes: AtomicU64::new(u64::MAX),
             live_cpu: LiveCpu::default(),
             charged_cpu_ns: AtomicU64::new(0),
             counts: SharedCounts::default(),
@@ -141,14 +142,6 @@ impl Ledger {
     pub fn allocated_bytes(&self) -> u64 {
         scope::fold();
         self.memory().bytes()
-    }
-
-    /// [`totals`](Self::totals) with the CPU time of its [`Job`](crate::Job)s under way, for one who
-    /// watches. A job that has ended is missing until its usage is charged.
-    pub fn totals_with_running_jobs(&self) -> Totals {
-        // In this order, a job that ends meanwhile is not counted twice.
-        let totals = self.totals();
-        Totals { cpu_ns: totals.cpu_ns + running_jobs::cpu_ns_of(self), ..totals }
     }
 
     /// CPU time so far, which never decreases. It includes the attached thread's up to this moment,

@@ -5,6 +5,7 @@ mod attach;
 mod cancel;
 mod clock;
 mod gauge;
+mod job_flag;
 mod ledger;
 mod live_cpu;
 mod mapped;
@@ -24,9 +25,10 @@ mod worker;
 pub use allocator::{
     CountingAllocator, release_free_memory, settle_free_memory, start_housekeeper,
 };
-pub use attach::{Attached, Job, attach, in_job, take_thread_cpu_ns};
+pub use attach::{Attached, Job, attach, take_thread_cpu_ns};
 pub use cancel::Interrupt;
 pub use clock::{current_thread_id, process_cpu_ns, thread_cpu_ns};
+pub use job_flag::in_job;
 pub use ledger::Ledger;
 pub use process::{ThreadCpu, machine_memory_bytes, resident_bytes, threads, threads_where};
 pub use quota::{Holder, set_arbiter, unwritten_bytes};

@@ -4,31 +4,19 @@
 //! a connection's ledger drifts. Whatever is kept therefore says how large it is.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::Ledger;
 
-pub(crate) struct Reserved {
-    bytes: AtomicU64,
-    limit_bytes: AtomicU64,
-}
-
-impl Reserved {
-    pub(crate) const fn unlimited() -> Reserved {
-        Reserved { bytes: AtomicU64::new(0), limit_bytes: AtomicU64::new(u64::MAX) }
-    }
-}
-
 impl Ledger {
     /// The sum of its [`Reservation`]s and its descendants'.
     pub fn reserved_bytes(&self) -> u64 {
-        self.reserved.bytes.load(Relaxed)
+        self.reserved_bytes.load(Relaxed)
     }
 
     /// Limits that sum, for [`Reservation::try_resize`].
     pub fn limit_reservations(&self, bytes: u64) {
-        self.reserved.limit_bytes.store(bytes, Relaxed);
+        self.reservation_limit_bytes.store(bytes, Relaxed);
     }
 }
 
@@ -67,7 +55,7 @@ impl Reservation {
     /// Shrinking always works. After a refusal the size is unchanged.
     pub fn try_resize(&mut self, bytes: u64) -> Result<(), OverLimit> {
         let wanted_bytes = (self.ledger.reserved_bytes() - self.bytes).saturating_add(bytes);
-        let limit_bytes = self.ledger.reserved.limit_bytes.load(Relaxed);
+        let limit_bytes = self.ledger.reservation_limit_bytes.load(Relaxed);
         if bytes > self.bytes && wanted_bytes > limit_bytes {
             return Err(OverLimit { wanted_bytes, limit_bytes });
         }
@@ -80,7 +68,7 @@ impl Reservation {
         if bytes != self.bytes {
             // Adding the wrapped difference subtracts, when it shrinks.
             for ledger in self.ledger.lineage() {
-                ledger.reserved.bytes.fetch_add(bytes.wrapping_sub(self.bytes), Relaxed);
+                ledger.reserved_bytes.fetch_add(bytes.wrapping_sub(self.bytes), Relaxed);
             }
             self.bytes = bytes;
         }

@@ -3,6 +3,7 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::clock::Clock;
+use crate::usage::Totals;
 use crate::{Ledger, MemoryScope};
 
 /// An entry for each busy pool thread, so it is short.
@@ -39,7 +40,17 @@ impl Drop for Listed {
     }
 }
 
-pub(crate) fn cpu_ns_of(ledger: &Ledger) -> u64 {
+impl Ledger {
+    /// [`totals`](Self::totals) with the CPU time of its [`Job`](crate::Job)s under way, for one who
+    /// watches. A job that has ended is missing until its usage is charged.
+    pub fn totals_with_running_jobs(&self) -> Totals {
+        // In this order, a job that ends meanwhile is not counted twice.
+        let totals = self.totals();
+        Totals { cpu_ns: totals.cpu_ns + cpu_ns_of(self), ..totals }
+    }
+}
+
+fn cpu_ns_of(ledger: &Ledger) -> u64 {
     let is_its = |entry: &&Entry| entry.ledger_address == address(ledger);
     let spent_ns = |entry: &Entry| entry.clock.read_ns()?.checked_sub(entry.start_ns);
     running().iter().filter(is_its).filter_map(spent_ns).sum()

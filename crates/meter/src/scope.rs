@@ -58,7 +58,7 @@ impl Account {
             ledger.as_deref().inspect(|ledger| ledger.wait_while_server_is_full(last_bytes as u64));
             self.ledger.set(ledger);
         }
-        if self.fold_at_bytes.get() == 0 && thread_exit::arm() {
+        if self.fold_at_bytes.get() == 0 && thread_exit::arm(thread_exit::Account::Memory, close_thread) {
             self.fold_at_bytes.set(CHUNK_BYTES);
             shelves::open();
         }
@@ -98,12 +98,13 @@ pub fn current_ledger() -> Option<Arc<Ledger>> {
     })
 }
 
-pub(crate) fn close_thread() {
+fn close_thread() {
     ACCOUNT.with(|account| {
         account.fold_at_bytes.set(0);
         account.fold();
         drop(account.ledger.take());
     });
+    shelves::close();
 }
 
 /// While it lives, this thread's allocations and frees belong to a ledger. CPU is not affected.

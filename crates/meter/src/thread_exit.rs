@@ -1,20 +1,27 @@
 //! Settles a thread's accounts when it exits.
 
-struct Hook;
+use std::cell::Cell;
 
-impl Drop for Hook {
+/// In the order in which they are settled: closing the clock may still free memory.
+#[derive(Clone, Copy)]
+pub(crate) enum Account {
+    Cpu,
+    Memory,
+}
+
+struct Hooks([Cell<Option<fn()>>; 2]);
+
+impl Drop for Hooks {
     fn drop(&mut self) {
-        crate::attach::close_thread();
-        crate::scope::close_thread();
-        crate::shelves::close();
+        self.0.iter().filter_map(Cell::get).for_each(|settle| settle());
     }
 }
 
 thread_local! {
-    static HOOK: Hook = const { Hook };
+    static HOOKS: Hooks = const { Hooks([Cell::new(None), Cell::new(None)]) };
 }
 
-/// Makes sure that the hook will run. False if it is too late for that.
-pub(crate) fn arm() -> bool {
-    HOOK.try_with(|_| ()).is_ok()
+/// Makes sure that `settle` will run. False if it is too late for that.
+pub(crate) fn arm(account: Account, settle: fn()) -> bool {
+    HOOKS.try_with(|hooks| hooks.0[account as usize].set(Some(settle))).is_ok()
 }
