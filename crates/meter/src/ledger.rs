@@ -9,9 +9,9 @@ use crate::cancel::{Cancellation, Interrupt};
 use crate::gauge::{Gauge, Run};
 use crate::live_cpu::LiveCpu;
 use crate::quota::Quota;
+use crate::scope;
 use crate::supervision::Supervision;
 use crate::usage::{SharedCounts, Totals, Usage};
-use crate::scope;
 
 /// Kept outside the server's ledger, because the allocator counts before any ledger can exist.
 pub(crate) static SERVER_MEMORY: Gauge = Gauge::new();

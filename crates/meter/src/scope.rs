@@ -58,7 +58,9 @@ impl Account {
             ledger.as_deref().inspect(|ledger| ledger.wait_while_server_is_full(last_bytes as u64));
             self.ledger.set(ledger);
         }
-        if self.fold_at_bytes.get() == 0 && thread_exit::arm(thread_exit::Account::Memory, close_thread) {
+        if self.fold_at_bytes.get() == 0
+            && thread_exit::arm(thread_exit::Account::Memory, close_thread)
+        {
             self.fold_at_bytes.set(CHUNK_BYTES);
             shelves::open();
         }

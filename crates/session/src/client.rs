@@ -102,6 +102,7 @@ impl Session {
     pub fn close_statement(&mut self, id: u32) {
         let _connection = MemoryScope::enter(self.connection.ledger());
         self.prepared.remove(id);
+        self.memory.return_what_was_freed();
     }
 
     /// The columns of a table in the current database.

@@ -99,7 +99,8 @@ pub(crate) fn analyze_quota(session: &Session) -> Option<u64> {
 }
 
 /// For a statement that has ended.
-pub(crate) fn end(session: &Session, totals: &Totals) {
+pub(crate) fn end(session: &mut Session, totals: &Totals) {
+    session.memory.return_what_was_freed();
     if totals.disk_peak_bytes > 0 {
         session.server.memory.note_spilled();
     }

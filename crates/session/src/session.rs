@@ -68,6 +68,7 @@ pub struct Session {
     pub(crate) prepared: PreparedStatements,
     pub(crate) recent_texts: RecentTexts,
     pub(crate) previous: Previous,
+    /// After all the state that it counts, so that it can return that memory as it is dropped.
     pub(crate) memory: SessionMemory,
     /// From `SET RESOURCE GROUP`.
     pub(crate) chosen_group: Option<String>,
@@ -145,6 +146,7 @@ impl Session {
         self.previous = Previous::default();
         self.memory.conditions.resize(0);
         self.user_variables.clear();
+        self.memory.return_what_was_freed();
         self.chosen_group = None;
         self.member.enter(self.resource_group());
         self.variables = Variables::clone(&self.server.globals.get());

@@ -83,8 +83,9 @@ struct Connection<'s> {
     transport: &'s Transport<'s>,
     outbox: Outbox<'s>,
     backend: &'s dyn Backend,
-    session: Box<dyn Session>,
+    /// Before the session, which returns freed memory to the system as it ends.
     statements: Statements,
+    session: Box<dyn Session>,
     is_unix: bool,
     /// Those that both sides have.
     capabilities: u32,

@@ -27,6 +27,9 @@ use reckon_store::Store;
 pub use size::MemorySize;
 use victim::{Request, SMALL_STATEMENT_BYTES, Victim};
 
+/// A connection that keeps more waits for room even in a small statement, or many connections could
+/// add to their state faster than they can be closed.
+const SMALL_STATE_BYTES: u64 = 64 << 10;
 const WAIT_STEP: Duration = Duration::from_millis(1);
 const WATCH_STEP_NEAR_LIMIT: Duration = Duration::from_millis(10);
 const WATCH_STEP: Duration = Duration::from_millis(100);
@@ -122,7 +125,10 @@ impl MemoryGuard {
     }
 
     fn make_room(&self, ledger: &Ledger, bytes: u64) {
-        if ledger.used_bytes().saturating_add(bytes) < SMALL_STATEMENT_BYTES {
+        let own_bytes = ledger.own_bytes();
+        let kept_bytes = ledger.used_bytes().saturating_sub(own_bytes) + ledger.reserved_bytes();
+        if own_bytes.saturating_add(bytes) < SMALL_STATEMENT_BYTES && kept_bytes < SMALL_STATE_BYTES
+        {
             return;
         }
         while self.relieve(Some(Request { ledger, bytes }))

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use reckon_insight::{Consumer, Insight};
 use reckon_meter::{Interrupt, Ledger};
 
-/// A smaller statement never waits and is never chosen: the server must still answer when it is full.
+/// A smaller statement is never chosen, and need not wait: the server must still answer when it is full.
 pub(super) const SMALL_STATEMENT_BYTES: u64 = 1 << 20;
 /// Connections are closed only when what they all keep is at least this part of the limit.
 /// Otherwise closing every one of them would not help.

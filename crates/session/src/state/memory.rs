@@ -4,6 +4,9 @@ use std::sync::Arc;
 
 use reckon_meter::{Ledger, Reservation};
 
+/// A thread's free memory stays resident until that thread returns it, which takes about 0.1 ms.
+const WORTH_RETURNING_BYTES: u64 = 512 << 10;
+
 /// Both ledgers lie under the connection's, so all of it counts at the server's limit.
 pub(crate) struct SessionMemory {
     /// For what the client has asked the session to keep. It counts in each statement's quota.
@@ -13,6 +16,9 @@ pub(crate) struct SessionMemory {
     pub(crate) temporary_tables: Reservation,
     /// What SHOW WARNINGS would list.
     pub(crate) conditions: Reservation,
+    connection: Arc<Ledger>,
+    /// The most that the connection has kept since free memory was last returned.
+    most_kept_bytes: u64,
 }
 
 impl SessionMemory {
@@ -23,6 +29,8 @@ impl SessionMemory {
             temporary_tables: Reservation::empty(&state),
             conditions: Reservation::empty(connection),
             state,
+            connection: connection.clone(),
+            most_kept_bytes: 0,
         }
     }
 
@@ -31,5 +39,21 @@ impl SessionMemory {
     pub(crate) fn limit(&self, bytes: u64) {
         self.state.limit_reservations(bytes / 2);
         self.plans.limit_reservations(bytes / 8);
+    }
+
+    /// Call it after whatever may have changed what the session keeps.
+    pub(crate) fn return_what_was_freed(&mut self) {
+        let kept_bytes = self.connection.reserved_bytes();
+        self.most_kept_bytes = self.most_kept_bytes.max(kept_bytes);
+        if self.most_kept_bytes - kept_bytes >= WORTH_RETURNING_BYTES {
+            reckon_meter::release_free_memory();
+            self.most_kept_bytes = kept_bytes;
+        }
+    }
+}
+
+impl Drop for SessionMemory {
+    fn drop(&mut self) {
+        self.return_what_was_freed();
     }
 }
