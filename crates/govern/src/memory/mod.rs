@@ -11,9 +11,8 @@ mod tables;
 mod victim;
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::thread;
+use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::time::Duration;
 
 use history::History;
@@ -31,6 +30,7 @@ use victim::{Request, SMALL_STATEMENT_BYTES, Victim};
 /// add to their state faster than they can be closed.
 const SMALL_STATE_BYTES: u64 = 64 << 10;
 const WAIT_STEP: Duration = Duration::from_millis(1);
+const LONGEST_WAIT_STEP: Duration = Duration::from_millis(200);
 const WATCH_STEP_NEAR_LIMIT: Duration = Duration::from_millis(10);
 const WATCH_STEP: Duration = Duration::from_millis(100);
 const USUAL_OVER: Duration = Duration::from_secs(5);
@@ -43,6 +43,8 @@ pub struct MemoryGuard {
     /// A moving average.
     usual_uncounted_bytes: AtomicU64,
     spilled_statements: AtomicU64,
+    /// How many threads wait for room.
+    waiting: AtomicU32,
     /// Only one is stopped at a time, since that may be enough.
     victim: Mutex<Option<Victim>>,
     history: Mutex<ServerOwned<History>>,
@@ -59,6 +61,7 @@ impl MemoryGuard {
             peak_resident_bytes: 0.into(),
             usual_uncounted_bytes: 0.into(),
             spilled_statements: 0.into(),
+            waiting: 0.into(),
             victim: Mutex::default(),
             history: Mutex::default(),
             worker: Worker::new("memory", "housekeeper"),
@@ -131,11 +134,14 @@ impl MemoryGuard {
         {
             return;
         }
-        while self.relieve(Some(Request { ledger, bytes }))
-            && !reckon_meter::in_job()
-            && ledger.cancelled().is_none()
-        {
-            thread::sleep(WAIT_STEP);
+        while self.relieve(Some(Request { ledger, bytes })) && !reckon_meter::in_job() {
+            // However many wait, they look about once a step between them, and leave the CPU to the victim.
+            let waiting = self.waiting.fetch_add(1, Relaxed) + 1;
+            let slept = ledger.sleep(LONGEST_WAIT_STEP.min(WAIT_STEP * waiting));
+            self.waiting.fetch_sub(1, Relaxed);
+            if slept.is_err() {
+                return;
+            }
         }
     }
 
