@@ -23,7 +23,8 @@ pub(crate) fn suits(size: usize, align: usize) -> bool {
 /// The block is zeroed, or null if the system has none.
 #[cold]
 pub(crate) fn allocate(size: usize) -> *mut u8 {
-    let (access, kind) = (PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS);
+    let access = PROT_READ | PROT_WRITE;
+    let kind = MAP_PRIVATE | MAP_ANONYMOUS;
     // SAFETY: a new anonymous mapping touches no memory that exists.
     or_null(unsafe { libc::mmap(null_mut(), size, access, kind, -1, 0) })
 }

@@ -13,6 +13,7 @@ use rustls::ServerConfig;
 use socket2::Socket;
 
 use crate::challenge::Challenge;
+use crate::transport::Tls;
 
 /// The server behind a [`Listener`](crate::Listener).
 pub trait Backend: Send + Sync + 'static {
@@ -163,13 +164,6 @@ pub struct Login {
     pub interactive: bool,
     /// The client asks for the SQL mode `IGNORE_SPACE`.
     pub ignore_space: bool,
-}
-
-/// What `Ssl_version` and `Ssl_cipher` show.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Tls {
-    pub version: &'static str,
-    pub cipher: String,
 }
 
 /// For text outside result sets: names in commands, error messages and column descriptions.

@@ -33,8 +33,9 @@ mod transport;
 mod unix_socket;
 
 pub use backend::{
-    Backend, Charsets, Closer, HeldRows, Ledgers, Login, Peer, Prepared, Session, Timeouts, Tls,
+    Backend, Charsets, Closer, HeldRows, Ledgers, Login, Peer, Prepared, Session, Timeouts,
 };
 pub use challenge::{Challenge, Method};
 pub use listener::{Listener, Running};
 pub use os::raise_open_file_limit;
+pub use transport::Tls;

@@ -89,7 +89,8 @@ impl ParameterType {
 fn time(bytes: &[u8]) -> Result<Parameter> {
     let [sign, days, hour, minute, second, micro] =
         temporal_fields(bytes, [1, 4, 1, 1, 1, 4], &[0, 8, 12])?;
-    let (negative, hours) = (sign != 0, u64::from(days) * 24 + u64::from(hour));
+    let negative = sign != 0;
+    let hours = u64::from(days) * 24 + u64::from(hour);
     let value = u16::try_from(hours)
         .ok()
         .and_then(|hours| Time::new(negative, hours.into(), minute, second, micro));
@@ -109,7 +110,8 @@ fn temporal_fields<const N: usize>(
     if !lengths.contains(&bytes.len()) {
         return Err(malformed_packet());
     }
-    let (mut fields, mut values) = (Fields::new(bytes), [0; N]);
+    let mut fields = Fields::new(bytes);
+    let mut values = [0; N];
     for (value, width) in values.iter_mut().zip(widths) {
         if !fields.is_empty() {
             *value = fields.uint(width)? as u32;

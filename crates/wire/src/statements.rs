@@ -90,7 +90,9 @@ impl Statements {
     }
 
     pub(crate) fn append_long_data(&mut self, mut fields: Fields, max_bytes: usize) -> Result<()> {
-        let (id, index, piece) = (fields.u32()?, usize::from(fields.u16()?), fields.rest());
+        let id = fields.u32()?;
+        let index = usize::from(fields.u16()?);
+        let piece = fields.rest();
         let Some(statement) = self.open.get_mut(&id) else { return Ok(()) };
         let long_data = &mut statement.long_data;
         if index >= statement.parameters {
@@ -112,7 +114,9 @@ impl Statements {
 
     /// Query attributes come after the parameters, if the client `has_attributes`, and are dropped.
     pub(crate) fn bind(&mut self, mut fields: Fields, has_attributes: bool) -> Result<Execution> {
-        let (id, flags, _iterations) = (fields.u32()?, fields.u8()?, fields.u32()?);
+        let id = fields.u32()?;
+        let flags = fields.u8()?;
+        let _iterations = fields.u32()?;
         let (statement, long_data) = self.take_long_data(id, "mysqld_stmt_execute")?;
         statement.cursor = None;
         if let Some(error) = long_data.error {
@@ -149,7 +153,8 @@ impl Statements {
 
 /// The text of a query that begins with attributes. Nothing can read those, so they are dropped.
 pub(crate) fn after_attributes(mut fields: Fields<'_>) -> Result<&[u8]> {
-    let (count, _sets) = (fields.count()?, fields.count()?);
+    let count = fields.count()?;
+    let _sets = fields.count()?;
     read_values(&mut fields, (count, true), &mut Vec::new(), BTreeMap::new())?;
     Ok(fields.rest())
 }

@@ -9,10 +9,16 @@ use std::time::Duration;
 use rustls::{ProtocolVersion, ServerConfig, ServerConnection};
 use socket2::Socket;
 
-use crate::backend::Tls;
 use crate::compression::Compression;
 use crate::protocol::MAX_FRAME_BYTES;
 use crate::timed_socket::{ReadTimeout, TimedSocket};
+
+/// What `Ssl_version` and `Ssl_cipher` show.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Tls {
+    pub version: &'static str,
+    pub cipher: String,
+}
 
 /// The inbox and the outbox share it, on one thread.
 pub(crate) struct Transport<'s> {

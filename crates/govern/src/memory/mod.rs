@@ -100,7 +100,8 @@ impl MemoryGuard {
 
     /// Sets the server's quota from the resident memory, and returns that.
     fn measure(&self) -> u64 {
-        let (resident, server) = (resident_bytes(), Ledger::server());
+        let resident = resident_bytes();
+        let server = Ledger::server();
         self.peak_resident_bytes.fetch_max(resident, Relaxed);
         // Blocks that are still being filled hide some of it.
         let uncounted = uncounted_bytes(resident).max(self.usual_uncounted_bytes.load(Relaxed));
@@ -114,8 +115,8 @@ impl MemoryGuard {
         let is_near =
             resident.max(Ledger::server().used_bytes()) >= self.limit_bytes.load(Relaxed) / 2;
         let pause = if is_near { WATCH_STEP_NEAR_LIMIT } else { WATCH_STEP };
-        let (steps, usual) =
-            (USUAL_OVER.div_duration_f64(pause) as u64, &self.usual_uncounted_bytes);
+        let steps = USUAL_OVER.div_duration_f64(pause) as u64;
+        let usual = &self.usual_uncounted_bytes;
         usual.store(
             (usual.load(Relaxed) * (steps - 1) + uncounted_bytes(resident)) / steps,
             Relaxed,

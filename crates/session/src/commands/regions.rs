@@ -140,7 +140,8 @@ impl<'a> SplitKey<'a> {
 
     fn assign(&self, given: Vec<(Value, DataType)>, cx: &Context) -> Result<Vec<Value>> {
         if !(self.least_values..=self.parts.len()).contains(&given.len()) {
-            let (count, parts) = (given.len(), self.parts.len());
+            let count = given.len();
+            let parts = self.parts.len();
             return Err(errors::bad_split(format!(
                 "Split region value count is {count}, but the key has {parts} column(s)"
             )));

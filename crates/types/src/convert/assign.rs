@@ -4,8 +4,9 @@ use reckon_error::Level;
 
 use super::assign_string::assign_string;
 use super::numeric::extreme_decimal;
+use super::problem::excerpt;
 use super::temporal::{fraction_rounding, read_datetime, read_time};
-use super::{Clock, Problem, excerpt, to_decimal, to_double, to_int, to_text};
+use super::{Clock, Problem, to_decimal, to_double, to_int, to_text};
 use crate::numeral::Numeral;
 use crate::temporal::parse::Fault;
 use crate::{

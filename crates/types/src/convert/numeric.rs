@@ -1,7 +1,8 @@
 //! Conversions to numbers, for expressions.
 
 use super::json::from_json;
-use super::{Problem, excerpt, to_text};
+use super::problem::excerpt;
+use super::{Problem, to_text};
 use crate::numeral::{Numeral, parse_digits, split_digits, split_sign};
 use crate::{Class, DataType, Decimal, Value, errors};
 

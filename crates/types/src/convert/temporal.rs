@@ -1,7 +1,8 @@
 //! Conversions to dates and times, for expressions.
 
 use super::json::from_json;
-use super::{Problem, excerpt, to_decimal, to_int, to_text};
+use super::problem::excerpt;
+use super::{Problem, to_decimal, to_int, to_text};
 use crate::numeral::Numeral;
 use crate::temporal::parse::{self, Fault};
 use crate::{Class, DataType, DateTime, Parsed, Rounding, SqlMode, Time, TimeZone, Value, errors};

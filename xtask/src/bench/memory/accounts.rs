@@ -61,7 +61,8 @@ impl Bench {
             }
             self.server.resident_bytes()
         };
-        let (before, after) = (run(100_000)?, run(1_000_000)?);
+        let before = run(100_000)?;
+        let after = run(1_000_000)?;
         self.expect(after <= before + DRIFT_BYTES, "a million statements leave no more".into());
         println!("Resident: {} before a million statements, {} after.", mib(before), mib(after));
         Ok(())

@@ -34,12 +34,14 @@ const STATEMENTS: [(&str, &str); 8] = [
 
 impl Bench {
     pub(super) fn kills(&mut self) -> Result<()> {
-        let (mut client, mut holder) = (self.connect(0)?, self.server.connect()?);
+        let mut client = self.connect(0)?;
+        let mut holder = self.server.connect()?;
         client.run("SET cte_max_recursion_depth = 4000000000")?;
         holder.run("BEGIN; DELETE FROM n WHERE n = 0")?;
         print_header(&["Stops within", "KILL QUERY", "max_execution_time"]);
         for (name, sql) in STATEMENTS {
-            let (mut by_kill, mut by_time) = (Duration::ZERO, None);
+            let mut by_kill = Duration::ZERO;
+            let mut by_time = None;
             for moment in MOMENTS_MS.map(Duration::from_millis) {
                 by_kill = by_kill.max(kill_after(&self.server, &mut client, sql, moment)?);
                 if !sql.starts_with("UPDATE") {
@@ -64,8 +66,8 @@ pub(super) fn kill_after(
     sql: &str,
     moment: Duration,
 ) -> Result<Duration> {
-    let (mut killer, kill) =
-        (server.connect()?, format!("KILL QUERY {}", client.0.connection_id()));
+    let mut killer = server.connect()?;
+    let kill = format!("KILL QUERY {}", client.0.connection_id());
     std::thread::scope(|scope| {
         let killing = scope.spawn(|| {
             std::thread::sleep(moment);

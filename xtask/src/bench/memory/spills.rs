@@ -35,10 +35,13 @@ impl Bench {
             "Resident rise",
         ]);
         for (name, sql) in QUERIES {
-            let (mut free, mut held) = (self.connect(0)?, self.connect(QUOTA_BYTES)?);
-            let (wanted, unspilled) = (free.fingerprint(sql)?, free.ledger()?);
+            let mut free = self.connect(0)?;
+            let mut held = self.connect(QUOTA_BYTES)?;
+            let wanted = free.fingerprint(sql)?;
+            let unspilled = free.ledger()?;
             let (answer, rise) = self.rise(|| held.fingerprint(sql))?;
-            let (answer, ledger) = (answer?, held.ledger()?);
+            let answer = answer?;
+            let ledger = held.ledger()?;
             let disk = ledger.get("disk_peak_bytes")?;
             self.expect(answer == wanted, format!("{name}: the unspilled answer"));
             self.expect(disk > 0, format!("{name}: a spill"));
