@@ -9,7 +9,9 @@ pub(crate) enum Account {
     Memory,
 }
 
-struct Hooks([Cell<Option<fn()>>; 2]);
+type Settle = fn();
+
+struct Hooks([Cell<Option<Settle>>; 2]);
 
 impl Drop for Hooks {
     fn drop(&mut self) {
@@ -22,6 +24,6 @@ thread_local! {
 }
 
 /// Makes sure that `settle` will run. False if it is too late for that.
-pub(crate) fn arm(account: Account, settle: fn()) -> bool {
+pub(crate) fn arm(account: Account, settle: Settle) -> bool {
     HOOKS.try_with(|hooks| hooks.0[account as usize].set(Some(settle))).is_ok()
 }

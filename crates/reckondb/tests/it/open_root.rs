@@ -19,7 +19,7 @@ const STRANGER: libc::uid_t = 54_321;
 
 /// `eprintln!` would be captured, and so go unseen.
 fn notice(text: &str) {
-    writeln!(io::stderr(), "NOT TESTED: {text}").unwrap();
+    io::stderr().write_all(format!("NOT TESTED: {text}\n").as_bytes()).unwrap();
 }
 
 /// Runs `act` on a thread that is another user's.

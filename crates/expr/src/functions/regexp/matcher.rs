@@ -204,8 +204,8 @@ impl<'a> Matcher<'a> {
             && let Some(c) = self.after(at).filter(|c| set.contains(*c))
         {
             self.tick()?;
-            count = count + 1;
-            at = at + c.len_utf8();
+            count += 1;
+            at += c.len_utf8();
             earliest = if count <= least { at } else { earliest };
         }
         if count > least {
