@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::thread::{self, ThreadId};
 
 use parking_lot::Mutex;
+use reckon_accounts::{Plugin, Prover};
 use reckon_error::{Error, Result};
 use reckon_session::{Client, Server, ServerOptions, Session};
 use reckon_store::{
@@ -81,6 +82,23 @@ impl Snapshot for Trapped<Arc<dyn Snapshot>> {
     }
 }
 
+/// A client of the machine's superuser, who may log in as root while that has no password.
+struct Superuser;
+
+impl Prover for Superuser {
+    fn scramble(&mut self, _: Plugin) -> Result<Option<(Vec<u8>, Vec<u8>)>> {
+        Ok(None)
+    }
+
+    fn password(&mut self) -> Result<Vec<u8>> {
+        Ok(Vec::new())
+    }
+
+    fn socket_owner(&self) -> std::io::Result<u32> {
+        Ok(0)
+    }
+}
+
 /// The integers of a result, or its error's number.
 struct Answer(Result<Vec<i128>, u16>);
 
@@ -138,7 +156,7 @@ fn with_table(test: impl FnOnce(&Trap, &mut Session, &mut Session)) {
                     multi_statements: true,
                     ..Client::default()
                 },
-                &mut &b""[..],
+                &mut Superuser,
             )
             .unwrap();
         run(&mut session, "SET innodb_lock_wait_timeout = 1, lock_wait_timeout = 1").unwrap();
