@@ -4,6 +4,7 @@
 
 mod collector;
 mod drain;
+mod error;
 mod flamegraph;
 mod label;
 mod pprof;
@@ -17,9 +18,10 @@ mod recent;
 mod sampler;
 mod symbols;
 
+pub use error::Unavailable;
 pub use label::{defer_label, set_label};
 pub use profile::{Labels, Profile, Stack};
-pub use profiler::{Options, Profiler, Subscription, ThreadGuard, Unavailable};
+pub use profiler::{Options, Profiler, Subscription, ThreadGuard};
 
 /// The data behind every lock here is valid between any two statements, so poison means nothing.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

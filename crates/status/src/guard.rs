@@ -15,7 +15,7 @@ use axum::response::{IntoResponse, Response};
 use crate::connections::Peer;
 use crate::http_error::HttpError;
 use crate::login::log_in;
-use crate::routes::PortState;
+use crate::state::PortState;
 
 /// A request that passes carries its [`Rights`](reckon_accounts::Rights) as an extension.
 pub(crate) async fn guard(

@@ -14,6 +14,7 @@ mod metrics;
 mod profiles;
 mod routes;
 mod server;
+mod state;
 
 pub use database::Database;
 pub use server::{Serving, StatusOptions, StatusServer};

@@ -10,7 +10,7 @@ use reckon_sql::ast::{AccountName, Privileges};
 
 use crate::connections::Peer;
 use crate::http_error::HttpError;
-use crate::routes::PortState;
+use crate::state::PortState;
 
 const ADVICE: &str = "Log in with a SQL account that has the PROCESS privilege";
 const ADVICE_WHILE_ROOT_IS_OPEN: &str = "Log in with a SQL account that has the PROCESS privilege. \

@@ -22,7 +22,7 @@ use reckon_meter::{Ledger, process_cpu_ns, resident_bytes};
 
 use crate::database::{Row, TableReader, number};
 use crate::http_error::HttpError;
-use crate::routes::PortState;
+use crate::state::PortState;
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 

@@ -12,7 +12,7 @@ use reckon_profiler::{Profile, Profiler};
 use reckon_sql::Digest;
 
 use crate::http_error::HttpError;
-use crate::routes::{PortState, off_thread};
+use crate::state::{PortState, off_thread};
 
 const DEFAULT_SECONDS: u64 = 30;
 const MAX_SECONDS: u64 = 300;

@@ -8,24 +8,10 @@ use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use axum::routing::get;
 use axum::{Router, middleware};
-use reckon_accounts::Accounts;
-use reckon_insight::Insight;
-use reckon_profiler::Profiler;
 
-use crate::database::Database;
 use crate::http_error::HttpError;
+use crate::state::PortState;
 use crate::{dashboard, guard, metrics, profiles};
-
-/// What the routes report on.
-pub(crate) struct PortState {
-    pub(crate) insight: Arc<Insight>,
-    pub(crate) database: Arc<dyn Database>,
-    pub(crate) profiler: Option<Arc<Profiler>>,
-    pub(crate) version: String,
-    pub(crate) accounts: Arc<Accounts>,
-    pub(crate) is_loopback: bool,
-    pub(crate) advertised_host: Option<String>,
-}
 
 pub(crate) fn router(server: PortState) -> Router {
     let server = Arc::new(server);
@@ -52,11 +38,4 @@ async fn status(State(server): State<Arc<PortState>>) -> impl IntoResponse {
         "sampling": server.profiler.as_ref().is_some_and(|profiler| !profiler.is_paused()),
     });
     ([(CONTENT_TYPE, "application/json")], format!("{status}\n"))
-}
-
-/// Runs `work` off the thread that serves requests.
-pub(crate) async fn off_thread<T: Send + 'static>(
-    work: impl FnOnce() -> T + Send + 'static,
-) -> Result<T, HttpError> {
-    tokio::task::spawn_blocking(work).await.map_err(HttpError::internal)
 }

@@ -15,7 +15,8 @@ use tokio_rustls::rustls::ServerConfig;
 
 use crate::connections::{Connections, Peer};
 use crate::database::Database;
-use crate::routes::{self, PortState};
+use crate::routes;
+use crate::state::PortState;
 
 /// Top SQL's `status` row is the CPU time of the threads with this name.
 const THREAD_NAME: &str = "status";

@@ -5,30 +5,13 @@ use std::sync::Arc;
 use reckon_error::{Error, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::{Coordinator, Entries, KeyRange, SingleNode, Term, WriteBatch, errors};
+use crate::{Coordinator, Direction, Entries, KeyRange, SingleNode, Term, WriteBatch, errors};
 
 /// Orders commits. Each commit that writes gets a greater version than all before it, across
 /// restarts too. Versions need not be consecutive.
 ///
 /// In a cluster, commits that overlap in time may get the same version. A snapshot's is exact.
 pub type Version = u64;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Direction {
-    Forward,
-    Backward,
-}
-
-impl Direction {
-    /// The next item in this direction, of items that ascend.
-    #[inline]
-    pub fn next<I: DoubleEndedIterator>(self, ascending: &mut I) -> Option<I::Item> {
-        match self {
-            Self::Forward => ascending.next(),
-            Self::Backward => ascending.next_back(),
-        }
-    }
-}
 
 /// A scan stops once it has added this many keys, or this many bytes of keys and values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use reckon_error::{Result, corrupt};
 use reckon_meter::{ServerArc, current_ledger};
 
-use super::BlockStore;
+use super::block_store::BlockStore;
 use super::finder::at_time;
 use super::snapshot::{MongoSnapshot, SnapshotPoint};
 use crate::engine::{Attempt, CANCEL_CHECK_INTERVAL, Failure, Waiter, parsed};

@@ -13,7 +13,7 @@ use reckon_meter::{Ledger, ServerArc};
 use reckon_store::{CommitError, KeyRange, Term, WriteBatch};
 use reckon_txn::{LockTarget, locks_lost};
 
-use super::BlockStore;
+use super::block_store::BlockStore;
 use super::finder::{At, Finder};
 use super::lane::Outcome;
 use super::rewrite::{Rewrite, first_write};
@@ -149,7 +149,7 @@ impl Committer {
         let mut session = self.session.take().ok_or_else(|| internal("no session"))?;
         self.blocks.engine.wait(session.commit_transaction(), None)?;
         self.session = Some(session);
-        self.commits = self.commits + 1;
+        self.commits += 1;
         self.known_commits.raise_one(self.head, self.commits);
         Ok(())
     }

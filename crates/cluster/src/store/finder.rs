@@ -11,7 +11,7 @@ use reckon_error::corrupt;
 use reckon_store::{Direction, Key, Version};
 
 use super::block::{END, StoredBlock, StoredValue, fence, id_of, piece_id};
-use super::{BLOCKS, BlockStore, PIECES};
+use super::block_store::{BLOCKS, BlockStore, PIECES};
 use crate::engine::{Attempt, Failure, Waiter, documents, find, with};
 
 /// How many fences are learnt at once, where the directory has none.

@@ -77,8 +77,8 @@ impl State {
         let mut keys = 0;
         let mut bytes = 0;
         let fits = |(at, (_, own, batch)): &(usize, &(u64, Term, Arc<WriteBatch>))| {
-            keys = keys + batch.len();
-            bytes = bytes + batch.bytes();
+            keys += batch.len();
+            bytes += batch.bytes();
             *at == 0 || *own == term && keys <= MOST_KEYS && bytes <= MOST_BYTES
         };
         let count = self.waiting.iter().enumerate().take_while(fits).count();

@@ -2,6 +2,7 @@
 
 mod barrier;
 mod block;
+mod block_store;
 mod cache;
 mod committer;
 mod directory;
@@ -14,11 +15,13 @@ use std::sync::Arc;
 
 use barrier::Barrier;
 pub(crate) use block::first_block;
+use block_store::BlockStore;
+pub(crate) use block_store::{BLOCKS, PIECES};
 use cache::BlockCache;
 use committer::Committer;
 use directory::Directory;
 use lane::{CommitLane, Outcome};
-use reckon_error::{Error, Result};
+use reckon_error::Result;
 use reckon_meter::{ServerArc, ServerOwned};
 use reckon_peers::NodeId;
 use reckon_store::{
@@ -26,28 +29,16 @@ use reckon_store::{
     WriteBatch,
 };
 use reckon_txn::{LockTarget, locks_lost};
-use rewrite::LARGEST_COMMIT_BYTES;
+use rewrite::{LARGEST_COMMIT_BYTES, too_large};
 use snapshot::MongoSnapshot;
 
 use crate::engine::Engine;
-use crate::errors;
 use crate::heads::{self, KnownCommits};
 use crate::locks::LockClient;
 use crate::members::Members;
 
-pub(crate) const BLOCKS: &str = "blocks";
-pub(crate) const PIECES: &str = "pieces";
-
 /// A commit rewrites a block for each key that lies apart from the others. This many always fit.
 const SCATTERED_KEYS_PER_COMMIT: usize = 8192;
-
-/// What readers and committers share.
-struct BlockStore {
-    engine: Arc<Engine>,
-    directory: Directory,
-    cache: BlockCache,
-    family: fn(&[u8]) -> u16,
-}
 
 pub(crate) struct MongoStore {
     blocks: ServerArc<BlockStore>,
@@ -56,10 +47,6 @@ pub(crate) struct MongoStore {
     large: ServerOwned<CommitLane>,
     locks: Arc<LockClient>,
     members: Arc<Members>,
-}
-
-fn too_large() -> Error {
-    errors::too_large(format_args!("it would write more than {} MB", LARGEST_COMMIT_BYTES >> 20))
 }
 
 impl MongoStore {

@@ -10,9 +10,10 @@ use reckon_store::{Entries, Key, KeyRange, WriteBatch};
 use super::block::{
     self, BLOCK_BYTES, END, LARGEST_INLINE_VALUE, PIECE_BYTES, StoredBlock, StoredValue,
 };
+use super::block_store::{BLOCKS, PIECES};
 use super::finder::Finder;
-use super::{BLOCKS, PIECES, too_large};
 use crate::engine::Attempt;
+use crate::errors;
 
 /// Of the documents that one commit writes. MongoDB holds a transaction in its cache, and with the
 /// least cache that is sensible, 1 GB, one of about twice this fails.
@@ -23,6 +24,10 @@ const WINDOW_BLOCKS: usize = 256;
 const COMMAND_BYTES: usize = 6 << 20;
 /// A block that shrinks below this takes in the next.
 const SMALL_BLOCK_BYTES: usize = BLOCK_BYTES / 4;
+
+pub(super) fn too_large() -> reckon_error::Error {
+    errors::too_large(format_args!("it would write more than {} MB", LARGEST_COMMIT_BYTES >> 20))
+}
 
 pub(super) struct Rewrite<'a, 'f> {
     finder: &'a mut Finder<'f>,

@@ -8,8 +8,8 @@ use reckon_meter::{ServerArc, ServerOwned, current_ledger};
 use reckon_store::{Direction, Entries, Key, KeyRange, ReadLimit, Scanned, Snapshot, Version};
 use serde::{Deserialize, Serialize};
 
-use super::BlockStore;
 use super::block::{BLOCK_BYTES, END, StoredBlock, StoredValue};
+use super::block_store::BlockStore;
 use super::finder::{At, Finder};
 use crate::engine::Attempt;
 

@@ -10,20 +10,7 @@ use reckon_meter::{Counts, Ledger, ServerArc, Totals};
 
 use super::Governor;
 use super::rules::Likeness;
-use super::supervisor::{ConnectionState, ConnectionSupervisor, GovernedStatement};
-
-/// How much of its group's limits a statement is under. Every statement is charged.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Oversight {
-    /// For what frees locks or lifts limits, and so must get through.
-    None,
-    /// The rate, the priority and the memory limit.
-    Limits,
-    /// The same at low priority, for the server's own statements.
-    Background,
-    /// The limits, the runaway rules and the watches.
-    Rules,
-}
+use super::supervisor::{ConnectionState, ConnectionSupervisor, GovernedStatement, Oversight};
 
 /// A connection's place in the groups.
 pub struct Member(ServerArc<ConnectionSupervisor>);

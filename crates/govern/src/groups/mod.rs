@@ -27,6 +27,7 @@ mod tables;
 mod tests;
 mod values;
 mod watches;
+mod watching;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -37,7 +38,7 @@ pub use errors::group_in_use;
 use group::Group;
 pub use group::GroupUsage;
 use history::History;
-pub use member::{Member, Oversight};
+pub use member::Member;
 use monitor::Monitor;
 use parking_lot::{Mutex, RwLock};
 use reckon_catalog::Mirror;
@@ -52,6 +53,7 @@ use reckon_store::{Store, WriteBatch};
 use rules::Action;
 use stored::{RecordKind, StoredRecords, json, key, now_ms};
 use supervisor::ConnectionSupervisor;
+pub use supervisor::Oversight;
 pub use watches::Pattern;
 
 const LONGEST_NAME: usize = 32;

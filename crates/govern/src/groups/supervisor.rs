@@ -12,7 +12,7 @@ use reckon_meter::{Interrupt, Ledger, Priority, SharedMemory, Supervisor, Totals
 
 use super::bucket::Ticket;
 use super::group::{Group, GroupUsage};
-use super::{Governor, Oversight, errors};
+use super::{Governor, errors};
 use crate::MemorySize;
 
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
@@ -22,6 +22,19 @@ const SHORTEST_WAIT: Duration = Duration::from_micros(200);
 const WAIT_STEP: Duration = Duration::from_millis(20);
 /// Up to this much CPU a statement waits only before it begins, when it has locked no row.
 const SHORT_STATEMENT_NS: u64 = 1_000_000;
+
+/// How much of its group's limits a statement is under. Every statement is charged.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Oversight {
+    /// For what frees locks or lifts limits, and so must get through.
+    None,
+    /// The rate, the priority and the memory limit.
+    Limits,
+    /// The same at low priority, for the server's own statements.
+    Background,
+    /// The limits, the runaway rules and the watches.
+    Rules,
+}
 
 pub(super) struct ConnectionSupervisor {
     pub(super) governor: Arc<Governor>,

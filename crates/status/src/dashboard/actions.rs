@@ -12,7 +12,7 @@ use serde::Deserialize;
 
 use crate::http_error::HttpError;
 use crate::profiles::parse_digest;
-use crate::routes::{PortState, off_thread};
+use crate::state::{PortState, off_thread};
 
 type ActionResult = Result<StatusCode, HttpError>;
 

@@ -6,7 +6,7 @@ use axum::Router;
 use axum::http::header::{CONTENT_SECURITY_POLICY, CONTENT_TYPE};
 use axum::routing::get;
 
-use crate::routes::PortState;
+use crate::state::PortState;
 
 /// The page loads only its own files, cannot be framed, and cannot turn a string into markup.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \

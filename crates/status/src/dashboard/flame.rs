@@ -9,7 +9,7 @@ use super::ViewResult;
 use super::views::OfStatement;
 use crate::database::TableReader;
 use crate::profiles::{narrow, running_profiler};
-use crate::routes::PortState;
+use crate::state::PortState;
 
 /// Deeper calls count as their caller's own time, which bounds the recursion here and in the page.
 const MAX_DEPTH: usize = 60;

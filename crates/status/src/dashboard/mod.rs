@@ -22,7 +22,7 @@ use serde_json::Value as Json;
 
 use crate::database::TableReader;
 use crate::http_error::HttpError;
-use crate::routes::{PortState, off_thread};
+use crate::state::{PortState, off_thread};
 
 const SERVER_TIMING: HeaderName = HeaderName::from_static("server-timing");
 

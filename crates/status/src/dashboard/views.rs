@@ -11,7 +11,7 @@ use super::ViewResult;
 use crate::database::{JsonTable, Row, TableReader, number};
 use crate::http_error::HttpError;
 use crate::profiles::parse_digest;
-use crate::routes::PortState;
+use crate::state::PortState;
 
 const DEFAULT_RANGE_SECONDS: u32 = 300;
 /// Of a list that can be long, so that an answer stays small.

@@ -12,6 +12,7 @@ mod engine;
 mod folder;
 mod journal;
 mod mark;
+mod options;
 mod shadow;
 mod snapshot;
 mod stopped;
@@ -28,32 +29,9 @@ use self::committer::{Committer, Published};
 use self::engine::Engine;
 use self::folder::Folder;
 use self::journal::Journal;
+pub use self::options::EmbeddedOptions;
 pub use self::stopped::StoppedStore;
 use crate::{CommitError, Snapshot, Store, Version, WriteBatch, errors};
-
-#[derive(Clone, Debug)]
-pub struct EmbeddedOptions {
-    /// The size of the cache of table blocks.
-    pub cache_bytes: u64,
-    /// How much is gathered in memory before it is written to a table. Fixed when the folder is
-    /// created.
-    pub memtable_bytes: u64,
-    /// A commit of this many keys, or of half of `memtable_bytes`, bypasses the journal.
-    pub large_commit_keys: usize,
-}
-
-impl Default for EmbeddedOptions {
-    fn default() -> Self {
-        Self {
-            cache_bytes: 1 << 30,
-            // A scan steps over every version of a key that the memtable holds, so keep it modest.
-            memtable_bytes: 32 << 20,
-            // Each large commit adds a table to merge. Much smaller ones would cost more in
-            // compaction than they save.
-            large_commit_keys: 100_000,
-        }
-    }
-}
 
 /// A durable store in a folder that it locks. Dropping it closes the folder.
 pub struct EmbeddedStore {
