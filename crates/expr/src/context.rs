@@ -11,7 +11,7 @@ use reckon_types::{SqlMode, TimeZone, Value};
 
 use crate::eval::ListIndex;
 use crate::functions::{Compiled, SeededRandom};
-use crate::user_variables::{UserVariables, VariableValues};
+use crate::user_variables::{UndoPoint, UserVariables};
 use crate::{CipherMode, NamedLocks, Spilling, SubqueryLink};
 
 /// The state of one statement. Pool threads share it.
@@ -76,7 +76,7 @@ impl Context {
     /// All that evaluating expressions can change, apart from named locks.
     pub fn effects(&self) -> Effects {
         Effects {
-            variables: self.user_variables.values(),
+            variables: self.user_variables.undo_point(),
             insert_id: self.user_variables.insert_id(),
             conditions: self.warnings.count(),
         }
@@ -84,7 +84,7 @@ impl Context {
 
     /// Undoes all evaluation since `earlier`. A seeded `RAND` starts its sequence again.
     pub fn restore(&self, earlier: &Effects) {
-        self.user_variables.restore(&earlier.variables);
+        earlier.variables.undo();
         self.user_variables.set_insert_id(earlier.insert_id);
         self.warnings.truncate(earlier.conditions);
         self.memo.generators.lock().clear();
@@ -122,7 +122,7 @@ impl Context {
 
 /// See [`Context::effects`].
 pub struct Effects {
-    variables: VariableValues,
+    variables: UndoPoint,
     insert_id: Option<u64>,
     conditions: u64,
 }

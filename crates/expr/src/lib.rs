@@ -53,4 +53,4 @@ pub use functions::{
 pub use named_locks::NamedLocks;
 pub use spilling::Spilling;
 pub use subquery::{AnswersSubqueries, SubqueryLink};
-pub use user_variables::{UserVariables, VariableValues};
+pub use user_variables::{UndoPoint, UserVariables};

@@ -43,6 +43,17 @@ impl SqlInfo {
             kind,
         }
     }
+
+    /// What a driver's request to prepare this statement is charged to. The statement's own digest
+    /// so holds its executions and nothing else.
+    pub fn preparation(&self) -> SqlInfo {
+        SqlInfo {
+            digest: Digest::of(&[b"prepare ", &self.digest.0[..]].concat()),
+            normalized: cut(&format!("prepare {}", self.normalized), MAX_SQL_BYTES),
+            sample: self.sample.clone(),
+            kind: "Prepare",
+        }
+    }
 }
 
 /// A plan, in the forms that the views show.

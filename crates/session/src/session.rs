@@ -101,7 +101,7 @@ impl Session {
             database: None,
             variables: Variables::clone(&server.globals.get()),
             user_variables: UserVariables::owned_by(&memory.state),
-            named_locks: Arc::new(NamedLocks::new(&transactions, &memory.state)),
+            named_locks: Arc::new(NamedLocks::new(connection.id(), &transactions, &memory.state)),
             transactions,
             transaction: None,
             table_locks: TableLocks::default(),

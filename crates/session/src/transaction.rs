@@ -113,8 +113,10 @@ pub(crate) fn end_statement(frame: &mut Frame, outcome: Result<Completion>) -> R
             if open.isolation != Isolation::RepeatableRead {
                 inner.forget_snapshot();
             }
+            drop(inner);
+            let held_bytes = open.held_bytes();
             let empty = || Reservation::empty(frame.session.connection.ledger());
-            open.idle_memory.get_or_insert_with(empty).resize(inner.held_bytes() as u64);
+            open.idle_memory.get_or_insert_with(empty).resize(held_bytes);
         }
     }
     outcome

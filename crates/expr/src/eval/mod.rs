@@ -163,6 +163,8 @@ impl<'a> Evaluator<'a> {
         let Some((value, from)) = self.cx.user_variables.get(name) else {
             return Ok(Operand::NULL);
         };
+        // It is a copy, and a short text can name one large variable thousands of times.
+        self.cx.check()?;
         let cast = Cast { from: &from, to, mode: CastMode::Implicit, cx: self.cx };
         cast.apply(Cell::from(&value)).map(Operand::from)
     }
@@ -182,6 +184,9 @@ impl<'a> Evaluator<'a> {
                     let operand = self.value(arg, pending.selection())?;
                     if function.stops_at_null(position, args) && !pending.retain_known(&operand) {
                         return Ok(Operand::NULL);
+                    }
+                    if operand.has_long_strings() {
+                        self.cx.check()?;
                     }
                     operands.push(operand);
                 }

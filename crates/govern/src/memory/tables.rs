@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use reckon_catalog::{SeenBy, SystemTable};
+use reckon_insight::Consumer;
 use reckon_meter::{Ledger, machine_memory_bytes, resident_bytes};
 use reckon_types::DataType;
 
@@ -18,10 +19,14 @@ impl MemoryGuard {
     /// The parts add up to the resident memory, or to the counted if that is more.
     fn consumers(&self) -> Vec<(&'static str, u64)> {
         let consumers = self.insight.consumers();
-        let running = consumers.iter().flat_map(|it| &it.statement);
-        let statements = running.map(|ledger| ledger.allocated_bytes()).sum();
-        let connections: u64 = consumers.iter().map(|it| it.connection.used_bytes()).sum();
-        let sessions = connections.saturating_sub(statements);
+        let running = |it: &Consumer| it.statement.as_ref().map_or(0, |it| it.allocated_bytes());
+        // What the protocol holds is reserved, but allocated outside any statement.
+        let kept = |it: &Consumer| {
+            let allocated = it.connection.used_bytes().saturating_sub(running(it));
+            allocated.max(it.connection.reserved_bytes())
+        };
+        let statements = consumers.iter().map(running).sum();
+        let sessions = consumers.iter().map(kept).sum();
         let mut parts = vec![("statements", statements), ("sessions", sessions)];
         parts.extend(self.store.memory());
         let counted = Ledger::server().used_bytes();

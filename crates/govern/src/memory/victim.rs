@@ -1,5 +1,9 @@
-//! Who pays when the server is full: whoever holds the most, in a statement or between statements.
+//! Who pays when the server is full: whoever holds the most, in statements or between them.
+//!
+//! The user is chosen first, and then one of their connections. Otherwise a hoard that is spread
+//! over many connections would outlast every statement that is larger than one of its parts.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
@@ -29,6 +33,19 @@ pub(super) enum Remedy {
     CloseConnection,
 }
 
+/// A connection, with the bytes that stopping it could free.
+struct Candidate {
+    consumer: Consumer,
+    running: u64,
+    kept: u64,
+}
+
+impl Candidate {
+    fn bytes(&self) -> u64 {
+        self.running.saturating_add(self.kept)
+    }
+}
+
 /// `None` if nobody holds enough to be worth stopping.
 pub(super) fn choose(
     insight: &Insight,
@@ -48,13 +65,21 @@ pub(super) fn choose(
     let kept_counts = Ledger::server().reserved_bytes() >= limit_bytes / KEPT_SHARE;
     let kept_bytes = |it: &Consumer| if kept_counts { it.connection.reserved_bytes() } else { 0 };
 
-    let sized = insight
-        .consumers()
-        .into_iter()
-        .filter(|it| !it.is_killed)
-        .map(|consumer| (statement_bytes(&consumer), kept_bytes(&consumer), consumer));
-    let (running, kept, largest) =
-        sized.max_by_key(|(running, kept, _)| running.saturating_add(*kept))?;
+    let mut by_user = HashMap::<String, Vec<Candidate>>::new();
+    for consumer in insight.consumers().into_iter().filter(|it| !it.is_killed) {
+        let running = statement_bytes(&consumer);
+        let kept = kept_bytes(&consumer);
+        by_user.entry(consumer.user.clone()).or_default().push(Candidate {
+            consumer,
+            running,
+            kept,
+        });
+    }
+    let total =
+        |all: &Vec<Candidate>| all.iter().map(Candidate::bytes).fold(0, u64::saturating_add);
+    let candidates = by_user.into_values().max_by_key(total)?;
+    let Candidate { consumer: largest, running, kept } =
+        candidates.into_iter().max_by_key(Candidate::bytes)?;
     if running == 0 && kept == 0 {
         return None;
     }

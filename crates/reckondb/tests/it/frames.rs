@@ -65,6 +65,14 @@ fn a_statement_that_waited_has_its_effects_once() {
 }
 
 #[test]
+fn a_statement_that_might_run_again_sees_its_own_releases() {
+    let (_server, mut client) = with_rows();
+    client.run("DO GET_LOCK('a', 0)");
+    let calls = "RELEASE_LOCK('a'), RELEASE_LOCK('a'), IS_FREE_LOCK('a')";
+    assert_eq!(client.text(&format!("SELECT {calls} FROM t WHERE id = 1 FOR UPDATE")), "1 NULL 1");
+}
+
+#[test]
 fn a_statement_inside_another_is_under_its_limits_and_in_its_ledger() {
     let (server, mut client) = with_rows();
     for outer in ["SET @x = ({})", "CREATE TABLE copy ({})"] {

@@ -118,11 +118,11 @@ fn a_binary_prepare_is_a_statement() {
     client.0.close(outcomes[0].clone().unwrap()).unwrap();
     client.0.prep(format!("SELECT 'again', '{long}'")).unwrap();
 
-    // Its cost goes to the digest of its text, and is no execution.
+    // Its cost goes to a digest of its own, and is no execution.
     let mut other = server.connect();
     other.0.prep("SELECT n + 42 FROM t WHERE n > ?").unwrap();
     let booked = "SELECT SUM(cpu_ns) > 0, SUM(exec_count) FROM information_schema.top_sql
-        WHERE sql_digest = STATEMENT_DIGEST('SELECT n + 42 FROM t WHERE n > 1')";
+        WHERE digest_text = CONCAT('prepare ', STATEMENT_DIGEST_TEXT('SELECT n + 42 FROM t WHERE n > 1'))";
     eventually("PREPARE in Top SQL", || other.text(booked) == "1 0");
 }
 
@@ -170,4 +170,44 @@ fn at_the_server_limit_the_connection_that_holds_most_pays() {
     assert_eq!(bystander.text("COMMIT; SELECT a FROM t"), "1");
     let history = "SELECT ops, processid FROM information_schema.memory_usage_ops_history";
     assert_eq!(bystander.text(history), format!("SessionClose {id}"));
+}
+
+#[test]
+fn a_hoard_that_is_spread_over_connections_pays_before_another_user_s_statement() {
+    let mut server = Server::start();
+    server.connect().run("SET GLOBAL tidb_server_memory_limit = '256MB'; CREATE USER hoarder");
+    server.stop_and_restart();
+    let hoard_on_a_new_connection = |_| {
+        let mut client = server.log_in("hoarder", "").unwrap();
+        client.run("SET @seed = REPEAT('x', 1000000)");
+        // It may be refused or closed, once the server is full.
+        let _ = (0..12).try_for_each(|n| client.try_rows(&format!("SET @v{n} = @seed")).map(drop));
+        client
+    };
+    let _hoarders: Vec<_> = (0..24).map(hoard_on_a_new_connection).collect();
+    let mut bystander = server.connect();
+    bystander.run("SET @mine = REPEAT('b', 1000000)");
+    assert_eq!(bystander.text("SELECT LENGTH(REPEAT(@mine, 25))"), "25000000");
+    let payers = "SELECT DISTINCT user FROM information_schema.memory_usage_ops_history";
+    assert_eq!(bystander.text(payers), "hoarder");
+}
+
+#[test]
+fn copies_of_one_large_value_are_stopped_at_the_quota() {
+    let server = Server::start();
+    let mut client = under_quota(&server);
+    client.run("SET @large = REPEAT('x', 200000); CREATE TABLE t (a MEDIUMTEXT); INSERT INTO t VALUES (@large)");
+    for copy in ["@large", "a", "(SELECT a FROM t)", "IFNULL(@large, '')"] {
+        let list = vec![copy; 300].join(", ");
+        for sql in [
+            format!("SELECT LENGTH(GREATEST({list})) FROM t"),
+            format!("SELECT 'y' IN ({list}) FROM t"),
+        ] {
+            if let Err(error) = client.try_rows(&sql) {
+                assert_eq!(code_of(error), OVER_QUOTA, "{sql:.60}");
+            }
+            let peak = client.last_query_info()["mem_peak_bytes"].as_u64().unwrap();
+            assert!(peak < QUOTA * 5 / 4, "{sql:.60}: {peak}");
+        }
+    }
 }

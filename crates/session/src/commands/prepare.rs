@@ -75,14 +75,13 @@ fn parse(frame: &mut Frame, sql: &[u8]) -> Result<Candidate> {
     Ok(Candidate { parsed, sql, bytes })
 }
 
-/// For a command that is no SQL itself. It is charged to the digest of the text that it is about,
-/// and enters its resource group as that text would.
+/// For a command that is no SQL itself. It enters its resource group as the text that it is about would.
 fn parse_and_admit(frame: &mut Frame, sql: &[u8]) -> Result<Candidate> {
     let candidate = parse(frame, sql);
-    frame.running.set_sql(match &candidate {
-        Ok(candidate) => candidate.sql.clone(),
-        Err(_) => Arc::new(parse::identify(sql, None, &frame.session.variables.dialect())),
-    });
+    frame.running.set_sql(Arc::new(match &candidate {
+        Ok(candidate) => candidate.sql.preparation(),
+        Err(_) => parse::identify(sql, None, &frame.session.variables.dialect()).preparation(),
+    }));
     frame.running.set_plan(None, false);
     let candidate = candidate?;
     admission::follow_cluster(frame, &candidate.parsed.statement)?;

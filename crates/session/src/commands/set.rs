@@ -23,15 +23,8 @@ struct Changes<'a> {
 pub(crate) fn run(frame: &mut Frame, items: &[SetItem]) -> Result<()> {
     let changes = evaluate(frame, items)?;
     admission::apply_rules(frame, Ok(()))?;
-    // One assignment alone is made or refused whole, and needs nothing to go back to.
-    let before = (items.len() > 1).then(|| frame.cx.user_variables.values());
-    let outcome = make(frame, changes);
-    if outcome.is_err()
-        && let Some(before) = before
-    {
-        frame.cx.user_variables.restore(&before);
-    }
-    outcome
+    let before = frame.cx.user_variables.undo_point();
+    make(frame, changes).inspect_err(|_| before.undo())
 }
 
 fn evaluate<'a>(frame: &mut Frame, items: &'a [SetItem]) -> Result<Changes<'a>> {

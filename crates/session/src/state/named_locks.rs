@@ -17,6 +17,7 @@ sql_errors! {
 }
 
 pub(crate) struct NamedLocks {
+    connection_id: u32,
     transactions: Arc<Transactions>,
     /// The session's, since the locks outlive their statements.
     ledger: Arc<Ledger>,
@@ -35,8 +36,17 @@ struct HeldName {
 }
 
 impl NamedLocks {
-    pub(crate) fn new(transactions: &Arc<Transactions>, ledger: &Arc<Ledger>) -> Self {
-        Self { transactions: transactions.clone(), ledger: ledger.clone(), held: Mutex::default() }
+    pub(crate) fn new(
+        connection_id: u32,
+        transactions: &Arc<Transactions>,
+        ledger: &Arc<Ledger>,
+    ) -> Self {
+        Self {
+            connection_id,
+            transactions: transactions.clone(),
+            ledger: ledger.clone(),
+            held: Mutex::default(),
+        }
     }
 
     pub(crate) fn any(&self) -> bool {
@@ -93,6 +103,8 @@ impl reckon_expr::NamedLocks for NamedLocks {
     }
 
     fn holder(&self, name: &str) -> Result<Option<u32>> {
-        self.transactions.holder(&LockTarget::Named(name.into()))
+        let holder = self.transactions.holder(&LockTarget::Named(name.into()))?;
+        // A checkpoint keeps a released lock from others until the statement can no longer run again.
+        Ok(holder.filter(|id| *id != self.connection_id || self.held.lock().0.contains_key(name)))
     }
 }

@@ -50,7 +50,7 @@ pub(crate) struct Savepoint {
 
 impl OpenTransaction {
     pub(crate) fn held_bytes(&self) -> u64 {
-        self.inner.lock().held_bytes() as u64
+        (self.inner.lock().held_bytes() + size_of_val(&self.dropped_tables[..])) as u64
     }
 
     /// `state` is the ledger of what the session keeps.

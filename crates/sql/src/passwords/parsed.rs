@@ -18,7 +18,7 @@ pub fn mask_passwords<'a>(sql: &'a [u8], dialect: &Dialect) -> Masked<'a> {
     if !matches!(first, SET | PREPARE) && !mentions_password(sql) {
         return masked;
     }
-    let mut previous = Eof;
+    let mut previous: &[u8] = b"";
     let mut previous_end = 0;
     // IDENTIFIED or SET PASSWORD has been seen.
     let mut sets_password = false;
@@ -42,8 +42,8 @@ pub fn mask_passwords<'a>(sql: &'a [u8], dialect: &Dialect) -> Masked<'a> {
             }
             IDENTIFIED if matches!(first, CREATE | ALTER) => sets_password = true,
             BY | AS | REPLACE | Equal | Assign => expects_password = sets_password,
-            // `PASSWORD('x')` is a call, though MySQL no longer has the function.
-            Open => expects_password |= previous == PASSWORD,
+            // `PASSWORD('x')` and `OLD_PASSWORD('x')` are calls, though MySQL no longer has them.
+            Open => expects_password |= is_password_function(previous),
             // An introducer such as `_utf8mb4` belongs to the value.
             Word if expects_password => {}
             _ => {
@@ -51,7 +51,11 @@ pub fn mask_passwords<'a>(sql: &'a [u8], dialect: &Dialect) -> Masked<'a> {
                 expects_password = false;
             }
         }
-        previous = token.kind;
+        previous = text;
         previous_end = token.end;
     }
+}
+
+fn is_password_function(name: &[u8]) -> bool {
+    name.eq_ignore_ascii_case(b"password") || name.eq_ignore_ascii_case(b"old_password")
 }

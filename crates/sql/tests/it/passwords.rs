@@ -19,6 +19,7 @@ fn a_statement_that_parses_loses_only_its_passwords() {
         "SET PASWORD = «'p'»",
         "SET @password = _utf8mb4«'p'» «'q'»",
         "UPDATE mysql.user SET authentication_string = PASSWORD(«'p'») WHERE user = 'u'",
+        "SELECT OLD_PASSWORD(«'p'»), 'kept'",
         "PREPARE s FROM «'ALTER USER u IDENTIFIED BY ''p'''»",
         r"PREPARE s FROM «'CREATE\nUSER u IDNTFD BY \'p\''»",
         "PREPARE s FROM «'SET  PASSWROD = \"p\"'»",
