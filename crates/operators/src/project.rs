@@ -56,6 +56,7 @@ impl Operator for Project {
         } else {
             eval_all(self.exprs.iter(), &batch, cx)?
         };
+        reserve_if_shared(&columns, cx)?;
         let output = Batch::new(columns, batch.len());
         if let Some(rows) = &mut self.rows_at_once {
             *rows = rows_within(&output, cx.batch_bytes()).min(8 * *rows);
@@ -70,6 +71,18 @@ pub(crate) fn eval_all<'a>(
     cx: &Context,
 ) -> Result<Vec<Column>> {
     exprs.into_iter().map(|expr| expr.eval(batch, cx)).collect()
+}
+
+/// A column that is named many times is held once, until an operator or the protocol copies each.
+/// Columns that are larger than all the statement holds must be such, and need room for that.
+pub(crate) fn reserve_if_shared(columns: &[Column], cx: &Context) -> Result<()> {
+    const NOTABLE_BYTES: usize = 1 << 20;
+    let bytes: usize = columns.iter().map(Column::cell_bytes).sum();
+    if bytes > NOTABLE_BYTES && bytes as u64 > cx.ledger.own_bytes() {
+        cx.reserve(bytes)
+    } else {
+        Ok(())
+    }
 }
 
 /// In `SELECT @x, @x := a`, each row reads what the row before it assigned.

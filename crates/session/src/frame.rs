@@ -10,11 +10,13 @@ use reckon_expr::Context;
 use reckon_insight::Running;
 use reckon_meter::{Ledger, MemoryScope};
 use reckon_operators::Operator;
-use reckon_types::{DataType, ResultColumn, ResultSink, SessionStatus, Value};
+use reckon_types::{Column, DataType, ResultColumn, ResultSink, SessionStatus, Value};
 
 use crate::session::Session;
 use crate::state::plan_cache::Template;
 use crate::variables::Variables;
+
+const WIDE_ROW_BYTES: usize = 256 << 10;
 
 /// A command finds its names, rights and parameters here, and not in the session: they differ for a
 /// prepared statement, and for one that runs inside another.
@@ -125,7 +127,6 @@ impl<'a> Frame<'a> {
             saved_variables: None,
         };
         let outcome = body(&mut inner);
-        inner.restore_variables();
         self.phase = inner.phase;
         outcome
     }
@@ -156,8 +157,8 @@ impl<'a> Frame<'a> {
     }
 
     /// Frees all else, while the statement's ledger is still there to be credited.
-    pub(crate) fn into_record(self) -> Record {
-        self.record
+    pub(crate) fn into_record(mut self) -> Record {
+        std::mem::take(&mut self.record)
     }
 
     /// Sends a result set. An error before the first row reaches the client with no header before it.
@@ -168,10 +169,21 @@ impl<'a> Frame<'a> {
         self.sink.columns(columns, self.session.variables.character_set_results, status)?;
         let sent = self.record.result_rows.insert(0);
         while let Some(batch) = next {
+            // The sink copies a row at a time. Very wide rows come in batches of their own.
+            let bytes: usize = batch.columns().iter().map(Column::cell_bytes).sum();
+            if bytes / batch.len().max(1) > WIDE_ROW_BYTES {
+                self.cx.reserve(bytes / batch.len())?;
+            }
             self.sink.rows(&batch)?;
             *sent += batch.len() as u64;
             next = rows.next(&self.cx)?;
         }
         Ok(())
+    }
+}
+
+impl Drop for Frame<'_> {
+    fn drop(&mut self) {
+        self.restore_variables();
     }
 }

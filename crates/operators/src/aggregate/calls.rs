@@ -11,6 +11,7 @@ use super::accumulator::{Accumulator, Rows};
 use super::first_rows::FirstRows;
 use super::{AggregateCall, Aggregation, Phase};
 use crate::keys::KeyColumns;
+use crate::project::reserve_if_shared;
 
 /// Every method takes the aggregation that this was made for.
 #[derive(Default)]
@@ -51,6 +52,7 @@ impl Calls {
             for expr in call.exprs() {
                 args.push(expr.eval(batch, cx)?);
             }
+            reserve_if_shared(&args, cx)?;
             match seen {
                 Some(seen) => {
                     let unseen = unseen_rows(call, &args, groups, seen, cx)?;

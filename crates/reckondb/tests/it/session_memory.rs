@@ -201,6 +201,8 @@ fn copies_of_one_large_value_are_stopped_at_the_quota() {
         let list = vec![copy; 300].join(", ");
         for sql in [
             format!("SELECT LENGTH(GREATEST({list})) FROM t"),
+            format!("SELECT {list} FROM t"),
+            format!("SELECT GROUP_CONCAT({list}) FROM t"),
             format!("SELECT 'y' IN ({list}) FROM t"),
         ] {
             if let Err(error) = client.try_rows(&sql) {
