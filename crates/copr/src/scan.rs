@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use reckon_error::Result;
-use reckon_meter::{Counts, Priority, Usage};
+use reckon_meter::{Counts, Ledger, Priority, Usage};
 use reckon_types::Batch;
 
 use crate::mailbox::Mailbox;
@@ -36,6 +36,8 @@ const KEYS_PER_EMPTY_PAGE: usize = 64;
 const SMALL_REQUEST_POINTS: usize = 16;
 /// Bounds a page of wide rows. A request stops running ahead of the caller once it holds as much.
 const PAGE_BYTES: usize = 1 << 20;
+/// Many statements may be in the middle of a page when the server becomes full.
+const SMALL_PAGE_BYTES: usize = 128 << 10;
 /// Under a small quota pages shrink, so that each request in flight has at most this share of it.
 const QUOTA_SHARE: usize = 32;
 
@@ -83,6 +85,11 @@ struct Slot {
     elapsed: Duration,
     batches: VecDeque<Batch>,
     buffered_bytes: usize,
+}
+
+fn server_is_short_of_memory() -> bool {
+    let server = Ledger::server();
+    server.used_bytes() > server.quota_bytes() / 5 * 4
 }
 
 impl Scan {
@@ -206,9 +213,12 @@ impl Scan {
         }
     }
 
-    /// A paced scan stays on this thread, which may wait even in the middle of a page.
+    /// A paced scan stays on this thread, which may wait even in the middle of a page. So does one
+    /// on a server that is nearly full, since pages that run ahead cannot wait for room.
     fn stays_here(&self) -> bool {
-        self.keys_read < SMALL_SCAN_KEYS || self.scope.cx.ledger.is_paced()
+        self.keys_read < SMALL_SCAN_KEYS
+            || self.scope.cx.ledger.is_paced()
+            || server_is_short_of_memory()
     }
 
     fn send_ready(&mut self) {
@@ -223,8 +233,8 @@ impl Scan {
                 .min(most_keys.max(SHORTEST_PAGE_KEYS)),
         };
         let quota_bytes = usize::try_from(self.scope.cx.ledger.quota_bytes()).unwrap_or(usize::MAX);
-        let page_bytes =
-            (quota_bytes / QUOTA_SHARE / self.options.concurrency).clamp(1, PAGE_BYTES);
+        let page_bytes = (quota_bytes / QUOTA_SHARE / self.options.concurrency)
+            .clamp(1, if server_is_short_of_memory() { SMALL_PAGE_BYTES } else { PAGE_BYTES });
         for (position, slot) in self.window.iter_mut().enumerate() {
             if slot.in_flight || slot.tasks.is_empty() || slot.buffered_bytes >= page_bytes {
                 continue;

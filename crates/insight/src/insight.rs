@@ -140,7 +140,7 @@ impl Insight {
         let close = process.close.as_ref().filter(|_| !query_only);
         let mut activity = process.activity.lock();
         activity.is_killed |= close.is_some();
-        activity.interrupt();
+        activity.interrupt(&process.ledger);
         drop(activity);
         close.inspect(|close| close());
         true
@@ -167,7 +167,7 @@ impl Insight {
     /// Cancels every running statement.
     pub fn interrupt_all(&self) {
         for process in self.recorder.watched_processes() {
-            process.activity.lock().interrupt();
+            process.activity.lock().interrupt(&process.ledger);
         }
     }
 

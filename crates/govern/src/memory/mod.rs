@@ -31,8 +31,8 @@ use victim::{Request, SMALL_STATEMENT_BYTES, Victim};
 const SMALL_STATE_BYTES: u64 = 64 << 10;
 const WAIT_STEP: Duration = Duration::from_millis(1);
 const LONGEST_WAIT_STEP: Duration = Duration::from_millis(200);
-const WATCH_STEP_NEAR_LIMIT: Duration = Duration::from_millis(10);
-const WATCH_STEP: Duration = Duration::from_millis(100);
+/// This part of the limit is kept free, for what statements take between two of their checks.
+const HEADROOM_SHARE: u64 = 20;
 const USUAL_OVER: Duration = Duration::from_secs(5);
 
 pub struct MemoryGuard {
@@ -105,16 +105,22 @@ impl MemoryGuard {
         self.peak_resident_bytes.fetch_max(resident, Relaxed);
         // Blocks that are still being filled hide some of it.
         let uncounted = uncounted_bytes(resident).max(self.usual_uncounted_bytes.load(Relaxed));
-        server.set_quota(self.limit_bytes.load(Relaxed).saturating_sub(uncounted), false);
+        let limit = self.limit_bytes();
+        server.set_quota((limit - limit / HEADROOM_SHARE).saturating_sub(uncounted), false);
         resident
     }
 
     /// Returns how long to pause.
     fn watch(&self) -> Duration {
         let resident = self.measure();
-        let is_near =
-            resident.max(Ledger::server().used_bytes()) >= self.limit_bytes.load(Relaxed) / 2;
-        let pause = if is_near { WATCH_STEP_NEAR_LIMIT } else { WATCH_STEP };
+        let used = resident.max(Ledger::server().used_bytes());
+        let is_near = used >= self.limit_bytes() / 2;
+        // A core can fill more than a megabyte in a millisecond.
+        let pause = Duration::from_millis(match used.saturating_mul(100) / self.limit_bytes() {
+            ..50 => 100,
+            50..75 => 10,
+            75.. => 2,
+        });
         let steps = USUAL_OVER.div_duration_f64(pause) as u64;
         let usual = &self.usual_uncounted_bytes;
         usual.store(
@@ -131,8 +137,9 @@ impl MemoryGuard {
     fn make_room(&self, ledger: &Ledger, bytes: u64) {
         let own_bytes = ledger.own_bytes();
         let kept_bytes = ledger.used_bytes().saturating_sub(own_bytes) + ledger.reserved_bytes();
-        if own_bytes.saturating_add(bytes) < SMALL_STATEMENT_BYTES && kept_bytes < SMALL_STATE_BYTES
-        {
+        let may_hoard =
+            kept_bytes >= SMALL_STATE_BYTES && victim::connections_keep_much(self.limit_bytes());
+        if own_bytes.saturating_add(bytes) < SMALL_STATEMENT_BYTES && !may_hoard {
             return;
         }
         while self.relieve(Some(Request { ledger, bytes })) && !reckon_meter::in_job() {
@@ -151,10 +158,14 @@ impl MemoryGuard {
         let server = Ledger::server();
         let bytes = request.map_or(0, |request| request.bytes);
         let fits = || server.used_bytes().saturating_add(bytes) <= server.quota_bytes();
+        let _server = MemoryScope::server();
+        if request.is_some() {
+            // What a victim has freed no longer counts, but may still be resident.
+            self.measure();
+        }
         if fits() {
             return false;
         }
-        let _server = MemoryScope::server();
         let Some(mut victim) = self.victim.try_lock() else { return true };
         if victim.as_mut().is_some_and(|victim| victim.is_leaving(&self.insight)) {
             return true;

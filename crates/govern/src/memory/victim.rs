@@ -46,6 +46,10 @@ impl Candidate {
     }
 }
 
+pub(super) fn connections_keep_much(limit_bytes: u64) -> bool {
+    Ledger::server().reserved_bytes() >= limit_bytes / KEPT_SHARE
+}
+
 /// `None` if nobody holds enough to be worth stopping.
 pub(super) fn choose(
     insight: &Insight,
@@ -62,7 +66,7 @@ pub(super) fn choose(
         let bytes = running.map_or(0, |ledger| ledger.own_bytes().saturating_add(asked));
         if bytes < SMALL_STATEMENT_BYTES { 0 } else { bytes }
     };
-    let kept_counts = Ledger::server().reserved_bytes() >= limit_bytes / KEPT_SHARE;
+    let kept_counts = connections_keep_much(limit_bytes);
     let kept_bytes = |it: &Consumer| if kept_counts { it.connection.reserved_bytes() } else { 0 };
 
     let mut by_user = HashMap::<String, Vec<Candidate>>::new();

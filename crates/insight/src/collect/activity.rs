@@ -110,9 +110,10 @@ impl Activity {
         }
     }
 
-    pub(crate) fn interrupt(&self) {
+    /// If the whole `connection` has been cancelled, its statement is given that reason.
+    pub(crate) fn interrupt(&self, connection: &Ledger) {
         if let Some(statement) = &self.statement {
-            statement.ledger.cancel(Interrupt::Killed);
+            statement.ledger.cancel(connection.cancelled().unwrap_or(Interrupt::Killed));
         }
     }
 

@@ -107,7 +107,7 @@ impl Connection {
         activity.since = Instant::now();
         activity.statement = Some(CurrentStatement::new(Arc::clone(&ledger)));
         if activity.is_killed {
-            activity.interrupt();
+            activity.interrupt(self.ledger());
         }
         drop(activity);
         defer_label();
