@@ -129,6 +129,15 @@ pub fn settle_free_memory() {
     collect(true);
 }
 
+/// Whether freed pages go back to the system at once, or stay for a second in case they are wanted
+/// again. At once is slower, but keeps the resident memory close to what is counted.
+pub fn release_promptly(promptly: bool) {
+    const USUAL_DELAY_MS: libc::c_long = 1000;
+    let delay_ms = if promptly { 0 } else { USUAL_DELAY_MS };
+    // SAFETY: the option exists, and mimalloc reads it afresh for each page that is freed.
+    unsafe { mimalloc::sys::mi_option_set(mimalloc::sys::mi_option_purge_delay, delay_ms) }
+}
+
 static RELEASING: RwLock<()> = RwLock::new(());
 
 /// Starts, once, a thread named `housekeeper` that returns long-unused memory to the system.

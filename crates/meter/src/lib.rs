@@ -23,7 +23,7 @@ mod usage;
 mod worker;
 
 pub use allocator::{
-    CountingAllocator, release_free_memory, settle_free_memory, start_housekeeper,
+    CountingAllocator, release_free_memory, release_promptly, settle_free_memory, start_housekeeper,
 };
 pub use attach::{Attached, Job, attach, take_thread_cpu_ns};
 pub use cancel::Interrupt;

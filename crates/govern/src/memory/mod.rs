@@ -12,7 +12,7 @@ mod victim;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::time::Duration;
 
 use history::History;
@@ -33,6 +33,10 @@ const WAIT_STEP: Duration = Duration::from_millis(1);
 const LONGEST_WAIT_STEP: Duration = Duration::from_millis(200);
 /// This part of the limit is kept free, for what statements take between two of their checks.
 const HEADROOM_SHARE: u64 = 20;
+const SHORTEST_WATCH_STEP: Duration = Duration::from_millis(2);
+const LONGEST_WATCH_STEP: Duration = Duration::from_millis(100);
+/// About twice the speed at which a core fills fresh pages.
+const FILL_BYTES_PER_CORE_MS: u64 = 4 << 20;
 const USUAL_OVER: Duration = Duration::from_secs(5);
 
 pub struct MemoryGuard {
@@ -43,6 +47,8 @@ pub struct MemoryGuard {
     /// A moving average.
     usual_uncounted_bytes: AtomicU64,
     spilled_statements: AtomicU64,
+    cores: u64,
+    is_nearly_full: AtomicBool,
     /// How many threads wait for room.
     waiting: AtomicU32,
     /// Only one is stopped at a time, since that may be enough.
@@ -61,6 +67,8 @@ impl MemoryGuard {
             peak_resident_bytes: 0.into(),
             usual_uncounted_bytes: 0.into(),
             spilled_statements: 0.into(),
+            cores: std::thread::available_parallelism().map_or(1, |cores| cores.get() as u64),
+            is_nearly_full: false.into(),
             waiting: 0.into(),
             victim: Mutex::default(),
             history: Mutex::default(),
@@ -115,12 +123,11 @@ impl MemoryGuard {
         let resident = self.measure();
         let used = resident.max(Ledger::server().used_bytes());
         let is_near = used >= self.limit_bytes() / 2;
-        // A core can fill more than a megabyte in a millisecond.
-        let pause = Duration::from_millis(match used.saturating_mul(100) / self.limit_bytes() {
-            ..50 => 100,
-            50..75 => 10,
-            75.. => 2,
-        });
+        self.release_promptly_if_full(used);
+        // It must look again before the room that is left can have been filled.
+        let room_ms =
+            self.limit_bytes().saturating_sub(used) / (FILL_BYTES_PER_CORE_MS * self.cores);
+        let pause = Duration::from_millis(room_ms).clamp(SHORTEST_WATCH_STEP, LONGEST_WATCH_STEP);
         let steps = USUAL_OVER.div_duration_f64(pause) as u64;
         let usual = &self.usual_uncounted_bytes;
         usual.store(
@@ -132,6 +139,19 @@ impl MemoryGuard {
             self.relieve(None);
         }
         pause
+    }
+
+    /// Freed memory that stays resident is hidden from [`Self::measure`] by blocks that are counted
+    /// and not yet filled. So near the limit there must be none.
+    fn release_promptly_if_full(&self, used_bytes: u64) {
+        let was_full = self.is_nearly_full.load(Relaxed);
+        // The gap keeps it from switching back as soon as it has had its effect.
+        let is_full = used_bytes >= self.limit_bytes() / 100 * if was_full { 50 } else { 70 };
+        if is_full != was_full {
+            self.is_nearly_full.store(is_full, Relaxed);
+            reckon_meter::release_promptly(is_full);
+            settle_free_memory();
+        }
     }
 
     fn make_room(&self, ledger: &Ledger, bytes: u64) {
