@@ -37,6 +37,8 @@ enum Command {
 enum Bench {
     /// Load a table of many regions, and read all of it through an index
     ManyRegions(bench::many_regions::Options),
+    /// Statements that write far more than their quota: time, memory, and other writers
+    LargeWrites(bench::large_writes::Options),
     /// Point selects with Top SQL and the sampler on, against off
     Overhead(bench::overhead::Options),
     /// ANALYZE of the many-regions table, by batch size
@@ -60,6 +62,7 @@ enum Bench {
 fn main() -> Result<()> {
     match Command::parse() {
         Command::Bench(Bench::ManyRegions(options)) => bench::many_regions::run(&options),
+        Command::Bench(Bench::LargeWrites(options)) => bench::large_writes::run(&options),
         Command::Bench(Bench::Overhead(options)) => bench::overhead::run(&options),
         Command::Bench(Bench::Analyze(options)) => bench::analyze::run(&options),
         Command::Bench(Bench::Memory(options)) => bench::memory::run(&options),

@@ -17,7 +17,6 @@ mod tables;
 mod temporary;
 mod view;
 
-pub use alter::Staging;
 pub use create_select::Filling;
 pub use define::TypeReader;
 pub use metadata::{Asker, Figures, Metadata};

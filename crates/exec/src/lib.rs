@@ -21,4 +21,4 @@ pub use explain::explain;
 pub use run_state::RunState;
 pub use runtime_stats::RuntimeStats;
 pub use subqueries::Subqueries;
-pub use write::{Stage, WriteOptions, Written};
+pub use write::{WriteOptions, Written};

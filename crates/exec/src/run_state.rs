@@ -13,8 +13,6 @@ pub struct RunState {
     pub(crate) join_keys: Option<Batch>,
     /// In the recursive part of a common table: the rows that the round before added.
     pub(crate) previous_round: Option<Arc<Spool>>,
-    /// In a staged load, whose tables are locked whole.
-    pub(crate) locks_nothing: bool,
 }
 
 #[derive(Default)]

@@ -15,13 +15,6 @@ use crate::rows::Rows;
 use crate::source::InputFile;
 use crate::table::{Table, quote};
 
-/// The errors of a transaction that has outgrown its quota, or the server's memory.
-const TOO_LARGE: [u16; 3] = [8004, 8175, 8176];
-/// A larger transaction is staged whatever the quota allows, since other commits wait behind it.
-const LARGEST_TRANSACTION_BYTES: u64 = 256 << 20;
-/// About what a row's keys and locks take in a transaction.
-const ROW_OVERHEAD_BYTES: u64 = 400;
-
 #[derive(Clone)]
 struct TableFile {
     source: InputFile,
@@ -43,42 +36,27 @@ pub(crate) fn load(
     let layout = Layout::find(&source, &table, options, &mut notes).map_err(untouched)?;
     let cells = CellConverter::new(options, source.decoded_from.is_some());
     let mut file = TableFile { source, layout, cells, skipped_footer: options.skip_footer };
-    let (rows, bytes) = file.write_rows("checking", &mut io::sink()).map_err(untouched)?;
+    file.write_rows("checking", &mut io::sink()).map_err(untouched)?;
     notes.extend(file.cells.settle(file.layout.syntax.separator).map_err(untouched)?);
 
-    let quota: Option<i64> =
-        connection.query_first("SELECT @@tidb_mem_quota_query").map_err(client_error)?;
-    let room = quota.filter(|bytes| *bytes > 0).map_or(u64::MAX, |bytes| bytes as u64 / 2);
-    let mut is_staged = 2 * bytes + rows * ROW_OVERHEAD_BYTES > room.min(LARGEST_TRANSACTION_BYTES);
     let fault = file.set_as_local_file(&mut connection);
     let columns = Vec::from_iter(file.layout.columns().map(|it| quote(&it.name))).join(", ");
     connection.query_drop("SET autocommit = ON").map_err(client_error)?;
-    loop {
-        let mode = if is_staged { "STAGED" } else { "STRICT" };
-        let table = &table.quoted_name;
-        let sql = format!(
-            "LOAD DATA LOCAL INFILE 'import' {mode} INTO TABLE {table} CHARACTER SET utf8mb4 ({columns})"
-        );
-        match (connection.query_drop(sql), fault.get()) {
-            (Ok(()), _) => break,
-            // The file's end was never sent, so the server rolls back as the connection closes.
-            (Err(_), Some(fault)) => return Err(untouched(anyhow!("{fault}"))),
-            (Err(mysql::Error::MySqlError(error)), _)
-                if !is_staged && TOO_LARGE.contains(&error.code) =>
-            {
-                is_staged = true
-            }
-            (Err(mysql::Error::MySqlError(error)), _) => {
-                return Err(untouched(anyhow!(
-                    "{} (error {})",
-                    file.locate(&error.message),
-                    error.code
-                )));
-            }
-            (Err(error), _) => {
-                return Err(client_error(error))
-                    .context("lost the server. The table has all of the rows or none");
-            }
+    let sql = format!(
+        "LOAD DATA LOCAL INFILE 'import' STRICT INTO TABLE {} CHARACTER SET utf8mb4 ({columns})",
+        table.quoted_name
+    );
+    match (connection.query_drop(sql), fault.get()) {
+        (Ok(()), _) => {}
+        // The file's end was never sent, so the server rolls back as the connection closes.
+        (Err(_), Some(fault)) => return Err(untouched(anyhow!("{fault}"))),
+        (Err(mysql::Error::MySqlError(error)), _) => {
+            let located = file.locate(&error.message);
+            return Err(untouched(anyhow!("{located} (error {})", error.code)));
+        }
+        (Err(error), _) => {
+            return Err(client_error(error))
+                .context("lost the server. The table has all of the rows or none");
         }
     }
     let summary =
@@ -90,12 +68,10 @@ pub(crate) fn load(
 }
 
 impl TableFile {
-    /// In the default format of LOAD DATA. Returns how many rows and bytes there were.
-    fn write_rows(&mut self, purpose: &'static str, out: &mut dyn Write) -> Result<(u64, u64)> {
+    /// In the default format of LOAD DATA.
+    fn write_rows(&mut self, purpose: &'static str, out: &mut dyn Write) -> Result<()> {
         let mut rows =
             Rows::new(self.source.read(Some(purpose))?, &self.layout, self.skipped_footer)?;
-        let mut count = 0;
-        let mut bytes = 0;
         let mut line = Vec::new();
         while let Some(row) = rows.next()? {
             line.clear();
@@ -112,10 +88,8 @@ impl TableFile {
             line.pop();
             line.push(b'\n');
             out.write_all(&line)?;
-            count += 1;
-            bytes += line.len() as u64;
         }
-        Ok((count, bytes))
+        Ok(())
     }
 
     /// Makes this the file that the server gets, whichever it asks for. Returns the place for what
@@ -125,7 +99,7 @@ impl TableFile {
         let fault = Arc::new(OnceLock::new());
         let found = fault.clone();
         connection.set_local_infile_handler(Some(LocalInfileHandler::new(move |_, out| {
-            let sent = file.write_rows("importing", out).and_then(|_| {
+            let sent = file.write_rows("importing", out).and_then(|()| {
                 // Only a file that has changed can leave a new doubt.
                 file.cells.settle(b';')
             });

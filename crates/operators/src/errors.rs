@@ -11,6 +11,4 @@ reckon_error::sql_errors! {
     pub(crate) range_needs_interval() = 3588, "HY000", "Window '<unnamed window>' with RANGE frame has ORDER BY expression of datetime type. Only INTERVAL bound value allowed.";
     pub(crate) range_needs_number() = 3589, "HY000", "Window '<unnamed window>' with RANGE frame has ORDER BY expression of numeric type, INTERVAL bound value not allowed.";
     pub(crate) frame_bound_varies() = 3590, "HY000", "Window '<unnamed window>' has a non-constant frame bound.";
-    pub(crate) cannot_spill(dir, cause) = 1026, "HY000", "Error writing a temporary file in '{dir}': {cause}";
-    pub(crate) spill_limit(bytes) = 1114, "HY000", "The temporary files are full: they would pass reckon_tmp_storage_limit ({bytes} bytes)";
 }

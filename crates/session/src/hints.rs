@@ -44,7 +44,7 @@ pub(crate) fn apply(frame: &mut Frame, tree: &ast::Statement) {
     let cx = Frame::context_mut(&mut frame.cx);
     cx.spilling = session.spilling();
     session.variables.configure(cx);
-    if tree.load_mode().is_some_and(|mode| mode != ast::LoadMode::Ordinary) {
+    if tree.load_mode() == Some(ast::LoadMode::Strict) {
         cx.sql_mode = cx.sql_mode.with(SqlMode::STRICT_ALL_TABLES);
     }
     cx.strict = !is_query && !ignores_errors(tree) && cx.sql_mode.is_strict();

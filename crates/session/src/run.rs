@@ -5,8 +5,8 @@ use reckon_sql::ast::{self, Statement as S};
 use reckon_types::Completion;
 
 use crate::commands::{
-    accounts, analyze, create_select, ddl, execute, explain, kill, load, maintenance, prepare,
-    query, regions, resources, set, show, transactions,
+    accounts, analyze, create_select, ddl, execute, explain, kill, maintenance, prepare, query,
+    regions, resources, set, show, transactions,
 };
 use crate::frame::{Frame, Phase};
 use crate::{access, admission};
@@ -29,9 +29,6 @@ pub(crate) fn run(frame: &mut Frame, tree: &S) -> Result<Completion> {
 
 fn dispatch(frame: &mut Frame, tree: &S) -> Result<Completion> {
     let done = match tree {
-        S::Insert(insert) if tree.load_mode() == Some(ast::LoadMode::Staged) => {
-            return load::staged(frame, tree, &insert.table);
-        }
         S::Query(_) | S::Insert(_) | S::Update(_) | S::Delete(_) => return query::run(frame, tree),
         S::Ddl(ddl) => {
             return match &**ddl {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use hashbrown::hash_table::Entry;
@@ -156,10 +157,20 @@ impl WriteBatch {
         &'a self,
         range: &KeyRange,
     ) -> impl DoubleEndedIterator<Item = Write<'a>> + ExactSizeIterator + Clone + use<'a> {
+        self.order()[self.ranks(range)].iter().map(|&position| self.write_at(position))
+    }
+
+    /// Where the writes that lie in `range` come in key order.
+    pub fn ranks(&self, range: &KeyRange) -> Range<usize> {
         let order = self.order();
-        let order = &order[order.partition_point(|&at| self.key_at(at) < &*range.start)..];
-        let order = &order[..order.partition_point(|&at| self.key_at(at) < &*range.end)];
-        order.iter().map(|&position| self.write_at(position))
+        let first = order.partition_point(|&at| self.key_at(at) < &*range.start);
+        first..first + order[first..].partition_point(|&at| self.key_at(at) < &*range.end)
+    }
+
+    /// The write that has `rank` others before it in key order.
+    #[inline]
+    pub fn at_rank(&self, rank: usize) -> Write<'_> {
+        self.write_at(self.order()[rank])
     }
 
     /// The keys and the values that they must have, in key order.
@@ -173,7 +184,8 @@ impl WriteBatch {
         self.refused.clone().map_or(Ok(()), Err)
     }
 
-    fn write(&mut self, key: &[u8], value: Option<&[u8]>) {
+    /// [`put`](Self::put), or [`delete`](Self::delete) for `None`.
+    pub fn write(&mut self, key: &[u8], value: Option<&[u8]>) {
         let bytes = value.unwrap_or_default();
         if let Err(error) = self.check_write(key, bytes) {
             self.refused.get_or_insert(error);

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use reckon_error::{Error, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::{Coordinator, Direction, Entries, KeyRange, SingleNode, Term, WriteBatch, errors};
+use crate::{
+    Coordinator, Direction, Entries, KeyRange, Parts, SingleNode, Term, WriteBatch, errors,
+};
 
 /// Orders commits. Each commit that writes gets a greater version than all before it, across
 /// restarts too. Versions need not be consecutive.
@@ -126,6 +128,16 @@ pub trait Store: Send + Sync {
             Some(term) => self.coordinator().commit_in_term(term, batch),
             None => self.commit_shared(batch),
         }
+    }
+
+    /// [`commit_in`](Self::commit_in), for writes that need not fit in memory. A store that keeps its
+    /// data there anyway can leave it to this form, which gathers them.
+    fn commit_parts(&self, term: Option<Term>, parts: Parts) -> Result<Version, CommitError> {
+        let mut whole = WriteBatch::new();
+        for batch in parts.batches {
+            whole.absorb(&batch.map_err(CommitError::Failed)?);
+        }
+        self.commit_in(term, &Arc::new(whole))
     }
 
     fn limits(&self) -> Limits {

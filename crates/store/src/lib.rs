@@ -1,8 +1,8 @@
 //! The ordered key-value boundary.
 //!
 //! A store may be a network round trip away. So callers read a [`Snapshot`] in batches and ranges,
-//! and hand a [`Store`] one atomic [`WriteBatch`] with its preconditions. No engine type crosses
-//! the boundary.
+//! and hand a [`Store`] one atomic [`WriteBatch`] with its preconditions, or a larger commit in
+//! [`Parts`]. No engine type crosses the boundary.
 //!
 //! [`EmbeddedStore`] keeps the data in a local folder, and [`MemoryStore`] is the reference model.
 //! Every store must pass [`conformance`].
@@ -19,6 +19,7 @@ mod errors;
 mod key;
 mod memory;
 mod pages;
+mod parts;
 mod sort;
 
 pub use batch::{MAX_KEY_BYTES, MAX_VALUE_BYTES, Write, WriteBatch};
@@ -31,3 +32,4 @@ pub use entries::Entries;
 pub use key::{Key, KeyRange};
 pub use memory::MemoryStore;
 pub use pages::for_each_page;
+pub use parts::{LARGEST_PART, Parts};

@@ -16,15 +16,10 @@ pub struct WriteContext<'a> {
     pub catalog: &'a Catalog,
     pub transaction: &'a Mutex<Transaction>,
     pub lock_timeout: Duration,
-    /// False if the caller has locked the tables whole.
-    pub locks_records: bool,
 }
 
 impl WriteContext<'_> {
     pub(crate) fn lock(&self, keys: &[&[u8]], mode: LockMode) -> Result<()> {
-        if !self.locks_records {
-            return Ok(());
-        }
         let wait = LockWait { timeout: self.lock_timeout, ledger: &self.cx.ledger };
         self.transaction.lock().lock_records(keys, mode, &wait)
     }
@@ -37,6 +32,11 @@ impl WriteContext<'_> {
             self.transaction.lock().read_current(keys, &mut found)?;
         }
         Ok(found)
+    }
+
+    pub(crate) fn spill_if_due(&self) -> Result<()> {
+        let Some(spilling) = self.cx.spilling else { return Ok(()) };
+        self.transaction.lock().spill_if_due(spilling, &self.cx.ledger)
     }
 
     pub(crate) fn charge_read(&self, entries: &Entries) {

@@ -27,7 +27,7 @@ pub(crate) fn refresh_index_entries(
     if !(seen.is_empty() && latest.is_empty()) {
         let outdated = index_entries(table, &seen)?;
         let current = index_entries(table, &latest)?;
-        transaction.patch_snapshot(outdated.as_entries(), current.as_entries());
+        transaction.patch_snapshot(outdated.as_entries(), current.as_entries())?;
     }
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! The one way in which a statement changes rows.
 
-use reckon_catalog::{StorageId, Table};
+use reckon_catalog::StorageId;
 use reckon_error::Result;
 
 use crate::change::{ChangeCounts, Refusal, RowChange};
@@ -44,11 +44,6 @@ impl<'a> RowWriter<'a> {
         Self { context, targets, tables, cascade: Vec::new(), checks_foreign_keys }
     }
 
-    /// Sends a target's rows to a copy of its table. Call it before the first change.
-    pub fn redirect(&mut self, target: TargetId, copy: &'a Table) {
-        self.tables[target] = TableWriter::new(self.context, copy);
-    }
-
     pub fn reader(&self, target: TargetId) -> &TableReader<'a> {
         &self.tables[target].reader
     }
@@ -76,6 +71,7 @@ impl<'a> RowWriter<'a> {
             return Ok(Some(first));
         }
         self.tables[target].write(change, &new_rows)?;
+        self.context.spill_if_due()?;
         self.foreign_keys_after(target, change)?;
         Ok(None)
     }

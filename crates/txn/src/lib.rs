@@ -1,12 +1,17 @@
 //! Pessimistic transactions over a [`Store`](reckon_store::Store).
 //!
-//! A [`Transaction`] keeps its writes in memory until it commits them as one batch. It reads
-//! through views, which lay those writes over a snapshot. Writers keep out of each other's way with
-//! locks, which the caller takes before it reads what it will change.
+//! A [`Transaction`] keeps its writes to itself until it commits, in memory or else in sorted files.
+//! It reads through views, which lay those writes over a snapshot. Writers keep out of each other's
+//! way with locks, which the caller takes before it reads what it will change.
 
 mod buffer;
+mod commit;
 mod errors;
+mod layers;
 mod lock;
+mod merge;
+mod sorted_file;
+mod spill;
 mod transaction;
 mod transactions;
 mod view;

@@ -4,12 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use reckon_error::{Kind, Result};
-use reckon_meter::{Counts, Ledger, Usage};
+use reckon_meter::Ledger;
+use reckon_spill::Spilling;
 use reckon_store::{Entries, Snapshot, Version};
 
-use crate::buffer::{Layers, WriteBuffer};
+use crate::buffer::{SavedLayers, WriteBuffer};
 use crate::lock::{HeldLocks, LockMode, LockTarget, LockWait, Lockable, Owner};
-use crate::view::{get_many_over, overlay};
+use crate::view::overlay;
 use crate::{Transactions, errors};
 
 /// Bounds the rows that [`Transaction::changed_since`] holds at a time.
@@ -17,8 +18,8 @@ const COMPARED_KEYS: usize = 256;
 
 /// A point between two statements, to which a transaction can go back. It shares the writes so far.
 pub struct Savepoint {
-    snapshot_patches: Layers,
-    writes: Layers,
+    snapshot_patches: SavedLayers,
+    writes: SavedLayers,
     locks: usize,
 }
 
@@ -144,8 +145,7 @@ impl Transaction {
     /// For uniqueness checks: adds the entries of `keys` as of the latest commit, with all of the
     /// transaction's writes, the running statement's too.
     pub fn read_current(&self, keys: &[&[u8]], out: &mut Entries) -> Result<()> {
-        let latest = self.shared.store.snapshot()?;
-        get_many_over(&*latest, |key| self.writes.get(key), keys, usize::MAX, out).map(drop)
+        self.writes.read(&*self.shared.store.snapshot()?, keys, out)
     }
 
     /// After locking `keys` that were read from `view`, a view of the running statement: whether
@@ -202,14 +202,15 @@ impl Transaction {
 
     /// Makes plain reads see the `current` entries instead of the snapshot's `outdated` ones. It is
     /// kept or forgotten with the running statement's writes, and commits nothing.
-    pub fn patch_snapshot(&mut self, outdated: &Entries, current: &Entries) {
+    pub fn patch_snapshot(&mut self, outdated: &Entries, current: &Entries) -> Result<()> {
         for (key, _) in outdated.iter() {
             // An earlier call may have given the key a current entry.
-            if self.snapshot_patches.get(key).is_none() {
+            if !self.snapshot_patches.has_written(key)? {
                 self.snapshot_patches.statement.delete(key);
             }
         }
         current.iter().for_each(|(key, value)| self.snapshot_patches.statement.put(key, value));
+        Ok(())
     }
 
     /// A key or value that the store does not take fails the [`commit`](Self::commit).
@@ -221,6 +222,13 @@ impl Transaction {
         self.writes.statement.delete(key);
     }
 
+    /// Moves the writes to disk if they take too much of the running statement's quota. Call it
+    /// between writes. A failure loses none of them.
+    pub fn spill_if_due(&mut self, spilling: Spilling, ledger: &Arc<Ledger>) -> Result<()> {
+        self.snapshot_patches.spill_if_due(spilling, ledger)?;
+        self.writes.spill_if_due(spilling, ledger)
+    }
+
     /// The memory of its writes and its locks.
     pub fn held_bytes(&self) -> usize {
         self.writes.heap_bytes() + self.snapshot_patches.heap_bytes() + self.locks.bytes()
@@ -228,7 +236,7 @@ impl Transaction {
 
     /// The bytes that the running statement has written. They are charged when they are committed.
     pub fn statement_bytes(&self) -> usize {
-        self.writes.statement.bytes()
+        self.writes.statement_bytes()
     }
 
     /// Whether a commit would write anything.
@@ -248,10 +256,10 @@ impl Transaction {
         self.writes.rollback_statement();
     }
 
-    pub fn savepoint(&self) -> Savepoint {
+    pub fn savepoint(&mut self) -> Savepoint {
         Savepoint {
-            snapshot_patches: self.snapshot_patches.layers().clone(),
-            writes: self.writes.layers().clone(),
+            snapshot_patches: self.snapshot_patches.save(),
+            writes: self.writes.save(),
             locks: self.locks.count(),
         }
     }
@@ -275,17 +283,8 @@ impl Transaction {
         if !self.only_reads && self.shared.has_lost_locks() {
             return Err(errors::locks_lost());
         }
-        let Some(batch) = self.writes.take() else { return Ok(None) };
         self.forget_snapshot();
-        let version = self.shared.store.commit_in(self.shared.term(), &batch)?;
-        ledger.charge(Usage::new(Counts {
-            written_keys: batch.len() as u64,
-            written_bytes: batch.bytes() as u64,
-            commits: 1,
-            ..Counts::default()
-        }));
-        self.shared.observer.committed(&batch, version);
-        Ok(Some(version))
+        self.shared.commit(self.writes.take(), ledger)
     }
 }
 

@@ -10,7 +10,7 @@ use crate::Transaction;
 use crate::lock::{Blocked, LockService, LockTarget, Locks, Owner, Served};
 
 /// Hears of every commit that wrote something, on the committing thread, while its locks are held.
-/// Commits of different threads may be reported out of order.
+/// Commits of different threads may be reported out of order, and a large one is reported in parts.
 pub trait CommitObserver: Send + Sync {
     fn committed(&self, writes: &WriteBatch, version: Version);
 }

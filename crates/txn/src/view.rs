@@ -1,12 +1,12 @@
 //! A snapshot with a transaction's own writes laid over it.
 
-use std::cmp::Ordering;
 use std::sync::Arc;
 
 use reckon_error::Result;
-use reckon_store::{Direction, Entries, KeyRange, ReadLimit, Scanned, Snapshot, Version, Write};
+use reckon_store::{Direction, Entries, KeyRange, ReadLimit, Scanned, Snapshot, Version};
 
-use crate::buffer::{Layers, newest_write};
+use crate::layers::{Layers, find_in_files};
+use crate::merge::{Merge, scan_order};
 
 /// Bounds the buffer through which stored entries pass on their way to being merged.
 const MAX_PAGE: ReadLimit = ReadLimit { keys: 4096, bytes: 1 << 20 };
@@ -27,8 +27,7 @@ impl Snapshot for View {
     }
 
     fn is_committed(&self, range: &KeyRange) -> bool {
-        self.layers.iter().all(|layer| layer.range(range).next().is_none())
-            && self.base.is_committed(range)
+        !self.layers.may_write_in(range) && self.base.is_committed(range)
     }
 
     fn stamp(&self, key: &[u8]) -> Option<u64> {
@@ -40,7 +39,15 @@ impl Snapshot for View {
     }
 
     fn get_many(&self, keys: &[&[u8]], max_bytes: usize, out: &mut Entries) -> Result<usize> {
-        get_many_over(&*self.base, |key| newest_write(&self.layers, key), keys, max_bytes, out)
+        let in_memory = |key: &[u8]| self.layers.get_in_memory(key);
+        if self.layers.files.is_empty() {
+            return get_many_over(&*self.base, in_memory, keys, max_bytes, out);
+        }
+        let is_shadowed = |key: &[u8]| in_memory(key).is_some();
+        let (spilled, count) =
+            find_in_files(self.layers.files.iter(), keys, is_shadowed, max_bytes)?;
+        let own = |key: &[u8]| in_memory(key).or_else(|| spilled.get(key));
+        get_many_over(&*self.base, own, &keys[..count], max_bytes, out)
     }
 
     fn scan(
@@ -50,18 +57,23 @@ impl Snapshot for View {
         mut limit: ReadLimit,
         out: &mut Entries,
     ) -> Result<Scanned> {
-        let mut own = OwnWrites::new(self.layers.iter().map(|layer| layer.range(range)), direction);
+        let batches = self.layers.batches.iter().map(Arc::as_ref);
+        let mut own = Merge::new(&self.layers.files, batches, range, direction)?;
         let mut rest = range.clone();
         let mut page = Entries::new();
         let mut page_keys = limit.keys.clamp(1, MAX_PAGE.keys);
-        while !own.is_empty() {
+        while own.key().is_some() {
             page.clear();
             let page_limit = ReadLimit { keys: page_keys, bytes: limit.bytes.min(MAX_PAGE.bytes) };
             let scanned = self.base.scan(&rest, direction, page_limit, &mut page)?;
             let mut stored = page.iter().map(|(key, value)| (key, Some(value))).peekable();
             // Own writes beyond a paused page must wait for the stored entries before them.
             while stored.peek().is_some() || scanned == Scanned::Complete {
-                let write = own.next_up_to(stored.peek().map(|&(key, _)| key));
+                let bound = stored.peek().map(|&(key, _)| key);
+                let is_own_turn = own.key().is_some_and(|key| {
+                    bound.is_none_or(|bound| scan_order(direction, key, bound).is_le())
+                });
+                let write = if is_own_turn { own.current()? } else { None };
                 let shadowed = stored.next_if(|(key, _)| write.is_none_or(|own| own.0 == *key));
                 let Some((key, value)) = write.or(shadowed) else { return Ok(Scanned::Complete) };
                 if let Some(value) = value {
@@ -69,6 +81,9 @@ impl Snapshot for View {
                     if limit.spend(key, value) {
                         return Ok(Scanned::Paused);
                     }
+                }
+                if is_own_turn {
+                    own.advance()?;
                 }
             }
             if let Some((last, _)) = page.last() {
@@ -108,43 +123,4 @@ pub(crate) fn get_many_over<'a>(
         }
     }
     Ok(keys.len())
-}
-
-/// Merges the layers' writes in the order of a scan. For a key in several, the newest wins.
-struct OwnWrites<'a, I> {
-    /// The next write of each layer that has one left, and the rest of them. Oldest first.
-    heads: Vec<(Write<'a>, I)>,
-    direction: Direction,
-}
-
-impl<'a, I: DoubleEndedIterator<Item = Write<'a>>> OwnWrites<'a, I> {
-    fn new(layers: impl Iterator<Item = I>, direction: Direction) -> Self {
-        let heads = layers.filter_map(|mut rest| Some((direction.next(&mut rest)?, rest)));
-        Self { heads: heads.collect(), direction }
-    }
-
-    fn is_empty(&self) -> bool {
-        self.heads.is_empty()
-    }
-
-    /// The next write, unless the scan reaches it only after `bound`.
-    fn next_up_to(&mut self, bound: Option<&[u8]>) -> Option<Write<'a>> {
-        let direction = self.direction;
-        let newest_first = self.heads.iter().rev().map(|(write, _)| *write);
-        let next = newest_first.min_by(|a, b| scan_order(direction, a.0, b.0))?;
-        if bound.is_some_and(|bound| scan_order(direction, next.0, bound).is_gt()) {
-            return None;
-        }
-        self.heads.retain_mut(|(head, rest)| {
-            head.0 != next.0 || direction.next(rest).map(|write| *head = write).is_some()
-        });
-        Some(next)
-    }
-}
-
-fn scan_order(direction: Direction, a: &[u8], b: &[u8]) -> Ordering {
-    match direction {
-        Direction::Forward => a.cmp(b),
-        Direction::Backward => b.cmp(a),
-    }
 }

@@ -4,6 +4,7 @@ pub(crate) mod analyze;
 pub(crate) mod cluster;
 pub(crate) mod dashboard;
 pub(crate) mod groups;
+pub(crate) mod large_writes;
 pub(crate) mod many_regions;
 pub(crate) mod memory;
 pub(crate) mod overhead;

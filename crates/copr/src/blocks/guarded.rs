@@ -6,7 +6,8 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use reckon_catalog::keys::{self, PREFIX_BYTES};
 use reckon_error::Result;
 use reckon_store::{
-    CommitError, Coordinator, Key, KeyRange, Limits, Snapshot, Store, Version, WriteBatch,
+    CommitError, Coordinator, Key, KeyRange, Limits, Parts, Snapshot, Store, Term, Version,
+    WriteBatch,
 };
 use smallvec::SmallVec;
 
@@ -20,7 +21,10 @@ struct CacheUpdatingStore {
 
 /// The records of the indexes that a commit writes to. Dropping it ends the commit.
 struct RunningCommit<'a> {
+    cache: &'a ColumnCache,
     writes: SmallVec<[&'a IndexWrites; 8]>,
+    /// Of the index that was written last.
+    prefix: Key,
     /// Until the outcome is known, the commit may have any version.
     version: Version,
     /// What the blocks keep with its keys.
@@ -33,26 +37,15 @@ impl ColumnCache {
         Arc::new(CacheUpdatingStore { store, cache: self.clone() })
     }
 
-    fn begin_commit(&self, batch: &WriteBatch) -> RunningCommit<'_> {
-        let table_keys =
-            || batch.iter().map(|(key, _)| key).filter(|key| keys::storage_of(key).is_some());
-        let mut writes = SmallVec::new();
-        let mut prefix = None;
-        for key in table_keys() {
-            if prefix.replace(key.get(..PREFIX_BYTES)) != Some(key.get(..PREFIX_BYTES)) {
-                let record = self.writes_to(key);
-                record.under_way.fetch_add(1, SeqCst);
-                writes.push(record);
-            }
+    fn begin_commit(&self) -> RunningCommit<'_> {
+        let writes = SmallVec::new();
+        RunningCommit {
+            cache: self,
+            writes,
+            prefix: Key::default(),
+            version: Version::MAX,
+            seen: None,
         }
-        let mut seen = None;
-        let spent = self.note_writes(batch, &mut seen);
-        if !spent.is_empty() {
-            self.blocks.write().change(|blocks| {
-                spent.iter().for_each(|start| drop(blocks.remove(start)));
-            });
-        }
-        RunningCommit { writes, version: Version::MAX, seen }
     }
 
     /// Returns the starts of the blocks that have had too many.
@@ -70,6 +63,36 @@ impl ColumnCache {
             rest.start = block.range.end.clone();
         }
         spent
+    }
+}
+
+impl RunningCommit<'_> {
+    /// Takes note of the commit's next writes, before the store gets them.
+    fn add(&mut self, batch: &WriteBatch) {
+        for (key, _) in batch.iter().filter(|(key, _)| keys::storage_of(key).is_some()) {
+            let prefix = key.get(..PREFIX_BYTES).unwrap_or(key);
+            if *self.prefix != *prefix {
+                self.prefix = prefix.into();
+                let record = self.cache.writes_to(key);
+                record.under_way.fetch_add(1, SeqCst);
+                self.writes.push(record);
+            }
+        }
+        let spent = self.cache.note_writes(batch, &mut self.seen);
+        if !spent.is_empty() {
+            self.cache.blocks.write().change(|blocks| {
+                spent.iter().for_each(|start| drop(blocks.remove(start)));
+            });
+        }
+    }
+
+    fn end(mut self, outcome: Result<Version, CommitError>) -> Result<Version, CommitError> {
+        match outcome {
+            Ok(version) => self.version = version,
+            Err(CommitError::Conflict | CommitError::Failed(_)) => self.version = 0,
+            Err(CommitError::Unknown(_)) => {}
+        }
+        outcome
     }
 }
 
@@ -96,14 +119,20 @@ impl Store for CacheUpdatingStore {
         if !self.limits().sees_every_commit {
             return self.store.commit_shared(batch);
         }
-        let mut commit = self.cache.begin_commit(batch);
-        let outcome = self.store.commit_shared(batch);
-        match outcome {
-            Ok(version) => commit.version = version,
-            Err(CommitError::Conflict | CommitError::Failed(_)) => commit.version = 0,
-            Err(CommitError::Unknown(_)) => {}
+        let mut commit = self.cache.begin_commit();
+        commit.add(batch);
+        commit.end(self.store.commit_shared(batch))
+    }
+
+    fn commit_parts(&self, term: Option<Term>, parts: Parts) -> Result<Version, CommitError> {
+        if !self.limits().sees_every_commit {
+            return self.store.commit_parts(term, parts);
         }
-        outcome
+        let mut commit = self.cache.begin_commit();
+        let mut batches = parts.batches.inspect(|batch| batch.iter().for_each(|it| commit.add(it)));
+        let noted = Parts { batches: &mut batches, most_bytes: parts.most_bytes };
+        let outcome = self.store.commit_parts(term, noted);
+        commit.end(outcome)
     }
 
     fn limits(&self) -> Limits {

@@ -12,7 +12,6 @@ mod convert;
 mod keys;
 mod method;
 mod rebuild;
-mod staging;
 mod validate;
 
 use std::sync::Arc;
@@ -27,7 +26,6 @@ use crate::statement::Target;
 use crate::tables::renamed;
 use crate::{Ddl, Done, errors};
 use convert::Converter;
-pub use staging::Staging;
 
 /// One statement, once its new definition is known.
 struct Alteration<'a> {

@@ -1,12 +1,9 @@
 //! LOAD DATA: turns a file's lines into rows, and gives them to an [`Inserter`].
 
-use std::sync::Arc;
-
-use reckon_catalog::{Column, Table};
+use reckon_catalog::Column;
 use reckon_error::{Kind, Result, internal};
 use reckon_expr::Warnings;
 use reckon_plan::{Field, FileRows, Write, WriteKind};
-use reckon_txn::Transactions;
 use reckon_types::{
     Batch, BlobSize, Charset, ColumnBuilder, Completion, DataType, LocalFile, Value,
 };
@@ -16,19 +13,7 @@ use super::insert::{InsertCounts, Inserter};
 
 use super::writer::{WriteOptions, Writer};
 use super::{Written, errors};
-use crate::{Execution, RunState};
-
-/// A staged load commits whenever it holds this much, or an eighth of its quota.
-const STAGED_PART_BYTES: u64 = 16 << 20;
-/// No key takes less until it is committed, so a bound on a part's memory bounds its keys.
-const LEAST_BYTES_PER_KEY: u64 = 40;
-
-/// Where the rows go instead of the plan's table: a copy that nobody else can see. The caller keeps
-/// all writers away from the table and its parents.
-pub struct Stage<'a> {
-    pub copy: &'a Table,
-    pub transactions: &'a Arc<Transactions>,
-}
+use crate::Execution;
 
 struct Loader<'w, 'a> {
     inserter: Inserter<'w, 'a>,
@@ -46,45 +31,20 @@ impl Execution {
         &self,
         plan: &Write,
         options: WriteOptions,
-        (input, charset): (&mut dyn LocalFile, Charset),
-        stage: Option<Stage>,
+        input: &mut dyn LocalFile,
+        charset: Charset,
     ) -> Result<Written> {
         let (WriteKind::Insert(insert), Some(file)) = (&plan.kind, plan.file()) else {
             return Err(internal("the plan reads no file"));
         };
-        let staged = stage.as_ref().map(|stage| Self {
-            transaction: Arc::new(stage.transactions.begin().into()),
-            state: RunState { locks_nothing: true, ..self.state.clone() },
-            ..self.clone()
-        });
-        let run = staged.as_ref().unwrap_or(self);
-        let mut writer = Writer::new(run, plan, options);
-        if let Some(stage) = &stage {
-            writer.rows.redirect(0, stage.copy);
-        }
-        let commit_part = |least_bytes: u64| -> Result<()> {
-            let mut open = run.transaction.lock();
-            if let Some(stage) = stage.as_ref().filter(|_| open.held_bytes() as u64 >= least_bytes)
-            {
-                std::mem::replace(&mut *open, stage.transactions.begin()).commit(&run.cx.ledger)?;
-            }
-            Ok(())
-        };
-
-        let limits = stage.as_ref().map(|stage| stage.transactions.store().limits());
-        let most_keys = limits.and_then(|limits| limits.scattered_keys_per_commit);
-        let part_bytes =
-            most_keys.map_or(STAGED_PART_BYTES, |keys| keys as u64 * LEAST_BYTES_PER_KEY);
+        let mut writer = Writer::new(self, plan, options);
         let mut loader = Loader::new(Inserter::new(&mut writer, insert, None)?, file, charset)?;
         let mut lines = Delimited::new(&file.layout, input, &self.cx);
         lines.skip_ignored_lines(file.fields.len())?;
         while lines.start_line()? {
-            if loader.take_line(&mut lines)? {
-                commit_part(part_bytes.min(self.cx.ledger.quota_bytes() / 8))?;
-            }
+            loader.take_line(&mut lines)?;
         }
         loader.store_pending()?;
-        commit_part(0)?;
         let completion = loader.completion();
         let generated_id = loader.inserter.generated_id;
         Ok(Written { tables: writer.rows.counts(), generated_id, completion })
@@ -106,8 +66,7 @@ impl<'w, 'a> Loader<'w, 'a> {
         Ok(Self { inserter, file, charset, blank, pending: Vec::new(), pending_bytes: 0 })
     }
 
-    /// Returns whether it stored the rows so far.
-    fn take_line(&mut self, lines: &mut Delimited) -> Result<bool> {
+    fn take_line(&mut self, lines: &mut Delimited) -> Result<()> {
         let cx = self.inserter.assigner.cx;
         let number = self.inserter.counts.records + self.pending.len() as u64 + 1;
         match self.read_row(lines, number) {
@@ -126,7 +85,7 @@ impl<'w, 'a> Loader<'w, 'a> {
         if lines.finish_line()? {
             cx.raise(errors::too_many_fields(number))?;
         }
-        Ok(is_due)
+        Ok(())
     }
 
     fn read_row(&mut self, lines: &mut Delimited, number: u64) -> Result<Vec<Value>> {

@@ -12,7 +12,6 @@ mod update;
 mod upsert;
 mod writer;
 
-pub use load::Stage;
 use reckon_catalog::StorageId;
 use reckon_error::Result;
 use reckon_plan::{Write, WriteKind};

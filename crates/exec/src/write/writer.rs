@@ -30,7 +30,6 @@ impl<'a> Writer<'a> {
             catalog: &run.catalog,
             transaction: &run.transaction,
             lock_timeout: run.tuning.lock_wait_timeout,
-            locks_records: !run.state.locks_nothing,
         };
         let rows = RowWriter::new(context, &plan.targets, options.foreign_key_checks);
         Self { run, plan, options, rows }

@@ -15,7 +15,7 @@ use reckon_types::Batch;
 
 use super::{JoinKey, Wanted};
 use crate::sort::{Keyed, Sorter};
-use crate::spill::{SpillBlock, SpillFile, cell_bytes, rows_within};
+use crate::spill::{BatchFile, SpillBlock, cell_bytes, rows_within};
 
 const LEAST_BLOCK_BYTES: usize = 2 << 10;
 /// Blocks grow to keep their list under this share of the quota.
@@ -31,7 +31,7 @@ pub(super) struct Spiller {
 
 pub(super) struct SpilledTable {
     hasher: DefaultHashBuilder,
-    file: SpillFile,
+    file: BatchFile,
     blocks: Vec<(Hash, SpillBlock)>,
     /// The key of each row of the current left batch that has one.
     probes: Keys,
@@ -97,7 +97,7 @@ impl Spiller {
         let most_blocks =
             cx.ledger.quota_bytes() / LIST_SHARE / size_of::<(Hash, SpillBlock)>() as u64;
         let block_bytes = (self.bytes / most_blocks.max(1) as usize).max(LEAST_BLOCK_BYTES);
-        let mut file = SpillFile::create(cx)?;
+        let mut file = BatchFile::create(cx)?;
         let mut blocks = Vec::new();
         while let Some(sorted) = self.sorter.pop(cx.batch_rows, cx)? {
             let keys = sorted.keys();

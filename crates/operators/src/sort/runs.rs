@@ -9,7 +9,7 @@ use reckon_expr::Context;
 use reckon_types::Batch;
 
 use super::keyed::{Keyed, prefix};
-use crate::spill::{SpillBlock, SpillFile, rows_within};
+use crate::spill::{BatchFile, SpillBlock, rows_within};
 
 /// A run on disk has one block in memory at a time. This many make a batch.
 const BLOCKS_PER_BATCH: usize = 16;
@@ -23,7 +23,7 @@ pub(super) struct Run {
 }
 
 struct OnDisk {
-    file: SpillFile,
+    file: BatchFile,
     unread: VecDeque<SpillBlock>,
     /// How many times its rows have been written.
     generation: u32,
@@ -37,7 +37,7 @@ impl Run {
     /// Merges `runs` into one on disk.
     pub(super) fn spill(mut runs: Vec<Self>, cx: &Context) -> Result<Self> {
         let generation = runs.iter().map(Self::generation).max().unwrap_or(0) + 1;
-        let mut file = SpillFile::create(cx)?;
+        let mut file = BatchFile::create(cx)?;
         let mut unread = VecDeque::new();
         let block_bytes = cx.batch_bytes() / BLOCKS_PER_BATCH;
         while let Some(Keyed(rows)) = pop_least(&mut runs, cx.batch_rows, block_bytes)? {

@@ -6,7 +6,7 @@
 mod file;
 mod spool;
 
-pub(crate) use file::{SpillBlock, SpillFile};
+pub(crate) use file::{BatchFile, SpillBlock};
 use reckon_types::{Batch, Column};
 pub use spool::Spool;
 

@@ -2,12 +2,12 @@ use reckon_error::Result;
 use reckon_expr::Context;
 use reckon_types::Batch;
 
-use super::{SpillBlock, SpillFile};
+use super::{BatchFile, SpillBlock};
 
 /// A list of batches that can be read any number of times. It moves to disk when memory is short.
 #[derive(Default)]
 pub struct Spool {
-    file: Option<SpillFile>,
+    file: Option<BatchFile>,
     /// The first batches.
     spilled: Vec<SpillBlock>,
     /// The rest.
@@ -23,7 +23,7 @@ impl Spool {
         if cx.must_spill(self.held_bytes, self.held_bytes) {
             let file = match &mut self.file {
                 Some(file) => file,
-                none => none.insert(SpillFile::create(cx)?),
+                none => none.insert(BatchFile::create(cx)?),
             };
             self.held_bytes = 0;
             for batch in self.held.drain(..) {
@@ -50,6 +50,6 @@ impl Spool {
     }
 
     pub fn spilled_bytes(&self) -> u64 {
-        self.file.as_ref().map_or(0, SpillFile::bytes)
+        self.file.as_ref().map_or(0, BatchFile::bytes)
     }
 }

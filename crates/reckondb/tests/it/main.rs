@@ -15,6 +15,7 @@ mod hermitage;
 mod history;
 mod import;
 mod kill;
+mod large_writes;
 mod ledger;
 mod limits;
 mod load_data;

@@ -101,10 +101,11 @@ fn parsing_planning_and_single_values_count_too() {
 }
 
 #[test]
-fn a_transaction_that_outgrows_the_quota_loses_only_its_last_statement() {
+fn a_transaction_that_may_not_spill_loses_only_its_last_statement() {
     let (_server, mut client) = loaded();
-    client.run(&format!("SET tidb_mem_quota_query = {QUOTA}"));
-    assert_eq!(client.error("UPDATE t SET pad = REVERSE(pad)"), 8004);
+    client.run(&format!("SET tidb_mem_quota_query = {QUOTA}, tidb_enable_tmp_storage_on_oom = 0"));
+    let large = "INSERT INTO t SELECT -1 - a.n * 128 - b.n, -1, REPEAT('y', 400) FROM n a, n b";
+    assert_eq!(client.error(large), 8004);
     client.run("BEGIN");
     let insert = |n| format!("INSERT INTO t SELECT {n} * 128 + n, -1, REPEAT('y', 400) FROM n");
     let kept = (200..400).take_while(|n| client.try_rows(&insert(n.to_owned())).is_ok()).count();

@@ -71,7 +71,8 @@ fn every_kind_of_state_is_bounded() {
     ];
     for (most, statement) in kinds {
         let mut client = under_quota(&server);
-        client.run("BEGIN");
+        // Writes would spill.
+        client.run("SET tidb_enable_tmp_storage_on_oom = OFF; BEGIN");
         assert!(hoard(&mut client, most, statement) > 3);
         client.run("ROLLBACK");
     }

@@ -2,8 +2,8 @@
 
 use reckon_error::Result;
 use reckon_sql::ast::{
-    LoadMode, Maintenance, Privileges as P, ResourceControl, Scope, SetItem, ShowKind,
-    Statement as S, TableName,
+    Maintenance, Privileges as P, ResourceControl, Scope, SetItem, ShowKind, Statement as S,
+    TableName,
 };
 
 use super::check::Check;
@@ -21,10 +21,6 @@ impl Check<'_> {
     fn statement(&self, statement: &S) -> Result<()> {
         let sets_globals = || self.rights.require_any(P::SUPER | P::SYSTEM_VARIABLES_ADMIN);
         match statement {
-            // It keeps all other writers waiting.
-            S::Insert(insert) if statement.load_mode() == Some(LoadMode::Staged) => self
-                .rights
-                .require_on_database(self.database(&insert.table.schema)?, P::LOCK_TABLES),
             // The binder asks for each table.
             S::Query(_) | S::Insert(_) | S::Update(_) | S::Delete(_) | S::Explain(_) => Ok(()),
             // What these need depends on what they find, so they check as they run.

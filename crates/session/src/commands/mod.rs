@@ -7,7 +7,6 @@ pub(crate) mod ddl;
 pub(crate) mod execute;
 pub(crate) mod explain;
 pub(crate) mod kill;
-pub(crate) mod load;
 pub(crate) mod maintenance;
 pub(crate) mod prepare;
 pub(crate) mod query;

@@ -5,9 +5,9 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use reckon_catalog::{SystemTable, Table};
+use reckon_catalog::SystemTable;
 use reckon_error::{Kind, Result, sql_errors};
-use reckon_exec::{Execution, RuntimeStats, Stage, Tuning, WriteOptions, Written};
+use reckon_exec::{Execution, RuntimeStats, Tuning, WriteOptions, Written};
 use reckon_expr::Context;
 use reckon_operators::{Operator, ReadyBatches};
 use reckon_plan::{Action, FileRows, Plan, Write};
@@ -38,8 +38,6 @@ pub(crate) enum Destination<'a> {
     Value(&'a Cell<Option<(Value, DataType)>>),
     /// EXPLAIN ANALYZE keeps only the statistics.
     Measured(&'a Arc<RuntimeStats>),
-    /// The copy of its table that a staged load fills.
-    Stage(&'a Arc<Table>),
 }
 
 pub(crate) fn run(frame: &mut Frame, tree: &ast::Statement) -> Result<Completion> {
@@ -151,12 +149,12 @@ fn execute_once(frame: &mut Frame, plan: &Plan, destination: Destination) -> Res
     let run = begin_execution(frame, plan, destination)?;
     let _subqueries = run.answer_subqueries(plan);
     let (mut rows, columns) = match &plan.action {
-        Action::Write(plan) => return write(frame, &run, plan, destination),
+        Action::Write(plan) => return write(frame, &run, plan),
         Action::Query { source, columns } => (run.build(source)?, columns),
     };
     let cx = &*run.cx;
     match destination {
-        Destination::Usual | Destination::Stage(_) => frame.send(columns, &mut *rows)?,
+        Destination::Usual => frame.send(columns, &mut *rows)?,
         Destination::Sleeper => frame.send(columns, &mut sleep(&mut *rows, cx)?)?,
         Destination::Variables(names) => return select_into(names, columns, &mut *rows, cx),
         Destination::Value(value) => {
@@ -211,12 +209,7 @@ fn tuning(variables: &Variables) -> Tuning {
     }
 }
 
-fn write(
-    frame: &mut Frame,
-    run: &Execution,
-    plan: &Write,
-    destination: Destination,
-) -> Result<Completion> {
+fn write(frame: &mut Frame, run: &Execution, plan: &Write) -> Result<Completion> {
     let variables = &frame.session.variables;
     let options = WriteOptions {
         foreign_key_checks: variables.foreign_key_checks,
@@ -225,7 +218,7 @@ fn write(
         found_rows: frame.session.client.found_rows,
     };
     let Written { tables, generated_id, mut completion } = match plan.file() {
-        Some(file) => load(frame, run, plan, file, options, destination)?,
+        Some(file) => load(frame, run, plan, file, options)?,
         None => run.write(plan, options)?,
     };
     frame.session.transaction().changes.statement.extend(tables);
@@ -243,23 +236,15 @@ fn load(
     plan: &Write,
     file: &FileRows,
     options: WriteOptions,
-    destination: Destination,
 ) -> Result<Written> {
-    check_local_files(frame)?;
     let session = &*frame.session;
-    let stage = match destination {
-        Destination::Stage(copy) => Some(Stage { copy, transactions: &session.transactions }),
-        _ => None,
-    };
+    if !session.server.globals.get().local_infile {
+        return Err(local_files_disabled());
+    }
     let charset = file.charset.unwrap_or(session.variables.character_set_database);
     let input = frame.sink.local_file(&file.name, session.variables.net_read_timeout.seconds())?;
-    run.load(plan, options, (input, charset), stage)
+    run.load(plan, options, input, charset)
         .map_err(|error| if error.is(Kind::StaleRead) { cannot_run_again() } else { error })
-}
-
-pub(crate) fn check_local_files(frame: &Frame) -> Result<()> {
-    let is_allowed = frame.session.server.globals.get().local_infile;
-    if is_allowed { Ok(()) } else { Err(local_files_disabled()) }
 }
 
 fn only_sleeps(query: &ast::Query) -> bool {

@@ -165,7 +165,7 @@ system_variables! {
     reckon_enable_column_cache: bool = true, GlobalAndSession;
     /// Whether filters, projections, aggregates and limits run in the coprocessor.
     reckon_enable_push_down: bool = true, GlobalAndSession;
-    /// For tests: operators spill to disk however much memory there is.
+    /// For tests: operators and writes spill to disk however much memory there is.
     reckon_force_spill: bool = false, GlobalAndSession;
     /// The most disk for the spill files of all statements together. Zero means no limit.
     reckon_tmp_storage_limit: DiskSize = DiskSize(32 << 30), Global;
@@ -221,7 +221,7 @@ system_variables! {
     tidb_enable_non_prepared_plan_cache: bool = true, GlobalAndSession;
     /// Whether any plan is kept for later executions.
     tidb_enable_prepared_plan_cache: bool = true, GlobalAndSession;
-    /// Whether operators spill to disk when memory is short.
+    /// Whether operators and a transaction's writes spill to disk when memory is short.
     tidb_enable_tmp_storage_on_oom: bool = true, GlobalAndSession;
     /// Whether Top SQL and the profiler's sampler run.
     tidb_enable_top_sql: bool = true, Global;

@@ -42,8 +42,6 @@ pub enum LoadMode {
     Ordinary,
     /// Any bad row fails the statement, whatever `sql_mode` says.
     Strict,
-    /// Strict, and into a copy of the table that then takes its place.
-    Staged,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

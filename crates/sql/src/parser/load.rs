@@ -19,8 +19,7 @@ impl Parser<'_> {
         let name = self.string()?;
         let modifier = self.one_of(&["REPLACE", "IGNORE", "STRICT", "STAGED"]);
         let mode = match modifier {
-            Some("STRICT") => LoadMode::Strict,
-            Some("STAGED") => LoadMode::Staged,
+            Some("STRICT" | "STAGED") => LoadMode::Strict,
             _ => LoadMode::Ordinary,
         };
         self.expect_all(&[INTO, TABLE])?;

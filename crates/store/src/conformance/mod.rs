@@ -8,8 +8,8 @@ pub use concurrent::{concurrent_increments_are_not_lost, snapshots_are_never_tor
 pub use model::{Model, agrees_with_the_model, seeded_rng};
 
 use crate::{
-    CommitError, Direction, Entries, KeyRange, MAX_KEY_BYTES, ReadLimit, Scanned, Snapshot, Store,
-    Write, WriteBatch,
+    CommitError, Direction, Entries, KeyRange, MAX_KEY_BYTES, Parts, ReadLimit, Scanned, Snapshot,
+    Store, Write, WriteBatch,
 };
 
 /// Declares a test for each check. `$with_store` is a function that takes a `fn(&dyn Store)` and
@@ -23,6 +23,7 @@ macro_rules! conformance_tests {
             preconditions_guard_the_whole_batch,
             a_refused_write_fails_the_whole_batch,
             reads_take_any_key,
+            parts_commit_together_or_not_at_all,
             agrees_with_the_model,
             snapshots_are_never_torn,
             concurrent_increments_are_not_lost
@@ -124,6 +125,28 @@ pub fn reads_take_any_key(store: &dyn Store) {
     assert_eq!(count(b"", b"\xFF\xFF\xFF"), 2);
     assert_eq!((count(b"", &huge), count(&huge, b"\xFF"), count(&huge, &huge)), (1, 1, 0));
     assert_eq!((count(b"\xFE", b"\x01"), count(b"\xFF", b"\xFF\xFF"), count(b"", b"")), (0, 0, 0));
+}
+
+pub fn parts_commit_together_or_not_at_all(store: &dyn Store) {
+    let mut rng = seeded_rng();
+    let mut model = Model::default();
+    store.commit(model.random_batch(&mut rng, 300)).unwrap();
+    let before = store.snapshot().unwrap();
+    let old = model.clone();
+    let writes = model.random_batch(&mut rng, 300);
+    let commit = |ending: Option<reckon_error::Error>| {
+        let is_unseen = |_: &_| assert_eq!(everything(&*store.snapshot().unwrap()), old.entries());
+        let mut batches =
+            writes.parts(ReadLimit::keys(60)).chain(ending.map(Err)).inspect(is_unseen);
+        store.commit_parts(None, Parts { batches: &mut batches, most_bytes: writes.bytes() as u64 })
+    };
+    let failure = reckon_error::internal("a part cannot be read");
+    assert_eq!(commit(Some(failure.clone())), Err(CommitError::Failed(failure)));
+    let version = commit(None).unwrap();
+    let after = store.snapshot().unwrap();
+    assert!(before.version() < version && version <= after.version());
+    assert_eq!(everything(&*before), old.entries());
+    assert_eq!(everything(&*after), model.entries());
 }
 
 /// All entries of `snapshot`, in key order.

@@ -63,7 +63,7 @@ impl Committer {
         outcomes
     }
 
-    /// Commits a large batch, whose `tables` are already written.
+    /// Commits `tables`, if the preconditions of `batch` hold.
     pub(super) fn commit_tables(&mut self, batch: &WriteBatch, tables: impl Tables) -> Outcome {
         self.check_writable()?;
         self.check_preconditions(batch)?;

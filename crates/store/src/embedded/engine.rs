@@ -1,10 +1,10 @@
 //! How fjall is configured and written to.
 
+use std::borrow::Borrow;
 use std::error::Error as _;
 use std::panic::catch_unwind;
 use std::path::Path;
-use std::time::Duration;
-use std::{io, sync::Arc, thread};
+use std::{io, sync::Arc};
 
 use fjall::CompressionType::{Lz4, None as Raw};
 use fjall::compaction::Leveled;
@@ -12,10 +12,12 @@ use fjall::config::{
     BlockSizePolicy, CompressionPolicy, HashRatioPolicy, PartitioningPolicy, PinningPolicy,
     RestartIntervalPolicy,
 };
-use fjall::{AbstractTree, Database, Keyspace, KeyspaceCreateOptions, PersistMode};
+use fjall::{Database, Keyspace, KeyspaceCreateOptions, PersistMode};
+use reckon_error::Result;
+use reckon_meter::ServerOwned;
 
 use super::EmbeddedOptions;
-use crate::{Version, WriteBatch};
+use crate::{Version, WriteBatch, errors};
 
 /// Every commit writes its version here, after all keys of callers. In the journal, the least sequence
 /// number that the commit can get follows it.
@@ -25,8 +27,6 @@ use crate::{Version, WriteBatch};
 /// that only deletes, older writes would be replayed and come back to life.
 pub(super) const VERSION_KEY: &[u8] = b"\xFFversion";
 
-/// fjall halts journal writes at 30 runs, but does not hold back large commits itself.
-const MAX_LEVEL_0_RUNS: usize = 26;
 const READING_CACHE_BYTES: u64 = 128 << 20;
 
 #[derive(Clone)]
@@ -102,23 +102,37 @@ impl Engine {
         self.database.persist(PersistMode::SyncData)
     }
 
+    /// Each batch's keys lie after those of the one before. The batches are made and freed under the
+    /// caller's ledger, and all else under the server's, where the tables must be used too.
+    ///
     /// Tables that are never attached are deleted when the folder is next opened.
-    pub(super) fn write_tables(&self, batch: &WriteBatch) -> fjall::Result<impl Tables> {
-        while self.keyspace.tree.l0_run_count() >= MAX_LEVEL_0_RUNS {
-            // This fails once a compaction has failed, after which the wait would never end.
-            self.database.persist(PersistMode::Buffer)?;
-            thread::sleep(Duration::from_millis(10));
-        }
-        // Attaching flushes the memtable anyway, but only a worker's flush retires old journals.
-        self.keyspace.rotate_memtable()?;
-        let mut ingestion = self.keyspace.start_ingestion()?;
-        for (key, value) in batch.iter() {
-            match value {
-                Some(value) => ingestion.write(key, value)?,
-                None => ingestion.write_tombstone(key)?,
-            }
+    pub(super) fn write_tables(
+        &self,
+        batches: impl Iterator<Item = Result<impl Borrow<WriteBatch>>>,
+    ) -> Result<impl Tables> {
+        let failed = |error| errors::write_failed(describe(&error));
+        let start = || {
+            // Attaching flushes the memtable anyway, but only a worker's flush retires old journals.
+            self.keyspace.rotate_memtable()?;
+            self.keyspace.start_ingestion().map(Some)
+        };
+        let mut ingestion = ServerOwned::try_new(start).map_err(failed)?;
+        for batch in batches {
+            let batch = batch?;
+            let batch = batch.borrow();
+            batch.validate()?;
+            let mut writes = batch.iter();
+            let written = ingestion.change(|ingestion| {
+                let ingestion = ingestion.as_mut().ok_or(fjall::Error::Poisoned)?;
+                writes.try_for_each(|(key, value)| match value {
+                    Some(value) => ingestion.write(key, value),
+                    None => ingestion.write_tombstone(key),
+                })
+            });
+            written.map_err(failed)?;
         }
         Ok(move |version: Version| {
+            let mut ingestion = ingestion.change(Option::take).ok_or(fjall::Error::Poisoned)?;
             ingestion.write(VERSION_KEY, version.to_be_bytes())?;
             ingestion.finish()
         })

@@ -11,37 +11,42 @@ mod direct;
 mod engine;
 mod folder;
 mod journal;
+mod level_zero;
 mod mark;
 mod options;
 mod shadow;
 mod snapshot;
 mod stopped;
 
+use std::borrow::Borrow;
 use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use reckon_error::Result;
-use reckon_meter::ServerOwned;
+use reckon_meter::{ServerOwned, current_ledger};
+use reckon_spill::require_disk_room;
 
 pub use self::backup::write_backup;
 use self::committer::{Committer, Published};
 use self::engine::Engine;
 use self::folder::Folder;
 use self::journal::Journal;
+use self::level_zero::LevelZero;
 pub use self::options::EmbeddedOptions;
 pub use self::stopped::StoppedStore;
-use crate::{CommitError, Snapshot, Store, Version, WriteBatch, errors};
+use crate::{CommitError, Parts, Snapshot, Store, Term, Version, WriteBatch, errors};
 
 /// A durable store in a folder that it locks. Dropping it closes the folder.
 pub struct EmbeddedStore {
     // The order matters: the journal thread ends first, and the folder is unlocked last.
     journal: Journal,
+    level_zero: LevelZero,
     committer: Arc<Mutex<Committer>>,
     published: Arc<Published>,
     engine: ServerOwned<Engine>,
     options: EmbeddedOptions,
-    _folder: Folder,
+    folder: Folder,
 }
 
 impl EmbeddedStore {
@@ -58,8 +63,9 @@ impl EmbeddedStore {
         let published = committer.published();
         let committer = Arc::new(Mutex::new(committer));
         let journal = Journal::start(&committer).map_err(cannot_open)?;
+        let level_zero = LevelZero::watch(&engine).map_err(cannot_open)?;
         let engine = ServerOwned::new(|| engine);
-        Ok(Self { journal, committer, published, engine, options, _folder: folder })
+        Ok(Self { journal, level_zero, committer, published, engine, options, folder })
     }
 
     fn is_large(&self, batch: &WriteBatch) -> bool {
@@ -69,13 +75,30 @@ impl EmbeddedStore {
     }
 
     /// Other commits go on while the tables are written, and wait only while they are attached.
-    fn commit_large(&self, batch: &WriteBatch) -> Result<Version, CommitError> {
+    /// `guard` has the preconditions.
+    ///
+    /// fjall cannot take back tables once it has begun them, so whatever can fail the commit is asked
+    /// first, and a `KILL` is not heeded afterwards.
+    fn commit_large(
+        &self,
+        batches: impl Iterator<Item = Result<impl Borrow<WriteBatch>>>,
+        most_bytes: u64,
+        guard: &WriteBatch,
+    ) -> Result<Version, CommitError> {
         self.committer.lock().check_writable()?;
-        let failed = |error| CommitError::Failed(errors::write_failed(engine::describe(&error)));
-        self.engine.with(|engine| {
-            let tables = engine.write_tables(batch).map_err(failed)?;
-            self.committer.lock().commit_tables(batch, tables)
-        })
+        let check = || Ok(current_ledger().map_or(Ok(()), |ledger| ledger.check_cancelled())?);
+        self.level_zero.wait_for_room(check).map_err(CommitError::Failed)?;
+        require_disk_room(&self.folder.engine_path(), most_bytes)
+            .map_err(|error| CommitError::Failed(errors::write_failed(error)))?;
+        let tables = self.engine.write_tables(batches).map_err(CommitError::Failed)?;
+        // Other large commits may have taken the room meanwhile.
+        loop {
+            self.level_zero.wait_for_room(|| Ok(())).map_err(CommitError::Failed)?;
+            let mut committer = self.committer.lock();
+            if self.level_zero.has_room() {
+                return self.engine.with(|_| committer.commit_tables(guard, tables));
+            }
+        }
     }
 }
 
@@ -88,7 +111,14 @@ impl Store for EmbeddedStore {
         batch.validate().map_err(CommitError::Failed)?;
         // The order is part of the batch, so it must be allocated under the caller's ledger.
         batch.order();
-        if self.is_large(batch) { self.commit_large(batch) } else { self.journal.commit(batch) }
+        if !self.is_large(batch) {
+            return self.journal.commit(batch);
+        }
+        self.commit_large(std::iter::once(Ok(&**batch)), batch.bytes() as u64, batch)
+    }
+
+    fn commit_parts(&self, _: Option<Term>, parts: Parts) -> Result<Version, CommitError> {
+        self.commit_large(parts.batches, parts.most_bytes, &WriteBatch::new())
     }
 
     fn memory(&self) -> Vec<(&'static str, u64)> {

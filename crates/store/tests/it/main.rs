@@ -1,5 +1,6 @@
 mod crash;
 mod folder;
+mod large;
 
 use reckon_store::{EmbeddedOptions, EmbeddedStore, Store};
 

@@ -92,7 +92,6 @@ impl Family {
             catalog: &self.catalog,
             transaction: &self.transaction,
             lock_timeout: Duration::ZERO,
-            locks_records: true,
         };
         RowWriter::new(context, &self.targets, true)
     }
