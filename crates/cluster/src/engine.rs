@@ -58,6 +58,8 @@ pub(crate) enum Failure {
         reason: String,
     },
     Permanent(Error),
+    /// For one MongoDB transaction, with the reason.
+    TooLarge(String),
 }
 
 impl Failure {
@@ -188,6 +190,7 @@ impl Engine {
         match failure {
             Failure::Transient { reason, .. } => errors::unreachable(&self.url, reason),
             Failure::Permanent(error) => error,
+            Failure::TooLarge(reason) => errors::too_large(reason),
         }
     }
 
@@ -206,7 +209,7 @@ impl Engine {
         let reason = format!("{} (MongoDB error {code})", self.url.without_secrets(message));
         match code {
             _ if code::TOO_OLD.contains(&code) => errors::snapshot_too_old().into(),
-            _ if code::TOO_LARGE.contains(&code) => errors::too_large(reason).into(),
+            _ if code::TOO_LARGE.contains(&code) => Failure::TooLarge(reason),
             _ if code::REFUSED.contains(&code) => errors::unusable(&self.url, reason).into(),
             _ => Failure::Transient { code: Some(code), reason },
         }

@@ -7,7 +7,7 @@ reckon_error::sql_errors! {
     pub(crate) snapshot_too_old() = 9006, "HY000",
         "The snapshot is older than the store keeps (MongoDB's minSnapshotHistoryWindowInSeconds); restart the transaction";
     pub(crate) too_large(reason) = 8004, "HY000",
-        "The transaction is too large for a cluster: {reason}. Nothing was committed; commit it in parts";
+        "The transaction is too large for a cluster: {reason}. Nothing was committed";
     pub(crate) outcome_unknown(reason) = 1180, "HY000",
         "The store failed during COMMIT, and the transaction is either whole or absent. {reason}";
     pub(crate) expelled() = 9004, "HY000", "This node was silent for so long that it lost its place in the cluster; restart it";

@@ -32,6 +32,8 @@ pub(crate) struct Head {
     pub(crate) commits: i64,
     /// Commits by the number of a family that they wrote to.
     pub(crate) families: BTreeMap<String, i64>,
+    /// Commits that wrote the record of a staged commit.
+    record_changes: i64,
     /// The MongoDB session that makes the commits.
     session: Option<Document>,
 }
@@ -85,11 +87,15 @@ pub(crate) fn find_all(projection: Document) -> Document {
     with(find(HEADS, doc! {}, MOST_HEADS), doc! { "projection": projection })
 }
 
-/// The heads as their shard has them now, and a time at or after that.
-pub(crate) fn progress(engine: &Engine, waiter: Waiter) -> Attempt<(Progress, Timestamp)> {
-    let query = with(find_all(doc! { "commits": 1 }), doc! { "readConcern": { "level": "local" } });
-    let reply = engine.read(query, waiter)?;
-    Ok((Progress::of(&parsed(&reply)?), reply.get_timestamp("operationTime")?))
+/// The heads' counts as their shard has them now, and a time at or after that.
+pub(crate) fn latest(engine: &Engine, waiter: Waiter) -> Attempt<(Vec<Head>, Timestamp)> {
+    let query = find_all(doc! { "commits": 1, "record_changes": 1 });
+    let reply = engine.read(with(query, doc! { "readConcern": { "level": "local" } }), waiter)?;
+    Ok((parsed(&reply)?, reply.get_timestamp("operationTime")?))
+}
+
+pub(crate) fn record_changes(heads: &[Head]) -> u64 {
+    heads.iter().map(|head| head.record_changes as u64).sum()
 }
 
 /// Ends any commit that is under way on a head, and applies `update`. Returns the head as it is

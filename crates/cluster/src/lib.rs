@@ -77,6 +77,7 @@ impl Cluster {
         let cluster = Self { engine, members, transport, locks, store, leader };
         cluster.members.start()?;
         cluster.locks.start()?;
+        cluster.store.start_recovery()?;
         cluster.locks.term(Ledger::server()).map(|_| cluster)
     }
 

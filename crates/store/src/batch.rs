@@ -45,6 +45,7 @@ pub struct WriteBatch {
     preconditions: BTreeMap<Key, Option<Box<[u8]>>>,
     /// The first write that no store takes. It fails the commit.
     refused: Option<reckon_error::Error>,
+    is_of_store: bool,
 }
 
 /// A key in the arena, with its value right behind it.
@@ -90,6 +91,12 @@ fn spread(hash: u32) -> u64 {
 impl WriteBatch {
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// For a store's own use: it also takes keys that begin with a zero byte. Those may be a little
+    /// longer than a caller's, so that they can hold one.
+    pub fn of_store() -> Self {
+        Self { is_of_store: true, ..Self::default() }
     }
 
     pub fn put(&mut self, key: &[u8], value: &[u8]) {
@@ -223,9 +230,10 @@ impl WriteBatch {
     }
 
     fn check_write(&self, key: &[u8], value: &[u8]) -> Result<()> {
-        if !belongs_to_caller(key) {
+        let is_own = self.is_of_store && key.first() == Some(&0) && key.len() <= u16::MAX.into();
+        if !belongs_to_caller(key) && !is_own {
             Err(reckon_error::internal("a write to a key that belongs to the store"))
-        } else if key.len() > MAX_KEY_BYTES {
+        } else if key.len() > MAX_KEY_BYTES && !is_own {
             Err(errors::key_too_long(MAX_KEY_BYTES))
         } else if value.len() > MAX_VALUE_BYTES {
             Err(errors::value_too_long(MAX_VALUE_BYTES))

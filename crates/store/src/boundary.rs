@@ -97,7 +97,8 @@ pub trait Snapshot: Send + Sync {
 /// What callers may rely on, where stores differ.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
-    /// How many keys always fit into one commit, however far apart they lie. `None` for any number.
+    /// How many keys fit into an ordinary commit, however far apart they lie. A commit of more may
+    /// cost twice as much. `None` for any number.
     pub scattered_keys_per_commit: Option<usize>,
     /// Whether every commit passes through this process, so that what it remembers stays true.
     pub sees_every_commit: bool,

@@ -23,3 +23,4 @@ pub use lock::{
 };
 pub use transaction::{Savepoint, Transaction};
 pub use transactions::{CommitObserver, Transactions};
+pub use view::overlay_batch;

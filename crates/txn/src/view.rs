@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use reckon_error::Result;
-use reckon_store::{Direction, Entries, KeyRange, ReadLimit, Scanned, Snapshot, Version};
+use reckon_store::{
+    Direction, Entries, KeyRange, ReadLimit, Scanned, Snapshot, Version, WriteBatch,
+};
 
 use crate::layers::{Layers, find_in_files};
 use crate::merge::{Merge, scan_order};
@@ -19,6 +21,11 @@ struct View {
 /// With nothing written, the view is the snapshot itself.
 pub(crate) fn overlay(base: Arc<dyn Snapshot>, layers: &Layers) -> Arc<dyn Snapshot> {
     if layers.is_empty() { base } else { Arc::new(View { base, layers: layers.clone() }) }
+}
+
+/// `base`, with `writes` laid over it.
+pub fn overlay_batch(base: Arc<dyn Snapshot>, writes: Arc<WriteBatch>) -> impl Snapshot {
+    View { base, layers: Layers { files: Vec::new(), batches: vec![writes] } }
 }
 
 impl Snapshot for View {

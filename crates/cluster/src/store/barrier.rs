@@ -15,6 +15,7 @@ use reckon_meter::{ServerArc, current_ledger};
 use super::block_store::BlockStore;
 use super::finder::at_time;
 use super::snapshot::{MongoSnapshot, SnapshotPoint};
+use super::staged::Records;
 use crate::engine::{Attempt, CANCEL_CHECK_INTERVAL, Failure, Waiter, parsed};
 use crate::heads::{self, Head, KnownCommits, Progress};
 
@@ -25,6 +26,8 @@ pub(super) struct Barrier {
     blocks: ServerArc<BlockStore>,
     known_commits: Arc<KnownCommits>,
     latest: Mutex<Option<Latest>>,
+    /// Of the latest snapshot. Unlike that, they can be had while a query is under way.
+    records: Mutex<ServerArc<Records>>,
 }
 
 struct Latest {
@@ -37,7 +40,12 @@ struct Latest {
 
 impl Barrier {
     pub(super) fn new(blocks: ServerArc<BlockStore>, known_commits: Arc<KnownCommits>) -> Self {
-        Self { blocks, known_commits, latest: Mutex::default() }
+        Self { blocks, known_commits, latest: Mutex::default(), records: Mutex::default() }
+    }
+
+    /// As this node last saw them.
+    pub(super) fn known_records(&self) -> ServerArc<Records> {
+        self.records.lock().clone()
     }
 
     /// Callers who arrive during one query share the next.
@@ -59,7 +67,8 @@ impl Barrier {
         let engine = &self.blocks.engine;
         let started = Instant::now();
         let known_commits = self.known_commits.get();
-        let (progress, time) = heads::progress(engine, waiter)?;
+        let (heads, time) = heads::latest(engine, waiter)?;
+        let progress = Progress::of(&heads);
         let is_current = |it: &&mut Latest| {
             it.progress == progress
                 && progress.covers(&known_commits)
@@ -70,18 +79,26 @@ impl Barrier {
             return Ok(latest.snapshot.clone());
         }
         // The heads may have moved on between that read and its time.
-        let query = at_time(heads::find_all(doc! { "commits": 1, "families": 1 }), time);
+        let fields = doc! { "commits": 1, "families": 1, "record_changes": 1 };
+        let query = at_time(heads::find_all(fields), time);
         let heads: Vec<Head> = parsed(&engine.read(query, waiter)?)?;
         let progress = Progress::of(&heads);
         if !progress.covers(&known_commits) {
             return Err(Failure::transient("it lacks commits that it has acknowledged"));
         }
         self.known_commits.raise(&progress);
-        let point = SnapshotPoint {
+        let mut point = SnapshotPoint {
             time: (time.time, time.increment),
             version: progress.version(),
             stamps: stamps(&heads)?,
+            records: Records::clone(&self.known_records()),
         };
+        let changes = heads::record_changes(&heads);
+        if changes != point.records.changes {
+            let all = MongoSnapshot::new(self.blocks.clone(), &point)?.read_records()?;
+            point.records = Records { changes, all };
+            *self.records.lock() = ServerArc::share(|| point.records.clone());
+        }
         let snapshot = MongoSnapshot::new(self.blocks.clone(), &point)?;
         *latest = Some(Latest {
             snapshot: snapshot.clone(),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::cache::BlockCache;
 use super::directory::Directory;
+use super::staged::PartCache;
 use crate::engine::Engine;
 
 pub(crate) const BLOCKS: &str = "blocks";
@@ -14,5 +15,6 @@ pub(super) struct BlockStore {
     pub(super) engine: Arc<Engine>,
     pub(super) directory: Directory,
     pub(super) cache: BlockCache,
+    pub(super) parts: PartCache,
     pub(super) family: fn(&[u8]) -> u16,
 }

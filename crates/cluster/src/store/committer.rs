@@ -15,8 +15,9 @@ use reckon_txn::{LockTarget, locks_lost};
 
 use super::block_store::BlockStore;
 use super::finder::{At, Finder};
-use super::lane::Outcome;
+use super::lane::{Basis, Outcome, Refusal};
 use super::rewrite::{Rewrite, first_write};
+use super::staged::{Record, is_own_key};
 use crate::engine::{Attempt, Failure, RETRY_TIMEOUT, code};
 use crate::errors;
 use crate::heads::{self, HEADS, HeadId, KnownCommits};
@@ -44,24 +45,24 @@ impl Committer {
         engine.retry(None, || self.renew(doc! {})).map(|()| self)
     }
 
-    pub(super) fn commit(&mut self, term: Term, batches: &[Arc<WriteBatch>]) -> Vec<Outcome> {
-        self.commit_all(term, batches).unwrap_or_else(|error| vec![Err(error); batches.len()])
+    pub(super) fn commit(&mut self, basis: Basis, batches: &[Arc<WriteBatch>]) -> Vec<Outcome> {
+        self.commit_all(basis, batches).unwrap_or_else(|error| vec![Err(error); batches.len()])
     }
 
     fn commit_all(
         &mut self,
-        term: Term,
+        basis: Basis,
         batches: &[Arc<WriteBatch>],
-    ) -> Result<Vec<Outcome>, CommitError> {
+    ) -> Result<Vec<Outcome>, Refusal> {
         let engine = self.blocks.engine.clone();
         let mut failing_since = None;
         loop {
-            let _queued = self.queue_for_blocks(term, batches).map_err(CommitError::Failed)?;
+            let _queued = self.queue_for_blocks(basis.term, batches)?;
             let before = self.commits;
-            let failure = match self.write(term, batches) {
+            let failure = match self.write(basis, batches) {
                 Err(failure) => {
                     self.abort(
-                        matches!(failure, Failure::Permanent(_))
+                        !matches!(failure, Failure::Transient { .. })
                             || failure.is(code::WRITE_CONFLICT),
                     );
                     failure
@@ -73,7 +74,7 @@ impl Committer {
                 Ok(outcomes) => match self.decide() {
                     Ok(()) => return Ok(outcomes),
                     Err(failure) => {
-                        self.learn_outcome(term)?;
+                        self.learn_outcome(basis.term).map_err(Refusal::Commit)?;
                         if self.commits > before {
                             return Ok(outcomes);
                         }
@@ -81,10 +82,12 @@ impl Committer {
                     }
                 },
             };
-            if matches!(failure, Failure::Permanent(_))
+            if matches!(failure, Failure::TooLarge(_)) {
+                return Err(Refusal::TooLarge(engine.error(failure)));
+            } else if matches!(failure, Failure::Permanent(_))
                 || failing_since.get_or_insert_with(Instant::now).elapsed() > RETRY_TIMEOUT
             {
-                return Err(CommitError::Failed(engine.error(failure)));
+                return Err(engine.error(failure).into());
             }
             std::thread::sleep(Duration::from_millis(fastrand::u64(..LONGEST_CONFLICT_PAUSE_MS)));
         }
@@ -111,18 +114,28 @@ impl Committer {
     }
 
     /// Everything but the decision.
-    fn write(&mut self, term: Term, batches: &[Arc<WriteBatch>]) -> Attempt<Vec<Outcome>> {
+    fn write(&mut self, basis: Basis, batches: &[Arc<WriteBatch>]) -> Attempt<Vec<Outcome>> {
+        let term = basis.term;
         if self.session.is_none() {
             self.renew(doc! { "token": self.token })?;
         }
         let engine = &self.blocks.engine;
         let update = self.counting(term, batches);
+        let known_commits = self.known_commits.get();
         // Inside the transaction, this would wait for the other nodes' commits.
-        let version = heads::progress(engine, None)?.0.version() + 1;
+        let (heads, _) = heads::latest(engine, None)?;
+        let progress = heads::Progress::of(&heads);
+        if !progress.covers(&known_commits) {
+            return Err(Failure::transient("it lacks commits that it has acknowledged"));
+        }
+        let version = progress.version() + 1;
         let session = self.session.as_mut().ok_or_else(|| internal("no session"))?;
         // Each shard then reads its latest state. A block that changes meanwhile is a conflict.
         let start = session.start_transaction().read_concern(ReadConcern::local());
         engine.wait(start.write_concern(WriteConcern::majority()), None)?;
+        if heads::record_changes(&heads) > basis.record_changes {
+            return Ok(vec![Err(Refusal::Outdated); batches.len()]);
+        }
         let mut finder = Finder { blocks: &self.blocks, at: At::Transaction(session) };
         if finder.run(doc! { "update": HEADS, "updates": [update] })?.get_i32("n")? == 0 {
             self.locks.give_up(term, "its term is over");
@@ -132,14 +145,22 @@ impl Committer {
         if held.contains(&true) {
             Rewrite::apply(&mut finder, &writes)?;
         }
-        Ok(held.into_iter().map(|it| it.then_some(version).ok_or(CommitError::Conflict)).collect())
+        let conflict = || Refusal::Commit(CommitError::Conflict);
+        Ok(held.into_iter().map(|it| it.then_some(version).ok_or_else(conflict)).collect())
     }
 
     /// The update that counts a commit in the head, if the term is still there.
     fn counting(&self, term: Term, batches: &[Arc<WriteBatch>]) -> Document {
-        let keys = batches.iter().flat_map(|batch| batch.iter());
-        let families = BTreeSet::from_iter(keys.map(|(key, _)| (self.blocks.family)(key)));
+        let mut families = BTreeSet::new();
         let mut counts = doc! { "commits": 1_i64 };
+        for (key, value) in batches.iter().flat_map(|batch| batch.iter()) {
+            if !is_own_key(key) {
+                families.insert((self.blocks.family)(key));
+            } else if let Some(published) = Record::families_of_write(key, value) {
+                families.extend(published);
+                counts.insert("record_changes", 1_i64);
+            }
+        }
         counts.extend(families.iter().map(|it| (format!("families.{it}"), 1_i64.into())));
         doc! { "q": { "_id": self.head, "term": term as i64 }, "u": { "$inc": counts } }
     }
@@ -195,12 +216,12 @@ fn merge<'a>(
     {
         return Ok((Cow::Borrowed(only), vec![true]));
     }
-    let mut writes = WriteBatch::new();
+    let mut writes = WriteBatch::of_store();
     let mut held = Vec::new();
     for batch in batches {
         let mut holds = true;
         for (key, expected) in batch.preconditions() {
-            if writes.get(key).is_none() && KeyRange::all().contains(key) {
+            if writes.get(key).is_none() && (KeyRange::all().contains(key) || is_own_key(key)) {
                 // Writing the value back makes a commit that changes it meanwhile conflict.
                 let block = finder.locate(&|from| (from <= key).then(|| key.into()), key, 1)?.pop();
                 match block.as_ref().and_then(|block| block.get(key)) {

@@ -10,6 +10,7 @@ mod finder;
 mod lane;
 mod rewrite;
 mod snapshot;
+mod staged;
 
 use std::sync::Arc;
 
@@ -20,24 +21,26 @@ pub(crate) use block_store::{BLOCKS, PIECES};
 use cache::BlockCache;
 use committer::Committer;
 use directory::Directory;
-use lane::{CommitLane, Outcome};
+use lane::{Basis, CommitLane, Outcome, Refusal};
 use reckon_error::Result;
-use reckon_meter::{ServerArc, ServerOwned};
+use reckon_meter::{Ledger, ServerArc, ServerOwned, current_ledger};
 use reckon_peers::NodeId;
 use reckon_store::{
-    ChangeLock, CommitError, Coordinator, Counter, CounterStep, Limits, Snapshot, Store, Term,
-    WriteBatch,
+    ChangeLock, CommitError, Coordinator, Counter, CounterStep, LARGEST_PART, Limits, Parts,
+    Snapshot, Store, Term, Version, WriteBatch,
 };
-use reckon_txn::{LockTarget, locks_lost};
-use rewrite::{LARGEST_COMMIT_BYTES, too_large};
+use reckon_txn::{LockService, LockTarget, locks_lost};
+use rewrite::{LARGEST_COMMIT_BYTES, first_write};
 use snapshot::MongoSnapshot;
+use staged::{PartCache, Recovery, with_published};
 
 use crate::engine::Engine;
 use crate::heads::{self, KnownCommits};
 use crate::locks::LockClient;
 use crate::members::Members;
 
-/// A commit rewrites a block for each key that lies apart from the others. This many always fit.
+/// A commit rewrites a block for each key that lies apart from the others. This many fit in one
+/// MongoDB transaction, and so need not be staged.
 const SCATTERED_KEYS_PER_COMMIT: usize = 8192;
 
 pub(crate) struct MongoStore {
@@ -45,6 +48,7 @@ pub(crate) struct MongoStore {
     barrier: Barrier,
     small: ServerOwned<CommitLane>,
     large: ServerOwned<CommitLane>,
+    recovery: Recovery,
     locks: Arc<LockClient>,
     members: Arc<Members>,
 }
@@ -61,6 +65,7 @@ impl MongoStore {
             engine: engine.clone(),
             directory: Directory::default(),
             cache: BlockCache::default(),
+            parts: PartCache::default(),
             family,
         });
         let [small, large] = heads::of_node(members.own).map(|head| {
@@ -81,12 +86,20 @@ impl MongoStore {
             barrier,
             small: small?,
             large: large?,
+            recovery: Recovery::new(),
             locks: locks.clone(),
             members: members.clone(),
         })
     }
 
-    fn check_preconditions(&self, batch: &WriteBatch) -> Outcome {
+    fn commit_on_lane(&self, basis: Basis, batch: &Arc<WriteBatch>) -> Outcome {
+        // Asking for a write sorts them all, which must be done under the caller's ledger.
+        _ = batch.iter();
+        let lane = if lane::is_large(batch) { &self.large } else { &self.small };
+        lane.with(|lane| lane.commit(basis, batch))
+    }
+
+    fn check_preconditions(&self, batch: &WriteBatch) -> Result<Version, CommitError> {
         let latest = self.snapshot().map_err(CommitError::Failed)?;
         for (key, expected) in batch.preconditions() {
             if latest.get(key).map_err(CommitError::Failed)?.as_deref() != expected {
@@ -99,15 +112,21 @@ impl MongoStore {
 
 impl Store for MongoStore {
     fn snapshot(&self) -> Result<Arc<dyn Snapshot>> {
-        Ok(self.barrier.pass()?)
+        Ok(with_published(&self.barrier.pass()?))
     }
 
-    fn commit_shared(&self, batch: &Arc<WriteBatch>) -> Outcome {
+    fn commit_shared(&self, batch: &Arc<WriteBatch>) -> Result<Version, CommitError> {
         let commit = |term, _: &_| match self.commit_in_term(term, batch) {
             Err(CommitError::Failed(error)) if error == locks_lost() => None,
             outcome => Some(Ok(outcome)),
         };
         self.locks.in_any_term(commit).map_err(CommitError::Failed)?
+    }
+
+    fn commit_parts(&self, term: Option<Term>, parts: Parts) -> Result<Version, CommitError> {
+        let own_term = || self.locks.term(current_ledger().as_ref().unwrap_or(Ledger::server()));
+        let term = term.map_or_else(own_term, Ok).map_err(CommitError::Failed)?;
+        self.commit_staged(term, parts.batches)
     }
 
     fn limits(&self) -> Limits {
@@ -123,7 +142,7 @@ impl Store for MongoStore {
 
     fn memory(&self) -> Vec<(&'static str, u64)> {
         vec![
-            ("block cache", self.blocks.cache.bytes()),
+            ("block cache", self.blocks.cache.bytes() + self.blocks.parts.bytes()),
             ("block directory", self.blocks.directory.bytes()),
         ]
     }
@@ -131,6 +150,7 @@ impl Store for MongoStore {
     fn shrink_caches(&self) {
         self.blocks.with(|blocks| {
             blocks.cache.clear();
+            blocks.parts.clear();
             blocks.directory.clear();
         });
     }
@@ -141,16 +161,24 @@ impl Coordinator for MongoStore {
         self.members.own
     }
 
-    fn commit_in_term(&self, term: Term, batch: &Arc<WriteBatch>) -> Outcome {
+    fn commit_in_term(&self, term: Term, batch: &Arc<WriteBatch>) -> Result<Version, CommitError> {
         batch.validate().map_err(CommitError::Failed)?;
-        // Asking for a write sorts them all, which must be done under the caller's ledger.
-        if batch.iter().next().is_none() {
+        if batch.is_empty() {
             return self.check_preconditions(batch);
-        } else if batch.bytes() > LARGEST_COMMIT_BYTES {
-            return Err(CommitError::Failed(too_large()));
         }
-        let lane = if lane::is_large(batch) { &self.large } else { &self.small };
-        lane.with(|lane| lane.commit(term, batch))
+        // A precondition must hold in the very transaction that writes.
+        let can_be_staged = batch.preconditions().len() == 0;
+        if batch.bytes() <= LARGEST_COMMIT_BYTES || !can_be_staged {
+            let next_key = |from: &[u8]| {
+                let checked = batch.preconditions().map(|(key, _)| key).find(|key| *key >= from);
+                first_write(batch, from).into_iter().chain(checked.map(Into::into)).min()
+            };
+            match self.commit_over_published(term, batch, &next_key) {
+                Err(Refusal::TooLarge(_)) if can_be_staged => {}
+                outcome => return Ok(outcome?),
+            }
+        }
+        self.commit_staged(term, &mut batch.parts(LARGEST_PART))
     }
 
     fn lock_change(&self, name: &[u8]) -> Result<ChangeLock> {
@@ -166,7 +194,8 @@ impl Coordinator for MongoStore {
     }
 
     fn snapshot_at(&self, address: &[u8]) -> Result<Arc<dyn Snapshot>> {
-        Ok(MongoSnapshot::new(self.blocks.clone(), &reckon_peers::decode(address)?)?)
+        let point = reckon_peers::decode(address)?;
+        Ok(with_published(&MongoSnapshot::new(self.blocks.clone(), &point)?))
     }
 
     fn other_nodes(&self) -> Result<Vec<NodeId>> {

@@ -12,8 +12,7 @@ use super::block::{
 };
 use super::block_store::{BLOCKS, PIECES};
 use super::finder::Finder;
-use crate::engine::Attempt;
-use crate::errors;
+use crate::engine::{Attempt, Failure};
 
 /// Of the documents that one commit writes. MongoDB holds a transaction in its cache, and with the
 /// least cache that is sensible, 1 GB, one of about twice this fails.
@@ -24,10 +23,6 @@ const WINDOW_BLOCKS: usize = 256;
 const COMMAND_BYTES: usize = 6 << 20;
 /// A block that shrinks below this takes in the next.
 const SMALL_BLOCK_BYTES: usize = BLOCK_BYTES / 4;
-
-pub(super) fn too_large() -> reckon_error::Error {
-    errors::too_large(format_args!("it would write more than {} MB", LARGEST_COMMIT_BYTES >> 20))
-}
 
 pub(super) struct Rewrite<'a, 'f> {
     finder: &'a mut Finder<'f>,
@@ -181,7 +176,8 @@ impl<'a, 'f> Rewrite<'a, 'f> {
     fn add(&mut self, kind: Kind, statement: Document, bytes: usize) -> Attempt<()> {
         self.written_bytes += bytes;
         if self.written_bytes > LARGEST_COMMIT_BYTES {
-            return Err(too_large().into());
+            let reason = format!("it would write more than {} MB", LARGEST_COMMIT_BYTES >> 20);
+            return Err(Failure::TooLarge(reason));
         }
         self.statements[kind as usize].push(statement);
         self.unsent_bytes += bytes;

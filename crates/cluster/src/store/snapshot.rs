@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::block::{BLOCK_BYTES, END, StoredBlock, StoredValue};
 use super::block_store::BlockStore;
 use super::finder::{At, Finder};
+use super::staged::Records;
 use crate::engine::Attempt;
 
 /// Of one query.
@@ -30,10 +31,12 @@ pub(super) struct SnapshotPoint {
     pub(super) version: Version,
     /// By family.
     pub(super) stamps: Vec<u64>,
+    pub(super) records: Records,
 }
 
+/// What the blocks hold. Callers get it [with the published commits](super::staged::with_published).
 pub(super) struct MongoSnapshot {
-    blocks: ServerArc<BlockStore>,
+    pub(super) blocks: ServerArc<BlockStore>,
     point: ServerOwned<SnapshotPoint>,
     /// The encoded point.
     address: ServerOwned<Vec<u8>>,
@@ -43,6 +46,10 @@ impl MongoSnapshot {
     pub(super) fn new(blocks: ServerArc<BlockStore>, point: &SnapshotPoint) -> Result<Arc<Self>> {
         let address = ServerOwned::try_new(|| reckon_peers::encode(point))?;
         Ok(Arc::new(Self { blocks, point: ServerOwned::new(|| point.clone()), address }))
+    }
+
+    pub(super) fn records(&self) -> &Records {
+        &self.point.records
     }
 
     /// What is fetched stays for others, so only a statement's copies of it are its own.
@@ -127,10 +134,22 @@ impl Snapshot for MongoSnapshot {
         &self,
         range: &KeyRange,
         direction: Direction,
+        limit: ReadLimit,
+        out: &mut Entries,
+    ) -> Result<Scanned> {
+        self.scan_blocks(range.intersect(&KeyRange::all()), direction, limit, out)
+    }
+}
+
+impl MongoSnapshot {
+    /// [`Snapshot::scan`], of the store's own keys too.
+    pub(super) fn scan_blocks(
+        &self,
+        mut rest: KeyRange,
+        direction: Direction,
         mut limit: ReadLimit,
         out: &mut Entries,
     ) -> Result<Scanned> {
-        let mut rest = range.intersect(&KeyRange::all());
         let mut last = None::<ServerArc<StoredBlock>>;
         let is_long = limit.keys >= LONG_SCAN_KEYS;
         let mut began_in_recent = None;

@@ -3,13 +3,14 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::thread;
+use std::time::Duration;
 
 use mongodb::bson::{Document, doc};
 use reckon_cluster::{Cluster, JoinOptions, StoreUrl};
 use reckon_error::Result;
-use reckon_meter::Ledger;
+use reckon_meter::{Interrupt, Ledger, attach};
 use reckon_store::conformance::{Model, everything, seeded_rng};
-use reckon_store::{CommitError, Snapshot, Store, Version, WriteBatch};
+use reckon_store::{CommitError, Parts, ReadLimit, Snapshot, Store, Term, Version, WriteBatch};
 
 /// Two nodes on a new database. As a store, it takes them in turn.
 struct Pair {
@@ -63,6 +64,10 @@ impl Store for Pair {
 
     fn commit_shared(&self, batch: &Arc<WriteBatch>) -> Result<Version, CommitError> {
         self.next().commit_shared(batch)
+    }
+
+    fn commit_parts(&self, term: Option<Term>, parts: Parts) -> Result<Version, CommitError> {
+        self.next().commit_parts(term, parts)
     }
 }
 
@@ -145,6 +150,96 @@ fn a_large_commit_gets_past_busy_writers() {
     });
     let all = everything(&*pair.snapshot().unwrap());
     assert_eq!(all.iter().filter(|(_, value)| *value == b"large").count(), 49_998);
+}
+
+/// Commits `writes` in small parts, as a statement that is killed after the last of them. That leaves
+/// most parts to the recovery. The kill also ends any slow read before the commit is published.
+fn publish_and_leave(store: &dyn Store, writes: &WriteBatch) {
+    let attempt = || {
+        let ledger = Ledger::child_of(Ledger::server());
+        let _running = attach(&ledger);
+        let kill = std::iter::from_fn(|| {
+            store.snapshot().unwrap();
+            ledger.cancel(Interrupt::Killed);
+            None
+        });
+        let mut batches = writes.parts(ReadLimit::keys(25)).chain(kill);
+        store.commit_parts(None, Parts { batches: &mut batches, most_bytes: 0 })
+    };
+    while let Err(failure) = attempt() {
+        assert_eq!(failure, CommitError::Failed(Interrupt::Killed.into()));
+    }
+}
+
+/// Keys of the store's own lie in the first blocks.
+fn wait_until_nothing_is_staged(pair: &Pair) {
+    let blocks = database(&pair.url).collection::<Document>("blocks");
+    let has_own_key = |block: Document| {
+        // The first entry's three lengths come before its key.
+        let mut data = &block.get_binary_generic("data").unwrap()[..];
+        (0..3).all(|_| reckon_varint::read(&mut data).is_some()) && data[0] == 0
+    };
+    for _ in 0..600 {
+        pair.snapshot().unwrap();
+        if !blocks.find(doc! {}).run().unwrap().map(Result::unwrap).any(has_own_key) {
+            return;
+        }
+        thread::sleep(Duration::from_millis(100));
+    }
+    panic!("a staged commit stays");
+}
+
+#[test]
+#[ignore = "needs `cargo xtask cluster up`"]
+fn published_parts_are_read_and_overwritten_before_they_are_applied() {
+    let pair = Pair::new();
+    let mut rng = seeded_rng();
+    let mut model = Model::default();
+    pair.commit(model.random_batch(&mut rng, 500)).unwrap();
+    let mut old = Vec::new();
+    // Holding this keeps the recovery waiting.
+    let recovery = pair.nodes[0].store().coordinator().lock_change(b"staged commits").unwrap();
+    for _ in 0..3 {
+        publish_and_leave(&*pair.next(), &model.random_batch(&mut rng, 300));
+        for _ in 0..2 {
+            old.push((pair.snapshot().unwrap(), model.clone()));
+            pair.commit(model.random_batch(&mut rng, 2)).unwrap();
+        }
+    }
+    drop(recovery);
+    wait_until_nothing_is_staged(&pair);
+    old.push((pair.snapshot().unwrap(), model));
+    for (snapshot, model) in old {
+        let elsewhere = pair.next().coordinator().snapshot_at(snapshot.address().unwrap()).unwrap();
+        assert_eq!(everything(&*snapshot), model.entries());
+        model.check_reads(&*elsewhere, &mut rng);
+    }
+}
+
+#[test]
+#[ignore = "needs `cargo xtask cluster up`"]
+fn parts_that_are_never_published_are_discarded() {
+    let pair = Pair::new();
+    let writes = batch_of(0..6, Some(&[7; 100_000]));
+    let failure = Err(reckon_error::internal("a part cannot be read"));
+    let mut batches = writes.parts(ReadLimit::keys(2)).chain([failure]);
+    pair.commit_parts(None, Parts { batches: &mut batches, most_bytes: 0 }).unwrap_err();
+    wait_until_nothing_is_staged(&pair);
+    assert_eq!(pair.count("pieces"), 0);
+    assert!(everything(&*pair.snapshot().unwrap()).is_empty());
+}
+
+/// Each of the few keys makes a block of 60 KB be written again.
+#[test]
+#[ignore = "needs `cargo xtask cluster up`"]
+fn a_small_batch_whose_blocks_exceed_a_transaction_commits() {
+    let pair = Pair::new();
+    for first in (0..4000).step_by(1000) {
+        pair.commit(batch_of((first..first + 1000).step_by(2), Some(&[7; 60_000]))).unwrap();
+    }
+    pair.commit(batch_of((1..4000).step_by(2), Some(b"between"))).unwrap();
+    let all = everything(&*pair.snapshot().unwrap());
+    assert!(all.iter().map(|(_, value)| value.len()).eq([60_000, 7].repeat(2000)));
 }
 
 #[test]

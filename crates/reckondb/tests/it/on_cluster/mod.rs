@@ -3,6 +3,7 @@
 mod answers;
 mod coprocessor;
 mod failures;
+mod large_writes;
 mod migrate;
 mod refusals;
 mod releases;

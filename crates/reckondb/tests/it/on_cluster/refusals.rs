@@ -77,13 +77,13 @@ fn a_password_is_in_no_log() {
 
 #[test]
 #[ignore = "needs `cargo xtask cluster up`"]
-fn a_transaction_that_is_too_large_changes_nothing() {
+fn a_row_that_is_too_large_changes_nothing() {
     let pair = Pair::start();
     let [mut a, mut b] = pair.clients();
-    a.run("CREATE TABLE big (v LONGBLOB); BEGIN");
-    (0..3).for_each(|_| a.run("INSERT INTO big VALUES (REPEAT('x', 40000000))"));
+    a.run("CREATE TABLE big (v LONGBLOB, w LONGBLOB); BEGIN");
+    a.run("INSERT INTO big VALUES (REPEAT('x', 55000000), REPEAT('x', 55000000))");
     assert_eq!(a.error("COMMIT"), 8004);
-    a.run("INSERT INTO big VALUES (REPEAT('x', 5000000))");
+    a.run("INSERT INTO big VALUES (REPEAT('x', 5000000), '')");
     assert_eq!(b.text("SELECT LENGTH(v) FROM big"), "5000000");
 }
 
