@@ -13,7 +13,9 @@ use reckon_error::{Kind, Result, internal};
 use reckon_meter::{Ledger, NextRound, ServerOwned, Worker, current_ledger};
 use reckon_peers::{NodeId, Peers, Pending};
 use reckon_store::{CounterStep, Key, Term};
-use reckon_txn::{Blocked, LockAnswer, LockMode, LockRequest, LockService, LockTarget, Owner};
+use reckon_txn::{
+    Blocked, Claim, LockAnswer, LockMode, LockOptions, LockRequest, LockService, LockTarget, Owner,
+};
 use serde::de::DeserializeOwned;
 
 use crate::engine::{CANCEL_CHECK_INTERVAL, RETRY_TIMEOUT, THREAD_NAME};
@@ -109,15 +111,11 @@ impl LockClient {
         ledger: &Ledger,
     ) -> Option<Result<OwnLocks>> {
         let owner = Owner { connection: 0, serial: self.last_serial.fetch_add(1, Relaxed) };
-        let mode = LockMode::Exclusive;
-        let timeout = LONGEST_OWN_WAIT;
-        let answer = self.lock(
-            term,
-            LockRequest { owner, targets, mode, timeout, survives_deadlocks: false },
-            ledger,
-        )?;
+        let claims = targets.into_iter().map(|it| Claim::new(it, LockMode::Exclusive)).collect();
+        let options = LockOptions::waiting(LONGEST_OWN_WAIT);
+        let answer = self.lock(term, LockRequest { owner, claims, options }, ledger)?;
         let locks = OwnLocks { client: self.clone(), term, owner };
-        Some(answer.outcome.map(|()| locks))
+        Some(answer.outcome.map(|_| locks))
     }
 
     /// For work that relies on no earlier lock. `work` gives `None` if its term is over.

@@ -10,7 +10,7 @@ use reckon_types::Batch;
 use crate::common_table::{CommonRows, RecursiveRows, SpooledRows};
 use crate::execution::Execution;
 use crate::found_rows::CountingLimit;
-use crate::read::{LockRows, LookUp, PointGet, Reader};
+use crate::read::{LockingReader, LookUp, PointGet, Reader};
 
 impl Execution {
     pub fn build(&self, node: &Node) -> Result<Box<dyn Operator>> {
@@ -22,6 +22,7 @@ impl Execution {
             Operation::PointGet(get) => Box::new(PointGet::new(self, get)?),
             Operation::Read(reader) => Box::new(Reader::new(self, reader)?),
             Operation::LookUp(look_up) => Box::new(LookUp::new(self, look_up)?),
+            Operation::Lock(read) => Box::new(LockingReader::new(self, read)?),
             Operation::Join(join) => Box::new(self.join(join)?),
             Operation::Common { table, columns } => Box::new(CommonRows::new(self, table, columns)),
             Operation::Recursion(recursion) => Box::new(RecursiveRows::new(self, recursion)?),
@@ -35,9 +36,6 @@ impl Execution {
                 branches.iter().map(|branch| self.build(branch)).collect::<Result<_>>()?,
             )),
             Operation::Step { step, input } => step.build(self.build(input)?, &self.cx)?,
-            Operation::Lock { lock, key, input } => {
-                Box::new(LockRows::new(self, *lock, *key, self.build(input)?))
-            }
         };
         let stats = self.stats.operator(node.stage.id, &self.cx.ledger);
         Ok(Box::new(Measured::new(node.operation.name(), operator, stats)))

@@ -7,6 +7,4 @@ sql_errors! {
         "Statement aborted because lock(s) could not be acquired immediately and NOWAIT is set.";
     pub(crate) recursion_too_deep(rounds) = 3636, "HY000",
         "Recursive query aborted after {rounds} iterations. Try increasing @@cte_max_recursion_depth to a larger value.";
-    /// The statement runs again with the locks that it has, so those rows cannot change under it twice.
-    pub(crate) stale_read() as StaleRead = 8005, "HY000", "A row changed between being read and being locked";
 }

@@ -8,6 +8,7 @@ use reckon_catalog::{Catalog, KeyRef, Table};
 use reckon_copr::Coprocessor;
 use reckon_error::Result;
 use reckon_expr::Context;
+use reckon_operators::Limit;
 use reckon_store::Snapshot;
 use reckon_txn::Transaction;
 use reckon_types::Value;
@@ -21,8 +22,6 @@ pub struct Execution {
     pub catalog: Arc<Catalog>,
     pub coprocessor: Coprocessor,
     pub transaction: Arc<Mutex<Transaction>>,
-    /// What the plan reads: a snapshot, under the transaction's earlier writes.
-    pub view: Arc<dyn Snapshot>,
     pub tuning: Tuning,
     pub stats: Arc<RuntimeStats>,
     pub state: RunState,
@@ -45,9 +44,18 @@ impl Execution {
         Self { cx: Arc::new(self.cx.nested(parameters)), ..self.clone() }
     }
 
-    /// A snapshot from before a table or an index was made would show it as empty.
-    pub(crate) fn check_readable(&self, table: &Table, key: KeyRef) -> Result<()> {
+    /// What a read without locks sees of an index. As in InnoDB, the first such read of a transaction
+    /// pins its snapshot.
+    pub(crate) fn view_of(&self, table: &Table, key: KeyRef) -> Result<Arc<dyn Snapshot>> {
+        let view = self.transaction.lock().consistent_view()?;
+        // A snapshot from before a table or an index was made would show it as empty.
         let made = table.index(key).map_or(0, |index| index.readable_from).max(table.readable_from);
-        if self.view.version() < made { Err(errors::definition_changed()) } else { Ok(()) }
+        if view.version() < made { Err(errors::definition_changed()) } else { Ok(view) }
+    }
+
+    /// How many rows a limit lets through. It has no offset.
+    pub(crate) fn rows_within(&self, limit: Option<&Limit>) -> Result<usize> {
+        let Some(limit) = limit else { return Ok(usize::MAX) };
+        Ok(limit.resolve(&self.cx)?.1.try_into().unwrap_or(usize::MAX))
     }
 }

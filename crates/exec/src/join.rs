@@ -18,7 +18,10 @@ impl Execution {
         let partners: Box<dyn Partners> = match &join.method {
             JoinMethod::Hash(keys) => Box::new(HashedRows::new(self.build(&plan)?, keys.clone())),
             JoinMethod::Index(keys) => {
-                left = Box::new(GrowingBatches::new(left));
+                left = Box::new(match join.left.locks_rows() || plan.locks_rows() {
+                    true => GrowingBatches::sparing(left),
+                    false => GrowingBatches::new(left),
+                });
                 Box::new(IndexedRows { run: self.clone(), plan, keys: keys.clone(), found: None })
             }
             JoinMethod::Apply { kept, arguments } => Box::new(AppliedRows {

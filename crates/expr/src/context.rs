@@ -11,7 +11,7 @@ use reckon_types::{SqlMode, TimeZone, Value};
 
 use crate::eval::ListIndex;
 use crate::functions::{Compiled, SeededRandom};
-use crate::user_variables::{UndoPoint, UserVariables};
+use crate::user_variables::UserVariables;
 use crate::{CipherMode, NamedLocks, Spilling, SubqueryLink};
 
 /// The state of one statement. Pool threads share it.
@@ -73,23 +73,6 @@ impl Context {
         }
     }
 
-    /// All that evaluating expressions can change, apart from named locks.
-    pub fn effects(&self) -> Effects {
-        Effects {
-            variables: self.user_variables.undo_point(),
-            insert_id: self.user_variables.insert_id(),
-            conditions: self.warnings.count(),
-        }
-    }
-
-    /// Undoes all evaluation since `earlier`. A seeded `RAND` starts its sequence again.
-    pub fn restore(&self, earlier: &Effects) {
-        earlier.variables.undo();
-        self.user_variables.set_insert_id(earlier.insert_id);
-        self.warnings.truncate(earlier.conditions);
-        self.memo.generators.lock().clear();
-    }
-
     /// Fails once the statement is killed, or out of time or memory.
     #[inline]
     pub fn check(&self) -> Result<()> {
@@ -118,13 +101,6 @@ impl Context {
         self.warn(condition);
         Ok(())
     }
-}
-
-/// See [`Context::effects`].
-pub struct Effects {
-    variables: UndoPoint,
-    insert_id: Option<u64>,
-    conditions: u64,
 }
 
 /// What expressions work out once for each execution, and so cannot keep in a cached plan.

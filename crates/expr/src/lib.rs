@@ -42,7 +42,7 @@ mod subquery;
 mod user_variables;
 
 pub use build::{BindOptions, CastTarget, Coercibility, common_type};
-pub use context::{Context, Effects, Memo, Warnings};
+pub use context::{Context, Memo, Warnings};
 pub use errors::unequal_bit_operands;
 pub use expr::{CastMode, CompareOp, Expr, ExprKind, ListId};
 pub use function::Function;

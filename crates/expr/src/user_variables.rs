@@ -92,12 +92,8 @@ impl UserVariables {
         changed
     }
 
-    pub(crate) fn insert_id(&self) -> Option<u64> {
-        *self.0.insert_id.lock()
-    }
-
-    pub(crate) fn set_insert_id(&self, id: Option<u64>) {
-        *self.0.insert_id.lock() = id;
+    pub(crate) fn set_insert_id(&self, id: u64) {
+        *self.0.insert_id.lock() = Some(id);
     }
 
     /// What `LAST_INSERT_ID(expr)` last gave, if it has run since this was last called.

@@ -55,6 +55,6 @@ impl BoundRows {
 
 impl Dependencies {
     pub(crate) fn add_table(&mut self, table: &Arc<Table>, locks_rows: bool) {
-        self.tables.push(TableUse { table: table.clone(), locks_rows, shares_rows: false });
+        self.tables.push(TableUse { table: table.clone(), locks_rows });
     }
 }

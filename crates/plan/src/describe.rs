@@ -10,7 +10,8 @@ use reckon_store::Direction;
 
 use crate::optimize::WRITER_ID;
 use crate::{
-    Action, Answer, CommonTable, Join, JoinMethod, KeyAccess, Node, Operation, Plan, Reader, Stage,
+    Action, Answer, CommonTable, Join, JoinMethod, KeyAccess, LockingRead, Node, Operation, Plan,
+    Reader, Stage,
 };
 
 /// One operator, with those that feed it.
@@ -64,6 +65,7 @@ impl Plan {
                 Operation::LookUp(look_up) => {
                     look_up.index.index().map(|index| (&look_up.index.table, index))
                 }
+                Operation::Lock(read) => read.table.index(read.index).map(|it| (&read.table, it)),
                 _ => None,
             };
             names.extend(read.map(|(table, index)| format!("{}:{}", table.name, index.name)));
@@ -166,14 +168,9 @@ impl Describer<'_> {
                 ..of("MemTableScan")
             },
             Operation::PointGet(get) => {
-                let single = !get.access.is_joined() && get.access.is_one_equality();
                 let access_object = access_object(&get.alias, &get.table, get.index());
                 let info = format!("{}{}", self.range(&get.access), descending(get.direction));
-                Description {
-                    access_object,
-                    info,
-                    ..of(if single { "Point_Get" } else { "Batch_Point_Get" })
-                }
+                Description { access_object, info, ..of(get_name(&get.access)) }
             }
             Operation::Read(reader) => {
                 let pushed = self.reader(reader, false);
@@ -214,15 +211,7 @@ impl Describer<'_> {
                 described.info += ", counts all rows";
                 described
             }
-            Operation::Lock { lock, input, .. } => {
-                let mode = if lock.exclusive { "for update" } else { "for share" };
-                let info = match lock.wait {
-                    reckon_sql::ast::LockWait::Wait => mode.into(),
-                    reckon_sql::ast::LockWait::NoWait => format!("{mode} nowait"),
-                    reckon_sql::ast::LockWait::SkipLocked => format!("{mode} skip locked"),
-                };
-                Description { info, children: vec![self.node(input)], ..of("SelectLock") }
-            }
+            Operation::Lock(read) => self.locking_read(read, &node.stage),
         }
     }
 
@@ -272,13 +261,8 @@ impl Describer<'_> {
     }
 
     fn reader(&self, reader: &Reader, by_row_keys: bool) -> Description {
-        let name = match (reader.index, reader.access.is_full()) {
-            _ if by_row_keys => "TableRowIDScan",
-            (KeyRef::Primary, true) => "TableFullScan",
-            (KeyRef::Primary, false) => "TableRangeScan",
-            (KeyRef::Index(_), true) => "IndexFullScan",
-            (KeyRef::Index(_), false) => "IndexRangeScan",
-        };
+        let name =
+            if by_row_keys { "TableRowIDScan" } else { scan_name(reader.index, &reader.access) };
         let range =
             if reader.access.is_full() { String::new() } else { self.range(&reader.access) + ", " };
         let scan_id = reader.stages[0].id;
@@ -298,6 +282,24 @@ impl Describer<'_> {
             described = Description { pushed: Some((scan_id, position)), ..above };
         }
         described
+    }
+
+    fn locking_read(&self, read: &LockingRead, stage: &Stage) -> Description {
+        let mut info = read.lock.describe();
+        if !read.access.is_full() {
+            let _ = write!(info, ", {}", self.range(&read.access));
+        }
+        info += descending(read.direction);
+        if let Some(filter) = &read.filter {
+            let name = |position: usize| self.plan.columns.name(stage.layout[position]);
+            let _ = write!(info, ", filter:{}", filter.display(&name, self.values.is_none()));
+        }
+        let name = match read.lists_keys {
+            true => get_name(&read.access),
+            false => scan_name(read.index, &read.access),
+        };
+        let access_object = access_object(&read.alias, &read.table, read.table.index(read.index));
+        Description { access_object, info, ..Description::of(name, stage) }
     }
 
     fn step(&self, step: &Step, stage: &Stage, input: &Stage, child: Description) -> Description {
@@ -320,6 +322,19 @@ impl Describer<'_> {
         }
         let ranges = self.values.and_then(|cx| access.describe(cx).ok());
         format!("range:{}", ranges.unwrap_or_else(shape))
+    }
+}
+
+fn get_name(access: &KeyAccess) -> &'static str {
+    if !access.is_joined() && access.is_one_equality() { "Point_Get" } else { "Batch_Point_Get" }
+}
+
+fn scan_name(index: KeyRef, access: &KeyAccess) -> &'static str {
+    match (index, access.is_full()) {
+        (KeyRef::Primary, true) => "TableFullScan",
+        (KeyRef::Primary, false) => "TableRangeScan",
+        (KeyRef::Index(_), true) => "IndexFullScan",
+        (KeyRef::Index(_), false) => "IndexRangeScan",
     }
 }
 

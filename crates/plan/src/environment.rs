@@ -77,6 +77,10 @@ pub struct Settings {
     pub push_down: bool,
     /// An UPDATE or DELETE needs a key or a LIMIT.
     pub safe_updates: bool,
+    /// The transaction's level is REPEATABLE READ or above.
+    pub locks_ranges: bool,
+    /// A query without a locking clause reads as with `FOR SHARE`.
+    pub queries_lock: bool,
     /// Changes with any privilege, since a plan is checked only as it is made.
     pub rights_version: u64,
 }

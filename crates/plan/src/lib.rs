@@ -16,6 +16,7 @@ mod environment;
 mod errors;
 mod hints;
 mod listed;
+mod lock;
 mod logical;
 mod nested;
 mod optimize;
@@ -32,11 +33,11 @@ pub use describe::Description;
 pub use environment::{Environment, Purpose, Settings, TableAccess};
 pub use hints::Hints;
 pub use listed::{ListedRows, ListedValue};
-pub use logical::RowLock;
+pub use lock::{LockReach, RowLock};
 pub use optimize::optimize;
 pub use physical::{
-    Answer, AnyTest, CommonTable, Join, JoinMethod, LookUp, Node, Operation, PointGet, Reader,
-    Recursion, Stage, Subquery,
+    Answer, AnyTest, CommonTable, Join, JoinMethod, LockingRead, LookUp, Node, Operation, PointGet,
+    Reader, Recursion, Stage, Subquery,
 };
 pub use plan::{Action, Plan, TableUse};
 pub use statistics::Statistics;

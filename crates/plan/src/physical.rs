@@ -11,7 +11,7 @@ use reckon_types::DataType;
 
 use crate::access::KeyAccess;
 use crate::columns::ColumnId;
-use crate::logical::RowLock;
+use crate::lock::RowLock;
 
 pub struct Node {
     pub stage: Stage,
@@ -37,6 +37,7 @@ pub enum Operation {
     PointGet(PointGet),
     Read(Box<Reader>),
     LookUp(Box<LookUp>),
+    Lock(Arc<LockingRead>),
     Join(Box<Join>),
     Union(Vec<Node>),
     /// These columns of a common table.
@@ -54,12 +55,6 @@ pub enum Operation {
     },
     Step {
         step: Arc<Step>,
-        input: Box<Node>,
-    },
-    /// Locks the rows whose keys are at position `key`, before any of them goes on.
-    Lock {
-        lock: RowLock,
-        key: usize,
         input: Box<Node>,
     },
 }
@@ -137,8 +132,8 @@ pub struct PointGet {
     pub access: KeyAccess,
     pub direction: Direction,
     pub decoder: Arc<Decoder>,
-    /// The same read from the column cache. A row that is to be locked comes from the store.
-    pub cached: Option<Arc<PushedPlan>>,
+    /// The same read from the column cache.
+    pub cached: Arc<PushedPlan>,
 }
 
 /// Reads rows or index entries through the coprocessor.
@@ -165,12 +160,37 @@ pub struct LookUp {
     pub restores_order: bool,
 }
 
+/// Reads rows from the latest commit and locks them, without the coprocessor.
+pub struct LockingRead {
+    pub table: Arc<Table>,
+    pub(crate) alias: String,
+    pub index: KeyRef,
+    pub access: KeyAccess,
+    /// The access lists whole unique keys.
+    pub lists_keys: bool,
+    pub direction: Direction,
+    pub lock: RowLock,
+    /// Gives the row keys in an index's entries. As in InnoDB, a shared read that needs only the index
+    /// locks no rows, and has none.
+    pub row_keys: Option<Decoder>,
+    /// The index lacks a column, so `decoder` is for the rows.
+    pub looks_up: bool,
+    pub decoder: Decoder,
+    pub filter: Option<Expr>,
+    /// Set when the steps above may stop after this many rows.
+    pub rows_wanted: Option<Limit>,
+    pub(crate) scanned_rows: f64,
+}
+
 impl Node {
+    pub fn locks_rows(&self) -> bool {
+        matches!(self.operation, Operation::Lock(_))
+            || self.inputs().into_iter().any(Self::locks_rows)
+    }
+
     pub(crate) fn inputs(&self) -> Vec<&Self> {
         match &self.operation {
-            Operation::Step { input, .. }
-            | Operation::Lock { input, .. }
-            | Operation::CountingLimit { input, .. } => vec![input],
+            Operation::Step { input, .. } | Operation::CountingLimit { input, .. } => vec![input],
             Operation::Recursion(recursion) => recursion.parts.iter().map(|part| &part.0).collect(),
             Operation::Join(join) => vec![&join.left, &join.right],
             Operation::Union(branches) => branches.iter().collect(),
@@ -188,7 +208,7 @@ impl Operation {
             Self::Common { .. } => "CTEFullScan",
             Self::Recursion(_) => "RecursiveUnion",
             Self::LookUp(_) => "IndexLookUp",
-            Self::Lock { .. } => "SelectLock",
+            Self::Lock(_) => "SelectLock",
             _ => "TableReader",
         }
     }

@@ -32,10 +32,8 @@ pub enum Action<S = Node> {
 
 pub struct TableUse {
     pub table: Arc<Table>,
-    /// The statement changes rows of the table, or locks them `FOR UPDATE`.
+    /// The statement changes rows of the table, or locks them `FOR UPDATE`. Sharing them is reading.
     pub locks_rows: bool,
-    /// It locks rows `FOR SHARE`, which counts as reading.
-    pub shares_rows: bool,
 }
 
 impl Plan {

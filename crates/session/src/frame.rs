@@ -37,6 +37,8 @@ pub(crate) struct Frame<'a> {
     pub(crate) running: &'a mut Running,
     /// It runs inside another statement.
     pub(crate) is_inner: bool,
+    /// InnoDB locks what any statement but a SELECT reads, and this query is part of one.
+    pub(crate) queries_lock: bool,
     pub(crate) phase: Phase,
     pub(crate) record: Record,
     /// The session's variables from before a SET_VAR hint.
@@ -98,6 +100,7 @@ impl<'a> Frame<'a> {
             sink,
             running,
             is_inner: false,
+            queries_lock: false,
             phase: Phase::Parsing,
             record: Record::default(),
             saved_variables: None,
@@ -122,6 +125,7 @@ impl<'a> Frame<'a> {
             sink: &mut *self.sink,
             running: &mut *self.running,
             is_inner: true,
+            queries_lock: false,
             phase: Phase::Running,
             record: Record::default(),
             saved_variables: None,

@@ -8,7 +8,6 @@
 mod access;
 mod admission;
 mod auto_analyze;
-mod checkpoint;
 mod client;
 mod cluster;
 mod cluster_tables;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use reckon_catalog::{Catalog, Schema, SeenBy, SystemTable, Table, describe_key, keys};
 use reckon_insight::{Insight, LatestStatement};
+use reckon_store::KeyRange;
 use reckon_txn::{Blocked, LockMode, LockTarget, Transactions};
 use reckon_types::DataType;
 
@@ -37,9 +38,9 @@ pub(crate) fn table(
         .column("LOCK_TYPE", |row| row.kind)
         .column("LOCK_MODE", |row| match row.wait.mode {
             LockMode::IntentionShared => "IS",
-            LockMode::IntentionExclusive => "IX",
-            LockMode::Shared => "S",
-            LockMode::Exclusive => "X",
+            LockMode::IntentionExclusive if row.kind != "RECORD" => "IX",
+            LockMode::Shared | LockMode::Gap | LockMode::SkippingGap => "S",
+            _ => "X",
         })
         .column("TABLE_SCHEMA", |row| Some(row.table.as_ref()?.database.clone()))
         .column("TABLE_NAME", |row| Some(row.table.as_ref()?.name.clone()))
@@ -51,7 +52,7 @@ pub(crate) fn table(
 
 fn row(wait: Blocked, schema: &Schema, insight: &Insight) -> Row {
     let (kind, table, key) = match &wait.target {
-        LockTarget::Record(key) => {
+        LockTarget::Keys(KeyRange { start: key, .. }) => {
             let storage = keys::storage_of(key);
             let table = schema.tables().find(|table| Some(table.storage()) == storage);
             ("RECORD", table, table.map(|table| describe_key(table, key)))

@@ -12,7 +12,7 @@ use reckon_insight::PlanInfo;
 use reckon_meter::Reservation;
 use reckon_plan::{Binder, Environment, Plan, Settings, Statistics, TableAccess, optimize};
 use reckon_sql::Digest;
-use reckon_sql::ast::{self, Scope};
+use reckon_sql::ast::{self, Isolation, Scope};
 use reckon_stats::TableStats;
 use reckon_types::{DataType, NumberFormat, Value};
 
@@ -98,6 +98,7 @@ pub(crate) struct Planning<'a> {
     database: Option<&'a str>,
     rights: &'a Arc<Rights>,
     rights_version: u64,
+    queries_lock: bool,
     parameter_types: &'a [DataType],
     cx: &'a Context,
 }
@@ -111,6 +112,7 @@ impl<'a> Planning<'a> {
             database: frame.database.as_deref(),
             rights: &frame.rights,
             rights_version: frame.rights_version,
+            queries_lock: frame.queries_lock,
             parameter_types: &frame.parameter_types,
             cx: &frame.cx,
         }
@@ -143,8 +145,15 @@ impl Environment for Planning<'_> {
     }
 
     fn settings(&self) -> Settings {
-        let rights_version = self.rights_version;
-        Settings { rights_version, ..self.session.variables.plan_settings() }
+        let (isolation, outlasts_statement) = self.session.isolation();
+        Settings {
+            locks_ranges: matches!(isolation, Isolation::RepeatableRead | Isolation::Serializable),
+            // A query that is a transaction by itself is serializable as it is.
+            queries_lock: self.queries_lock
+                || isolation == Isolation::Serializable && outlasts_statement,
+            rights_version: self.rights_version,
+            ..self.session.variables.plan_settings()
+        }
     }
 
     fn authorize(&self, need: TableAccess) -> Result<()> {

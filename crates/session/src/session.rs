@@ -15,6 +15,7 @@ use reckon_expr::{Context, NamedLocks as _, Spilling, UserVariables};
 use reckon_govern::Member;
 use reckon_insight::{Connection, DEFAULT_GROUP};
 use reckon_meter::{Ledger, MemoryScope};
+use reckon_sql::ast::Isolation;
 use reckon_txn::Transactions;
 use reckon_types::{Collation, SessionStatus, SqlMode};
 
@@ -101,7 +102,7 @@ impl Session {
             database: None,
             variables: Variables::clone(&server.globals.get()),
             user_variables: UserVariables::owned_by(&memory.state),
-            named_locks: Arc::new(NamedLocks::new(connection.id(), &transactions, &memory.state)),
+            named_locks: Arc::new(NamedLocks::new(&transactions, &memory.state)),
             transactions,
             transaction: None,
             table_locks: TableLocks::default(),
@@ -233,6 +234,17 @@ impl Session {
                 idle_memory: None,
             }
         })
+    }
+
+    /// The level of the transaction that a statement would run in now, and whether that outlasts it.
+    pub(crate) fn isolation(&self) -> (Isolation, bool) {
+        match &self.transaction {
+            Some(open) => (open.isolation, open.outlasts_statement),
+            None => (
+                self.next_transaction.isolation.unwrap_or(self.variables.transaction_isolation),
+                !self.variables.autocommit,
+            ),
+        }
     }
 
     /// What a statement's expressions see of the session.

@@ -174,6 +174,23 @@ impl KeyRange {
         Self { end: start.prefix_end(), start }
     }
 
+    /// The one key.
+    #[inline]
+    pub fn point(key: &[u8]) -> Self {
+        Self { start: key.into(), end: Key::concat(key, &[0]) }
+    }
+
+    /// Whether some key is in both ranges, neither of which may be empty.
+    #[inline]
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.start < other.end && other.start < self.end
+    }
+
+    /// The memory of keys that are too long to lie in the range itself.
+    pub fn heap_bytes(&self) -> usize {
+        [self.start.len(), self.end.len()].into_iter().filter(|len| *len > INLINE_BYTES).sum()
+    }
+
     #[inline]
     pub fn contains(&self, key: &[u8]) -> bool {
         *self.start <= *key && *key < *self.end

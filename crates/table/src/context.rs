@@ -16,12 +16,17 @@ pub struct WriteContext<'a> {
     pub catalog: &'a Catalog,
     pub transaction: &'a Mutex<Transaction>,
     pub lock_timeout: Duration,
+    /// For the row whose key a new one repeats: exclusive if the statement goes on to change it.
+    pub duplicate_lock: LockMode,
 }
 
 impl WriteContext<'_> {
     pub(crate) fn lock(&self, keys: &[&[u8]], mode: LockMode) -> Result<()> {
-        let wait = LockWait { timeout: self.lock_timeout, ledger: &self.cx.ledger };
-        self.transaction.lock().lock_records(keys, mode, &wait)
+        self.transaction.lock().lock_records(keys, mode, &self.lock_wait())
+    }
+
+    pub(crate) fn lock_wait(&self) -> LockWait<'_> {
+        LockWait { timeout: self.lock_timeout, ledger: &self.cx.ledger }
     }
 
     /// The entries of those keys that exist, in the order asked.

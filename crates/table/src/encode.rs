@@ -91,11 +91,7 @@ impl IndexEntries {
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = IndexEntry<'_>> {
-        self.iter_from(0)
-    }
-
-    pub(crate) fn iter_from(&self, first: usize) -> impl ExactSizeIterator<Item = IndexEntry<'_>> {
-        (first..self.origins.len()).map(|position| {
+        (0..self.origins.len()).map(|position| {
             let (key, value) = self.entries.get(position);
             let (row, is_distinct) = self.origins[position];
             IndexEntry { key, value, row: row as usize, is_distinct }

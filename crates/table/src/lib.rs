@@ -17,6 +17,7 @@ mod context;
 mod encode;
 mod errors;
 mod foreign_keys;
+mod new_keys;
 mod old_snapshot;
 mod row_writer;
 mod table_reader;

@@ -86,11 +86,17 @@ impl<'a> RowWriter<'a> {
         self.tables.iter_mut().for_each(TableWriter::return_to_mark);
     }
 
-    /// For each table that has changed.
-    pub fn counts(&self) -> Vec<(StorageId, ChangeCounts)> {
+    /// Takes the locks that updates have put off, so as to ask for many at once.
+    pub fn lock_changed_entries(&mut self) -> Result<()> {
+        self.tables.iter_mut().try_for_each(TableWriter::lock_changed_entries)
+    }
+
+    /// Ends the statement's changes. Gives the counts for each table that has changed.
+    pub fn finish(&mut self) -> Result<Vec<(StorageId, ChangeCounts)>> {
+        self.lock_changed_entries()?;
         let all = self.targets.iter().zip(&self.tables);
         let all = all.map(|(target, writer)| (target.table.storage(), writer.counts));
-        all.filter(|(_, counts)| *counts != ChangeCounts::default()).collect()
+        Ok(all.filter(|(_, counts)| *counts != ChangeCounts::default()).collect())
     }
 
     /// Whether a change to the target's rows may concern other rows.

@@ -1,23 +1,25 @@
 //! Keeps a table's rows and index entries in step, in the transaction's write buffer.
 //!
-//! A key that must be unique is locked before it is checked, written or deleted. Of two transactions
-//! that want the same one, the second therefore waits and then sees what the first did.
+//! The caller has locked the rows that it changes. Every other key that is written gets its lock here,
+//! so a locking read meets the change in whichever index it uses.
 
 use std::collections::BTreeMap;
 use std::ops::{Bound, Range};
 
-use hashbrown::HashSet;
 use reckon_catalog::{KeyPart, KeyRef, Table, TableCounter};
 use reckon_error::{Error, Result};
 use reckon_store::{Entries, KeyRange};
-use reckon_txn::LockMode;
+use reckon_txn::{Claim, LockMode};
 use reckon_types::{Batch, DataType};
 
 use crate::change::{ChangeCounts, Refusal, Row, RowChange};
 use crate::context::WriteContext;
 use crate::encode::{IndexEntries, IndexEntry, encode_rows};
+use crate::new_keys::{NewKey, lock_new};
 use crate::old_snapshot::refresh_index_entries;
 use crate::table_reader::TableReader;
+
+const MOST_UNLOCKED_ENTRIES: usize = 4096;
 
 pub(crate) struct TableWriter<'a> {
     context: WriteContext<'a>,
@@ -28,6 +30,8 @@ pub(crate) struct TableWriter<'a> {
     watched: Vec<KeyRef>,
     /// The entries that the statement has added to those, with their rows' keys. No scan shows them.
     added: BTreeMap<Vec<u8>, Vec<u8>>,
+    /// Nobody sees a write before its commit, so these locks can wait to be taken together.
+    unlocked_entries: Vec<Claim>,
     mark: Option<Mark>,
     /// Kept between changes only for their memory.
     spare_entries: [IndexEntries; 2],
@@ -40,7 +44,7 @@ struct Mark {
     overwritten: Vec<(Vec<u8>, Option<Vec<u8>>)>,
 }
 
-/// The rows of an insert, encoded and with their unique keys locked.
+/// The rows of an insert, encoded and with their keys locked.
 #[derive(Default)]
 pub(crate) struct NewRows {
     records: Entries,
@@ -58,6 +62,7 @@ impl<'a> TableWriter<'a> {
             counts: ChangeCounts::default(),
             watched: Vec::new(),
             added: BTreeMap::new(),
+            unlocked_entries: Vec::new(),
             mark: None,
             spare_entries: Default::default(),
         }
@@ -84,22 +89,25 @@ impl<'a> TableWriter<'a> {
         let encoder = &self.reader.encoder;
         let first_row_id = self.take_row_ids(rows.len())?;
         let records = encode_rows(encoder, rows, first_row_id);
-        let mut duplicate = None;
-        // A hidden row id is new, and nobody else knows it, so it needs neither lock nor check.
-        if first_row_id.is_none() {
-            let keys: Vec<&[u8]> = records.iter().map(|(key, _)| key).collect();
-            duplicate = self.lock_and_find_taken(&keys)?.map(|row| (row, KeyRef::Primary));
-        }
         let mut entries = IndexEntries::default();
+        let mut indexes = Vec::new();
         for (key, index) in self.table.index_keys().zip(&self.table.indexes) {
-            let first = entries.as_entries().len();
             entries.add_all(encoder, index, rows, &records);
-            let distinct = || entries.iter_from(first).filter(|entry| entry.is_distinct);
-            let keys: Vec<&[u8]> = distinct().map(|entry| entry.key).collect();
-            let taken = self.lock_and_find_taken(&keys)?.and_then(|at| distinct().nth(at));
-            duplicate = duplicate.into_iter().chain(taken.map(|entry| (entry.row, key))).min();
+            indexes.resize(entries.as_entries().len(), key);
         }
-        let duplicate = duplicate.map(|(row, key)| {
+        let of_entries = entries.iter().zip(indexes).map(|(entry, index)| NewKey {
+            key: entry.key,
+            is_distinct: entry.is_distinct,
+            place: (entry.row, index),
+        });
+        // A hidden row id is new, so it needs no check.
+        let of_rows = records.iter().enumerate().map(|(row, (key, _))| NewKey {
+            key,
+            is_distinct: first_row_id.is_none(),
+            place: (row, KeyRef::Primary),
+        });
+        let keys = Vec::from_iter(of_entries.chain(of_rows));
+        let duplicate = lock_new(&self.context, &keys)?.map(|(row, key)| {
             let error = self.duplicate_error(Row { batch: rows, at: row }, key);
             Refusal { row, key, is_duplicate: true, error }
         });
@@ -117,6 +125,19 @@ impl<'a> TableWriter<'a> {
             }
         }
         self.counts.count(change);
+        self.context.transaction.lock().count_changed_rows(change.rows.len());
+        if change.after.is_none() || self.unlocked_entries.len() >= MOST_UNLOCKED_ENTRIES {
+            self.lock_changed_entries()?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn lock_changed_entries(&mut self) -> Result<()> {
+        if !self.unlocked_entries.is_empty() {
+            let wait = self.context.lock_wait();
+            self.context.transaction.lock().lock_all(&self.unlocked_entries, &wait)?;
+            self.unlocked_entries.clear();
+        }
         Ok(())
     }
 
@@ -171,15 +192,18 @@ impl<'a> TableWriter<'a> {
                 continue;
             }
             old.clear();
-            old.add_keys(&self.reader.encoder, index, before, old_key);
+            old.add(&self.reader.encoder, index, before, old_key);
             new.clear();
             new.add(&self.reader.encoder, index, after, &new_key);
             for entry in old.iter().filter(|entry| !new.contains(entry.key)) {
                 self.delete_entry(entry)?;
             }
             for entry in new.iter() {
-                if entry.is_distinct && !old.contains(entry.key) {
-                    self.require_free(entry.key, after, key)?;
+                match old.as_entries().iter().find(|(old_key, _)| *old_key == entry.key) {
+                    Some((_, value)) if value == entry.value => continue,
+                    Some(_) => self.lock_later(entry.key, LockMode::IntentionExclusive),
+                    None if entry.is_distinct => self.require_free(entry.key, after, key)?,
+                    None => self.lock_later(entry.key, LockMode::Insert),
                 }
                 self.overwrite(entry.key, Some(entry.value))?;
                 self.note_added(entry.key, &new_key);
@@ -230,10 +254,14 @@ impl<'a> TableWriter<'a> {
     }
 
     fn delete_entry(&mut self, entry: IndexEntry) -> Result<()> {
-        if entry.is_distinct {
-            self.context.lock(&[entry.key], LockMode::Exclusive)?;
-        }
+        let mode =
+            if entry.is_distinct { LockMode::Exclusive } else { LockMode::IntentionExclusive };
+        self.lock_later(entry.key, mode);
         self.overwrite(entry.key, None)
+    }
+
+    fn lock_later(&mut self, entry_key: &[u8], mode: LockMode) {
+        self.unlocked_entries.push(Claim::key(entry_key, mode));
     }
 
     /// Like [`Self::set`], in a way that [`Self::return_to_mark`] can take back.
@@ -257,21 +285,13 @@ impl<'a> TableWriter<'a> {
     }
 
     /// Locks the entry that `row` is to get in a unique key, and fails if another row has it.
-    fn require_free(&self, entry_key: &[u8], row: Row, unique: KeyRef) -> Result<()> {
-        match self.lock_and_find_taken(&[entry_key])? {
+    fn require_free(&mut self, key: &[u8], row: Row, unique: KeyRef) -> Result<()> {
+        // If it has to wait, it does so with the locks that InnoDB would have by now.
+        self.lock_changed_entries()?;
+        match lock_new(&self.context, &[NewKey { key, is_distinct: true, place: (0, unique) }])? {
             Some(_) => Err(self.duplicate_error(row, unique)),
             None => Ok(()),
         }
-    }
-
-    /// Locks the keys, and returns the position of the first that exists or repeats.
-    fn lock_and_find_taken(&self, keys: &[&[u8]]) -> Result<Option<usize>> {
-        let existing = self.context.lock_and_read(keys, LockMode::Exclusive)?;
-        if existing.is_empty() && keys.is_sorted_by(|a, b| a < b) {
-            return Ok(None);
-        }
-        let mut taken: HashSet<&[u8]> = existing.iter().map(|(key, _)| key).collect();
-        Ok(keys.iter().position(|key| !taken.insert(key)))
     }
 
     fn duplicate_error(&self, row: Row, key: KeyRef) -> Error {

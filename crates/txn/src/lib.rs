@@ -9,6 +9,7 @@ mod commit;
 mod errors;
 mod layers;
 mod lock;
+mod locking;
 mod merge;
 mod sorted_file;
 mod spill;
@@ -18,9 +19,10 @@ mod view;
 
 pub use errors::locks_lost;
 pub use lock::{
-    Blocked, LockAnswer, LockMode, LockRequest, LockServer, LockService, LockTarget, LockWait,
-    NodeLocks, Owner,
+    Blocked, Claim, LockAnswer, LockMode, LockOptions, LockRequest, LockServer, LockService,
+    LockTarget, LockWait, NodeLocks, Owner,
 };
+pub use locking::LockMark;
 pub use transaction::{Savepoint, Transaction};
 pub use transactions::{CommitObserver, Transactions};
 pub use view::overlay_batch;

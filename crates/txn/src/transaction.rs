@@ -1,40 +1,42 @@
 //! A transaction from begin to commit.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use reckon_error::{Kind, Result};
+use reckon_error::Result;
 use reckon_meter::Ledger;
 use reckon_spill::Spilling;
 use reckon_store::{Entries, Snapshot, Version};
 
 use crate::buffer::{SavedLayers, WriteBuffer};
-use crate::lock::{HeldLocks, LockMode, LockTarget, LockWait, Lockable, Owner};
+use crate::lock::{HeldLocks, Owner, Weight};
 use crate::view::overlay;
-use crate::{Transactions, errors};
+use crate::{LockMark, Transactions, errors};
 
-/// Bounds the rows that [`Transaction::changed_since`] holds at a time.
+/// Bounds the rows that [`Transaction::changed_since_snapshot`] holds at a time.
 const COMPARED_KEYS: usize = 256;
 
 /// A point between two statements, to which a transaction can go back. It shares the writes so far.
 pub struct Savepoint {
     snapshot_patches: SavedLayers,
     writes: SavedLayers,
-    locks: usize,
+    locks: LockMark,
 }
 
 /// Dropping a transaction rolls it back and frees its locks.
 pub struct Transaction {
-    shared: Arc<Transactions>,
+    pub(crate) shared: Arc<Transactions>,
     snapshot: Option<Arc<dyn Snapshot>>,
     /// What the next view takes for the latest commit, without asking the store.
-    reusable: Option<Arc<dyn Snapshot>>,
+    pub(crate) reusable: Option<Arc<dyn Snapshot>>,
     /// Lies between the snapshot and the writes, and is never committed.
     snapshot_patches: WriteBuffer,
     writes: WriteBuffer,
-    locks: HeldLocks,
+    pub(crate) locks: HeldLocks,
+    statement_locks: LockMark,
+    pub(crate) most_lock_bytes: usize,
+    pub(crate) weight: Weight,
     /// Every lock that it asked for was `IntentionShared`.
-    only_reads: bool,
+    pub(crate) only_reads: bool,
 }
 
 impl Transaction {
@@ -46,6 +48,9 @@ impl Transaction {
             snapshot_patches: WriteBuffer::default(),
             writes: WriteBuffer::default(),
             locks: HeldLocks::new(owner),
+            statement_locks: LockMark::default(),
+            most_lock_bytes: 0,
+            weight: Weight::default(),
             only_reads: true,
         }
     }
@@ -87,87 +92,10 @@ impl Transaction {
         self.snapshot_patches = WriteBuffer::default();
     }
 
-    /// Locks `target` until the transaction ends. It may be locked again, in any mode.
-    ///
-    /// Fails with 1205 when a wait times out, 1317 or 3024 when the statement is cancelled, and 1213
-    /// when waiting would deadlock. The locks taken so far stay held, so after 1213 the caller must
-    /// roll the transaction back for the others to go on.
-    pub fn lock(&mut self, target: LockTarget, mode: LockMode, wait: &LockWait) -> Result<()> {
-        self.lock_all(&[target], mode, wait)
-    }
-
-    /// Like [`Self::lock`], for the [`LockTarget::Record`] of each key in turn.
-    pub fn lock_records(&mut self, keys: &[&[u8]], mode: LockMode, wait: &LockWait) -> Result<()> {
-        self.lock_all(keys, mode, wait)
-    }
-
-    fn lock_all(
-        &mut self,
-        targets: &[impl Lockable],
-        mode: LockMode,
-        wait: &LockWait,
-    ) -> Result<()> {
-        self.only_reads &= mode == LockMode::IntentionShared;
-        self.reusable = None;
-        let before = self.locks.bytes();
-        let outcome = self.shared.locks.lock(&mut self.locks, targets, mode, wait);
-        wait.ledger.add_taken_elsewhere((self.locks.bytes() - before) as u64);
-        outcome
-    }
-
-    /// From now on, when its wait would close a cycle, another transaction in the cycle gets the
-    /// 1213. It is for work that is costly to repeat, such as DDL.
-    pub fn survive_deadlocks(&mut self) {
-        self.locks.survives_deadlocks = true;
-    }
-
-    /// For SKIP LOCKED: locks a key that was read from `view`, unless another transaction holds it
-    /// or has changed it since. One that changed it held it meanwhile, so both count as locked.
-    pub fn lock_if_free(
-        &mut self,
-        view: &dyn Snapshot,
-        key: &[u8],
-        mode: LockMode,
-        ledger: &Ledger,
-    ) -> Result<bool> {
-        let before = self.locks.count();
-        let wait = LockWait { timeout: Duration::ZERO, ledger };
-        let taken = match self.lock_records(&[key], mode, &wait) {
-            Err(busy) if busy.is(Kind::LockWaitTimeout) => false,
-            locked => locked.and_then(|()| self.changed_since(view, &[key]).map(|it| !it))?,
-        };
-        if !taken {
-            self.shared.locks.release(&mut self.locks, before);
-        }
-        Ok(taken)
-    }
-
     /// For uniqueness checks: adds the entries of `keys` as of the latest commit, with all of the
     /// transaction's writes, the running statement's too.
     pub fn read_current(&self, keys: &[&[u8]], out: &mut Entries) -> Result<()> {
         self.writes.read(&*self.shared.store.snapshot()?, keys, out)
-    }
-
-    /// After locking `keys` that were read from `view`, a view of the running statement: whether
-    /// another transaction has changed any of them since. Reads nothing if no commit came between.
-    pub fn changed_since(&self, view: &dyn Snapshot, keys: &[&[u8]]) -> Result<bool> {
-        let latest = self.shared.store.snapshot()?;
-        if latest.version() == view.version() {
-            return Ok(false);
-        }
-        let latest = overlay(latest, self.writes.layers());
-        let mut then = Entries::new();
-        let mut now = Entries::new();
-        for keys in keys.chunks(COMPARED_KEYS) {
-            then.clear();
-            now.clear();
-            view.get_many(keys, usize::MAX, &mut then)?;
-            latest.get_many(keys, usize::MAX, &mut now)?;
-            if then != now {
-                return Ok(true);
-            }
-        }
-        Ok(false)
     }
 
     /// Of the locked `keys` that others have changed since the snapshot was pinned: their entries in
@@ -231,7 +159,7 @@ impl Transaction {
 
     /// The memory of its writes and its locks.
     pub fn held_bytes(&self) -> usize {
-        self.writes.heap_bytes() + self.snapshot_patches.heap_bytes() + self.locks.bytes()
+        self.writes.heap_bytes() + self.snapshot_patches.heap_bytes() + self.most_lock_bytes
     }
 
     /// The bytes that the running statement has written. They are charged when they are committed.
@@ -248,30 +176,35 @@ impl Transaction {
     pub fn commit_statement(&mut self) {
         self.snapshot_patches.commit_statement();
         self.writes.commit_statement();
+        self.statement_locks = self.lock_mark();
     }
 
-    /// Forgets the running statement's writes. Its locks stay held, as they do in InnoDB.
+    /// Forgets the running statement's writes. As in InnoDB, only its inserts lose their locks.
     pub fn rollback_statement(&mut self) {
         self.snapshot_patches.rollback_statement();
         self.writes.rollback_statement();
+        self.unlock_inserts_since(self.statement_locks);
+        self.statement_locks = self.lock_mark();
     }
 
     pub fn savepoint(&mut self) -> Savepoint {
         Savepoint {
             snapshot_patches: self.snapshot_patches.save(),
             writes: self.writes.save(),
-            locks: self.locks.count(),
+            locks: self.lock_mark(),
         }
     }
 
-    /// Forgets the writes since `savepoint`. As in InnoDB, the locks since then are freed only if
-    /// the transaction has done nothing but plain reads. A dump lets go of each table that way.
+    /// Forgets the writes since `savepoint`. As in InnoDB, that frees the locks of its inserts, and the
+    /// others only if it has done nothing but plain reads. A dump lets go of each table that way.
     pub fn rollback_to(&mut self, savepoint: &Savepoint) {
         self.snapshot_patches.restore(&savepoint.snapshot_patches);
         self.writes.restore(&savepoint.writes);
         if self.only_reads {
-            self.shared.locks.release(&mut self.locks, savepoint.locks);
+            self.unlock_since(savepoint.locks);
         }
+        self.unlock_inserts_since(savepoint.locks);
+        self.statement_locks = self.lock_mark();
     }
 
     /// Commits all writes, the running statement's too, and charges them to `ledger`. Returns

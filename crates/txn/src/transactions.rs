@@ -1,7 +1,7 @@
 //! Where transactions begin.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use reckon_error::Result;
 use reckon_store::{Store, Term, Version, WriteBatch};
@@ -25,6 +25,7 @@ pub struct Transactions {
     pub(crate) store: Arc<dyn Store>,
     pub(crate) observer: Arc<dyn CommitObserver>,
     pub(crate) locks: Locks,
+    pub(crate) row_waits: Arc<AtomicU64>,
     connection: u32,
     next_serial: AtomicU32,
 }
@@ -33,7 +34,7 @@ impl Transactions {
     /// For a store that no other process writes to.
     pub fn new(store: Arc<dyn Store>, observer: Arc<dyn CommitObserver>) -> Arc<Self> {
         let locks = Locks::Own(Arc::default());
-        Arc::new(Self { store, observer, locks, connection: 0, next_serial: 0.into() })
+        Self::with(store, observer, locks)
     }
 
     pub fn in_cluster(
@@ -42,7 +43,7 @@ impl Transactions {
         locks: Arc<dyn LockService>,
     ) -> Arc<Self> {
         let locks = Locks::Served(Served::new(locks));
-        Arc::new(Self { store, observer, locks, connection: 0, next_serial: 0.into() })
+        Self::with(store, observer, locks)
     }
 
     /// A handle for one connection, whose id is not zero. Its transactions never wait for each
@@ -54,7 +55,13 @@ impl Transactions {
             Locks::Own(manager) => Locks::Own(manager.clone()),
             Locks::Served(served) => Locks::Served(Served::new(served.service.clone())),
         };
-        Arc::new(Self { store, observer, locks, connection, next_serial: 0.into() })
+        let row_waits = self.row_waits.clone();
+        Arc::new(Self { store, observer, locks, row_waits, connection, next_serial: 0.into() })
+    }
+
+    fn with(store: Arc<dyn Store>, observer: Arc<dyn CommitObserver>, locks: Locks) -> Arc<Self> {
+        let row_waits = Arc::default();
+        Arc::new(Self { store, observer, locks, row_waits, connection: 0, next_serial: 0.into() })
     }
 
     /// Allocates nothing, and takes no snapshot yet.
@@ -86,6 +93,11 @@ impl Transactions {
         if let Locks::Own(manager) = &self.locks { manager.waiting() } else { 0 }
     }
 
+    /// How many waits for rows and gaps have ended in this process.
+    pub fn row_waits(&self) -> u64 {
+        self.row_waits.load(Ordering::Relaxed)
+    }
+
     /// Who waits for whom.
     pub fn blocked(&self) -> Result<Vec<Blocked>> {
         match &self.locks {
@@ -97,7 +109,7 @@ impl Transactions {
     /// A connection that holds the lock on `target`.
     pub fn holder(&self, target: &LockTarget) -> Result<Option<u32>> {
         match &self.locks {
-            Locks::Own(manager) => Ok(manager.first_holder(target).map(|owner| owner.connection)),
+            Locks::Own(manager) => Ok(manager.any_holder(target).map(|owner| owner.connection)),
             Locks::Served(served) => served.service.holder(target),
         }
     }

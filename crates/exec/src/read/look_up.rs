@@ -42,7 +42,9 @@ impl LookUp {
             index: Reader::new(run, &plan.index)?,
             unbatched: VecDeque::new(),
             rows: run.scan(&plan.rows, run.tuning.store_batch_size)?,
-            batch_keys: FIRST_BATCH_KEYS.min(run.keys_wanted(&plan.index)?).max(1),
+            batch_keys: FIRST_BATCH_KEYS
+                .min(run.rows_within(plan.index.keys_wanted.as_ref())?)
+                .max(1),
             largest_batch_keys: run.tuning.index_lookup_size,
             batches_allowed: 1,
             most_batches: run.tuning.index_lookup_concurrency,

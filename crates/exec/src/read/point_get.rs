@@ -32,14 +32,14 @@ struct Gets {
 
 impl PointGet {
     pub(crate) fn new(run: &Execution, plan: &reckon_plan::PointGet) -> Result<Self> {
-        run.check_readable(&plan.table, plan.key())?;
+        let view = run.view_of(&plan.table, plan.key())?;
         let ranges = run.ranges(&plan.access, &plan.table.prefix_of(plan.key()))?;
         let mut keys: Vec<Key> = ranges.into_iter().map(|range| range.start).collect();
         if plan.direction == Direction::Backward {
             keys.reverse();
         }
         let gets = |decoder: &Arc<Decoder>, keys| Gets {
-            view: run.view.clone(),
+            view: view.clone(),
             decoder: decoder.clone(),
             keys,
             done: 0,
@@ -48,7 +48,7 @@ impl PointGet {
             Some((_, entries)) => (Some(gets(entries, keys)), gets(&plan.decoder, Vec::new())),
             None => (None, gets(&plan.decoder, keys)),
         };
-        let cached = plan.cached.clone().filter(|_| run.tuning.uses_column_cache);
+        let cached = run.tuning.uses_column_cache.then(|| plan.cached.clone());
         Ok(Self { index, rows, cache: cached.map(|plan| (run.coprocessor.endpoint.clone(), plan)) })
     }
 }

@@ -42,22 +42,15 @@ impl Operator for Reader {
 impl Execution {
     /// A scan with no keys yet, whose requests carry up to `children` further tasks.
     pub(super) fn scan(&self, plan: &reckon_plan::Reader, children: usize) -> Result<Scan> {
-        self.check_readable(&plan.table, plan.index)?;
+        let snapshot = self.view_of(&plan.table, plan.index)?;
         let concurrency = self.tuning.scan_concurrency;
-        let options = ScanOptions { concurrency, children, keys_wanted: self.keys_wanted(plan)? };
-        let scope = Arc::new(Scope {
-            storage: plan.table.storage(),
-            snapshot: self.view.clone(),
-            cx: self.cx.clone(),
-        });
+        let keys_wanted = self.rows_within(plan.keys_wanted.as_ref())?;
+        let options = ScanOptions { concurrency, children, keys_wanted };
+        let scope =
+            Arc::new(Scope { storage: plan.table.storage(), snapshot, cx: self.cx.clone() });
         let stats = self.stats.scan(plan.stages[0].id);
         let uses_column_cache = self.tuning.uses_column_cache;
         let pushed = PushedPlan { uses_column_cache, ..plan.pushed.clone() };
         Ok(Scan::new(self.coprocessor.clone(), scope, Arc::new(pushed), options, stats))
-    }
-
-    pub(super) fn keys_wanted(&self, plan: &reckon_plan::Reader) -> Result<usize> {
-        let Some(limit) = &plan.keys_wanted else { return Ok(usize::MAX) };
-        Ok(limit.resolve(&self.cx)?.1.try_into().unwrap_or(usize::MAX))
     }
 }

@@ -47,7 +47,7 @@ impl Execution {
         loader.store_pending()?;
         let completion = loader.completion();
         let generated_id = loader.inserter.generated_id;
-        Ok(Written { tables: writer.rows.counts(), generated_id, completion })
+        Ok(Written { tables: writer.rows.finish()?, generated_id, completion })
     }
 }
 

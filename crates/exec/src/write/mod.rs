@@ -41,6 +41,6 @@ impl Execution {
             }
             WriteKind::Delete(chosen) => (delete::run(writer, chosen)?, None),
         };
-        Ok(Written { tables: writer.rows.counts(), generated_id, completion })
+        Ok(Written { tables: writer.rows.finish()?, generated_id, completion })
     }
 }

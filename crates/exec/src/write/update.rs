@@ -49,6 +49,7 @@ pub(super) fn run(
                 matched += old.len() as u64;
             }
         }
+        writer.rows.lock_changed_entries()?;
     }
     Ok(Completion {
         affected_rows: if writer.options.found_rows { matched } else { changed },

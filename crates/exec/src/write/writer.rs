@@ -1,8 +1,9 @@
 //! What every kind of write needs while it runs.
 
 use reckon_error::{Error, Kind, Result};
-use reckon_plan::Write;
+use reckon_plan::{OnDuplicate, Write, WriteKind};
 use reckon_table::{RowWriter, WriteContext};
+use reckon_txn::LockMode;
 
 use crate::execution::Execution;
 
@@ -30,6 +31,12 @@ impl<'a> Writer<'a> {
             catalog: &run.catalog,
             transaction: &run.transaction,
             lock_timeout: run.tuning.lock_wait_timeout,
+            duplicate_lock: match &plan.kind {
+                WriteKind::Insert(insert) if !matches!(insert.on_duplicate, OnDuplicate::Fail) => {
+                    LockMode::Exclusive
+                }
+                _ => LockMode::Shared,
+            },
         };
         let rows = RowWriter::new(context, &plan.targets, options.foreign_key_checks);
         Self { run, plan, options, rows }

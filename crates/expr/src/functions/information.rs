@@ -26,7 +26,7 @@ pub(super) fn register(registry: &mut Registry) {
     }));
 
     let remember = |call: &Call, id: Option<u64>| {
-        call.cx.user_variables.set_insert_id(Some(id.unwrap_or(0)));
+        call.cx.user_variables.set_insert_id(id.unwrap_or(0));
         id
     };
     registry.add(Function::strict("LAST_INSERT_ID", remember).volatility(Volatility::Session));

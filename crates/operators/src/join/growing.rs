@@ -16,12 +16,23 @@ pub struct GrowingBatches {
     waiting: BatchQueue,
     waiting_rows: usize,
     batch_rows: usize,
+    gathered_bytes: usize,
 }
 
 impl GrowingBatches {
     pub fn new(input: Box<dyn Operator>) -> Self {
-        let waiting = BatchQueue::default();
-        Self { input: Some(input), waiting, waiting_rows: 0, batch_rows: FIRST_BATCH_ROWS }
+        Self {
+            input: Some(input),
+            waiting: BatchQueue::default(),
+            waiting_rows: 0,
+            batch_rows: FIRST_BATCH_ROWS,
+            gathered_bytes: GATHERED_BYTES,
+        }
+    }
+
+    /// For a join that locks. It starts with one row, and never asks for more to fill a batch.
+    pub fn sparing(input: Box<dyn Operator>) -> Self {
+        Self { batch_rows: 1, gathered_bytes: 0, ..Self::new(input) }
     }
 }
 
@@ -30,7 +41,7 @@ impl Operator for GrowingBatches {
         let rows = self.batch_rows.min(cx.batch_rows);
         self.batch_rows = 2 * rows;
         while (self.waiting_rows == 0
-            || self.waiting_rows < rows && self.waiting.held_bytes() < GATHERED_BYTES)
+            || self.waiting_rows < rows && self.waiting.held_bytes() < self.gathered_bytes)
             && let Some(input) = &mut self.input
         {
             match input.next(cx)? {

@@ -11,6 +11,7 @@ use reckon_types::DataType;
 use super::nesting::Nesting;
 use super::resolved::ResolvedNames;
 use super::scope::Scope;
+use crate::RowLock;
 use crate::bound::Dependencies;
 use crate::columns::{ColumnId, Columns};
 use crate::environment::{Environment, Settings};
@@ -29,6 +30,8 @@ pub struct Binder<'a> {
     pub(super) scope: Scope,
     pub(super) views: OpenViews,
     pub(super) nesting: Nesting,
+    /// For the tables that no clause of the statement locks.
+    pub(super) implied_lock: Option<RowLock>,
 
     // What it has to remember for a later check.
     pub(super) write: WriteChecks,
@@ -97,6 +100,7 @@ impl<'a> Binder<'a> {
             scope: Scope::default(),
             views: OpenViews::default(),
             nesting: Nesting::default(),
+            implied_lock: None,
             write: WriteChecks::default(),
             variables: VariableUse::default(),
             columns: Columns::default(),

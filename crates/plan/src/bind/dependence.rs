@@ -101,7 +101,7 @@ fn extend(known: &mut Vec<ColumnId>, plan: &Logical, descent: Descent) {
             }
             input
         }
-        Logical::Lock { input, .. } | Logical::CountingLimit { input, .. } => input,
+        Logical::CountingLimit { input, .. } => input,
     };
     extend(known, input, descent);
 }

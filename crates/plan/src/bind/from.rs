@@ -104,6 +104,7 @@ impl Binder<'_> {
             filters: Vec::new(),
             generated: Vec::new(),
             joined: None,
+            lock: self.implied_lock,
         }
     }
 

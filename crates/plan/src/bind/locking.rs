@@ -1,26 +1,43 @@
-//! `FOR UPDATE` and `FOR SHARE`.
+//! Which reads lock: those with `FOR UPDATE` or `FOR SHARE`, and those that a write depends on.
 
-use reckon_catalog::Field;
 use reckon_error::Result;
-use reckon_sql::ast::LockClause;
-use reckon_types::DataType;
+use reckon_sql::ast::{self, LockClause, LockWait};
 
 use super::binder::Binder;
 use super::block::{QueryBlock, Relation};
-use crate::columns::{ColumnId, Origin};
 use crate::logical::{Logical, Scan};
-use crate::{RowLock, errors};
+use crate::{LockReach, RowLock, errors};
 
 impl Binder<'_> {
-    /// A lock for each table that the clauses cover, with the column of its rows' keys. As in MySQL,
-    /// they reach into a view or a derived table only if its rows are those of stored tables.
-    pub(super) fn row_locks(
+    /// As in InnoDB, what a write only reads must stay as it is, too. READ COMMITTED exempts the
+    /// source of `INSERT ... SELECT`, and the subqueries in an UPDATE of one table.
+    pub(super) fn lock_implied_by(&self, statement: &ast::Statement) -> Option<RowLock> {
+        let is_exempt = match statement {
+            ast::Statement::Insert(insert) => matches!(insert.source, ast::InsertSource::Query(_)),
+            ast::Statement::Update(update) => !matches!(update.from, ast::TableRef::Join(_)),
+            _ => false,
+        };
+        let locks = match statement {
+            ast::Statement::Query(_) => self.settings.queries_lock,
+            _ => self.settings.locks_ranges || !is_exempt,
+        };
+        locks.then(|| self.row_lock(false, LockWait::Wait))
+    }
+
+    pub(super) fn row_lock(&self, exclusive: bool, wait: LockWait) -> RowLock {
+        let reach =
+            if self.settings.locks_ranges { LockReach::Scanned } else { LockReach::Matching };
+        RowLock { exclusive, wait, reach }
+    }
+
+    /// Locks the tables that the clauses cover. As in MySQL, they reach into a view or a derived table
+    /// only if its rows are those of stored tables.
+    pub(super) fn lock_tables(
         &mut self,
         block: &QueryBlock,
         clauses: &[LockClause],
         from: &mut Logical,
-    ) -> Result<Vec<(RowLock, ColumnId)>> {
-        let mut locks = Vec::new();
+    ) -> Result<()> {
         let mut covered = Vec::<&Relation>::new();
         let mut scans = Vec::new();
         for clause in clauses {
@@ -38,26 +55,23 @@ impl Binder<'_> {
                     if clause.exclusive {
                         self.authorize_row_locks(scan)?;
                     }
-                    let lock = RowLock { exclusive: clause.exclusive, wait: clause.wait };
-                    locks.push(self.lock_scan(scan, lock));
+                    self.lock_scan(scan, self.row_lock(clause.exclusive, clause.wait));
                 }
             }
         }
-        Ok(locks)
+        Ok(())
     }
 
-    /// Makes the scan yield its rows' keys, so that they can be locked.
-    pub(super) fn lock_scan(&mut self, scan: &mut Scan, lock: RowLock) -> (RowLock, ColumnId) {
+    pub(super) fn lock_scan(&mut self, scan: &mut Scan, lock: RowLock) {
         for used in
             self.dependencies.tables.iter_mut().filter(|used| used.table.id == scan.table.id)
         {
             used.locks_rows |= lock.exclusive;
-            used.shares_rows |= !lock.exclusive;
         }
-        let key =
-            self.columns.add(DataType::varbinary(3072), false, Origin::Named("row key".into()));
-        scan.fields.push((key, Field::RowKey));
-        (lock, key)
+        // A clause of an outer query must not weaken that of a derived table.
+        if lock.exclusive || scan.lock.is_none_or(|inner| !inner.exclusive) {
+            scan.lock = Some(lock);
+        }
     }
 }
 

@@ -35,7 +35,7 @@ impl Binder<'_> {
         };
         let straight_join = select.straight_join.then_some(&ast::Hint::StraightJoin);
         self.add_hints(block, select.hints.iter().chain(straight_join));
-        let mut locks = self.row_locks(block, trailing.locks, &mut plan)?;
+        self.lock_tables(block, trailing.locks, &mut plan)?;
 
         for item in &select.items {
             self.add_item(block, item)?;
@@ -51,10 +51,6 @@ impl Binder<'_> {
         self.check_named_windows(block, &select.windows)?;
         if let Some(filter) = filter {
             plan = plan.filter(filter);
-        }
-        // Otherwise rows are locked last, so that LIMIT locks only those that it returns.
-        if aggregated || select.distinct || !block.windows.is_empty() {
-            plan = plan.lock(locks.drain(..));
         }
         plan = plan.compute(block.any_value.clone());
         if aggregated {
@@ -73,12 +69,7 @@ impl Binder<'_> {
             plan = self.distinct(plan, block, &mut order)?;
         }
         plan = plan.compute(block.take_pending(order.iter().map(|key| &key.expr))).sort(order);
-        // Rows that are skipped must not count towards the limit.
-        plan = plan.lock(locks.extract_if(.., |(lock, _)| lock.wait == ast::LockWait::SkipLocked));
-        plan = plan
-            .limit(self.query_limit(trailing.limit)?)
-            .lock(locks)
-            .compute(block.take_all_pending());
+        plan = plan.limit(self.query_limit(trailing.limit)?).compute(block.take_all_pending());
         Ok(BoundQuery { plan, outputs: block.outputs() })
     }
 

@@ -24,6 +24,7 @@ impl Binder<'_> {
         let warnings = self.cx.warnings.count();
         let knew_of_assignments = self.variables.assigns;
         self.authorize_write(statement)?;
+        self.implied_lock = self.lock_implied_by(statement);
         let action = match statement {
             ast::Statement::Query(query) => {
                 self.outermost_query(query).map(|bound| self.answer(bound, query.into.is_empty()))

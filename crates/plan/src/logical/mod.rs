@@ -11,6 +11,7 @@ use reckon_expr::{Expr, ExprKind};
 use reckon_operators::{Limit, SortKey, Step};
 pub(crate) use walk::substitute_parameters;
 
+use crate::RowLock;
 use crate::columns::ColumnId;
 
 #[derive(Clone, Default)]
@@ -32,12 +33,6 @@ pub(crate) enum Logical {
     Step {
         step: Step,
         defines: Vec<ColumnId>,
-        input: Box<Logical>,
-    },
-    /// Locks the rows whose keys are in the column `key`.
-    Lock {
-        lock: RowLock,
-        key: ColumnId,
         input: Box<Logical>,
     },
     Join(Joins),
@@ -66,13 +61,6 @@ pub(crate) enum Logical {
     },
 }
 
-#[derive(Clone, Copy)]
-pub struct RowLock {
-    pub exclusive: bool,
-    /// What to do about a row that another transaction holds.
-    pub wait: reckon_sql::ast::LockWait,
-}
-
 #[derive(Clone)]
 pub(crate) struct Scan {
     pub(crate) table: Arc<Table>,
@@ -84,6 +72,8 @@ pub(crate) struct Scan {
     /// The definitions of the generated columns that keys hold, each with the column.
     pub(crate) generated: Vec<(Expr, Expr)>,
     pub(crate) joined: Option<JoinedKeys>,
+    /// With a lock it reads the latest commit, and without one the transaction's snapshot.
+    pub(crate) lock: Option<RowLock>,
 }
 
 /// On the right side of an index join, only the rows with the keys of the left rows are wanted.
@@ -131,14 +121,6 @@ impl Logical {
             }
             (plan, Some(limit)) => plan.step(Step::Limit(limit), Vec::new()),
         }
-    }
-
-    pub(crate) fn lock(self, locks: impl IntoIterator<Item = (RowLock, ColumnId)>) -> Self {
-        locks.into_iter().fold(self, |input, (lock, key)| Self::Lock {
-            lock,
-            key,
-            input: Box::new(input),
-        })
     }
 }
 

@@ -17,7 +17,6 @@ macro_rules! inputs {
             | Logical::PreviousRound(_) => Vec::new(),
             Logical::Compute { input, .. }
             | Logical::Step { input, .. }
-            | Logical::Lock { input, .. }
             | Logical::CountingLimit { input, .. } => vec![$($borrow)+ **input],
             Logical::Join(joins) => joins.inputs.$iter().map(|it| $($borrow)+ it.plan).collect(),
             Logical::Union { inputs, .. } => inputs.$iter().map(|(plan, _)| plan).collect(),
@@ -44,6 +43,10 @@ impl Logical {
         matches(self) || self.inputs().into_iter().any(|input| input.any_node(matches))
     }
 
+    pub(crate) fn locks_rows(&self) -> bool {
+        self.any_node(&|node| matches!(node, Self::Scan(scan) if scan.lock.is_some()))
+    }
+
     /// Whether `matches` holds for any column that it yields.
     pub(crate) fn any_column(&self, matches: &mut dyn FnMut(ColumnId) -> bool) -> bool {
         match self {
@@ -63,9 +66,7 @@ impl Logical {
             Self::Compute { columns, input } => {
                 columns.iter().any(|(id, _)| matches(*id)) || input.any_column(matches)
             }
-            Self::Lock { input, .. } | Self::CountingLimit { input, .. } => {
-                input.any_column(matches)
-            }
+            Self::CountingLimit { input, .. } => input.any_column(matches),
             Self::Join(joins) => (joins.inputs.iter())
                 .any(|input| !input.kind.is_filter() && input.plan.any_column(matches)),
         }
@@ -104,7 +105,6 @@ impl Logical {
     /// Whether reading it again, or only in part, gives the same rows and has no other effect.
     pub(crate) fn is_repeatable(&mut self) -> bool {
         let has_effect = |node: &Self| match node {
-            Self::Lock { .. } => true,
             Self::Join(joins) => joins.inputs.iter().any(super::JoinInput::is_lateral),
             _ => false,
         };
@@ -131,7 +131,6 @@ impl Logical {
             Self::Scan(scan) => scan.fields.iter().any(|(own, _)| *own == id).then_some(scan),
             Self::Compute { .. }
             | Self::Join(_)
-            | Self::Lock { .. }
             | Self::Step { step: Step::Filter(_) | Step::Sort(_), .. } => {
                 self.inputs_mut().into_iter().find_map(|input| input.scan_of(id))
             }

@@ -69,7 +69,7 @@ pub(super) fn choose(
     let all_filters: Vec<&Expr> = scan.filters.iter().collect();
     let kept =
         paths.iter().map(|path| path.fraction).fold(estimator.filters(&all_filters), f64::min);
-    let cost = |path: &AccessPath| path.cost(kept, wanted, estimator.rows());
+    let cost = |path: &AccessPath| path.cost(scan, kept, wanted, estimator.rows());
     let cheapest = paths.into_iter().min_by(|a, b| cost(a).total_cmp(&cost(b)));
     (cheapest.expect("the hints leave at least one path"), by_values)
 }
@@ -85,7 +85,7 @@ pub(super) fn probe_cost(
     let of_path = |path: AccessPath| {
         (
             path.access.range_count() as f64 * cost::SEEK
-                + path.fraction * estimator.rows() * path.row_cost(cost::SEEK),
+                + path.fraction * estimator.rows() * path.row_cost(scan, cost::SEEK),
             path.fraction,
         )
     };
@@ -187,21 +187,35 @@ impl AccessPath {
         self.access.is_one_equality()
     }
 
-    fn row_cost(&self, look_up: f64) -> f64 {
-        match (self.index, self.method) {
+    fn row_cost(&self, scan: &Scan, look_up: f64) -> f64 {
+        let read = match (self.index, self.method) {
             (KeyRef::Primary, _) => 1.0,
             (KeyRef::Index(_), Method::Scan) => cost::INDEX_ENTRY,
             (KeyRef::Index(_), Method::Get | Method::LookUp) => cost::INDEX_ENTRY + look_up,
+        };
+        match scan.lock {
+            // It locks the rows too, even if the index has all columns.
+            Some(lock) if lock.exclusive && self.index != KeyRef::Primary => {
+                read + 2.0 * cost::LOCK
+            }
+            Some(_) => read + cost::LOCK,
+            None => read,
         }
     }
 
     /// For each row of the table. `kept` is the fraction that passes every filter.
-    fn cost(&self, kept: f64, wanted: Wanted, table_rows: f64) -> f64 {
-        let each = self.row_cost(cost::LOOK_UP);
+    fn cost(&self, scan: &Scan, kept: f64, wanted: Wanted, table_rows: f64) -> f64 {
+        let each = self.row_cost(scan, cost::LOOK_UP);
+        let locks_table = scan.lock.is_some() && self.access.is_full();
+        let once = |cost: f64| if locks_table { cost / table_rows.max(1.0) } else { 0.0 };
         match (self.order, wanted.rows) {
-            (None, _) => self.fraction * each + kept * cost::SORT,
-            (Some(_), None) => self.fraction * each,
-            (Some(_), Some(rows)) => self.fraction * each * (rows / (kept * table_rows)).min(1.0),
+            (None, _) => self.fraction * each + kept * cost::SORT + once(cost::LOCK_TABLE),
+            (Some(_), None) => self.fraction * each + once(cost::LOCK_TABLE),
+            // It may stop early, but an index that finds the same rows locks no others on its way.
+            (Some(_), Some(rows)) => {
+                self.fraction * each * (rows / (kept * table_rows)).min(1.0)
+                    + once(rows.min(table_rows) * 2.0 * cost::LOOK_UP)
+            }
         }
     }
 }

@@ -10,6 +10,7 @@ mod group_keys;
 mod hints;
 mod index_union;
 mod join;
+mod locking;
 mod push_down;
 mod scan;
 mod statement;
@@ -122,15 +123,12 @@ impl Optimizer<'_> {
                 let stage = self.stage(input.stage.estimated_rows, input.stage.layout.clone());
                 Node { stage, operation: Operation::CountingLimit { limit, input } }
             }
-            Logical::Lock { lock, key, input } => {
-                let mut needed = needed.to_vec();
-                columns::insert(&mut needed, key);
-                let input = Box::new(self.plan(*input, &needed));
-                let stage = self.stage(input.stage.estimated_rows, input.stage.layout.clone());
-                let key = position(&stage.layout, key);
-                Node { stage, operation: Operation::Lock { lock, key, input } }
-            }
             Logical::Step { step, defines, input } => match step {
+                Step::Aggregate(distinct)
+                    if locking::is_distinct(&distinct) && input.locks_rows() =>
+                {
+                    return self.locking_distinct(distinct, defines, *input, wanted);
+                }
                 Step::Aggregate(aggregation) => self.aggregate(aggregation, defines, *input),
                 Step::Sort(keys) => self.ordered(*input, needed, keys, None),
                 Step::TopN { keys, limit } => self.ordered(*input, needed, keys, Some(limit)),
@@ -279,6 +277,7 @@ impl Optimizer<'_> {
         let all_rows = rows.min(offset + count);
         let with_offset = limit.without_offset();
         let step = if in_order {
+            locking::stop_early(&mut node, &with_offset);
             if self.settings.push_down {
                 self.push_limit(&mut node, with_offset, all_rows);
             }

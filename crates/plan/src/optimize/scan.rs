@@ -50,6 +50,10 @@ impl Optimizer<'_> {
 
         let rows = if reads_one_row { 1.0 } else { estimator.rows() * path.fraction };
         let rows = (rows * path.access.joined_keys.unwrap_or(1.0)).min(estimator.rows());
+        let ordered = path.order.is_some();
+        if let Some(lock) = scan.lock {
+            return (self.locking_read((&scan, lock), path, needed, rows), ordered);
+        }
         let filters_at = |place| {
             let filters = scan.own_filters().iter().enumerate();
             let needed = filters.filter(|(at, _)| !path.implied.contains(at)).map(|(_, it)| it);
@@ -64,7 +68,6 @@ impl Optimizer<'_> {
 
         let mut layout = needed.to_vec();
         columns::collect(on_rows.terms.iter().chain(&at_root.terms), &mut layout);
-        let ordered = path.order.is_some();
         let keeps_order = ordered && !wanted.order.is_empty();
         let node = match path.method {
             Method::Get => {
@@ -164,13 +167,10 @@ fn point_get(scan: &Scan, path: AccessPath, layout: &[ColumnId]) -> PointGet {
         access: path.access,
         direction: path.order.unwrap_or(Direction::Forward),
         decoder: decoder(scan, KeyRef::Primary, &fields),
-        cached: (!fields.contains(&Field::RowKey)).then(|| {
-            PushedPlan::new(
-                ScanSource::new(&scan.table, KeyRef::Primary, fields),
-                Direction::Forward,
-            )
-            .into()
-        }),
+        cached: Arc::new(PushedPlan::new(
+            ScanSource::new(&scan.table, KeyRef::Primary, fields),
+            Direction::Forward,
+        )),
     }
 }
 

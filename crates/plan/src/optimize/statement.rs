@@ -2,7 +2,7 @@
 
 use reckon_error::Result;
 use reckon_expr::Context;
-use reckon_operators::{Limit, Step};
+use reckon_operators::Limit;
 
 use super::hints::ResolvedHints;
 use super::{Optimizer, SearchState};
@@ -12,7 +12,7 @@ use crate::errors;
 use crate::hints::Hints;
 use crate::logical::Logical;
 use crate::physical::{Answer, Node, Operation, Subquery};
-use crate::plan::{Action, Plan};
+use crate::plan::Plan;
 use crate::rewrite::Rewriter;
 use crate::statistics::Statistics;
 
@@ -36,10 +36,7 @@ pub fn optimize(
         statement_parameters: bound.parameters,
         parameters: bound.parameters,
     };
-    let tables = bound.dependencies.tables;
-    let returns_locked_rows = matches!(bound.action, Action::Query { .. })
-        && tables.iter().any(|used| used.locks_rows || used.shares_rows);
-    let action = bound.action.map_source(|rows| optimizer.source(rows, returns_locked_rows))?;
+    let action = bound.action.map_source(|rows| optimizer.source(rows))?;
     let subqueries = optimizer.subqueries().into();
     optimizer.hints.warn_of_unfollowed(cx);
 
@@ -52,7 +49,7 @@ pub fn optimize(
         action,
         subqueries,
         common_tables: common_tables.collect(),
-        tables,
+        tables: bound.dependencies.tables,
         views: bound.dependencies.views,
         reusable,
         row_by_row: bound.row_by_row,
@@ -61,15 +58,14 @@ pub fn optimize(
 }
 
 impl Optimizer<'_> {
-    fn source(&mut self, rows: BoundRows, returns_locked_rows: bool) -> Result<Node> {
-        let holds_rows_back = returns_locked_rows && self.locks_late(&rows.plan);
+    fn source(&mut self, rows: BoundRows) -> Result<Node> {
         let bound_later = rows.end_of_columns..self.columns.next_id();
         let source = self.rewrite_and_plan(rows.plan, &rows.outputs, 0);
         self.columns.number_last(bound_later);
         if rows.needs_key && scans_whole_table(&source) {
             return Err(errors::unsafe_update());
         }
-        Ok(if holds_rows_back { self.held_back(source) } else { source })
+        Ok(source)
     }
 
     /// From the outside in, since planning one may turn those inside it into joins.
@@ -115,29 +111,13 @@ impl Optimizer<'_> {
             Rewriter { columns: self.columns, nested: self.nested, parameters }.rewrite(plan);
         self.with_parameters(parameters + further, |this| this.plan_exactly(plan, outputs))
     }
-
-    /// Whether a lock may be taken after the first rows are out. One that finds a row changed runs
-    /// the statement again, and the client must have seen nothing by then.
-    fn locks_late(&self, plan: &Logical) -> bool {
-        let locks = |plan: &Logical| plan.any_node(&|node| matches!(node, Logical::Lock { .. }));
-        let in_branch = |node: &Logical| node.inputs().len() > 1 && locks(node);
-        plan.any_node(&in_branch)
-            || self.nested.subqueries.iter().any(|subquery| locks(&subquery.plan))
-            || self.nested.common_tables.iter().any(|table| locks(&table.plan))
-    }
-
-    /// The same rows, of which none leaves before all are there. A sort by nothing does that.
-    fn held_back(&mut self, node: Node) -> Node {
-        let rows = node.stage.estimated_rows;
-        let layout = node.stage.layout.clone();
-        self.on_top(node, Step::Sort(Vec::new()), rows, layout)
-    }
 }
 
 fn scans_whole_table(node: &Node) -> bool {
     match &node.operation {
         Operation::Read(reader) => reader.access.is_full(),
         Operation::LookUp(look_up) => look_up.index.access.is_full(),
+        Operation::Lock(read) => read.access.is_full(),
         _ => node.inputs().into_iter().any(scans_whole_table),
     }
 }

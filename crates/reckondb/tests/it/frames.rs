@@ -1,4 +1,4 @@
-//! Statements that run again after a wait, that run inside another, or that were prepared elsewhere.
+//! Statements that wait for a lock, that run inside another, or that were prepared elsewhere.
 
 use crate::harness::{Client, Server, eventually};
 
@@ -65,7 +65,7 @@ fn a_statement_that_waited_has_its_effects_once() {
 }
 
 #[test]
-fn a_statement_that_might_run_again_sees_its_own_releases() {
+fn a_locking_read_sees_its_own_releases() {
     let (_server, mut client) = with_rows();
     client.run("DO GET_LOCK('a', 0)");
     let calls = "RELEASE_LOCK('a'), RELEASE_LOCK('a'), IS_FREE_LOCK('a')";

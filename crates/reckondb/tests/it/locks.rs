@@ -33,14 +33,15 @@ fn skip_locked_fills_its_limit_and_locks_nothing_more() {
     for (order, taken) in [
         ("id", ["1; 2", "3; 4; 5", "6"]),
         ("tag DESC", ["6; 5", "4; 3; 2", "1"]),
-        ("balance + id", ["4; 5", "6; 1; 2", "3"]),
+        // As in InnoDB, a sort reads and locks every row.
+        ("balance + id, id", ["4; 5", "", ""]),
     ] {
         let take = |limit| {
             format!(
-                "BEGIN; SELECT id FROM account ORDER BY {order}, id LIMIT {limit} FOR UPDATE SKIP LOCKED"
+                "BEGIN; SELECT id FROM account ORDER BY {order} LIMIT {limit} FOR UPDATE SKIP LOCKED"
             )
         };
-        let rest = "SELECT id FROM account FOR SHARE SKIP LOCKED";
+        let rest = "SELECT id FROM account ORDER BY id FOR SHARE SKIP LOCKED";
         assert_eq!(
             [first.text(&take(2)), second.text(&take(3)), server.connect().text(rest)],
             taken
@@ -54,7 +55,7 @@ fn skip_locked_fills_its_limit_and_locks_nothing_more() {
 fn a_locking_read_covers_the_tables_of_a_join_a_view_or_a_subquery() {
     let (_server, mut client, mut other) = bank();
     client.run(
-        "CREATE TABLE card (id INT PRIMARY KEY, account INT); INSERT INTO card VALUES (7, 1), (8, 2);
+        "CREATE TABLE card (id INT PRIMARY KEY, account INT, KEY (account)); INSERT INTO card VALUES (7, 1), (8, 2);
          CREATE VIEW cards AS SELECT 0 AS zero, c.id, balance FROM card c JOIN account a ON a.id = account",
     );
     let join = "a.id FROM account a LEFT JOIN card c ON c.account = a.id";
@@ -179,8 +180,13 @@ fn a_named_lock_has_one_holder_until_its_connection_ends() {
     let running = server.block(second, "SELECT GET_LOCK('job', -1)");
     assert_eq!(first.lock_wait(running.id, "lock_type, lock_key"), "USER LEVEL LOCK job");
     assert_eq!(first.error("SELECT GET_LOCK('other', 100)"), 3058);
-    assert_eq!(first.error("DELETE FROM account"), 1213);
-    drop(first);
+    // A wait for a name loses nothing as the victim, so it gives way to one for a row.
+    let deleting = server.begin(first, "DELETE FROM account");
+    let (mut second, ended) = running.end();
+    assert_eq!(ended, "error 3058");
+    second.run("COMMIT");
+    let running = server.block(second, "SELECT GET_LOCK('job', -1)");
+    drop(deleting.end());
     assert_eq!(running.end().1, "1");
 }
 
@@ -201,4 +207,5 @@ fn lock_waits_show_both_sides_by_digest() {
     holder.run("COMMIT");
     let (waiter, _) = running.end();
     assert!(!watcher.is_blocked(waiter.id()));
+    assert_eq!(watcher.text("SHOW STATUS LIKE 'Innodb_row%'"), "Innodb_row_lock_waits 1");
 }

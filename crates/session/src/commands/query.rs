@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use reckon_catalog::SystemTable;
-use reckon_error::{Kind, Result, sql_errors};
+use reckon_error::Result;
 use reckon_exec::{Execution, RuntimeStats, Tuning, WriteOptions, Written};
 use reckon_expr::Context;
 use reckon_operators::{Operator, ReadyBatches};
@@ -14,17 +14,11 @@ use reckon_plan::{Action, FileRows, Plan, Write};
 use reckon_sql::ast;
 use reckon_types::{Batch, Completion, DataType, ResultColumn, Value, local_files_disabled};
 
-use crate::checkpoint::Checkpoint;
 use crate::frame::Frame;
 use crate::planning::{self, Planning};
 use crate::state::plan_cache::Planned;
 use crate::variables::Variables;
 use crate::{errors, hints, transaction};
-
-sql_errors! {
-    cannot_run_again() as Aborted = 1213, "40001",
-        "A row that the statement read has changed, and the file cannot be read twice; try restarting transaction";
-}
 
 /// Where a statement's rows go.
 #[derive(Clone, Copy)]
@@ -77,7 +71,10 @@ pub(crate) fn value(frame: &mut Frame, expr: &ast::Expr) -> Result<(Value, DataT
         into: vec![String::new()],
     }));
     let value = Cell::new(None);
-    frame.inside(|inner| run_into(inner, &query, Destination::Value(&value)))?;
+    frame.inside(|inner| {
+        inner.queries_lock = true;
+        run_into(inner, &query, Destination::Value(&value))
+    })?;
     Ok(value.take().unwrap_or((Value::Null, DataType::Null)))
 }
 
@@ -90,7 +87,7 @@ pub(crate) fn send_table(
     let planning = Planning::of(frame);
     let (bound, hints) = planning.binder().bind_rows(table, filter)?;
     let plan = reckon_plan::optimize(bound, &hints, &planning, &frame.cx)?;
-    execute_once(frame, &plan, Destination::Usual).map(drop)
+    execute(frame, &plan, Destination::Usual).map(drop)
 }
 
 /// Gives a plan that stays valid: DDL is kept off its tables until the transaction ends.
@@ -123,30 +120,12 @@ pub(crate) fn plan_and_lock(frame: &mut Frame, tree: &ast::Statement) -> Result<
     }
 }
 
-/// If a row changes between being read and being locked, the plan runs again, as if for the first time.
 pub(crate) fn execute(
     frame: &mut Frame,
     plan: &Plan,
     destination: Destination,
 ) -> Result<Completion> {
-    if !locks_rows(plan) {
-        return execute_once(frame, plan, destination);
-    }
-    let checkpoint = Checkpoint::take(frame);
-    loop {
-        match execute_once(frame, plan, destination) {
-            Err(error) if error.is(Kind::StaleRead) => checkpoint.restore(frame),
-            outcome => return outcome,
-        }
-    }
-}
-
-fn locks_rows(plan: &Plan) -> bool {
-    plan.tables.iter().any(|used| used.locks_rows || used.shares_rows)
-}
-
-fn execute_once(frame: &mut Frame, plan: &Plan, destination: Destination) -> Result<Completion> {
-    let run = begin_execution(frame, plan, destination)?;
+    let run = begin_execution(frame, plan, destination);
     let _subqueries = run.answer_subqueries(plan);
     let (mut rows, columns) = match &plan.action {
         Action::Write(plan) => return write(frame, &run, plan),
@@ -167,7 +146,7 @@ fn execute_once(frame: &mut Frame, plan: &Plan, destination: Destination) -> Res
     Ok(Completion::default())
 }
 
-fn begin_execution(frame: &mut Frame, plan: &Plan, destination: Destination) -> Result<Execution> {
+fn begin_execution(frame: &mut Frame, plan: &Plan, destination: Destination) -> Execution {
     let session = &mut *frame.session;
     let transaction = if plan.tables.is_empty() {
         // A plan that reads no stored table must not open the session's transaction.
@@ -175,24 +154,18 @@ fn begin_execution(frame: &mut Frame, plan: &Plan, destination: Destination) -> 
     } else {
         session.transaction().inner.clone()
     };
-    let view = if locks_rows(plan) {
-        transaction.lock().latest_view()?
-    } else {
-        transaction.lock().consistent_view()?
-    };
-    Ok(Execution {
+    Execution {
         cx: frame.cx.clone(),
         catalog: session.server.catalog.clone(),
         coprocessor: session.server.coprocessor.clone(),
         transaction,
-        view,
         tuning: tuning(&session.variables),
         stats: match destination {
             Destination::Measured(stats) => stats.clone(),
             _ => Arc::default(),
         },
         state: Default::default(),
-    })
+    }
 }
 
 fn tuning(variables: &Variables) -> Tuning {
@@ -244,7 +217,6 @@ fn load(
     let charset = file.charset.unwrap_or(session.variables.character_set_database);
     let input = frame.sink.local_file(&file.name, session.variables.net_read_timeout.seconds())?;
     run.load(plan, options, input, charset)
-        .map_err(|error| if error.is(Kind::StaleRead) { cannot_run_again() } else { error })
 }
 
 fn only_sleeps(query: &ast::Query) -> bool {

@@ -8,7 +8,7 @@ use reckon_types::{DataType, Value};
 use super::query;
 use crate::frame::Frame;
 use crate::state::previous;
-use crate::variables::{Access, Definition, Kind, Variables, supported_isolation};
+use crate::variables::{Access, Definition, Kind, Variables};
 use crate::{admission, errors, transaction};
 
 type Change = (&'static Definition, Value);
@@ -91,7 +91,6 @@ pub(crate) fn characteristics(
     isolation: Option<Isolation>,
     read_only: Option<bool>,
 ) -> Result<()> {
-    let isolation = isolation.map(supported_isolation).transpose()?;
     let given = [
         (Definition::named("transaction_isolation")?, isolation.map(|level| level.value())),
         (Definition::named("transaction_read_only")?, read_only.map(Value::from)),

@@ -91,6 +91,7 @@ fn status_rows(session: &Session) -> Vec<(&'static str, String)> {
         ("Opened_tables", "0".into()),
         ("Prepared_stmt_count", session.server.prepared_statements.load(Relaxed).to_string()),
         ("Queries", counters.statements.to_string()),
+        ("Innodb_row_lock_waits", session.transactions.row_waits().to_string()),
         ("Questions", counters.statements.to_string()),
         ("Slow_queries", counters.slow.to_string()),
         ("Ssl_cipher", cipher),

@@ -17,53 +17,30 @@ sql_errors! {
 }
 
 pub(crate) struct NamedLocks {
-    connection_id: u32,
     transactions: Arc<Transactions>,
     /// The session's, since the locks outlive their statements.
     ledger: Arc<Ledger>,
-    held: Mutex<HeldNames>,
+    held: Mutex<HashMap<String, HeldName>>,
 }
 
-/// A copy shares its locks, and keeps them held.
-#[derive(Clone, Default)]
-pub(crate) struct HeldNames(Arc<HashMap<String, HeldName>>);
-
-#[derive(Clone)]
 struct HeldName {
-    _holder: Arc<(Transaction, Reservation)>,
+    _holder: (Transaction, Reservation),
     /// It must be released as often as it was taken.
     times: u64,
 }
 
 impl NamedLocks {
-    pub(crate) fn new(
-        connection_id: u32,
-        transactions: &Arc<Transactions>,
-        ledger: &Arc<Ledger>,
-    ) -> Self {
-        Self {
-            connection_id,
-            transactions: transactions.clone(),
-            ledger: ledger.clone(),
-            held: Mutex::default(),
-        }
+    pub(crate) fn new(transactions: &Arc<Transactions>, ledger: &Arc<Ledger>) -> Self {
+        Self { transactions: transactions.clone(), ledger: ledger.clone(), held: Mutex::default() }
     }
 
     pub(crate) fn any(&self) -> bool {
-        !self.held.lock().0.is_empty()
-    }
-
-    pub(crate) fn held(&self) -> HeldNames {
-        self.held.lock().clone()
-    }
-
-    pub(crate) fn restore(&self, held: &HeldNames) {
-        self.held.lock().clone_from(held);
+        !self.held.lock().is_empty()
     }
 
     fn change<T>(&self, change: impl FnOnce(&mut HashMap<String, HeldName>) -> T) -> T {
         let _scope = MemoryScope::enter(&self.ledger);
-        change(Arc::make_mut(&mut self.held.lock().0))
+        change(&mut self.held.lock())
     }
 }
 
@@ -81,7 +58,7 @@ impl reckon_expr::NamedLocks for NamedLocks {
             taken => taken?,
         }
         self.change(|held| {
-            let new = || HeldName { _holder: Arc::new((holder, memory)), times: 0 };
+            let new = || HeldName { _holder: (holder, memory), times: 0 };
             held.entry(name.into()).or_insert_with(new).times += 1;
         });
         Ok(true)
@@ -103,8 +80,6 @@ impl reckon_expr::NamedLocks for NamedLocks {
     }
 
     fn holder(&self, name: &str) -> Result<Option<u32>> {
-        let holder = self.transactions.holder(&LockTarget::Named(name.into()))?;
-        // A checkpoint keeps a released lock from others until the statement can no longer run again.
-        Ok(holder.filter(|id| *id != self.connection_id || self.held.lock().0.contains_key(name)))
+        self.transactions.holder(&LockTarget::Named(name.into()))
     }
 }

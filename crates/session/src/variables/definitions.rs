@@ -255,7 +255,7 @@ system_variables! {
     time_zone: TimeZone = TimeZone::SYSTEM, GlobalAndSession;
     /// `tidb_mem_quota_query` bounds a statement.
     tmp_table_size: Int<0, { i64::MAX }> = Int(16 << 20), GlobalAndSession, ignored;
-    /// The isolation level. READ-UNCOMMITTED acts as READ-COMMITTED, and SERIALIZABLE is refused.
+    /// The isolation level. READ-UNCOMMITTED acts as READ-COMMITTED.
     transaction_isolation: Isolation = Isolation::RepeatableRead, GlobalAndSession;
     /// Whether transactions may only read.
     transaction_read_only: bool = false, GlobalAndSession;

@@ -258,7 +258,7 @@ const ISOLATIONS: [Isolation; 4] = [
 
 impl Kind for Isolation {
     fn parse(given: &mut Given) -> Result<Self> {
-        supported_isolation(ISOLATIONS[given.choice(&ISOLATION_NAMES)?])
+        Ok(ISOLATIONS[given.choice(&ISOLATION_NAMES)?])
     }
 
     fn value(&self) -> Value {
@@ -267,13 +267,5 @@ impl Kind for Isolation {
             .position(|level| level == self)
             .map(|position| ISOLATION_NAMES[position])
             .into()
-    }
-}
-
-/// Without gap locks, SERIALIZABLE would not be what it says.
-pub(crate) fn supported_isolation(level: Isolation) -> Result<Isolation> {
-    match level {
-        Isolation::Serializable => Err(unsupported("the SERIALIZABLE isolation level")),
-        level => Ok(level),
     }
 }

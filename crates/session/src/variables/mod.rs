@@ -11,7 +11,7 @@ use definitions::DEFINITIONS;
 pub(crate) use definitions::Variables;
 pub(crate) use globals::Globals;
 use kinds::Given;
-pub(crate) use kinds::{Int, Kind, supported_isolation, text_of};
+pub(crate) use kinds::{Int, Kind, text_of};
 pub(crate) use limits::OomAction;
 use reckon_error::{Error, Result, unsupported};
 use reckon_sql::Dialect;

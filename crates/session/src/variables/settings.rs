@@ -29,6 +29,8 @@ impl Variables {
             select_limit: self.sql_select_limit,
             push_down: self.reckon_enable_push_down,
             safe_updates: self.sql_safe_updates,
+            locks_ranges: true,
+            queries_lock: false,
             rights_version: 0,
         }
     }

@@ -92,6 +92,7 @@ impl Family {
             catalog: &self.catalog,
             transaction: &self.transaction,
             lock_timeout: Duration::ZERO,
+            duplicate_lock: reckon_txn::LockMode::Shared,
         };
         RowWriter::new(context, &self.targets, true)
     }
@@ -123,8 +124,8 @@ impl Family {
     }
 }
 
-fn counts(writer: &RowWriter) -> Vec<ChangeCounts> {
-    writer.counts().into_iter().map(|(_, counts)| counts).collect()
+fn counts(writer: &mut RowWriter) -> Vec<ChangeCounts> {
+    writer.finish().unwrap().into_iter().map(|(_, counts)| counts).collect()
 }
 
 #[test]
@@ -150,7 +151,7 @@ fn a_refused_insert_names_its_first_bad_row_and_writes_nothing() {
     assert_eq!(refusal(PARENT, &[(3, None), (4, Some(20)), (1, None)]), (1, INDEX, true, 1062));
     assert_eq!(refusal(CHILD, &[(5, None), (6, Some(3)), (7, Some(1))]), (1, INDEX, false, 1452));
     assert_eq!(refusal(CHILD, &[(7, Some(3))]), (0, KeyRef::Primary, true, 1062));
-    assert_eq!(counts(&writer), []);
+    assert_eq!(counts(&mut writer), []);
     family.assert_holds(PARENT, &[(1, Some(10)), (2, Some(20))]);
 }
 
@@ -162,14 +163,14 @@ fn the_rows_of_a_cascade_are_counted_once() {
     let mut writer = family.writer();
     writer.apply(PARENT, &RowChange::update(&before, &after, 0, &[0])).unwrap();
     let updated = |updated| ChangeCounts { updated, ..ChangeCounts::default() };
-    assert_eq!(counts(&writer), [updated(1), updated(2)]);
+    assert_eq!(counts(&mut writer), [updated(1), updated(2)]);
     family.assert_holds(PARENT, &[(2, Some(20)), (5, Some(10))]);
     family.assert_holds(CHILD, &[(7, Some(5)), (8, Some(5)), (9, Some(2))]);
 
     let mut writer = family.writer();
     writer.apply(PARENT, &RowChange::delete(&family.read(PARENT, KeyRef::Primary))).unwrap();
     let removed = |removed| ChangeCounts { removed, ..ChangeCounts::default() };
-    assert_eq!(counts(&writer), [removed(2), removed(3)]);
+    assert_eq!(counts(&mut writer), [removed(2), removed(3)]);
     family.assert_holds(PARENT, &[]);
     family.assert_holds(CHILD, &[]);
 }
@@ -182,7 +183,7 @@ fn returning_to_a_mark_takes_back_a_cascade() {
     writer.mark();
     writer.apply(PARENT, &RowChange::delete(&parents)).unwrap();
     writer.return_to_mark();
-    assert_eq!(counts(&writer), []);
+    assert_eq!(counts(&mut writer), []);
     family.assert_holds(PARENT, &[(1, Some(10)), (2, Some(20))]);
     family.assert_holds(CHILD, &[(7, Some(1)), (8, Some(1)), (9, Some(2))]);
 }

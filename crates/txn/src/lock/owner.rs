@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 /// One transaction.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Owner {
     /// Zero if it belongs to no connection.
     pub connection: u32,

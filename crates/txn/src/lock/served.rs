@@ -1,15 +1,14 @@
 //! Locks that another node keeps.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use parking_lot::Mutex;
 use reckon_error::Result;
 use reckon_meter::Ledger;
-use reckon_store::Term;
+use reckon_store::{KeyRange, Term};
 use serde::{Deserialize, Serialize};
 
-use super::{Blocked, HeldLocks, LockMode, LockTarget, LockWait, Lockable, Owner};
+use super::{Blocked, Claim, HeldLocks, LockOptions, LockTarget, Owner};
 use crate::errors;
 
 /// The way to a cluster's [`LockServer`](super::LockServer).
@@ -34,17 +33,18 @@ pub trait LockService: Send + Sync {
 #[derive(Serialize, Deserialize)]
 pub struct LockRequest {
     pub owner: Owner,
-    pub targets: Vec<LockTarget>,
-    pub mode: LockMode,
-    pub timeout: Duration,
-    pub survives_deadlocks: bool,
+    pub claims: Vec<Claim>,
+    pub options: LockOptions,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct LockAnswer {
     /// How many locks the owner has now. A request that fails may have added some.
     pub held: usize,
-    pub outcome: Result<()>,
+    pub held_bytes: usize,
+    pub row_waits: u32,
+    /// For a request that only tries, the keys that were in its way.
+    pub outcome: Result<Option<KeyRange>>,
 }
 
 /// All the locks of a connection are of one term, since its statements rely on them together.
@@ -66,22 +66,18 @@ impl Served {
     pub(super) fn lock(
         &self,
         held: &mut HeldLocks,
-        targets: &[impl Lockable],
-        mode: LockMode,
-        &LockWait { timeout, ledger }: &LockWait,
-    ) -> Result<()> {
-        let owner = held.owner;
-        let survives_deadlocks = held.survives_deadlocks;
+        claims: &[Claim],
+        options: LockOptions,
+        ledger: &Ledger,
+    ) -> Result<Option<KeyRange>> {
         loop {
             let term = self.term().map_or_else(|| self.service.term(ledger), Ok)?;
-            let targets = targets.iter().map(Lockable::to_target).collect();
-            match self.service.lock(
-                term,
-                LockRequest { owner, targets, mode, timeout, survives_deadlocks },
-                ledger,
-            ) {
+            let request = LockRequest { owner: held.owner, claims: claims.to_vec(), options };
+            match self.service.lock(term, request, ledger) {
                 Some(answer) => {
                     self.set_count(held, term, answer.held);
+                    held.bulk_bytes = answer.held_bytes;
+                    held.row_waits = answer.row_waits;
                     return answer.outcome;
                 }
                 None if self.term().is_some() => return Err(errors::locks_lost()),

@@ -7,9 +7,7 @@ use hashbrown::HashMap;
 use parking_lot::Mutex;
 use reckon_meter::Ledger;
 
-use super::{
-    Blocked, HeldLocks, LockAnswer, LockManager, LockRequest, LockTarget, LockWait, Owner,
-};
+use super::{Blocked, HeldLocks, LockAnswer, LockManager, LockRequest, LockTarget, Owner};
 
 #[derive(Default)]
 pub struct LockServer {
@@ -34,7 +32,7 @@ impl LockServer {
     }
 
     pub fn holder(&self, target: &LockTarget) -> Option<u32> {
-        self.manager.first_holder(target).map(|owner| owner.connection)
+        self.manager.any_holder(target).map(|owner| owner.connection)
     }
 }
 
@@ -42,10 +40,9 @@ impl NodeLocks {
     /// Cancelling `ledger` ends the wait.
     pub fn lock(&self, request: &LockRequest, ledger: &Ledger) -> LockAnswer {
         self.with_locks_of(request.owner, |held| {
-            held.survives_deadlocks = request.survives_deadlocks;
-            let wait = LockWait { timeout: request.timeout, ledger };
-            let outcome = self.server.manager.lock(held, &request.targets, request.mode, &wait);
-            LockAnswer { held: held.count(), outcome }
+            let outcome = self.server.manager.lock(held, &request.claims, request.options, ledger);
+            let row_waits = std::mem::take(&mut held.row_waits);
+            LockAnswer { held: held.count(), held_bytes: held.bytes(), row_waits, outcome }
         })
     }
 
@@ -61,6 +58,8 @@ impl NodeLocks {
         let done = work(&mut held);
         if held.count() > 0 {
             self.owners.lock().insert(owner, held);
+        } else {
+            self.server.manager.release(&mut held, 0);
         }
         done
     }

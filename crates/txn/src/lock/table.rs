@@ -1,238 +1,277 @@
-//! Who holds each lock and who waits for whom. Nothing here blocks.
+//! Who gets a lock, and who waits for whom. Nothing here blocks.
+//!
+//! A request is granted when it conflicts with no holder and with no earlier request. So a stream of
+//! readers cannot starve a writer.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+use std::thread::{self, Thread};
 use std::time::Instant;
 
-use hashbrown::hash_map::Entry;
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
+use reckon_store::{Direction, KeyRange};
 
-use super::Blocked;
-use super::mode::{Excluded, LockMode};
+use super::held::{Held, HeldLocks};
+use super::holders::Holders;
+use super::mode::{LockMode, Modes};
 use super::owner::{Owner, Party};
-use super::queue::{Grant, Queue, Request, UPGRADE};
-use super::target::{LockId, LockTarget};
-
-/// The table keeps room for this many locks, so that ordinary transactions never resize it.
-const KEPT_CAPACITY: usize = 4096;
-
-enum Lock {
-    /// Nearly every row lock stays like this, and needs no allocation of its own.
-    Sole(Owner, Excluded),
-    Crowded(Box<Queue>),
-}
-
-pub(super) enum Attempt {
-    /// The owner did not hold the lock before.
-    Acquired,
-    /// The owner held the lock already, and now has it in this mode too.
-    Kept,
-    Blocked(Request),
-}
-
-struct Waiter {
-    id: LockId,
-    request: Request,
-    target: LockTarget,
-    since: Instant,
-    grant: Arc<Grant>,
-    survives_deadlocks: bool,
-}
+use super::range_set::RangeSet;
+use super::tree::{Lock, LockTree};
+use super::{Blocked, Claim, LockTarget, Weight};
 
 #[derive(Default)]
 pub(super) struct LockTable {
-    locks: HashMap<LockId, Lock>,
+    pub(super) holders: Holders,
+    queued: LockTree,
     /// A party waits for one lock at a time.
-    waiting: HashMap<Party, Waiter>,
+    pub(super) waiting: HashMap<Party, Arc<Waiter>>,
     last_ticket: u64,
 }
 
+pub(super) struct Waiter {
+    pub(super) lock: Arc<Lock>,
+    /// With the number of its locks.
+    pub(super) weight: (Weight, usize),
+    target: LockTarget,
+    since: Instant,
+    /// Whether it got the lock, or must give way in a deadlock.
+    pub(super) is_granted: OnceLock<bool>,
+    thread: Thread,
+}
+
+/// A lock that is not held yet.
+#[derive(Clone, Copy)]
+pub(super) struct Request<'a> {
+    keys: &'a KeyRange,
+    owner: Owner,
+    mode: LockMode,
+    ticket: u64,
+}
+
+impl<'a> Request<'a> {
+    pub(super) fn new(owner: Owner, keys: &'a KeyRange, mode: LockMode) -> Self {
+        Self { keys, owner, mode, ticket: u64::MAX }
+    }
+
+    pub(super) fn queued(lock: &'a Lock) -> Self {
+        Self { keys: &lock.keys, owner: lock.owner, mode: lock.mode, ticket: lock.ticket }
+    }
+
+    fn conflicts_with(&self, lock: &Lock) -> bool {
+        self.mode.waits_for().contains(lock.mode)
+            && lock.owner.party() != self.owner.party()
+            && lock.keys.overlaps(self.keys)
+    }
+}
+
 impl LockTable {
-    pub(super) fn waiting(&self) -> usize {
-        self.waiting.len()
+    pub(super) fn is_blocked(&self, request: Request) -> bool {
+        self.any_holder_blocks(request, Direction::Forward, |_, _| true)
+            || self.any_waiter_blocks(request, |_| true)
+    }
+
+    /// The first keys of the request that are in its way.
+    pub(super) fn obstacle(&self, request: Request, direction: Direction) -> Option<KeyRange> {
+        let mut nearest: Option<KeyRange> = None;
+        let mut meet = |keys: &KeyRange| {
+            let is_nearer = |known: &KeyRange| match direction {
+                Direction::Forward => keys.start < known.start,
+                Direction::Backward => keys.end > known.end,
+            };
+            if nearest.as_ref().is_none_or(is_nearer) {
+                nearest = Some(keys.intersect(request.keys));
+            }
+            nearest.as_ref() == Some(request.keys)
+        };
+        let _ = self.any_holder_blocks(request, direction, |_, keys| meet(keys))
+            || self.any_waiter_blocks(request, |lock| meet(&lock.keys));
+        nearest
+    }
+
+    /// Whether `test` holds for a lock in the request's way.
+    pub(super) fn any_holder_blocks(
+        &self,
+        Request { keys, owner, mode, .. }: Request,
+        direction: Direction,
+        mut test: impl FnMut(Owner, &KeyRange) -> bool,
+    ) -> bool {
+        self.holders.any(keys, mode.waits_for(), direction, |holder, held| {
+            holder.party() != owner.party() && test(holder, held)
+        })
+    }
+
+    /// Whether `test` holds for an earlier request that this one queues behind.
+    pub(super) fn any_waiter_blocks(
+        &self,
+        request: Request,
+        mut test: impl FnMut(&Lock) -> bool,
+    ) -> bool {
+        self.any_earlier(request, |lock| !self.goes_before(request.owner, lock) && test(lock))
+    }
+
+    /// Whether `test` holds for an earlier request that conflicts with this one.
+    pub(super) fn any_earlier(
+        &self,
+        request: Request,
+        mut test: impl FnMut(&Lock) -> bool,
+    ) -> bool {
+        // As in InnoDB, an insert that waits keeps nobody from the gap.
+        request.mode != LockMode::Gap
+            && self.queued.any(request.keys, request.mode.waits_for(), &mut |lock| {
+                lock.ticket < request.ticket && test(lock)
+            })
+    }
+
+    /// Whoever holds what a waiter wants goes before it. The waiter may be waiting for that holder, and
+    /// queueing behind it would be a deadlock of our own making.
+    pub(super) fn goes_before(&self, owner: Owner, waiter: &Lock) -> bool {
+        let modes = waiter.mode.waits_for() | LockMode::Exclusive.waits_for();
+        let is_own = |holder: Owner, _: &KeyRange| holder.party() == owner.party();
+        self.holders.any(&waiter.keys, modes, Direction::Forward, is_own)
+    }
+
+    /// Gives `held` a lock that nothing is in the way of.
+    pub(super) fn grant(
+        &mut self,
+        held: &mut HeldLocks,
+        keys: KeyRange,
+        mode: LockMode,
+        in_bulk: bool,
+    ) {
+        if !in_bulk {
+            let lock = self.new_lock(held.owner, keys, mode);
+            self.holders.add(lock.clone());
+            held.push(lock);
+        } else if self.holders.add_in_bulk(held.owner, keys, mode) {
+            held.locks.push(Held::Bulk(mode));
+        }
+    }
+
+    /// Frees the locks in `modes` but for the `kept` oldest, and says who may go on now. Those still
+    /// have to be [woken](Self::wake). The sets are for the caller to drop when it has let go of the table.
+    pub(super) fn remove(
+        &mut self,
+        held: &mut HeldLocks,
+        kept: usize,
+        modes: Modes,
+    ) -> (Vec<Arc<Lock>>, Vec<RangeSet>) {
+        let mut hopeful = Vec::new();
+        let mut sets = Vec::new();
+        for freed in
+            held.locks.extract_if(kept.min(held.locks.len()).., |it| modes.contains(it.mode()))
+        {
+            match freed {
+                Held::Single(lock) => {
+                    self.holders.remove(&lock);
+                    self.add_waiters_on(&lock.keys, &mut hopeful);
+                    held.single_bytes -= lock.bytes();
+                }
+                Held::Bulk(mode) => {
+                    sets.extend(self.holders.remove_bulk(held.owner, mode));
+                    hopeful.extend(self.waiting.values().map(|waiter| waiter.lock.clone()));
+                    held.bulk_bytes = self.holders.bulk_bytes(held.owner);
+                }
+            }
+        }
+        (hopeful, sets)
+    }
+
+    /// Hands their locks to those of the `hopeful` waiters that can have them now.
+    pub(super) fn wake(&mut self, mut hopeful: Vec<Arc<Lock>>) {
+        hopeful.sort_unstable_by_key(|lock| lock.ticket);
+        hopeful.dedup_by_key(|lock| lock.ticket);
+        let mut last_granted: Option<&Lock> = None;
+        for lock in &hopeful {
+            let request = Request::queued(lock);
+            // The first test spares a search for each of those who wait for a hot row.
+            if last_granted.is_some_and(|it| request.conflicts_with(it)) || self.is_blocked(request)
+            {
+                continue;
+            }
+            self.holders.add(lock.clone());
+            self.dequeue(lock.owner.party(), Some(true));
+            last_granted = Some(lock);
+        }
+    }
+
+    /// Queues a blocked claim for the current thread.
+    pub(super) fn enqueue(
+        &mut self,
+        held: &HeldLocks,
+        claim: &Claim,
+        weight: Weight,
+    ) -> Arc<Waiter> {
+        let lock = self.new_lock(held.owner, claim.target.keys().into_owned(), claim.mode);
+        self.queued.insert(lock.clone());
+        let waiter = Arc::new(Waiter {
+            lock,
+            weight: (weight, held.count()),
+            target: claim.target.clone(),
+            since: Instant::now(),
+            is_granted: OnceLock::new(),
+            thread: thread::current(),
+        });
+        self.waiting.insert(held.owner.party(), waiter.clone());
+        waiter
+    }
+
+    /// Ends a wait without the lock.
+    pub(super) fn stop_waiting(&mut self, party: Party, is_victim: bool) {
+        let Some(waiter) = self.dequeue(party, is_victim.then_some(false)) else { return };
+        let mut hopeful = Vec::new();
+        self.add_waiters_on(&waiter.lock.keys, &mut hopeful);
+        self.wake(hopeful);
     }
 
     /// Each waiter with every holder in its way, or else with the first waiter that it queues behind.
     pub(super) fn blocked(&self) -> Vec<Blocked> {
         let mut all = Vec::new();
-        for &Waiter { id, request, ref target, since, .. } in self.waiting.values() {
-            let Some(Lock::Crowded(queue)) = self.locks.get(&id) else { continue };
-            let mut blockers: Vec<_> = queue.blocking_holders(request).collect();
+        for waiter in self.waiting.values() {
+            let request = Request::queued(&waiter.lock);
+            let mut blockers = Vec::new();
+            self.any_holder_blocks(request, Direction::Forward, |holder, _| {
+                blockers.push(holder);
+                false
+            });
             if blockers.is_empty() {
-                blockers.extend(queue.blocking_waiters(request, 0).next());
+                let mut earlier = Vec::new();
+                self.any_waiter_blocks(request, |lock| {
+                    earlier.push((lock.ticket, lock.owner));
+                    false
+                });
+                blockers.extend(earlier.into_iter().min().map(|(_, owner)| owner));
             }
-            blockers.sort_by_key(|blocker| blocker.connection);
+            blockers.sort_unstable();
             blockers.dedup_by_key(|blocker| blocker.party());
             all.extend(blockers.into_iter().map(|blocker| Blocked {
                 connection: request.owner.connection,
                 blocking_connection: blocker.connection,
-                target: target.clone(),
+                target: waiter.target.clone(),
                 mode: request.mode,
-                waited: since.elapsed(),
+                waited: waiter.since.elapsed(),
             }));
         }
         all
     }
 
-    pub(super) fn first_holder(&self, id: LockId) -> Option<Owner> {
-        match self.locks.get(&id)? {
-            Lock::Sole(owner, _) => Some(*owner),
-            Lock::Crowded(queue) => queue.holders().next(),
+    fn dequeue(&mut self, party: Party, is_granted: Option<bool>) -> Option<Arc<Waiter>> {
+        let waiter = self.waiting.remove(&party)?;
+        self.queued.remove(&waiter.lock);
+        if let Some(is_granted) = is_granted {
+            waiter.is_granted.get_or_init(|| is_granted);
+            waiter.thread.unpark();
         }
+        Some(waiter)
     }
 
-    pub(super) fn try_lock(&mut self, id: LockId, owner: Owner, mode: LockMode) -> Attempt {
-        let lock = match self.locks.entry(id) {
-            Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => {
-                entry.insert(Lock::Sole(owner, Excluded::by(mode)));
-                return Attempt::Acquired;
-            }
-        };
-        if let Lock::Sole(holder, excluded) = lock
-            && *holder == owner
-        {
-            *excluded = excluded.with(mode);
-            return Attempt::Kept;
-        }
-        let queue = lock.queue();
+    fn add_waiters_on(&self, keys: &KeyRange, found: &mut Vec<Arc<Lock>>) {
+        self.queued.any(keys, Modes::ALL, &mut |lock| {
+            found.push(lock.clone());
+            false
+        });
+    }
+
+    fn new_lock(&mut self, owner: Owner, keys: KeyRange, mode: LockMode) -> Arc<Lock> {
         self.last_ticket += 1;
-        let mut request = Request { owner, mode, ticket: self.last_ticket, is_new: true };
-        for holder in queue.holders().filter(|holder| holder.party() == owner.party()) {
-            request.ticket = UPGRADE;
-            request.is_new &= holder != owner;
-        }
-        match (queue.try_grant(request), request.is_new) {
-            (true, false) => Attempt::Kept,
-            (true, true) => Attempt::Acquired,
-            (false, _) => Attempt::Blocked(request),
-        }
-    }
-
-    /// Queues a request that was just blocked, unless waiting would deadlock.
-    ///
-    /// Only a new wait can close a cycle, and the cycle then runs through it. So checking here
-    /// finds every deadlock at once, and refusing this request breaks it. If its owner
-    /// `survives_deadlocks`, those who wait for it in a cycle are refused instead, unless they do too.
-    pub(super) fn enqueue(
-        &mut self,
-        id: LockId,
-        target: LockTarget,
-        request: Request,
-        survives_deadlocks: bool,
-    ) -> Option<Arc<Grant>> {
-        let grant = self.locks.get_mut(&id)?.queue().enqueue(request);
-        let party = request.owner.party();
-
-        let since = Instant::now();
-        self.waiting.insert(
-            party,
-            Waiter { id, request, target, since, grant: grant.clone(), survives_deadlocks },
-        );
-        while let Some(other) = self.last_in_cycle(party) {
-            match self.waiting.get(&other) {
-                Some(waiter) if survives_deadlocks && !waiter.survives_deadlocks => {
-                    waiter.grant.decide(false)
-                }
-                _ => {
-                    self.stop_waiting(party);
-                    return None;
-                }
-            }
-            self.stop_waiting(other);
-        }
-        Some(grant)
-    }
-
-    pub(super) fn stop_waiting(&mut self, party: Party) {
-        if let Some(waiter) = self.waiting.remove(&party) {
-            self.leave(waiter.id, |queue| queue.remove_waiter(party));
-        }
-    }
-
-    pub(super) fn unlock(&mut self, id: LockId, owner: Owner) {
-        self.leave(id, |queue| queue.remove_holder(owner));
-    }
-
-    /// Gives back the memory that a huge transaction needed.
-    pub(super) fn shrink(&mut self) {
-        let wanted = KEPT_CAPACITY.max(2 * self.locks.len());
-        // Not `capacity`, which leaves out the slots that removals have marked as deleted.
-        if self.locks.allocation_size() > 4 * wanted * size_of::<(LockId, Lock)>() {
-            self.locks.shrink_to(wanted);
-        }
-    }
-
-    fn leave(&mut self, id: LockId, remove: impl FnOnce(&mut Queue)) {
-        let Entry::Occupied(mut entry) = self.locks.entry(id) else { return };
-        if let Lock::Crowded(queue) = entry.get_mut() {
-            remove(queue);
-            queue.wake(|owner| _ = self.waiting.remove(&owner.party()));
-            if !queue.is_unused() {
-                return;
-            }
-        }
-        entry.remove();
-    }
-
-    /// A party that waits for `start`, and for which `start` waits, directly or not.
-    fn last_in_cycle(&self, start: Party) -> Option<Party> {
-        let mut visited = HashSet::new();
-        // Waiters for one lock in one mode share their blockers, up to their places in the queue.
-        // Following each only once keeps the search linear when thousands wait for one row.
-        let mut followed_up_to: HashMap<(LockId, LockMode), u64> = HashMap::new();
-        let mut pending = vec![start];
-        while let Some(party) = pending.pop() {
-            let Some(&Waiter { id, request, .. }) = self.waiting.get(&party) else { continue };
-            let Some(Lock::Crowded(queue)) = self.locks.get(&id) else { continue };
-            if !visited.insert(party) {
-                continue;
-            }
-            let first_new = pending.len();
-            // An upgrade is not blocked by its own hold, so it cannot stand in for other waiters.
-            let mut own_search = 0;
-            let followed = match request.ticket {
-                UPGRADE => &mut own_search,
-                _ => followed_up_to.entry((id, request.mode)).or_default(),
-            };
-            if *followed == 0 {
-                pending.extend(queue.blocking_holders(request).map(Owner::party));
-            }
-            pending.extend(queue.blocking_waiters(request, *followed).map(Owner::party));
-            *followed = request.ticket.max(*followed);
-            if pending[first_new..].contains(&start) {
-                return Some(party);
-            }
-        }
-        None
-    }
-}
-
-impl Lock {
-    fn queue(&mut self) -> &mut Queue {
-        match self {
-            Self::Crowded(queue) => queue,
-            &mut Self::Sole(owner, excluded) => {
-                *self = Self::Crowded(Box::new(Queue::held_by(owner, excluded)));
-                self.queue()
-            }
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_table_shrinks_after_a_huge_transaction_and_keeps_the_locks_of_others() {
-        let mut table = LockTable::default();
-        let [small, huge] = [1, 2].map(|connection| Owner { connection, serial: 0 });
-        table.try_lock(0, small, LockMode::Exclusive);
-        (1..200_000).for_each(|id| _ = table.try_lock(id, huge, LockMode::Exclusive));
-        assert!(table.locks.allocation_size() > 4 << 20);
-        (1..200_000).for_each(|id| table.unlock(id, huge));
-        table.shrink();
-        assert!(table.locks.allocation_size() < 256 << 10);
-        assert!(matches!(table.try_lock(0, huge, LockMode::Shared), Attempt::Blocked(_)));
+        Arc::new(Lock { keys, owner, mode, ticket: self.last_ticket })
     }
 }

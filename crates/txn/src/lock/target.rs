@@ -1,9 +1,12 @@
 //! What can be locked.
 
-use std::hash::{BuildHasher, RandomState};
+use std::borrow::Cow;
 
-use reckon_store::Key;
+use reckon_store::{Key, KeyRange};
 use serde::{Deserialize, Serialize};
+
+/// No key of the store's callers begins with this.
+const NOT_STORED: u8 = 0;
 
 /// All kinds share one lock table, so a deadlock across them is found.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -15,8 +18,8 @@ pub enum LockTarget {
     TableDefinition(u32),
     /// By the table's id. Readers and writers hold it in an intention mode.
     Table(u32),
-    /// The key of a row, or of an entry in a unique index. It need not exist.
-    Record(Key),
+    /// Keys of rows or of index entries. They need not exist.
+    Keys(KeyRange),
     /// A lock of `GET_LOCK`.
     Named(String),
     /// In a cluster: the sole right to change the metadata under this prefix.
@@ -25,38 +28,21 @@ pub enum LockTarget {
     StoredBlock(Key),
 }
 
-/// A target's hash under a secret seed, which stands in for it: a lock then takes the same few bytes
-/// however long its key is. If two targets ever collide they share a lock, which can cause a needless
-/// wait but never lets two writers at one key.
-pub(super) type LockId = u64;
-
-/// A [`LockTarget`], or the bare key of a record. A statement may lock millions of those, and copies
-/// one only to wait for it or to send it.
-pub(crate) trait Lockable {
-    fn id(&self, hasher: &RandomState) -> LockId;
-
-    fn to_target(&self) -> LockTarget;
-}
-
-impl Lockable for &[u8] {
-    fn id(&self, hasher: &RandomState) -> LockId {
-        hasher.hash_one(self)
-    }
-
-    fn to_target(&self) -> LockTarget {
-        LockTarget::Record(Key::from(*self))
-    }
-}
-
-impl Lockable for LockTarget {
-    fn id(&self, hasher: &RandomState) -> LockId {
+impl LockTarget {
+    /// Where it lies in the lock table.
+    #[inline]
+    pub(super) fn keys(&self) -> Cow<'_, KeyRange> {
+        let named = |kind: u8, name: &[u8]| {
+            Cow::Owned(KeyRange::point(&Key::concat(&[NOT_STORED, kind], name)))
+        };
         match self {
-            Self::Record(key) => Lockable::id(&&**key, hasher),
-            other => hasher.hash_one(other),
+            Self::Keys(keys) => Cow::Borrowed(keys),
+            Self::Schema => named(b's', &[]),
+            Self::TableDefinition(id) => named(b'd', &id.to_be_bytes()),
+            Self::Table(id) => named(b't', &id.to_be_bytes()),
+            Self::Named(name) => named(b'n', name.as_bytes()),
+            Self::Metadata(key) => named(b'm', key),
+            Self::StoredBlock(key) => named(b'b', key),
         }
-    }
-
-    fn to_target(&self) -> LockTarget {
-        self.clone()
     }
 }

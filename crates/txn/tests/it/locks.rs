@@ -4,9 +4,9 @@ use std::time::{Duration, Instant};
 
 use reckon_meter::{Interrupt, Ledger};
 use reckon_store::conformance::{everything, seeded_rng};
-use reckon_store::{EmbeddedStore, Entries};
+use reckon_store::{Direction, EmbeddedStore, Entries, KeyRange};
 use reckon_txn::LockMode::{self, *};
-use reckon_txn::{LockTarget, LockWait, Transaction, Transactions};
+use reckon_txn::{Claim, LockTarget, LockWait, Transaction, Transactions};
 
 use crate::{in_memory, patiently};
 
@@ -69,13 +69,32 @@ fn granted(waiter: Waiter) -> Transaction {
 
 #[test]
 fn modes_conflict_as_in_innodb() {
-    let modes = [IntentionShared, IntentionExclusive, Shared, Exclusive];
+    let modes = [
+        IntentionShared,
+        IntentionExclusive,
+        Shared,
+        Exclusive,
+        Gap,
+        SkippingGap,
+        Insert,
+        InsertUnique,
+    ];
     let all = in_memory();
     let compatible = modes.map(|held| {
         let _holder = holding(&all, "k", held);
         modes.map(|wanted| u8::from(try_lock(&mut all.begin(), "k", wanted).is_ok()))
     });
-    assert_eq!(compatible, [[1, 1, 1, 0], [1, 1, 0, 0], [1, 0, 1, 0], [0, 0, 0, 0]]);
+    let expected = [
+        [1, 1, 1, 0, 1, 1, 1, 0],
+        [1, 1, 0, 0, 1, 1, 1, 0],
+        [1, 0, 1, 0, 1, 1, 0, 0],
+        [0, 0, 0, 0, 1, 1, 0, 0],
+        [1, 1, 1, 1, 1, 1, 0, 0],
+        [1, 1, 1, 1, 1, 1, 0, 0],
+        [1, 1, 0, 0, 0, 1, 1, 0],
+        [0, 0, 0, 0, 0, 1, 0, 0],
+    ];
+    assert_eq!(compatible, expected);
 }
 
 #[test]
@@ -143,7 +162,7 @@ fn a_wait_ends_on_timeout_deadline_or_kill_and_lets_the_next_in() {
 }
 
 #[test]
-fn the_request_that_closes_a_cycle_is_refused() {
+fn among_equals_the_request_that_closes_a_cycle_is_refused() {
     let all = in_memory();
     let [a, b, mut c] = ["a", "b", "c"].map(|key| holding(&all, key, Exclusive));
     let a = queue_up(&all, a, "b", Exclusive);
@@ -171,10 +190,10 @@ fn a_cycle_through_a_place_in_a_queue_is_a_deadlock() {
     let mut reader = holding(&all, "table", IntentionShared);
     let alter = queue_up(&all, all.begin(), "table", Exclusive);
     let writer = queue_up(&all, holding(&all, "row", Exclusive), "table", IntentionShared);
-    assert_eq!(lock(&mut reader, "row", Exclusive, patiently()), Err(1213));
-    drop(reader);
-    drop(granted(alter));
-    granted(writer);
+    let writer = thread::spawn(move || drop(granted(writer)));
+    assert_eq!(lock(&mut reader, "row", Exclusive, patiently()), Ok(()));
+    assert_eq!(alter.join().unwrap().1, Err(1213));
+    writer.join().unwrap();
 }
 
 /// A missed deadlock would end in a timeout, and a lock freed too early in a wrong total.
@@ -236,7 +255,7 @@ fn the_transactions_of_a_connection_share_their_locks_and_their_deadlocks() {
     let (table, row) = (holding(&first, "table", Exclusive), holding(&second, "row", Exclusive));
     let waiter = queue_up(&all, second.begin(), "table", Shared);
     drop(holding(&first, "table", IntentionExclusive));
-    assert_eq!(all.holder(&LockTarget::Record(b"table"[..].into())), Ok(Some(1)));
+    assert_eq!(all.holder(&LockTarget::Keys(KeyRange::point(b"table"))), Ok(Some(1)));
     assert_eq!(lock(&mut first.begin(), "row", Shared, patiently()), Err(1213));
     drop((table, row));
     assert_eq!(waiter.join().unwrap().1, Ok(()));
@@ -249,7 +268,7 @@ fn targets_of_different_kinds_never_share_a_lock() {
         LockTarget::Schema,
         LockTarget::TableDefinition(7),
         LockTarget::Table(7),
-        LockTarget::Record(key()),
+        LockTarget::Keys(KeyRange::point(b"7")),
         LockTarget::Named("7".into()),
         LockTarget::Metadata(key()),
         LockTarget::StoredBlock(key()),
@@ -264,4 +283,72 @@ fn targets_of_different_kinds_never_share_a_lock() {
             assert_eq!(is_free, wanted != held, "{wanted:?} beside {held:?}");
         }
     }
+}
+
+#[test]
+fn the_victim_is_whoever_has_changed_least_unless_another_gives_way() {
+    for heavier_gives_way in [false, true] {
+        let all = in_memory();
+        let [lighter, mut heavier] = ["a", "b"].map(|key| holding(&all, key, Exclusive));
+        heavier.count_changed_rows(1);
+        if heavier_gives_way {
+            heavier.give_way_in_deadlocks();
+        }
+        let lighter = queue_up(&all, lighter, "b", Exclusive);
+        let lighter = thread::spawn(move || lighter.join().unwrap().1);
+        let outcome = lock(&mut heavier, "a", Exclusive, patiently());
+        drop(heavier);
+        let expected = if heavier_gives_way { [Ok(()), Err(1213)] } else { [Err(1213), Ok(())] };
+        assert_eq!([lighter.join().unwrap(), outcome], expected);
+    }
+}
+
+#[test]
+fn a_try_takes_all_or_nothing_and_names_the_nearest_obstacle() {
+    let all = in_memory();
+    let _inserters = ["c", "e"].map(|key| holding(&all, key, Insert));
+    let mut scanner = holding(&all, "kept", Exclusive);
+    let mark = scanner.lock_mark();
+    assert_eq!(try_lock(&mut scanner, "replaced", Exclusive), Ok(()));
+    let mut attempt = |end: &[u8; 1], direction| {
+        let claims = [Claim::key(b"x", Exclusive), Claim::range(KeyRange::new(b"a", end), Gap)];
+        scanner.try_lock(&claims, mark, direction, Ledger::server()).unwrap()
+    };
+    let free = || {
+        ["b", "kept", "replaced", "x"].map(|key| try_lock(&mut all.begin(), key, Insert).is_ok())
+    };
+
+    assert_eq!(attempt(b"g", Direction::Forward), Some(KeyRange::point(b"c")));
+    assert_eq!(attempt(b"g", Direction::Backward), Some(KeyRange::point(b"e")));
+    assert_eq!(free(), [true, false, false, true]);
+    assert_eq!(attempt(b"c", Direction::Forward), None);
+    assert_eq!(free(), [false, false, true, false]);
+}
+
+#[test]
+fn very_many_locks_become_ranges_that_spare_the_locks_of_others() {
+    const KEYS: u32 = 200_000;
+    const QUOTA_BYTES: usize = 1 << 20;
+    let key = |id: u32| (id | 1 << 24).to_be_bytes();
+    let at_once = LockWait { timeout: Duration::ZERO, ..patiently() };
+    let all = in_memory();
+    let mut small = all.begin();
+    small.lock_records(&[&key(1001)], Shared, &at_once).unwrap();
+
+    let ledger = Ledger::child_of(Ledger::server());
+    ledger.set_quota(QUOTA_BYTES as u64, false);
+    let mut large = all.begin();
+    for id in (0..KEYS).map(|at| at * 7919 % KEYS * 2) {
+        large
+            .lock_records(&[&key(id)], Exclusive, &LockWait { ledger: &ledger, ..at_once })
+            .unwrap();
+    }
+    assert!(large.held_bytes() < QUOTA_BYTES / 2, "{}", large.held_bytes());
+
+    let is_free = |id| all.begin().lock_records(&[&key(id)], Shared, &at_once).is_ok();
+    assert!(!(0..KEYS).any(|at| is_free(2 * at)));
+    assert!(is_free(1001) && is_free(2 * KEYS));
+    assert!(large.lock_records(&[&key(1001)], Exclusive, &at_once).is_err());
+    drop(large);
+    assert!(is_free(2000));
 }

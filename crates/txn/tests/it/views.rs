@@ -88,27 +88,6 @@ fn with_nothing_written_a_view_is_the_snapshot_itself() {
     assert_eq!(transaction.commit(Ledger::server()), Ok(None));
 }
 
-#[test]
-fn changed_since_sees_only_the_changes_of_others() {
-    let transactions = in_memory();
-    put_and_commit(&transactions, b"same", b"1");
-    put_and_commit(&transactions, b"updated", b"1");
-    let mut transaction = transactions.begin();
-    transaction.put(b"earlier", b"1");
-    transaction.commit_statement();
-    let view = transaction.latest_view().unwrap();
-    transaction.put(b"running", b"1");
-    assert_eq!(transaction.changed_since(&*view, &[b"updated"]), Ok(false));
-
-    put_and_commit(&transactions, b"updated", b"2");
-    put_and_commit(&transactions, b"inserted", b"");
-    let mut keys: Vec<&[u8]> = [&b"same"[..], b"earlier", b"running", b"absent"].repeat(100);
-    assert_eq!(transaction.changed_since(&*view, &keys), Ok(false));
-    keys.push(b"updated");
-    assert_eq!(transaction.changed_since(&*view, &keys), Ok(true));
-    assert_eq!(transaction.changed_since(&*view, &[b"inserted"]), Ok(true));
-}
-
 #[derive(Default)]
 struct Recorder(Mutex<Vec<(usize, Version)>>);
 

@@ -16,7 +16,7 @@ use crate::bind::clause::Clause;
 use crate::bound::BoundRows;
 use crate::columns::{ColumnId, Origin};
 use crate::logical::{Logical, Scan};
-use crate::{Action, Assignments, RowLock, RowsToChange, Write, WriteKind};
+use crate::{Action, Assignments, LockReach, RowsToChange, Write, WriteKind};
 
 /// The clauses that choose the rows, after FROM.
 struct RowClauses<'q> {
@@ -155,8 +155,7 @@ impl Binder<'_> {
         layout: Vec<ColumnId>,
     ) -> Result<(RowsToChange<BoundRows>, Targets)> {
         let mut outputs = Vec::new();
-        let mut locks = Vec::new();
-        let wait = ast::LockWait::Wait;
+        let is_join = has_join(&plan);
         let mut targets = Targets::default();
         let mut tables = Vec::new();
         for ChangedTable { table, first, view, privilege, .. } in changed {
@@ -166,25 +165,18 @@ impl Binder<'_> {
             ));
             let scan = plan.scan_of(*first).expect("it was found before");
             outputs.extend(self.stored_columns(scan));
-            let (lock, key) = self.lock_scan(scan, RowLock { exclusive: true, wait });
+            let key = Origin::Named("row key".into());
+            let key = self.columns.add(DataType::varbinary(3072), false, key);
+            scan.fields.push((key, Field::RowKey));
             outputs.push(key);
-            locks.push((lock, key));
+            let mut lock = self.row_lock(true, ast::LockWait::Wait);
+            if lock.reach == LockReach::Matching && *privilege == Privileges::UPDATE && !is_join {
+                lock.reach = LockReach::MatchingCommit;
+            }
+            self.lock_scan(scan, lock);
         }
         outputs.extend(layout.get(outputs.len()..).unwrap_or_default());
-        // As in InnoDB, rows that are only read must stay as they are, too.
-        let mut locked = Vec::from_iter(changed.iter().map(|it| it.first));
-        for relation in block.relations.iter().filter(|it| !matches!(it.names, Names::Listed(_))) {
-            for id in &relation.ids {
-                if let Some(scan) =
-                    plan.scan_of(*id).filter(|it| !locked.contains(&it.column_id(0)))
-                {
-                    locked.push(scan.column_id(0));
-                    locks.push(self.lock_scan(scan, RowLock { exclusive: false, wait }));
-                }
-            }
-        }
 
-        let is_join = has_join(&plan);
         if let Some(filter) = clauses.filter {
             plan = plan.filter(self.expr(block, Clause::Where, filter)?);
         }
@@ -195,7 +187,7 @@ impl Binder<'_> {
         let order = self.sort_keys(block, Clause::RowOrder, clauses.order_by)?;
         let limit = clauses.limit.map(|count| self.limit(count, None)).transpose()?;
         changed.iter().try_for_each(|it| self.check_not_read_by_subquery(&it.table, &it.alias))?;
-        let plan = plan.sort(order).limit(limit).lock(locks);
+        let plan = plan.sort(order).limit(limit);
         let needs_key = self.settings.safe_updates && clauses.limit.is_none();
         let source = BoundRows { needs_key, ..BoundRows::new(plan, outputs, &self.columns) };
         Ok((RowsToChange { source, tables, is_join }, targets))

@@ -8,6 +8,7 @@ use super::Pair;
 use crate::fixtures::outcome;
 use crate::harness::{Client, Server};
 use crate::history::{Connection, check_history};
+use crate::serial_order::check_serial_order;
 use crate::slt::{Mode, run_folder_on};
 use crate::transactions::seed;
 
@@ -45,6 +46,10 @@ fn random_histories_show_no_anomaly() {
         Box::new(move |sql| outcome(&mut client, sql))
     };
     assert_eq!(check_history(seed, &connect), BTreeMap::new());
+    assert_eq!(check_serial_order(seed, "SERIALIZABLE", &connect), Ok(()));
+    let has_no_order =
+        |round| check_serial_order(seed + round, "REPEATABLE READ", &connect).is_err();
+    assert!((0..10).any(has_no_order));
 }
 
 #[test]
