@@ -49,6 +49,8 @@ enum Bench {
     ResourceGroups(bench::groups::limits::Options),
     /// Point selects beside heavy scans, with resource groups and without
     NoisyNeighbour(bench::groups::neighbour::Options),
+    /// An index build and a change of type under sysbench's read-write load
+    OnlineDdl(bench::online_ddl::Options),
     /// The dashboard's answers, with a day of history
     Dashboard,
     /// The many-regions table on a cluster of two nodes, beside the embedded store
@@ -68,6 +70,7 @@ fn main() -> Result<()> {
         Command::Bench(Bench::Memory(options)) => bench::memory::run(&options),
         Command::Bench(Bench::ResourceGroups(options)) => bench::groups::limits::run(&options),
         Command::Bench(Bench::NoisyNeighbour(options)) => bench::groups::neighbour::run(&options),
+        Command::Bench(Bench::OnlineDdl(options)) => bench::online_ddl::run(&options),
         Command::Bench(Bench::Cluster(options)) => bench::cluster::run(&options),
         Command::Bench(Bench::Dashboard) => bench::dashboard::run(),
         Command::Bench(Bench::Sysbench(options)) => bench::versus::sysbench::run(&options),

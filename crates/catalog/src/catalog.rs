@@ -71,6 +71,10 @@ impl Catalog {
         stored_format(snapshot).and_then(|_| load(snapshot, None))
     }
 
+    pub fn store(&self) -> &dyn Store {
+        &*self.store
+    }
+
     pub fn schema(&self) -> Arc<Schema> {
         self.schema.load_full()
     }

@@ -6,7 +6,9 @@ use reckon_types::Collation;
 use serde::Serialize;
 
 use crate::keys::{self, Space};
-use crate::{Database, Schema, StorageId, Table, TableCounter, View, reclaim};
+use crate::{
+    Builder, ChangeLog, Database, Schema, StorageId, Table, TableCounter, TableId, View, reclaim,
+};
 
 /// A change to the schema in the making. [`Catalog::change`](crate::Catalog::change) commits all of
 /// it or none.
@@ -78,6 +80,20 @@ impl Edit {
         self.store_table(new);
     }
 
+    /// Starts, changes or ends a stored table's log. One that ends or is replaced becomes garbage, so
+    /// no open transaction may have added to it.
+    pub fn set_change_log(&mut self, table: TableId, log: Option<ChangeLog>) {
+        let Some(old) = self.schema.table_by_id(table).cloned() else { return };
+        let stays = |old: &&ChangeLog| log.as_ref().is_some_and(|log| log.id == old.id);
+        if let Some(ended) = old.change_log.as_ref().filter(|old| !stays(old)) {
+            self.discard(keys::index_range(old.storage(), ended.id));
+            if ended.builder.node != self.node {
+                self.reclaim_for(&ended.builder, old.storage());
+            }
+        }
+        self.replace_table(&old, Table { change_log: log, ..Table::clone(&old) });
+    }
+
     /// A temporary table's rows stay for as long as its [`Unlisted`](crate::Unlisted).
     pub fn drop_table(&mut self, table: &Table) {
         self.unlink(table);
@@ -130,6 +146,16 @@ impl Edit {
         }
         self.schema.remove_references(table);
         self.database_mut(&table.database).tables.remove(&table.name);
+    }
+
+    /// The builder has lost its locks, so none of its commits can follow.
+    fn reclaim_for(&mut self, builder: &Builder, storage: StorageId) {
+        let indexes = builder.indexes.iter().map(|index| keys::index_range(storage, *index));
+        for range in indexes.chain(builder.storages.iter().copied().flat_map(keys::owned_by)) {
+            reclaim::erase_record(builder.node, &range, &mut self.batch);
+            self.discard(range);
+        }
+        self.dropped.extend(&builder.storages);
     }
 
     fn discard(&mut self, range: KeyRange) {

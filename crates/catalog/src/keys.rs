@@ -12,6 +12,8 @@ const ROWS: u32 = u32::MAX;
 
 /// The length of what all keys of one index, or of one table's rows, begin with.
 pub const PREFIX_BYTES: usize = 9;
+/// The same for all keys of one table.
+pub(crate) const STORAGE_PREFIX_BYTES: usize = 5;
 
 /// A kind of metadata. The letters are stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,7 +83,7 @@ pub(crate) fn index_range(storage: StorageId, index: IndexId) -> KeyRange {
 
 /// The keys of all index entries and rows.
 pub fn storage_range(storage: StorageId) -> KeyRange {
-    KeyRange::prefix(&row_prefix(storage)[..5])
+    KeyRange::prefix(&row_prefix(storage)[..STORAGE_PREFIX_BYTES])
 }
 
 /// Everything that is stored under a storage id.
@@ -98,7 +100,7 @@ pub fn storage_of(key: &[u8]) -> Option<StorageId> {
 
 /// The index id in a key and the bytes after it. The id is `None` in a row's key.
 pub(crate) fn split(key: &[u8]) -> Option<(Option<u32>, &[u8])> {
-    let (id, rest) = key.get(5..)?.split_first_chunk()?;
+    let (id, rest) = key.get(STORAGE_PREFIX_BYTES..)?.split_first_chunk()?;
     Some((Some(u32::from_be_bytes(*id)).filter(|id| *id != ROWS), rest))
 }
 

@@ -3,6 +3,7 @@
 //! Everything that this crate writes outlives the program: `docs/formats.md` describes the bytes.
 
 mod catalog;
+mod change_log;
 mod codec;
 mod constraints;
 mod counter;
@@ -23,6 +24,7 @@ mod unlisted;
 mod view;
 
 pub use catalog::Catalog;
+pub use change_log::{Builder, ChangeLog, LogRound};
 pub use codec::{Decoder, Encoder, Field, StoredValue, describe_key};
 pub use constraints::{Check, ForeignKey, ReferenceAction};
 pub use counter::TableCounter;

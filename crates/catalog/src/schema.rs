@@ -1,10 +1,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use reckon_store::Version;
 use reckon_types::Collation;
 use serde::{Deserialize, Serialize};
 
-use crate::{Table, View};
+use crate::{IndexKind, Table, TableId, View};
 
 /// Every database and table at one moment. A change makes a new one.
 #[derive(Clone, Default)]
@@ -117,6 +118,30 @@ impl Schema {
 
     pub fn stored_view(&self, database: &str, name: &str) -> Option<&Arc<View>> {
         self.database(database)?.views.get(name)
+    }
+
+    /// A stored one. It looks through them all.
+    pub fn table_by_id(&self, id: TableId) -> Option<&Arc<Table>> {
+        self.tables().find(|table| table.id == id)
+    }
+
+    /// For planning reads of an old snapshot. They may neither read the later indexes of `tables`,
+    /// nor rely on what those keep unique.
+    pub fn hiding_indexes_after<'t>(
+        &self,
+        version: Version,
+        tables: impl Iterator<Item = &'t Table>,
+    ) -> Self {
+        let mut schema = self.clone();
+        for Table { database, name, .. } in tables {
+            let stored = schema.database_mut(database).and_then(|it| it.tables.get_mut(name));
+            let indexes = stored.into_iter().flat_map(|table| &mut Arc::make_mut(table).indexes);
+            for index in indexes.filter(|index| index.readable_from > version) {
+                index.invisible = true;
+                index.kind = IndexKind::Plain;
+            }
+        }
+        schema
     }
 
     /// The stored ones.

@@ -7,7 +7,7 @@ use reckon_store::Version;
 use reckon_types::{Collation, DataType, NumberFormat};
 use serde::{Deserialize, Serialize};
 
-use crate::{Check, ForeignKey, StoredValue};
+use crate::{ChangeLog, Check, ForeignKey, StoredValue};
 
 /// Tables, indexes and regions draw their ids from one counter, and no id is used twice.
 pub type TableId = u32;
@@ -69,6 +69,9 @@ pub struct Table {
     pub created: i64,
     /// Above every column id that was ever used, so a dropped column's cells are never misread.
     pub next_column_id: u32,
+    /// Set while DDL follows its writers, and until the log is reclaimed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub change_log: Option<ChangeLog>,
     /// Only one session's schema has it.
     #[serde(skip)]
     pub temporary: bool,
@@ -270,6 +273,7 @@ impl Table {
             comment: String::new(),
             options: BTreeMap::new(),
             created: 0,
+            change_log: None,
             temporary: false,
             readable_from: 0,
         }
@@ -283,6 +287,12 @@ impl Table {
     pub fn set_new_id(&mut self, id: TableId) {
         self.id = id;
         self.storage_id = None;
+        self.change_log = None;
+    }
+
+    /// Whether a snapshot of this version lacks the entries of one of its indexes.
+    pub fn has_index_after(&self, version: Version) -> bool {
+        self.indexes.iter().any(|index| index.readable_from > version)
     }
 
     pub fn column_position(&self, name: &str) -> Option<usize> {

@@ -34,6 +34,7 @@ reckon_error::sql_errors! {
     pub(crate) blob_in_key(column) = 1170, "42000", "BLOB/TEXT column '{column}' used in key specification without a key length";
     pub(crate) nullable_primary_key() = 1171, "42000", "All parts of a PRIMARY KEY must be NOT NULL; if you need NULL in a key, use UNIQUE instead";
     pub(crate) unknown_key(name, table) = 1176, "42000", "Key '{name}' doesn't exist in table '{table}'";
+    pub(crate) instant_with_lock() = 1221, "HY000", "Incorrect usage of ALGORITHM=INSTANT and LOCK=NONE/SHARED/EXCLUSIVE";
     pub(crate) converted_column(column, from, to) = 1246, "HY000", "Converting column '{column}' from {from} to {to}";
     pub(crate) engine_substituted(engine, table) = 1266, "HY000", "Using storage engine {engine} for table '{table}'";
     pub(crate) wrong_index_name(name) = 1280, "42000", "Incorrect index name '{name}'";
@@ -61,6 +62,9 @@ reckon_error::sql_errors! {
     pub(crate) json_in_key(column) = 3152, "42000", "JSON column '{column}' supports indexing only via generated columns on a specified JSON path.";
     pub(crate) not_instant() = 1845, "0A000", "ALGORITHM=INSTANT is not supported for this operation. Try ALGORITHM=COPY/INPLACE.";
     pub(crate) copy_is_not_instant() = 1846, "0A000", "ALGORITHM=INSTANT is not supported. Reason: Need to rebuild the table to change column type. Try ALGORITHM=COPY/INPLACE.";
+    pub(crate) not_in_place() = 1845, "0A000", "ALGORITHM=INPLACE is not supported for this operation. Try ALGORITHM=COPY.";
+    pub(crate) not_in_place_because(reason) = 1846, "0A000", "ALGORITHM=INPLACE is not supported. Reason: {reason}. Try ALGORITHM=COPY.";
+    pub(crate) needs_a_lock() = 1846, "0A000", "LOCK=NONE is not supported. Reason: A foreign key refers to a key that the same statement builds. Try LOCK=SHARED.";
     pub(crate) no_database_to_alter(name) = 3503, "42Y07", "Database '{name}' doesn't exist";
     pub(crate) utf8_is_an_alias() = 3719, "HY000", "'utf8' is currently an alias for the character set UTF8MB3, but will be an alias for UTF8MB4 in a future release. Please consider using UTF8MB4 in order to be unambiguous.";
     pub(crate) deprecated_collation(name) = 3778, "HY000", "'{name}' is a collation of the deprecated character set UTF8MB3. Please consider using UTF8MB4 with an appropriate collation instead.";

@@ -1,23 +1,24 @@
 //! Stores the entries of new indexes, and the rows of a rebuilt table.
 //!
-//! Writers are locked out, so one snapshot has every row. Entries gather in a chunk of bounded size,
-//! which is committed in key order. No statement reads them until they are in the schema.
+//! Entries gather in a chunk of bounded size, which is committed in key order. No other statement
+//! reads or writes them until they are in the schema.
 
 use std::sync::Arc;
 
-use reckon_catalog::{
-    Catalog, Decoder, Encoder, Field, IndexId, KeyRef, StorageId, Table, for_each_page,
-};
+use reckon_catalog::{Catalog, Decoder, Encoder, Field, IndexId, KeyRef, StorageId, Table};
 use reckon_error::{Error, Result};
 use reckon_expr::Context;
 use reckon_meter::{Counts, Usage};
 use reckon_store::{Entries, Key, WriteBatch};
 use reckon_table::IndexEntries;
-use reckon_types::{Batch, Column};
+use reckon_types::{Batch, Column, TimeZone};
 
 use crate::Ddl;
+use crate::online::AsOf;
 
 const CHUNK_BYTES: usize = 32 << 20;
+/// A statement that is held to a rate pays for each commit in one wait, which must not be too long.
+const PACED_CHUNK_BYTES: usize = 256 << 10;
 /// What a [`WriteBatch`] spends on an entry, beside its key and value.
 const ENTRY_OVERHEAD_BYTES: usize = 40;
 /// How many keys are looked up at a time in the chunks before.
@@ -44,46 +45,48 @@ impl Drop for Unpublished<'_> {
 
 impl<'a> Ddl<'a> {
     /// `indexes` are positions in the table's list.
-    pub(crate) fn build_indexes(
+    pub(crate) fn begin_indexes(
         &self,
         table: &Table,
         indexes: &[usize],
     ) -> Result<Unpublished<'a>> {
-        let mut built =
+        let mut begun =
             Unpublished { catalog: self.catalog, storage: table.storage(), indexes: Vec::new() };
         for &position in indexes {
             let id = table.indexes[position].id;
             self.catalog.begin_index(table.storage(), id)?;
-            built.indexes.push(id);
-            self.fill_index(table, position)?;
+            begun.indexes.push(id);
         }
-        Ok(built)
+        Ok(begun)
     }
 
-    pub(crate) fn fill_index(&self, table: &Table, position: usize) -> Result<()> {
-        let index = &table.indexes[position];
-        let mut loader = EntryLoader::new(self, table, KeyRef::Index(position));
-        let needed: Vec<usize> = table.columns_in(index).collect();
-        let fields = needed.iter().map(|at| Field::Utc(*at)).collect::<Vec<_>>();
-        let decoder = Decoder::new(table, KeyRef::Primary, &fields);
-        let encoder = Encoder::new(table);
-        let mut entries = IndexEntries::default();
-        for_each_page(&*self.store.snapshot()?, &table.range_of(KeyRef::Primary), |page| {
-            charge_read(page, self.cx);
-            self.cx.check()?;
-            let decoded = decoder.decode(page, 0..page.len(), &self.cx.time_zone)?;
-            // The encoder finds columns by their place in the table.
-            let mut columns = vec![Column::Null(page.len()); table.columns.len()];
-            for (at, column) in needed.iter().zip(decoded.into_columns()) {
-                columns[*at] = column;
-            }
-            let rows = Batch::new(columns, page.len());
-            entries.clear();
-            entries.add_all(&encoder, index, &rows, page);
-            entries.iter().try_for_each(|entry| loader.add(entry.key, entry.value))
+    pub(crate) fn fill_index(&self, table: &Table, position: usize, source: &AsOf) -> Result<()> {
+        let mut loader = EntryLoader::new(self, table);
+        source.for_each_page(table.range_of(KeyRef::Primary), self.cx, |page| {
+            let entries = entries_of(table, position, page)?;
+            entries.iter().try_for_each(|it| loader.add(it.key, it.value, it.is_distinct))?;
+            self.follower.advance(page.len());
+            Ok(())
         })?;
         loader.finish()
     }
+}
+
+/// The entries that the stored rows have in one index.
+pub(crate) fn entries_of(table: &Table, position: usize, rows: &Entries) -> Result<IndexEntries> {
+    let index = &table.indexes[position];
+    let needed = Vec::from_iter(table.columns_in(index));
+    let fields = Vec::from_iter(needed.iter().map(|at| Field::Utc(*at)));
+    let decoder = Decoder::new(table, KeyRef::Primary, &fields);
+    let decoded = decoder.decode(rows, 0..rows.len(), &TimeZone::UTC)?;
+    // The encoder finds columns by their place in the table.
+    let mut columns = vec![Column::Null(rows.len()); table.columns.len()];
+    for (at, column) in needed.iter().zip(decoded.into_columns()) {
+        columns[*at] = column;
+    }
+    let mut entries = IndexEntries::default();
+    entries.add_all(&Encoder::new(table), index, &Batch::new(columns, rows.len()), rows);
+    Ok(entries)
 }
 
 pub(crate) fn charge_read(entries: &Entries, cx: &Context) {
@@ -95,44 +98,62 @@ pub(crate) fn charge_read(entries: &Entries, cx: &Context) {
     }));
 }
 
-/// Stores the entries of one key, in whatever order they come.
+/// Stores or deletes entries of one table, in whatever order they come. One loader does not do both.
 pub(crate) struct EntryLoader<'a> {
     ddl: &'a Ddl<'a>,
     table: &'a Table,
-    index: KeyRef,
     chunk: WriteBatch,
-    /// The greatest key committed so far.
+    has_distinct: bool,
+    /// No key above it is stored yet.
     greatest: Option<Key>,
 }
 
 impl<'a> EntryLoader<'a> {
-    pub(crate) fn new(ddl: &'a Ddl<'a>, table: &'a Table, index: KeyRef) -> Self {
-        Self { ddl, table, index, chunk: WriteBatch::new(), greatest: None }
+    /// For keys that have no entries yet.
+    pub(crate) fn new(ddl: &'a Ddl<'a>, table: &'a Table) -> Self {
+        Self { ddl, table, chunk: WriteBatch::new(), has_distinct: false, greatest: None }
+    }
+
+    /// For keys that have been filled before.
+    pub(crate) fn amending(ddl: &'a Ddl<'a>, table: &'a Table) -> Self {
+        Self { greatest: Some(table.range_of(KeyRef::Primary).end), ..Self::new(ddl, table) }
     }
 
     pub(crate) fn finish(mut self) -> Result<()> {
         self.commit_chunk()
     }
 
-    /// Keys that may repeat end in their row's handle, so any key that comes twice is a duplicate.
-    pub(crate) fn add(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
+    /// A key that is not distinct has its row's handle, so any key that comes twice is a duplicate.
+    pub(crate) fn add(&mut self, key: &[u8], value: &[u8], is_distinct: bool) -> Result<()> {
         let before = self.chunk.len();
         self.chunk.put(key, value);
         if self.chunk.len() == before {
             self.chunk.validate()?;
             return Err(self.duplicate(key, value)?);
         }
-        let most_bytes = CHUNK_BYTES.min(self.ddl.cx.ledger.quota_bytes() as usize / 8);
-        if self.chunk.bytes() + self.chunk.len() * ENTRY_OVERHEAD_BYTES >= most_bytes {
-            self.commit_chunk()?;
+        self.has_distinct |= is_distinct;
+        self.commit_if_full()
+    }
+
+    pub(crate) fn remove(&mut self, key: &[u8]) -> Result<()> {
+        self.chunk.delete(key);
+        self.commit_if_full()
+    }
+
+    fn commit_if_full(&mut self) -> Result<()> {
+        let ledger = &self.ddl.cx.ledger;
+        let most_bytes = if ledger.is_paced() { PACED_CHUNK_BYTES } else { CHUNK_BYTES };
+        let most_bytes = most_bytes.min(ledger.quota_bytes() as usize / 8);
+        match self.chunk.bytes() + self.chunk.len() * ENTRY_OVERHEAD_BYTES >= most_bytes {
+            true => self.commit_chunk(),
+            false => Ok(()),
         }
-        Ok(())
     }
 
     fn commit_chunk(&mut self) -> Result<()> {
         let chunk = Arc::new(std::mem::take(&mut self.chunk));
         let Some((last, _)) = chunk.iter().next_back() else { return Ok(()) };
-        if self.table.is_unique(self.index) {
+        if std::mem::take(&mut self.has_distinct) {
             self.check_against_earlier(&chunk)?;
         }
         if let Some(most) = self.ddl.store.limits().scattered_keys_per_commit {
@@ -165,13 +186,12 @@ impl<'a> EntryLoader<'a> {
         let Some(greatest) = self.greatest.as_deref() else { return Ok(()) };
         let mut keys =
             chunk.iter().map(|(key, _)| key).take_while(|key| *key <= greatest).peekable();
-        let earlier = self.ddl.store.snapshot()?;
         let mut found = Entries::new();
         while keys.peek().is_some() {
             self.ddl.cx.check()?;
             let probed: Vec<&[u8]> = keys.by_ref().take(PROBED_KEYS).collect();
             // One byte: the first entry found ends the look-up.
-            earlier.get_many(&probed, 1, &mut found)?;
+            self.ddl.store.snapshot()?.get_many(&probed, 1, &mut found)?;
             charge_read(&found, self.ddl.cx);
             if let Some((key, value)) = found.last() {
                 return Err(self.duplicate(key, value)?);
@@ -181,7 +201,9 @@ impl<'a> EntryLoader<'a> {
     }
 
     fn duplicate(&self, key: &[u8], value: &[u8]) -> Result<Error> {
-        let Self { ddl, table, index, .. } = *self;
+        let Self { ddl, table, .. } = *self;
+        let index = table.index_keys().find(|index| key.starts_with(&table.prefix_of(*index)));
+        let index = index.unwrap_or(KeyRef::Primary);
         let mut entry = Entries::new();
         entry.push(key, value);
         let fields: Vec<_> =

@@ -1,23 +1,32 @@
 //! Metadata locks.
 //!
-//! A table has two. Readers and writers hold its [`LockTarget::Table`] in an intention mode.
-//! An index build holds that one shared, which would let a second build in, so every statement here
-//! first takes its [`LockTarget::TableDefinition`], always exclusively, and those of several tables in
-//! order of id. So two of these statements never deadlock with each other.
+//! A table has two. Readers and writers hold its [`LockTarget::Table`] in an intention mode. A
+//! statement here holds that one only briefly, so it first takes the [`LockTarget::TableDefinition`],
+//! always exclusively, and those of several tables in order of id.
 //!
 //! Locks go by id, and a name may pass to another table during the wait. So the names are looked up
 //! again afterwards, and the statement starts over if they lead elsewhere.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use reckon_catalog::{Edit, Schema, Table, TableId};
 use reckon_error::Result;
-
 use reckon_txn::{LockMode, LockTarget, LockWait, Transaction};
 
-use crate::Ddl;
 use crate::statement::Target;
+use crate::{Ddl, Stage};
+
+/// How long others queue behind a statement that waits for a table, before it lets them pass.
+const INSISTENCE: Duration = Duration::from_millis(400);
+
+/// What others may still do with a table that a statement has locked.
+#[derive(Clone)]
+pub(crate) enum Use {
+    Read(Arc<Table>),
+    Nothing(Arc<Table>),
+}
 
 impl Ddl<'_> {
     /// The definitions of the table, and of the `others` that it leads to, stay current for as long as
@@ -45,17 +54,23 @@ impl Ddl<'_> {
         }
     }
 
-    /// For tables whose definitions `locks` holds.
-    pub(crate) fn lock_uses<'t>(
-        &self,
-        locks: &mut Transaction,
-        tables: impl IntoIterator<Item = &'t Table>,
-        mode: LockMode,
-    ) -> Result<()> {
-        tables.into_iter().filter(|table| !table.temporary).try_for_each(|table| {
-            self.follower.make_way(table.id);
-            self.wait_for(locks, LockTarget::Table(table.id), mode)
-        })
+    /// For tables whose definitions the statement holds. It is in a hurry from here on.
+    pub(crate) fn lock_uses(&self, uses: &[Use]) -> Result<Transaction> {
+        // This pays what the statement owes its group.
+        self.cx.check()?;
+        self.follower.hurry(true);
+        let mut wanted = Vec::new();
+        for left in uses {
+            let (table, mode) = match left {
+                Use::Read(table) => (table, LockMode::Shared),
+                Use::Nothing(table) => (table, LockMode::Exclusive),
+            };
+            if !table.temporary {
+                self.follower.make_way(table.id);
+                wanted.push((LockTarget::Table(table.id), mode));
+            }
+        }
+        self.wait_for(&wanted, INSISTENCE)
     }
 
     /// Makes a change while every table that `find` gives is locked exclusively.
@@ -67,8 +82,8 @@ impl Ddl<'_> {
         loop {
             let tables = find(&self.schema());
             let locked = ids(&tables);
-            let mut locks = self.lock_definitions(&locked)?;
-            self.lock_uses(&mut locks, tables.iter().map(|it| &**it), LockMode::Exclusive)?;
+            let _definitions = self.lock_definitions(&locked)?;
+            let _uses = self.lock_uses(&Vec::from_iter(tables.into_iter().map(Use::Nothing)))?;
             let made = self.change(|edit| {
                 ids(&find(edit.schema())).is_subset(&locked).then(|| make(edit)).transpose()
             })?;
@@ -80,23 +95,26 @@ impl Ddl<'_> {
 
     fn lock_definitions(&self, tables: &BTreeSet<TableId>) -> Result<Transaction> {
         self.cx.check()?;
-        let mut locks = self.transactions.begin();
-        // A transaction that read the table and now waits to write would undo every rebuild.
-        locks.survive_deadlocks();
-        for &table in tables {
-            self.wait_for(&mut locks, LockTarget::TableDefinition(table), LockMode::Exclusive)?;
-        }
-        Ok(locks)
+        let wanted =
+            tables.iter().map(|id| (LockTarget::TableDefinition(*id), LockMode::Exclusive));
+        // Only other DDL queues behind these.
+        self.wait_for(&Vec::from_iter(wanted), Duration::MAX)
     }
 
-    fn wait_for(&self, locks: &mut Transaction, target: LockTarget, mode: LockMode) -> Result<()> {
-        locks.lock(
-            target,
-            mode,
-            &LockWait { timeout: self.lock_timeout, ledger: &self.cx.ledger },
-        )?;
-        // Whoever had the lock may have changed the schema on another node.
-        self.catalog.follow(&*self.store.snapshot()?).map(drop)
+    fn wait_for(
+        &self,
+        wanted: &[(LockTarget, LockMode)],
+        insistence: Duration,
+    ) -> Result<Transaction> {
+        self.follower.enter(Stage::Waiting, None);
+        let wait = LockWait { timeout: self.lock_timeout, ledger: &self.cx.ledger };
+        let locks = self.transactions.lock_together(wanted, insistence, &wait)?;
+        self.follower.enter(Stage::Working, None);
+        if !wanted.is_empty() {
+            // Whoever had the locks may have changed the schema on another node.
+            self.catalog.follow(&*self.store.snapshot()?)?;
+        }
+        Ok(locks)
     }
 }
 

@@ -46,15 +46,38 @@ pub struct Ddl<'a> {
     pub foreign_key_checks: bool,
 }
 
-/// The parts of the server that work on tables in the background, or keep figures about them.
+/// The parts of the server that work on tables in the background, keep figures about them, or watch
+/// over the statement.
 pub trait Follower {
     /// The statement is about to wait for the table, and background work must not keep it waiting.
     fn make_way(&self, table: TableId);
+
+    /// While the statement holds writers up, its resource group must not make it wait.
+    fn hurry(&self, is_hurried: bool);
+
+    /// The stage goes through the rows of `table`, if that is given.
+    fn enter(&self, stage: Stage, table: Option<&Table>);
+
+    /// The stage has done some more rows.
+    fn advance(&self, rows: usize);
 
     /// `new`, which has no rows yet, is to take the place of `old`.
     fn rebuilding(&self, old: &Table, new: &Table) -> Result<()>;
 
     fn rebuilt(&self, old: &Table, new: &Table, rows: u64) -> Result<()>;
+}
+
+/// What a statement is busy with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    Working,
+    /// For locks.
+    Waiting,
+    Copying,
+    Indexing,
+    Validating,
+    /// With what writers have changed meanwhile.
+    CatchingUp,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -3,9 +3,9 @@
 use reckon_catalog::{Edit, Schema, Table, View};
 use reckon_error::Result;
 use reckon_sql::ast::TableName;
-use reckon_txn::LockMode;
 
 use crate::define::{change_references, relatives, rename};
+use crate::locks::Use;
 use crate::statement::Target;
 use crate::{Ddl, Done, errors};
 
@@ -42,8 +42,8 @@ impl Ddl<'_> {
         if target.find(&self.schema()).is_none() {
             return Err(errors::no_such_table(target.database, target.name));
         }
-        let (mut locks, old) = self.lock_definition(target, |_, _| Vec::new())?;
-        self.lock_uses(&mut locks, [&*old], LockMode::Exclusive)?;
+        let (_definition, old) = self.lock_definition(target, |_, _| Vec::new())?;
+        let _use = self.lock_uses(&[Use::Nothing(old.clone())])?;
         let empty = self.with_new_ids(Table::clone(&old))?;
         self.change(|edit| {
             self.check_truncatable(edit.schema(), &old)?;

@@ -38,6 +38,7 @@ mod tests;
 pub use collect::activity::LatestStatement;
 pub use collect::connection::{Connection, Running};
 pub use collect::handle::{ConnectionHandle, DEFAULT_GROUP};
+pub use collect::progress::Progress;
 pub use collect::registry::node_of;
 pub use identity::{PlanInfo, SqlInfo};
 pub use insight::{Insight, InsightOptions};

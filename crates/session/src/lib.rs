@@ -12,6 +12,7 @@ mod client;
 mod cluster;
 mod cluster_tables;
 mod commands;
+mod commit_gate;
 mod detached;
 mod errors;
 mod follower;

@@ -61,9 +61,10 @@ fn row(wait: Blocked, schema: &Schema, insight: &Insight) -> Row {
             ("TABLE", schema.tables().find(|table| table.id == *id), None)
         }
         LockTarget::Named(name) => ("USER LEVEL LOCK", None, Some(name.clone())),
-        LockTarget::Schema | LockTarget::Metadata(_) | LockTarget::StoredBlock(_) => {
-            ("GLOBAL", None, None)
-        }
+        LockTarget::Schema
+        | LockTarget::Commits
+        | LockTarget::Metadata(_)
+        | LockTarget::StoredBlock(_) => ("GLOBAL", None, None),
     };
     // A node that has just failed still holds its locks, and says nothing of its statements.
     let latest = |connection| insight.latest_statement_anywhere(connection).ok().flatten();

@@ -10,7 +10,7 @@ use reckon_error::Result;
 use reckon_expr::Context;
 use reckon_insight::PlanInfo;
 use reckon_meter::Reservation;
-use reckon_plan::{Binder, Environment, Plan, Settings, Statistics, TableAccess, optimize};
+use reckon_plan::{Action, Binder, Environment, Plan, Settings, Statistics, TableAccess, optimize};
 use reckon_sql::Digest;
 use reckon_sql::ast::{self, Isolation, Scope};
 use reckon_stats::TableStats;
@@ -61,8 +61,39 @@ pub(crate) fn plan(frame: &mut Frame, tree: &ast::Statement) -> Result<Rc<Planne
 
 /// A plan that is neither kept nor shown as the statement's.
 pub(crate) fn plan_anew(frame: &mut Frame, tree: &ast::Statement) -> Result<Rc<Planned>> {
+    plan_in(frame, frame.session.schema(), tree)
+}
+
+/// Gives `planned`, unless it is a query whose tables have indexes that the transaction's snapshot lacks.
+/// It is then planned without them. That fails if it names one, and it is left to get 1412.
+pub(crate) fn fit_to_snapshot(
+    frame: &mut Frame,
+    tree: &ast::Statement,
+    planned: Rc<Planned>,
+    conditions: u64,
+) -> Rc<Planned> {
+    let is_query = matches!(planned.plan.action, Action::Query { .. });
+    let open = frame.session.transaction.as_ref().filter(|_| is_query);
+    let Some(version) = open.and_then(|open| open.inner.lock().pinned_version()) else {
+        return planned;
+    };
+    let tables =
+        planned.plan.tables.iter().filter(|used| !used.locks_rows).map(|used| &*used.table);
+    let mut ahead = tables.filter(|table| table.has_index_after(version)).peekable();
+    if ahead.peek().is_none() {
+        return planned;
+    }
+    let schema = frame.session.schema().hiding_indexes_after(version, ahead);
+    frame.cx.warnings.truncate(conditions);
+    let fitted = plan_in(frame, schema.into(), tree).unwrap_or(planned);
+    frame.phase = Phase::Running;
+    frame.running.set_plan(Some(fitted.info.clone()), false);
+    fitted
+}
+
+fn plan_in(frame: &mut Frame, schema: Arc<Schema>, tree: &ast::Statement) -> Result<Rc<Planned>> {
     frame.phase = Phase::Planning;
-    let planning = Planning::of(frame);
+    let planning = Planning { schema, ..Planning::of(frame) };
     let (bound, hints) = planning.binder().bind(tree)?;
     let plan = optimize(bound, &hints, &planning, &frame.cx)?;
     let planned = Planned { info: identify(&plan), plan, basis: planning.basis() };

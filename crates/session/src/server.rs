@@ -13,6 +13,7 @@ use reckon_ddl::Metadata;
 use reckon_error::Result;
 use reckon_govern::{Governor, MemoryGuard};
 use reckon_insight::Insight;
+use reckon_meter::Worker;
 use reckon_peers::Peers;
 use reckon_store::Store;
 use reckon_txn::Transactions;
@@ -35,6 +36,7 @@ pub struct Server {
     pub(crate) coprocessor: Coprocessor,
     pub(crate) statistics: Arc<Statistics>,
     pub(crate) auto_analyze: AutoAnalyze,
+    pub(crate) sweeper: Worker,
     /// How system tables name this server.
     pub(crate) instance: String,
     pub(crate) globals: Globals,
@@ -66,6 +68,7 @@ impl Server {
     /// Saves what is kept in memory between commits. Call it once the last session has ended.
     pub fn stop(&self) -> Result<()> {
         self.auto_analyze.stop(&self.insight);
+        self.sweeper.stop();
         self.insight.stop();
         self.governor.stop()?;
         self.statistics.stop()?;

@@ -231,6 +231,7 @@ impl Session {
                 dropped_tables: Vec::new(),
                 isolation: next.isolation.unwrap_or(self.variables.transaction_isolation),
                 read_only: next.read_only.unwrap_or(self.variables.transaction_read_only),
+                has_passed_gate: false,
                 idle_memory: None,
             }
         })

@@ -107,6 +107,7 @@ impl Server {
             coprocessor,
             statistics: statistics.clone(),
             auto_analyze: AutoAnalyze::new(),
+            sweeper: Worker::new("log-sweep", "reclaim"),
             governor: Governor::start(store.clone(), peers.clone(), instance.clone())?,
             peers,
             instance,
@@ -143,6 +144,7 @@ impl Server {
         if cluster.is_some() {
             server.join_cluster(&refresher)?;
         }
+        server.start_sweeping()?;
         auto_analyze::start(&server)?;
         Ok(server)
     }

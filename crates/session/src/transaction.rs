@@ -9,9 +9,9 @@ use reckon_sql::ast::Isolation;
 use reckon_txn::{LockMode, LockTarget, LockWait};
 use reckon_types::Completion;
 
-use crate::errors;
 use crate::frame::Frame;
 use crate::session::Session;
+use crate::{commit_gate, errors};
 
 /// Keeps DDL off a table until the transaction ends.
 pub(crate) fn lock_table(frame: &mut Frame, table: &Table, to_write: bool) -> Result<()> {
@@ -21,6 +21,9 @@ pub(crate) fn lock_table(frame: &mut Frame, table: &Table, to_write: bool) -> Re
         check_writable(frame.session)?;
     }
     frame.session.table_locks.admit(&table.database, &table.name, to_write)?;
+    if to_write {
+        commit_gate::pass(frame)?;
+    }
     keep_ddl_off(frame, table, to_write)
 }
 
@@ -35,7 +38,11 @@ pub(crate) fn keep_ddl_off(frame: &mut Frame, table: &Table, to_write: bool) -> 
     let mode = if to_write { LockMode::IntentionExclusive } else { LockMode::IntentionShared };
     let timeout = frame.session.variables.lock_wait_timeout.seconds();
     let wait = LockWait { timeout, ledger: &frame.cx.ledger };
-    frame.session.transaction().inner.lock().lock(LockTarget::Table(table.id), mode, &wait)
+    let mut transaction = frame.session.transaction().inner.lock();
+    transaction.lock(LockTarget::Table(table.id), mode, &wait)?;
+    // An abandoned log is reclaimed only after those who may have added to it.
+    let log = table.change_log.as_ref().filter(|log| to_write && log.round.is_some());
+    log.map_or(Ok(()), |log| transaction.lock(LockTarget::Table(log.id), mode, &wait))
 }
 
 /// Keeps DDL off a table, and lets go of the one before, so that no deadlock can involve it. Call
@@ -87,7 +94,11 @@ pub(crate) fn commit(frame: &mut Frame) -> Result<()> {
     // They share the writes, which would have to be copied to be merged.
     open.savepoints.clear();
     let inner = Arc::into_inner(open.inner).expect("a statement's operators end before it does");
-    if let Some(version) = inner.into_inner().commit(&frame.cx.ledger)? {
+    let mut inner = inner.into_inner();
+    if open.has_passed_gate {
+        commit_gate::hold(frame, &mut inner)?;
+    }
+    if let Some(version) = inner.commit(&frame.cx.ledger)? {
         frame.session.server.statistics.committed(version, open.changes.keep_statement());
     }
     Ok(())

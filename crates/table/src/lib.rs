@@ -13,6 +13,7 @@
 
 mod assign;
 mod change;
+mod change_log;
 mod context;
 mod encode;
 mod errors;

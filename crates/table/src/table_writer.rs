@@ -13,6 +13,7 @@ use reckon_txn::{Claim, LockMode};
 use reckon_types::{Batch, DataType};
 
 use crate::change::{ChangeCounts, Refusal, Row, RowChange};
+use crate::change_log::LogWriter;
 use crate::context::WriteContext;
 use crate::encode::{IndexEntries, IndexEntry, encode_rows};
 use crate::new_keys::{NewKey, lock_new};
@@ -33,6 +34,7 @@ pub(crate) struct TableWriter<'a> {
     /// Nobody sees a write before its commit, so these locks can wait to be taken together.
     unlocked_entries: Vec<Claim>,
     mark: Option<Mark>,
+    log: Option<LogWriter<'a>>,
     /// Kept between changes only for their memory.
     spare_entries: [IndexEntries; 2],
 }
@@ -64,6 +66,7 @@ impl<'a> TableWriter<'a> {
             added: BTreeMap::new(),
             unlocked_entries: Vec::new(),
             mark: None,
+            log: LogWriter::of(table),
             spare_entries: Default::default(),
         }
     }
@@ -125,6 +128,7 @@ impl<'a> TableWriter<'a> {
             }
         }
         self.counts.count(change);
+        self.log.as_mut().map_or(Ok(()), |log| log.record(&self.context))?;
         self.context.transaction.lock().count_changed_rows(change.rows.len());
         if change.after.is_none() || self.unlocked_entries.len() >= MOST_UNLOCKED_ENTRIES {
             self.lock_changed_entries()?;
@@ -160,6 +164,7 @@ impl<'a> TableWriter<'a> {
         let mut transaction = self.context.transaction.lock();
         for (key, value) in records.iter().chain(entries.as_entries().iter()) {
             transaction.put(key, value);
+            self.log.iter_mut().for_each(|log| log.note(key));
         }
         if !self.watched.is_empty() {
             records.iter().for_each(|(row_key, _)| self.note_added(row_key, row_key));
@@ -272,6 +277,7 @@ impl<'a> TableWriter<'a> {
             mark.overwritten.push((key.into(), before.last().map(|(_, value)| value.into())));
         }
         self.set(key, value);
+        self.log.iter_mut().for_each(|log| log.note(key));
         Ok(())
     }
 

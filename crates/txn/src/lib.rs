@@ -13,6 +13,7 @@ mod locking;
 mod merge;
 mod sorted_file;
 mod spill;
+mod together;
 mod transaction;
 mod transactions;
 mod view;

@@ -7,7 +7,7 @@ use reckon_meter::Ledger;
 use reckon_store::{Direction, KeyRange};
 
 use crate::Transaction;
-use crate::lock::{Claim, LockMode, LockOptions, LockTarget, LockWait, Manner, Standing};
+use crate::lock::{Claim, LockMode, LockOptions, LockTarget, LockWait, Manner};
 
 /// Locks may take this share of the quota, and no more than [`MOST_LOCK_BYTES`].
 const QUOTA_SHARE: u64 = 4;
@@ -69,18 +69,6 @@ impl Transaction {
     /// The victim of a deadlock is whoever has changed the fewest rows.
     pub fn count_changed_rows(&mut self, rows: usize) {
         self.weight.changed_rows += rows as u64;
-    }
-
-    /// From now on it is the victim of any deadlock that it is in. That is for work that can let go of
-    /// its locks and ask again, unlike an application's transaction.
-    pub fn give_way_in_deadlocks(&mut self) {
-        self.weight.standing = Standing::GivesWay;
-    }
-
-    /// From now on, another transaction is the victim of a deadlock that it is in. That is for work
-    /// that is costly to repeat.
-    pub fn survive_deadlocks(&mut self) {
-        self.weight.standing = Standing::Survives;
     }
 
     fn request(

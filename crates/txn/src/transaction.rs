@@ -85,6 +85,11 @@ impl Transaction {
         self.reusable.take().map_or_else(|| self.shared.store.snapshot(), Ok)
     }
 
+    /// That of the snapshot which plain reads see, if one is pinned.
+    pub fn pinned_version(&self) -> Option<Version> {
+        self.snapshot.as_ref().map(|pinned| pinned.version())
+    }
+
     /// Makes the next [`consistent_view`](Self::consistent_view) pin a new snapshot, as READ
     /// COMMITTED does for each statement.
     pub fn forget_snapshot(&mut self) {

@@ -7,6 +7,7 @@ pub(crate) mod groups;
 pub(crate) mod large_writes;
 pub(crate) mod many_regions;
 pub(crate) mod memory;
+pub(crate) mod online_ddl;
 pub(crate) mod overhead;
 mod table;
 pub(crate) mod versus;

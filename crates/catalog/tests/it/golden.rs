@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use reckon_catalog::keys::{self, Space};
 use reckon_catalog::{
-    Catalog, Check, ColumnDefault, ForeignKey, Generated, Index, KeyPart, KeyRef, ReferenceAction,
-    Spelling, StoredValue, Table, Visibility, for_each_page,
+    Catalog, ChangeLog, Check, ColumnDefault, ForeignKey, Generated, Index, KeyPart, KeyRef,
+    LogRound, ReferenceAction, Spelling, StoredValue, Table, Visibility, for_each_page,
 };
 use reckon_store::{KeyRange, MemoryStore, Store};
 use reckon_types::{DataType, DateTime, Decimal, Time, Value};
@@ -193,6 +193,18 @@ fn everything_that_a_catalog_stores() {
     ];
     assert_eq!(stored, expected.map(text));
     assert_eq!(serde_json::from_str::<Table>(TABLE_JSON).unwrap(), table);
+}
+
+#[test]
+fn a_change_log_and_its_records() {
+    let json = r#"{"id":9,"round":2,"rows":true,"indexes":[8],"builder":{"node":1,"indexes":[10],"storages":[11]}}"#;
+    let log: ChangeLog = serde_json::from_str(json).unwrap();
+    assert_eq!(serde_json::to_string(&log).unwrap(), json);
+    let key = b"t\0\0\0\x07\0\0\0\x08rest";
+    let record_key = log.in_round(2).record_key(key);
+    assert_eq!(*record_key, *b"t\0\0\0\x07\0\0\0\x09\0\0\0\x02\0\0\0\x08rest");
+    assert_eq!((log.follows(key), &*LogRound::subject(&record_key)), (true, &key[..]));
+    assert_eq!([None, Some(&b"v"[..])].map(LogRound::record), [&b""[..], b"\x01v"]);
 }
 
 #[test]

@@ -1,4 +1,5 @@
-//! Whether a new definition can read the rows that the old one stored.
+//! Whether a new definition can read the rows that the old one stored, and whether that is as the
+//! statement's `ALGORITHM` demands.
 
 use reckon_catalog::{Column, ColumnDefault, KeyPart, Table};
 use reckon_error::Result;
@@ -40,11 +41,12 @@ impl Ddl<'_> {
 impl Alteration<'_> {
     /// Whether the statement asks for a rebuild, whatever else it changes.
     pub(super) fn is_forced(&self) -> bool {
-        self.actions.iter().any(|action| match action {
+        let forces = |action: &AlterAction| match action {
             AlterAction::Options(options) => options.engine.is_some(),
-            AlterAction::Force | AlterAction::OrderBy(_) | AlterAction::Algorithm("COPY") => true,
+            AlterAction::Force | AlterAction::OrderBy(_) => true,
             _ => false,
-        })
+        };
+        self.actions.iter().any(forces) || self.algorithm() == "COPY"
     }
 
     /// Whether MySQL would copy the table, and so count its rows as affected.
@@ -62,11 +64,45 @@ impl Alteration<'_> {
         new.columns.iter().any(changes)
             || new.primary_key.is_empty() && !old.primary_key.is_empty()
             || !self.order().is_empty()
-            || self.says(&AlterAction::Algorithm("COPY"))
+            || self.algorithm() == "COPY"
     }
 
-    /// For `ALGORITHM = INSTANT`, which promises that no row is read.
-    pub(super) fn check_instant(&self, rebuilds: bool, validates: bool) -> Result<()> {
+    pub(super) fn check_algorithm(&self, rebuilds: bool, validates: bool) -> Result<()> {
+        match self.algorithm() {
+            "INSTANT" if self.lock() != "DEFAULT" => Err(errors::instant_with_lock()),
+            "INSTANT" => self.check_instant(rebuilds, validates),
+            "INPLACE" if rebuilds => self.check_in_place(),
+            _ => Ok(()),
+        }
+    }
+
+    /// `INPLACE` allows a rebuild, as in MySQL, but not one that converts the rows or puts them in an
+    /// order of its own.
+    fn check_in_place(&self) -> Result<()> {
+        let Self { old, new, .. } = self;
+        for column in &new.columns {
+            let before = old.position_of(column.id).map(|at| &old.columns[at]);
+            if before.is_some_and(|before| {
+                changes_type(before, column) && !widens(&before.data_type, &column.data_type)
+                    || !before.auto_increment && column.auto_increment
+            }) {
+                return Err(errors::not_in_place_because("Cannot change column type INPLACE"));
+            }
+            let is_stored = column.generated.as_ref().is_some_and(|generated| generated.stored);
+            if is_stored && before.is_none_or(|before| before.generated != column.generated) {
+                return Err(errors::not_in_place());
+            }
+        }
+        if new.primary_key.is_empty() && !old.primary_key.is_empty() {
+            return Err(errors::not_in_place_because(
+                "Dropping a primary key is not allowed without also adding a new primary key",
+            ));
+        }
+        if self.order().is_empty() { Ok(()) } else { Err(errors::not_in_place()) }
+    }
+
+    /// `INSTANT` promises that no row is read.
+    fn check_instant(&self, rebuilds: bool, validates: bool) -> Result<()> {
         match (rebuilds, !validates && self.added_indexes().is_empty()) {
             (false, true) => Ok(()),
             (true, _) if self.mysql_copies() => Err(errors::copy_is_not_instant()),

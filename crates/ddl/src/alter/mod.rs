@@ -4,7 +4,8 @@
 //! its name in the old table, so two names can swap, and what is added goes by the names in the new.
 //!
 //! The statement first works out the whole new definition. Comparing that with the old one says what
-//! has to be stored: nothing, some indexes, or all rows again. One commit then publishes it.
+//! has to be stored: nothing, some indexes, or all rows again. That is done [online](crate::online),
+//! and one commit then publishes it.
 
 mod columns;
 mod constraints;
@@ -13,28 +14,30 @@ mod keys;
 mod method;
 mod rebuild;
 mod validate;
+mod work;
 
 use std::sync::Arc;
 
 use reckon_catalog::{Edit, Schema, Table, TableCounter, Unlisted};
 use reckon_error::Result;
 use reckon_sql::ast::{AlterAction, Constraint};
-use reckon_txn::{LockMode, Transaction};
 
 use crate::define::{check_table, relatives};
+use crate::locks::Use;
+use crate::online::Following;
 use crate::statement::Target;
 use crate::tables::renamed;
 use crate::{Ddl, Done, errors};
-use convert::Converter;
+use rebuild::Rebuild;
+use work::Work;
 
 /// One statement, once its new definition is known.
 struct Alteration<'a> {
     actions: &'a [AlterAction],
     old: Arc<Table>,
-    /// Under its old name and id.
+    /// Under its old name. It has a new id if it is to be rebuilt.
     new: Table,
     destination: Target<'a>,
-    locks: Transaction,
 }
 
 impl Alteration<'_> {
@@ -44,6 +47,22 @@ impl Alteration<'_> {
 
     fn last<'a, T>(&'a self, find: impl Fn(&'a AlterAction) -> Option<T>) -> Option<T> {
         self.actions.iter().rev().find_map(find)
+    }
+
+    fn algorithm(&self) -> &str {
+        let algorithm = self.last(|action| match action {
+            AlterAction::Algorithm(algorithm) => Some(*algorithm),
+            _ => None,
+        });
+        algorithm.unwrap_or("DEFAULT")
+    }
+
+    fn lock(&self) -> &str {
+        let lock = self.last(|action| match action {
+            AlterAction::Lock(lock) => Some(*lock),
+            _ => None,
+        });
+        lock.unwrap_or("DEFAULT")
     }
 
     fn auto_increment(&self) -> Option<u64> {
@@ -70,7 +89,7 @@ impl Alteration<'_> {
 
 impl Ddl<'_> {
     pub(crate) fn alter_table(&self, target: Target, actions: &[AlterAction]) -> Result<Done> {
-        let (locks, old) =
+        let (_definitions, old) =
             self.lock_definition(target, |schema, old| involved(schema, old, actions))?;
         let actions = &constraints::name_kinds(&old, actions)?[..];
         let mut destination = target;
@@ -80,16 +99,14 @@ impl Ddl<'_> {
             }
         }
         let new = self.redefine(&old, actions)?;
-        let mut alteration = Alteration { actions, old, new, destination, locks };
+        let mut alteration = Alteration { actions, old, new, destination };
         alteration.check_destination(&self.schema())?;
 
         let validates = self.validates(&alteration);
         let copies = alteration.mysql_copies() || validates;
         let rebuilds =
             alteration.is_forced() || self.needs_rebuild(&alteration.old, &alteration.new);
-        if alteration.says(&AlterAction::Algorithm("INSTANT")) {
-            alteration.check_instant(rebuilds, validates)?;
-        }
+        alteration.check_algorithm(rebuilds, validates)?;
         let mut done = match rebuilds {
             true => self.alter_by_rebuild(&mut alteration, copies)?,
             false => self.alter_in_place(&mut alteration)?,
@@ -125,83 +142,104 @@ impl Ddl<'_> {
     }
 
     fn alter_in_place(&self, alteration: &mut Alteration) -> Result<Done> {
-        let reads = !alteration.added_indexes().is_empty() || self.validates(alteration);
-        self.lock_writers_out(
-            alteration,
-            if reads { LockMode::Shared } else { LockMode::Exclusive },
-        )?;
         self.set_absent_values(&alteration.old, &mut alteration.new)?;
+        let alteration = &*alteration;
+        let Alteration { old, new, actions, .. } = alteration;
+        let mut work = Work::new(self, alteration, None)?;
+        // Readers need not wait for indexes and constraints that they do not know of.
+        let only_adds = !work.is_empty()
+            && alteration.lock() != "EXCLUSIVE"
+            && actions
+                .iter()
+                .all(|it| it.is_method() || matches!(it, AlterAction::AddConstraint(_)));
+        let own = if only_adds { Use::Read(old.clone()) } else { Use::Nothing(old.clone()) };
+        let mut built = self.begin_indexes(new, &alteration.added_indexes())?;
+        let following = self.perform(alteration, &mut work, own)?;
         // Storing the counter again also makes it see a wider column.
-        let next = match (alteration.auto_increment(), alteration.old.auto_increment_column()) {
+        let next = match (alteration.auto_increment(), old.auto_increment_column()) {
             (_, None) => None,
-            (None, Some(_)) => Some(self.next_auto_increment(&alteration.old)?),
+            (None, Some(_)) => Some(self.next_auto_increment(old)?),
             (Some(wanted), Some(column)) => {
-                Some(wanted.max(self.greatest_value(&alteration.old, column)?.saturating_add(1)))
+                Some(wanted.max(self.greatest_value(old, column)?.saturating_add(1)))
             }
         };
-        let mut built = self.build_indexes(&alteration.new, &alteration.added_indexes())?;
-        let affected_rows = self.validate(alteration, false)?;
-        // Readers need not wait for indexes and constraints that they do not know of.
-        if !alteration.actions.iter().all(|action| {
-            matches!(action, AlterAction::AddConstraint(_) | AlterAction::Algorithm(_))
-        }) {
-            self.lock_uses(&mut alteration.locks, [&*alteration.old], LockMode::Exclusive)?;
-        }
         self.change(|edit| {
-            self.publish_alteration(edit, alteration, None, next)?;
+            self.publish_alteration(edit, alteration, &following, None, next)?;
             // A commit that reports failure may yet prove durable. If not, the next start reclaims.
             built.keep();
-            Ok(Done { affected_rows, ..Done::default() })
+            Ok(Done { affected_rows: work.validated_rows, ..Done::default() })
         })
     }
 
     fn alter_by_rebuild(&self, alteration: &mut Alteration, copies: bool) -> Result<Done> {
-        self.lock_writers_out(alteration, LockMode::Shared)?;
         // Indexes and columns keep their ids, so their statistics and regions can follow.
         alteration.new.set_new_id(self.catalog.allocate_ids(1)?.start);
         alteration.new.created = self.cx.now.as_second();
         alteration.new.columns.iter_mut().for_each(|column| column.absent = None);
-        let Alteration { old, new, .. } = &*alteration;
-        let next = alteration.auto_increment().map_or_else(|| self.next_auto_increment(old), Ok)?;
+        let alteration = &*alteration;
+        let Alteration { old, new, .. } = alteration;
         let storage = self.catalog.unlisted(new.storage())?;
         self.follower.rebuilding(old, new)?;
-        let converter = Converter::new(self, old, new, copies, next.max(1))?;
-        let rebuilt = self.rebuild(old, new, converter, alteration.order())?;
-        self.validate(alteration, true)?;
-        self.follower.rebuilt(old, new, rebuilt.rows)?;
-        self.lock_uses(&mut alteration.locks, [&*alteration.old], LockMode::Exclusive)?;
-        let next = Some(rebuilt.next_auto_increment);
-        self.change(|edit| self.publish_alteration(edit, alteration, Some(storage), next))?;
-        let affected_rows = if copies { rebuilt.rows } else { 0 };
-        Ok(Done { affected_rows, dropped: vec![alteration.old.storage()], ..Done::default() })
+        let mut work = Work::new(self, alteration, Some(Rebuild::new(self, alteration, copies)?))?;
+        let following = self.perform(alteration, &mut work, Use::Nothing(old.clone()))?;
+        let rebuild = work.rebuild.as_ref().expect("it was given one");
+        let mut next = rebuild.finish()?;
+        if alteration.auto_increment().is_none() {
+            // Writers have taken numbers meanwhile, and not all of those are in rows.
+            next = next.max(self.next_auto_increment(old)?);
+        }
+        self.change(|edit| {
+            self.publish_alteration(edit, alteration, &following, Some(storage), Some(next))
+        })?;
+        let affected_rows = if copies { rebuild.rows } else { 0 };
+        Ok(Done { affected_rows, dropped: vec![old.storage()], ..Done::default() })
     }
 
-    /// Also those of related tables, if what ties them to this one changes.
-    fn lock_writers_out(&self, alteration: &mut Alteration, mode: LockMode) -> Result<()> {
-        let Alteration { old, new, destination, locks, .. } = alteration;
-        self.lock_uses(locks, [&**old], mode)?;
+    /// Does the work, and returns with the locks that publishing needs. `own` is that of the table.
+    fn perform(&self, alteration: &Alteration, work: &mut Work, own: Use) -> Result<Following<'_>> {
+        let last = Vec::from_iter([own].into_iter().chain(self.affected_relatives(alteration)));
+        if work.is_empty() {
+            return Following::nothing(self, &last);
+        }
+        let table = alteration.old.clone();
+        let throughout = match alteration.lock() {
+            "EXCLUSIVE" => Some(Use::Nothing(table)),
+            "NONE" if !work.can_be_online() => return Err(errors::needs_a_lock()),
+            lock => (lock == "SHARED" || !work.can_be_online()).then_some(Use::Read(table)),
+        };
+        let mut following = Following::start(self, work.sources(), throughout)?;
+        work.do_all_rows(&following.as_of())?;
+        following.catch_up(&last, |following| work.do_changes(following))?;
+        Ok(following)
+    }
+
+    /// The writers of related tables must wait too, if what ties them to this one changes.
+    fn affected_relatives(&self, alteration: &Alteration) -> Vec<Use> {
+        let Alteration { old, new, destination, .. } = alteration;
         if *destination == Target::of(old)
             && old.foreign_keys == new.foreign_keys
             && columns::renamed(old, new).next().is_none()
         {
-            return Ok(());
+            return Vec::new();
         }
         let schema = self.schema();
-        let related = [relatives(&schema, old), relatives(&schema, new)].concat();
-        self.lock_uses(locks, related.iter().map(|table| &**table), LockMode::Shared)
+        relatives(&schema, old).into_iter().chain(relatives(&schema, new)).map(Use::Read).collect()
     }
 
     fn publish_alteration(
         &self,
         edit: &mut Edit,
         alteration: &Alteration,
+        following: &Following,
         storage: Option<Unlisted>,
         next_auto_increment: Option<u64>,
     ) -> Result<()> {
         let Alteration { old, new, destination, .. } = alteration;
         alteration.check_destination(edit.schema())?;
+        following.end(edit, old);
         columns::rename_in_children(edit, old, new);
-        self.replace_table(edit, old, renamed(new, *destination))?;
+        let new = &Table { change_log: None, ..renamed(new, *destination) };
+        self.replace_table(edit, old, new.clone())?;
         next_auto_increment.inspect(|next| edit.start_auto_increment(new, *next));
         storage.map_or(Ok(()), |storage| self.adopt(edit, new, Some(storage)))
     }

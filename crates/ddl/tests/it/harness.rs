@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use reckon_catalog::{Catalog, Encoder, SeenBy, SystemTable, Table, TableId};
-use reckon_ddl::{Ddl, Done, Figures, Follower, Metadata};
+use reckon_ddl::{Ddl, Done, Figures, Follower, Metadata, Stage};
 use reckon_error::Result;
 use reckon_expr::Context;
 use reckon_meter::Ledger;
@@ -34,6 +34,12 @@ impl CommitObserver for Server {
 
 impl Follower for Server {
     fn make_way(&self, _: TableId) {}
+
+    fn hurry(&self, _: bool) {}
+
+    fn enter(&self, _: Stage, _: Option<&Table>) {}
+
+    fn advance(&self, _: usize) {}
 
     fn rebuilding(&self, _: &Table, _: &Table) -> Result<()> {
         Ok(())

@@ -115,6 +115,11 @@ impl Member {
     }
 
     /// That of the running statement, or of the last. It reuses the memory of `name`.
+    /// While it holds others up, the running statement does not wait for its units. It pays later.
+    pub fn hurry(&self, is_hurried: bool) {
+        self.0.state.lock().run.iter_mut().for_each(|run| run.is_hurried = is_hurried);
+    }
+
     pub fn copy_group_name(&self, name: &mut String) {
         name.clone_from(&self.0.state.lock().group.name);
     }

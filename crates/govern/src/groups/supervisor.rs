@@ -65,6 +65,8 @@ pub(super) struct GovernedStatement {
     /// It has had the action of its group's rules.
     pub(super) is_marked: bool,
     pub(super) is_cooled: bool,
+    /// Others are waiting for it, so it runs up a debt instead of waiting for its units.
+    pub(super) is_hurried: bool,
     pub(super) has_new_watch: bool,
     /// Why its group stopped it.
     pub(super) stop_reason: Option<Error>,
@@ -83,6 +85,7 @@ impl GovernedStatement {
             reported_bytes: 0,
             is_marked: false,
             is_cooled: false,
+            is_hurried: false,
             has_new_watch: false,
             stop_reason: None,
         }
@@ -194,7 +197,7 @@ impl ConnectionSupervisor {
         let mut state = self.state.lock();
         let (run, group) = state.limited().filter(|(run, _)| run.ledger.cancelled().is_none())?;
         let definition = group.definition.load();
-        if definition.ru_per_sec.is_none() {
+        if definition.ru_per_sec.is_none() || run.is_hurried {
             run.ledger.set_paced(false);
             return None;
         }

@@ -8,6 +8,7 @@ use reckon_sql::Digest;
 
 use crate::clock::Moment;
 use crate::collect::pending::Pending;
+use crate::collect::progress::Progress;
 use crate::identity::{Client, PlanInfo, SqlInfo};
 use crate::keep::costs::Cost;
 use crate::keep::records::Records;
@@ -45,6 +46,7 @@ pub(crate) struct CurrentStatement {
     pub(crate) plan: Option<Arc<PlanInfo>>,
     /// Whether `plan` is final, even if it is `None`.
     pub(crate) is_planned: bool,
+    pub(crate) progress: Option<Progress>,
     /// How much of the ledger Top SQL has been given.
     booked: Cost,
 }
@@ -56,6 +58,7 @@ impl CurrentStatement {
             sql: None,
             plan: None,
             is_planned: false,
+            progress: None,
             booked: Cost::default(),
         }
     }

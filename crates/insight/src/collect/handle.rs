@@ -3,6 +3,7 @@
 use reckon_meter::ServerArc;
 use std::sync::Arc;
 
+use crate::collect::progress::Progress;
 use crate::collect::registry::Process;
 use crate::identity::{Client, PlanInfo, SqlInfo};
 
@@ -20,6 +21,13 @@ impl ConnectionHandle {
     pub fn set_group(&self, group: &str) {
         let client = &mut self.0.activity.lock().client;
         *client = Client::new(&client.user, client.schema.as_deref(), group);
+    }
+
+    /// Changes what the process list says of the running statement.
+    pub fn change_progress(&self, change: impl FnOnce(&mut Option<Progress>)) {
+        if let Some(statement) = &mut self.0.activity.lock().statement {
+            change(&mut statement.progress);
+        }
     }
 
     /// The running statement's text and plan, as far as they are known.

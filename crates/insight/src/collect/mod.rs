@@ -6,5 +6,6 @@ pub(crate) mod collector;
 pub(crate) mod connection;
 pub(crate) mod handle;
 mod pending;
+pub(crate) mod progress;
 pub(crate) mod recorder;
 pub(crate) mod registry;

@@ -8,6 +8,7 @@ use reckon_sql::Digest;
 use reckon_types::DataType;
 
 use super::columns::{Columns, OWN_USER, view};
+use crate::collect::progress::Progress;
 use crate::collect::recorder::Recorder;
 use crate::collect::registry::Process;
 use crate::identity::Client;
@@ -21,6 +22,7 @@ struct Row {
     command: &'static str,
     seconds: i64,
     state: &'static str,
+    progress: Option<Progress>,
     sql: Option<String>,
     digest: Option<Digest>,
     /// The running statement's.
@@ -58,7 +60,7 @@ fn with_mysql_columns(
         .column(db, |row| row.client.schema.clone())
         .column(command, |row| row.command)
         .column(time, |row| row.seconds)
-        .column(state, |row| row.state)
+        .column(state, |row| row.progress.map_or_else(|| row.state.to_owned(), |it| it.to_string()))
         .typed_column(info, DataType::TEXT, move |row| {
             Some(row.sql.as_ref()?.chars().take(max_characters).collect::<String>())
         })
@@ -83,6 +85,7 @@ fn row(process: ServerArc<Process>) -> Row {
             (Some(_), None) => "starting",
             (Some(_), Some(_)) => "executing",
         },
+        progress: statement.and_then(|statement| statement.progress),
         sql: sql.map(|sql| sql.sample.clone()),
         digest: sql.map(|sql| sql.digest),
         totals: statement

@@ -147,7 +147,7 @@ fn table_locks_hold_others_up_across_commits() {
             "TABLE X",
             "UNLOCK TABLES",
         ),
-        ("FLUSH TABLES WITH READ LOCK; BEGIN", write, "TABLE IX", "UNLOCK TABLES"),
+        ("FLUSH TABLES WITH READ LOCK; BEGIN", write, "GLOBAL IX", "UNLOCK TABLES"),
         ("FLUSH TABLES WITH READ LOCK", "CREATE TABLE t (a INT)", "GLOBAL IX", "UNLOCK TABLES"),
     ] {
         holder.run(lock);

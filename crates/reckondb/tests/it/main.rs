@@ -1,6 +1,7 @@
 mod access_paths;
 mod analyze;
 mod backup;
+mod changing_table;
 mod column_cache;
 mod connections;
 mod damage;
@@ -24,6 +25,7 @@ mod login;
 mod mangled;
 mod memory;
 mod on_cluster;
+mod online_ddl;
 mod open_root;
 mod plan_cache;
 mod privileges;

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
 
 use crate::fixtures::outcome;
-use crate::harness::{Client, Server, eventually};
+use crate::harness::Server;
 
 const REBUILD: &str = "ALTER TABLE t MODIFY b VARCHAR(20)";
 
@@ -39,32 +39,6 @@ fn statistics_regions_and_counters_follow_a_rebuild() {
     assert_eq!(client.text(&format!("{status} WHERE TABLE_NAME = 't'")), "3000 9001");
     let distinct = "SELECT CARDINALITY FROM information_schema.STATISTICS WHERE INDEX_NAME = 'idx'";
     assert!((950.0..1050.0).contains(&client.number(distinct)));
-}
-
-/// Leaves the table locked by a reader, and the rebuild waiting to publish its finished copy.
-fn stalled_rebuild(server: &Server) -> (Client, crate::fixtures::Underway) {
-    let mut reader = server.connect();
-    reader.run("BEGIN; SELECT * FROM t LIMIT 1");
-    let rebuild = server.begin(server.connect(), REBUILD);
-    let mut prober = server.connect();
-    prober.run("SET lock_wait_timeout = 1");
-    eventually("it waits", || outcome(&mut prober, "SELECT b FROM t LIMIT 1") == "error 1205");
-    (reader, rebuild)
-}
-
-#[test]
-fn a_rebuild_that_is_killed_or_crashes_changes_nothing() {
-    let mut server = Server::start();
-    server.connect().create_numbers(1);
-    let before = server.connect().text("SHOW CREATE TABLE t");
-    let (mut reader, rebuild) = stalled_rebuild(&server);
-    reader.run(&format!("KILL QUERY {}; COMMIT", rebuild.id));
-    assert_eq!(rebuild.end().1, "error 1317");
-    let _stalled = stalled_rebuild(&server);
-    server.crash_and_restart();
-    let mut client = server.connect();
-    assert_eq!(client.text("SHOW CREATE TABLE t"), before);
-    assert_eq!(client.text("SELECT COUNT(*), SUM(a) FROM t"), "1000 499500");
 }
 
 #[test]
@@ -104,7 +78,8 @@ fn transfers_stay_whole_while_the_table_changes() {
             );
             match outcome(&mut client, &sql).as_str() {
                 "0" => committed += 1,
-                "error 1213" | "error 1412" => client.run("ROLLBACK"),
+                // Without a key, each locks rows that it only scans.
+                "error 1213" => client.run("ROLLBACK"),
                 other => panic!("a transfer gave {other}"),
             }
         }

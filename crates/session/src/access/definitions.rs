@@ -83,7 +83,7 @@ impl Check<'_> {
     fn alteration(&self, name: &TableName, actions: &[AlterAction]) -> Result<()> {
         // CREATE INDEX and DROP INDEX arrive as these.
         let is_index = matches!(
-            actions,
+            Vec::from_iter(actions.iter().filter(|action| !action.is_method()))[..],
             [AlterAction::AddConstraint(Constraint::Index(_)) | AlterAction::DropIndex(_)]
         );
         if is_index && self.table(name, P::INDEX).is_ok() {

@@ -111,7 +111,11 @@ pub(crate) fn with_runner<T>(frame: &Frame, run: impl FnOnce(&Ddl) -> Result<T>)
         store: &*server.store,
         transactions: &session.transactions,
         observer: &*server.coprocessor.regions,
-        follower: &Following { server, connection: session.id() },
+        follower: &Following {
+            server,
+            connection: session.connection.handle(),
+            member: &session.member,
+        },
         temporary: session.temporary.clone(),
         cx: &frame.cx,
         database: frame.database.as_deref(),

@@ -96,6 +96,7 @@ pub(crate) fn plan_and_lock(frame: &mut Frame, tree: &ast::Statement) -> Result<
     let conditions = frame.cx.warnings.count();
     loop {
         let planned = planning::plan(frame, tree)?;
+        let planned = planning::fit_to_snapshot(frame, tree, planned, conditions);
         for used in &planned.plan.tables {
             transaction::lock_table(frame, &used.table, used.locks_rows)?;
         }

@@ -1,18 +1,19 @@
 //! LOCK TABLES and FLUSH TABLES WITH READ LOCK.
 //!
-//! Both take the locks that readers and writers hold in an intention mode, so other statements pay
-//! nothing for them.
+//! The first takes the locks that readers and writers hold in an intention mode, so other statements
+//! pay nothing for it. The second shuts the [gate](crate::commit_gate) of commits.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use reckon_catalog::{Schema, Table, TableId, database_name, system_database};
+use reckon_catalog::{Schema, Table, database_name, system_database};
 use reckon_error::{Result, sql_errors};
 use reckon_meter::Reservation;
 use reckon_sql::ast::{self, TableName};
 use reckon_txn::{LockMode, LockTarget, Transaction};
 
 use crate::frame::Frame;
-use crate::state::table_locks::{HELD_LOCK_BYTES, LockedTable, holds_read_lock};
+use crate::state::table_locks::{HELD_LOCK_BYTES, LockedTables, holds_read_lock};
 use crate::transaction::{self, metadata_wait};
 
 sql_errors! {
@@ -52,11 +53,10 @@ pub(crate) fn lock(frame: &mut Frame, wanted: &[ast::TableLock]) -> Result<()> {
     };
     loop {
         let tables = find(&frame.session.schema())?;
-        let locked = tables.iter().map(|(table, write)| lock_whole(frame, table, *write));
-        let locked = locked.collect::<Result<_>>()?;
+        let locked = lock_whole(frame, tables)?;
         // DDL may have changed them during the wait.
         frame.session.server.refresh_from_cluster()?;
-        if find(&frame.session.schema())? == tables {
+        if find(&frame.session.schema())? == locked.tables {
             frame.session.table_locks.locked = Some(locked);
             return Ok(());
         }
@@ -81,14 +81,9 @@ pub(crate) fn flush(frame: &mut Frame, tables: &[TableName], read_lock: bool) ->
             |table: &TableName| ast::TableLock { table: table.clone(), alias: None, write: false };
         return lock(frame, &tables.iter().map(to_read).collect::<Vec<_>>());
     }
-    let mut holder = frame.session.transactions.begin();
-    let wait = metadata_wait(frame);
-    holder.survive_deadlocks();
-    holder.lock(LockTarget::Schema, LockMode::Shared, &wait)?;
-    frame.session.server.refresh_from_cluster()?;
-    for table in frame.session.server.catalog.schema().tables() {
-        holder.lock(LockTarget::Table(table.id), LockMode::Shared, &wait)?;
-    }
+    // In this order, commits go on while it waits for DDL.
+    let wanted = [LockTarget::Schema, LockTarget::Commits].map(|it| (it, LockMode::Shared));
+    let holder = lock_together(frame, &wanted)?;
     frame.session.table_locks.global_read_lock = Some(holder);
     Ok(())
 }
@@ -126,22 +121,14 @@ pub(crate) fn begin_ddl(frame: &mut Frame, ddl: &ast::Ddl) -> Result<Transaction
 
 /// After DDL: a lock stays with a table that was renamed, and passes to one that took its place.
 pub(crate) fn follow_ddl(frame: &mut Frame) -> Result<()> {
-    let Some(before) = frame.session.table_locks.locked.take() else { return Ok(()) };
+    let Some(before) = &frame.session.table_locks.locked else { return Ok(()) };
     let schema = frame.session.server.catalog.schema();
-    let with_id = |id: TableId| schema.tables().find(|table| table.id == id);
-    let after = before.iter().filter_map(|LockedTable { table, write, .. }| {
-        let now = with_id(table.id).or_else(|| schema.table(&table.database, &table.name))?;
-        Some(lock_whole(frame, now, *write))
-    });
-    match after.collect::<Result<Vec<_>>>() {
-        Ok(after) => {
-            frame.session.table_locks.locked = Some(after).filter(|after| !after.is_empty())
-        }
-        Err(error) => {
-            frame.session.table_locks.locked = Some(before);
-            return Err(error);
-        }
-    }
+    let after = Vec::from_iter(before.tables.iter().filter_map(|(table, write)| {
+        let by_name = || schema.table(&table.database, &table.name);
+        Some((schema.table_by_id(table.id).or_else(by_name)?.clone(), *write))
+    }));
+    let after = (!after.is_empty()).then(|| lock_whole(frame, after)).transpose()?;
+    frame.session.table_locks.locked = after;
     Ok(())
 }
 
@@ -150,19 +137,26 @@ fn check_definable(frame: &Frame) -> Result<()> {
     frame.session.table_locks.global_read_lock.as_ref().map_or(Ok(()), |_| Err(holds_read_lock()))
 }
 
-fn lock_whole(frame: &Frame, table: &Arc<Table>, write: bool) -> Result<LockedTable> {
-    let _memory = Reservation::try_new(&frame.session.memory.state, HELD_LOCK_BYTES)?;
-    let mut holder = frame.session.transactions.begin();
-    let wait = metadata_wait(frame);
-
-    holder.survive_deadlocks();
-    if write {
-        // With what DDL would take first, so that its own DDL cannot deadlock with another's.
-        holder.lock(LockTarget::Schema, LockMode::IntentionExclusive, &wait)?;
-        holder.lock(LockTarget::TableDefinition(table.id), LockMode::Exclusive, &wait)?;
-        holder.lock(LockTarget::Table(table.id), LockMode::Exclusive, &wait)?;
-    } else {
-        holder.lock(LockTarget::Table(table.id), LockMode::Shared, &wait)?;
+/// Each table comes with whether it is to be written.
+fn lock_whole(frame: &Frame, tables: Vec<(Arc<Table>, bool)>) -> Result<LockedTables> {
+    let bytes = HELD_LOCK_BYTES * tables.len() as u64;
+    let _memory = Reservation::try_new(&frame.session.memory.state, bytes)?;
+    let mut definitions = Vec::new();
+    let mut uses = Vec::new();
+    for (table, write) in &tables {
+        if *write {
+            // What DDL would take first, so that its own DDL cannot deadlock with another's.
+            definitions.push((LockTarget::Schema, LockMode::IntentionExclusive));
+            definitions.push((LockTarget::TableDefinition(table.id), LockMode::Exclusive));
+        }
+        let mode = if *write { LockMode::Exclusive } else { LockMode::Shared };
+        uses.push((LockTarget::Table(table.id), mode));
     }
-    Ok(LockedTable { table: table.clone(), write, _holder: holder, _memory })
+    let definitions = lock_together(frame, &definitions)?;
+    Ok(LockedTables { _holders: [lock_together(frame, &uses)?, definitions], tables, _memory })
+}
+
+/// These statements are there to hold others up, so they queue for as long as it takes.
+fn lock_together(frame: &Frame, wanted: &[(LockTarget, LockMode)]) -> Result<Transaction> {
+    frame.session.transactions.lock_together(wanted, Duration::MAX, &metadata_wait(frame))
 }

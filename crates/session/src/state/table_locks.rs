@@ -21,14 +21,15 @@ pub(crate) const HELD_LOCK_BYTES: u64 = 1024;
 #[derive(Default)]
 pub(crate) struct TableLocks {
     /// While this is set, the session may use no other table.
-    pub(crate) locked: Option<Vec<LockedTable>>,
+    pub(crate) locked: Option<LockedTables>,
     pub(crate) global_read_lock: Option<Transaction>,
 }
 
-pub(crate) struct LockedTable {
-    pub(crate) table: Arc<Table>,
-    pub(crate) write: bool,
-    pub(crate) _holder: Transaction,
+pub(crate) struct LockedTables {
+    /// Each with whether it may be written.
+    pub(crate) tables: Vec<(Arc<Table>, bool)>,
+    /// Of their uses and of their definitions.
+    pub(crate) _holders: [Transaction; 2],
     pub(crate) _memory: Reservation,
 }
 
@@ -39,9 +40,9 @@ impl TableLocks {
             return Err(holds_read_lock());
         }
         let Some(locked) = &self.locked else { return Ok(()) };
-        let own =
-            locked.iter().filter(|own| own.table.database == database && own.table.name == name);
-        match own.map(|own| own.write).max() {
+        let own = locked.tables.iter();
+        let own = own.filter(|(table, _)| table.database == database && table.name == name);
+        match own.map(|(_, write)| *write).max() {
             None => Err(not_locked(name)),
             Some(false) if to_write => Err(locked_to_read(name)),
             Some(_) => Ok(()),

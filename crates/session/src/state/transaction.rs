@@ -37,6 +37,8 @@ pub(crate) struct OpenTransaction {
     pub(crate) dropped_tables: Vec<Unlisted>,
     pub(crate) isolation: Isolation,
     pub(crate) read_only: bool,
+    /// It may have written to a stored table, so a global read lock holds up its commit.
+    pub(crate) has_passed_gate: bool,
     /// Its writes and locks, between statements. While one runs they count as that statement's.
     pub(crate) idle_memory: Option<Reservation>,
 }

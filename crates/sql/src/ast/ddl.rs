@@ -285,6 +285,15 @@ pub enum AlterAction {
     SwitchKeys,
     /// In upper case.
     Algorithm(&'static str),
+    /// In upper case.
+    Lock(&'static str),
+}
+
+impl AlterAction {
+    /// Whether it says only how the others are to be done.
+    pub fn is_method(&self) -> bool {
+        matches!(self, Self::Algorithm(_) | Self::Lock(_))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -71,8 +71,11 @@ impl Parser<'_> {
                 Some(algorithm) => actions.push(AlterAction::Algorithm(algorithm)),
                 None => return Err(errors::unknown_algorithm(self.name()?)),
             }
-        } else if self.one_of(&["DEFAULT", "NONE", "SHARED", "EXCLUSIVE"]).is_none() {
-            return Err(errors::unknown_lock(self.name()?));
+        } else {
+            match self.one_of(&["DEFAULT", "NONE", "SHARED", "EXCLUSIVE"]) {
+                Some(lock) => actions.push(AlterAction::Lock(lock)),
+                None => return Err(errors::unknown_lock(self.name()?)),
+            }
         }
         Ok(true)
     }

@@ -27,7 +27,10 @@ fn synonyms_make_one_tree() {
     for (short, long) in pairs {
         assert_eq!(table(&format!("({short})")), table(&format!("({long})")));
     }
-    assert_eq!(ddl("CREATE INDEX i ON t (a)"), ddl("ALTER TABLE t ADD KEY i (a), LOCK = NONE"));
+    assert_eq!(
+        ddl("CREATE INDEX i ON t (a) LOCK NONE"),
+        ddl("ALTER TABLE t ADD KEY i (a), LOCK = NONE")
+    );
     assert_eq!(ddl("DROP INDEX `PRIMARY` ON t"), ddl("ALTER TABLE t DROP PRIMARY KEY"));
     assert_eq!(ddl("ALTER TABLE t MODIFY a INT"), ddl("ALTER TABLE t CHANGE a a INT"));
 }

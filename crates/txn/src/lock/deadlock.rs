@@ -1,12 +1,15 @@
 //! Finds cycles of waits, and breaks them.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use hashbrown::HashMap;
 use reckon_store::Direction;
 
+use super::Standing;
 use super::owner::{Owner, Party};
 use super::table::{LockTable, Request, Waiter};
+use super::tree::Lock;
 
 impl LockTable {
     /// Only a new wait can close a cycle, and the cycle then runs through it. So calling this for each
@@ -15,8 +18,25 @@ impl LockTable {
         while let Some(cycle) = self.cycle_through(start) {
             let lightest = cycle.iter().min_by_key(|it| (it.weight, Reverse(it.lock.ticket)));
             let victim = lightest.map_or(start, |waiter| waiter.lock.owner.party());
-            self.stop_waiting(victim, true);
+            match self.loan_in(&cycle) {
+                Some(lock) => self.grant_queued(&lock),
+                None => self.stop_waiting(victim, true),
+            }
         }
+    }
+
+    /// A request that nothing is in the way of but a waiter that gives way. Granting it breaks the
+    /// cycle, and that waiter keeps its place before everyone else.
+    fn loan_in(&self, cycle: &[&Waiter]) -> Option<Arc<Lock>> {
+        let gives_way = |waiter: &Waiter| waiter.weight.0.standing != Standing::Usual;
+        // Each is waited for by the next.
+        let mut pairs = cycle.iter().zip(cycle.iter().cycle().skip(1));
+        let (_, borrower) = pairs.find(|(lender, borrower)| {
+            gives_way(lender)
+                && !gives_way(borrower)
+                && self.blockers(borrower).0.iter().all(|blocker| *blocker == lender.lock.owner)
+        })?;
+        Some(borrower.lock.clone())
     }
 
     fn cycle_through(&self, start: Party) -> Option<Vec<&Waiter>> {

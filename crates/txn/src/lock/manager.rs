@@ -11,7 +11,7 @@ use reckon_store::{Direction, KeyRange};
 use super::held::{Held, HeldLocks};
 use super::mode::Modes;
 use super::table::{LockTable, Request, Waiter};
-use super::{Blocked, Claim, LockOptions, LockTarget, LockWait, Manner, Owner, Weight};
+use super::{Blocked, Claim, LockOptions, LockTarget, LockWait, Manner, Owner, Standing, Weight};
 use crate::errors;
 
 /// How often a waiter wakes to see whether it was cancelled. A grant wakes it at once.
@@ -158,10 +158,12 @@ fn take(
     wait: &LockWait,
 ) -> Result<(), Failure> {
     let keys = claim.target.keys();
-    if table.holders.has(held.owner, &keys, claim.mode) {
+    let is_blocked = || table.is_blocked(Request::new(held.owner, &keys, claim.mode));
+    let may_be_lent = weight.standing != Standing::Usual;
+    if table.holders.has(held.owner, &keys, claim.mode) && !(may_be_lent && is_blocked()) {
         return Ok(());
     }
-    if !table.is_blocked(Request::new(held.owner, &keys, claim.mode)) {
+    if !is_blocked() {
         table.grant(held, keys.into_owned(), claim.mode, in_bulk && is_of_keys(claim));
         return Ok(());
     }

@@ -53,10 +53,13 @@ pub(crate) struct Weight {
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Standing {
+    /// It gives way, and while it waits it holds up no later request.
+    StandsBack,
+    /// For work that can ask again, unlike an application's transaction. In a deadlock it is the victim,
+    /// or one of its locks is lent to another. So after a wait it must ask for them all again.
     GivesWay,
     #[default]
     Usual,
-    Survives,
 }
 
 /// One connection waits for another.

@@ -16,7 +16,10 @@ use super::mode::{LockMode, Modes};
 use super::owner::{Owner, Party};
 use super::range_set::RangeSet;
 use super::tree::{Lock, LockTree};
-use super::{Blocked, Claim, LockTarget, Weight};
+use super::{Blocked, Claim, LockTarget, Standing, Weight};
+
+/// The ticket of a request that is not queued yet. Only those who stand back have greater ones.
+const NEWEST: u64 = 1 << 63;
 
 #[derive(Default)]
 pub(super) struct LockTable {
@@ -49,7 +52,7 @@ pub(super) struct Request<'a> {
 
 impl<'a> Request<'a> {
     pub(super) fn new(owner: Owner, keys: &'a KeyRange, mode: LockMode) -> Self {
-        Self { keys, owner, mode, ticket: u64::MAX }
+        Self { keys, owner, mode, ticket: NEWEST }
     }
 
     pub(super) fn queued(lock: &'a Lock) -> Self {
@@ -138,7 +141,7 @@ impl LockTable {
         in_bulk: bool,
     ) {
         if !in_bulk {
-            let lock = self.new_lock(held.owner, keys, mode);
+            let lock = Arc::new(self.new_lock(held.owner, keys, mode));
             self.holders.add(lock.clone());
             held.push(lock);
         } else if self.holders.add_in_bulk(held.owner, keys, mode) {
@@ -187,10 +190,14 @@ impl LockTable {
             {
                 continue;
             }
-            self.holders.add(lock.clone());
-            self.dequeue(lock.owner.party(), Some(true));
+            self.grant_queued(lock);
             last_granted = Some(lock);
         }
+    }
+
+    pub(super) fn grant_queued(&mut self, lock: &Arc<Lock>) {
+        self.holders.add(lock.clone());
+        self.dequeue(lock.owner.party(), Some(true));
     }
 
     /// Queues a blocked claim for the current thread.
@@ -200,7 +207,11 @@ impl LockTable {
         claim: &Claim,
         weight: Weight,
     ) -> Arc<Waiter> {
-        let lock = self.new_lock(held.owner, claim.target.keys().into_owned(), claim.mode);
+        let mut lock = self.new_lock(held.owner, claim.target.keys().into_owned(), claim.mode);
+        if weight.standing == Standing::StandsBack {
+            lock.ticket += NEWEST;
+        }
+        let lock = Arc::new(lock);
         self.queued.insert(lock.clone());
         let waiter = Arc::new(Waiter {
             lock,
@@ -270,8 +281,8 @@ impl LockTable {
         });
     }
 
-    fn new_lock(&mut self, owner: Owner, keys: KeyRange, mode: LockMode) -> Arc<Lock> {
+    fn new_lock(&mut self, owner: Owner, keys: KeyRange, mode: LockMode) -> Lock {
         self.last_ticket += 1;
-        Arc::new(Lock { keys, owner, mode, ticket: self.last_ticket })
+        Lock { keys, owner, mode, ticket: self.last_ticket }
     }
 }

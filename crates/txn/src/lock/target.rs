@@ -16,7 +16,8 @@ pub enum LockTarget {
     /// By the table's id. Whoever may change the definition holds it exclusively, and takes it before
     /// [`Self::Table`].
     TableDefinition(u32),
-    /// By the table's id. Readers and writers hold it in an intention mode.
+    /// By the table's id. Readers and writers hold it in an intention mode. Those who add to a
+    /// change log hold the one with the log's id too.
     Table(u32),
     /// Keys of rows or of index entries. They need not exist.
     Keys(KeyRange),
@@ -26,6 +27,8 @@ pub enum LockTarget {
     Metadata(Key),
     /// In a cluster: the next write to the stored block that starts at this key.
     StoredBlock(Key),
+    /// A commit holds it in an intention mode, and `FLUSH TABLES WITH READ LOCK` holds it shared.
+    Commits,
 }
 
 impl LockTarget {
@@ -38,6 +41,7 @@ impl LockTarget {
         match self {
             Self::Keys(keys) => Cow::Borrowed(keys),
             Self::Schema => named(b's', &[]),
+            Self::Commits => named(b'c', &[]),
             Self::TableDefinition(id) => named(b'd', &id.to_be_bytes()),
             Self::Table(id) => named(b't', &id.to_be_bytes()),
             Self::Named(name) => named(b'n', name.as_bytes()),

@@ -238,14 +238,24 @@ fn racing_increments_are_not_lost() {
 }
 
 #[test]
-fn one_that_survives_deadlocks_makes_the_other_side_of_a_deadlock_give_way() {
+fn one_that_takes_locks_together_lends_them_only_to_those_that_it_waits_for() {
     let all = in_memory();
-    let (mut rebuild, reader) = (holding(&all, "t", Shared), holding(&all, "t", IntentionShared));
-    let writing = queue_up(&all, reader, "t", IntentionExclusive);
-    let gives_way = thread::spawn(move || writing.join().unwrap().1);
-    rebuild.survive_deadlocks();
-    assert_eq!(lock(&mut rebuild, "t", Exclusive, patiently()), Ok(()));
-    assert_eq!(gives_way.join().unwrap(), Err(1213));
+    let mut writer = holding(&all, "b", IntentionExclusive);
+    let wanted =
+        ["a", "b"].map(|name| (LockTarget::Keys(KeyRange::point(name.as_bytes())), Exclusive));
+    let shared = all.clone();
+    let whole = thread::spawn(move || shared.lock_together(&wanted, Duration::MAX, &patiently()));
+    while all.lock_waits() == 0 {
+        thread::yield_now();
+    }
+    let newcomer = queue_up(&all, all.begin(), "a", IntentionExclusive);
+    assert_eq!(lock(&mut writer, "a", IntentionExclusive, patiently()), Ok(()));
+    assert_eq!(all.lock_waits(), 2);
+    drop(writer);
+    let whole = whole.join().unwrap().unwrap();
+    assert_eq!(all.lock_waits(), 1);
+    drop(whole);
+    assert_eq!(newcomer.join().unwrap().1, Ok(()));
 }
 
 #[test]
@@ -286,21 +296,14 @@ fn targets_of_different_kinds_never_share_a_lock() {
 }
 
 #[test]
-fn the_victim_is_whoever_has_changed_least_unless_another_gives_way() {
-    for heavier_gives_way in [false, true] {
-        let all = in_memory();
-        let [lighter, mut heavier] = ["a", "b"].map(|key| holding(&all, key, Exclusive));
-        heavier.count_changed_rows(1);
-        if heavier_gives_way {
-            heavier.give_way_in_deadlocks();
-        }
-        let lighter = queue_up(&all, lighter, "b", Exclusive);
-        let lighter = thread::spawn(move || lighter.join().unwrap().1);
-        let outcome = lock(&mut heavier, "a", Exclusive, patiently());
-        drop(heavier);
-        let expected = if heavier_gives_way { [Ok(()), Err(1213)] } else { [Err(1213), Ok(())] };
-        assert_eq!([lighter.join().unwrap(), outcome], expected);
-    }
+fn the_victim_is_whoever_has_changed_least() {
+    let all = in_memory();
+    let [lighter, mut heavier] = ["a", "b"].map(|key| holding(&all, key, Exclusive));
+    heavier.count_changed_rows(1);
+    let lighter = queue_up(&all, lighter, "b", Exclusive);
+    let lighter = thread::spawn(move || lighter.join().unwrap().1);
+    assert_eq!(lock(&mut heavier, "a", Exclusive, patiently()), Ok(()));
+    assert_eq!(lighter.join().unwrap(), Err(1213));
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod coprocessor;
 mod failures;
 mod large_writes;
 mod migrate;
+mod online_ddl;
 mod refusals;
 mod releases;
 mod sharing;
