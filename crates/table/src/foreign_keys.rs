@@ -126,7 +126,7 @@ impl RowWriter<'_> {
         for row_key in self.tables[child.target].candidates(child.index, &prefix)? {
             self.context.cx.check()?;
             let reader = self.reader(child.target);
-            let Some(row) = reader.row(&row_key, mode)? else { continue };
+            let Some(row) = reader.row(&row_key?, mode)? else { continue };
             if reader.search_key(child.index, Row::first(&row), &child.columns) != prefix {
                 continue;
             }

@@ -1,15 +1,19 @@
 //! Reads what is there now: the latest commit, under all of the transaction's writes.
 
 use std::cell::OnceCell;
+use std::collections::VecDeque;
 
-use reckon_catalog::{Decoder, Encoder, Field, KeyRef, Table, for_each_page};
+use reckon_catalog::{Decoder, Encoder, Field, KeyRef, Table};
 use reckon_error::{Result, corrupt};
-use reckon_store::{Entries, KeyRange};
+use reckon_store::{Direction, Entries, KeyRange, ReadLimit, Scanned};
 use reckon_txn::LockMode;
 use reckon_types::{Batch, TimeZone};
 
 use crate::change::{Row, row_keys};
 use crate::context::WriteContext;
+
+/// One parent may have more children than fit in memory.
+const PAGE: ReadLimit = ReadLimit { keys: 1024, bytes: 64 << 10 };
 
 /// The rows that it returns are locked, and their keys follow their columns.
 pub struct TableReader<'a> {
@@ -42,7 +46,7 @@ impl<'a> TableReader<'a> {
         // The lock on an index's key does not keep its row from getting another primary key.
         loop {
             let entry = self.context.lock_and_read(&[&key], LockMode::Exclusive)?;
-            let holders = self.row_keys_in(unique, &entry)?;
+            let holders = row_keys_in(self.table, unique, &entry)?;
             let row_key =
                 row_keys(&holders, 0).next().filter(|it| vanished.as_deref() != Some(*it));
             let row_key = row_key.ok_or_else(|| corrupt("a unique key without a row"))?;
@@ -63,19 +67,31 @@ impl<'a> TableReader<'a> {
     }
 
     /// The keys of the rows that `searched` lists in `range`, as they were before the running statement.
-    pub(crate) fn scan_row_keys(&self, searched: KeyRef, range: &KeyRange) -> Result<Vec<Vec<u8>>> {
-        let view = self.context.transaction.lock().latest_view()?;
-        let mut found = Vec::new();
-        for_each_page(&*view, range, |page| {
-            self.context.charge_read(page);
-            found.extend(row_keys(&self.row_keys_in(searched, page)?, 0).map(Vec::from));
-            self.context.cx.check()
-        })?;
-        Ok(found)
+    pub(crate) fn scan_row_keys(
+        &self,
+        searched: KeyRef,
+        mut rest: KeyRange,
+    ) -> Result<impl Iterator<Item = Result<Vec<u8>>> + use<'a>> {
+        let Self { context, table, .. } = *self;
+        let view = context.transaction.lock().latest_view()?;
+        let mut scanned = Scanned::Paused;
+        let mut found = VecDeque::new();
+        let mut next = move || {
+            if found.is_empty() && scanned == Scanned::Paused {
+                let mut page = Entries::new();
+                scanned = view.scan(&rest, Direction::Forward, PAGE, &mut page)?;
+                let Some((last, _)) = page.last() else { return Ok(None) };
+                rest.resume_after(last, Direction::Forward);
+                context.charge_read(&page);
+                found.extend(row_keys(&row_keys_in(table, searched, &page)?, 0).map(Vec::from));
+            }
+            Ok(found.pop_front())
+        };
+        Ok(std::iter::from_fn(move || next().transpose()))
     }
+}
 
-    fn row_keys_in(&self, key: KeyRef, entries: &Entries) -> Result<Batch> {
-        let decoder = Decoder::new(self.table, key, &[Field::RowKey]);
-        decoder.decode(entries, 0..entries.len(), &TimeZone::UTC)
-    }
+fn row_keys_in(table: &Table, key: KeyRef, entries: &Entries) -> Result<Batch> {
+    let decoder = Decoder::new(table, key, &[Field::RowKey]);
+    decoder.decode(entries, 0..entries.len(), &TimeZone::UTC)
 }

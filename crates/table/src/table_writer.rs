@@ -3,13 +3,12 @@
 //! The caller has locked the rows that it changes. Every other key that is written gets its lock here,
 //! so a locking read meets the change in whichever index it uses.
 
-use std::collections::BTreeMap;
-use std::ops::{Bound, Range};
+use std::ops::Range;
 
 use reckon_catalog::{KeyPart, KeyRef, Table, TableCounter};
 use reckon_error::{Error, Result};
 use reckon_store::{Entries, KeyRange};
-use reckon_txn::{Claim, LockMode};
+use reckon_txn::{Claim, LockMode, ScratchMap};
 use reckon_types::{Batch, DataType};
 
 use crate::change::{ChangeCounts, Refusal, Row, RowChange};
@@ -20,7 +19,8 @@ use crate::new_keys::{NewKey, lock_new};
 use crate::old_snapshot::refresh_index_entries;
 use crate::table_reader::TableReader;
 
-const MOST_UNLOCKED_ENTRIES: usize = 4096;
+/// The length of the keys whose locks are taken together.
+const MOST_UNLOCKED_BYTES: usize = 128 << 10;
 
 pub(crate) struct TableWriter<'a> {
     context: WriteContext<'a>,
@@ -30,9 +30,10 @@ pub(crate) struct TableWriter<'a> {
     /// The keys that foreign keys search.
     watched: Vec<KeyRef>,
     /// The entries that the statement has added to those, with their rows' keys. No scan shows them.
-    added: BTreeMap<Vec<u8>, Vec<u8>>,
+    added: ScratchMap,
     /// Nobody sees a write before its commit, so these locks can wait to be taken together.
     unlocked_entries: Vec<Claim>,
+    unlocked_bytes: usize,
     mark: Option<Mark>,
     log: Option<LogWriter<'a>>,
     /// Kept between changes only for their memory.
@@ -63,8 +64,9 @@ impl<'a> TableWriter<'a> {
             reader: TableReader::new(context, table),
             counts: ChangeCounts::default(),
             watched: Vec::new(),
-            added: BTreeMap::new(),
+            added: ScratchMap::new(context.cx.spilling, &context.cx.ledger),
             unlocked_entries: Vec::new(),
+            unlocked_bytes: 0,
             mark: None,
             log: LogWriter::of(table),
             spare_entries: Default::default(),
@@ -78,12 +80,14 @@ impl<'a> TableWriter<'a> {
 
     /// The keys of all rows that a watched key may list under `prefix`. The running statement may
     /// have moved some of them away.
-    pub(crate) fn candidates(&self, watched: KeyRef, prefix: &[u8]) -> Result<Vec<Vec<u8>>> {
+    pub(crate) fn candidates(
+        &mut self,
+        watched: KeyRef,
+        prefix: &[u8],
+    ) -> Result<impl Iterator<Item = Result<Vec<u8>>> + use<'a>> {
         let range = KeyRange::prefix(prefix);
-        let mut found = self.reader.scan_row_keys(watched, &range)?;
-        let bounds = (Bound::Included(prefix), Bound::Excluded(&*range.end));
-        found.extend(self.added.range::<[u8], _>(bounds).map(|(_, row_key)| row_key.clone()));
-        Ok(found)
+        let added = self.added.values_in(&range)?;
+        Ok(self.reader.scan_row_keys(watched, range)?.chain(added.into_iter().map(Ok)))
     }
 
     /// Does all of an insert that can fail. For any other change there is nothing to do.
@@ -130,7 +134,7 @@ impl<'a> TableWriter<'a> {
         self.counts.count(change);
         self.log.as_mut().map_or(Ok(()), |log| log.record(&self.context))?;
         self.context.transaction.lock().count_changed_rows(change.rows.len());
-        if change.after.is_none() || self.unlocked_entries.len() >= MOST_UNLOCKED_ENTRIES {
+        if change.after.is_none() || self.unlocked_bytes >= MOST_UNLOCKED_BYTES {
             self.lock_changed_entries()?;
         }
         Ok(())
@@ -141,6 +145,7 @@ impl<'a> TableWriter<'a> {
             let wait = self.context.lock_wait();
             self.context.transaction.lock().lock_all(&self.unlocked_entries, &wait)?;
             self.unlocked_entries.clear();
+            self.unlocked_bytes = 0;
         }
         Ok(())
     }
@@ -156,7 +161,7 @@ impl<'a> TableWriter<'a> {
         self.counts = counts;
     }
 
-    /// It cannot fail halfway, so it leaves nothing for a mark to take back.
+    /// No row can be refused halfway, so it leaves nothing for a mark to take back.
     fn insert(&mut self, NewRows { records, entries, .. }: &NewRows) -> Result<()> {
         if !self.table.primary_key.is_empty() {
             self.refresh_index_entries(&Vec::from_iter(records.iter().map(|(key, _)| key)))?;
@@ -167,8 +172,8 @@ impl<'a> TableWriter<'a> {
             self.log.iter_mut().for_each(|log| log.note(key));
         }
         if !self.watched.is_empty() {
-            records.iter().for_each(|(row_key, _)| self.note_added(row_key, row_key));
-            entries.iter().for_each(|entry| self.note_added(entry.key, records.get(entry.row).0));
+            records.iter().try_for_each(|(row_key, _)| self.note_added(row_key, row_key))?;
+            entries.iter().try_for_each(|it| self.note_added(it.key, records.get(it.row).0))?;
         }
         Ok(())
     }
@@ -185,7 +190,7 @@ impl<'a> TableWriter<'a> {
             self.overwrite(old_key, None)?;
             self.require_free(&new_key, after, KeyRef::Primary)?;
             self.refresh_index_entries(&[&new_key])?;
-            self.note_added(&new_key, &new_key);
+            self.note_added(&new_key, &new_key)?;
         }
         let mut value = Vec::new();
         self.reader.encoder.row_value(after.batch, after.at, &mut value);
@@ -211,7 +216,7 @@ impl<'a> TableWriter<'a> {
                     None => self.lock_later(entry.key, LockMode::Insert),
                 }
                 self.overwrite(entry.key, Some(entry.value))?;
-                self.note_added(entry.key, &new_key);
+                self.note_added(entry.key, &new_key)?;
             }
         }
         self.spare_entries = [old, new];
@@ -252,10 +257,11 @@ impl<'a> TableWriter<'a> {
         refresh_index_entries(&self.context, self.table, row_keys)
     }
 
-    fn note_added(&mut self, entry_key: &[u8], row_key: &[u8]) {
+    fn note_added(&mut self, entry_key: &[u8], row_key: &[u8]) -> Result<()> {
         if self.watched.iter().any(|key| entry_key.starts_with(&self.table.prefix_of(*key))) {
-            self.added.insert(entry_key.into(), row_key.into());
+            self.added.insert(entry_key, row_key)?;
         }
+        Ok(())
     }
 
     fn delete_entry(&mut self, entry: IndexEntry) -> Result<()> {
@@ -267,6 +273,7 @@ impl<'a> TableWriter<'a> {
 
     fn lock_later(&mut self, entry_key: &[u8], mode: LockMode) {
         self.unlocked_entries.push(Claim::key(entry_key, mode));
+        self.unlocked_bytes += entry_key.len();
     }
 
     /// Like [`Self::set`], in a way that [`Self::return_to_mark`] can take back.

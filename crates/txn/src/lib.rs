@@ -11,6 +11,7 @@ mod layers;
 mod lock;
 mod locking;
 mod merge;
+mod scratch;
 mod sorted_file;
 mod spill;
 mod together;
@@ -24,6 +25,7 @@ pub use lock::{
     LockTarget, LockWait, NodeLocks, Owner,
 };
 pub use locking::LockMark;
+pub use scratch::ScratchMap;
 pub use transaction::{Savepoint, Transaction};
 pub use transactions::{CommitObserver, Transactions};
 pub use view::overlay_batch;

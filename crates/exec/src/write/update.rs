@@ -1,9 +1,8 @@
-use hashbrown::HashSet;
 use reckon_error::Result;
 use reckon_expr::Expr;
 use reckon_plan::{Assignments, RowsToChange};
 use reckon_table::{Assigner, Purpose, Row, RowChange, RowWriter, Target, TargetId};
-use reckon_txn::LockMode;
+use reckon_txn::{LockMode, ScratchMap};
 use reckon_types::{Batch, Column, Completion};
 
 use super::auto_increment::AutoIncrement;
@@ -16,7 +15,10 @@ pub(super) fn run(
 ) -> Result<Completion> {
     let cx = &writer.run.cx;
     let updater = |(&(id, first), assignments)| {
-        Ok((Updater::new(writer, id, assignments, first)?, HashSet::new()))
+        Ok((
+            Updater::new(writer, id, assignments, first)?,
+            ScratchMap::new(cx.spilling, &cx.ledger),
+        ))
     };
     let mut updaters = chosen.tables.iter().zip(all).map(updater).collect::<Result<Vec<_>>>()?;
     // `@n := @n + 1` must see the rows one after another, and IGNORE must warn of them in order.
@@ -167,7 +169,7 @@ impl<'a> Updater<'a> {
         &self,
         writer: &Writer,
         joined: &Batch,
-        done: &mut HashSet<Vec<u8>>,
+        done: &mut ScratchMap,
         seen: &mut [Column],
     ) -> Result<Option<Batch>> {
         let key_at = self.first + self.target.table.columns.len();
@@ -175,7 +177,8 @@ impl<'a> Updater<'a> {
             return Ok(None);
         };
         let current = || writer.rows.reader(self.id).row(key, LockMode::Exclusive);
-        if done.insert(key.to_vec()) {
+        if !done.contains(key)? {
+            done.insert(key, &[])?;
             return current();
         }
         if self.assignments.in_turn

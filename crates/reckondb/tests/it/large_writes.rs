@@ -115,6 +115,22 @@ fn small_statements_and_their_savepoints_add_up_on_disk() {
 }
 
 #[test]
+fn joined_updates_and_cascades_keep_no_list_of_their_rows_in_memory() {
+    let (_server, mut client) = loaded();
+    // As they are stored, the keys alone exceed the quota.
+    client.run(
+        "CREATE TABLE parent (id INT PRIMARY KEY); INSERT INTO parent VALUES (1);
+         CREATE TABLE child (name VARBINARY(1000) PRIMARY KEY, parent INT, n INT,
+           FOREIGN KEY (parent) REFERENCES parent (id) ON UPDATE CASCADE ON DELETE CASCADE);
+         INSERT INTO child SELECT LEFT(pad, 300), 1, 0 FROM t",
+    );
+    client.run("UPDATE n STRAIGHT_JOIN child ON n.n < 2 SET child.n = child.n + 1");
+    client.run("UPDATE parent SET id = 2");
+    assert_eq!(client.text("SELECT SUM(n), SUM(parent) FROM child"), "8192 16384");
+    assert_eq!(client.text("DELETE FROM parent; SELECT COUNT(*) FROM child"), "0");
+}
+
+#[test]
 fn rows_with_long_untouched_values_are_updated_and_deleted() {
     let (_server, mut client) = loaded();
     client.run(

@@ -113,7 +113,7 @@ fn it_is_a_write_like_any_other() {
 fn a_strict_load_passes_the_quota_and_is_all_or_nothing() {
     let server = Server::start();
     let mut client = with_table(&server);
-    client.run("SET tidb_mem_quota_query = 8 << 20, sql_mode = ''");
+    client.run("SET tidb_mem_quota_query = 4 << 20, sql_mode = ''");
     offer(&mut client, lines((1..30_000).chain([17])), 4096);
     let error = client.try_rows(&format!("{LOAD} STRICT INTO TABLE t")).unwrap_err().to_string();
     assert!(error.contains("Row 30000: Duplicate entry '17'"), "{error}");
