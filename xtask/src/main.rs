@@ -23,7 +23,7 @@ enum Command {
     /// A sharded MongoDB cluster with two nodes, to try and to test
     #[command(subcommand)]
     Cluster(cluster::Action),
-    /// Send random statements to ReckonDB and to MySQL, and compare the answers
+    /// Send random statements or transactions to ReckonDB and to MySQL, and compare the answers
     Diff(diff::Options),
     /// Build the server for release, pack it under target/dist, and try the archive out
     Dist,
@@ -51,6 +51,8 @@ enum Bench {
     NoisyNeighbour(bench::groups::neighbour::Options),
     /// An index build and a change of type under sysbench's read-write load
     OnlineDdl(bench::online_ddl::Options),
+    /// Workers that poll a table of jobs with SKIP LOCKED
+    Queue(bench::queue::Options),
     /// The dashboard's answers, with a day of history
     Dashboard,
     /// The many-regions table on a cluster of two nodes, beside the embedded store
@@ -72,6 +74,7 @@ fn main() -> Result<()> {
         Command::Bench(Bench::NoisyNeighbour(options)) => bench::groups::neighbour::run(&options),
         Command::Bench(Bench::OnlineDdl(options)) => bench::online_ddl::run(&options),
         Command::Bench(Bench::Cluster(options)) => bench::cluster::run(&options),
+        Command::Bench(Bench::Queue(options)) => bench::queue::run(&options),
         Command::Bench(Bench::Dashboard) => bench::dashboard::run(),
         Command::Bench(Bench::Sysbench(options)) => bench::versus::sysbench::run(&options),
         Command::Bench(Bench::Scans(options)) => bench::versus::scans::run(&options),

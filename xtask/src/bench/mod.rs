@@ -9,6 +9,7 @@ pub(crate) mod many_regions;
 pub(crate) mod memory;
 pub(crate) mod online_ddl;
 pub(crate) mod overhead;
+pub(crate) mod queue;
 mod table;
 pub(crate) mod versus;
 

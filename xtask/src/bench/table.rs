@@ -81,7 +81,7 @@ impl Size {
 }
 
 /// Copies a table into itself until it has `wanted` rows.
-fn grow(client: &mut Client, table: &str, mut rows: u64, wanted: u64) -> Result<()> {
+pub(super) fn grow(client: &mut Client, table: &str, mut rows: u64, wanted: u64) -> Result<()> {
     while rows < wanted {
         let added = rows.min(wanted - rows);
         client.run(&format!("INSERT INTO {table} SELECT * FROM {table} LIMIT {added}"))?;
