@@ -46,13 +46,22 @@ pub(crate) fn mysql_programs() -> Result<PathBuf> {
 }
 
 pub(crate) fn start_mysql(cache_mib: u64) -> Result<Server> {
+    start_mysql_with(cache_mib, &[])
+}
+
+/// `overrides` are flags that win over the usual ones.
+pub(crate) fn start_mysql_with(cache_mib: u64, overrides: &'static [&str]) -> Result<Server> {
     let program = mysql_programs()?.join("mysqld");
     Server::launch(move |folder| {
         if !folder.join("data").exists() {
             output_of(command(&program, folder).arg("--initialize-insecure"))?;
         }
         let flags = ["--mysqlx=OFF", "--innodb-redo-log-capacity=1G"];
-        serve(command(&program, folder).args(flags), folder, cache_mib)
+        serve(
+            command(&program, folder).args(COMMON_FLAGS).args(flags).args(overrides),
+            folder,
+            cache_mib,
+        )
     })
 }
 
@@ -64,7 +73,7 @@ pub(crate) fn start_mariadb(cache_mib: u64) -> Result<Server> {
                 .context("install the package mariadb-server")?;
         }
         let mut mariadbd = command(Path::new("/usr/sbin/mariadbd"), folder);
-        serve(mariadbd.arg("--innodb-log-file-size=1G"), folder, cache_mib)
+        serve(mariadbd.args(COMMON_FLAGS).arg("--innodb-log-file-size=1G"), folder, cache_mib)
     })
 }
 
@@ -80,7 +89,7 @@ fn command(program: &Path, folder: &Path) -> Command {
 fn serve(command: &mut Command, folder: &Path, cache_mib: u64) -> Result<(Child, u16)> {
     let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
     let log = folder.join("log");
-    command.args(COMMON_FLAGS).args([
+    command.args([
         format!("--port={port}"),
         format!("--socket={}/socket", folder.display()),
         format!("--log-error={}", log.display()),

@@ -3,6 +3,7 @@
 mod answer;
 mod generate;
 mod grammar;
+mod interleavings;
 mod known;
 mod report;
 
@@ -16,12 +17,17 @@ use crate::server::Server;
 
 /// The share of cases that must agree, in percent.
 const TARGET: f64 = 99.5;
+const MYSQL_PORT: u16 = 3306;
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    /// The port of a MySQL 8.4 on 127.0.0.1, where root has no password
-    #[arg(long, default_value_t = 3306)]
-    mysql_port: u16,
+    /// Run schedules of concurrent transactions, and compare their waits too
+    #[arg(long)]
+    interleavings: bool,
+    /// The port of a MySQL 8.4 on 127.0.0.1, where root has no password. Without it, statements go
+    /// to 3306, and interleavings to one that is started for them
+    #[arg(long)]
+    mysql_port: Option<u16>,
     /// The port of a running ReckonDB. Without it, a release build is started
     #[arg(long)]
     port: Option<u16>,
@@ -39,6 +45,12 @@ pub(crate) struct Options {
     /// Also print the cases that differ only in their warnings
     #[arg(long)]
     warnings: bool,
+    /// Run only the interleavings that keep to these isolation levels
+    #[arg(long, value_delimiter = ',', requires = "interleavings")]
+    levels: Vec<interleavings::Level>,
+    /// Also print interleavings with these harmless kinds of difference
+    #[arg(long, value_delimiter = ',', requires = "interleavings")]
+    show: Vec<interleavings::Kind>,
 }
 
 pub(crate) fn run(options: &Options) -> Result<()> {
@@ -52,10 +64,14 @@ pub(crate) fn run(options: &Options) -> Result<()> {
             server.port
         }
     };
+    if options.interleavings {
+        return interleavings::run(options, seed, port);
+    }
+    let mysql_port = options.mysql_port.unwrap_or(MYSQL_PORT);
     let grammar = Grammar::load();
     let mut generator = Generator::new(&grammar, seed);
     let tables = generator.tables();
-    let mut sides = [Side::connect(port, &tables)?, Side::connect(options.mysql_port, &tables)?];
+    let mut sides = [Side::connect(port, &tables)?, Side::connect(mysql_port, &tables)?];
 
     let mut report = Report::default();
     for _ in 0..options.cases {
