@@ -103,11 +103,15 @@ impl<'a> Work<'a> {
         ddl.follower.enter(Stage::CatchingUp, None);
         let source = &following.as_of();
         let rows = self.old.range_of(KeyRef::Primary);
-        following.for_each_change(&rows, |changes| self.take_out(&changes.before, source))?;
+        following.for_each_change(&rows, |_, changes| self.take_out(&changes.before, source))?;
         let mut has_changed = false;
-        following.for_each_change(&rows, |Changes { keys, .. }| {
+        following.for_each_change(&rows, |following, Changes { keys, .. }| {
             has_changed = true;
-            source.for_each_found(keys, ddl.cx, |rows| self.put_in(rows, source))?;
+            source.for_each_found(keys, ddl.cx, |rows| {
+                // The records of new rows are small, however large the rows are.
+                following.mind_writers()?;
+                self.put_in(rows, source)
+            })?;
             ddl.follower.advance(keys.len());
             Ok(())
         })?;
@@ -117,7 +121,7 @@ impl<'a> Work<'a> {
                 self.validate_all_rows(rule, source)?;
             }
             let referred = reference.parent.range_of(reference.parent_key);
-            following.for_each_change(&referred, |changes| {
+            following.for_each_change(&referred, |_, changes| {
                 reference.find_orphans(new, &changes.before, source, ddl.cx)
             })?;
         }

@@ -127,7 +127,7 @@ impl<'a> Following<'a> {
     pub(crate) fn for_each_change(
         &mut self,
         range: &KeyRange,
-        mut visit: impl FnMut(&Changes) -> Result<()>,
+        mut visit: impl FnMut(&mut Self, &Changes) -> Result<()>,
     ) -> Result<()> {
         let storage = keys::storage_of(&range.start);
         let log = self.logs.iter().find(|(table, _)| Some(table.storage()) == storage);
@@ -144,14 +144,18 @@ impl<'a> Following<'a> {
             charge_read(&records, cx);
             let Some((last, _)) = records.last() else { return Ok(()) };
             rest.resume_after(last, Direction::Forward);
-            if self.is_online && self.hold.as_ref().is_some_and(|it| Instant::now() > it.until) {
-                self.let_writers_in()?;
-            }
-            visit(&Changes::of(&records))?;
+            self.mind_writers()?;
+            visit(self, &Changes::of(&records))?;
             if scanned == Scanned::Complete {
                 return Ok(());
             }
         }
+    }
+
+    /// Within [`Self::catch_up`]: lets the writers back in if they have waited long enough.
+    pub(crate) fn mind_writers(&mut self) -> Result<()> {
+        let is_due = self.hold.as_ref().is_some_and(|hold| Instant::now() > hold.until);
+        if self.is_online && is_due { self.let_writers_in() } else { Ok(()) }
     }
 
     /// Call first within the change that publishes `altered`. It may have a log that was abandoned.
