@@ -9,12 +9,13 @@ use reckon_catalog::{Catalog, Decoder, Encoder, Field, IndexId, KeyRef, StorageI
 use reckon_error::{Error, Result};
 use reckon_expr::Context;
 use reckon_meter::{Counts, Usage};
+use reckon_operators::PairSorter;
 use reckon_store::{Entries, Key, WriteBatch};
 use reckon_table::IndexEntries;
 use reckon_types::{Batch, Column, TimeZone};
 
-use crate::Ddl;
 use crate::online::AsOf;
+use crate::{Ddl, Stage};
 
 const CHUNK_BYTES: usize = 32 << 20;
 /// A statement that is held to a rate pays for each commit in one wait, which must not be too long.
@@ -60,14 +61,31 @@ impl<'a> Ddl<'a> {
         Ok(begun)
     }
 
-    pub(crate) fn fill_index(&self, table: &Table, position: usize, source: &AsOf) -> Result<()> {
-        let mut loader = EntryLoader::new(self, table);
+    /// The entries are sorted first. Chunks that each spanned the whole index would have the store
+    /// merge it again and again, at the expense of the table's readers and writers. `counted` is the
+    /// table whose rows the progress goes by.
+    pub(crate) fn fill_index(
+        &self,
+        table: &Table,
+        position: usize,
+        source: &AsOf,
+        counted: &Table,
+    ) -> Result<()> {
+        let mut sorter = PairSorter::default();
+        self.follower.enter(Stage::Indexing, Some(counted));
         source.for_each_page(table.range_of(KeyRef::Primary), self.cx, |page| {
             let entries = entries_of(table, position, page)?;
-            entries.iter().try_for_each(|it| loader.add(it.key, it.value, it.is_distinct))?;
             self.follower.advance(page.len());
-            Ok(())
+            sorter.push(entries.iter().map(|entry| (entry.key, entry.value)), self.cx)
         })?;
+        self.follower.enter(Stage::Storing, Some(counted));
+        let is_unique = table.indexes[position].is_unique();
+        let mut loader = EntryLoader::new(self, table);
+        while let count @ 1.. =
+            sorter.pop(self.cx, |key, value| loader.add(key, value, is_unique))?
+        {
+            self.follower.advance(count);
+        }
         loader.finish()
     }
 }
@@ -181,7 +199,7 @@ impl<'a> EntryLoader<'a> {
         Ok(())
     }
 
-    /// Reads nothing when the index ascends with the primary key.
+    /// Reads nothing when the keys come in order.
     fn check_against_earlier(&self, chunk: &WriteBatch) -> Result<()> {
         let Some(greatest) = self.greatest.as_deref() else { return Ok(()) };
         let mut keys =

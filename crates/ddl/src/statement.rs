@@ -75,6 +75,8 @@ pub enum Stage {
     Waiting,
     Copying,
     Indexing,
+    /// The sorted entries of an index.
+    Storing,
     Validating,
     /// With what writers have changed meanwhile.
     CatchingUp,

@@ -36,7 +36,7 @@ pub use join::{GrowingBatches, HashedRows, Join, JoinKey, JoinKind, Pairing, Par
 pub use limit::Limit;
 pub use measured::{Measured, OperatorStats};
 pub use ready::ReadyBatches;
-pub use sort::SortKey;
+pub use sort::{PairSorter, SortKey};
 pub use spill::Spool;
 pub use step::Step;
 pub use union::Union;

@@ -37,6 +37,7 @@ impl Follower for Following<'_> {
             Stage::Waiting => "Waiting for table metadata lock",
             Stage::Copying => "copying the table",
             Stage::Indexing => "building an index",
+            Stage::Storing => "storing an index",
             Stage::Validating => "validating a constraint",
             Stage::CatchingUp => "applying changes",
         };

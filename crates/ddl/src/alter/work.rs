@@ -87,8 +87,7 @@ impl<'a> Work<'a> {
             rebuild.fill(source)?;
         }
         for &position in &self.indexes {
-            follower.enter(Stage::Indexing, Some(self.old));
-            self.ddl.fill_index(self.new, position, source)?;
+            self.ddl.fill_index(self.new, position, source, self.old)?;
         }
         for rule in &self.rules {
             self.validated_rows = self.validate_all_rows(rule, source)?;

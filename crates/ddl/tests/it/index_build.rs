@@ -108,11 +108,11 @@ fn a_large_index_is_committed_in_chunks() {
 }
 
 #[test]
-fn a_duplicate_is_found_across_chunks() {
+fn a_duplicate_is_found_between_distant_rows() {
     let (server, cx) = (with_wide_rows(|id| if id == WIDE_ROWS - 1 { 17 } else { id }), context());
     let error = run(server.ddl(&cx), "create unique index u on t (name)").unwrap_err();
     assert_eq!(error.message(), format!("Duplicate entry '0017{}' for key 't.u'", "x".repeat(60)));
-    assert_eq!(cx.ledger.totals().commits, 1);
+    assert_eq!(cx.ledger.totals().commits, 0);
     assert_no_index_is_left(&server);
 }
 

@@ -2,6 +2,7 @@
 
 mod key;
 mod keyed;
+mod pairs;
 mod runs;
 mod sorter;
 mod top_n;
@@ -14,6 +15,7 @@ use crate::Operator;
 use crate::step::StepField;
 pub use key::SortKey;
 pub(crate) use keyed::Keyed;
+pub use pairs::PairSorter;
 pub(crate) use sorter::Sorter;
 pub(crate) use top_n::TopN;
 
