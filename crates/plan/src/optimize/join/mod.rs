@@ -81,7 +81,8 @@ impl Optimizer<'_> {
     }
 
     /// A semi join on equalities alone is an inner join with the distinct keys, which may come first.
-    /// That is done if they are fewer than the rows that they filter. Returns the new conditions.
+    /// That is done if they are fewer than the rows that they filter, or those would all be locked.
+    /// Returns the new conditions.
     fn make_distinct_inner(&mut self, members: &mut [Member], position: usize) -> Vec<Expr> {
         let Member { input, needed, rows, .. } = &members[position];
         let is_key = |term: &Expr| {
@@ -97,7 +98,8 @@ impl Optimizer<'_> {
         };
         let is_filtered = |other: &Member| {
             let reads = |term| reads_any(term, |id| other.needed.contains(&id));
-            other.input.is_free() && other.rows > *rows && input.on.iter().any(reads)
+            let gains = other.rows > *rows || other.input.plan.locks_rows();
+            other.input.is_free() && gains && input.on.iter().any(reads)
         };
         if input.kind != JoinKind::Semi
             || !input.on.iter().all(is_key)
