@@ -8,8 +8,6 @@ use serde::{Deserialize, Serialize};
 pub enum Kind {
     /// It fails the statement, and nothing reacts to it.
     Other,
-    /// A row changed between being read and being locked, so the statement must run again.
-    StaleRead,
     /// The whole transaction must be rolled back: it met a deadlock, or lost its locks.
     Aborted,
     LockWaitTimeout,

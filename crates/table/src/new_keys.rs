@@ -77,8 +77,8 @@ fn wait_in_turn<'a>(
         if new.is_distinct && !earlier.insert(new.key) {
             return Ok(Some(new));
         }
-        // A key that is there goes into no gap, and need not wait for those who only read it.
-        if exists(transaction)? {
+        // A key that is there, or is about to be, goes into no gap and need not wait for its readers.
+        if new.is_distinct {
             let mark = transaction.lock_mark();
             transaction.lock_records(&[new.key], context.duplicate_lock, &wait)?;
             if exists(transaction)? {

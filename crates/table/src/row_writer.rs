@@ -82,8 +82,10 @@ impl<'a> RowWriter<'a> {
     }
 
     /// Takes back the updates and deletes since [`Self::mark`].
-    pub fn return_to_mark(&mut self) {
+    pub fn return_to_mark(&mut self) -> Result<()> {
         self.tables.iter_mut().for_each(TableWriter::return_to_mark);
+        // It has written the old values again.
+        self.context.spill_if_due()
     }
 
     /// Takes the locks that updates have put off, so as to ask for many at once.

@@ -54,7 +54,7 @@ impl<'a> Writer<'a> {
         match change(&mut self.rows) {
             Ok(made) => Ok(Some(made)),
             Err(error) => {
-                self.rows.return_to_mark();
+                self.rows.return_to_mark()?;
                 self.skip(error).map(|()| None)
             }
         }

@@ -30,8 +30,8 @@ impl Binder<'_> {
         RowLock { exclusive, wait, reach }
     }
 
-    /// Locks the tables that the clauses cover. As in MySQL, they reach into a view or a derived table
-    /// only if its rows are those of stored tables.
+    /// Locks the tables that the clauses cover. They reach into a view or a derived table only
+    /// if its rows are those of stored tables.
     pub(super) fn lock_tables(
         &mut self,
         block: &QueryBlock,

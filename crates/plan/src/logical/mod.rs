@@ -9,10 +9,11 @@ pub(crate) use joins::{JoinInput, Joins, MAX_JOIN_INPUTS};
 use reckon_catalog::{Field, KeyPart, SystemTable, Table};
 use reckon_expr::{Expr, ExprKind};
 use reckon_operators::{Limit, SortKey, Step};
+use reckon_types::DataType;
 pub(crate) use walk::substitute_parameters;
 
 use crate::RowLock;
-use crate::columns::ColumnId;
+use crate::columns::{ColumnId, Columns, Origin};
 
 #[derive(Clone, Default)]
 pub(crate) enum Logical {
@@ -127,6 +128,13 @@ impl Logical {
 impl Scan {
     pub(crate) fn column_id(&self, position: usize) -> ColumnId {
         self.fields[position].0
+    }
+
+    /// Makes it yield its rows' keys too.
+    pub(crate) fn add_row_key(&mut self, columns: &mut Columns) -> ColumnId {
+        let key = columns.add(DataType::varbinary(3072), false, Origin::Named("row key".into()));
+        self.fields.push((key, Field::RowKey));
+        key
     }
 
     /// Whether the columns hold a unique key. One that may be NULL can repeat, so it does not count.

@@ -1,12 +1,14 @@
 //! Reads `a = 1 OR b = 2` through an index for each branch.
 //!
 //! A branch leaves out the rows that an earlier one has, so the union needs no set of the rows seen.
+//! A locking read does need one: its branches read at different times, and a row may change between them.
 
 use reckon_expr::{BindOptions, Expr, ExprKind};
+use reckon_operators::{Aggregation, Phase, Step};
 
 use super::access_path::Wanted;
 use super::{Optimizer, cost};
-use crate::columns::{ColumnId, has_subquery};
+use crate::columns::{self, ColumnId, has_subquery};
 use crate::logical::{Scan, terms_of};
 use crate::{Node, Operation};
 
@@ -16,7 +18,12 @@ const MAX_TRIED_FILTERS: usize = 4;
 
 impl Optimizer<'_> {
     /// Also tells whether the rows come in the wanted order.
-    pub(super) fn scan(&mut self, scan: Scan, needed: &[ColumnId], wanted: Wanted) -> (Node, bool) {
+    pub(super) fn scan(
+        &mut self,
+        mut scan: Scan,
+        needed: &[ColumnId],
+        wanted: Wanted,
+    ) -> (Node, bool) {
         let may_split = scan.filters.iter().any(|filter| branches_of(filter).is_some())
             && self.hints.keys_for(&scan).len() > 1
             && scan.joined.is_none()
@@ -28,13 +35,23 @@ impl Optimizer<'_> {
         let rows = whole.stage.estimated_rows;
         let share = wanted.rows.filter(|_| in_order).map_or(1.0, |wanted| (wanted / rows).min(1.0));
         let budget = cost::of(&whole) * share;
+        let mut layout = needed.to_vec();
+        if scan.lock.is_some() {
+            columns::insert(&mut layout, scan.add_row_key(self.columns));
+        }
         let ors = (0..scan.filters.len()).filter(|at| branches_of(&scan.filters[*at]).is_some());
         let found =
-            ors.take(MAX_TRIED_FILTERS).find_map(|at| self.branches(&scan, at, needed, budget));
+            ors.take(MAX_TRIED_FILTERS).find_map(|at| self.branches(&scan, at, &layout, budget));
         let Some(branches) = found else { return (whole, in_order) };
         let rows = branches.iter().map(|branch| branch.stage.estimated_rows).sum();
-        let stage = self.stage(rows, needed.to_vec());
-        (Node { stage, operation: Operation::Union(branches) }, wanted.order.is_empty())
+        let stage = self.stage(rows, layout.clone());
+        let mut union = Node { stage, operation: Operation::Union(branches) };
+        if scan.lock.is_some() {
+            let group_by = layout.iter().map(|id| self.columns.reference(*id)).collect();
+            let distinct = Aggregation { group_by, calls: Vec::new(), phase: Phase::Complete };
+            union = self.on_top(union, Step::Aggregate(distinct), rows, layout);
+        }
+        (union, wanted.order.is_empty())
     }
 
     /// A reader for each branch of the filter at `position`, if together they cost less than `budget`.
@@ -57,8 +74,10 @@ impl Optimizer<'_> {
                 return None;
             }
             nodes.push(self.exactly(node, needed));
-            let is_read = Expr::call("IS TRUE", vec![branch.clone()], &BindOptions::default());
-            rest.filters.push(Expr::not(is_read.ok()?));
+            if scan.lock.is_none() {
+                let is_read = Expr::call("IS TRUE", vec![branch.clone()], &BindOptions::default());
+                rest.filters.push(Expr::not(is_read.ok()?));
+            }
         }
         Some(nodes)
     }

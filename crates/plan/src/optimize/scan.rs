@@ -7,12 +7,11 @@ use reckon_copr::{PushedPlan, ScanSource};
 use reckon_expr::Expr;
 use reckon_operators::Step;
 use reckon_store::Direction;
-use reckon_types::DataType;
 
 use super::Optimizer;
 use super::access_path::{self, AccessPath, Method, Wanted};
 use super::estimate::Estimator;
-use crate::columns::{self, ColumnId, Origin, reads_any};
+use crate::columns::{self, ColumnId, reads_any};
 use crate::logical::{Scan, all_of};
 use crate::{KeyAccess, LookUp, Node, Operation, PointGet, Reader};
 
@@ -82,12 +81,7 @@ impl Optimizer<'_> {
                 Node { stage, operation: Operation::Read(Box::new(reader)) }
             }
             Method::LookUp => {
-                let key = self.columns.add(
-                    DataType::varbinary(3072),
-                    false,
-                    Origin::Named("row key".into()),
-                );
-                scan.fields.push((key, Field::RowKey));
+                let key = scan.add_row_key(self.columns);
                 let index =
                     Reader { keeps_order, ..self.reader(&scan, path, rows, vec![key], on_scan) };
                 let by_key = AccessPath {

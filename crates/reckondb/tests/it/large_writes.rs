@@ -72,6 +72,14 @@ fn each_kind_of_write_passes_its_quota() {
 }
 
 #[test]
+fn the_rows_that_ignore_skips_spill_too() {
+    let (_server, mut client) = loaded();
+    client.run("UPDATE IGNORE t SET u = 0");
+    assert_spilled(&mut client);
+    assert_eq!(client.text("SELECT COUNT(DISTINCT u) FROM t IGNORE INDEX (u)"), ROWS.to_string());
+}
+
+#[test]
 fn spilled_writes_are_read_checked_and_undone() {
     let (server, mut client) = loaded();
     let state = "SELECT COUNT(*), SUM(k), MAX(u), MAX(id) FROM t";

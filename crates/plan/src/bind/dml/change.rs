@@ -165,10 +165,7 @@ impl Binder<'_> {
             ));
             let scan = plan.scan_of(*first).expect("it was found before");
             outputs.extend(self.stored_columns(scan));
-            let key = Origin::Named("row key".into());
-            let key = self.columns.add(DataType::varbinary(3072), false, key);
-            scan.fields.push((key, Field::RowKey));
-            outputs.push(key);
+            outputs.push(scan.add_row_key(&mut self.columns));
             let mut lock = self.row_lock(true, ast::LockWait::Wait);
             if lock.reach == LockReach::Matching && *privilege == Privileges::UPDATE && !is_join {
                 lock.reach = LockReach::MatchingCommit;
