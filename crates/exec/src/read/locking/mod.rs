@@ -93,13 +93,17 @@ impl LockingReader {
                     self.part_keys = self.part_keys.saturating_mul(2);
                     return Ok(Some(rows));
                 }
-                (None, _) => self.shorten(keys / 2),
-                (Some(_), _) if keys > 1 => {
+                (None, ast::LockWait::Wait | ast::LockWait::NoWait) => self.shorten(keys / 2),
+                _ if keys > 1 => {
                     self.part_keys = keys / 2;
                     self.page = Some(page);
                 }
                 (Some(_), ast::LockWait::NoWait) => return Err(errors::lock_not_free()),
-                (Some(_), ast::LockWait::SkipLocked) => self.pass(page, keys),
+                // Whoever has changed the row held it meanwhile, so that counts as locked too.
+                (_, ast::LockWait::SkipLocked) => {
+                    self.pass(page, keys);
+                    self.shorten(keys);
+                }
                 (Some(obstacle), ast::LockWait::Wait) => {
                     let claims = claims::to_wait(&plan, part, obstacle);
                     let wait = LockWait { timeout: self.timeout, ledger: &cx.ledger };
@@ -144,7 +148,7 @@ impl LockingReader {
         self.page = (!page.is_passed()).then_some(page);
     }
 
-    /// For the page after one that was out of date, since it may meet the same fate.
+    /// For the page after one that others have got in the way of, since they may do so again.
     fn shorten(&mut self, keys: usize) {
         self.part_keys = keys.max(1);
         self.page_keys = self.page_keys.min(SMALLEST_PAGE_KEYS.max(keys));

@@ -7,6 +7,7 @@ use reckon_error::{Result, corrupt};
 use reckon_expr::Context;
 use reckon_meter::{Counts, Usage};
 use reckon_plan::LockingRead;
+use reckon_sql::ast::LockWait;
 use reckon_store::{Direction, Entries, Key, KeyRange, ReadLimit, Scanned, Snapshot, Version};
 use reckon_table::row_keys;
 use reckon_types::Batch;
@@ -193,15 +194,25 @@ impl<'a> Part<'a> {
         };
         // Anything more is a change, so there is no need to read it.
         let bytes = self.page.entries.bytes_of(&entries) + 1;
-        let ranges = Vec::from_iter(self.pieces().map(|(_, keys)| keys));
-        let limit = ReadLimit { bytes, ..ReadLimit::NONE };
-        let (_, now) = read_stretches(plan, latest, ranges.iter(), limit)?;
+        let mut now = Entries::new();
+        if plan.lock.wait == LockWait::SkipLocked {
+            // A key that is new in a gap was locked meanwhile, and so is passed over.
+            latest.get_many(
+                &Vec::from_iter(entries.clone().map(|at| self.key(at))),
+                bytes,
+                &mut now,
+            )?;
+        } else {
+            let ranges = Vec::from_iter(self.pieces().map(|(_, keys)| keys));
+            let limit = ReadLimit { bytes, ..ReadLimit::NONE };
+            (_, now) = read_stretches(plan, latest, ranges.iter(), limit)?;
+        }
         let same_entries = is_same(&self.page.entries, &now);
         if !(same_entries && plan.looks_up) {
             return Ok(same_entries);
         }
         let keys = Vec::from_iter(self.page.row_keys[entries.clone()].iter().map(|key| &**key));
-        let mut now = Entries::new();
+        now.clear();
         latest.get_many(&keys, self.page.records.bytes_of(&entries) + 1, &mut now)?;
         Ok(is_same(&self.page.records, &now))
     }
