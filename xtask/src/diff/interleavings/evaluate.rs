@@ -11,8 +11,8 @@ pub(super) struct Evaluation {
     pub(super) rows: Rows,
     pub(super) footprint: Footprint,
     session: Session,
-    /// The rows that `SKIP LOCKED` passes over.
-    skipped: Vec<i32>,
+    /// The rows that its scans pass over.
+    skipped: Vec<(Table, i32)>,
     /// The entries that it made or removed. They are locked only if the statement succeeds.
     written: Vec<Entry>,
 }
@@ -58,7 +58,7 @@ impl Access {
 }
 
 impl Evaluation {
-    pub(super) fn new(rows: Rows, session: Session, skipped: Vec<i32>) -> Self {
+    pub(super) fn new(rows: Rows, session: Session, skipped: Vec<(Table, i32)>) -> Self {
         Self { rows, footprint: Footprint::default(), session, skipped, written: Vec::new() }
     }
 
@@ -116,6 +116,7 @@ impl Evaluation {
             Statement::Update { scan, moves } => {
                 let is_semi_consistent = !self.protects()
                     && scan.index == Index::Primary
+                    && scan.order != Order::Sorted
                     && !matches!(scan.range, Range::Equal(_) | Range::Either(..));
                 let source = if scan.is_join() { Some(Mode::Shared) } else { source };
                 let access = Access { is_semi_consistent, ..target };
@@ -242,7 +243,7 @@ impl Evaluation {
         }
         let mut found = Vec::new();
         for (mut rows, place) in parts {
-            rows.retain(|row| !self.skipped.contains(&row.id));
+            rows.retain(|row| !self.skipped.contains(&(scan.table, row.id)));
             for row in rows {
                 let matches = self.matches(scan, row, probed);
                 let entry = row.entry(scan.table, scan.index);

@@ -25,6 +25,8 @@ pub(crate) enum Kind {
     Duplicate,
     /// MySQL waits for a row that did not match, under READ COMMITTED
     Unmatched,
+    /// MySQL waits for the index entry of a row that SKIP LOCKED did not give
+    Skipped,
     /// MySQL waits for a lock that a failed statement took
     Failed,
     /// MySQL waits for a statement that has had to wait itself
@@ -39,7 +41,7 @@ pub(crate) enum Kind {
     OurDeadlock,
     /// Statements that were freed together ran in another order
     Order,
-    /// Under READ COMMITTED, only our statement saw what was written while it waited
+    /// Under READ COMMITTED, only one server met what was written while a statement waited
     Overtaken,
 }
 
@@ -84,8 +86,8 @@ impl Parting<'_> {
                 (State::Waiting, _) => self.our_wait(session)?,
                 (_, State::Waiting) => self.their_wait(session)?,
                 (State::Ended(ours), State::Ended(theirs)) => match self.patience(session) {
-                    Patience::Wait if active > 2 && self.both_fit => Kind::Order,
                     Patience::Wait if self.after.is_in_doubt => Kind::Overtaken,
+                    Patience::Wait if active > 2 && self.both_fit => Kind::Order,
                     Patience::Wait => return Err("the outcomes differ".into()),
                     _ => self.impatience(session, ours, theirs)?,
                 },
@@ -203,8 +205,21 @@ impl Parting<'_> {
         if spare.passed.contains(&entry) {
             return Some(Kind::Unmatched);
         }
-        if self.is_neighbour(spare, entry) {
+        let is_own_neighbour = own.mode(entry).is_none() && self.is_neighbour(own, entry);
+        if is_own_neighbour || self.is_neighbour(spare, entry) {
             return Some(Kind::Neighbour);
+        }
+        let is_late = self.before.latecomers[session].contains(&(entry.table, entry.id));
+        let has_waited = self.schedule.steps[self.step].session != session;
+        if is_late && has_waited && self.schedule.sessions[session].level == Level::ReadCommitted {
+            return Some(Kind::Overtaken);
+        }
+        let skips =
+            |step: &usize| self.schedule.steps[*step].statement.patience() == Patience::SkipLocked;
+        let is_passed = covers(&holder.scanned, entry) && holder.mode(entry).is_none();
+        let steps = &self.before.transactions[held.session].steps;
+        if is_passed && entry.index != Index::Primary && steps.iter().any(skips) {
+            return Some(Kind::Skipped);
         }
         if self.is_near_check(spare, entry) {
             return Some(Kind::DuplicateCheck);

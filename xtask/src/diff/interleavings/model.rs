@@ -14,6 +14,9 @@ use super::schedule::{Level, Schedule, Session};
 use super::side::{DEADLOCK, REFUSED, State, Turn};
 use super::statement::{Patience, Statement};
 
+/// Each doubles the outcomes that are tried.
+const MOST_LATECOMERS: usize = 8;
+
 #[derive(Clone, Default)]
 pub(super) struct Transaction {
     /// `None` deletes the row.
@@ -39,6 +42,8 @@ pub(super) struct Model<'a> {
     stepping: usize,
     /// Which sessions have a statement under way that others have overtaken with a write.
     overtaken: Vec<bool>,
+    /// For each session, the rows that came when its statement may have passed their place already.
+    pub(super) latecomers: Vec<BTreeSet<(Table, i32)>>,
     /// A statement under READ COMMITTED was overtaken. It has protected nothing behind it, so it may
     /// or may not have seen the write, and the model may be wrong from here on.
     pub(super) is_in_doubt: bool,
@@ -55,6 +60,7 @@ impl<'a> Model<'a> {
             lasting: entries_of(&schedule.rows).collect(),
             stepping: 0,
             overtaken: vec![false; sessions],
+            latecomers: vec![BTreeSet::new(); sessions],
             is_in_doubt: false,
         }
     }
@@ -63,6 +69,7 @@ impl<'a> Model<'a> {
         let session = self.schedule.steps[turn.step].session;
         self.transactions[session].steps.push(turn.step);
         self.overtaken[session] = false;
+        self.latecomers[session].clear();
         self.stepping = session;
         let mut ended = Vec::new();
         for (session, state) in turn.states.iter().enumerate() {
@@ -143,17 +150,27 @@ impl<'a> Model<'a> {
         let number = session + 1;
         let view = self.view(session);
         let skips = statement.patience() == Patience::SkipLocked;
-        let mut skipped = Vec::new();
+        let level = self.schedule.sessions[session].level;
+        let may_miss = session != self.stepping && level == Level::ReadCommitted;
+        // Each choice of the rows that it passed over.
+        let mut choices = vec![Vec::new()];
         if let Some(scan) = statement.scan().filter(|_| skips) {
             let is_given = |row: &Row| outcome.split("; ").any(|it| it == row.text(" "));
-            skipped.extend(rows_of(&view, scan.table).filter(|row| !is_given(row)).map(|it| it.id));
+            let others = rows_of(&view, scan.table).filter(|row| !is_given(row));
+            choices[0].extend(others.map(|row| (scan.table, row.id)));
         }
-        let mut evaluation =
-            Evaluation::new(view.clone(), self.schedule.sessions[session], skipped);
-        let expected = evaluation.run(statement);
+        for key in self.latecomers[session].iter().filter(|_| may_miss).take(MOST_LATECOMERS) {
+            choices.extend(choices.clone().into_iter().map(|keys| [keys, vec![*key]].concat()));
+        }
+        let run = |skipped: &Vec<_>| {
+            let mut evaluation =
+                Evaluation::new(view.clone(), self.schedule.sessions[session], skipped.clone());
+            (evaluation.run(statement), evaluation)
+        };
+        let fitting = choices.iter().map(run).find(|(expected, _)| expected == outcome);
+        let (expected, evaluation) = fitting.unwrap_or_else(|| run(&choices[0]));
         let Evaluation { rows, mut footprint, .. } = evaluation;
-        let level = self.schedule.sessions[session].level;
-        if session != self.stepping && level == Level::ReadCommitted {
+        if may_miss {
             // It may have left these behind before it came to wait.
             footprint.met.clear();
             footprint.searched.clear();
@@ -176,6 +193,9 @@ impl<'a> Model<'a> {
         for key in view.keys().chain(rows.keys()).filter(|key| view.get(key) != rows.get(key)) {
             transaction.writes.insert(*key, rows.get(key).copied());
             self.overtaken.fill(true);
+            for latecomers in &mut self.latecomers {
+                latecomers.insert(*key);
+            }
             let entries = view.get(key).into_iter().flat_map(|row| row.entries(key.0));
             for entry in entries.filter(|entry| !has_entry(&rows, *entry)) {
                 self.lasting.remove(&entry);
@@ -201,6 +221,13 @@ impl<'a> Model<'a> {
     fn end(&mut self, session: usize, commits: bool) {
         let transaction = std::mem::take(&mut self.transactions[session]);
         if commits && !transaction.writes.is_empty() {
+            // An UPDATE may have passed over these while they were not committed.
+            let inserted = transaction.writes.keys().filter(|it| !self.committed.contains_key(it));
+            for other in 0..self.transactions.len() {
+                if matches!(self.statement(other), Some(Statement::Update { .. })) {
+                    self.latecomers[other].extend(inserted.clone());
+                }
+            }
             transaction.write_to(&mut self.committed);
             self.overtaken.fill(true);
         }

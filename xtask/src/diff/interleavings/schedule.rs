@@ -163,6 +163,13 @@ impl Generator {
         if !probes.is_empty() && self.one_in(4) {
             scan.probe = Some((self.pick(probes), self.pick(&Index::ALL)));
         }
+        // After a whole key, MySQL probes the other table before it looks at the other conditions.
+        if scan.probe.is_some()
+            && scan.index != Index::Plain
+            && matches!(scan.range, Range::Equal(_))
+        {
+            scan.parity = None;
+        }
         // Nothing orders the rows with NULL, nor the several that a row may be joined to.
         let is_ordered = scan.range != Range::Null
             && !(scan.is_join() && matches!(scan.probe, Some((_, Index::Plain))));
