@@ -14,11 +14,12 @@ use crate::Execution;
 impl Execution {
     pub(crate) fn join(&self, join: &reckon_plan::Join) -> Result<Join> {
         let mut left = self.build(&join.left)?;
+        let left_locks = join.left.locks_rows();
         let plan = join.right.clone();
         let partners: Box<dyn Partners> = match &join.method {
             JoinMethod::Hash(keys) => Box::new(HashedRows::new(self.build(&plan)?, keys.clone())),
             JoinMethod::Index(keys) => {
-                left = Box::new(match join.left.locks_rows() || plan.locks_rows() {
+                left = Box::new(match left_locks || plan.locks_rows() {
                     true => GrowingBatches::sparing(left),
                     false => GrowingBatches::new(left),
                 });
@@ -34,7 +35,8 @@ impl Execution {
                 current: None,
             }),
         };
-        Ok(Join::new(left, partners, join.pairing.clone()))
+        let operator = Join::new(left, partners, join.pairing.clone());
+        Ok(if left_locks { operator.reading_all() } else { operator })
     }
 
     /// The keys under `prefix` that `access` selects: ascending and disjoint.

@@ -190,7 +190,7 @@ fn in_a_transaction_it_undoes_that_statement_alone() {
             // Each row's new key is checked with a read, so earlier rows have been written.
             ((read, 20), "UPDATE t SET a = -a - 1 WHERE id < 100"),
             ((read, 0), "SELECT b FROM t WHERE id = 7"),
-            ((Call::PoolRead, 0), "INSERT INTO t SELECT -id - 1, -a - 1, 0 FROM t"),
+            ((read, 4), "INSERT INTO t SELECT -id - 1, -a - 1, 0 FROM t"),
             ((Call::PoolRead, 0), "SELECT COUNT(b) FROM t FORCE INDEX (a)"),
         ] {
             panics(trap, at, session, sql);
@@ -208,8 +208,8 @@ fn outside_a_transaction_it_leaves_no_write_and_no_lock() {
         let (thread, rows) = (thread::current().id(), i128::from(ROWS));
         for (at, sql) in [
             ((Call::Read(thread), 20), "UPDATE t SET a = -a - 1 WHERE id < 100"),
-            ((Call::PoolRead, 0), "DELETE FROM t WHERE b = 0"),
-            ((Call::PoolRead, 0), "UPDATE t SET b = 1"),
+            ((Call::Read(thread), 2), "DELETE FROM t WHERE b = 0"),
+            ((Call::Read(thread), 2), "UPDATE t SET b = 1"),
             ((Call::Commit(thread), 0), "UPDATE t SET b = 1 WHERE id = 3"),
             ((Call::Commit(thread), 0), "BEGIN; DELETE FROM t WHERE id = 3; COMMIT"),
             ((Call::Commit(thread), 0), "DROP TABLE t"),

@@ -79,6 +79,7 @@ pub struct Join {
     left: Option<Batch>,
     /// The left rows before this one have matched, or are known not to.
     settled: u32,
+    may_stop_early: bool,
 }
 
 impl JoinKind {
@@ -98,7 +99,12 @@ impl Join {
         partners: Box<dyn Partners>,
         pairing: Arc<Pairing>,
     ) -> Self {
-        Self { input, partners, pairing, left: None, settled: 0 }
+        Self { input, partners, pairing, left: None, settled: 0, may_stop_early: true }
+    }
+
+    /// For an input that locks what it reads, which must happen even if nothing can match it.
+    pub fn reading_all(self) -> Self {
+        Self { may_stop_early: false, ..self }
     }
 
     /// The output for the next pairs, and for the unmatched left rows before them.
@@ -161,7 +167,10 @@ impl Operator for Join {
         loop {
             cx.check()?;
             let Some(left) = self.left.take() else {
-                if !kind.keeps_unmatched() && self.partners.has_none_for_any_row() {
+                if self.may_stop_early
+                    && !kind.keeps_unmatched()
+                    && self.partners.has_none_for_any_row()
+                {
                     return Ok(None);
                 }
                 let Some(left) = self.input.next(cx)? else { return Ok(None) };

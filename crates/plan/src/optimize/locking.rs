@@ -90,10 +90,7 @@ impl Optimizer<'_> {
 /// Tells the locking reads that feed `node` row by row how many rows it is asked for.
 pub(super) fn stop_early(node: &mut Node, limit: &Limit) {
     match &mut node.operation {
-        Operation::Lock(read) => {
-            let read = Arc::get_mut(read).expect("a plan is shared only once it is made");
-            read.rows_wanted = Some(limit.clone());
-        }
+        Operation::Lock(read) => unshared(read).rows_wanted = Some(limit.clone()),
         Operation::Step { step, input } => match &**step {
             Step::Filter(_) | Step::Project(_) => stop_early(input, limit),
             Step::Aggregate(distinct) if is_distinct(distinct) => stop_early(input, limit),
@@ -103,6 +100,21 @@ pub(super) fn stop_early(node: &mut Node, limit: &Limit) {
         Operation::Union(branches) => branches.iter_mut().for_each(|it| stop_early(it, limit)),
         _ => {}
     }
+}
+
+/// InnoDB passes over no locked row on the way to a sort.
+pub(super) fn prepare_for_sort(node: &mut Node) {
+    match &mut node.operation {
+        Operation::Lock(read) if read.lock.reach == LockReach::MatchingCommit => {
+            unshared(read).lock.reach = LockReach::Matching;
+        }
+        Operation::Step { input, .. } => prepare_for_sort(input),
+        _ => {}
+    }
+}
+
+fn unshared(read: &mut Arc<LockingRead>) -> &mut LockingRead {
+    Arc::get_mut(read).expect("a plan is shared only once it is made")
 }
 
 pub(super) fn is_distinct(aggregation: &Aggregation) -> bool {

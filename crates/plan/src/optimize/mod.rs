@@ -269,6 +269,9 @@ impl Optimizer<'_> {
             bounds.map_or((0.0, f64::MAX), |(offset, count)| (offset as f64, count as f64));
         let wanted = Wanted { order: &keys, rows: bounds.map(|_| offset + count) };
         let (mut node, in_order) = self.plan_for(input, &needed, wanted);
+        if !in_order {
+            locking::prepare_for_sort(&mut node);
+        }
         let rows = node.stage.estimated_rows;
         let layout = node.stage.layout.clone();
         let Some(limit) = limit else {
