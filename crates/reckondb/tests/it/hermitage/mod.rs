@@ -42,8 +42,10 @@ macro_rules! files {
 
 files!(anomalies, applications, deadlocks, keys, limits, ranges, sources, uncommitted);
 
+/// Only Hermitage and the applications' cases, since all of them would take a cluster many minutes.
 pub(crate) fn run_on(nodes: &[OptsBuilder]) {
-    Subject { nodes, is_mysql: false }.run(FILES);
+    let files = [include_str!("anomalies.txt"), include_str!("applications.txt")];
+    Subject { nodes, is_mysql: false }.run(&files);
 }
 
 #[test]
