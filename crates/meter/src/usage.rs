@@ -56,6 +56,8 @@ macro_rules! counters {
 counters! {
     /// Rows and index entries read.
     processed_keys,
+    /// Deleted keys that reads have stepped over.
+    skipped_keys,
     /// Bytes of the keys and values read.
     read_bytes,
     /// Rows and index entries written.

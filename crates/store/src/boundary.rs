@@ -6,7 +6,7 @@ use reckon_error::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Coordinator, Direction, Entries, KeyRange, Parts, SingleNode, Term, WriteBatch, errors,
+    Coordinator, Direction, Entries, Health, KeyRange, Parts, SingleNode, Term, WriteBatch, errors,
 };
 
 /// Orders commits. Each commit that writes gets a greater version than all before it, across
@@ -139,6 +139,17 @@ pub trait Store: Send + Sync {
             whole.absorb(&batch.map_err(CommitError::Failed)?);
         }
         self.commit_in(term, &Arc::new(whole))
+    }
+
+    /// Removes what it cheaply can of `range`, which no later snapshot will read. The caller deletes
+    /// the keys that are left.
+    fn discard(&self, _range: &KeyRange) -> Result<()> {
+        Ok(())
+    }
+
+    /// Answers at once, from what the store already knows.
+    fn health(&self) -> Health {
+        Health::default()
     }
 
     fn limits(&self) -> Limits {

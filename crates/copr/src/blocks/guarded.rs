@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use reckon_catalog::keys::{self, PREFIX_BYTES};
 use reckon_error::Result;
 use reckon_store::{
-    CommitError, Coordinator, Key, KeyRange, Limits, Parts, Snapshot, Store, Term, Version,
+    CommitError, Coordinator, Health, Key, KeyRange, Limits, Parts, Snapshot, Store, Term, Version,
     WriteBatch,
 };
 use smallvec::SmallVec;
@@ -133,6 +133,14 @@ impl Store for CacheUpdatingStore {
         let noted = Parts { batches: &mut batches, most_bytes: parts.most_bytes };
         let outcome = self.store.commit_parts(term, noted);
         commit.end(outcome)
+    }
+
+    fn discard(&self, range: &KeyRange) -> Result<()> {
+        self.store.discard(range)
+    }
+
+    fn health(&self) -> Health {
+        self.store.health()
     }
 
     fn limits(&self) -> Limits {
