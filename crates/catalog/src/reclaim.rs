@@ -4,8 +4,10 @@
 //! only repeats some of the work. What a node is still filling is recorded too, so each record bears
 //! its node's id, and no other node touches it while that one may be running.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::mpsc::{Sender, channel};
+use std::time::Duration;
 
 use reckon_error::{Result, corrupt};
 use reckon_meter::{NextRound, ServerOwned, Worker};
@@ -16,6 +18,7 @@ use crate::keys::Space;
 
 /// Small enough that other commits hardly wait behind one.
 const DELETES_PER_COMMIT: ReadLimit = ReadLimit { keys: 8192, bytes: 4 << 20 };
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(5);
 
 pub(crate) struct Reclaimer {
     node: NodeId,
@@ -51,18 +54,22 @@ impl Reclaimer {
             Ok(())
         })?;
         let store = Arc::downgrade(store);
-        let mut unfinished = None;
+        let mut unfinished = VecDeque::new();
         // A round makes one commit, so that the store can close between any two.
         let round = move || {
             let Some(store) = store.upgrade() else { return NextRound::Never };
-            let Some(garbage) = unfinished.take().or_else(|| ranges.try_recv().ok()) else {
-                return NextRound::WhenWoken;
-            };
-            match delete_page(&*store, garbage) {
-                Ok(rest) => unfinished = rest,
-                Err(error) => tracing::warn!(%error, "dropped data stays until the next start"),
-            }
-            NextRound::Now
+            unfinished.extend(ranges.try_iter());
+            let Some(mut garbage) = unfinished.pop_front() else { return NextRound::WhenWoken };
+            let deleted = delete_page(&*store, &mut garbage);
+            // They take turns, since one that fails on a full disk must not hold up one that frees it.
+            unfinished.extend((deleted != Ok(Scanned::Complete)).then_some(garbage));
+            deleted.map_or_else(
+                |error| {
+                    tracing::warn!(%error, "dropped data stays for now");
+                    NextRound::After(PAUSE_AFTER_FAILURE / unfinished.len() as u32)
+                },
+                |_| NextRound::Now,
+            )
         };
         reclaimer.worker.start(NextRound::Now, round).map_err(reckon_error::internal)?;
         Ok(reclaimer)
@@ -90,18 +97,24 @@ pub(crate) fn erase_record(node: NodeId, range: &KeyRange, batch: &mut WriteBatc
     batch.delete(&Space::Garbage.key(&[&[node], &range.start]));
 }
 
-/// Returns what is left, if anything.
-fn delete_page(store: &dyn Store, mut garbage: Garbage) -> Result<Option<Garbage>> {
+fn delete_page(store: &dyn Store, garbage: &mut Garbage) -> Result<Scanned> {
+    let read = |page: &mut Entries| {
+        page.clear();
+        store.snapshot()?.scan(&garbage.rest, Direction::Forward, DELETES_PER_COMMIT, page)
+    };
     let mut page = Entries::new();
-    let mut batch = WriteBatch::new();
-    let scanned =
-        store.snapshot()?.scan(&garbage.rest, Direction::Forward, DELETES_PER_COMMIT, &mut page)?;
-    page.iter().for_each(|(key, _)| batch.delete(key));
-    let last = page.last().filter(|_| scanned == Scanned::Paused);
-    match last {
-        Some((key, _)) => garbage.rest.resume_after(key, Direction::Forward),
-        None => erase_record(garbage.node, &garbage.range, &mut batch),
+    let mut scanned = read(&mut page)?;
+    // For a few keys, deleting them costs the store less.
+    if scanned == Scanned::Paused && store.discard(&garbage.range)? {
+        scanned = read(&mut page)?;
+    }
+    let mut batch: WriteBatch = page.iter().map(|(key, _)| (key, None)).collect();
+    if scanned == Scanned::Complete {
+        erase_record(garbage.node, &garbage.range, &mut batch);
     }
     store.commit(batch)?;
-    Ok(last.map(|_| garbage))
+    if let Some((last, _)) = page.last() {
+        garbage.rest.resume_after(last, Direction::Forward);
+    }
+    Ok(scanned)
 }

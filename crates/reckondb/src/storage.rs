@@ -18,29 +18,23 @@ use crate::errors::without_number;
 
 const LARGEST_DEFAULT_CACHE_BYTES: u64 = 8 << 30;
 
-/// Also returns the size of the column cache: it and the engine's cache get half each.
-///
-/// The engine's cache has its size for good, and the limit that it follows lies in the store. So
-/// the store is opened a second time if that limit is not the default.
+/// Also returns the size of the column cache: it and the store's cache get half each.
 pub(crate) fn open_store(
     dir: &Path,
     cache_bytes: Option<u64>,
 ) -> Result<(Arc<EmbeddedStore>, u64)> {
-    let open = |all_bytes: u64| {
-        let options = EmbeddedOptions { cache_bytes: all_bytes / 2, ..<_>::default() };
-        Ok((Arc::new(EmbeddedStore::open(dir, options)?), all_bytes / 2))
+    let usual = || cache_under(reckon_govern::MemorySize::DEFAULT_LIMIT.bytes());
+    let options = EmbeddedOptions {
+        cache_bytes: cache_bytes.unwrap_or_else(usual) / 2,
+        is_row_data: |key| keys::storage_of(key).is_some(),
+        ..EmbeddedOptions::default()
     };
-    if let Some(given) = cache_bytes {
-        return open(given);
-    }
-    let usual = cache_under(reckon_govern::MemorySize::DEFAULT_LIMIT.bytes());
-    let opened = open(usual)?;
-    let wanted = cache_under(reckon_session::stored_memory_limit(opened.0.clone())?);
-    if wanted == usual {
-        return Ok(opened);
-    }
-    drop(opened);
-    open(wanted)
+    let store = Arc::new(EmbeddedStore::open(dir, options)?);
+    // The limit that the caches follow lies in the store.
+    let limit = reckon_session::stored_memory_limit(store.clone())?;
+    let half = cache_bytes.unwrap_or_else(|| cache_under(limit)) / 2;
+    store.set_cache_bytes(half);
+    Ok((store, half))
 }
 
 /// The default size of all caches, under a limit on the server's memory.

@@ -3,26 +3,53 @@
 use std::io;
 use std::path::Path;
 
-/// What is left for the store's journal, whose failure would stop all writes.
+/// What large writes leave to ordinary commits.
 const MOST_RESERVED_BYTES: u64 = 256 << 20;
 /// A small disk keeps this part of its size instead.
 const RESERVED_SHARE: u64 = 8;
 
+#[derive(Clone, Copy, Default)]
+pub struct DiskSpace {
+    /// Zero on a file system that tells none.
+    pub size_bytes: u64,
+    pub free_bytes: u64,
+}
+
+impl DiskSpace {
+    pub fn of(folder: &Path) -> io::Result<Self> {
+        let disk = rustix::fs::statvfs(folder)?;
+        Ok(Self {
+            size_bytes: disk.f_blocks.saturating_mul(disk.f_frsize),
+            free_bytes: disk.f_bavail.saturating_mul(disk.f_frsize),
+        })
+    }
+
+    /// Ordinary commits may take half of the reserve. The rest is for the store's own work.
+    pub fn require_room_for_rows(self) -> io::Result<()> {
+        self.require(1, self.reserved_bytes() / 2)
+    }
+
+    fn reserved_bytes(self) -> u64 {
+        MOST_RESERVED_BYTES.min(self.size_bytes / RESERVED_SHARE)
+    }
+
+    fn require(self, bytes: u64, reserved_bytes: u64) -> io::Result<()> {
+        let Self { size_bytes, free_bytes } = self;
+        if size_bytes == 0 || bytes <= free_bytes.saturating_sub(reserved_bytes) {
+            return Ok(());
+        }
+        let reason = format!(
+            "No space left on device: {free_bytes} bytes are free, and {reserved_bytes} are kept in \
+             reserve"
+        );
+        Err(io::Error::new(io::ErrorKind::StorageFull, reason))
+    }
+}
+
 /// Fails as a full disk does, unless the disk of `folder` has `bytes` to spare.
 pub fn require_disk_room(folder: &Path, bytes: u64) -> io::Result<()> {
-    let disk = rustix::fs::statvfs(folder)?;
-    let size_bytes = disk.f_blocks.saturating_mul(disk.f_frsize);
-    let free_bytes = disk.f_bavail.saturating_mul(disk.f_frsize);
-    let reserved_bytes = MOST_RESERVED_BYTES.min(size_bytes / RESERVED_SHARE);
-    // Some file systems tell no size.
-    if size_bytes == 0 || bytes <= free_bytes.saturating_sub(reserved_bytes) {
-        return Ok(());
-    }
-    let reason = format!(
-        "No space left on device: {bytes} bytes are needed, {free_bytes} are free, and \
-         {reserved_bytes} of those are kept for other commits"
-    );
-    Err(io::Error::new(io::ErrorKind::StorageFull, reason))
+    let disk = DiskSpace::of(folder)?;
+    disk.require(bytes, disk.reserved_bytes())
 }
 
 #[cfg(test)]

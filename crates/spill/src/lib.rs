@@ -5,7 +5,7 @@ mod file;
 
 use std::path::Path;
 
-pub use disk::require_disk_room;
+pub use disk::{DiskSpace, require_disk_room};
 pub use file::SpillFile;
 use reckon_meter::Ledger;
 

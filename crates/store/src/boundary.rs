@@ -32,8 +32,14 @@ impl ReadLimit {
     /// Takes one entry off the limit, and tells whether that used it up.
     #[inline]
     pub fn spend(&mut self, key: &[u8], value: &[u8]) -> bool {
+        self.spend_bytes(key.len() + value.len())
+    }
+
+    /// [`spend`](Self::spend), for an entry of this length.
+    #[inline]
+    pub(crate) fn spend_bytes(&mut self, bytes: usize) -> bool {
         self.keys = self.keys.saturating_sub(1);
-        self.bytes = self.bytes.saturating_sub(key.len() + value.len());
+        self.bytes = self.bytes.saturating_sub(bytes);
         self.keys == 0 || self.bytes == 0
     }
 }
@@ -141,10 +147,10 @@ pub trait Store: Send + Sync {
         self.commit_in(term, &Arc::new(whole))
     }
 
-    /// Removes what it cheaply can of `range`, which no later snapshot will read. The caller deletes
-    /// the keys that are left.
-    fn discard(&self, _range: &KeyRange) -> Result<()> {
-        Ok(())
+    /// Removes what it cheaply can of `range`, which no later snapshot will read, and returns whether
+    /// that was anything. The caller deletes the keys that are left.
+    fn discard(&self, _range: &KeyRange) -> Result<bool> {
+        Ok(false)
     }
 
     /// Answers at once, from what the store already knows.

@@ -85,12 +85,6 @@ impl Entries {
         self.bytes.truncate(end);
     }
 
-    #[inline]
-    pub(crate) fn pop(&mut self) {
-        self.ends.pop();
-        self.bytes.truncate(self.start_of(self.len()));
-    }
-
     /// Copies some entries of `other`.
     pub fn extend_from(&mut self, other: &Self, indexes: Range<usize>) {
         let from = other.start_of(indexes.start);
@@ -111,18 +105,6 @@ impl Entries {
             if self.get(middle).0 < key { low = middle + 1 } else { high = middle }
         }
         low
-    }
-
-    /// How many entries from `first` on it takes to reach `bytes`. One more than there are, if they do not.
-    pub(crate) fn count_to_reach(&self, first: usize, bytes: usize) -> usize {
-        let start = self.start_of(first);
-        1 + self.ends[first..].partition_point(|(_, end)| end - start < bytes)
-    }
-
-    /// Whether pushing this many bytes as one entry would not allocate.
-    #[inline]
-    pub(crate) fn has_room_for(&self, bytes: usize) -> bool {
-        self.ends.len() < self.ends.capacity() && bytes <= self.bytes.capacity() - self.bytes.len()
     }
 
     pub fn clear(&mut self) {

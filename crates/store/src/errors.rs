@@ -9,7 +9,8 @@ reckon_error::sql_errors! {
     pub(crate) backup_exists(folder) = 1086, "HY000", "File '{folder}' already exists";
     pub(crate) backup_failed(folder, reason) = 1026, "HY000", "Error writing the backup '{folder}': {reason}";
     pub(crate) read_failed(reason) = 1024, "HY000", "Error reading the data folder: {reason}";
+    pub(crate) cannot_copy(reason) = 1026, "HY000", "Error writing the copy: {reason}";
+    pub(crate) disk_full(reason) = 1114, "HY000", "The data folder is full: {reason}. Nothing was committed. Writes resume when there is room";
     pub(crate) write_failed(reason) = 1026, "HY000", "Error writing the data folder: {reason}. Nothing was committed";
-    pub(crate) writes_stopped(reason) = 1026, "HY000", "Error writing the data folder: {reason}. Nothing was committed. Reads go on; to write again, remove the cause and restart the server";
-    pub(crate) outcome_unknown(reason) = 1180, "HY000", "Error writing the data folder during COMMIT: {reason}. After a restart the transaction will be either whole or absent. Reads go on; to write again, remove the cause and restart the server";
+    pub(crate) outcome_unknown(reason) = 1180, "HY000", "Error writing the data folder during COMMIT: {reason}. The transaction will turn out either whole or absent. Reads go on, and writes resume when the disk works again";
 }

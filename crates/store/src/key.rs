@@ -36,6 +36,12 @@ impl Key {
         Self(Bytes::Inline { len: len as u8, bytes })
     }
 
+    /// The memory of a key that is too long to lie in the value itself.
+    #[inline]
+    pub fn heap_bytes(&self) -> usize {
+        if self.len() > INLINE_BYTES { self.len() } else { 0 }
+    }
+
     /// The smallest key after this one.
     pub fn successor(&self) -> Self {
         Self::concat(self, &[0])
@@ -188,7 +194,7 @@ impl KeyRange {
 
     /// The memory of keys that are too long to lie in the range itself.
     pub fn heap_bytes(&self) -> usize {
-        [self.start.len(), self.end.len()].into_iter().filter(|len| *len > INLINE_BYTES).sum()
+        self.start.heap_bytes() + self.end.heap_bytes()
     }
 
     #[inline]

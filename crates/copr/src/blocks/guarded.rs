@@ -135,7 +135,7 @@ impl Store for CacheUpdatingStore {
         commit.end(outcome)
     }
 
-    fn discard(&self, range: &KeyRange) -> Result<()> {
+    fn discard(&self, range: &KeyRange) -> Result<bool> {
         self.store.discard(range)
     }
 

@@ -17,9 +17,8 @@ fn row_of(thread: &ThreadCpu) -> Option<&'static str> {
     if thread.account.is_some() {
         return thread.account;
     }
-    // These are no workers: the engine's, the listeners' and Tokio's.
+    // These are no workers: the listeners' and Tokio's.
     Some(match &*thread.name {
-        "fjall:worker" => "compaction",
         "listener" => CONNECTIONS,
         "status" => "status",
         "cluster" => "cluster",

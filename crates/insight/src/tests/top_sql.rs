@@ -162,7 +162,7 @@ fn other_threads_are_booked_by_account_or_by_name() {
     };
     worker.start(NextRound::Now, round).unwrap();
     has_worked.recv().unwrap();
-    let threads = ["fjall:worker", "stranger"].map(|name| {
+    let threads = ["status", "stranger"].map(|name| {
         let worked = worked.clone();
         let (keep_going, until_stopped) = mpsc::channel::<()>();
         let thread = thread::Builder::new().name(name.into()).spawn(move || {
@@ -184,7 +184,7 @@ fn other_threads_are_booked_by_account_or_by_name() {
     }
     let rows = server.read("TOP_SQL").with("KIND", "background");
     let milliseconds = |name| rows.with("DIGEST_TEXT", name).sum("CPU_NS") / MILLISECOND_NS;
-    assert!(["compaction", "chores"].iter().all(|name| (20..30).contains(&milliseconds(*name))));
+    assert!(["status", "chores"].iter().all(|name| (20..30).contains(&milliseconds(*name))));
     assert!(milliseconds("connections") >= 20 && milliseconds("unattributed") >= 15, "{rows:?}");
 }
 

@@ -21,7 +21,7 @@ pub(crate) fn check_command(data_dir: &Path) -> Command {
 }
 
 /// Whether the folder passes, and all that is printed. The check must leave it as it was.
-fn check(data_dir: &Path) -> (bool, String) {
+pub(crate) fn check(data_dir: &Path) -> (bool, String) {
     let before = files(data_dir);
     let output = check_command(data_dir).output().unwrap();
     assert_eq!(files(data_dir), before);
@@ -41,7 +41,7 @@ fn assert_reported(data_dir: &Path, fault: &str) {
 }
 
 /// Every file below `folder`, with its length and the time of its last change.
-fn files(folder: &Path) -> BTreeMap<PathBuf, (u64, SystemTime)> {
+pub(crate) fn files(folder: &Path) -> BTreeMap<PathBuf, (u64, SystemTime)> {
     let mut found = BTreeMap::new();
     for entry in fs::read_dir(folder).unwrap().map(Result::unwrap) {
         match entry.metadata().unwrap() {
@@ -52,10 +52,10 @@ fn files(folder: &Path) -> BTreeMap<PathBuf, (u64, SystemTime)> {
     found
 }
 
-/// The first of the engine's files that has `needle` in its first megabyte, and where.
+/// The first of the store's files that has `needle` in its first megabyte, and where.
 #[track_caller]
 pub(crate) fn find_in_files(data_dir: &Path, needle: &[u8]) -> (PathBuf, u64) {
-    let found = files(&data_dir.join("engine")).into_keys().find_map(|path| {
+    let found = files(&data_dir.join("store")).into_keys().find_map(|path| {
         let mut start = vec![0; 1 << 20];
         let length = fs::File::open(&path).unwrap().read_at(&mut start, 0).unwrap();
         let position = start[..length].windows(needle.len()).position(|bytes| bytes == needle)?;
@@ -64,7 +64,7 @@ pub(crate) fn find_in_files(data_dir: &Path, needle: &[u8]) -> (PathBuf, u64) {
     found.expect("no file has the bytes")
 }
 
-fn flip(path: &Path, position: u64) {
+pub(crate) fn flip(path: &Path, position: u64) {
     let (file, mut byte) = (fs::File::options().read(true).write(true).open(path).unwrap(), [0]);
     file.read_exact_at(&mut byte, position).unwrap();
     file.write_all_at(&[byte[0] ^ 0x10], position).unwrap();
@@ -86,8 +86,8 @@ fn crashed_server() -> Server {
 fn a_flipped_byte_in_mid_journal_is_refused_and_left_in_place() {
     let mut server = crashed_server();
     let (journal, needle) = find_in_files(server.data_dir(), b"a needle");
-    // In a value, and in the tag of the second record, where the engine would cut the journal.
-    for position in [needle, 13] {
+    // In a value, and in the length of the first record.
+    for position in [needle, 1] {
         flip(&journal, position);
         assert_reported(server.data_dir(), "damaged");
         assert!(refusal(&mut serve_command(server.data_dir())).contains("damaged"));
@@ -101,12 +101,8 @@ fn a_flipped_byte_in_mid_journal_is_refused_and_left_in_place() {
 #[test]
 fn a_flipped_byte_in_a_data_file_is_reported_and_never_served() {
     let mut server = crashed_server();
-    // A large commit moves all that the journal holds into data files.
-    let options = EmbeddedOptions { large_commit_keys: 1, ..EmbeddedOptions::default() };
-    let store = EmbeddedStore::open(server.data_dir(), options).unwrap();
-    store.commit(WriteBatch::from_iter([(&b"unused"[..], None)])).unwrap();
-    drop(store);
-    fs::write(server.data_dir().join("engine/0.jnl"), "").unwrap();
+    // Opening moves all that the journal holds into data files.
+    drop(EmbeddedStore::open(server.data_dir(), EmbeddedOptions::default()).unwrap());
     assert_sound(server.data_dir());
 
     let (file, needle) = find_in_files(server.data_dir(), b"a needle");

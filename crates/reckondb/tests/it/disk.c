@@ -25,13 +25,21 @@ static int has_fault(int file, const char *name) {
     snprintf(link, sizeof link, "/proc/self/fd/%d", file);
     ssize_t length = readlink(link, path, sizeof path - 1);
     path[length < 0 ? 0 : length] = 0;
-    return strstr(path, "/engine/") != NULL;
+    return strstr(path, "/store/") != NULL;
 }
 
+static _Atomic int is_used_up;
+
 ssize_t write(int file, const void *bytes, size_t count) {
-    static _Atomic int is_used_up;
     if (!has_fault(file, "full")) return REAL(write)(file, bytes, count);
     if (!is_used_up++) return REAL(write)(file, bytes, (count + 1) / 2);
+    errno = ENOSPC;
+    return -1;
+}
+
+ssize_t pwrite64(int file, const void *bytes, size_t count, off64_t offset) {
+    if (!has_fault(file, "full")) return REAL(pwrite64)(file, bytes, count, offset);
+    if (!is_used_up++) return REAL(pwrite64)(file, bytes, (count + 1) / 2, offset);
     errno = ENOSPC;
     return -1;
 }

@@ -85,31 +85,29 @@ fn a_commit_is_written_then_synced_and_only_then_acknowledged_or_seen() {
 }
 
 #[test]
-fn a_full_disk_or_a_failed_sync_fails_the_write_and_loses_nothing() {
+fn after_a_full_disk_or_a_failed_sync_writes_resume_and_nothing_is_lost() {
     let mut disk = FaultyDisk::start();
-    let faults = [("full", "No space left on device"), ("fail-sync", "Input/output error")];
-    for (id, (fault, cause)) in (0..).step_by(10).zip(faults) {
+    let faults =
+        [("full", 1114, "No space left on device"), ("fail-sync", 1180, "Input/output error")];
+    for (id, (fault, code, cause)) in (0..).step_by(10).zip(faults) {
         let mut client = disk.server.connect();
         client.run(&format!("DELETE FROM t; INSERT INTO t VALUES ({id}, 'acknowledged')"));
         disk.turn_on(fault);
         let failure = client.try_rows("INSERT INTO t VALUES (101, 'a'), (102, 'b')").unwrap_err();
         let failure = failure.to_string();
-        assert!(
-            failure.contains("Error writing the data folder") && failure.contains(cause),
-            "{failure}"
-        );
+        assert!(failure.contains(&code.to_string()) && failure.contains(cause), "{failure}");
         assert_eq!(client.text("SELECT * FROM t"), format!("{id} acknowledged"));
         disk.turn_off(fault);
-        assert_eq!(outcome(&mut client, "INSERT INTO t VALUES (103, 'c')"), "error 1026");
-        assert_eq!(disk.server.connect().text("SELECT COUNT(*) FROM t"), "1");
+        eventually("writes resume", || {
+            outcome(&mut client, "INSERT INTO t VALUES (103, 'c')").is_empty()
+        });
 
         disk.server.crash();
         assert_sound(disk.server.data_dir());
         disk.server.restart();
-        let found = disk
-            .server
-            .connect()
-            .text("INSERT INTO t VALUES (104, 'd'); SELECT id FROM t ORDER BY id");
-        assert!([format!("{id}; 104"), format!("{id}; 101; 102; 104")].contains(&found), "{found}");
+        assert_eq!(
+            disk.server.connect().text("SELECT id FROM t ORDER BY id"),
+            format!("{id}; 103")
+        );
     }
 }

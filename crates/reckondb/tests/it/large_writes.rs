@@ -178,7 +178,7 @@ fn a_full_spill_disk_fails_that_statement_only() {
 #[test]
 fn a_crash_during_the_commit_leaves_all_of_it_or_none() {
     let (mut server, _) = loaded();
-    let tables = server.data_dir().join("engine/keyspaces/1/tables");
+    let tables = server.data_dir().join("store");
     let table_bytes = || -> u64 {
         let files = std::fs::read_dir(&tables).unwrap();
         files.filter_map(|file| Some(file.ok()?.metadata().ok()?.len())).sum()

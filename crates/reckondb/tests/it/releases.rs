@@ -8,7 +8,9 @@ use std::time::UNIX_EPOCH;
 use flate2::read::GzDecoder;
 use tempfile::TempDir;
 
-use crate::harness::{Client, Server, reckondb};
+use crate::damage::{check, files, flip};
+use crate::harness::{Client, Server, reckondb, serve_command};
+use crate::serve::refusal;
 
 /// 2026-01-01 13:00 UTC, an hour after the time at which every fixture is made.
 const OPENING_TIME: i64 = 1_767_272_400;
@@ -82,7 +84,40 @@ fn a_crashed_folder_of_format_1_opens_whole() {
     let mut server = start_in_the_past(&[("RECKONDB_DATA_DIR", folder.path().to_str().unwrap())]);
     check_answers(&server, "format-1/folder.answers");
 
-    // Some of the questions write, so the folder now mixes the release's bytes with today's.
+    // The folder has been converted, and some of the questions have written to it.
+    assert!(!folder.path().join("engine").exists());
     server.crash();
     assert!(check_folder(folder.path()).contains("shop.child: OK, 3 rows"));
+}
+
+#[test]
+fn a_conversion_that_was_interrupted_begins_again() {
+    let folder = unpack("format-1/folder.tar.gz");
+    for leftover in ["store", "engine.new"] {
+        fs::create_dir(folder.path().join(leftover)).unwrap();
+        fs::write(folder.path().join(leftover).join("manifest"), "half").unwrap();
+    }
+    let server = start_in_the_past(&[("RECKONDB_DATA_DIR", folder.path().to_str().unwrap())]);
+    check_answers(&server, "format-1/folder.answers");
+}
+
+#[test]
+fn a_damaged_folder_of_format_1_is_refused_unchanged() {
+    let folder = unpack("format-1/folder.tar.gz");
+    let all = Vec::from_iter(files(&folder.path().join("engine")));
+    let largest = |part: &str| {
+        let found = all.iter().filter(|(path, _)| path.to_str().unwrap().contains(part));
+        &found.max_by_key(|(_, (bytes, _))| *bytes).unwrap().0
+    };
+    for (file, position) in
+        [(largest(".jnl"), 13), (largest("1/tables"), 100), (largest("1/current"), 9)]
+    {
+        flip(file, position);
+        let before = files(folder.path());
+        let (passed, printed) = check(folder.path());
+        assert!(!passed && printed.contains("damaged"), "{printed}");
+        assert!(refusal(&mut serve_command(folder.path())).contains("damaged"));
+        assert_eq!(files(folder.path()), before);
+        flip(file, position);
+    }
 }

@@ -17,6 +17,7 @@ const MEANINGS = {
   "block cache": "Stored data that was read lately",
   "column cache": "Decoded columns, for scans",
   memtables: "Writes that are not in data files yet",
+  "table indexes": "Where keys lie in the data files",
   other: "The rest of what is counted",
   uncounted: "Code, stacks, fragmentation",
 };

@@ -1,17 +1,20 @@
 //! Writes a snapshot of any store as a new data folder.
 
 use std::fs::{self, DirBuilder};
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
-use reckon_error::Result;
-use reckon_meter::ServerOwned;
+use reckon_error::{Error, Result};
+use reckon_spill::require_disk_room;
 
-use super::EmbeddedOptions;
-use super::engine::{Engine, VERSION_KEY, describe};
-use super::folder::{ENGINE_FOLDER, write_format};
+use super::files::Files;
+use super::folder::{STORE_FOLDER, write_format};
+use super::layout::{Layer, Layout};
 use super::mark::CommitMark;
+use super::run::RunWriter;
+use super::table::Compression;
+use super::{EmbeddedOptions, manifest};
 use crate::{Entries, KeyRange, Snapshot, errors, for_each_page};
 
 /// Makes the folder `path`, which must not exist, not even as a link. `copying` sees each page first,
@@ -27,40 +30,42 @@ pub fn write_backup(
         ErrorKind::AlreadyExists => errors::backup_exists(path.display()),
         _ => errors::backup_failed(path.display(), error),
     })?;
-    fill(snapshot, path, copying).inspect_err(|_| {
+    let failed = |error| errors::backup_failed(path.display(), error);
+    let copied = copy_into(snapshot, path, copying, failed);
+    copied.and_then(|()| write_format(path).map_err(failed)).inspect_err(|_| {
         if let Err(error) = fs::remove_dir_all(path) {
             tracing::warn!(%error, "cannot delete the unfinished backup {}", path.display());
         }
     })
 }
 
-fn fill(
+/// Writes all of a data folder but its `format` file.
+pub(super) fn copy_into(
     snapshot: &dyn Snapshot,
     path: &Path,
     mut copying: impl FnMut(&Entries) -> Result<()>,
+    failed: impl Fn(io::Error) -> Error + Copy,
 ) -> Result<()> {
-    let failed = |error: fjall::Error| errors::backup_failed(path.display(), describe(&error));
-    let options = EmbeddedOptions { cache_bytes: 1 << 20, ..EmbeddedOptions::default() };
-    // The engine's threads free some of what its calls allocate.
-    let create = || Engine::create(&path.join(ENGINE_FOLDER), &options);
-    let engine = ServerOwned::try_new(create).map_err(failed)?;
-    engine.with(|engine| {
-        let mut tables = engine.keyspace.start_ingestion().map_err(failed)?;
-        for_each_page(snapshot, &KeyRange::all(), |page| {
-            copying(page)?;
-            page.iter().try_for_each(|(key, value)| tables.write(key, value)).map_err(failed)
-        })?;
-        tables.write(VERSION_KEY, snapshot.version().to_be_bytes()).map_err(failed)?;
-        tables.finish().map_err(failed)
+    let options = EmbeddedOptions { cache_bytes: 0, ..EmbeddedOptions::default() };
+    let files = Files::new(path.join(STORE_FOLDER), &options);
+    fs::create_dir(&files.folder).map_err(failed)?;
+    let mut writer = RunWriter::new(&files, options.memtable_bytes, Compression::Lz4);
+    for_each_page(snapshot, &KeyRange::all(), |page| {
+        copying(page)?;
+        // The copy may lie on the disk of a store that is running.
+        require_disk_room(path, page.bytes() as u64).map_err(failed)?;
+        page.iter()
+            .try_for_each(|(key, value)| writer.push(key, Some(value)).map(drop))
+            .map_err(failed)
     })?;
-    drop(engine);
-
-    let seal = || {
+    let mut seal = || {
+        let layout = Layout { layers: vec![Layer::of_parts(writer.finish()?)] };
+        manifest::prepare(&files, &layout, snapshot.version())?;
+        manifest::switch(&files, &layout)?;
         let (mut mark, _) = CommitMark::open(path)?;
         mark.advance(snapshot.version())?;
         mark.sync()?;
-        fs::File::open(path)?.sync_all()?;
-        write_format(path)
+        fs::File::open(path)?.sync_all()
     };
-    seal().map_err(|error| errors::backup_failed(path.display(), error))
+    seal().map_err(failed)
 }

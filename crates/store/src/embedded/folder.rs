@@ -1,4 +1,4 @@
-//! The data folder: its lock, its format version and its recovery.
+//! The data folder: its lock, its format version and its conversion.
 
 use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
 use std::io::{self, ErrorKind, Write};
@@ -7,19 +7,22 @@ use std::path::{Path, PathBuf};
 
 use reckon_error::Result;
 
-use super::EmbeddedOptions;
-use super::audit::{self, Ending};
-use super::engine::{Engine, describe};
-use super::mark::{self, CommitMark};
-use super::shadow::Shadow;
-use crate::{Version, errors};
+use super::backup::copy_into;
+use super::format_1::{ENGINE_FOLDER, Format1, SCRATCH_FOLDER};
+use super::mark::CommitMark;
+use crate::errors;
 
-const FORMAT_VERSION: u32 = 1;
+const FORMAT_VERSION: u32 = 2;
 const FORMAT_PREFIX: &str = "ReckonDB data folder, format ";
 const FORMAT_FILE: &str = "format";
 const NEW_FORMAT_FILE: &str = "format.new";
-pub(super) const ENGINE_FOLDER: &str = "engine";
-const SCRATCH_FOLDER: &str = "engine.new";
+pub(super) const STORE_FOLDER: &str = "store";
+
+#[derive(PartialEq)]
+pub(super) enum Format {
+    One,
+    Current,
+}
 
 /// A folder in our format, which no other store has open.
 pub(super) struct Folder {
@@ -53,56 +56,62 @@ impl Folder {
             TryLockError::Error(error) => cannot_open(error),
         })?;
         let folder = Self { path: path.into(), handle };
-        match fs::read(path.join(FORMAT_FILE)) {
-            Ok(text) => check_format(&text),
+        match folder.format() {
             Err(error) if error.kind() == ErrorKind::NotFound => without_format(path),
-            Err(error) => Err(error),
+            read => read.map(drop),
         }
         .map_err(cannot_open)?;
         Ok(folder)
     }
 
-    pub(super) fn engine_path(&self) -> PathBuf {
-        self.path.join(ENGINE_FOLDER)
+    pub(super) fn path(&self) -> &Path {
+        &self.path
     }
 
-    /// Opens the engine, and checks that it still has every acknowledged commit.
-    pub(super) fn recover(
-        &self,
-        options: &EmbeddedOptions,
-    ) -> io::Result<(Engine, Version, CommitMark)> {
-        let (mut mark, acknowledged) = CommitMark::open(&self.path)?;
+    pub(super) fn format(&self) -> io::Result<Format> {
+        parse_format(&fs::read(self.path.join(FORMAT_FILE))?)
+    }
+
+    pub(super) fn store_folder(&self) -> PathBuf {
+        self.path.join(STORE_FOLDER)
+    }
+
+    pub(super) fn make_store_folder(&self) -> io::Result<PathBuf> {
+        fs::create_dir_all(self.store_folder())?;
+        self.handle.sync_all().map(|()| self.store_folder())
+    }
+
+    /// Copies the data of format 1 into the current one. The old files are only read, and the
+    /// `format` file changes last, so until then the older server can still open the folder.
+    pub(super) fn upgrade(&self) -> io::Result<()> {
+        if self.format()? == Format::Current {
+            return Ok(());
+        }
         let scratch = self.path.join(SCRATCH_FOLDER);
-        if scratch.try_exists()? {
-            fs::remove_dir_all(&scratch)?;
-        }
-        if !self.engine_path().try_exists()? {
-            if acknowledged > 0 {
-                return Err(io::Error::other(format!("its '{ENGINE_FOLDER}' folder is missing")));
+        delete_folder(&scratch)?;
+        delete_folder(&self.store_folder())?;
+        let is_new =
+            !self.path.join(ENGINE_FOLDER).try_exists()? && CommitMark::read(&self.path)? == 0;
+        if !is_new {
+            let old = Format1::open(&self.path, scratch)?;
+            tracing::info!("converting {} to format {FORMAT_VERSION}", self.path.display());
+            let copied = copy_into(&old, &self.path, |_| Ok(()), errors::cannot_copy);
+            if let Err(error) = copied {
+                delete_folder(&self.store_folder())?;
+                return Err(io::Error::other(format!(
+                    "it is unchanged, since converting it to format {FORMAT_VERSION} failed. {}",
+                    error.message()
+                )));
             }
-            // fjall cannot open what a crash left half created, so it gets its name when whole.
-            Engine::create(&scratch, options).map_err(engine_error)?;
-            fs::rename(&scratch, self.engine_path())?;
         }
-        self.handle.sync_all()?;
-
-        if audit::check_engine(&self.engine_path())? == Ending::Torn {
-            // What opening cuts off may be all that is left of acknowledged commits.
-            let (_shadow, engine, _) = self.try_copy(scratch)?;
-            drop(engine);
-        }
-        let engine = Engine::open(&self.engine_path(), options).map_err(engine_error)?;
-        let version = recovered_version(&engine, acknowledged)?;
-        mark.advance(version)?;
-        Ok((engine, version, mark))
+        write_format(&self.path)
     }
 
-    /// Recovers a copy of the engine in `scratch`.
-    pub(super) fn try_copy(&self, scratch: PathBuf) -> io::Result<(Shadow, Engine, Version)> {
-        let shadow = Shadow::of(&self.engine_path(), scratch)?;
-        let engine = Engine::open_to_read(shadow.path()).map_err(engine_error)?;
-        let version = recovered_version(&engine, CommitMark::read(&self.path)?)?;
-        Ok((shadow, engine, version))
+    /// Call once the converted data has opened.
+    pub(super) fn delete_older_format(&self) {
+        if let Err(error) = delete_folder(&self.path.join(ENGINE_FOLDER)) {
+            tracing::warn!(%error, "cannot delete the files of format 1 in {}", self.path.display());
+        }
     }
 
     fn make_private(&self) -> io::Result<()> {
@@ -142,25 +151,18 @@ pub(super) fn write_format(path: &Path) -> io::Result<()> {
     File::open(path.join("..")).map_or(Ok(()), |parent| parent.sync_all())
 }
 
-fn recovered_version(engine: &Engine, acknowledged: Version) -> io::Result<Version> {
-    match engine.stored_version().map_err(engine_error)? {
-        None => Err(io::Error::other("its commit version is damaged")),
-        Some(version) if version < acknowledged => Err(mark::commits_lost()),
-        Some(version) => Ok(version),
-    }
+fn delete_folder(path: &Path) -> io::Result<()> {
+    if path.try_exists()? { fs::remove_dir_all(path) } else { Ok(()) }
 }
 
-fn engine_error(error: fjall::Error) -> io::Error {
-    io::Error::other(describe(&error))
-}
-
-fn check_format(text: &[u8]) -> io::Result<()> {
+fn parse_format(text: &[u8]) -> io::Result<Format> {
     let text = String::from_utf8_lossy(text);
     let first_line = text.lines().next().unwrap_or_default();
     match first_line.strip_prefix(FORMAT_PREFIX).and_then(|number| number.parse::<u32>().ok()) {
-        Some(FORMAT_VERSION) => Ok(()),
+        Some(1) => Ok(Format::One),
+        Some(FORMAT_VERSION) => Ok(Format::Current),
         Some(newer) if newer > FORMAT_VERSION => Err(io::Error::other(format!(
-            "it has format {newer}, and this version of ReckonDB reads only format {FORMAT_VERSION}"
+            "it has format {newer}, and this version of ReckonDB reads formats up to {FORMAT_VERSION}"
         ))),
         _ => Err(io::Error::other(format!("its '{FORMAT_FILE}' file is not ReckonDB's"))),
     }

@@ -1,90 +1,94 @@
-//! The thread that commits small batches in groups.
+//! The file that makes a memtable's commits durable. Each group of commits is one record.
 
+use std::fs::{self, File};
 use std::io;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::mpsc::{self, Sender};
-use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::os::unix::fs::FileExt;
+use std::sync::Arc;
 
-use parking_lot::Mutex;
-use reckon_meter::{NextRound, ServerArc, ServerOwned, Worker};
+use super::checksum::{CHECKSUM_BYTES, append_checksum, verified};
+use super::files::{Files, JOURNAL, StoredFile};
+use super::memtable::Memtable;
+use crate::{Version, Write, WriteBatch};
 
-use super::committer::{Committer, Outcome};
-use crate::{CommitError, WriteBatch, errors};
-
-const TIDY_INTERVAL: Duration = Duration::from_secs(1);
-const PANICKED: &str = "the storage engine panicked";
-
-/// Each caller waits for its reply, so the queue holds at most one request for each thread.
-struct Request {
-    batch: Arc<WriteBatch>,
-    reply: ServerArc<OnceLock<Outcome>>,
-}
+/// The record's length, then its version.
+const HEADER_BYTES: usize = 16;
+/// Zeros are written ahead of the records. A sync then has no new blocks or length to store.
+static PADDING: [u8; 256 << 10] = [0; _];
 
 pub(super) struct Journal {
-    committer: Arc<Mutex<Committer>>,
-    requests: ServerOwned<Sender<Request>>,
-    worker: Worker,
+    file: File,
+    pub(super) memtable: Arc<Memtable>,
+    /// Of the last whole record.
+    end: u64,
+    padded_to: u64,
 }
 
 impl Journal {
-    pub(super) fn start(committer: &Arc<Mutex<Committer>>) -> io::Result<Self> {
-        let (requests, queue) = mpsc::channel();
-        let mut tidied = Instant::now();
-        let round = move |committer: &Arc<Mutex<Committer>>| {
-            let mut committer = committer.lock();
-            // Whatever arrived during the last sync, or while a large commit had its turn.
-            let group: Vec<_> = queue.try_iter().collect();
-            if !group.is_empty() {
-                commit_group(&mut committer, group);
-            }
-            if tidied.elapsed() >= TIDY_INTERVAL {
-                tidy(&mut committer);
-                tidied = Instant::now();
-            }
-            NextRound::After(TIDY_INTERVAL.saturating_sub(tidied.elapsed()))
-        };
-        let worker = Worker::new("journal", "journal");
-        worker.start_on(committer, NextRound::After(TIDY_INTERVAL), round)?;
-        Ok(Self { committer: committer.clone(), requests: ServerOwned::new(|| requests), worker })
+    pub(super) fn create(files: &Arc<Files>) -> io::Result<Self> {
+        let (stored, file) = StoredFile::create(files, JOURNAL)?;
+        Ok(Self { file, memtable: Memtable::new(Arc::new(stored)), end: 0, padded_to: 0 })
     }
 
-    pub(super) fn commit(&self, batch: &Arc<WriteBatch>) -> Outcome {
-        let reply = ServerArc::share(OnceLock::new);
-        let request = Request { batch: batch.clone(), reply: reply.clone() };
-        if self.requests.with(|requests| requests.send(request)).is_err() {
-            return Err(CommitError::Failed(errors::writes_stopped(PANICKED)));
+    /// After a failure the record is not whole, because its checksum is the last to be written.
+    pub(super) fn append(&mut self, version: Version, batches: &[&WriteBatch]) -> io::Result<()> {
+        let most_bytes: usize = batches.iter().map(|it| it.bytes() + 8 * it.len()).sum();
+        let mut record = Vec::with_capacity(HEADER_BYTES + most_bytes + CHECKSUM_BYTES);
+        record.resize(HEADER_BYTES, 0);
+        for (key, value) in batches.iter().flat_map(|batch| batch.iter()) {
+            reckon_varint::write(key.len() as u64, &mut record);
+            reckon_varint::write(value.map_or(0, |value| value.len() as u64 + 1), &mut record);
+            record.extend_from_slice(key);
+            record.extend_from_slice(value.unwrap_or_default());
         }
-        self.worker.wake();
-        reply.wait().clone()
+        let length = (record.len() + CHECKSUM_BYTES) as u64;
+        record[..HEADER_BYTES]
+            .copy_from_slice([length, version].map(u64::to_le_bytes).as_flattened());
+        let stored = &self.memtable.journal;
+        append_checksum(&mut record, stored.id ^ self.end);
+
+        self.file.write_all_at(&record, self.end)?;
+        self.end += length;
+        if self.end > self.padded_to {
+            let padding = &PADDING[..PADDING.len().min(self.end as usize)];
+            // The record counts without it.
+            if self.file.write_all_at(padding, self.end).is_ok() {
+                self.padded_to = self.end + padding.len() as u64;
+            }
+        }
+        stored.grow_to(self.end.max(self.padded_to));
+        Ok(())
+    }
+
+    pub(super) fn sync(&self) -> io::Result<()> {
+        self.file.sync_data()
     }
 }
 
-impl Drop for Journal {
-    fn drop(&mut self) {
-        self.worker.stop();
-        tidy(&mut self.committer.lock());
+/// Reads up to the first record that is not whole. The caller has to tell a crash from damage.
+pub(super) fn replay(stored: StoredFile) -> io::Result<Arc<Memtable>> {
+    let bytes = fs::read(&stored.path)?;
+    let id = stored.id;
+    let memtable = Memtable::new(Arc::new(stored));
+    let mut start = 0;
+    while let Some((length, version, mut writes)) = read_record(&bytes[start..], id ^ start as u64)
+    {
+        memtable.apply(version, std::iter::from_fn(|| take_write(&mut writes)));
+        start += length;
     }
+    Ok(memtable)
 }
 
-/// An engine that has panicked must take no more writes.
-fn tidy(committer: &mut Committer) {
-    if catch_unwind(AssertUnwindSafe(|| committer.tidy())).is_err() {
-        committer.stop_writes(PANICKED.into());
-    }
+fn read_record(bytes: &[u8], place: u64) -> Option<(usize, Version, &[u8])> {
+    let length = usize::try_from(u64::from_le_bytes(*bytes.first_chunk()?)).ok()?;
+    let record = verified(bytes.get(..length)?, place)?;
+    let (version, writes) = record.get(size_of::<u64>()..)?.split_first_chunk()?;
+    Some((length, Version::from_le_bytes(*version), writes))
 }
 
-fn commit_group(committer: &mut Committer, group: Vec<Request>) {
-    let batches = group.iter().map(|request| &*request.batch);
-    // fjall panics on the locks of a worker that panicked. The callers must still get a reply.
-    let outcomes = catch_unwind(AssertUnwindSafe(|| committer.commit_group(batches)));
-    let outcomes = outcomes.unwrap_or_else(|_| {
-        committer.stop_writes(PANICKED.into());
-        vec![Err(CommitError::Unknown(errors::outcome_unknown(PANICKED))); group.len()]
-    });
-    for (Request { batch, reply }, outcome) in group.into_iter().zip(outcomes) {
-        // First, so that the caller is the one to free the batch.
-        drop(batch);
-        reply.get_or_init(|| outcome);
-    }
+fn take_write<'a>(bytes: &mut &'a [u8]) -> Option<Write<'a>> {
+    let key_bytes = reckon_varint::read_length(bytes)?;
+    let value_bytes = reckon_varint::read_length(bytes)?.checked_sub(1);
+    let key = bytes.split_off(..key_bytes)?;
+    let value = bytes.split_off(..value_bytes.unwrap_or(0))?;
+    Some((key, value_bytes.map(|_| value)))
 }

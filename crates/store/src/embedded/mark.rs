@@ -1,4 +1,4 @@
-//! Notices commits that the engine lost.
+//! Tells a damaged journal from one that a crash has cut short.
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, ErrorKind};
@@ -39,7 +39,8 @@ impl CommitMark {
             read => read?,
         };
         let version = bytes.first_chunk().map_or(0, |first| Version::from_be_bytes(*first));
-        if !bytes.is_empty() && bytes != encode(version) {
+        // A power cut can leave zeros in a new file.
+        if bytes.iter().any(|byte| *byte != 0) && bytes != encode(version) {
             return Err(io::Error::other(format!(
                 "its '{MARK_FILE}' file is damaged; delete it to open without the check for lost commits"
             )));

@@ -1,128 +1,156 @@
-//! The store in a local folder, on the fjall LSM engine.
+//! The store in a local folder: a log-structured merge tree.
 //!
-//! Small commits queue for the `journal` thread, which syncs once for all that are waiting. A large
-//! commit is written straight into sorted tables by its own thread. Either way the
-//! [`Committer`] applies it and publishes the next snapshot.
+//! Small commits wait in the `queue`, whose thread syncs the `journal` once for all of them and adds
+//! them to a `memtable`. A `flush` writes a full memtable as a sorted `run` of tables, and
+//! `compaction` merges runs. A `large` commit writes a run of its own. The `committer` stores each
+//! new `layout` of these layers in the `manifest`, and publishes the snapshots that `read` it.
 
-mod audit;
+mod admission;
 mod backup;
+mod checksum;
 mod committer;
-mod direct;
+mod compaction;
 mod engine;
+mod files;
+mod flush;
 mod folder;
+mod format_1;
 mod journal;
-mod level_zero;
+mod large;
+mod layout;
+mod manifest;
 mod mark;
+mod memtable;
 mod options;
-mod shadow;
-mod snapshot;
+mod queue;
+mod read;
+mod run;
+mod status;
 mod stopped;
+mod table;
+mod trouble;
 
-use std::borrow::Borrow;
+use std::io;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
-use parking_lot::Mutex;
 use reckon_error::Result;
-use reckon_meter::{ServerOwned, current_ledger};
-use reckon_spill::require_disk_room;
+use reckon_meter::ServerArc;
 
 pub use self::backup::write_backup;
-use self::committer::{Committer, Published};
 use self::engine::Engine;
+use self::files::Files;
 use self::folder::Folder;
-use self::journal::Journal;
-use self::level_zero::LevelZero;
+use self::mark::CommitMark;
 pub use self::options::EmbeddedOptions;
+use self::queue::CommitQueue;
 pub use self::stopped::StoppedStore;
-use crate::{CommitError, Parts, Snapshot, Store, Term, Version, WriteBatch, errors};
+use crate::{
+    CommitError, Health, KeyRange, Parts, Snapshot, Store, Term, Version, WriteBatch, errors,
+};
 
 /// A durable store in a folder that it locks. Dropping it closes the folder.
 pub struct EmbeddedStore {
-    // The order matters: the journal thread ends first, and the folder is unlocked last.
-    journal: Journal,
-    level_zero: LevelZero,
-    committer: Arc<Mutex<Committer>>,
-    published: Arc<Published>,
-    engine: ServerOwned<Engine>,
-    options: EmbeddedOptions,
-    folder: Folder,
+    queue: CommitQueue,
+    engine: ServerArc<Engine>,
+    /// It is unlocked last.
+    _folder: Folder,
 }
 
 impl EmbeddedStore {
-    /// Opens the store in `path`, or creates one if the folder is missing or empty.
+    /// Opens the store in `path`, or creates one if the folder is missing or empty. A folder of an
+    /// older format is converted.
     ///
     /// Fails if another store has the folder open, if it holds something else or a newer format,
     /// or if commits that were acknowledged are missing from it.
     pub fn open(path: impl AsRef<Path>, options: EmbeddedOptions) -> Result<Self> {
         let path = path.as_ref();
-        let cannot_open = |error| errors::cannot_open(path.display(), error);
         let folder = Folder::lock(path)?;
-        let (engine, version, mark) = folder.recover(&options).map_err(cannot_open)?;
-        let committer = Committer::new(engine.clone(), version, mark);
-        let published = committer.published();
-        let committer = Arc::new(Mutex::new(committer));
-        let journal = Journal::start(&committer).map_err(cannot_open)?;
-        let level_zero = LevelZero::watch(&engine).map_err(cannot_open)?;
-        let engine = ServerOwned::new(|| engine);
-        Ok(Self { journal, level_zero, committer, published, engine, options, folder })
+        Self::recover(folder, options).map_err(|error| errors::cannot_open(path.display(), error))
     }
 
-    fn is_large(&self, batch: &WriteBatch) -> bool {
-        !batch.is_empty()
-            && (batch.len() >= self.options.large_commit_keys
-                || batch.bytes() as u64 >= self.options.memtable_bytes / 2)
+    fn recover(folder: Folder, options: EmbeddedOptions) -> io::Result<Self> {
+        let engine = ServerArc::try_new(|| {
+            folder.upgrade()?;
+            let (mark, acknowledged) = CommitMark::open(folder.path())?;
+            let files = Files::new(folder.make_store_folder()?, &options);
+            let recovered = manifest::load(&files, acknowledged)?;
+            manifest::delete_unlisted(&files, &recovered.layout)?;
+            folder.delete_older_format();
+            let engine = Engine::new(options, files, recovered, mark);
+            // On a full disk this leaves a store that can be read, and that goes on trying.
+            engine.tidy(&mut engine.committer.lock());
+            io::Result::Ok(Arc::new(engine))
+        })?;
+        let store = Self { queue: engine.with(CommitQueue::start)?, engine, _folder: folder };
+        store.engine.with(flush::start)?;
+        store.engine.with(compaction::start)?;
+        Ok(store)
     }
 
-    /// Other commits go on while the tables are written, and wait only while they are attached.
-    /// `guard` has the preconditions.
-    ///
-    /// fjall cannot take back tables once it has begun them, so whatever can fail the commit is asked
-    /// first, and a `KILL` is not heeded afterwards.
-    fn commit_large(
-        &self,
-        batches: impl Iterator<Item = Result<impl Borrow<WriteBatch>>>,
-        most_bytes: u64,
-        guard: &WriteBatch,
-    ) -> Result<Version, CommitError> {
-        self.committer.lock().check_writable()?;
-        let check = || Ok(current_ledger().map_or(Ok(()), |ledger| ledger.check_cancelled())?);
-        self.level_zero.wait_for_room(check).map_err(CommitError::Failed)?;
-        require_disk_room(&self.folder.engine_path(), most_bytes)
-            .map_err(|error| CommitError::Failed(errors::write_failed(error)))?;
-        let tables = self.engine.write_tables(batches).map_err(CommitError::Failed)?;
-        // Other large commits may have taken the room meanwhile.
-        loop {
-            self.level_zero.wait_for_room(|| Ok(())).map_err(CommitError::Failed)?;
-            let mut committer = self.committer.lock();
-            if self.level_zero.has_room() {
-                return self.engine.with(|_| committer.commit_tables(guard, tables));
-            }
-        }
+    /// It takes effect within a second.
+    pub fn set_cache_bytes(&self, bytes: u64) {
+        self.engine.cache_bytes.store(bytes, Relaxed);
+    }
+}
+
+impl Drop for EmbeddedStore {
+    fn drop(&mut self) {
+        self.engine.with(|engine| {
+            engine.compaction_worker.stop();
+            engine.flush_worker.stop();
+            engine.journal_worker.stop();
+            engine.committer.lock().sync_mark();
+        });
     }
 }
 
 impl Store for EmbeddedStore {
     fn snapshot(&self) -> Result<Arc<dyn Snapshot>> {
-        Ok(self.published.read().clone())
+        Ok(self.engine.published.read().clone())
     }
 
     fn commit_shared(&self, batch: &Arc<WriteBatch>) -> Result<Version, CommitError> {
         batch.validate().map_err(CommitError::Failed)?;
         // The order is part of the batch, so it must be allocated under the caller's ledger.
         batch.order();
-        if !self.is_large(batch) {
-            return self.journal.commit(batch);
+        if self.engine.is_large(batch) {
+            return self.engine.commit_large(
+                [Ok(&**batch)].into_iter(),
+                batch.bytes() as u64,
+                batch,
+            );
         }
-        self.commit_large(std::iter::once(Ok(&**batch)), batch.bytes() as u64, batch)
+        let _admitted = self.engine.admit(batch).map_err(CommitError::Failed)?;
+        self.queue.commit(&self.engine, batch)
     }
 
     fn commit_parts(&self, _: Option<Term>, parts: Parts) -> Result<Version, CommitError> {
-        self.commit_large(parts.batches, parts.most_bytes, &WriteBatch::new())
+        self.engine.commit_large(parts.batches, parts.most_bytes, &WriteBatch::new())
+    }
+
+    fn discard(&self, range: &KeyRange) -> Result<bool> {
+        let has_changed = self.engine.with(|engine| engine.committer.lock().discard(range))?;
+        self.engine.wake_workers();
+        Ok(has_changed)
+    }
+
+    fn health(&self) -> Health {
+        let hindrance = self.engine.hindrance().filter(|_| self.engine.is_behind());
+        self.engine.status.health(&self.engine.files, hindrance)
     }
 
     fn memory(&self) -> Vec<(&'static str, u64)> {
-        let database = &self.engine.database;
-        vec![("block cache", database.cache_size()), ("memtables", database.write_buffer_size())]
+        let files = &self.engine.files;
+        vec![
+            ("block cache", files.blocks.weight()),
+            ("memtables", files.memtable_bytes.load(Relaxed)),
+            ("table indexes", files.index_bytes.load(Relaxed)),
+        ]
+    }
+
+    fn shrink_caches(&self) {
+        self.engine.with(|engine| engine.files.blocks.clear());
     }
 }

@@ -1,25 +1,45 @@
 //! How the embedded store is sized.
 
+use reckon_meter::Ledger;
+
+/// Memtables take up to four times their size, so each gets this part of the server's memory.
+const MEMTABLE_SHARE: u64 = 16;
+const SMALLEST_MEMTABLE_BYTES: u64 = 2 << 20;
+
 #[derive(Clone, Debug)]
 pub struct EmbeddedOptions {
     /// The size of the cache of table blocks.
     pub cache_bytes: u64,
-    /// How much is gathered in memory before it is written to a table. Fixed when the folder is
-    /// created.
+    /// How much is gathered in memory before it is written to a table. It is also a table's size.
     pub memtable_bytes: u64,
-    /// A commit of this many keys, or of half of `memtable_bytes`, bypasses the journal.
+    /// A commit of this many keys, or of half a memtable, bypasses the journal.
     pub large_commit_keys: usize,
+    /// How many tables are kept open.
+    pub open_files: usize,
+    /// Whether a key is of users' rows. The others are few, and are written even when the disk is
+    /// nearly full or flushes lag: dropping a table takes such a write.
+    pub is_row_data: fn(&[u8]) -> bool,
 }
 
 impl Default for EmbeddedOptions {
     fn default() -> Self {
         Self {
             cache_bytes: 1 << 30,
-            // A scan steps over every version of a key that the memtable holds, so keep it modest.
+            // A restart replays it, and a flush holds it twice over for a moment.
             memtable_bytes: 32 << 20,
-            // Each large commit adds a table to merge. Much smaller ones would cost more in
+            // Each large commit adds a run to merge. Much smaller ones would cost more in
             // compaction than they save.
             large_commit_keys: 100_000,
+            open_files: 64,
+            is_row_data: |_| true,
         }
+    }
+}
+
+impl EmbeddedOptions {
+    /// The size of a memtable under the server's present limit on memory.
+    pub(super) fn memtable_limit(&self) -> u64 {
+        let share = Ledger::server().quota_bytes() / MEMTABLE_SHARE;
+        self.memtable_bytes.min(share.max(SMALLEST_MEMTABLE_BYTES))
     }
 }

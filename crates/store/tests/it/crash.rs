@@ -13,6 +13,7 @@ use reckon_store::conformance::{Model, everything, seeded_rng};
 use reckon_store::{CommitError, EmbeddedStore, Store, Version, WriteBatch};
 
 use crate::tiny_options;
+use crate::upkeep::eventually;
 
 const CHILD_FOLDER: &str = "RECKON_TEST_CHILD_FOLDER";
 /// Ends a child whose parent has gone.
@@ -93,7 +94,7 @@ fn a_killed_process_loses_no_commit_and_leaves_none_half_done() {
 }
 
 #[test]
-fn a_failed_write_is_reported_while_reads_go_on() {
+fn a_failed_write_is_reported_and_writes_resume() {
     let rng = seeded_rng();
     let seed = rng.get_seed();
     let mut history = History::new(rng);
@@ -101,35 +102,36 @@ fn a_failed_write_is_reported_while_reads_go_on() {
         return write_until_failure(&EmbeddedStore::open(folder, tiny_options()).unwrap(), history);
     }
     let folder = tempfile::tempdir().unwrap();
-    let test = "crash::a_failed_write_is_reported_while_reads_go_on";
+    let test = "crash::a_failed_write_is_reported_and_writes_resume";
     let output = child(test, folder.path(), seed).stderr(Stdio::piped()).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
 
     let printed = String::from_utf8(output.stdout).unwrap();
     let acknowledged = printed.lines().filter_map(acknowledged_version).next_back().unwrap();
     let store = EmbeddedStore::open(folder.path(), tiny_options()).unwrap();
-    assert!((acknowledged..=acknowledged + 1).contains(&history.catch_up_with(&store)));
+    assert_eq!(history.catch_up_with(&store), acknowledged);
     assert_eq!(store.commit(history.next_batch()), Ok(history.version));
 }
 
 fn write_until_failure(store: &dyn Store, mut history: History) {
-    limit_file_size(200_000);
+    limit_file_size(10_000);
     // The tables of a large commit are written aside, so their failure does not stop the store.
     let too_large = WriteBatch::from_iter([(&b"key"[..], Some(&[7; 300_000][..]))]);
     let outcome = store.commit(too_large);
     assert!(matches!(outcome, Err(CommitError::Failed(error)) if error.code() == 1026));
+    assert_eq!(store.health().problem, None);
 
     for _ in 0..MAX_COMMITS {
         let before = history.model.clone();
-        match store.commit(history.next_batch()) {
+        let batch = history.next_batch();
+        match store.commit(batch.clone()) {
             Ok(version) => println!("acknowledged {version}"),
             Err(error) => {
-                let error = reckon_error::Error::from(error);
-                assert!(error.message().starts_with("Error writing the data folder"), "{error}");
+                assert!(matches!(error, CommitError::Failed(error) if error.code() == 1026));
                 assert!(everything(&*store.snapshot().unwrap()) == before.entries());
-                let next = store.commit(history.next_batch());
-                assert!(matches!(next, Err(CommitError::Failed(error)) if error.code() == 1026));
-                return;
+                limit_file_size(libc::RLIM_INFINITY);
+                eventually("writes resume", || store.commit(batch.clone()).is_ok());
+                return println!("acknowledged {}", history.version);
             }
         }
     }
@@ -139,7 +141,7 @@ fn write_until_failure(store: &dyn Store, mut history: History) {
 /// Makes this process's writes beyond `bytes` into any file fail, as they would on a full disk.
 #[allow(unsafe_code)]
 fn limit_file_size(bytes: libc::rlim_t) {
-    let limit = libc::rlimit { rlim_cur: bytes, rlim_max: bytes };
+    let limit = libc::rlimit { rlim_cur: bytes, rlim_max: libc::RLIM_INFINITY };
     // SAFETY: `limit` is valid for the call, and ignoring a signal installs no handler.
     unsafe {
         libc::signal(libc::SIGXFSZ, libc::SIG_IGN);

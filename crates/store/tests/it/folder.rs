@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use reckon_error::Error;
 use reckon_store::conformance::{Model, everything, seeded_rng};
 use reckon_store::{
-    Direction, EmbeddedOptions, EmbeddedStore, Entries, KeyRange, ReadLimit, Store, WriteBatch,
-    write_backup,
+    Direction, EmbeddedOptions, EmbeddedStore, Entries, KeyRange, ReadLimit, StoppedStore, Store,
+    WriteBatch, write_backup,
 };
 
 use crate::tiny_options;
@@ -40,14 +40,20 @@ fn numbered(ids: std::ops::Range<u8>, value: Option<&[u8]>) -> WriteBatch {
     keys.iter().map(|key| (&key[..], value)).collect()
 }
 
-/// Leaves 20 commits in the journal, and returns its path.
-fn fill_journal(path: &Path) -> PathBuf {
+/// The files of the store that have this extension.
+fn files_of_kind(path: &Path, kind: &str) -> Vec<PathBuf> {
+    files(path).into_keys().filter(|it| it.extension().is_some_and(|it| it == kind)).collect()
+}
+
+/// Leaves 20 commits in the journal, and returns its path and its bytes without the padding.
+fn fill_journal(path: &Path) -> (PathBuf, Vec<u8>) {
+    const RECORD_BYTES: usize = 33;
     let store = open(path);
     (0..20).for_each(|id| _ = store.commit(numbered(id..id + 1, Some(b"value"))).unwrap());
     drop(store);
-    // Opening trims the journal to its content.
-    drop(open(path));
-    path.join("engine/0.jnl")
+    let journal = files_of_kind(path, "journal").remove(0);
+    let content = fs::read(&journal).unwrap();
+    (journal, content[..20 * RECORD_BYTES].into())
 }
 
 #[test]
@@ -99,7 +105,7 @@ fn foreign_and_newer_folders_are_refused_untouched() {
     for (name, content, reason) in [
         ("notes.txt", "mine", "not a ReckonDB data folder"),
         ("format", "A4\n", "is not ReckonDB's"),
-        ("format", "ReckonDB data folder, format 2\n", "it has format 2"),
+        ("format", "ReckonDB data folder, format 3\n", "it has format 3"),
     ] {
         let folder = tempfile::tempdir().unwrap();
         fs::write(folder.path().join(name), content).unwrap();
@@ -111,21 +117,26 @@ fn foreign_and_newer_folders_are_refused_untouched() {
 }
 
 #[test]
-fn a_half_created_folder_is_completed_but_a_lost_engine_is_not_replaced() {
+fn a_half_created_folder_is_completed_but_a_lost_store_is_not_replaced() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("format"), "ReckonDB data folder, format 1\n").unwrap();
     fs::create_dir(folder.path().join("engine.new")).unwrap();
     fs::write(folder.path().join("engine.new/0.jnl"), "").unwrap();
-    fill_journal(folder.path());
-    fs::remove_dir_all(folder.path().join("engine")).unwrap();
-    assert!(refusal(folder.path()).message().contains("'engine' folder is missing"));
+    let (journal, _) = fill_journal(folder.path());
+    for lost in [journal, folder.path().join("store/manifest")] {
+        let content = fs::read(&lost).unwrap();
+        fs::remove_file(&lost).unwrap();
+        assert!(refusal(folder.path()).message().contains("is missing"));
+        fs::write(&lost, content).unwrap();
+    }
+    fs::remove_dir_all(folder.path().join("store")).unwrap();
+    assert!(refusal(folder.path()).message().contains("manifest' is missing"));
 }
 
 #[test]
 fn a_journal_cut_short_is_refused_until_the_mark_is_deleted() {
     let folder = tempfile::tempdir().unwrap();
-    let journal = fill_journal(folder.path());
-    let content = fs::read(&journal).unwrap();
+    let (journal, content) = fill_journal(folder.path());
     fs::write(&journal, &content[..content.len() - 1]).unwrap();
     for _ in 0..2 {
         assert!(refusal(folder.path()).message().contains("acknowledged commits are missing"));
@@ -135,55 +146,40 @@ fn a_journal_cut_short_is_refused_until_the_mark_is_deleted() {
 }
 
 #[test]
-fn any_flipped_byte_in_mid_journal_is_refused_and_nothing_is_cut() {
-    let folder = tempfile::tempdir().unwrap();
-    let journal = fill_journal(folder.path());
-    let content = fs::read(&journal).unwrap();
-    // Spans more than one commit's record, with its sequence number.
-    for position in (content.len() / 2..).take(110) {
-        let mut damaged = content.clone();
-        damaged[position] ^= 1 << (position % 8);
-        fs::write(&journal, &damaged).unwrap();
-        assert!(refusal(folder.path()).message().contains("damaged"), "{position}");
-        assert_eq!(fs::read(&journal).unwrap(), damaged);
-    }
-    fs::write(&journal, content).unwrap();
-    assert_eq!(everything(&*open(folder.path()).snapshot().unwrap()).len(), 20);
-}
-
-#[test]
-fn damage_in_an_older_journal_is_refused_until_it_is_cut_off() {
-    let folder = tempfile::tempdir().unwrap();
-    let journal = fill_journal(folder.path());
-    let mut content = fs::read(&journal).unwrap();
-    *content.last_mut().unwrap() ^= 0x10;
-    content.resize(100_000, 0);
-    fs::write(&journal, &content).unwrap();
-    fs::write(folder.path().join("engine/1.jnl"), "").unwrap();
-    fs::remove_file(folder.path().join("commit-mark")).unwrap();
-    let refused = refusal(folder.path());
-    let advice = refused.message().split_once("cut the file to ").unwrap().1;
-    fs::write(&journal, &content[..advice.split(' ').next().unwrap().parse().unwrap()]).unwrap();
-    assert_eq!(everything(&*open(folder.path()).snapshot().unwrap()).len(), 19);
-}
-
-#[test]
-fn any_flipped_byte_in_the_manifest_is_refused() {
+fn any_flipped_byte_in_a_journal_or_the_manifest_is_refused_and_nothing_is_changed() {
     let folder = tempfile::tempdir().unwrap();
     open(folder.path()).commit(numbered(0..200, Some(b"value"))).unwrap();
-    let keyspace = folder.path().join("engine/keyspaces/1");
-    let current = fs::read(keyspace.join("current")).unwrap();
-    let manifest = format!("v{}", u64::from_le_bytes(*current.first_chunk().unwrap()));
-    for path in [keyspace.join("current"), keyspace.join(manifest)] {
-        let content = fs::read(&path).unwrap();
+    let manifest = folder.path().join("store/manifest");
+    for (path, content) in
+        [fill_journal(folder.path()), (manifest.clone(), fs::read(manifest).unwrap())]
+    {
         for position in 0..content.len() {
             let mut damaged = content.clone();
-            damaged[position] ^= 1;
-            fs::write(&path, damaged).unwrap();
-            assert!(refusal(folder.path()).message().contains("is damaged"), "{position}");
+            damaged[position] ^= 1 << (position % 8);
+            fs::write(&path, &damaged).unwrap();
+            assert!(refusal(folder.path()).message().contains("damaged"), "{position}");
+            assert_eq!(fs::read(&path).unwrap(), damaged);
         }
         fs::write(&path, content).unwrap();
     }
+    assert_eq!(everything(&*open(folder.path()).snapshot().unwrap()).len(), 200);
+}
+
+/// The folder has a compressed table, a plain one with deletions, and a journal.
+#[test]
+fn the_files_of_format_2_never_change() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/format-2");
+    let store = StoppedStore::open(&folder).unwrap();
+    assert_eq!(store.check_files().iter().filter(|checked| checked.is_ok()).count(), 2);
+    let mut expected = Entries::new();
+    (100..199).for_each(|id| expected.push(&[1, id], b"a value that repeats"));
+    expected.push(&[1, 199], b"new");
+    assert_eq!((store.snapshot().version(), everything(store.snapshot())), (3, expected.clone()));
+    // These go through the filters.
+    assert!(
+        expected.iter().all(|(key, value)| store.snapshot().get(key) == Ok(Some(value.into())))
+    );
+    assert!((0..100).all(|id| store.snapshot().get(&[1, id]) == Ok(None)));
 }
 
 #[test]
@@ -217,9 +213,9 @@ fn a_flipped_byte_in_a_table_is_reported_by_the_read() {
     let store = EmbeddedStore::open(folder.path(), options).unwrap();
     store.commit(numbered(0..200, Some(&[b'x'; 200]))).unwrap();
     drop(store);
-    let tables = files(&folder.path().join("engine/keyspaces/1/tables"));
+    let tables = files(&folder.path().join("store"));
     let (path, mut table) = tables.into_iter().max_by_key(|(_, table)| table.len()).unwrap();
-    table[100] ^= 0x10;
+    table[1000] ^= 0x10;
     fs::write(path, table).unwrap();
 
     let store = open(folder.path());

@@ -3,6 +3,7 @@
 use std::sync::Barrier;
 use std::thread;
 
+use reckon_meter::{Interrupt, Ledger, attach};
 use reckon_store::conformance::everything;
 use reckon_store::{EmbeddedStore, Parts, ReadLimit, Store, WriteBatch};
 
@@ -35,7 +36,7 @@ fn others_commit_while_the_tables_are_written() {
 }
 
 #[test]
-fn more_commits_at_once_than_level_0_takes_all_end() {
+fn a_burst_of_more_commits_than_there_may_be_runs_ends() {
     const WRITERS: u8 = 80;
     let folder = tempfile::tempdir().unwrap();
     let store = &EmbeddedStore::open(folder.path(), tiny_options()).unwrap();
@@ -57,7 +58,27 @@ fn a_commit_that_the_disk_has_no_room_for_fails_alone() {
     let store = EmbeddedStore::open(folder.path(), tiny_options()).unwrap();
     let parts = Parts { batches: &mut [Ok(batch(0, 9))].into_iter(), most_bytes: u64::MAX / 2 };
     let error = reckon_error::Error::from(store.commit_parts(None, parts).unwrap_err());
-    assert!(error.code() == 1026 && error.message().contains("No space left"), "{error}");
+    assert!(error.code() == 1114 && error.message().contains("No space left"), "{error}");
     store.commit(batch(1, 150)).unwrap();
     assert_eq!(everything(&*store.snapshot().unwrap()).len(), 150);
+}
+
+#[test]
+fn a_commit_that_is_killed_while_it_writes_leaves_no_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = EmbeddedStore::open(folder.path(), tiny_options()).unwrap();
+    let files = || std::fs::read_dir(folder.path().join("store")).unwrap().count();
+    let before = files();
+    let ledger = Ledger::child_of(Ledger::server());
+    let running = attach(&ledger);
+    let writes = batch(0, 200);
+    let mut batches = writes.parts(ReadLimit::keys(50)).inspect(|_| {
+        if files() > before {
+            ledger.cancel(Interrupt::Killed);
+        }
+    });
+    let outcome = store.commit_parts(None, Parts { batches: &mut batches, most_bytes: 1 });
+    running.finish();
+    assert_eq!(reckon_error::Error::from(outcome.unwrap_err()).code(), 1317);
+    assert_eq!((files(), everything(&*store.snapshot().unwrap()).len()), (before, 0));
 }

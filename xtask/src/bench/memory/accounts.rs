@@ -22,7 +22,7 @@ const LARGE: [(&str, &str); 5] = [
 
 /// All that the allocator counts, but for the engine's caches.
 const LIVE: &str = "SELECT SUM(bytes) FROM information_schema.memory_consumers
-    WHERE name NOT IN ('block cache', 'column cache', 'memtables', 'uncounted')";
+    WHERE name NOT IN ('block cache', 'column cache', 'memtables', 'table indexes', 'uncounted')";
 /// Top SQL and the profiler keep a little of every second.
 const DRIFT_BYTES: u64 = 2 << 20;
 

@@ -11,8 +11,8 @@ use std::path::Path;
 
 use xxhash_rust::xxh3::Xxh3Default;
 
-use super::engine::{VERSION_KEY, least_sequence};
-use super::mark::MARK_FILE;
+use super::{VERSION_KEY, least_sequence};
+use crate::embedded::mark::MARK_FILE;
 
 const START_TAG: u8 = 1;
 const ITEM_TAG: u8 = 2;
@@ -21,16 +21,9 @@ const END_MAGIC: [u8; 4] = *b"FJL\x03";
 /// Flushes and compactions draw sequence numbers too, but never this many while a commit draws one.
 const MAX_SEQUENCE_LEAD: u64 = 1 << 12;
 
-/// How the newest journal ends.
-#[derive(PartialEq)]
-pub(super) enum Ending {
-    Whole,
-    /// In bytes that are no commit, which opening would cut off. Only the commit mark can tell
-    /// whether a crash left them, or damage.
-    Torn,
-}
-
-pub(super) fn check_engine(folder: &Path) -> io::Result<Ending> {
+/// The newest journal may end in bytes that are no commit. Only the commit mark can tell whether a
+/// crash left them, or damage.
+pub(super) fn check_engine(folder: &Path) -> io::Result<()> {
     for keyspace in fs::read_dir(folder.join("keyspaces"))? {
         let keyspace = keyspace?.path();
         if keyspace.is_dir() {
@@ -64,10 +57,10 @@ fn check_manifest(keyspace: &Path) -> io::Result<()> {
 fn damaged(path: &Path) -> io::Error {
     // The copy that a check opens has links in place of the tables.
     let path = fs::read_link(path).unwrap_or_else(|_| path.into());
-    io::Error::other(format!("the file '{}' is damaged. Restore a backup", path.display()))
+    crate::embedded::files::damaged(&path)
 }
 
-fn check_journals(folder: &Path) -> io::Result<Ending> {
+fn check_journals(folder: &Path) -> io::Result<()> {
     let mut journals = Vec::new();
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
@@ -95,14 +88,14 @@ fn check_journals(folder: &Path) -> io::Result<Ending> {
                 }
                 Err(error) if error.kind() != ErrorKind::UnexpectedEof => return Err(error),
                 // The older journals were synced whole.
-                Err(_) if position + 1 == journals.len() => return Ok(Ending::Torn),
+                Err(_) if position + 1 == journals.len() => return Ok(()),
                 _ => return Err(damaged_journal(path, start)),
             }
             previous_start = start;
             start = file.stream_position()?;
         }
     }
-    Ok(Ending::Whole)
+    Ok(())
 }
 
 fn damaged_journal(path: &Path, sound_bytes: u64) -> io::Error {
