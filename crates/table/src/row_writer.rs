@@ -76,16 +76,22 @@ impl<'a> RowWriter<'a> {
         Ok(None)
     }
 
-    /// Starts to remember what updates and deletes overwrite, in place of any earlier mark.
+    /// Keeps the changes from here on in memory, until they are kept or taken back.
     pub fn mark(&mut self) {
+        self.context.transaction.lock().mark();
         self.tables.iter_mut().for_each(TableWriter::mark);
     }
 
-    /// Takes back the updates and deletes since [`Self::mark`].
-    pub fn return_to_mark(&mut self) -> Result<()> {
-        self.tables.iter_mut().for_each(TableWriter::return_to_mark);
-        // It has written the old values again.
+    /// Keeps the changes since [`Self::mark`].
+    pub fn forget_mark(&mut self) -> Result<()> {
+        self.context.transaction.lock().forget_mark();
         self.context.spill_if_due()
+    }
+
+    /// Takes back the changes since [`Self::mark`].
+    pub fn return_to_mark(&mut self) {
+        self.context.transaction.lock().return_to_mark();
+        self.tables.iter_mut().for_each(TableWriter::return_to_mark);
     }
 
     /// Takes the locks that updates have put off, so as to ask for many at once.

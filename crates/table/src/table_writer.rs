@@ -34,17 +34,10 @@ pub(crate) struct TableWriter<'a> {
     /// Nobody sees a write before its commit, so these locks can wait to be taken together.
     unlocked_entries: Vec<Claim>,
     unlocked_bytes: usize,
-    mark: Option<Mark>,
+    counts_at_mark: ChangeCounts,
     log: Option<LogWriter<'a>>,
     /// Kept between changes only for their memory.
     spare_entries: [IndexEntries; 2],
-}
-
-/// A state to return to.
-struct Mark {
-    counts: ChangeCounts,
-    /// Each key written since, with the value that it had.
-    overwritten: Vec<(Vec<u8>, Option<Vec<u8>>)>,
 }
 
 /// The rows of an insert, encoded and with their keys locked.
@@ -67,7 +60,7 @@ impl<'a> TableWriter<'a> {
             added: ScratchMap::new(context.cx.spilling, &context.cx.ledger),
             unlocked_entries: Vec::new(),
             unlocked_bytes: 0,
-            mark: None,
+            counts_at_mark: ChangeCounts::default(),
             log: LogWriter::of(table),
             spare_entries: Default::default(),
         }
@@ -151,17 +144,13 @@ impl<'a> TableWriter<'a> {
     }
 
     pub(crate) fn mark(&mut self) {
-        self.mark = Some(Mark { counts: self.counts, overwritten: Vec::new() });
+        self.counts_at_mark = self.counts;
     }
 
-    /// Takes back the updates and deletions since the mark.
     pub(crate) fn return_to_mark(&mut self) {
-        let Some(Mark { counts, overwritten }) = self.mark.take() else { return };
-        overwritten.iter().rev().for_each(|(key, value)| self.set(key, value.as_deref()));
-        self.counts = counts;
+        self.counts = self.counts_at_mark;
     }
 
-    /// No row can be refused halfway, so it leaves nothing for a mark to take back.
     fn insert(&mut self, NewRows { records, entries, .. }: &NewRows) -> Result<()> {
         if !self.table.primary_key.is_empty() {
             self.refresh_index_entries(&Vec::from_iter(records.iter().map(|(key, _)| key)))?;
@@ -187,14 +176,14 @@ impl<'a> TableWriter<'a> {
         }
         self.refresh_index_entries(&[old_key])?;
         if new_key != old_key {
-            self.overwrite(old_key, None)?;
+            self.overwrite(old_key, None);
             self.require_free(&new_key, after, KeyRef::Primary)?;
             self.refresh_index_entries(&[&new_key])?;
             self.note_added(&new_key, &new_key)?;
         }
         let mut value = Vec::new();
         self.reader.encoder.row_value(after.batch, after.at, &mut value);
-        self.overwrite(&new_key, Some(&value))?;
+        self.overwrite(&new_key, Some(&value));
 
         let [mut old, mut new] = std::mem::take(&mut self.spare_entries);
         for (key, index) in table.index_keys().zip(&table.indexes) {
@@ -206,7 +195,7 @@ impl<'a> TableWriter<'a> {
             new.clear();
             new.add(&self.reader.encoder, index, after, &new_key);
             for entry in old.iter().filter(|entry| !new.contains(entry.key)) {
-                self.delete_entry(entry)?;
+                self.delete_entry(entry);
             }
             for entry in new.iter() {
                 match old.as_entries().iter().find(|(old_key, _)| *old_key == entry.key) {
@@ -215,7 +204,7 @@ impl<'a> TableWriter<'a> {
                     None if entry.is_distinct => self.require_free(entry.key, after, key)?,
                     None => self.lock_later(entry.key, LockMode::Insert),
                 }
-                self.overwrite(entry.key, Some(entry.value))?;
+                self.overwrite(entry.key, Some(entry.value));
                 self.note_added(entry.key, &new_key)?;
             }
         }
@@ -234,8 +223,8 @@ impl<'a> TableWriter<'a> {
             for index in &table.indexes {
                 entries.add_keys(&self.reader.encoder, index, Row { batch: rows, at }, row_key);
             }
-            entries.iter().try_for_each(|entry| self.delete_entry(entry))?;
-            self.overwrite(row_key, None)?;
+            entries.iter().for_each(|entry| self.delete_entry(entry));
+            self.overwrite(row_key, None);
         }
         self.spare_entries[0] = entries;
         Ok(())
@@ -264,11 +253,11 @@ impl<'a> TableWriter<'a> {
         Ok(())
     }
 
-    fn delete_entry(&mut self, entry: IndexEntry) -> Result<()> {
+    fn delete_entry(&mut self, entry: IndexEntry) {
         let mode =
             if entry.is_distinct { LockMode::Exclusive } else { LockMode::IntentionExclusive };
         self.lock_later(entry.key, mode);
-        self.overwrite(entry.key, None)
+        self.overwrite(entry.key, None);
     }
 
     fn lock_later(&mut self, entry_key: &[u8], mode: LockMode) {
@@ -276,20 +265,9 @@ impl<'a> TableWriter<'a> {
         self.unlocked_bytes += entry_key.len();
     }
 
-    /// Like [`Self::set`], in a way that [`Self::return_to_mark`] can take back.
-    fn overwrite(&mut self, key: &[u8], value: Option<&[u8]>) -> Result<()> {
-        if let Some(mark) = &mut self.mark {
-            let mut before = Entries::new();
-            self.context.transaction.lock().read_current(&[key], &mut before)?;
-            mark.overwritten.push((key.into(), before.last().map(|(_, value)| value.into())));
-        }
-        self.set(key, value);
-        self.log.iter_mut().for_each(|log| log.note(key));
-        Ok(())
-    }
-
     /// `None` deletes the key.
-    fn set(&self, key: &[u8], value: Option<&[u8]>) {
+    fn overwrite(&mut self, key: &[u8], value: Option<&[u8]>) {
+        self.log.iter_mut().for_each(|log| log.note(key));
         let mut transaction = self.context.transaction.lock();
         match value {
             Some(value) => transaction.put(key, value),

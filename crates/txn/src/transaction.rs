@@ -139,20 +139,40 @@ impl Transaction {
         for (key, _) in outdated.iter() {
             // An earlier call may have given the key a current entry.
             if !self.snapshot_patches.has_written(key)? {
-                self.snapshot_patches.statement.delete(key);
+                self.snapshot_patches.newest().delete(key);
             }
         }
-        current.iter().for_each(|(key, value)| self.snapshot_patches.statement.put(key, value));
+        current.iter().for_each(|(key, value)| self.snapshot_patches.newest().put(key, value));
         Ok(())
     }
 
     /// A key or value that the store does not take fails the [`commit`](Self::commit).
     pub fn put(&mut self, key: &[u8], value: &[u8]) {
-        self.writes.statement.put(key, value);
+        self.writes.newest().put(key, value);
     }
 
     pub fn delete(&mut self, key: &[u8]) {
-        self.writes.statement.delete(key);
+        self.writes.newest().delete(key);
+    }
+
+    /// Keeps the writes from here on apart, and in memory, until [`Self::return_to_mark`] or
+    /// [`Self::forget_mark`]. Writing the old values again would not take them back: those are the
+    /// latest commit's, which plain reads would then see in place of the snapshot's.
+    pub fn mark(&mut self) {
+        self.snapshot_patches.mark();
+        self.writes.mark();
+    }
+
+    /// Makes the writes since the mark the running statement's.
+    pub fn forget_mark(&mut self) {
+        self.snapshot_patches.forget_mark();
+        self.writes.forget_mark();
+    }
+
+    /// Forgets the writes since the mark. Their locks stay.
+    pub fn return_to_mark(&mut self) {
+        self.snapshot_patches.return_to_mark();
+        self.writes.return_to_mark();
     }
 
     /// Moves the writes to disk if they take too much of the running statement's quota. Call it

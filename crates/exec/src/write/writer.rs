@@ -52,9 +52,9 @@ impl<'a> Writer<'a> {
         }
         self.rows.mark();
         match change(&mut self.rows) {
-            Ok(made) => Ok(Some(made)),
+            Ok(made) => self.rows.forget_mark().map(|()| Some(made)),
             Err(error) => {
-                self.rows.return_to_mark()?;
+                self.rows.return_to_mark();
                 self.skip(error).map(|()| None)
             }
         }

@@ -182,7 +182,7 @@ fn returning_to_a_mark_takes_back_a_cascade() {
     let mut writer = family.writer();
     writer.mark();
     writer.apply(PARENT, &RowChange::delete(&parents)).unwrap();
-    writer.return_to_mark().unwrap();
+    writer.return_to_mark();
     assert_eq!(counts(&mut writer), []);
     family.assert_holds(PARENT, &[(1, Some(10)), (2, Some(20))]);
     family.assert_holds(CHILD, &[(7, Some(1)), (8, Some(1)), (9, Some(2))]);

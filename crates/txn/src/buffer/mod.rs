@@ -33,6 +33,8 @@ pub(crate) struct SavedLayers(Option<Arc<Mutex<Layers>>>);
 /// sorted again by every statement of a long transaction.
 #[derive(Default)]
 pub(crate) struct WriteBuffer {
+    /// While there is a mark, the writes since. They lie over the statement's, and never spill.
+    since_mark: Option<WriteBatch>,
     pub(crate) statement: WriteBatch,
     /// The running statement's older writes. While there are any, `layers` has no batch.
     statement_files: Vec<Arc<SortedFile>>,
@@ -52,12 +54,37 @@ impl WriteBuffer {
         &self.layers
     }
 
+    /// Where the next write goes.
+    #[inline]
+    pub(crate) fn newest(&mut self) -> &mut WriteBatch {
+        self.since_mark.as_mut().unwrap_or(&mut self.statement)
+    }
+
+    pub(crate) fn mark(&mut self) {
+        self.forget_mark();
+        self.since_mark = Some(WriteBatch::new());
+    }
+
+    pub(crate) fn forget_mark(&mut self) {
+        if let Some(kept) = self.since_mark.take() {
+            self.statement.absorb(&kept);
+        }
+    }
+
+    pub(crate) fn return_to_mark(&mut self) {
+        self.since_mark = None;
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.layers.is_empty() && self.statement_files.is_empty() && !self.statement_wrote()
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
-        self.statement.heap_bytes() + self.count_frozen_bytes() + self.count_file_bytes()
+        let since_mark = self.since_mark.as_ref().map_or(0, WriteBatch::heap_bytes);
+        since_mark
+            + self.statement.heap_bytes()
+            + self.count_frozen_bytes()
+            + self.count_file_bytes()
     }
 
     /// The length of the keys and values that the running statement has written.
@@ -84,6 +111,7 @@ impl WriteBuffer {
     }
 
     pub(crate) fn commit_statement(&mut self) {
+        self.forget_mark();
         self.layers.files.append(&mut self.statement_files);
         if self.statement_wrote() {
             self.layers.batches.push(Arc::new(std::mem::take(&mut self.statement)));
@@ -93,6 +121,7 @@ impl WriteBuffer {
     }
 
     pub(crate) fn rollback_statement(&mut self) {
+        self.return_to_mark();
         self.statement_files.clear();
         if self.statement_wrote() {
             self.statement = WriteBatch::new();
@@ -193,7 +222,8 @@ impl WriteBuffer {
     }
 
     fn get_in_memory(&self, key: &[u8]) -> Option<Option<&[u8]>> {
-        self.statement.get(key).or_else(|| self.layers.get_in_memory(key))
+        let since_mark = self.since_mark.as_ref().and_then(|batch| batch.get(key));
+        since_mark.or_else(|| self.statement.get(key)).or_else(|| self.layers.get_in_memory(key))
     }
 
     /// The writes of `keys` that are only in files. `None` if there are no files.
