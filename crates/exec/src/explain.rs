@@ -121,6 +121,9 @@ impl Explainer<'_> {
             Elapsed(cpu_ns as u64)
         );
         if std::ptr::eq(operator, self.root) {
+            if totals.skipped_keys > 0 {
+                let _ = write!(actual.info, ", skipped_keys:{}", totals.skipped_keys);
+            }
             let _ = write!(actual.info, ", RU:{:.6}", totals.request_units());
         }
         // A reader shows the tasks of all its scans, and a look-up's two sides each show their own.

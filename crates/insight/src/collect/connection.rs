@@ -252,6 +252,7 @@ impl Running {
             mem_bytes: SumAndMax::of(totals.mem_peak_bytes),
             disk_bytes: SumAndMax::of(totals.disk_peak_bytes),
             processed_keys: SumAndMax::of(totals.processed_keys),
+            skipped_keys: SumAndMax::of(totals.skipped_keys),
             cop_tasks: totals.cop_tasks,
             result_rows: outcome.result_rows,
             affected_rows: outcome.affected_rows,

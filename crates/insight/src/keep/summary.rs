@@ -27,6 +27,7 @@ pub(crate) struct Sums {
     pub(crate) mem_bytes: SumAndMax,
     pub(crate) disk_bytes: SumAndMax,
     pub(crate) processed_keys: SumAndMax,
+    pub(crate) skipped_keys: SumAndMax,
     pub(crate) cop_tasks: u64,
     pub(crate) result_rows: u64,
     pub(crate) affected_rows: u64,
@@ -43,6 +44,7 @@ impl Sums {
         self.mem_bytes.add(other.mem_bytes);
         self.disk_bytes.add(other.disk_bytes);
         self.processed_keys.add(other.processed_keys);
+        self.skipped_keys.add(other.skipped_keys);
         self.cop_tasks += other.cop_tasks;
         self.result_rows += other.result_rows;
         self.affected_rows += other.affected_rows;

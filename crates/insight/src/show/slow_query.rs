@@ -39,6 +39,7 @@ fn with_columns(table: SystemTableBuilder<LoggedQuery>) -> Arc<SystemTable> {
         .column("MEM_PEAK_BYTES", count("Mem_peak_bytes"))
         .column("DISK_PEAK_BYTES", count("Disk_peak_bytes"))
         .column("PROCESSED_KEYS", count("Rows_examined"))
+        .column("SKIPPED_KEYS", count("Skipped_keys"))
         .column("READ_BYTES", count("Read_bytes"))
         .column("WRITTEN_KEYS", count("Written_keys"))
         .column("WRITTEN_BYTES", count("Written_bytes"))

@@ -75,6 +75,8 @@ fn with_columns(table: SystemTableBuilder<Row>) -> Arc<SystemTable> {
         .column("MAX_DISK", |row| row.sums.disk_bytes.max)
         .column("AVG_PROCESSED_KEYS", |row| row.average(row.sums.processed_keys.sum))
         .column("MAX_PROCESSED_KEYS", |row| row.sums.processed_keys.max)
+        .column("AVG_SKIPPED_KEYS", |row| row.average(row.sums.skipped_keys.sum))
+        .column("MAX_SKIPPED_KEYS", |row| row.sums.skipped_keys.max)
         .column("SUM_COP_TASK_NUM", |row| row.sums.cop_tasks)
         .column("AVG_RESULT_ROWS", |row| row.sums.result_rows as f64 / row.count() as f64)
         .column("AVG_AFFECTED_ROWS", |row| row.sums.affected_rows as f64 / row.count() as f64)

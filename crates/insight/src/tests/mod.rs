@@ -196,5 +196,9 @@ fn burn_cpu(milliseconds: u64) {
 }
 
 fn read_keys(running: &Running, processed_keys: u64) {
-    running.ledger().charge(Usage::new(Counts { processed_keys, ..Counts::default() }));
+    running.ledger().charge(Usage::new(Counts {
+        processed_keys,
+        skipped_keys: 2 * processed_keys,
+        ..Counts::default()
+    }));
 }

@@ -28,6 +28,7 @@ fn an_entry_holds_the_ledger_and_survives_a_restart() {
         ("CPU_NS", &report.totals.cpu_ns),
         ("RU", &report.totals.request_units()),
         ("PROCESSED_KEYS", &12),
+        ("SKIPPED_KEYS", &24),
         ("RESULT_ROWS", &3),
         ("SUCC", &0),
         ("DIGEST", &report.sql_digest.unwrap()),

@@ -34,6 +34,8 @@ fn a_summary_is_current_at_once_and_equals_the_ledgers() {
         ("MAX_LATENCY", &latencies[999]),
         ("AVG_PROCESSED_KEYS", &499),
         ("MAX_PROCESSED_KEYS", &999),
+        ("AVG_SKIPPED_KEYS", &999),
+        ("MAX_SKIPPED_KEYS", &1998),
         ("AVG_RESULT_ROWS", &499.5),
         ("PLAN_CACHE_HITS", &999),
     ]);

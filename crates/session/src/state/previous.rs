@@ -66,6 +66,7 @@ impl Previous {
             "disk_peak_bytes": totals.disk_peak_bytes,
             "runtime_stats_bytes": totals.runtime_stats_bytes,
             "processed_keys": totals.processed_keys,
+            "skipped_keys": totals.skipped_keys,
             "read_bytes": totals.read_bytes,
             "written_keys": totals.written_keys,
             "written_bytes": totals.written_bytes,

@@ -61,6 +61,7 @@ impl Display for SlowQuery {
             ("Disk_peak_bytes", &totals.disk_peak_bytes),
         ])?;
         line(&[
+            ("Skipped_keys", &totals.skipped_keys),
             ("Read_bytes", &totals.read_bytes),
             ("Written_keys", &totals.written_keys),
             ("Written_bytes", &totals.written_bytes),
