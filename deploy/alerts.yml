@@ -8,6 +8,36 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: "{{ $labels.instance }} does not answer on its status port."
+      - alert: ReckonDBStoreFailing
+        expr: reckondb_store_up == 0
+        for: 30s
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} cannot commit or reach its store. /status gives the reason."
+      - alert: ReckonDBDiskNearlyFull
+        expr: reckondb_store_free_bytes / (reckondb_store_capacity_bytes > 0) < 0.15
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of the data disk of {{ $labels.instance }} is free."
+      - alert: ReckonDBSnapshotPinsDisk
+        expr: reckondb_store_pinned_bytes > reckondb_store_free_bytes / 2
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "Old snapshots keep {{ $value | humanize1024 }}B on {{ $labels.instance }}. Look for an idle transaction."
+      - alert: ReckonDBCommitsStall
+        expr: rate(reckondb_store_stall_seconds_total[5m]) > 0.1 or min_over_time(reckondb_store_stalled_commits[5m]) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "Commits on {{ $labels.instance }} wait for flushes or merges."
+      - alert: ReckonDBCompactionBehind
+        expr: min_over_time(reckondb_store_compaction_debt_bytes[30m]) > 2^30
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "Merges on {{ $labels.instance }} have been {{ $value | humanize1024 }}B or more behind for half an hour."
       - alert: ReckonDBRestarted
         expr: resets(reckondb_uptime_seconds[10m]) > 0
         labels: { severity: info }

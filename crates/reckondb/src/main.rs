@@ -10,6 +10,7 @@ mod errors;
 mod hang_ups;
 mod import;
 mod keys;
+mod logging;
 mod migrate;
 mod root_password;
 mod serve;

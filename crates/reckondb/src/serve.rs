@@ -12,6 +12,7 @@ use anyhow::{Context, Result, anyhow};
 use reckon_accounts::Accounts;
 use reckon_profiler::Profiler;
 use reckon_session::{ClusterOptions, Server, ServerOptions, VERSION};
+use reckon_spill::descriptor_shares;
 use reckon_status::{StatusOptions, StatusServer};
 use reckon_wire::Listener;
 use signal_hook::consts::{SIGINT, SIGTERM};
@@ -23,8 +24,8 @@ use crate::database::Database;
 use crate::errors::without_number;
 use crate::hang_ups::{HangUpWatcher, Sockets};
 use crate::keys::{self, RsaKey};
-use crate::root_password;
 use crate::storage::{self, Storage};
+use crate::{logging, root_password};
 
 /// How long running statements may go on after a request to stop.
 const GRACE: Duration = Duration::from_secs(10);
@@ -33,7 +34,7 @@ const CLUSTER_THREADS_PER_CORE: usize = 2;
 
 pub(crate) fn serve(config: Config) -> Result<()> {
     let data_dir = config.data_dir.clone();
-    tracing_subscriber::fmt().with_max_level(config.log_level).with_writer(std::io::stderr).init();
+    logging::start(config.log_level);
     reckon_wire::raise_open_file_limit();
     let mut stop_requests = Signals::new([SIGTERM, SIGINT])?;
 
@@ -84,6 +85,7 @@ pub(crate) fn serve(config: Config) -> Result<()> {
         accounts: server.accounts().clone(),
         tls: Some(tls.clone()),
         advertised_host: config.advertise_host,
+        most_connections: descriptor_shares().status_connections,
     });
     let rsa_key = RsaKey::new(data_dir.clone());
     let connections =
@@ -123,6 +125,7 @@ fn listen(config: &Config, accounts: &Accounts) -> Result<(Listener, StatusServe
     let mut listener = Listener::bind(&addresses[..]).with_context(|| {
         format!("cannot listen on {host}:{port}; choose another address with --host or --port")
     })?;
+    listener = listener.with_most_connections(descriptor_shares().client_connections);
     if let Some(path) = &config.socket {
         listener = listener.with_unix_socket(path).with_context(|| {
             format!("cannot listen on {}; choose another file with --socket", path.display())

@@ -31,6 +31,7 @@ mod session;
 mod startup;
 mod state;
 mod statement;
+mod store_status;
 mod transaction;
 mod variables;
 

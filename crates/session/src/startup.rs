@@ -154,9 +154,13 @@ impl Server {
         let catalog = self.catalog.clone();
         let insight = self.insight.clone();
         let lock_waits = crate::lock_waits::table(self.transactions.clone(), catalog, insight);
+        let store_status = crate::store_status::table(self.store.clone());
         let about_schema = self.metadata.information_schema().into_iter();
-        let mut tables: SystemTables =
-            about_schema.chain(self.memory.tables()).chain([lock_waits]).map(of_schema).collect();
+        let mut tables: SystemTables = about_schema
+            .chain(self.memory.tables())
+            .chain([lock_waits, store_status])
+            .map(of_schema)
+            .collect();
         tables.extend(self.governor.tables());
         tables.extend(self.insight.tables());
         tables.extend(self.accounts.tables());

@@ -1,17 +1,20 @@
 use std::fs::File;
-use std::io;
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::FileExt;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use reckon_error::{Error, Result, sql_errors};
 use reckon_meter::Ledger;
 
-use crate::{Spilling, require_disk_room};
+use crate::{Spilling, StatementFile, require_disk_room};
 
 sql_errors! {
     cannot_spill(dir, cause) = 1026, "HY000", "Error writing a temporary file in '{dir}': {cause}";
     spill_limit(bytes) = 1114, "HY000", "The temporary files are full: they would pass reckon_tmp_storage_limit ({bytes} bytes)";
+    no_room(dir, cause) = 1114, "HY000", "The temporary files in '{dir}' are full: {cause}";
+    too_many_files(share) = 1114, "HY000", "The temporary files are full: the server's limit on open files leaves room for {share}";
 }
 
 /// The disk's free space is looked at once for this many bytes.
@@ -23,14 +26,16 @@ pub struct SpillFile {
     bytes: AtomicU64,
     spilling: Spilling,
     ledger: Arc<Ledger>,
+    _descriptor: StatementFile,
 }
 
 impl SpillFile {
     /// Its bytes count as `ledger`'s for as long as it lives.
     pub fn create(spilling: Spilling, ledger: &Arc<Ledger>) -> Result<Self> {
-        let file = tempfile::tempfile_in(spilling.dir)
-            .map_err(|error| cannot_spill(spilling.dir.display(), error))?;
-        Ok(Self { file, bytes: 0.into(), spilling, ledger: ledger.clone() })
+        let _descriptor = StatementFile::reserve().map_err(too_many_files)?;
+        let file =
+            tempfile::tempfile_in(spilling.dir).map_err(|error| failure(spilling.dir, error))?;
+        Ok(Self { file, bytes: 0.into(), spilling, ledger: ledger.clone(), _descriptor })
     }
 
     /// Returns the offset of `bytes`. Fails once the statement that made the file is cancelled.
@@ -60,12 +65,35 @@ impl SpillFile {
     }
 
     fn failure(&self, error: io::Error) -> Error {
-        cannot_spill(self.spilling.dir.display(), error)
+        failure(self.spilling.dir, error)
+    }
+}
+
+fn failure(dir: &Path, error: io::Error) -> Error {
+    let lacks_disk = matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded);
+    let lacks_descriptor = matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE));
+    match lacks_disk || lacks_descriptor {
+        true => no_room(dir.display(), error),
+        false => cannot_spill(dir.display(), error),
     }
 }
 
 impl Drop for SpillFile {
     fn drop(&mut self) {
         self.ledger.add_disk_bytes(-(self.bytes() as i64));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_disk_and_its_reserve_are_told_from_a_broken_one() {
+        let dir = std::env::temp_dir();
+        let code = |error| failure(&dir, error).code();
+        assert_eq!(code(require_disk_room(&dir, u64::MAX / 2).unwrap_err()), 1114);
+        let numbers = [libc::ENOSPC, libc::EDQUOT, libc::EMFILE, libc::EIO];
+        assert_eq!(numbers.map(io::Error::from_raw_os_error).map(code), [1114, 1114, 1114, 1026]);
     }
 }

@@ -1,10 +1,13 @@
 //! Temporary files for what does not fit in memory: an operator's rows, or a transaction's writes.
+//! Also the reserves of disk and of descriptors that they, and all else, leave to the store.
 
+mod descriptors;
 mod disk;
 mod file;
 
 use std::path::Path;
 
+pub use descriptors::{DescriptorShares, StatementFile, descriptor_shares};
 pub use disk::require_disk_room;
 pub use file::SpillFile;
 use reckon_meter::Ledger;

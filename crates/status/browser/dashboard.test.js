@@ -133,6 +133,7 @@ test("every view fits a phone, and a wrong address says what is wrong", async ()
     [`statement?digest=${watch_text}`, "TableFullScan"],
     ["now", "Running statements"],
     ["memory", "block cache"],
+    ["storage", "What the store keeps on disk"],
     ["groups", "low priority"],
     ["statistics", "shop.order_items"],
     ["top-sql?from=60&to=600", "Nothing ran in this range"],
@@ -143,6 +144,27 @@ test("every view fits a phone, and a wrong address says what is wrong", async ()
     await page.getByText(text).first().waitFor();
     assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 375, fragment);
   }
+});
+
+test("a failing store is named on every view, as text, until it is well again", async () => {
+  const reason = "<b>No space</b> left";
+  const files = { disk_bytes: 3 << 20, pinned_bytes: 0, free_bytes: 0, capacity_bytes: 1 << 30 };
+  const merges = { compaction_debt_bytes: 5 << 20, sorted_runs: 9 };
+  const stalls = { stalled_commits: 2, stalls: 7, stall_ns: 4e9 };
+  const json = { status: "failing", reason, ...files, ...merges, ...stalls };
+  await page.route("**/api/store", (route) => route.fulfill({ json }));
+  const banner = page.getByRole("alert").getByText(`The store is failing: ${reason}`);
+  for (const [view, text] of [
+    ["now", "Running statements"],
+    ["storage", "5 MiB"],
+  ]) {
+    await open(view);
+    await page.getByText(text).first().waitFor();
+    await banner.waitFor();
+  }
+  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 375);
+  await page.unroute("**/api/store");
+  await banner.waitFor({ state: "detached" });
 });
 
 test("the theme is remembered, and a lost server is reported", async () => {

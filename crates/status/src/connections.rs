@@ -8,10 +8,12 @@ use axum::extract::connect_info::Connected;
 use axum::serve::{IncomingStream, Listener};
 use reckon_accounts::{Origin, socket_owner};
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::TcpListener;
 use tokio::sync::mpsc;
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::ServerConfig;
+
+use crate::places::{Placed, Places};
 
 const TLS_HANDSHAKE_RECORD: u8 = 22;
 const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
@@ -32,14 +34,18 @@ pub(crate) struct Connections(mpsc::Receiver<(Box<dyn Stream>, Peer)>);
 
 impl Connections {
     /// Call it inside the runtime.
-    pub(crate) fn new(mut listener: TcpListener, tls: Option<Arc<ServerConfig>>) -> Self {
+    pub(crate) fn new(
+        mut listener: TcpListener,
+        tls: Option<Arc<ServerConfig>>,
+        places: Arc<Places>,
+    ) -> Self {
         let (ready, connections) = mpsc::channel(1);
         tokio::spawn(async move {
             loop {
                 let (socket, address) = Listener::accept(&mut listener).await;
                 let uid = socket_owner(&socket).ok();
                 let ready = ready.clone();
-                let opening = open(socket, tls.clone());
+                let opening = open(places.admit(socket).await, tls.clone());
                 tokio::spawn(async move {
                     if let Ok(Ok((stream, has_tls))) =
                         tokio::time::timeout(HANDSHAKE_TIME, opening).await
@@ -56,12 +62,11 @@ impl Connections {
 }
 
 async fn open(
-    socket: TcpStream,
+    mut socket: Placed,
     tls: Option<Arc<ServerConfig>>,
 ) -> io::Result<(Box<dyn Stream>, bool)> {
-    let mut first = [0];
-    socket.peek(&mut first).await?;
-    Ok(match tls.filter(|_| first == [TLS_HANDSHAKE_RECORD]) {
+    let first = socket.first_byte().await?;
+    Ok(match tls.filter(|_| first == TLS_HANDSHAKE_RECORD) {
         Some(config) => (Box::new(TlsAcceptor::from(config).accept(socket).await?), true),
         None => (Box::new(socket), false),
     })

@@ -41,6 +41,11 @@ impl TableReader<'_> {
         self.database.table(&self.rights, database, name).map(JsonTable)
     }
 
+    /// The row of `STORE_STATUS`. It never waits for the store.
+    pub(crate) fn store_status(&self) -> Result<Row> {
+        Ok(self.table("STORE_STATUS")?.rows()?.pop().unwrap_or_default())
+    }
+
     pub(crate) fn show(&self, kind: ShowKind) -> Result<JsonTable> {
         self.database.statistics(&self.rights, &kind).map(JsonTable)
     }
@@ -88,6 +93,11 @@ impl JsonTable {
 /// A column's value, or zero for NULL.
 pub(crate) fn number(row: &Row, column: &str) -> f64 {
     row.get(column).and_then(Json::as_f64).unwrap_or_default()
+}
+
+/// Why the store cannot commit or be reached, from [`TableReader::store_status`].
+pub(crate) fn store_problem(store: &Row) -> Option<&str> {
+    store.get("reason")?.as_str()
 }
 
 fn json(value: Value, data_type: &DataType) -> Json {

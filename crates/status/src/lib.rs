@@ -11,6 +11,7 @@ mod guard;
 mod http_error;
 mod login;
 mod metrics;
+mod places;
 mod profiles;
 mod routes;
 mod server;

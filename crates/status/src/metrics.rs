@@ -20,7 +20,7 @@ use reckon_accounts::Rights;
 use reckon_insight::{Counters, KindTotals, LATENCY_BOUNDS_NS};
 use reckon_meter::{Ledger, process_cpu_ns, resident_bytes};
 
-use crate::database::{Row, TableReader, number};
+use crate::database::{Row, TableReader, number, store_problem};
 use crate::http_error::HttpError;
 use crate::state::PortState;
 
@@ -39,6 +39,12 @@ pub(crate) async fn metrics(
         kinds: server.insight.totals_by_kind(),
         background_cpu_ns: server.insight.background_cpu_ns(),
     }));
+    let store = StoreMetrics(reader.store_status()?);
+    // Asking a cluster that is out of reach would hold up the very scrape that has to say so.
+    if !store.is_out_of_reach() {
+        registry.register_collector(Box::new(LockMetrics::read(&reader)?));
+    }
+    registry.register_collector(Box::new(store));
     registry.register_collector(Box::new(LimitMetrics::read(&reader)?));
     let mut body = String::new();
     text::encode(&mut body, &registry).map_err(HttpError::internal)?;
@@ -81,6 +87,7 @@ impl ServerMetrics {
             ("process_cpu_seconds", "CPU time of the process.", seconds(process_cpu_ns())),
             ("reckondb_accepted_connections", "Clients accepted.", now.connections_total as f64),
             ("reckondb_processed_keys", "Keys read.", ledger.processed_keys as f64),
+            ("reckondb_skipped_keys", "Deleted keys stepped over.", ledger.skipped_keys as f64),
             ("reckondb_read_bytes", "Bytes of keys and values read.", ledger.read_bytes as f64),
             ("reckondb_written_keys", "Keys written.", ledger.written_keys as f64),
             ("reckondb_written_bytes", "Bytes committed.", ledger.written_bytes as f64),
@@ -131,7 +138,6 @@ impl ServerMetrics {
 struct LimitMetrics {
     memory: Row,
     groups: Vec<Row>,
-    lock_waits: Vec<Row>,
     regressed_plans: usize,
 }
 
@@ -141,7 +147,6 @@ impl LimitMetrics {
         Ok(LimitMetrics {
             memory: reader.table("MEMORY_USAGE")?.rows()?.pop().unwrap_or_default(),
             groups: reader.table("RESOURCE_GROUP_USAGE")?.rows()?,
-            lock_waits: reader.table("DATA_LOCK_WAITS")?.select(&["WAIT_NS"])?,
             regressed_plans: regressed.select(&["REGRESSED"])?.len(),
         })
     }
@@ -151,24 +156,15 @@ impl Collector for LimitMetrics {
     fn encode(&self, mut out: DescriptorEncoder) -> fmt::Result {
         use MetricType::{Counter, Gauge};
         let memory = |column| number(&self.memory, column);
-        let waits = self.lock_waits.iter().map(|wait| number(wait, "wait_ns") / 1e9);
-        let waiting = waits.len() as f64;
-        let longest = waits.fold(0.0, f64::max);
         let limit = memory("memory_limit");
         let cancelled = memory("session_kill_total");
         for (name, help, kind, value) in [
             ("reckondb_memory_limit_bytes", "The server's limit, or 0.", Gauge, limit),
             ("reckondb_memory_kills", "Statements cancelled at that limit.", Counter, cancelled),
             ("reckondb_spill_bytes", "Size of the spill files.", Gauge, memory("disk_usage")),
-            ("reckondb_lock_waits", "Waits for locks now.", Gauge, waiting),
-            ("reckondb_longest_lock_wait_seconds", "The longest of them.", Gauge, longest),
             ("reckondb_regressed_plans", "Plans marked so.", Gauge, self.regressed_plans as f64),
         ] {
-            let metric = out.encode_descriptor(name, help, None, kind)?;
-            match kind {
-                Counter => ConstCounter::new(value).encode(metric)?,
-                _ => ConstGauge::new(value).encode(metric)?,
-            }
+            single(&mut out, name, help, kind, value)?;
         }
         // The encoder writes a label's value as it is given.
         let escaped = |row: &Row| {
@@ -185,6 +181,84 @@ impl Collector for LimitMetrics {
             counters(&mut out, name, help, "group", names.iter().map(String::as_str).zip(values))?;
         }
         Ok(())
+    }
+}
+
+/// The rows of `DATA_LOCK_WAITS`.
+#[derive(Debug)]
+struct LockMetrics(Vec<Row>);
+
+impl LockMetrics {
+    fn read(reader: &TableReader) -> reckon_error::Result<LockMetrics> {
+        reader.table("DATA_LOCK_WAITS")?.select(&["WAIT_NS"]).map(LockMetrics)
+    }
+}
+
+impl Collector for LockMetrics {
+    fn encode(&self, mut out: DescriptorEncoder) -> fmt::Result {
+        let longest = self.0.iter().map(|wait| number(wait, "wait_ns") / 1e9).fold(0.0, f64::max);
+        for (name, help, value) in [
+            ("reckondb_lock_waits", "Waits for locks now.", self.0.len() as f64),
+            ("reckondb_longest_lock_wait_seconds", "The longest of them.", longest),
+        ] {
+            single(&mut out, name, help, MetricType::Gauge, value)?;
+        }
+        Ok(())
+    }
+}
+
+/// The row of `STORE_STATUS`.
+#[derive(Debug)]
+struct StoreMetrics(Row);
+
+impl StoreMetrics {
+    fn has_files(&self) -> bool {
+        self.0.get("disk_bytes").is_some_and(|bytes| !bytes.is_null())
+    }
+
+    fn is_out_of_reach(&self) -> bool {
+        store_problem(&self.0).is_some() && !self.has_files()
+    }
+}
+
+impl Collector for StoreMetrics {
+    fn encode(&self, mut out: DescriptorEncoder) -> fmt::Result {
+        use MetricType::{Counter, Gauge};
+        let is_up = store_problem(&self.0).is_none();
+        single(&mut out, "reckondb_store_up", "1 while it can commit.", Gauge, is_up.into())?;
+        if !self.has_files() {
+            return Ok(());
+        }
+        for (column, help, kind) in [
+            ("disk_bytes", "Size of the tables and journals.", Gauge),
+            ("pinned_bytes", "The part that only old snapshots read.", Gauge),
+            ("free_bytes", "What is left on their disk.", Gauge),
+            ("capacity_bytes", "The size of that disk.", Gauge),
+            ("compaction_debt_bytes", "What the merges that are due have to read.", Gauge),
+            ("sorted_runs", "Sorted runs that a read may look into.", Gauge),
+            ("stalled_commits", "Commits that are held back now.", Gauge),
+            ("stalls", "Commits that have been held back.", Counter),
+        ] {
+            let name = format!("reckondb_store_{column}");
+            single(&mut out, &name, help, kind, number(&self.0, column))?;
+        }
+        let stalled = number(&self.0, "stall_ns") / 1e9;
+        single(&mut out, "reckondb_store_stall_seconds", "For how long.", Counter, stalled)
+    }
+}
+
+/// A counter or a gauge without labels.
+fn single(
+    out: &mut DescriptorEncoder,
+    name: &str,
+    help: &str,
+    kind: MetricType,
+    value: f64,
+) -> fmt::Result {
+    let metric = out.encode_descriptor(name, help, None, kind)?;
+    match kind {
+        MetricType::Counter => ConstCounter::new(value).encode(metric),
+        _ => ConstGauge::new(value).encode(metric),
     }
 }
 

@@ -7,8 +7,10 @@ use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use axum::routing::get;
-use axum::{Router, middleware};
+use axum::{Extension, Router, middleware};
+use reckon_accounts::Rights;
 
+use crate::database::{TableReader, store_problem};
 use crate::http_error::HttpError;
 use crate::state::PortState;
 use crate::{dashboard, guard, metrics, profiles};
@@ -27,15 +29,23 @@ pub(crate) fn router(server: PortState) -> Router {
         .with_state(server)
 }
 
-async fn status(State(server): State<Arc<PortState>>) -> impl IntoResponse {
+async fn status(
+    State(server): State<Arc<PortState>>,
+    Extension(rights): Extension<Rights>,
+) -> Result<impl IntoResponse, HttpError> {
+    let store =
+        TableReader { database: &*server.database, rights: Arc::new(rights) }.store_status()?;
+    let reason = store_problem(&store);
+    let code = reason.map_or(StatusCode::OK, |_| StatusCode::SERVICE_UNAVAILABLE);
     let counters = server.insight.counters();
     let status = serde_json::json!({
-        "status": "ok",
+        "status": store.get("status"),
+        "reason": reason,
         "version": server.version,
         "uptime_seconds": counters.uptime_seconds,
         "connections": counters.connected,
         "running_statements": counters.running,
         "sampling": server.profiler.as_ref().is_some_and(|profiler| !profiler.is_paused()),
     });
-    ([(CONTENT_TYPE, "application/json")], format!("{status}\n"))
+    Ok((code, [(CONTENT_TYPE, "application/json")], format!("{status}\n")))
 }

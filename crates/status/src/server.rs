@@ -15,6 +15,7 @@ use tokio_rustls::rustls::ServerConfig;
 
 use crate::connections::{Connections, Peer};
 use crate::database::Database;
+use crate::places::Places;
 use crate::routes;
 use crate::state::PortState;
 
@@ -35,6 +36,8 @@ pub struct StatusOptions {
     pub tls: Option<Arc<ServerConfig>>,
     /// A name that a request's `Host` may give.
     pub advertised_host: Option<String>,
+    /// Beyond this many, the oldest connection is closed.
+    pub most_connections: usize,
 }
 
 /// A bound port that answers nothing yet. Binding comes first, so that start-up fails early.
@@ -90,8 +93,17 @@ impl StatusServer {
     /// If the system refuses a thread.
     pub fn serve(self, options: StatusOptions) -> Serving {
         let StatusServer { listeners, address, runtime, .. } = self;
-        let StatusOptions { insight, database, profiler, version, accounts, tls, advertised_host } =
-            options;
+        let StatusOptions {
+            insight,
+            database,
+            profiler,
+            version,
+            accounts,
+            tls,
+            advertised_host,
+            most_connections,
+        } = options;
+        let places = Arc::new(Places::new(most_connections));
         let is_loopback = address.ip().to_canonical().is_loopback();
         let server = PortState {
             insight,
@@ -107,9 +119,11 @@ impl StatusServer {
         let thread = thread::Builder::new().name(THREAD_NAME.into()).spawn(move || {
             for listener in listeners {
                 let tls = tls.clone();
+                let places = places.clone();
                 let service = service.clone();
-                runtime
-                    .spawn(async { axum::serve(Connections::new(listener, tls), service).await });
+                runtime.spawn(async {
+                    axum::serve(Connections::new(listener, tls, places), service).await
+                });
             }
             // Dropping the runtime then drops every request, so no profile holds up the stop.
             let _ = runtime.block_on(until_stopped);

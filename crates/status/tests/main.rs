@@ -19,8 +19,10 @@ use reckon_profiler::{Options, Profiler};
 use reckon_sql::ast::ShowKind;
 use reckon_sql::{Dialect, Digest};
 use reckon_status::{Database, Serving, StatusOptions, StatusServer};
-use reckon_store::MemoryStore;
+use reckon_store::{FileUse, Health, MemoryStore};
 use tempfile::TempDir;
+
+const MOST_CONNECTIONS: usize = 4;
 
 /// A process has one profiler at a time.
 static SAMPLING: Mutex<()> = Mutex::new(());
@@ -29,14 +31,23 @@ struct Port {
     serving: Serving,
     address: SocketAddr,
     insight: Arc<Insight>,
+    health: Arc<Mutex<Health>>,
     _folder: TempDir,
 }
 
 /// The real tables are tested in the binary.
-struct NoRows;
+struct OnlyHealth(Arc<Mutex<Health>>);
 
-impl Database for NoRows {
-    fn table(&self, _: &Arc<Rights>, _: &str, _: &str) -> Result<Arc<SystemTable>> {
+impl Database for OnlyHealth {
+    fn table(&self, _: &Arc<Rights>, _: &str, name: &str) -> Result<Arc<SystemTable>> {
+        let health = self.0.lock().unwrap().clone();
+        if name == "STORE_STATUS" {
+            return Ok(SystemTable::of(vec![health])
+                .column("STATUS", |it| if it.problem.is_some() { "failing" } else { "ok" })
+                .column("REASON", |it| it.problem.clone())
+                .column("DISK_BYTES", |it| Some(it.files?.disk_bytes))
+                .finish());
+        }
         let table = SystemTable::of(Vec::<i64>::new());
         Ok(table.column("REGRESSED", |it| *it).column("WAIT_NS", |it| *it).finish())
     }
@@ -66,16 +77,18 @@ impl Port {
         let insight = Insight::start(options).unwrap();
         let server = StatusServer::bind("127.0.0.1:0".parse().unwrap()).unwrap();
         let address = server.local_addr();
+        let health = Arc::<Mutex<Health>>::default();
         let serving = server.serve(StatusOptions {
             insight: Arc::clone(&insight),
-            database: Arc::new(NoRows),
+            database: Arc::new(OnlyHealth(health.clone())),
             profiler,
             version: "1.2.3".into(),
             accounts: Accounts::open(Arc::new(MemoryStore::new())).unwrap(),
             tls: None,
             advertised_host: None,
+            most_connections: MOST_CONNECTIONS,
         });
-        Port { serving, address, insight, _folder: folder }
+        Port { serving, address, insight, health, _folder: folder }
     }
 
     fn send(&self, path: &str, headers: &str) -> TcpStream {
@@ -173,6 +186,44 @@ fn status_and_metrics_count_statements_by_kind_alone() {
         100.0
     );
     assert!(!metrics.contains("column"));
+}
+
+#[test]
+fn status_and_metrics_say_when_the_store_fails() {
+    let port = Port::open(None);
+    let files = Some(FileUse { disk_bytes: 7, ..FileUse::default() });
+    for (problem, files) in [(Some("\"full\""), files), (Some("gone"), None), (None, files)] {
+        *port.health.lock().unwrap() = Health { problem: problem.map(Into::into), files };
+        let (code, word, up) = if problem.is_some() { (503, "failing", 0) } else { (200, "ok", 1) };
+        let answer = port.get("/status");
+        let status: serde_json::Value = serde_json::from_slice(&answer.body).unwrap();
+        assert_eq!((answer.status, status["status"].as_str()), (code, Some(word)));
+        assert_eq!(status["reason"].as_str(), problem);
+        let metrics = port.get("/metrics").text();
+        assert!(metrics.contains(&format!("\nreckondb_store_up {up}")), "{metrics}");
+        for of_own_files in ["\nreckondb_store_disk_bytes 7", "\nreckondb_lock_waits 0"] {
+            assert_eq!(metrics.contains(of_own_files), files.is_some(), "{metrics}");
+        }
+    }
+}
+
+#[test]
+fn idle_connections_make_way_for_a_request() {
+    let port = Port::open(None);
+    let idle = |_| {
+        let mut socket = TcpStream::connect(port.address).unwrap();
+        write!(socket, "HEAD /status HTTP/1.1\r\nHost: localhost\r\n\r\n").unwrap();
+        socket.read_exact(&mut [0]).unwrap();
+        socket
+    };
+    let mut idle = Vec::from_iter((0..2 * MOST_CONNECTIONS).map(idle));
+    assert_eq!(port.get("/status").status, 200);
+    for oldest in &mut idle[..=MOST_CONNECTIONS] {
+        oldest.read_to_end(&mut Vec::new()).unwrap();
+    }
+    let mut newest = idle.pop().unwrap();
+    write!(newest, "GET /status HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n").unwrap();
+    assert!(std::io::read_to_string(newest).unwrap().contains("uptime_seconds"));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 // Shows the view that the URL names, and keeps it fresh while it can be seen.
 
-import { reason } from "./api.js";
+import { get, reason } from "./api.js";
 import { h, update } from "./dom.js";
 import { empty } from "./parts.js";
 import { parameter, place, there } from "./place.js";
@@ -10,13 +10,14 @@ import { memory } from "./views/memory.js";
 import { now } from "./views/now.js";
 import { statement } from "./views/statement.js";
 import { statistics } from "./views/statistics.js";
+import { storage } from "./views/storage.js";
 import { topSql } from "./views/top-sql.js";
 
 /** @import { View } from "./types.js" */
 
 const REFRESH_MS = 2000;
 /** @type {[string, View<any>][]} */
-const TABS = Object.entries({ "top-sql": topSql, now, memory, groups, statistics });
+const TABS = Object.entries({ "top-sql": topSql, now, memory, storage, groups, statistics });
 const VIEWS = new Map([...TABS, ["statement", statement]]);
 
 const header = /** @type {HTMLElement} */ (document.getElementById("header"));
@@ -25,6 +26,8 @@ const main = /** @type {HTMLElement} */ (document.getElementById("main"));
 /** @type {{ view: View<any>, data: unknown, address: string, subject: string } | undefined} */
 let shown;
 let failure = "";
+/** @type {string | null} */
+let storeProblem = null;
 let isPaused = false;
 let timer = 0;
 let turn = 0;
@@ -33,6 +36,7 @@ async function refresh() {
   clearTimeout(timer);
   const [ownTurn, address, view] = [++turn, location.hash, VIEWS.get(place().view)];
   const subject = `${place().view} ${parameter("digest")}`;
+  refreshStoreProblem();
   const outcome = await view?.load().then(
     (data) => ({ data, failure: "" }),
     (error) => ({ data: undefined, failure: reason(error) }),
@@ -50,6 +54,14 @@ async function refresh() {
   if (!isPaused) timer = setTimeout(refreshIfSeen, REFRESH_MS);
 }
 
+/** It does not wait for the view, which a failing store may hold up. */
+async function refreshStoreProblem() {
+  const store = await get("store").catch(() => undefined);
+  if (!store || store.reason === storeProblem) return;
+  storeProblem = store.reason;
+  if (shown || failure) draw();
+}
+
 function refreshIfSeen() {
   if (!document.hidden && !isPaused) refresh();
 }
@@ -60,7 +72,9 @@ function draw() {
   document.title = `${shown?.view.title ?? "Dashboard"} · ReckonDB`;
   update(header, drawHeader());
   const stale = shown && failure && `${failure}. These are the last figures that it gave.`;
-  const alert = h("div", { role: "alert" }, stale && h("p.banner.bad", {}, stale));
+  const failing = storeProblem !== null && `The store is failing: ${storeProblem}`;
+  const banners = [failing, stale].map((text) => text && h("p.banner.bad", {}, text));
+  const alert = h("div", { role: "alert" }, banners);
   update(main, [alert, shown ? shown.view.draw(shown.data) : drawFailure()]);
 }
 

@@ -191,6 +191,18 @@ export interface AnalyzeJob {
   progress: number;
 }
 
+export interface StoreFiles {
+  disk_bytes: number;
+  pinned_bytes: number;
+  free_bytes: number;
+  capacity_bytes: number;
+  compaction_debt_bytes: number;
+  sorted_runs: number;
+  stalled_commits: number;
+  stalls: number;
+  stall_ns: number;
+}
+
 /** By route, under `/api/`. */
 export interface Answers {
   "top-sql": {
@@ -213,6 +225,7 @@ export interface Answers {
     running: Process[];
     cancelled: Cancellation[];
   };
+  store: { status: string; reason: string | null } & (StoreFiles | { disk_bytes: null });
   groups: {
     groups: Group[];
     usage: GroupUsage[];

@@ -1,4 +1,6 @@
 reckon_error::sql_errors! {
+    pub(crate) too_many_connections(most) = 1040, "08004",
+        "Too many connections: the server's limit on open files leaves room for {most}";
     pub(crate) bad_handshake() = 1043, "08S01", "Bad handshake";
     pub(crate) no_database_selected() = 1046, "3D000", "No database selected";
     pub(crate) unknown_command() = 1047, "08S01", "Unknown command";

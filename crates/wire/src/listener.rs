@@ -1,19 +1,21 @@
 //! Accepts connections, gives each a thread, and drains them at shutdown.
 
 use std::collections::HashMap;
+use std::fmt::Display;
 use std::io;
 use std::net::{Shutdown, SocketAddr, TcpListener, ToSocketAddrs};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
+use reckon_error::Error;
 use socket2::{Socket, Type};
 
 use crate::backend::{Backend, Closer, Peer};
-use crate::errors::cannot_create_thread;
+use crate::errors::{cannot_create_thread, too_many_connections};
 use crate::outbox::Outbox;
 use crate::threads::Threads;
 use crate::transport::Transport;
@@ -24,6 +26,8 @@ use crate::{connection, handshake};
 const BACKLOG: i32 = 4096;
 /// Keeps a lasting failure, such as having no file descriptors left, from spinning a core.
 const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(50);
+/// A lasting failure must not fill the log either.
+const WARNING_INTERVAL: Duration = Duration::from_secs(60);
 const INTERRUPT_INTERVAL: Duration = Duration::from_millis(100);
 
 /// A bound port that is not being served yet.
@@ -33,6 +37,7 @@ pub struct Listener {
     socket_file: Option<SocketFile>,
     address: SocketAddr,
     threads: Arc<Threads>,
+    most_connections: usize,
 }
 
 impl Listener {
@@ -41,7 +46,13 @@ impl Listener {
         let address = socket.local_addr()?;
         let socket = Socket::from(socket);
         socket.listen(BACKLOG)?;
-        Ok(Self { address, sockets: vec![socket], socket_file: None, threads: Arc::default() })
+        Ok(Self {
+            address,
+            sockets: vec![socket],
+            socket_file: None,
+            threads: Arc::default(),
+            most_connections: usize::MAX,
+        })
     }
 
     pub fn with_unix_socket(mut self, path: &Path) -> io::Result<Self> {
@@ -49,6 +60,11 @@ impl Listener {
         self.sockets.push(socket);
         self.socket_file = Some(file);
         Ok(self)
+    }
+
+    /// Bounds the descriptors that clients hold, logged in or not. Further ones get error 1040.
+    pub fn with_most_connections(self, most_connections: usize) -> Self {
+        Self { most_connections, ..self }
     }
 
     pub fn local_addr(&self) -> SocketAddr {
@@ -75,17 +91,30 @@ impl Listener {
     }
 
     fn accept_all(&self, at: usize, backend: &Arc<dyn Backend>, connections: &Arc<Connections>) {
+        let mut warned: Option<Instant> = None;
+        let mut warn = |error: &dyn Display| {
+            if warned.is_none_or(|at| at.elapsed() >= WARNING_INTERVAL) {
+                warned = Some(Instant::now());
+                tracing::warn!(%error, "cannot take a connection");
+            }
+        };
         loop {
             let accepted = self.sockets[at].accept();
             if connections.draining.load(Ordering::Acquire) {
                 return;
             }
             let started = accepted.and_then(|(socket, address)| {
+                if connections.sockets.lock().len() >= self.most_connections {
+                    let error = too_many_connections(self.most_connections);
+                    warn(&error);
+                    refuse(&socket, &error);
+                    return Ok(());
+                }
                 let open = OpenConnection::register(connections, socket);
                 self.start(open, address.as_socket(), backend.clone())
             });
             if let Err(error) = started {
-                tracing::warn!(%error, "cannot take a connection");
+                warn(&error);
                 thread::sleep(ACCEPT_RETRY_DELAY);
             }
         }
@@ -106,11 +135,13 @@ impl Listener {
             let peer = Peer { address, closer: Closer(Arc::downgrade(&open.socket)) };
             connection::serve(&open.socket, peer, &*backend, &open.all.draining);
         });
-        started.inspect_err(|error| {
-            let transport = Transport::new(&socket);
-            handshake::refuse(&mut Outbox::new(&transport), &cannot_create_thread(error));
-        })
+        started.inspect_err(|error| refuse(&socket, &cannot_create_thread(error)))
     }
+}
+
+/// It does not wait for the client: a new socket has room for one packet.
+fn refuse(socket: &Socket, error: &Error) {
+    handshake::refuse(&mut Outbox::new(&Transport::new(socket)), error);
 }
 
 /// A listener that is serving. Dropping it shuts it down with no grace.

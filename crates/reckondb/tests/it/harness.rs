@@ -46,6 +46,18 @@ impl Server {
         Self { process, folder, variables, port, status_port }
     }
 
+    /// Under this hard limit on open files, until a restart.
+    pub(crate) fn start_with_open_files(limit: u64) -> Self {
+        let folder = TempDir::new().unwrap();
+        let serve = serve_command(folder.path());
+        let mut limited = Command::new("sh");
+        limited.args(["-c", &format!(r#"ulimit -n {limit} && exec "$0" "$@""#)]);
+        limited.arg(serve.get_program()).args(serve.get_args());
+        limited.envs(serve.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        let (process, port, status_port) = await_ports(&mut limited);
+        Self { process, folder, variables: Vec::new(), port, status_port }
+    }
+
     pub(crate) fn data_dir(&self) -> &Path {
         self.folder.path()
     }
@@ -111,11 +123,13 @@ pub(crate) fn signal(pid: u32, name: &str) {
     assert!(status.unwrap().success());
 }
 
-/// The server prints its ports once it is ready.
 fn spawn(data_dir: &Path, variables: &[(String, String)]) -> (Child, u16, u16) {
-    let mut command = serve_command(data_dir);
-    let mut process =
-        command.envs(variables.iter().cloned()).stdout(Stdio::piped()).spawn().unwrap();
+    await_ports(serve_command(data_dir).envs(variables.iter().cloned()))
+}
+
+/// The server prints its ports once it is ready.
+fn await_ports(command: &mut Command) -> (Child, u16, u16) {
+    let mut process = command.stdout(Stdio::piped()).spawn().unwrap();
     let banner: Vec<String> = BufReader::new(process.stdout.take().unwrap())
         .lines()
         .take(3)

@@ -6,6 +6,7 @@ mod column_cache;
 mod connections;
 mod damage;
 mod dashboard;
+mod descriptors;
 mod docs;
 mod durability;
 mod faults;

@@ -28,7 +28,7 @@ pub(super) fn routes() -> Router<Arc<PortState>> {
             "api.js" "chart.js" "dialog.js" "dom.js" "flame.js" "format.js" "main.js" "parts.js"
             "place.js" "plan.js" "sql.js" "table.js" "theme.js" "timeline.js"
             "views/groups.js" "views/memory.js" "views/now.js" "views/statement.js"
-            "views/statistics.js" "views/top-sql.js" "views/watches.js";
+            "views/statistics.js" "views/storage.js" "views/top-sql.js" "views/watches.js";
     };
     files.into_iter().chain([page]).fold(Router::new(), |router, (path, media_type, text)| {
         router.route(

@@ -1,6 +1,7 @@
 //! The dashboard's files, and the JSON that its views ask for. `docs/dashboard.md` describes it.
 //!
-//! Each view makes one request to refresh itself. No route takes SQL from the page.
+//! Each view makes one request to refresh itself, beside the page's own for the store's state. No
+//! route takes SQL from the page.
 
 mod actions;
 mod files;
@@ -36,6 +37,7 @@ pub(crate) fn routes() -> Router<Arc<PortState>> {
         .route("/api/flame", view(flame::flame))
         .route("/api/now", view(views::now))
         .route("/api/memory", view(views::memory))
+        .route("/api/store", view(views::store))
         .route("/api/groups", view(views::groups))
         .route("/api/statistics", view(views::statistics))
         .route("/api/kill", post(actions::kill))

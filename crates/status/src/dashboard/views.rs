@@ -115,6 +115,10 @@ pub(super) fn memory(_: &PortState, reader: &TableReader, _: NoParameters) -> Vi
     }))
 }
 
+pub(super) fn store(_: &PortState, reader: &TableReader, _: NoParameters) -> ViewResult {
+    Ok(reader.store_status()?.into())
+}
+
 /// The runaways take a privilege of their own. Without it, the reason stands in their place.
 pub(super) fn groups(server: &PortState, reader: &TableReader, _: NoParameters) -> ViewResult {
     let now = server.insight.current_second();

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
 use reckon_error::{Error, Result};
+use reckon_spill::{StatementFile, require_disk_room};
 use reckon_sql::Digest;
 
 pub(crate) use self::entry::{LoggedQuery, SlowQuery};
@@ -23,18 +24,25 @@ const SEARCHED_BYTES: u64 = 256 << 10;
 pub(crate) struct SlowLog {
     path: PathBuf,
     max_file_bytes: u64,
+    require_room: fn(&Path, u64) -> io::Result<()>,
     /// Held while files are written or renamed. Tells whether the last write failed.
     is_failing: Mutex<bool>,
 }
 
 impl SlowLog {
     pub(crate) fn open(path: PathBuf) -> Result<SlowLog> {
-        let log = SlowLog { path, max_file_bytes: MAX_FILE_BYTES, is_failing: Mutex::new(false) };
+        let log = SlowLog {
+            path,
+            max_file_bytes: MAX_FILE_BYTES,
+            require_room: require_disk_room,
+            is_failing: Mutex::new(false),
+        };
         log.end_torn_line().map_err(|error| log.error(error))?;
         Ok(log)
     }
 
-    /// A log that cannot be written fails no statement.
+    /// An entry that cannot be written, or would take of the disk's reserve, is dropped. It fails no
+    /// statement.
     pub(crate) fn write(&self, query: &SlowQuery) {
         let entry = query.to_string();
         let mut is_failing = self.is_failing.lock();
@@ -48,8 +56,15 @@ impl SlowLog {
 
     /// The entries so far, oldest first, parsed as they are asked for.
     pub(crate) fn read(&self) -> Result<impl Iterator<Item = LoggedQuery> + Send + use<>> {
-        let files =
-            self.files()?.into_iter().map(|(file, length)| BufReader::new(file.take(length)));
+        // A slow client keeps the files open for as long as it likes.
+        let files = self.files()?;
+        let reserved =
+            files.iter().map(|_| StatementFile::reserve()).collect::<Result<Vec<_>, _>>();
+        let reserved = reserved.map_err(|_| self.error(io::Error::other("Too many open files")))?;
+        let files = files.into_iter().map(move |(file, length)| {
+            let _while_reading = &reserved;
+            BufReader::new(file.take(length))
+        });
         let lines = files.flat_map(|file| file.split(b'\n')).map_while(|line| {
             let line =
                 line.inspect_err(|error| tracing::warn!("cannot read the slow log: {error}"));
@@ -98,6 +113,7 @@ impl SlowLog {
             self.rotate()?;
             file = open_for_appending(&self.path)?;
         }
+        (self.require_room)(&self.path, entry.len() as u64)?;
         file.write_all(entry.as_bytes())
     }
 
@@ -207,6 +223,18 @@ mod tests {
             log.write(&query(3));
             assert_eq!(numbers(log.read().unwrap()), [1, 3], "torn after {length} bytes");
         }
+    }
+
+    #[test]
+    fn entries_are_dropped_while_the_disk_is_at_its_reserve() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut log = SlowLog::open(folder.path().join("slow.log")).unwrap();
+        log.write(&query(1));
+        log.require_room = |path, _| require_disk_room(path, u64::MAX / 2);
+        log.write(&query(2));
+        log.require_room = require_disk_room;
+        log.write(&query(3));
+        assert_eq!(numbers(log.read().unwrap()), [1, 3]);
     }
 
     #[test]
