@@ -1,4 +1,5 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use mysql::prelude::Queryable;
@@ -30,9 +31,19 @@ impl Client {
     }
 
     pub(crate) fn connect_to(port: u16, database: Option<&str>) -> Result<Self> {
+        Self::open(port, database, None)
+    }
+
+    /// A statement fails if the server is silent for `patience`.
+    pub(crate) fn connect_within(port: u16, patience: Duration) -> Result<Self> {
+        Self::open(port, Some("test"), Some(patience))
+    }
+
+    fn open(port: u16, database: Option<&str>, patience: Option<Duration>) -> Result<Self> {
         let options = OptsBuilder::new()
             .ip_or_hostname(Some("127.0.0.1"))
             .tcp_port(port)
+            .read_timeout(patience)
             .prefer_socket(false);
         Ok(Self(Conn::new(options.user(Some("root")).db_name(database))?))
     }

@@ -9,7 +9,9 @@ mod interop;
 mod peers;
 mod programs;
 mod server;
+mod soak;
 mod tpch;
+mod wide_rows;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
@@ -29,6 +31,8 @@ enum Command {
     Dist,
     /// Install real drivers, ORMs and tools, and have each work with the server
     Interop(interop::Options),
+    /// Run a mixed load for a long time, and fail if memory, disk, descriptors or latency grow
+    Soak(soak::Options),
     /// Run the TPC-H queries on ReckonDB and on MySQL, and compare their answers and times
     Tpch(tpch::Options),
 }
@@ -53,6 +57,8 @@ enum Bench {
     OnlineDdl(bench::online_ddl::Options),
     /// Workers that poll a table of jobs with SKIP LOCKED
     Queue(bench::queue::Options),
+    /// The store under bursts, old snapshots, drops and deletions: time, memory and disk
+    Store(bench::store::Options),
     /// The dashboard's answers, with a day of history
     Dashboard,
     /// The many-regions table on a cluster of two nodes, beside the embedded store
@@ -75,6 +81,7 @@ fn main() -> Result<()> {
         Command::Bench(Bench::OnlineDdl(options)) => bench::online_ddl::run(&options),
         Command::Bench(Bench::Cluster(options)) => bench::cluster::run(&options),
         Command::Bench(Bench::Queue(options)) => bench::queue::run(&options),
+        Command::Bench(Bench::Store(options)) => bench::store::run(&options),
         Command::Bench(Bench::Dashboard) => bench::dashboard::run(),
         Command::Bench(Bench::Sysbench(options)) => bench::versus::sysbench::run(&options),
         Command::Bench(Bench::Scans(options)) => bench::versus::scans::run(&options),
@@ -82,6 +89,7 @@ fn main() -> Result<()> {
         Command::Diff(options) => diff::run(&options),
         Command::Dist => dist::run(),
         Command::Interop(options) => interop::run(&options),
+        Command::Soak(options) => soak::run(&options),
         Command::Tpch(options) => tpch::run(&options),
     }
 }

@@ -1,11 +1,12 @@
 //! A server on a temporary folder, watched from outside. Ours is a release build.
 
 use std::io::{BufRead, BufReader};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use tempfile::TempDir;
 
 use crate::client::Client;
@@ -15,6 +16,8 @@ use crate::programs::{output_of, outside_cargo};
 const BINARY: &str = "RECKON_BENCH_BINARY";
 /// Linux reports CPU time in these, whatever the kernel's own tick is.
 const TICKS_PER_SECOND: f64 = 100.0;
+/// Three times what the server gives its running statements.
+const STOP_WITHIN: Duration = Duration::from_secs(30);
 
 /// Starts a server on a folder, and returns once it listens on the port.
 type Launch = Box<dyn Fn(&Path) -> Result<(Child, u16)> + Sync>;
@@ -78,6 +81,32 @@ impl Server {
         Ok(())
     }
 
+    pub(crate) fn restart_with_memory_limit(&mut self, bytes: u64) -> Result<()> {
+        self.connect()?
+            .run(&format!("SET GLOBAL tidb_server_memory_limit = '{}MB'", bytes >> 20))?;
+        self.restart()
+    }
+
+    /// Fails unless SIGTERM ends it soon and cleanly.
+    pub(crate) fn stop(&mut self) -> Result<()> {
+        self.signal("TERM")?;
+        let started = Instant::now();
+        while started.elapsed() < STOP_WITHIN {
+            if let Some(status) = self.process.try_wait()? {
+                ensure!(status.success(), "the server ended with {status}");
+                return Ok(());
+            }
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        bail!("the server still runs {STOP_WITHIN:?} after SIGTERM")
+    }
+
+    /// Returns the report of `reckondb check`, and fails if that does.
+    pub(crate) fn stop_and_check(&mut self, binary: &Path) -> Result<String> {
+        self.stop()?;
+        output_of(Command::new(binary).args(["check", "--data-dir"]).arg(self.folder.path()))
+    }
+
     pub(crate) fn pause(&self, is_paused: bool) -> Result<()> {
         self.signal(if is_paused { "STOP" } else { "CONT" })
     }
@@ -123,6 +152,20 @@ impl Server {
         Ok(std::fs::write(self.proc("clear_refs"), "5")?)
     }
 
+    /// What its folder takes of the disk, without the slow log. A file that is deleted but still open
+    /// counts, since its blocks are not free.
+    pub(crate) fn disk_bytes(&self) -> Result<u64> {
+        let open = std::fs::read_dir(self.proc("fd"))?.flatten();
+        let open = open.filter_map(|link| std::fs::metadata(link.path()).ok());
+        let deleted = open.filter(|file| file.is_file() && file.nlink() == 0);
+        let blocks = blocks_under(self.folder.path()) + deleted.map(|it| it.blocks()).sum::<u64>();
+        Ok(blocks * 512)
+    }
+
+    pub(crate) fn descriptors(&self) -> Result<u64> {
+        Ok(std::fs::read_dir(self.proc("fd"))?.count() as u64)
+    }
+
     fn memory(&self, field: &str) -> Result<u64> {
         let status = std::fs::read_to_string(self.proc("status"))?;
         let line =
@@ -140,6 +183,17 @@ impl Drop for Server {
         let _ = self.process.kill();
         let _ = self.process.wait();
     }
+}
+
+/// What vanishes during the walk counts as nothing.
+fn blocks_under(folder: &Path) -> u64 {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let data = entries.filter(|it| !it.file_name().as_encoded_bytes().starts_with(b"slow.log"));
+    let blocks = data.map(|entry| match entry.metadata() {
+        Ok(found) if found.is_dir() => blocks_under(&entry.path()),
+        found => found.map_or(0, |file| file.blocks()),
+    });
+    blocks.sum()
 }
 
 pub(crate) fn binary() -> Result<PathBuf> {
