@@ -26,6 +26,7 @@ pub(crate) fn open_store(
     let usual = || cache_under(reckon_govern::MemorySize::DEFAULT_LIMIT.bytes());
     let options = EmbeddedOptions {
         cache_bytes: cache_bytes.unwrap_or_else(usual) / 2,
+        open_files: reckon_spill::descriptor_shares().table_files,
         is_row_data: |key| keys::storage_of(key).is_some(),
         ..EmbeddedOptions::default()
     };
