@@ -29,7 +29,7 @@ impl DiskSpace {
         self.require(1, self.reserved_bytes() / 2)
     }
 
-    fn reserved_bytes(self) -> u64 {
+    pub fn reserved_bytes(self) -> u64 {
         MOST_RESERVED_BYTES.min(self.size_bytes / RESERVED_SHARE)
     }
 

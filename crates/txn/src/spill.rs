@@ -33,12 +33,32 @@ impl Spiller<'_> {
         &mut self,
         batches: impl Iterator<Item = &'b WriteBatch> + Clone,
         into: Arc<SpillFile>,
-    ) -> Result<Arc<SortedFile>> {
+    ) -> Result<SortedFile> {
         batches.clone().try_for_each(WriteBatch::validate)?;
         let keys = batches.clone().map(WriteBatch::len).sum();
         let all = KeyRange::all();
         let merge = Merge::new(&[], Vec::from_iter(batches), &all, Direction::Forward)?;
         self.write(merge, keys, 0, into)
+    }
+
+    /// Keys that all come after the newest file's only lengthen that file. So a statement that writes
+    /// in key order has nothing to merge, however large it is.
+    pub(crate) fn add_batch(
+        &mut self,
+        files: &mut Vec<Arc<SortedFile>>,
+        batch: &WriteBatch,
+    ) -> Result<()> {
+        let first_key = batch.iter().next().map(|(key, _)| key);
+        let newest = files.last().zip(first_key).filter(|(file, key)| file.ends_before(key));
+        let lengthens = newest.is_some();
+        let into = newest.map_or_else(|| self.create_file(), |(it, _)| Ok(it.file.clone()))?;
+        let written = self.write_batches(std::iter::once(batch), into)?;
+        let newest = files.pop_if(|newest| lengthens && Arc::strong_count(newest) == 1);
+        match newest.and_then(Arc::into_inner) {
+            Some(newest) => files.push(Arc::new(newest.followed_by(written))),
+            None => files.push(Arc::new(written)),
+        }
+        Ok(())
     }
 
     /// Merges the newest files wherever there are too many for their levels. They are counted with
@@ -54,7 +74,7 @@ impl Spiller<'_> {
                 let merge = Merge::new(&files[first..], [], &all, Direction::Forward)?;
                 let merged = self.write(merge, keys, level, self.create_file()?)?;
                 files.truncate(first);
-                files.push(merged);
+                files.push(Arc::new(merged));
             }
         }
         Ok(())
@@ -66,7 +86,7 @@ impl Spiller<'_> {
         most_keys: usize,
         level: usize,
         into: Arc<SpillFile>,
-    ) -> Result<Arc<SortedFile>> {
+    ) -> Result<SortedFile> {
         // A small file's filter saves as many reads as a large one's, so the large get less room.
         let room_bytes = self.ledger.quota_bytes().min(Ledger::server().quota_bytes() / 4)
             / (FILTER_SHARE * (1 + level as u64));
@@ -78,6 +98,6 @@ impl Spiller<'_> {
         }
         let file = writer.finish()?;
         self.held_bytes += file.heap_bytes;
-        Ok(Arc::new(file))
+        Ok(file)
     }
 }

@@ -37,6 +37,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use reckon_error::Result;
 use reckon_meter::ServerArc;
+use reckon_spill::DiskSpace;
 
 pub use self::backup::write_backup;
 use self::engine::Engine;
@@ -70,9 +71,10 @@ impl EmbeddedStore {
         Self::recover(folder, options).map_err(|error| errors::cannot_open(path.display(), error))
     }
 
-    fn recover(folder: Folder, options: EmbeddedOptions) -> io::Result<Self> {
+    fn recover(folder: Folder, mut options: EmbeddedOptions) -> io::Result<Self> {
         let engine = ServerArc::try_new(|| {
             folder.upgrade()?;
+            options.fit_to(DiskSpace::of(folder.path())?);
             let (mark, acknowledged) = CommitMark::open(folder.path())?;
             let files = Files::new(folder.make_store_folder()?, &options);
             let recovered = manifest::load(&files, acknowledged)?;

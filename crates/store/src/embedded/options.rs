@@ -1,10 +1,13 @@
 //! How the embedded store is sized.
 
 use reckon_meter::Ledger;
+use reckon_spill::DiskSpace;
 
 /// Memtables take up to four times their size, so each gets this part of the server's memory.
 const MEMTABLE_SHARE: u64 = 16;
 const SMALLEST_MEMTABLE_BYTES: u64 = 2 << 20;
+/// So many tables fit in the disk's reserve, where flushes and merges have to go on.
+const TABLES_IN_RESERVE: u64 = 8;
 
 #[derive(Clone, Debug)]
 pub struct EmbeddedOptions {
@@ -25,7 +28,7 @@ impl Default for EmbeddedOptions {
     fn default() -> Self {
         Self {
             cache_bytes: 1 << 30,
-            // A restart replays it, and a flush holds it twice over for a moment.
+            // Every start replays and flushes it.
             memtable_bytes: 32 << 20,
             // Each large commit adds a run to merge. Much smaller ones would cost more in
             // compaction than they save.
@@ -37,6 +40,13 @@ impl Default for EmbeddedOptions {
 }
 
 impl EmbeddedOptions {
+    pub(super) fn fit_to(&mut self, disk: DiskSpace) {
+        if disk.size_bytes > 0 {
+            self.memtable_bytes =
+                self.memtable_bytes.min(disk.reserved_bytes() / TABLES_IN_RESERVE);
+        }
+    }
+
     /// The size of a memtable under the server's present limit on memory.
     pub(super) fn memtable_limit(&self) -> u64 {
         let share = Ledger::server().quota_bytes() / MEMTABLE_SHARE;

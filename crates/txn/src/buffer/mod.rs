@@ -176,10 +176,8 @@ impl WriteBuffer {
         spiller.merge_crowded(&mut self.layers.files)?;
         track(&mut self.files, self.layers.files.last());
         if spills_statement && self.statement_wrote() {
-            let batches = std::iter::once(&self.statement);
-            let file = spiller.write_batches(batches, spiller.create_file()?)?;
+            spiller.add_batch(&mut self.statement_files, &self.statement)?;
             self.statement = WriteBatch::new();
-            self.statement_files.push(file);
             spiller.merge_crowded(&mut self.statement_files)?;
             track(&mut self.files, self.statement_files.last());
         }
@@ -191,7 +189,9 @@ impl WriteBuffer {
         self.spill_saved(spiller)?;
         if !self.layers.batches.is_empty() {
             let batches = self.layers.batches.iter().map(Arc::as_ref);
-            self.layers.files.push(spiller.write_batches(batches, spiller.create_file()?)?);
+            self.layers
+                .files
+                .push(Arc::new(spiller.write_batches(batches, spiller.create_file()?)?));
             self.layers.batches.clear();
         }
         self.superseded.clear();
@@ -208,7 +208,7 @@ impl WriteBuffer {
             if !written.contains_key(&Arc::as_ptr(&batch)) {
                 let into = shared.take().map_or_else(|| spiller.create_file(), Ok)?;
                 shared = Some(into.clone());
-                let file = spiller.write_batches(std::iter::once(&*batch), into)?;
+                let file = Arc::new(spiller.write_batches(std::iter::once(&*batch), into)?);
                 self.files.push(Arc::downgrade(&file));
                 written.insert(Arc::as_ptr(&batch), file);
             }

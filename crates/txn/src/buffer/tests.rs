@@ -130,7 +130,7 @@ fn many_spills_make_few_files() {
     let ledger = with_quota(u64::MAX);
     let mut buffer = WriteBuffer::default();
     for id in 0..2_000 {
-        buffer.statement.put(&key(id), b"");
+        buffer.statement.put(&key(id * 7919 % 2_000), b"");
         buffer.spill_if_due(spilling(true), &ledger).unwrap();
         assert!(buffer.layers.files.len() <= 6 * FILES_PER_LEVEL);
         if rng.u8(..8) == 0 {
@@ -138,6 +138,22 @@ fn many_spills_make_few_files() {
         }
     }
     assert_eq!(buffer.take().files.iter().map(|file| file.keys).sum::<u64>(), 2_000);
+}
+
+#[test]
+fn spills_in_key_order_make_one_file() {
+    let ledger = with_quota(u64::MAX);
+    let mut buffer = WriteBuffer::default();
+    let keys = Vec::from_iter((0..200).map(key));
+    for key in &keys {
+        buffer.statement.put(key, key);
+        buffer.spill_if_due(spilling(true), &ledger).unwrap();
+    }
+    assert_eq!(Vec::from_iter(buffer.statement_files.iter().map(|file| file.level)), [0]);
+    let mut found = Entries::new();
+    let asked = Vec::from_iter(keys.iter().map(|key| &key[..]));
+    buffer.read(&*MemoryStore::new().snapshot().unwrap(), &asked, &mut found).unwrap();
+    assert!(found.iter().eq(asked.iter().map(|key| (*key, *key))));
 }
 
 #[test]

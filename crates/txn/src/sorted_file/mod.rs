@@ -25,7 +25,7 @@ use self::filter::Filter;
 
 pub(crate) struct SortedFile {
     /// It may hold other sorted files too.
-    file: Arc<SpillFile>,
+    pub(crate) file: Arc<SpillFile>,
     segments: Vec<Segment>,
     pub(crate) keys: u64,
     /// The total length of the keys and values.
@@ -68,6 +68,19 @@ impl SortedFile {
             Direction::Backward => cursor.seek_before(&range.end)?,
         };
         Ok((is_found && range.contains(cursor.key())).then_some(cursor))
+    }
+
+    pub(crate) fn ends_before(&self, key: &[u8]) -> bool {
+        self.segment_from(key) == self.segments.len()
+    }
+
+    /// `next` lies in the same file, and has later keys.
+    pub(crate) fn followed_by(mut self, next: Self) -> Self {
+        self.segments.extend(next.segments);
+        self.keys += next.keys;
+        self.bytes += next.bytes;
+        self.heap_bytes += next.heap_bytes;
+        self
     }
 
     /// The number of the first segment with a key at or after `key`.
