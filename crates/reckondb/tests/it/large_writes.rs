@@ -72,9 +72,11 @@ fn each_kind_of_write_passes_its_quota() {
 }
 
 #[test]
-fn the_rows_that_ignore_skips_spill_too() {
+fn ignore_writes_nothing_for_the_rows_that_it_skips_and_spills_the_others() {
     let (_server, mut client) = loaded();
     client.run("UPDATE IGNORE t SET u = 0");
+    assert_eq!(client.last_query_info()["written_keys"], 0);
+    client.run("UPDATE IGNORE t SET u = IF(id % 8, u + 10000, 0)");
     assert_spilled(&mut client);
     assert_eq!(client.text("SELECT COUNT(DISTINCT u) FROM t IGNORE INDEX (u)"), ROWS.to_string());
 }
