@@ -13,6 +13,8 @@ const FEW_JOBS: u64 = 1000;
 const MANY_JOBS: u64 = 10_000_000;
 const BATCH_ROWS: u64 = 50_000;
 const POLLS: u64 = 1000;
+/// Slow polls are cut short, since a few of them tell enough.
+const POLLING_TIME: Duration = Duration::from_secs(10);
 const POLL: &str =
     "SELECT id, body FROM jobs WHERE state = 'ready' ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED";
 const PURGED_ROWS: u64 = 1_000_000;
@@ -129,14 +131,19 @@ impl Queue<'_> {
     /// Adds jobs, and takes them one by one as a worker does.
     fn poll(&mut self) -> Result<Vec<Cost>> {
         let first = self.add(POLLS)?;
-        let take = |id| {
+        let started = Instant::now();
+        let mut costs = Vec::new();
+        for id in first..first + POLLS {
             self.client.run("BEGIN")?;
             ensure!(self.client.count_rows(POLL)? == 1, "the poll missed job {id}");
-            let cost = Cost::of_last(self.client)?;
+            costs.push(Cost::of_last(self.client)?);
             self.client.run(&format!("DELETE FROM jobs WHERE id = {id}; COMMIT"))?;
-            Ok(cost)
-        };
-        (first..first + POLLS).map(take).collect()
+            if started.elapsed() > POLLING_TIME {
+                break;
+            }
+        }
+        self.client.run(&format!("DELETE FROM jobs WHERE id >= {first}"))?;
+        Ok(costs)
     }
 }
 
