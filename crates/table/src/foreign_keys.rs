@@ -95,7 +95,7 @@ impl RowWriter<'_> {
             }
         }
         let keys: Vec<&[u8]> = wanted.iter().map(|(_, key)| &key[..]).collect();
-        let found = self.context.lock_and_read(&keys, LockMode::Shared)?;
+        let found = self.reader(parent.target).lock_and_read(&keys, LockMode::Shared)?;
         self.context.charge_read(&found);
         let is_missing = |at: &usize| *at == found.len() || found.get(*at).0 != keys[*at];
         Ok((0..keys.len()).find(is_missing).map(|at| wanted[at].0))

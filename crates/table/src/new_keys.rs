@@ -21,7 +21,7 @@ pub(crate) struct NewKey<'a> {
 }
 
 impl NewKey<'_> {
-    fn claim(&self) -> Claim {
+    pub(crate) fn claim(&self) -> Claim {
         Claim::key(
             self.key,
             if self.is_distinct { LockMode::InsertUnique } else { LockMode::Insert },

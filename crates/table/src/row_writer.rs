@@ -5,6 +5,7 @@ use reckon_error::Result;
 
 use crate::change::{ChangeCounts, Refusal, RowChange};
 use crate::context::WriteContext;
+use crate::foreseen::Foreseen;
 use crate::table_reader::TableReader;
 use crate::table_writer::TableWriter;
 use crate::target::{Link, Target, TargetId};
@@ -36,7 +37,8 @@ impl<'a> RowWriter<'a> {
         targets: &'a [Target],
         checks_foreign_keys: bool,
     ) -> Self {
-        let table = |target: &'a Target| TableWriter::new(context, &target.table);
+        let foreseen = Foreseen::default();
+        let table = |target: &'a Target| TableWriter::new(context, &target.table, foreseen.clone());
         let mut tables: Vec<_> = targets.iter().map(table).collect();
         for link in targets.iter().flat_map(|target| &target.children) {
             tables[link.child.target].watch(link.child.index);

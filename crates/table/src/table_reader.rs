@@ -11,6 +11,7 @@ use reckon_types::{Batch, TimeZone};
 
 use crate::change::{Row, row_keys};
 use crate::context::WriteContext;
+use crate::foreseen::Foreseen;
 
 /// One parent may have more children than fit in memory.
 const PAGE: ReadLimit = ReadLimit { keys: 1024, bytes: 64 << 10 };
@@ -21,15 +22,22 @@ pub struct TableReader<'a> {
     table: &'a Table,
     pub(crate) encoder: Encoder<'a>,
     decoder: OnceCell<Decoder>,
+    /// Of all the statement's tables.
+    pub(crate) foreseen: Foreseen,
 }
 
 impl<'a> TableReader<'a> {
-    pub(crate) fn new(context: WriteContext<'a>, table: &'a Table) -> Self {
-        Self { context, table, encoder: Encoder::new(table), decoder: OnceCell::new() }
+    pub(crate) fn new(context: WriteContext<'a>, table: &'a Table, foreseen: Foreseen) -> Self {
+        Self { context, table, encoder: Encoder::new(table), decoder: OnceCell::new(), foreseen }
+    }
+
+    /// The entries of those keys that exist, in the order asked.
+    pub(crate) fn lock_and_read(&self, keys: &[&[u8]], mode: LockMode) -> Result<Entries> {
+        self.foreseen.read(keys, mode).map_or_else(|| self.context.lock_and_read(keys, mode), Ok)
     }
 
     pub fn row(&self, row_key: &[u8], mode: LockMode) -> Result<Option<Batch>> {
-        let found = self.context.lock_and_read(&[row_key], mode)?;
+        let found = self.lock_and_read(&[row_key], mode)?;
         self.context.charge_read(&found);
         let decoder = self.decoder.get_or_init(|| {
             let fields = (0..self.table.columns.len()).map(Field::Utc).chain([Field::RowKey]);
@@ -45,7 +53,7 @@ impl<'a> TableReader<'a> {
         let mut vanished = None;
         // The lock on an index's key does not keep its row from getting another primary key.
         loop {
-            let entry = self.context.lock_and_read(&[&key], LockMode::Exclusive)?;
+            let entry = self.lock_and_read(&[&key], LockMode::Exclusive)?;
             let holders = row_keys_in(self.table, unique, &entry)?;
             let row_key =
                 row_keys(&holders, 0).next().filter(|it| vanished.as_deref() != Some(*it));
@@ -56,6 +64,7 @@ impl<'a> TableReader<'a> {
                 }
                 _ => vanished = Some(row_key.to_vec()),
             }
+            self.foreseen.forget(&key);
         }
     }
 
@@ -91,7 +100,7 @@ impl<'a> TableReader<'a> {
     }
 }
 
-fn row_keys_in(table: &Table, key: KeyRef, entries: &Entries) -> Result<Batch> {
+pub(crate) fn row_keys_in(table: &Table, key: KeyRef, entries: &Entries) -> Result<Batch> {
     let decoder = Decoder::new(table, key, &[Field::RowKey]);
     decoder.decode(entries, 0..entries.len(), &TimeZone::UTC)
 }

@@ -15,6 +15,7 @@ use crate::change::{ChangeCounts, Refusal, Row, RowChange};
 use crate::change_log::LogWriter;
 use crate::context::WriteContext;
 use crate::encode::{IndexEntries, IndexEntry, encode_rows};
+use crate::foreseen::{Foreseen, Verdict};
 use crate::new_keys::{NewKey, lock_new};
 use crate::old_snapshot::refresh_index_entries;
 use crate::table_reader::TableReader;
@@ -34,6 +35,8 @@ pub(crate) struct TableWriter<'a> {
     /// Nobody sees a write before its commit, so these locks can wait to be taken together.
     unlocked_entries: Vec<Claim>,
     unlocked_bytes: usize,
+    /// Hidden row ids that were taken for rows to come.
+    spare_row_ids: Range<u64>,
     mark: Option<Mark>,
     log: Option<LogWriter<'a>>,
     /// Kept between changes only for their memory.
@@ -57,16 +60,17 @@ pub(crate) struct NewRows {
 }
 
 impl<'a> TableWriter<'a> {
-    pub(crate) fn new(context: WriteContext<'a>, table: &'a Table) -> Self {
+    pub(crate) fn new(context: WriteContext<'a>, table: &'a Table, foreseen: Foreseen) -> Self {
         Self {
             context,
             table,
-            reader: TableReader::new(context, table),
+            reader: TableReader::new(context, table, foreseen),
             counts: ChangeCounts::default(),
             watched: Vec::new(),
             added: ScratchMap::new(context.cx.spilling, &context.cx.ledger),
             unlocked_entries: Vec::new(),
             unlocked_bytes: 0,
+            spare_row_ids: 0..0,
             mark: None,
             log: LogWriter::of(table),
             spare_entries: Default::default(),
@@ -91,10 +95,10 @@ impl<'a> TableWriter<'a> {
     }
 
     /// Does all of an insert that can fail. For any other change there is nothing to do.
-    pub(crate) fn prepare(&self, change: &RowChange) -> Result<NewRows> {
+    pub(crate) fn prepare(&mut self, change: &RowChange) -> Result<NewRows> {
         let Some(rows) = change.inserted() else { return Ok(NewRows::default()) };
-        let encoder = &self.reader.encoder;
         let first_row_id = self.take_row_ids(rows.len())?;
+        let encoder = &self.reader.encoder;
         let records = encode_rows(encoder, rows, first_row_id);
         let mut entries = IndexEntries::default();
         let mut indexes = Vec::new();
@@ -114,7 +118,7 @@ impl<'a> TableWriter<'a> {
             place: (row, KeyRef::Primary),
         });
         let keys = Vec::from_iter(of_entries.chain(of_rows));
-        let duplicate = lock_new(&self.context, &keys)?.map(|(row, key)| {
+        let duplicate = self.lock_new(&keys)?.map(|(row, key)| {
             let error = self.duplicate_error(Row { batch: rows, at: row }, key);
             Refusal { row, key, is_duplicate: true, error }
         });
@@ -134,7 +138,8 @@ impl<'a> TableWriter<'a> {
         self.counts.count(change);
         self.log.as_mut().map_or(Ok(()), |log| log.record(&self.context))?;
         self.context.transaction.lock().count_changed_rows(change.rows.len());
-        if change.after.is_none() || self.unlocked_bytes >= MOST_UNLOCKED_BYTES {
+        let is_due = change.after.is_none() && self.reader.foreseen.is_empty();
+        if is_due || self.unlocked_bytes >= MOST_UNLOCKED_BYTES {
             self.lock_changed_entries()?;
         }
         Ok(())
@@ -146,6 +151,13 @@ impl<'a> TableWriter<'a> {
             self.context.transaction.lock().lock_all(&self.unlocked_entries, &wait)?;
             self.unlocked_entries.clear();
             self.unlocked_bytes = 0;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn take_row_ids_ahead(&mut self, count: usize) -> Result<()> {
+        if let Some(first) = self.take_row_ids(count)? {
+            self.spare_row_ids = first..first + count as u64;
         }
         Ok(())
     }
@@ -169,6 +181,7 @@ impl<'a> TableWriter<'a> {
         let mut transaction = self.context.transaction.lock();
         for (key, value) in records.iter().chain(entries.as_entries().iter()) {
             transaction.put(key, value);
+            self.reader.foreseen.note_write(key, Some(value));
             self.log.iter_mut().for_each(|log| log.note(key));
         }
         if !self.watched.is_empty() {
@@ -246,14 +259,20 @@ impl<'a> TableWriter<'a> {
     }
 
     /// The first of `count` new hidden row ids. `None` for a table with a primary key.
-    fn take_row_ids(&self, count: usize) -> Result<Option<u64>> {
+    fn take_row_ids(&mut self, count: usize) -> Result<Option<u64>> {
         if !self.table.primary_key.is_empty() {
             return Ok(None);
+        } else if count == 1 && !self.spare_row_ids.is_empty() {
+            return Ok(self.spare_row_ids.next());
         }
+        self.spare_row_ids = 0..0;
         self.context.catalog.counter(self.table, TableCounter::RowId)?.take(count as u64).map(Some)
     }
 
     fn refresh_index_entries(&self, row_keys: &[&[u8]]) -> Result<()> {
+        if self.reader.foreseen.are_fresh(row_keys) {
+            return Ok(());
+        }
         refresh_index_entries(&self.context, self.table, row_keys)
     }
 
@@ -290,6 +309,7 @@ impl<'a> TableWriter<'a> {
 
     /// `None` deletes the key.
     fn set(&self, key: &[u8], value: Option<&[u8]>) {
+        self.reader.foreseen.note_write(key, value);
         let mut transaction = self.context.transaction.lock();
         match value {
             Some(value) => transaction.put(key, value),
@@ -300,10 +320,25 @@ impl<'a> TableWriter<'a> {
     /// Locks the entry that `row` is to get in a unique key, and fails if another row has it.
     fn require_free(&mut self, key: &[u8], row: Row, unique: KeyRef) -> Result<()> {
         // If it has to wait, it does so with the locks that InnoDB would have by now.
-        self.lock_changed_entries()?;
-        match lock_new(&self.context, &[NewKey { key, is_distinct: true, place: (0, unique) }])? {
+        if self.reader.foreseen.is_empty() {
+            self.lock_changed_entries()?;
+        }
+        match self.lock_new(&[NewKey { key, is_distinct: true, place: (0, unique) }])? {
             Some(_) => Err(self.duplicate_error(row, unique)),
             None => Ok(()),
+        }
+    }
+
+    /// [`lock_new`], which keys that were foreseen can do without.
+    fn lock_new(&mut self, keys: &[NewKey]) -> Result<Option<(usize, KeyRef)>> {
+        match self.reader.foreseen.judge(keys, self.context.duplicate_lock) {
+            None => lock_new(&self.context, keys),
+            Some(Verdict::Taken(taken)) => Ok(Some(taken.place)),
+            Some(Verdict::Free(claims)) => {
+                self.unlocked_entries.extend(claims);
+                self.unlocked_bytes += keys.iter().map(|new| new.key.len()).sum::<usize>();
+                Ok(None)
+            }
         }
     }
 

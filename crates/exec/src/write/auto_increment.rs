@@ -3,6 +3,7 @@
 //! A statement reserves ids when it first needs one: as many as it has rows, or 1, 2, 4 and so on if
 //! it cannot tell. What it does not use is lost.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use reckon_catalog::{Counter, Table, TableCounter};
@@ -28,6 +29,8 @@ pub(super) struct AutoIncrement {
     rows_left: u64,
     /// Where `next` goes back to if the last rows are not inserted.
     resumes_at: u64,
+    /// While skips are put off, the greatest id to skip past.
+    unskipped: Cell<Option<u64>>,
 }
 
 impl AutoIncrement {
@@ -44,6 +47,7 @@ impl AutoIncrement {
             wanted: expected_rows,
             rows_left: 0,
             resumes_at: 0,
+            unskipped: Cell::new(None),
         }))
     }
 
@@ -54,7 +58,7 @@ impl AutoIncrement {
         let mut first = None;
         let mut greatest = 0;
         for row in 0..ids.len() {
-            match ids.value(row).as_integer().filter(|id| *id != 0 || !self.zero_generates) {
+            match self.given(ids, row) {
                 Some(given) => {
                     filled.push_int(given as i64);
                     greatest = greatest.max(given.max(0) as u64);
@@ -76,6 +80,32 @@ impl AutoIncrement {
         Ok(first.map(|id| id.min(self.counter.ceiling())))
     }
 
+    /// Like [`fill`](Self::fill), as a guess that changes nothing. Returns how many it filled in, or
+    /// `None` if it needs ids and has none reserved.
+    pub(super) fn guess(&self, ids: &mut Column) -> Option<usize> {
+        let mut filled = ColumnBuilder::of_class(ids.class(), ids.len());
+        let mut reserved = (self.next..self.end).step_by(self.step as usize);
+        let mut last = None;
+        let mut generated = 0;
+        for row in 0..ids.len() {
+            if let Some(given) = self.given(ids, row) {
+                filled.push_int(given as i64);
+            } else {
+                // Rows that repeat a key use up no ids, so a few may last.
+                last = reserved.next().or(last);
+                filled.push_int(last?.min(self.counter.ceiling()) as i64);
+                generated += 1;
+            }
+        }
+        *ids = filled.finish();
+        Some(generated)
+    }
+
+    /// It changes with each reservation.
+    pub(super) fn reserved_end(&self) -> u64 {
+        self.end
+    }
+
     /// The rows of the last [`fill`](Self::fill) were not inserted, so the next can have their ids.
     pub(super) fn take_back(&mut self) {
         self.next = self.resumes_at;
@@ -84,7 +114,23 @@ impl AutoIncrement {
     /// Later statements will generate values above these, which are now in the table.
     pub(super) fn skip_past(&self, ids: &Column) -> Result<()> {
         let greatest = (0..ids.len()).filter_map(|row| ids.value(row).as_integer()).max();
-        self.counter.skip_past(greatest.unwrap_or(0).max(0) as u64)
+        let greatest = greatest.unwrap_or(0).max(0) as u64;
+        let Some(unskipped) = self.unskipped.get() else { return self.counter.skip_past(greatest) };
+        self.unskipped.set(Some(unskipped.max(greatest)));
+        Ok(())
+    }
+
+    /// Until [`settle_skips`](Self::settle_skips), which makes one of them all.
+    pub(super) fn put_off_skips(&self) {
+        self.unskipped.set(Some(0));
+    }
+
+    pub(super) fn settle_skips(&self) -> Result<()> {
+        self.counter.skip_past(self.unskipped.take().unwrap_or(0))
+    }
+
+    fn given(&self, ids: &Column, row: usize) -> Option<i128> {
+        ids.value(row).as_integer().filter(|id| *id != 0 || !self.zero_generates)
     }
 
     fn generate(&mut self, above: u64) -> Result<u64> {
@@ -93,7 +139,7 @@ impl AutoIncrement {
                 self.rows_left = self.wanted;
             }
             self.wanted = GREATEST_RESERVATION.min(2 * self.wanted);
-            self.counter.skip_past(above)?;
+            self.counter.skip_past(above.max(self.unskipped.get().unwrap_or(0)))?;
             self.next = self.counter.take_series(self.rows_left, self.step, self.offset)?;
             self.end = self.next.saturating_add(self.rows_left * self.step);
         }

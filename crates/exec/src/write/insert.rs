@@ -8,6 +8,7 @@ use reckon_table::{Assigner, Purpose, RowChange, Target};
 use reckon_types::{Batch, Column, ColumnBuilder, Completion, DataType, Value};
 
 use super::auto_increment::AutoIncrement;
+use super::by_row::can_be_guessed;
 use super::update::Updater;
 use super::writer::Writer;
 
@@ -23,7 +24,7 @@ pub(super) struct Inserter<'w, 'a> {
     defaults: Vec<Value>,
     /// The generated columns, and those left out whose defaults are expressions.
     computed: Vec<&'a (usize, Expr)>,
-    auto_increment: Option<AutoIncrement>,
+    pub(super) auto_increment: Option<AutoIncrement>,
     pub(super) counts: InsertCounts,
     pub(super) generated_id: Option<u64>,
     /// Of the last row, however it came by it.
@@ -49,13 +50,21 @@ pub(super) fn run<'a>(
     let run = writer.run;
     // The fate of a row that may be skipped, or meet an earlier one, must be known before the next.
     let by_row = writer.plan.ignore || !matches!(plan.on_duplicate, OnDuplicate::Fail);
-    let step = if by_row { 1 } else { run.cx.batch_rows };
+    let step = run.cx.batch_rows;
     let updater = match &plan.on_duplicate {
         OnDuplicate::Update(assignments) => Some(Updater::new(writer, 0, assignments, 0)?),
         _ => None,
     };
     let mut inserter = Inserter::new(writer, plan, updater.as_ref())?;
     match &plan.rows {
+        InsertRows::Values(rows) if by_row => {
+            inserter.find_defaults()?;
+            inserter.insert_by_row(
+                rows.count(),
+                |inserter, some| inserter.guess_values(rows, some),
+                |inserter, row| inserter.insert_values(rows, row..row + 1),
+            )?;
+        }
         InsertRows::Values(rows) => {
             for first in (0..rows.count()).step_by(step) {
                 inserter.insert_values(rows, first..rows.count().min(first + step))?;
@@ -66,6 +75,15 @@ pub(super) fn run<'a>(
             // Each batch costs a round of locks and reads, and a recursion gives one row at a time.
             let mut source = GrowingBatches::new(run.build(source)?);
             while let Some(batch) = source.next(&run.cx)? {
+                if by_row && !batch.is_empty() {
+                    inserter.find_defaults()?;
+                    inserter.insert_by_row(
+                        batch.len(),
+                        |it, some| it.guess_batch(&batch.slice(some.start, some.len()), types),
+                        |it, row| it.insert_batch(&batch.slice(row, 1), types),
+                    )?;
+                    continue;
+                }
                 for first in (0..batch.len()).step_by(step) {
                     inserter
                         .insert_batch(&batch.slice(first, step.min(batch.len() - first)), types)?;
@@ -85,8 +103,7 @@ impl<'w, 'a> Inserter<'w, 'a> {
         let target = &writer.plan.targets[0];
         let table = &*target.table;
         let listed_rows = plan.listed_rows();
-        let purpose = Purpose::Insert { refuses_null: writer.plan.refuses_null() };
-        let assigner = Assigner::new(table, &writer.run.cx, purpose);
+        let assigner = Self::new_assigner(writer);
         let mut computed = Vec::from_iter(&target.generated);
         for default in target.defaults.iter().filter(|(at, _)| !plan.columns.contains(at)) {
             let is_later =
@@ -108,6 +125,11 @@ impl<'w, 'a> Inserter<'w, 'a> {
         })
     }
 
+    pub(super) fn new_assigner(writer: &Writer<'a>) -> Assigner<'a> {
+        let purpose = Purpose::Insert { refuses_null: writer.plan.refuses_null() };
+        Assigner::new(&writer.plan.targets[0].table, &writer.run.cx, purpose)
+    }
+
     /// A column that has no default is an error, or one warning, only if a row lacks it.
     fn find_defaults(&mut self) -> Result<()> {
         let Self { plan, assigner, .. } = &*self;
@@ -126,10 +148,7 @@ impl<'w, 'a> Inserter<'w, 'a> {
 
     fn insert_values(&mut self, list: &ListedRows, rows: Range<usize>) -> Result<()> {
         self.find_defaults()?;
-        let builder =
-            |column: &reckon_catalog::Column| ColumnBuilder::new(&column.data_type, rows.len());
-        let mut builders: Vec<ColumnBuilder> =
-            self.target.table.columns.iter().map(builder).collect();
+        let mut builders = self.builders(rows.len());
         let mut good_rows = 0;
         let evaluated = rows.zip(self.counts.records + 1..).try_for_each(|(row, number)| {
             let row = self.evaluate(list, row, number)?;
@@ -142,6 +161,40 @@ impl<'w, 'a> Inserter<'w, 'a> {
             self.complete(builders.into_iter().map(ColumnBuilder::finish).collect(), &[])?;
         }
         evaluated
+    }
+
+    /// As many of the rows as make a batch.
+    fn guess_values(&self, list: &ListedRows, rows: Range<usize>) -> Result<Option<Batch>> {
+        let is_obscure = |value| matches!(value, ListedValue::Expr(it) if !can_be_guessed(it));
+        let mut builders = self.builders(rows.len());
+        let mut bytes = 0;
+        for row in rows {
+            if list.row(row).any(is_obscure) {
+                return Ok(None);
+            }
+            for (builder, value) in builders.iter_mut().zip(self.evaluate(list, row, 0)?) {
+                builder.push(&value);
+                bytes += if let Value::Bytes(text) = value { text.len() } else { 0 };
+            }
+            if bytes >= self.assigner.cx.batch_bytes() {
+                break;
+            }
+        }
+        self.guess_rest(builders.into_iter().map(ColumnBuilder::finish).collect())
+    }
+
+    fn guess_batch(&self, batch: &Batch, types: &[DataType]) -> Result<Option<Batch>> {
+        self.guess_rest(self.assign_batch(batch, types)?)
+    }
+
+    fn guess_rest(&self, given: Vec<Column>) -> Result<Option<Batch>> {
+        let is_plain = self.computed.iter().all(|(_, expr)| can_be_guessed(expr));
+        is_plain.then(|| self.compute(given)).transpose()
+    }
+
+    fn builders(&self, rows: usize) -> Vec<ColumnBuilder> {
+        let columns = self.target.table.columns.iter();
+        columns.map(|column| ColumnBuilder::new(&column.data_type, rows)).collect()
     }
 
     fn evaluate(&self, list: &ListedRows, row: usize, number: u64) -> Result<Vec<Value>> {
@@ -164,6 +217,11 @@ impl<'w, 'a> Inserter<'w, 'a> {
 
     fn insert_batch(&mut self, batch: &Batch, types: &[DataType]) -> Result<()> {
         self.find_defaults()?;
+        let columns = self.assign_batch(batch, types)?;
+        self.complete(columns, &batch.columns()[self.plan.columns.len()..])
+    }
+
+    fn assign_batch(&self, batch: &Batch, types: &[DataType]) -> Result<Vec<Column>> {
         let given = &self.plan.columns;
         let first_row = self.counts.records + 1;
         let column = |(position, default)| match given.iter().position(|at| *at == position) {
@@ -172,8 +230,7 @@ impl<'w, 'a> Inserter<'w, 'a> {
             }
             None => Ok(self.assigner.repeat(position, default, batch.len())),
         };
-        let columns = self.defaults.iter().enumerate().map(column).collect::<Result<_>>()?;
-        self.complete(columns, &batch.columns()[given.len()..])
+        self.defaults.iter().enumerate().map(column).collect()
     }
 
     fn complete(&mut self, given: Vec<Column>, further: &[Column]) -> Result<()> {

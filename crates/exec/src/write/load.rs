@@ -1,5 +1,7 @@
 //! LOAD DATA: turns a file's lines into rows, and gives them to an [`Inserter`].
 
+use std::ops::Range;
+
 use reckon_catalog::Column;
 use reckon_error::{Kind, Result, internal};
 use reckon_expr::Warnings;
@@ -174,7 +176,8 @@ impl<'w, 'a> Loader<'w, 'a> {
         if rows.len() > 1 && inserter.try_to_store(&mut rows)? {
             return Ok(());
         }
-        for row in 0..rows.len() {
+        let guess = |_: &Inserter, some: Range<usize>| Ok(Some(rows.slice(some.start, some.len())));
+        inserter.insert_by_row(rows.len(), guess, |inserter, row| {
             let number = inserter.counts.records + 1;
             inserter.check_and_store(rows.slice(row, 1), &[]).map_err(|error| {
                 if !(self.file.is_strict && error.is(Kind::Violation)) {
@@ -183,9 +186,8 @@ impl<'w, 'a> Loader<'w, 'a> {
                 // The number comes first, since a long message is cut.
                 let message = format!("Row {number}: {}", error.message());
                 error.reworded(message)
-            })?;
-        }
-        Ok(())
+            })
+        })
     }
 
     fn completion(&self) -> Completion {

@@ -3,6 +3,7 @@
 //! A statement works out its rows, and hands them to a [`RowWriter`](reckon_table::RowWriter).
 
 mod auto_increment;
+mod by_row;
 mod delete;
 mod delimited;
 mod errors;

@@ -1,5 +1,7 @@
 //! What SQL cannot see of this crate. Its errors and cascades are tested against MySQL's, in `.slt` files.
 
+mod foresight;
+
 use std::sync::Arc;
 use std::time::Duration;
 
