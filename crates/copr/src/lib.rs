@@ -26,7 +26,7 @@ mod tasks;
 use std::sync::Arc;
 
 pub use analyze::{AnalyzeFigures, AnalyzeScan, BatchShape, ChildReport, Collected, Sampling};
-pub use blocks::ColumnCache;
+pub use blocks::{ColumnCache, WrittenBetween};
 pub use mailbox::ReplyTo;
 pub use placement::Placement;
 pub use plan::{PushedPlan, ScanSource};

@@ -6,9 +6,9 @@ use reckon_catalog::keys::PREFIX_BYTES;
 use reckon_error::Result;
 use reckon_meter::ServerArc;
 use reckon_stats::Handles;
-use reckon_store::{Direction, Entries, Key, KeyRange, ReadLimit, Scanned, Snapshot};
+use reckon_store::{Direction, Entries, Key, KeyRange, ReadLimit, Scanned, Snapshot, Version};
 
-use crate::blocks::{BLOCK_LIMIT, CachedBlock, ColumnCache, ReadPoint};
+use crate::blocks::{BLOCK_LIMIT, CachedBlock, ColumnCache};
 use crate::regions::Region;
 use crate::{PushedPlan, ScanSource};
 
@@ -35,7 +35,8 @@ pub(crate) struct PageReader<'a> {
     snapshot: &'a dyn Snapshot,
     /// Unless the scan runs backward, or its transaction has written to the same index.
     cache: Option<(&'a ColumnCache, &'a ScanSource)>,
-    read_point: ReadPoint,
+    /// At which it reads the cache.
+    version: Version,
     limit: ReadLimit,
     pub(crate) stored: Entries,
     pub(crate) pieces: Vec<Piece>,
@@ -60,11 +61,12 @@ impl<'a> PageReader<'a> {
         let is_cached = plan.uses_column_cache
             && plan.direction == Direction::Forward
             && snapshot.is_committed(&range);
+        let version = is_cached.then(|| cache.version_for(snapshot, &range.start)).flatten();
         Self {
             plan,
             snapshot,
-            cache: is_cached.then_some((cache, &plan.source)),
-            read_point: ReadPoint::of(snapshot, &range.start),
+            cache: version.map(|_| (cache, &*plan.source)),
+            version: version.unwrap_or(0),
             limit,
             stored: Entries::new(),
             pieces: Vec::new(),
@@ -117,8 +119,8 @@ impl<'a> PageReader<'a> {
             points.extend(keys.iter().map(|key| {
                 last =
                     last.filter(|block| block.range.contains(key)).or_else(|| blocks.holding(key));
-                let Some(block) = last
-                    .filter(|it| it.serves(source, self.read_point) && it.can_give(source, key))
+                let Some(block) =
+                    last.filter(|it| it.serves(source, self.version) && it.can_give(source, key))
                 else {
                     return Point::Missed;
                 };
@@ -147,12 +149,12 @@ impl<'a> PageReader<'a> {
             let found = blocks.holding(&range.start).cloned();
             let next_start = blocks.start_after(&range.start).cloned();
             drop(blocks);
-            let found = match found.filter(|it| it.serves(source, self.read_point)) {
+            let found = match found.filter(|it| it.serves(source, self.version)) {
                 Some(block) if block.can_give_all(source, range) => Some(block),
                 Some(block)
                     if block.rows_in(range).len().min(self.room().keys) >= WORTH_A_PATCH =>
                 {
-                    cache.patch(block, source, self.snapshot)?
+                    cache.patch(block, source, self.snapshot, self.version)?
                 }
                 _ => None,
             };
@@ -163,7 +165,7 @@ impl<'a> PageReader<'a> {
             }
             let end = next_start.filter(|next| *next < range.end).unwrap_or(range.end.clone());
             let mut gap = KeyRange { start: range.start.clone(), end };
-            let Some(valid_from) = cache.admits(&gap.start, self.read_point) else {
+            let Some(valid_from) = cache.admits(&gap.start, self.version) else {
                 self.scan(&mut gap, self.room())?;
                 range.start = gap.start;
                 continue;
@@ -198,10 +200,9 @@ impl<'a> PageReader<'a> {
             return Ok(0);
         };
         let mut gap = region.range.intersect(&source.range());
-        let Some(valid_from) = cache.admits(&gap.start, self.read_point) else { return Ok(0) };
+        let Some(valid_from) = cache.admits(&gap.start, self.version) else { return Ok(0) };
         let blocks = cache.blocks();
-        let usable =
-            |key: &Key| blocks.holding(key).filter(|it| it.serves(source, self.read_point));
+        let usable = |key: &Key| blocks.holding(key).filter(|it| it.serves(source, self.version));
         while let Some(block) =
             usable(&gap.start).filter(|it| it.is_unwritten() && it.has_columns(source))
         {
@@ -219,7 +220,7 @@ impl<'a> PageReader<'a> {
                 CachedBlock::add_columns(&block, source, self.snapshot)?;
                 cache.stay_within_capacity();
                 return Ok(block.rows_in(&block.range).len());
-            } else if cache.patch(block, source, self.snapshot)?.is_some() {
+            } else if cache.patch(block, source, self.snapshot, self.version)?.is_some() {
                 return Ok(0);
             }
         }
@@ -230,7 +231,7 @@ impl<'a> PageReader<'a> {
 
     /// The credit that a small read earns when it misses.
     pub(crate) fn keys_per_miss(&self) -> usize {
-        if let ReadPoint::Stamp(_) = self.read_point { KEYS_PER_REMOTE_MISS } else { KEYS_PER_MISS }
+        if self.snapshot.address().is_some() { KEYS_PER_REMOTE_MISS } else { KEYS_PER_MISS }
     }
 
     fn room(&self) -> ReadLimit {

@@ -7,12 +7,12 @@ use reckon_catalog::keys::PREFIX_BYTES;
 use reckon_catalog::{Decoder, Field, Table};
 use reckon_error::{Result, internal};
 use reckon_meter::{ServerArc, ServerOwned};
-use reckon_store::{Direction, Entries, Key, KeyRange, ReadLimit, Snapshot};
+use reckon_store::{Direction, Entries, Key, KeyRange, ReadLimit, Snapshot, Version};
 use reckon_types::{Column, TimeZone};
 
+use super::ColumnCache;
 use super::keys::{BlockKeys, start_of};
 use super::written::{WRITTEN_BYTES, WrittenKeys};
-use super::{ColumnCache, ReadPoint};
 use crate::ScanSource;
 
 /// A patch copies a whole block, and a slice of a block keeps all of it alive.
@@ -21,7 +21,7 @@ pub(crate) const BLOCK_LIMIT: ReadLimit = ReadLimit { keys: 2048, bytes: 256 << 
 /// Every entry in a range of one index, or of a table's rows.
 pub(crate) struct CachedBlock {
     pub(crate) range: KeyRange,
-    pub(super) valid_from: ReadPoint,
+    pub(super) valid_from: Version,
     pub(super) written: WrittenKeys,
     /// The definition that it was decoded by.
     table: Arc<Table>,
@@ -73,7 +73,7 @@ impl CachedBlock {
         cache: &ColumnCache,
         source: &ScanSource,
         range: &KeyRange,
-        valid_from: ReadPoint,
+        valid_from: Version,
         entries: &Entries,
     ) -> Result<ServerArc<Self>> {
         ServerOwned::try_new(|| {
@@ -88,7 +88,7 @@ impl CachedBlock {
         cache: &ColumnCache,
         source: &ScanSource,
         range: &KeyRange,
-        valid_from: ReadPoint,
+        valid_from: Version,
         Outline { mut keys, stored_ends }: Outline,
     ) -> Self {
         let key_bytes = keys.shrink();
@@ -141,8 +141,8 @@ impl CachedBlock {
     }
 
     #[inline]
-    pub(crate) fn serves(&self, source: &ScanSource, reader: ReadPoint) -> bool {
-        self.valid_from.serves(reader) && Arc::ptr_eq(&self.table, &source.table)
+    pub(crate) fn serves(&self, source: &ScanSource, reader: Version) -> bool {
+        self.valid_from <= reader && Arc::ptr_eq(&self.table, &source.table)
     }
 
     #[inline]

@@ -20,7 +20,7 @@ struct CacheUpdatingStore {
 }
 
 /// The records of the indexes that a commit writes to. Dropping it ends the commit.
-struct RunningCommit<'a> {
+pub(super) struct RunningCommit<'a> {
     cache: &'a ColumnCache,
     writes: SmallVec<[&'a IndexWrites; 8]>,
     /// Of the index that was written last.
@@ -37,7 +37,7 @@ impl ColumnCache {
         Arc::new(CacheUpdatingStore { store, cache: self.clone() })
     }
 
-    fn begin_commit(&self) -> RunningCommit<'_> {
+    pub(super) fn begin_commit(&self) -> RunningCommit<'_> {
         let writes = SmallVec::new();
         RunningCommit {
             cache: self,
@@ -73,17 +73,26 @@ impl RunningCommit<'_> {
             let prefix = key.get(..PREFIX_BYTES).unwrap_or(key);
             if *self.prefix != *prefix {
                 self.prefix = prefix.into();
-                let record = self.cache.writes_to(key);
-                record.under_way.fetch_add(1, SeqCst);
-                self.writes.push(record);
+                self.enter(key);
             }
         }
-        let spent = self.cache.note_writes(batch, &mut self.seen);
-        if !spent.is_empty() {
-            self.cache.blocks.write().change(|blocks| {
-                spent.iter().for_each(|start| drop(blocks.remove(start)));
-            });
-        }
+        self.note(batch);
+    }
+
+    /// Keeps new blocks out of the index of `key`.
+    pub(super) fn enter(&mut self, key: &[u8]) {
+        let record = self.cache.writes_to(key);
+        record.under_way.fetch_add(1, SeqCst);
+        self.writes.push(record);
+    }
+
+    /// Lists the keys in their blocks. It must have entered their indexes.
+    pub(super) fn note(&mut self, batch: &WriteBatch) {
+        self.cache.remove(&self.cache.note_writes(batch, &mut self.seen));
+    }
+
+    pub(super) fn end_at(mut self, version: Version) {
+        self.version = version;
     }
 
     fn end(mut self, outcome: Result<Version, CommitError>) -> Result<Version, CommitError> {

@@ -6,10 +6,11 @@
 //! too many is dropped. While a commit is under way, and for snapshots from before it, no new block of
 //! the same index is let in.
 //!
-//! In a cluster the cache does not hear of other nodes' commits. There a block is right only for
-//! snapshots that have the same [stamp](reckon_store::Snapshot::stamp) for its index.
+//! In a cluster it is the readers who note the keys of all nodes' commits: see [`follow`].
 
 mod block;
+mod evict;
+mod follow;
 mod guarded;
 mod keys;
 mod patch;
@@ -19,19 +20,20 @@ mod written;
 use std::collections::BTreeMap;
 use std::ops::Bound::{Excluded, Included, Unbounded};
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
 pub(crate) use block::{BLOCK_LIMIT, CachedBlock};
-use parking_lot::{RwLock, RwLockReadGuard};
-use reckon_catalog::keys::PREFIX_BYTES;
-use reckon_meter::{Ledger, ServerArc, ServerOwned};
-use reckon_store::{Key, KeyRange, Snapshot, Version};
+use follow::Follower;
+pub use follow::WrittenBetween;
+use parking_lot::{Mutex, RwLock, RwLockReadGuard};
+use reckon_catalog::keys::{PREFIX_BYTES, family};
+use reckon_meter::{ServerArc, ServerOwned};
+use reckon_store::{Key, KeyRange, Version};
 
 /// Indexes share this many records of their writes. Sharing one only keeps some blocks out.
+/// In a cluster each family has its own, and there are fewer families.
 const WRITE_RECORDS: usize = 1021;
-/// A full cache drops one block in this many.
-const EVICTION_ODDS: u32 = 16;
 
 type BlocksByStart = ServerOwned<BTreeMap<Key, ServerArc<CachedBlock>>>;
 
@@ -41,36 +43,17 @@ pub struct ColumnCache {
     /// Of every block that lives, in here or in a reader.
     bytes: Arc<AtomicU64>,
     capacity_bytes: u64,
+    /// The start of the last block that eviction has looked at.
+    eviction_hand: Mutex<ServerOwned<Key>>,
     writes: Box<[IndexWrites]>,
+    /// Only in a cluster.
+    follower: Option<Follower>,
 }
 
 #[derive(Default)]
 struct IndexWrites {
     under_way: AtomicU32,
     latest: AtomicU64,
-}
-
-/// Which commits a reader sees of one index.
-#[derive(Clone, Copy)]
-pub(crate) enum ReadPoint {
-    Version(Version),
-    Stamp(u64),
-}
-
-impl ReadPoint {
-    pub(crate) fn of(snapshot: &dyn Snapshot, key: &[u8]) -> Self {
-        snapshot.stamp(key).map_or(Self::Version(snapshot.version()), Self::Stamp)
-    }
-
-    /// Whether a block in the cache that is of this point is right for a reader.
-    #[inline]
-    fn serves(self, reader: Self) -> bool {
-        match (self, reader) {
-            (Self::Version(block), Self::Version(reader)) => block <= reader,
-            (Self::Stamp(block), Self::Stamp(reader)) => block == reader,
-            _ => false,
-        }
-    }
 }
 
 /// The blocks at one moment. Commits wait while it is held.
@@ -97,64 +80,70 @@ impl Blocks<'_> {
 impl ColumnCache {
     /// It is right only for a store that is written through [`guard`](Self::guard) alone.
     pub fn new(capacity_bytes: u64) -> Arc<Self> {
-        let writes = (0..WRITE_RECORDS).map(|_| IndexWrites::default()).collect();
-        Arc::new(Self { blocks: RwLock::default(), bytes: Arc::default(), capacity_bytes, writes })
+        Self::with(capacity_bytes, None)
+    }
+
+    /// For a store that other processes write to.
+    pub fn in_cluster(capacity_bytes: u64, written_between: WrittenBetween) -> Arc<Self> {
+        Self::with(capacity_bytes, Some(Follower::new(written_between)))
+    }
+
+    fn with(capacity_bytes: u64, follower: Option<Follower>) -> Arc<Self> {
+        Arc::new(Self {
+            blocks: RwLock::default(),
+            bytes: Arc::default(),
+            capacity_bytes,
+            eviction_hand: Mutex::default(),
+            writes: (0..WRITE_RECORDS).map(|_| IndexWrites::default()).collect(),
+            follower,
+        })
     }
 
     pub(crate) fn blocks(&self) -> Blocks<'_> {
         Blocks(self.blocks.read())
     }
 
-    /// The oldest point for which a block read at `read_point` would be right, if it would be let in.
-    pub(crate) fn admits(&self, key: &[u8], read_point: ReadPoint) -> Option<ReadPoint> {
+    /// The oldest version for which a block read at `version` would be right, if it would be let in.
+    pub(crate) fn admits(&self, key: &[u8], version: Version) -> Option<Version> {
         let writes = self.writes_to(key);
         let is_quiet = self.capacity_bytes > 0 && writes.under_way.load(SeqCst) == 0;
-        let oldest = match read_point {
-            ReadPoint::Version(_) => ReadPoint::Version(writes.latest.load(SeqCst)),
-            ReadPoint::Stamp(_) => read_point,
-        };
-        (is_quiet && oldest.serves(read_point)).then_some(oldest)
+        let oldest = writes.latest.load(SeqCst);
+        (is_quiet && oldest <= version).then_some(oldest)
     }
 
     /// Replaces the blocks that it overlaps.
     pub(crate) fn insert(&self, block: &ServerArc<CachedBlock>) {
+        if let Some(follower) = &self.follower {
+            follower.expect_block(&block.range.start);
+        }
         let mut blocks = self.blocks.write();
         // A commit that begins after this finds the block, because it has to wait for the lock.
         if self.admits(&block.range.start, block.valid_from).is_none() {
             return;
         }
         let KeyRange { start, end } = &block.range;
-        blocks.change(|blocks| {
+        let replaced = blocks.change(|blocks| {
+            let mut replaced = Vec::new();
             while let Some((overlapping, _)) = blocks
                 .range::<Key, _>(..end)
                 .next_back()
                 .filter(|(_, other)| other.range.end > *start)
             {
                 let overlapping = overlapping.clone();
-                blocks.remove(&overlapping);
+                replaced.extend(blocks.remove(&overlapping));
             }
             blocks.insert(start.clone(), block.clone());
+            ServerOwned::new(|| replaced)
         });
         drop(blocks);
+        drop(replaced);
         self.stay_within_capacity();
     }
 
-    /// Drops blocks at random: by age, a scan larger than the cache would never find one.
-    pub(crate) fn stay_within_capacity(&self) {
-        let capacity = self.capacity_bytes.min(Ledger::server().quota_bytes() / 4);
-        if self.bytes.load(Relaxed) > capacity {
-            let mut blocks = self.blocks.write();
-            while self.bytes.load(Relaxed) > capacity && !blocks.is_empty() {
-                blocks.change(|it| it.retain(|_, _| fastrand::u32(..EVICTION_ODDS) != 0));
-            }
-        }
-    }
-
-    fn clear(&self) {
-        drop(std::mem::take(&mut *self.blocks.write()));
-    }
-
     fn writes_to(&self, key: &[u8]) -> &IndexWrites {
+        if self.follower.is_some() {
+            return &self.writes[usize::from(family(key))];
+        }
         let prefix = key.iter().take(PREFIX_BYTES);
         let slot = prefix.fold(0, |slot, byte| (slot * 257 + usize::from(*byte)) % WRITE_RECORDS);
         &self.writes[slot]

@@ -6,26 +6,26 @@ use std::sync::Arc;
 use reckon_catalog::Decoder;
 use reckon_error::Result;
 use reckon_meter::ServerArc;
-use reckon_store::{Entries, Key, Snapshot};
+use reckon_store::{Entries, Key, Snapshot, Version};
 use reckon_types::{ColumnBuilder, TimeZone};
 
 use super::block::Outline;
-use super::{BLOCK_LIMIT, CachedBlock, ColumnCache, ReadPoint};
+use super::{BLOCK_LIMIT, CachedBlock, ColumnCache};
 use crate::ScanSource;
 
 impl ColumnCache {
-    /// A block for the range of `old`, which must serve `snapshot`. It is right for that snapshot,
-    /// whatever writes it lists. `None` if the range is better read afresh.
+    /// A block for the range of `old`, which must serve `snapshot` at its version `reader`. It is right
+    /// for that snapshot, whatever writes it lists. `None` if the range is better read afresh.
     pub(crate) fn patch(
         &self,
         old: ServerArc<CachedBlock>,
         source: &ScanSource,
         snapshot: &dyn Snapshot,
+        reader: Version,
     ) -> Result<Option<ServerArc<CachedBlock>>> {
-        let ReadPoint::Version(read_at) = old.valid_from else { return Ok(None) };
-        let Some((written, latest)) = old.written.list(snapshot.version()) else { return Ok(None) };
-        let version = latest.max(read_at);
-        let new = old.patched(self, source, snapshot, &written, ReadPoint::Version(version))?;
+        let Some((written, latest)) = old.written.list(reader) else { return Ok(None) };
+        let version = latest.max(old.valid_from);
+        let new = old.patched(self, source, snapshot, &written, version)?;
         // Commits note their keys under this lock, so each is in one of the two blocks.
         self.blocks.write().change(|blocks| {
             if let Some(new) = &new
@@ -49,7 +49,7 @@ impl CachedBlock {
         source: &ScanSource,
         snapshot: &dyn Snapshot,
         written: &[Key],
-        valid_from: ReadPoint,
+        valid_from: Version,
     ) -> Result<Option<ServerArc<Self>>> {
         let all = 0..self.rows();
         // Otherwise inserts could grow it without end.

@@ -4,7 +4,7 @@ use reckon_expr::Context;
 use reckon_store::Snapshot;
 use reckon_types::{Batch, ColumnBuilder};
 
-use super::{ColumnCache, ReadPoint};
+use super::ColumnCache;
 use crate::ScanSource;
 use crate::page_batches::localized;
 
@@ -17,9 +17,10 @@ impl ColumnCache {
         key: &[u8],
         cx: &Context,
     ) -> Option<(Batch, usize)> {
+        let version = self.version_for(snapshot, key)?;
         let blocks = self.blocks();
         let block = blocks.holding(key).filter(|block| {
-            block.serves(source, ReadPoint::of(snapshot, key))
+            block.serves(source, version)
                 && block.has_columns(source)
                 && block.can_give(source, key)
         })?;
