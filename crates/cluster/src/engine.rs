@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use mongodb::bson::{self, Document, RawDocument, RawDocumentBuf, doc};
 use mongodb::error::ErrorKind;
-use mongodb::options::ClientOptions;
+use mongodb::options::{ClientOptions, ServerAddress};
 use mongodb::{Client, ClientSession, Database};
 use reckon_error::{Error, Result, corrupt};
 use reckon_meter::Ledger;
@@ -30,6 +30,9 @@ const RETRY_PAUSE: Duration = Duration::from_millis(50);
 pub(crate) const CANCEL_CHECK_INTERVAL: Duration = Duration::from_millis(50);
 const MONGODB_8: i32 = 25;
 
+pub(crate) const ARBITERS_REFUSE: &str = "MongoDB commits no transaction across shards if one of \
+    them has an arbiter: replace it with a member that holds data";
+
 /// It is never shut down, so no thread can find it gone.
 pub(crate) static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
@@ -47,8 +50,11 @@ pub(crate) mod code {
     pub(super) const TOO_OLD: [i32; 2] = [239, 250];
     /// TransactionTooLarge, TransactionExceededLifetimeLimitSeconds and TransactionTooLargeForCache.
     pub(super) const TOO_LARGE: [i32; 3] = [257, 290, 388];
-    /// BadValue, FailedToParse, Unauthorized, AuthenticationFailed, InvalidNamespace and OutOfDiskSpace.
-    pub(super) const REFUSED: [i32; 6] = [2, 9, 13, 18, 73, 14031];
+    /// BadValue, FailedToParse, AuthenticationFailed, InvalidNamespace and OutOfDiskSpace.
+    pub(super) const REFUSED: [i32; 5] = [2, 9, 18, 73, 14031];
+    pub(super) const UNAUTHORIZED: i32 = 13;
+    /// ReadConcernMajorityNotEnabled, which is how a shard with an arbiter refuses to prepare.
+    pub(super) const HAS_ARBITER: i32 = 148;
 }
 
 pub(crate) enum Failure {
@@ -60,11 +66,22 @@ pub(crate) enum Failure {
     Permanent(Error),
     /// For one MongoDB transaction, with the reason.
     TooLarge(String),
+    /// The user lacks a role.
+    Unauthorized(String),
 }
 
 impl Failure {
     pub(crate) fn transient(reason: impl Into<String>) -> Self {
         Self::Transient { code: None, reason: reason.into() }
+    }
+
+    pub(crate) fn reason(&self) -> &str {
+        match self {
+            Self::Transient { reason, .. }
+            | Self::TooLarge(reason)
+            | Self::Unauthorized(reason) => reason,
+            Self::Permanent(error) => error.message(),
+        }
     }
 
     pub(crate) fn is(&self, wanted: i32) -> bool {
@@ -89,9 +106,15 @@ pub(crate) type Attempt<T> = Result<T, Failure>;
 /// The statement whose cancellation ends a wait, if there is one.
 pub(crate) type Waiter<'a> = Option<&'a Arc<Ledger>>;
 
+pub(crate) enum Login {
+    Anonymous,
+    AsInUrl,
+}
+
 pub(crate) struct Engine {
     pub(crate) url: StoreUrl,
     pub(crate) client: Client,
+    options: ClientOptions,
     database: Database,
     pub(crate) is_sharded: bool,
 }
@@ -108,12 +131,12 @@ impl Engine {
             options.write_concern = None;
             options.read_concern = None;
             options.selection_criteria = None;
-            Client::with_options(options)
+            Client::with_options(options.clone()).map(|client| (client, options))
         });
         let unusable = |reason: &str| errors::unusable(&url, url.without_secrets(reason));
-        let client = client.map_err(|error| unusable(&error.kind.to_string()))?;
+        let (client, options) = client.map_err(|error| unusable(&error.kind.to_string()))?;
         let database = client.database(&url.database);
-        let mut engine = Self { url: url.clone(), client, database, is_sharded: false };
+        let mut engine = Self { url: url.clone(), client, options, database, is_sharded: false };
         let hello = engine.run(doc! { "hello": 1 }).map_err(|failure| engine.error(failure))?;
         engine.is_sharded = hello.get_str("msg").is_ok_and(|it| it == "isdbgrid");
         if hello.get_i32("maxWireVersion").unwrap_or(0) < MONGODB_8 {
@@ -148,6 +171,25 @@ impl Engine {
     pub(crate) fn run_as_admin(&self, command: Document) -> Attempt<RawDocumentBuf> {
         let admin = self.client.database("admin");
         checked(self.wait(admin.run_command(command).as_raw(), None)?, self)
+    }
+
+    /// Runs a command in `admin` of one mongod, on a connection of its own.
+    pub(crate) fn run_on_member(
+        &self,
+        host: &str,
+        login: Login,
+        command: Document,
+    ) -> Attempt<RawDocumentBuf> {
+        let mut options = self.options.clone();
+        options.direct_connection = Some(true);
+        options.repl_set_name = None;
+        options.min_pool_size = None;
+        options.credential.take_if(|_| matches!(login, Login::Anonymous));
+        let run = async {
+            options.hosts = vec![ServerAddress::parse(host)?];
+            Client::with_options(options)?.database("admin").run_command(command).as_raw().await
+        };
+        self.wait(run, None)
     }
 
     pub(crate) fn wait<T>(
@@ -191,23 +233,60 @@ impl Engine {
             Failure::Transient { reason, .. } => errors::unreachable(&self.url, reason),
             Failure::Permanent(error) => error,
             Failure::TooLarge(reason) => errors::too_large(reason),
+            Failure::Unauthorized(reason) => self.missing_role("readWrite", &reason),
         }
+    }
+
+    pub(crate) fn missing_role(&self, role: &str, reason: &str) -> Error {
+        let who = match self.options.credential {
+            Some(_) => "its user needs",
+            None => "access control is on, so the URL must name a user who has",
+        };
+        let database = &self.url.database;
+        errors::unusable(&self.url, format!("{who} the role {role} on `{database}`. {reason}"))
+    }
+
+    /// The message for an attempt that neither succeeds nor fails.
+    pub(crate) fn silence(&self, reason: &str) -> String {
+        errors::unreachable(&self.url, reason).message().into()
+    }
+
+    /// MongoDB does not say whether it is the user or the password that it does not know.
+    fn failed_login(&self, reason: &str) -> Error {
+        let source = self.options.credential.as_ref().and_then(|it| it.source.as_deref());
+        let source = source.unwrap_or(&self.url.database);
+        let example = if source == "admin" { &self.url.database } else { "admin" };
+        let reason = format!(
+            "the password is wrong, or `{source}` has no such user. For a user who was created in \
+             another database, name that in the URL, as in authSource={example}. {reason}"
+        );
+        errors::unusable(&self.url, reason)
     }
 
     fn failure(&self, error: &mongodb::error::Error) -> Failure {
         let reason = self.url.without_secrets(&error.kind.to_string());
         match &*error.kind {
             ErrorKind::Command(error) => self.numbered(error.code, &error.message),
-            ErrorKind::Authentication { .. }
-            | ErrorKind::InvalidArgument { .. }
-            | ErrorKind::InvalidTlsConfig { .. } => errors::unusable(&self.url, reason).into(),
+            ErrorKind::Authentication { .. } => self.failed_login(&reason).into(),
+            ErrorKind::InvalidArgument { .. } | ErrorKind::InvalidTlsConfig { .. } => {
+                errors::unusable(&self.url, reason).into()
+            }
             _ => Failure::transient(reason),
         }
     }
 
     fn numbered(&self, code: i32, message: &str) -> Failure {
+        // A refusal quotes the whole command, with its rows or the peers' key.
+        let message = match message.split_once(" to execute command {") {
+            Some((refusal, _)) => refusal,
+            None => message,
+        };
         let reason = format!("{} (MongoDB error {code})", self.url.without_secrets(message));
         match code {
+            code::UNAUTHORIZED => Failure::Unauthorized(reason),
+            code::HAS_ARBITER => {
+                errors::unusable(&self.url, format!("{ARBITERS_REFUSE}. {reason}")).into()
+            }
             _ if code::TOO_OLD.contains(&code) => errors::snapshot_too_old().into(),
             _ if code::TOO_LARGE.contains(&code) => Failure::TooLarge(reason),
             _ if code::REFUSED.contains(&code) => errors::unusable(&self.url, reason).into(),

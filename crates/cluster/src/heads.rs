@@ -34,8 +34,18 @@ pub(crate) struct Head {
     pub(crate) families: BTreeMap<String, i64>,
     /// Commits that wrote the record of a staged commit.
     record_changes: i64,
+    /// Of the run of a node that has the head.
+    token: i64,
     /// The MongoDB session that makes the commits.
     session: Option<Document>,
+}
+
+/// A head as a snapshot has it.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct HeadCount {
+    pub(crate) id: HeadId,
+    pub(crate) token: i64,
+    pub(crate) commits: i64,
 }
 
 /// How many commits each head has counted.
@@ -46,6 +56,13 @@ pub(crate) struct Progress(BTreeMap<HeadId, i64>);
 /// has been deposed without knowing. They travel with the locks, so a holder reads the last holder's.
 #[derive(Default)]
 pub(crate) struct KnownCommits(Mutex<Progress>);
+
+impl HeadCount {
+    pub(crate) fn of(heads: &[Head]) -> Vec<Self> {
+        let used = heads.iter().filter(|it| it.commits > 0);
+        used.map(|it| Self { id: it.id, token: it.token, commits: it.commits }).collect()
+    }
+}
 
 impl Progress {
     pub(crate) fn of(heads: &[Head]) -> Self {
@@ -81,6 +98,10 @@ impl KnownCommits {
 /// For small commits and for large ones.
 pub(crate) fn of_node(node: NodeId) -> [HeadId; 2] {
     [0, 1].map(|lane| 2 * HeadId::from(node) + lane)
+}
+
+pub(crate) fn node_of(head: HeadId) -> NodeId {
+    (head / 2) as NodeId
 }
 
 pub(crate) fn find_all(projection: Document) -> Document {

@@ -10,12 +10,14 @@
 //!   term before it gives the locks to anyone else. So clocks decide only when a node is given up on,
 //!   and never whether a commit is safe.
 
+mod deployment;
 mod engine;
 mod errors;
 mod heads;
 mod leader;
 mod locks;
 mod members;
+mod pulse;
 mod settings;
 mod store;
 mod transport;
@@ -27,7 +29,7 @@ use std::sync::Arc;
 use reckon_error::Result;
 use reckon_meter::Ledger;
 use reckon_peers::Peers;
-use reckon_store::Store;
+use reckon_store::{Key, Store};
 use reckon_txn::LockService;
 
 use crate::engine::Engine;
@@ -66,13 +68,15 @@ impl Cluster {
     pub fn join(JoinOptions { url, listener, address, family }: JoinOptions) -> Result<Self> {
         let engine = Arc::new(Engine::connect(url)?);
         let settings = Settings::open(&engine)?;
+        deployment::check(&engine)?;
         let members = Members::register(engine.clone(), address)?;
         let transport = Transport::start(listener, &settings.credentials, members.clone())?;
         let peers: Arc<dyn Peers> = transport.clone();
         let known_commits = Arc::new(KnownCommits::default());
         let locks =
             Arc::new(LockClient::new(peers.clone(), members.clone(), known_commits.clone()));
-        let store = Arc::new(MongoStore::open(&engine, &members, &locks, known_commits, family)?);
+        let store = MongoStore::open(&engine, &members, &locks, &peers, known_commits, family)?;
+        let store = Arc::new(store);
         let leader = Leader::start(engine.clone(), members.clone(), store.clone(), &peers)?;
         let cluster = Self { engine, members, transport, locks, store, leader };
         cluster.members.start()?;
@@ -91,6 +95,13 @@ impl Cluster {
 
     pub fn locks(&self) -> Arc<dyn LockService> {
         self.locks.clone()
+    }
+
+    /// Gives at least the keys of a family that were written between two snapshots, which go by their
+    /// [addresses](reckon_store::Snapshot::address). `None` if some node cannot tell.
+    pub fn written_between(&self) -> impl Fn(u16, &[u8], &[u8]) -> Option<Vec<Key>> + use<> {
+        let peers = self.transport.clone();
+        move |family, older, newer| store::written_between(&*peers, family, older, newer)
     }
 
     /// Lists this node as [live](Peers::live), so call it once every method is served.

@@ -24,6 +24,7 @@ use crate::heads::KnownCommits;
 use crate::leader::epoch_of;
 use crate::leader::methods::{BLOCKED, CANCEL, COUNT, HOLDER, JOIN, LEAVE, LOCK, PING, RELEASE};
 use crate::members::{HEARTBEAT, Members};
+use crate::pulse::Pulse;
 
 /// For the store's own locks, which are held for one commit.
 const LONGEST_OWN_WAIT: Duration = Duration::from_secs(90);
@@ -36,6 +37,8 @@ pub(crate) struct LockClient {
     has_term: Condvar,
     /// Gets a term and keeps it.
     keeper: Worker,
+    /// Of the leader's answers to the keeper.
+    pulse: Pulse,
     has_left: AtomicBool,
     last_request: AtomicU64,
     last_serial: AtomicU32,
@@ -77,6 +80,7 @@ impl LockClient {
             state: Mutex::new(State::out("none holds the lease")),
             has_term: Condvar::new(),
             keeper: Worker::new(THREAD_NAME, THREAD_NAME),
+            pulse: Pulse::new(),
             has_left: false.into(),
             last_request: 0.into(),
             last_serial: 0.into(),
@@ -92,6 +96,14 @@ impl LockClient {
         if let State::In { term, leader, .. } = self.replace_state(State::out("it is stopping")) {
             let _ = LEAVE.start(&*self.peers, leader, &term).wait(HEARTBEAT);
         }
+    }
+
+    /// Nothing is committed without the leader.
+    pub(crate) fn problem(&self) -> Option<String> {
+        self.pulse.problem(|| match &*self.state.lock() {
+            State::In { .. } => errors::no_leader("the leader does not answer").message().into(),
+            State::Out(reason) => errors::no_leader(&**reason).message().into(),
+        })
     }
 
     pub(crate) fn give_up(&self, term: Term, reason: &str) {
@@ -216,13 +228,17 @@ impl LockClient {
                 // A ping that is lost changes no lock, so the term goes on.
                 if let Some(answer @ Ok(_)) =
                     PING.start(&*self.peers, leader, &term).wait(HEARTBEAT)
+                    && self.end_term_unless_answered(term, answer).is_some()
                 {
-                    self.end_term_unless_answered(term, answer);
+                    self.pulse.succeed();
                 }
             }
             (None, Some(leader)) => {
                 self.replace_state(match JOIN.call(&*self.peers, leader, &self.members.own) {
-                    Ok(term) => State::In { term, leader, pinged: Instant::now() },
+                    Ok(term) => {
+                        self.pulse.succeed();
+                        State::In { term, leader, pinged: Instant::now() }
+                    }
                     Err(error) => State::out(error.message()),
                 });
             }

@@ -18,6 +18,7 @@ use serde::Deserialize;
 
 use crate::engine::{Attempt, Engine, Failure, THREAD_NAME, find, modified, modify, parsed, with};
 use crate::errors;
+use crate::pulse::Pulse;
 
 pub(crate) const NODES: &str = "nodes";
 /// The id of the lease's document, among those of the nodes.
@@ -64,6 +65,7 @@ pub(crate) struct Members {
     /// The time of the last beat, and since when there has been no gap. `None` once it has left.
     beats: Mutex<Option<(DateTime, DateTime)>>,
     is_expelled: AtomicBool,
+    pulse: Pulse,
     worker: Worker,
 }
 
@@ -130,6 +132,7 @@ impl Members {
             view: ArcSwap::default(),
             beats,
             is_expelled: false.into(),
+            pulse: Pulse::new(),
             worker: Worker::new(THREAD_NAME, THREAD_NAME),
         }))
     }
@@ -139,7 +142,9 @@ impl Members {
         self.engine.retry(None, || self.heartbeat(doc! {}))?;
         let round = |members: &Arc<Self>| {
             let is_member = members.heartbeat(doc! {}).unwrap_or_else(|failure| {
-                tracing::warn!("{}", members.engine.error(failure).message());
+                let error = members.engine.error(failure);
+                tracing::warn!("{}", error.message());
+                members.pulse.fail(error.message());
                 true
             });
             if is_member { NextRound::After(HEARTBEAT) } else { NextRound::Never }
@@ -162,6 +167,14 @@ impl Members {
 
     pub(crate) fn check_membership(&self) -> Result<()> {
         if self.is_expelled.load(Relaxed) { Err(errors::expelled()) } else { Ok(()) }
+    }
+
+    /// Each beat is a write to a majority of the primary shard, as a commit begins with.
+    pub(crate) fn problem(&self) -> Option<String> {
+        match self.check_membership() {
+            Ok(()) => self.pulse.problem(|| self.engine.silence("it does not answer")),
+            Err(error) => Some(error.message().into()),
+        }
     }
 
     pub(crate) fn running_peers(&self) -> Vec<String> {
@@ -212,6 +225,7 @@ impl Members {
         *beats = Some((now, steady_since));
         // After a failover every node has been silent. Each gets time to be heard again.
         self.refresh_view(now, now.saturating_duration_since(steady_since) >= SILENCE_TIMEOUT / 2)?;
+        self.pulse.succeed();
         Ok(true)
     }
 

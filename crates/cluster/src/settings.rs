@@ -4,7 +4,9 @@ use mongodb::bson::doc;
 use reckon_error::{Result, internal};
 use serde::Deserialize;
 
-use crate::engine::{Attempt, Engine, code, documents, find, modified, modify, parsed, with};
+use crate::engine::{
+    Attempt, Engine, Failure, code, documents, find, modified, modify, parsed, with,
+};
 use crate::store::{BLOCKS, PIECES, first_block};
 use crate::transport::Credentials;
 use crate::{errors, heads, members};
@@ -61,7 +63,13 @@ impl Settings {
         }
         for name in [BLOCKS, PIECES].into_iter().filter(|_| engine.is_sharded) {
             let name = format!("{}.{name}", engine.url.database);
-            engine.run_as_admin(doc! { "shardCollection": name, "key": { "_id": 1 } })?;
+            match engine.run_as_admin(doc! { "shardCollection": name, "key": { "_id": 1 } }) {
+                Err(Failure::Unauthorized(_)) => {
+                    let reason = "MongoDB does not let it shard the collections";
+                    return Err(engine.missing_role("enableSharding", reason).into());
+                }
+                outcome => outcome?,
+            };
         }
         let insert_once = |collection, id, fields| {
             let command = modify(collection, doc! { "_id": id }, doc! { "$setOnInsert": fields });

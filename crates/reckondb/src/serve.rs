@@ -67,6 +67,7 @@ pub(crate) fn serve(config: Config) -> Result<()> {
             ClusterOptions {
                 peers: cluster.peers(),
                 locks: cluster.locks(),
+                written_between: Arc::new(cluster.written_between()),
                 instance: instance.clone(),
                 merges_analyze_batches: config.merges_analyze,
             }

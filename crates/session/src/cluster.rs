@@ -27,6 +27,7 @@ const MAKE_WAY: Method<TableId, ()> = Method::new("make-way");
 pub struct ClusterOptions {
     pub peers: Arc<dyn Peers>,
     pub locks: Arc<dyn LockService>,
+    pub written_between: reckon_copr::WrittenBetween,
     /// How the other nodes name this one.
     pub instance: String,
     /// Whether it merges the collectors of its peers' ANALYZE requests.

@@ -59,7 +59,10 @@ impl Server {
             column_cache_bytes,
             cluster,
         } = options;
-        let cache = ColumnCache::new(column_cache_bytes);
+        let cache = match &cluster {
+            Some(it) => ColumnCache::in_cluster(column_cache_bytes, it.written_between.clone()),
+            None => ColumnCache::new(column_cache_bytes),
+        };
         let store = cache.guard(store);
         let catalog = Catalog::open(store.clone())?;
         let regions = Regions::open(store.clone(), catalog.clone())?;

@@ -17,7 +17,7 @@ use super::finder::at_time;
 use super::snapshot::{MongoSnapshot, SnapshotPoint};
 use super::staged::Records;
 use crate::engine::{Attempt, CANCEL_CHECK_INTERVAL, Failure, Waiter, parsed};
-use crate::heads::{self, Head, KnownCommits, Progress};
+use crate::heads::{self, Head, HeadCount, KnownCommits, Progress};
 
 /// A snapshot is used again for this long. Its age comes off the time that MongoDB keeps it.
 const REUSED_FOR: Duration = Duration::from_secs(2);
@@ -79,7 +79,7 @@ impl Barrier {
             return Ok(latest.snapshot.clone());
         }
         // The heads may have moved on between that read and its time.
-        let fields = doc! { "commits": 1, "families": 1, "record_changes": 1 };
+        let fields = doc! { "commits": 1, "families": 1, "token": 1, "record_changes": 1 };
         let query = at_time(heads::find_all(fields), time);
         let heads: Vec<Head> = parsed(&engine.read(query, waiter)?)?;
         let progress = Progress::of(&heads);
@@ -91,6 +91,7 @@ impl Barrier {
             time: (time.time, time.increment),
             version: progress.version(),
             stamps: stamps(&heads)?,
+            heads: HeadCount::of(&heads),
             records: Records::clone(&self.known_records()),
         };
         let changes = heads::record_changes(&heads);

@@ -18,6 +18,7 @@ use super::finder::{At, Finder};
 use super::lane::{Basis, Outcome, Refusal};
 use super::rewrite::{Rewrite, first_write};
 use super::staged::{Record, is_own_key};
+use super::written::RecentWrites;
 use crate::engine::{Attempt, Failure, RETRY_TIMEOUT, code};
 use crate::errors;
 use crate::heads::{self, HEADS, HeadId, KnownCommits};
@@ -29,6 +30,7 @@ pub(super) struct Committer {
     pub(super) blocks: ServerArc<BlockStore>,
     pub(super) locks: Arc<LockClient>,
     pub(super) known_commits: Arc<KnownCommits>,
+    pub(super) recent_writes: Arc<RecentWrites>,
     pub(super) head: HeadId,
     /// The node's.
     pub(super) token: i64,
@@ -42,7 +44,9 @@ impl Committer {
     /// Takes the head over from whichever node had its id before.
     pub(super) fn claim(mut self) -> Result<Self> {
         let engine = self.blocks.engine.clone();
-        engine.retry(None, || self.renew(doc! {})).map(|()| self)
+        engine.retry(None, || self.renew(doc! {}))?;
+        self.recent_writes.begin(self.head, self.commits);
+        Ok(self)
     }
 
     pub(super) fn commit(&mut self, basis: Basis, batches: &[Arc<WriteBatch>]) -> Vec<Outcome> {
@@ -84,7 +88,7 @@ impl Committer {
             };
             if matches!(failure, Failure::TooLarge(_)) {
                 return Err(Refusal::TooLarge(engine.error(failure)));
-            } else if matches!(failure, Failure::Permanent(_))
+            } else if !matches!(failure, Failure::Transient { .. })
                 || failing_since.get_or_insert_with(Instant::now).elapsed() > RETRY_TIMEOUT
             {
                 return Err(engine.error(failure).into());
@@ -145,8 +149,18 @@ impl Committer {
         if held.contains(&true) {
             Rewrite::apply(&mut finder, &writes)?;
         }
+        self.remember(batches);
         let conflict = || Refusal::Commit(CommitError::Conflict);
         Ok(held.into_iter().map(|it| it.then_some(version).ok_or_else(conflict)).collect())
+    }
+
+    /// Another node may ask for the keys as soon as the commit is decided.
+    fn remember(&self, batches: &[Arc<WriteBatch>]) {
+        let writes = batches.iter().flat_map(|batch| batch.iter());
+        let keys = writes.clone().map(|(key, _)| key).filter(|key| !is_own_key(key));
+        let keys = keys.map(|key| ((self.blocks.family)(key), key));
+        let published = writes.filter_map(|(key, value)| Record::families_of_write(key, value));
+        self.recent_writes.record(self.head, self.commits + 1, keys, published.flatten());
     }
 
     /// The update that counts a commit in the head, if the term is still there.

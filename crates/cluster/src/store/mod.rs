@@ -8,9 +8,11 @@ mod committer;
 mod directory;
 mod finder;
 mod lane;
+mod probe;
 mod rewrite;
 mod snapshot;
 mod staged;
+mod written;
 
 use std::sync::Arc;
 
@@ -22,17 +24,20 @@ use cache::BlockCache;
 use committer::Committer;
 use directory::Directory;
 use lane::{Basis, CommitLane, Outcome, Refusal};
+use probe::ShardProbe;
 use reckon_error::Result;
 use reckon_meter::{Ledger, ServerArc, ServerOwned, current_ledger};
-use reckon_peers::NodeId;
+use reckon_peers::{NodeId, Peers};
 use reckon_store::{
-    ChangeLock, CommitError, Coordinator, Counter, CounterStep, LARGEST_PART, Limits, Parts,
-    Snapshot, Store, Term, Version, WriteBatch,
+    ChangeLock, CommitError, Coordinator, Counter, CounterStep, Health, LARGEST_PART, Limits,
+    Parts, Snapshot, Store, Term, Version, WriteBatch,
 };
 use reckon_txn::{LockService, LockTarget, locks_lost};
 use rewrite::{LARGEST_COMMIT_BYTES, first_write};
 use snapshot::MongoSnapshot;
 use staged::{PartCache, Recovery, with_published};
+use written::RecentWrites;
+pub(crate) use written::written_between;
 
 use crate::engine::Engine;
 use crate::heads::{self, KnownCommits};
@@ -49,6 +54,9 @@ pub(crate) struct MongoStore {
     small: ServerOwned<CommitLane>,
     large: ServerOwned<CommitLane>,
     recovery: Recovery,
+    recent_writes: Arc<RecentWrites>,
+    /// Only on a sharded cluster.
+    probe: Option<Arc<ShardProbe>>,
     locks: Arc<LockClient>,
     members: Arc<Members>,
 }
@@ -58,6 +66,7 @@ impl MongoStore {
         engine: &Arc<Engine>,
         members: &Arc<Members>,
         locks: &Arc<LockClient>,
+        peers: &Arc<dyn Peers>,
         known_commits: Arc<KnownCommits>,
         family: fn(&[u8]) -> u16,
     ) -> Result<Self> {
@@ -68,11 +77,13 @@ impl MongoStore {
             parts: PartCache::default(),
             family,
         });
+        let recent_writes = RecentWrites::new(members.token, peers);
         let [small, large] = heads::of_node(members.own).map(|head| {
             let committer = Committer {
                 blocks: blocks.clone(),
                 locks: locks.clone(),
                 known_commits: known_commits.clone(),
+                recent_writes: recent_writes.clone(),
                 head,
                 token: members.token,
                 session: None,
@@ -87,6 +98,8 @@ impl MongoStore {
             small: small?,
             large: large?,
             recovery: Recovery::new(),
+            recent_writes,
+            probe: engine.is_sharded.then(|| ShardProbe::start(engine.clone())).transpose()?,
             locks: locks.clone(),
             members: members.clone(),
         })
@@ -129,6 +142,13 @@ impl Store for MongoStore {
         self.commit_staged(term, parts.batches)
     }
 
+    fn health(&self) -> Health {
+        let problem = (self.members.problem())
+            .or_else(|| self.probe.as_ref()?.problem())
+            .or_else(|| self.locks.problem());
+        Health { problem, files: None }
+    }
+
     fn limits(&self) -> Limits {
         Limits {
             scattered_keys_per_commit: Some(SCATTERED_KEYS_PER_COMMIT),
@@ -144,6 +164,7 @@ impl Store for MongoStore {
         vec![
             ("block cache", self.blocks.cache.bytes() + self.blocks.parts.bytes()),
             ("block directory", self.blocks.directory.bytes()),
+            ("recent writes", self.recent_writes.bytes()),
         ]
     }
 

@@ -13,6 +13,7 @@ use super::block_store::BlockStore;
 use super::finder::{At, Finder};
 use super::staged::Records;
 use crate::engine::Attempt;
+use crate::heads::HeadCount;
 
 /// Of one query.
 const MOST_BLOCKS: usize = 128;
@@ -31,6 +32,7 @@ pub(super) struct SnapshotPoint {
     pub(super) version: Version,
     /// By family.
     pub(super) stamps: Vec<u64>,
+    pub(super) heads: Vec<HeadCount>,
     pub(super) records: Records,
 }
 
