@@ -23,15 +23,15 @@ const RESTART_EVERY: Duration = Duration::from_secs(1);
 pub(crate) enum Action {
     /// Start MongoDB and two nodes on loopback, until Ctrl-C. Their data goes with them
     Up {
-        /// Stop once this command has ended. It finds the cluster in RECKON_MONGODB,
-        /// RECKON_MONGODB_FOLDER and RECKON_NODE_PORTS
+        /// Stop once this command has ended. It finds the cluster in RECKON_MONGODB (an admin's
+        /// URL), RECKON_MONGODB_FOLDER, RECKON_MONGODB_SPARE and RECKON_NODE_PORTS
         #[arg(last = true)]
         command: Vec<OsString>,
     },
 }
 
 pub(crate) fn start_node(mongo: &Mongo) -> Result<Server> {
-    Server::start_with(&["--store", &mongo.url(DATABASE), "--peer-port=0"])
+    Server::start_with(&["--store", &mongo.node_url(), "--peer-port=0"])
 }
 
 pub(crate) fn run(Action::Up { command }: &Action) -> Result<()> {
@@ -40,17 +40,19 @@ pub(crate) fn run(Action::Up { command }: &Action) -> Result<()> {
         signal_hook::flag::register(signal, is_stopped.clone())?;
     }
     let mut mongo = Mongo::start()?;
+    let spare = if command.is_empty() { String::new() } else { mongo.start_spare()? };
     let nodes = [start_node(&mongo)?, start_node(&mongo)?];
     println!(
         "The store is {}, with its logs in {}",
-        mongo.url(DATABASE),
+        mongo.node_url(),
         mongo.folder.path().display()
     );
     nodes.iter().for_each(|node| println!("  connect: mysql -h127.0.0.1 -P{} -uroot", node.port));
     let start = |(program, arguments): (&OsString, &[OsString])| {
         let mut command = outside_cargo(program);
         command
-            .env("RECKON_MONGODB", mongo.url(""))
+            .env("RECKON_MONGODB", mongo.admin_url())
+            .env("RECKON_MONGODB_SPARE", &spare)
             .env("RECKON_MONGODB_FOLDER", mongo.folder.path());
         command.env("RECKON_NODE_PORTS", format!("{},{}", nodes[0].port, nodes[1].port));
         command.args(arguments).spawn()

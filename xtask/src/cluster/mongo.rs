@@ -1,7 +1,9 @@
 //! A sharded MongoDB cluster on loopback: a config server, a shard of three members, a shard of
-//! one, and mongos.
+//! one, and mongos. Access control is on, and it is set up as `docs/cluster.md` says.
 
+use std::fs::Permissions;
 use std::net::TcpListener;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -11,6 +13,7 @@ use mongodb::bson::{Document, doc};
 use mongodb::sync::Client;
 use tempfile::TempDir;
 
+use super::DATABASE;
 use crate::programs::output_of;
 use crate::server::target_dir;
 
@@ -22,12 +25,16 @@ const CHUNK_MB: i32 = 16;
 /// Each with its role and its number of members.
 const REPLICA_SETS: [(&str, &str, usize); 3] =
     [("config", "--configsvr", 1), ("one", "--shardsvr", 3), ("two", "--shardsvr", 1)];
+/// MongoDB's least. The default costs a debug build a moment for each login.
+const SCRAM_ITERATIONS: u32 = 5000;
 
 /// Its processes are killed when it is dropped.
 pub(crate) struct Mongo {
     processes: Vec<Process>,
     /// Of mongos.
     pub(crate) port: u16,
+    /// Of the users `admin` and `reckon`.
+    password: String,
     /// Has a file `PORT.pid` for each process, and `PORT.log`.
     pub(crate) folder: TempDir,
 }
@@ -40,47 +47,58 @@ struct Process {
 
 impl Mongo {
     pub(crate) fn start() -> Result<Self> {
-        let programs = programs()?;
         let mut ports = free_ports();
         let mut port = || ports.next().context("no port is free");
         let folder = TempDir::with_prefix_in("cluster-", target_dir())?;
-        let mut mongo = Self { processes: Vec::new(), port: port()?, folder };
+        let key_file = folder.path().join("key");
+        std::fs::write(&key_file, secret())?;
+        std::fs::set_permissions(&key_file, Permissions::from_mode(0o600))?;
+        let mut mongo = Self { processes: Vec::new(), port: port()?, password: secret(), folder };
         let mut sets = Vec::new();
         for (name, role, members) in REPLICA_SETS {
             let ports = (0..members).map(|_| port()).collect::<Result<Vec<_>>>()?;
             for port in &ports {
-                let data = mongo.folder.path().join(port.to_string());
-                std::fs::create_dir(&data)?;
-                let mut mongod = Command::new(programs.join("mongod"));
-                mongod.args([
-                    role,
-                    "--replSet",
-                    name,
-                    "--wiredTigerCacheSizeGB=1",
-                    "--oplogSize=2000",
-                ]);
-                // A read of an idle shard waits for its journal, which is otherwise synced every 100 ms.
-                mongod.args(["--journalCommitInterval=5", "--dbpath"]).arg(data);
-                mongo.spawn(mongod, *port)?;
+                mongo.spawn_mongod(name, role, *port)?;
             }
             sets.push((name, ports));
         }
         let addresses = sets.iter().map(|(name, ports)| initiate(name, ports));
         let addresses = addresses.collect::<Result<Vec<_>>>()?;
-        let mut mongos = Command::new(programs.join("mongos"));
+        let mut mongos = Command::new(programs()?.join("mongos"));
         mongos.args(["--configdb", &addresses[0]]);
         mongo.spawn(mongos, mongo.port)?;
+        let both = [
+            doc! { "role": "readWrite", "db": DATABASE },
+            doc! { "role": "enableSharding", "db": DATABASE },
+        ];
+        mongo.create_users(&format!("127.0.0.1:{}/", mongo.port), &both)?;
         for ((name, _), address) in sets.iter().zip(&addresses).skip(1) {
-            until_done(mongo.port, "admin", doc! { "addShard": address, "name": name })?;
+            let hosts = address.trim_start_matches(&format!("{name}/"));
+            mongo.create_users(&format!("{hosts}/?replicaSet={name}"), &[])?;
+            mongo.run("admin", doc! { "addShard": address, "name": name })?;
         }
         let chunk_size =
             doc! { "q": { "_id": "chunksize" }, "u": { "value": CHUNK_MB }, "upsert": true };
-        until_done(mongo.port, "config", doc! { "update": "settings", "updates": [chunk_size] })?;
+        mongo.run("config", doc! { "update": "settings", "updates": [chunk_size] })?;
         Ok(mongo)
     }
 
-    pub(crate) fn url(&self, database: &str) -> String {
-        format!("mongodb://127.0.0.1:{}/{database}", self.port)
+    /// For the nodes, whose user has just the roles that the manual lists.
+    pub(crate) fn node_url(&self) -> String {
+        let Self { password, port, .. } = self;
+        format!("mongodb://reckon:{password}@127.0.0.1:{port}/{DATABASE}?authSource=admin")
+    }
+
+    /// It names no database. Each shard knows this user too.
+    pub(crate) fn admin_url(&self) -> String {
+        format!("mongodb://admin:{}@127.0.0.1:{}/", self.password, self.port)
+    }
+
+    /// Starts a mongod that a test can add to the shard `two`, and returns its address.
+    pub(crate) fn start_spare(&mut self) -> Result<String> {
+        let port = free_ports().next().context("no port is free")?;
+        self.spawn_mongod("two", "--shardsvr", port)?;
+        Ok(format!("127.0.0.1:{port}"))
     }
 
     /// Starts again whatever has died, as a service manager would.
@@ -95,7 +113,7 @@ impl Mongo {
 
     /// The bytes of a database's blocks on each shard.
     pub(crate) fn spread(&self, database: &str) -> Result<Vec<(String, i64)>> {
-        let stats = until_done(self.port, database, doc! { "collStats": "blocks" })?;
+        let stats = self.run(database, doc! { "collStats": "blocks" })?;
         let size = |shard: &mongodb::bson::Bson| {
             let size = shard.as_document()?.get("size")?;
             size.as_i64().or(size.as_i32().map(i64::from))
@@ -106,7 +124,34 @@ impl Mongo {
 
     pub(crate) fn is_balanced(&self, database: &str) -> Result<bool> {
         let command = doc! { "balancerCollectionStatus": format!("{database}.blocks") };
-        Ok(until_done(self.port, "admin", command)?.get_bool("balancerCompliant")?)
+        Ok(self.run("admin", command)?.get_bool("balancerCompliant")?)
+    }
+
+    fn run(&self, database: &str, command: Document) -> Result<Document> {
+        until_done(&self.admin_url(), database, command)
+    }
+
+    /// `place` is what follows the login in a URL. MongoDB lets loopback make the first user.
+    fn create_users(&self, place: &str, node_roles: &[Document]) -> Result<()> {
+        let user = |name: &str, roles: Vec<Document>| {
+            let mechanisms = ["SCRAM-SHA-256"].as_slice();
+            doc! { "createUser": name, "pwd": &self.password, "roles": roles, "mechanisms": mechanisms }
+        };
+        let role = |name: &str| vec![doc! { "role": name, "db": "admin" }];
+        until_done(&format!("mongodb://{place}"), "admin", user("admin", role("root")))?;
+        let node = user("reckon", [node_roles, &role("clusterMonitor")].concat());
+        until_done(&format!("mongodb://admin:{}@{place}", self.password), "admin", node).map(drop)
+    }
+
+    fn spawn_mongod(&mut self, set: &str, role: &str, port: u16) -> Result<()> {
+        let data = self.folder.path().join(port.to_string());
+        std::fs::create_dir(&data)?;
+        let mut mongod = Command::new(programs()?.join("mongod"));
+        mongod.args([role, "--replSet", set, "--wiredTigerCacheSizeGB=1", "--oplogSize=2000"]);
+        mongod.arg("--setParameter=minSnapshotHistoryWindowInSeconds=3600");
+        // A read of an idle shard waits for its journal, which is otherwise synced every 100 ms.
+        mongod.args(["--journalCommitInterval=5", "--dbpath"]).arg(data);
+        self.spawn(mongod, port)
     }
 
     fn spawn(&mut self, mut command: Command, port: u16) -> Result<()> {
@@ -121,6 +166,8 @@ impl Mongo {
             "--slowms=10000",
             "--setParameter=diagnosticDataCollectionEnabled=false",
         ]);
+        command.arg(format!("--setParameter=scramSHA256IterationCount={SCRAM_ITERATIONS}"));
+        command.arg("--keyFile").arg(self.folder.path().join("key"));
         command.arg("--logpath").arg(self.folder.path().join(format!("{port}.log")));
         let child = spawn(command.stdout(Stdio::null()), port, self.folder.path())?;
         self.processes.push(Process { command, port, child });
@@ -151,24 +198,30 @@ fn initiate(name: &str, ports: &[u16]) -> Result<String> {
         "members": Vec::from_iter(members),
         "settings": { "electionTimeoutMillis": 3000, "heartbeatIntervalMillis": 500 },
     };
-    until_done(ports[0], "admin", doc! { "replSetInitiate": config })?;
+    let url = format!("mongodb://{}/?directConnection=true", hosts[0]);
+    until_done(&url, "admin", doc! { "replSetInitiate": config })?;
     Ok(format!("{name}/{}", hosts.join(",")))
 }
 
 /// Repeats a command while its server is starting.
-fn until_done(port: u16, database: &str, command: Document) -> Result<Document> {
-    let url = format!("mongodb://127.0.0.1:{port}/?directConnection=true&heartbeatFrequencyMS=500");
+fn until_done(url: &str, database: &str, command: Document) -> Result<Document> {
+    let url = format!("{url}{}heartbeatFrequencyMS=500", if url.contains('?') { '&' } else { '?' });
     let database = Client::with_uri_str(url)?.database(database);
     let started = Instant::now();
     loop {
         match database.run_command(command.clone()).run() {
             Ok(reply) => return Ok(reply),
             Err(error) if started.elapsed() > STARTUP => {
-                bail!("{command} on port {port}: {}", error.kind)
+                bail!("{}: {}", command.keys().next().map_or("", |it| it), error.kind)
             }
             Err(_) => std::thread::sleep(Duration::from_millis(200)),
         }
     }
+}
+
+/// Good enough for a cluster on loopback that lasts one run.
+fn secret() -> String {
+    std::iter::repeat_with(fastrand::alphanumeric).take(24).collect()
 }
 
 /// Below those that the system gives to outgoing connections, which could take one during a restart.

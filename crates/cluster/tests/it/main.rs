@@ -1,3 +1,4 @@
 //! The store, on the MongoDB that `cargo xtask cluster up` starts.
 
 mod on_cluster;
+mod relay;

@@ -12,6 +12,8 @@ use reckon_meter::{Interrupt, Ledger, attach};
 use reckon_store::conformance::{Model, everything, seeded_rng};
 use reckon_store::{CommitError, Parts, ReadLimit, Snapshot, Store, Term, Version, WriteBatch};
 
+use crate::relay::Relay;
+
 /// Two nodes on a new database. As a store, it takes them in turn.
 struct Pair {
     url: String,
@@ -26,8 +28,18 @@ fn join(url: &str) -> Result<Cluster> {
     Cluster::join(JoinOptions { url, listener, address, family: |key| key[0].into() })
 }
 
+fn admin() -> mongodb::sync::Database {
+    let url = std::env::var("RECKON_MONGODB").unwrap();
+    mongodb::sync::Client::with_uri_str(url).unwrap().database("admin")
+}
+
+/// Of a new database, for a user who has just the roles that the manual lists.
 fn new_url() -> String {
-    format!("{}store{}", std::env::var("RECKON_MONGODB").unwrap(), fastrand::u32(..))
+    let name = format!("store{}", fastrand::u32(..));
+    let roles = ["readWrite", "enableSharding"].map(|role| doc! { "role": role, "db": &name });
+    admin().run_command(doc! { "grantRolesToUser": "reckon", "roles": &roles[..] }).run().unwrap();
+    let place = std::env::var("RECKON_MONGODB").unwrap().replace("//admin:", "//reckon:");
+    format!("{place}{name}?authSource=admin")
 }
 
 fn database(url: &str) -> mongodb::sync::Database {
@@ -93,7 +105,6 @@ fn old_snapshots_are_right_through_splits_merges_and_moves() {
     let mut model = Model::default();
     let blocks = format!("{}.blocks", database(&pair.url).name());
     let mut old = Vec::new();
-    let admin = mongodb::sync::Client::with_uri_str(&pair.url).unwrap().database("admin");
     for round in 0..30 {
         pair.commit(model.random_batch(&mut rng, 500)).unwrap();
         old.push((pair.snapshot().unwrap(), model.clone()));
@@ -101,7 +112,7 @@ fn old_snapshots_are_right_through_splits_merges_and_moves() {
             let (shard, min) =
                 if round == 10 { ("one", "74") } else { ("two", "0100000000000001") };
             let command = doc! { "moveRange": &blocks, "toShard": shard, "min": { "_id": min } };
-            admin.run_command(command).run().unwrap();
+            admin().run_command(command).run().unwrap();
         }
     }
     for (snapshot, model) in old {
@@ -268,4 +279,39 @@ fn a_database_of_another_program_or_a_newer_format_is_refused() {
         assert!(error.message().contains(reason), "{error}");
         assert_eq!(database(&url).list_collection_names().run().unwrap(), [collection]);
     }
+}
+
+#[test]
+#[ignore = "needs `cargo xtask cluster up`"]
+fn a_node_that_is_cut_off_says_so_until_it_is_back() {
+    let url = new_url();
+    let (login, rest) = url.split_once('@').unwrap();
+    let (mongos, password) = (rest.split('/').next().unwrap(), login.rsplit(':').next().unwrap());
+    let relay = Relay::to(mongos.into());
+    let node = join(&url.replace(mongos, &relay.address)).unwrap();
+    let store = node.store();
+    let wait_until = |has_problem: bool| {
+        let started = std::time::Instant::now();
+        while store.health().problem.is_some() != has_problem {
+            assert!(started.elapsed() < Duration::from_secs(60), "{:?}", store.health());
+            thread::sleep(Duration::from_millis(20));
+        }
+        println!("{:?} after {:.1?}", store.health().problem, started.elapsed());
+    };
+    wait_until(false);
+
+    relay.cut();
+    wait_until(true);
+    let error = store.snapshot().err().unwrap();
+    assert_eq!(error.code(), 9002);
+    for said in [&*store.health().problem.unwrap(), error.message()] {
+        assert!(
+            said.starts_with("Cannot reach the store at") && !said.contains(password),
+            "{said}"
+        );
+    }
+
+    relay.mend();
+    wait_until(false);
+    store.commit(batch_of(0..1, Some(b"again"))).unwrap();
 }

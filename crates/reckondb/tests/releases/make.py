@@ -118,7 +118,7 @@ def make_folder():
 
 
 def make_cluster():
-    flags = [f"--store={MONGODB}fixture", "--peer-port=0"]
+    flags = [f"--store={MONGODB}fixture?authSource=admin", "--peer-port=0"]
     with filled_server("node", flags) as server:
         server.stop()
     database = pymongo.MongoClient(MONGODB, document_class=RawBSONDocument).fixture

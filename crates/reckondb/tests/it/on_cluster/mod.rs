@@ -2,12 +2,14 @@
 
 mod answers;
 mod coprocessor;
+mod deployment;
 mod failures;
 mod large_writes;
 mod migrate;
 mod online_ddl;
 mod refusals;
 mod releases;
+mod round_trips;
 mod sharing;
 
 use std::any::Any;
@@ -32,6 +34,16 @@ struct Pair {
     mongo: Mongo,
 }
 
+/// It names no database.
+fn admin_url() -> String {
+    std::env::var("RECKON_MONGODB").unwrap()
+}
+
+/// Its host and port.
+fn mongos() -> String {
+    admin_url().rsplit('@').next().unwrap().trim_end_matches('/').into()
+}
+
 fn run_at(url: &str, database: &str, command: Document) -> mongodb::error::Result<Document> {
     mongodb::sync::Client::with_uri_str(url)?.database(database).run_command(command).run()
 }
@@ -49,15 +61,19 @@ impl Mongo {
     fn new(turn: Box<dyn Any>) -> Self {
         let mongo = Self { database: format!("sql{}", fastrand::u32(..)), _turn: turn };
         mongo.admin(doc! { "enableSharding": &mongo.database, "primaryShard": "one" });
+        let role = |role: &str| doc! { "role": role, "db": &mongo.database };
+        let roles = vec![role("readWrite"), role("enableSharding")];
+        mongo.admin(doc! { "grantRolesToUser": "reckon", "roles": roles });
         mongo
     }
 
+    /// As the nodes' user, who has just the roles that the manual lists.
     fn url(&self) -> String {
-        std::env::var("RECKON_MONGODB").unwrap() + &self.database
+        admin_url().replace("//admin:", "//reckon:") + &self.database + "?authSource=admin"
     }
 
     fn admin(&self, command: Document) -> Document {
-        run_at(&self.url(), "admin", command).unwrap()
+        run_at(&admin_url(), "admin", command).unwrap()
     }
 
     fn node(&self, variables: &[(&str, &str)]) -> Server {
@@ -72,7 +88,7 @@ impl Mongo {
         let blocks = format!("{}.blocks", self.database);
         let command = doc! { "moveRange": blocks, "toShard": shard, "min": { "_id": hex_key } };
         // The balancer may be moving another range.
-        eventually("the range moves", || run_at(&self.url(), "admin", command.clone()).is_ok());
+        eventually("the range moves", || run_at(&admin_url(), "admin", command.clone()).is_ok());
     }
 
     /// The addresses of all shards' members.
@@ -93,7 +109,7 @@ impl Mongo {
 }
 
 fn at_member(address: &str, command: Document) -> mongodb::error::Result<Document> {
-    run_at(&format!("mongodb://{address}/?directConnection=true"), "admin", command)
+    run_at(&(admin_url().replace(&mongos(), address) + "?directConnection=true"), "admin", command)
 }
 
 impl Pair {
