@@ -15,6 +15,7 @@ use crate::change::{ChangeCounts, Refusal, Row, RowChange};
 use crate::change_log::LogWriter;
 use crate::context::WriteContext;
 use crate::encode::{IndexEntries, IndexEntry, encode_rows};
+use crate::foreseen::{Foreseen, Verdict};
 use crate::new_keys::{NewKey, lock_new};
 use crate::old_snapshot::refresh_index_entries;
 use crate::table_reader::TableReader;
@@ -34,7 +35,10 @@ pub(crate) struct TableWriter<'a> {
     /// Nobody sees a write before its commit, so these locks can wait to be taken together.
     unlocked_entries: Vec<Claim>,
     unlocked_bytes: usize,
+    /// Hidden row ids that were taken for rows to come.
+    spare_row_ids: Range<u64>,
     counts_at_mark: ChangeCounts,
+    has_written_since_mark: bool,
     log: Option<LogWriter<'a>>,
     /// Kept between changes only for their memory.
     spare_entries: [IndexEntries; 2],
@@ -50,17 +54,19 @@ pub(crate) struct NewRows {
 }
 
 impl<'a> TableWriter<'a> {
-    pub(crate) fn new(context: WriteContext<'a>, table: &'a Table) -> Self {
+    pub(crate) fn new(context: WriteContext<'a>, table: &'a Table, foreseen: Foreseen) -> Self {
         Self {
             context,
             table,
-            reader: TableReader::new(context, table),
+            reader: TableReader::new(context, table, foreseen),
             counts: ChangeCounts::default(),
             watched: Vec::new(),
             added: ScratchMap::new(context.cx.spilling, &context.cx.ledger),
             unlocked_entries: Vec::new(),
             unlocked_bytes: 0,
+            spare_row_ids: 0..0,
             counts_at_mark: ChangeCounts::default(),
+            has_written_since_mark: false,
             log: LogWriter::of(table),
             spare_entries: Default::default(),
         }
@@ -84,10 +90,10 @@ impl<'a> TableWriter<'a> {
     }
 
     /// Does all of an insert that can fail. For any other change there is nothing to do.
-    pub(crate) fn prepare(&self, change: &RowChange) -> Result<NewRows> {
+    pub(crate) fn prepare(&mut self, change: &RowChange) -> Result<NewRows> {
         let Some(rows) = change.inserted() else { return Ok(NewRows::default()) };
-        let encoder = &self.reader.encoder;
         let first_row_id = self.take_row_ids(rows.len())?;
+        let encoder = &self.reader.encoder;
         let records = encode_rows(encoder, rows, first_row_id);
         let mut entries = IndexEntries::default();
         let mut indexes = Vec::new();
@@ -107,7 +113,7 @@ impl<'a> TableWriter<'a> {
             place: (row, KeyRef::Primary),
         });
         let keys = Vec::from_iter(of_entries.chain(of_rows));
-        let duplicate = lock_new(&self.context, &keys)?.map(|(row, key)| {
+        let duplicate = self.lock_new(&keys)?.map(|(row, key)| {
             let error = self.duplicate_error(Row { batch: rows, at: row }, key);
             Refusal { row, key, is_duplicate: true, error }
         });
@@ -127,7 +133,8 @@ impl<'a> TableWriter<'a> {
         self.counts.count(change);
         self.log.as_mut().map_or(Ok(()), |log| log.record(&self.context))?;
         self.context.transaction.lock().count_changed_rows(change.rows.len());
-        if change.after.is_none() || self.unlocked_bytes >= MOST_UNLOCKED_BYTES {
+        let is_due = change.after.is_none() && self.reader.foreseen.is_empty();
+        if is_due || self.unlocked_bytes >= MOST_UNLOCKED_BYTES {
             self.lock_changed_entries()?;
         }
         Ok(())
@@ -143,12 +150,24 @@ impl<'a> TableWriter<'a> {
         Ok(())
     }
 
+    pub(crate) fn take_row_ids_ahead(&mut self, count: usize) -> Result<()> {
+        if let Some(first) = self.take_row_ids(count)? {
+            self.spare_row_ids = first..first + count as u64;
+        }
+        Ok(())
+    }
+
     pub(crate) fn mark(&mut self) {
         self.counts_at_mark = self.counts;
+        self.has_written_since_mark = false;
     }
 
     pub(crate) fn return_to_mark(&mut self) {
         self.counts = self.counts_at_mark;
+        if self.has_written_since_mark {
+            // They have noted the writes that are now taken back.
+            self.reader.foreseen.replace(Default::default());
+        }
     }
 
     fn insert(&mut self, NewRows { records, entries, .. }: &NewRows) -> Result<()> {
@@ -158,6 +177,7 @@ impl<'a> TableWriter<'a> {
         let mut transaction = self.context.transaction.lock();
         for (key, value) in records.iter().chain(entries.as_entries().iter()) {
             transaction.put(key, value);
+            self.reader.foreseen.note_write(key, Some(value));
             self.log.iter_mut().for_each(|log| log.note(key));
         }
         if !self.watched.is_empty() {
@@ -235,14 +255,20 @@ impl<'a> TableWriter<'a> {
     }
 
     /// The first of `count` new hidden row ids. `None` for a table with a primary key.
-    fn take_row_ids(&self, count: usize) -> Result<Option<u64>> {
+    fn take_row_ids(&mut self, count: usize) -> Result<Option<u64>> {
         if !self.table.primary_key.is_empty() {
             return Ok(None);
+        } else if count == 1 && !self.spare_row_ids.is_empty() {
+            return Ok(self.spare_row_ids.next());
         }
+        self.spare_row_ids = 0..0;
         self.context.catalog.counter(self.table, TableCounter::RowId)?.take(count as u64).map(Some)
     }
 
     fn refresh_index_entries(&self, row_keys: &[&[u8]]) -> Result<()> {
+        if self.reader.foreseen.are_fresh(row_keys) {
+            return Ok(());
+        }
         refresh_index_entries(&self.context, self.table, row_keys)
     }
 
@@ -267,7 +293,9 @@ impl<'a> TableWriter<'a> {
 
     /// `None` deletes the key.
     fn overwrite(&mut self, key: &[u8], value: Option<&[u8]>) {
+        self.has_written_since_mark = true;
         self.log.iter_mut().for_each(|log| log.note(key));
+        self.reader.foreseen.note_write(key, value);
         let mut transaction = self.context.transaction.lock();
         match value {
             Some(value) => transaction.put(key, value),
@@ -278,10 +306,25 @@ impl<'a> TableWriter<'a> {
     /// Locks the entry that `row` is to get in a unique key, and fails if another row has it.
     fn require_free(&mut self, key: &[u8], row: Row, unique: KeyRef) -> Result<()> {
         // If it has to wait, it does so with the locks that InnoDB would have by now.
-        self.lock_changed_entries()?;
-        match lock_new(&self.context, &[NewKey { key, is_distinct: true, place: (0, unique) }])? {
+        if self.reader.foreseen.is_empty() {
+            self.lock_changed_entries()?;
+        }
+        match self.lock_new(&[NewKey { key, is_distinct: true, place: (0, unique) }])? {
             Some(_) => Err(self.duplicate_error(row, unique)),
             None => Ok(()),
+        }
+    }
+
+    /// [`lock_new`], which keys that were foreseen can do without.
+    fn lock_new(&mut self, keys: &[NewKey]) -> Result<Option<(usize, KeyRef)>> {
+        match self.reader.foreseen.judge(keys, self.context.duplicate_lock) {
+            None => lock_new(&self.context, keys),
+            Some(Verdict::Taken(taken)) => Ok(Some(taken.place)),
+            Some(Verdict::Free(claims)) => {
+                self.unlocked_entries.extend(claims);
+                self.unlocked_bytes += keys.iter().map(|new| new.key.len()).sum::<usize>();
+                Ok(None)
+            }
         }
     }
 
