@@ -79,6 +79,12 @@ impl Catalog {
         self.schema.load_full()
     }
 
+    /// The [generation](Schema::generation) of the schema under a session's `temporary` tables. Taking
+    /// the schema itself would write to a count that all cores share.
+    pub fn generation_under(&self, temporary: &TemporaryTables) -> u64 {
+        self.schema.load().generation + temporary.generation
+    }
+
     /// Takes in what other nodes have changed, up to `seen`. Returns whether there was anything.
     pub fn follow(&self, seen: &dyn Snapshot) -> Result<bool> {
         self.mirror.follow(seen, |latest| self.reload(latest))

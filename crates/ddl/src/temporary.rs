@@ -24,6 +24,10 @@ impl Temporary {
         self.tables.borrow().over(catalog.schema())
     }
 
+    pub fn schema_generation(&self, catalog: &Catalog) -> u64 {
+        catalog.generation_under(&self.tables.borrow())
+    }
+
     /// The rows of those of the dropped tables that were temporary. A transaction that may have
     /// written to them must keep this until it ends, or its commit would come after the reclaiming.
     pub fn release(&self, dropped: &[StorageId]) -> Vec<Unlisted> {

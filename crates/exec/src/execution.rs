@@ -20,7 +20,7 @@ use crate::{RunState, RuntimeStats, errors};
 pub struct Execution {
     pub cx: Arc<Context>,
     pub catalog: Arc<Catalog>,
-    pub coprocessor: Coprocessor,
+    pub coprocessor: Arc<Coprocessor>,
     pub transaction: Arc<Mutex<Transaction>>,
     pub tuning: Tuning,
     pub stats: Arc<RuntimeStats>,

@@ -39,6 +39,10 @@ pub struct Context {
 
 impl Context {
     pub fn new(ledger: Arc<Ledger>) -> Self {
+        Self::with_variables(ledger, UserVariables::default())
+    }
+
+    pub fn with_variables(ledger: Arc<Ledger>, user_variables: UserVariables) -> Self {
         Self {
             ledger,
             parameters: Vec::new(),
@@ -50,7 +54,7 @@ impl Context {
             spilling: None,
             max_string_bytes: 64 << 20,
             cipher_mode: CipherMode::DEFAULT,
-            user_variables: UserVariables::default(),
+            user_variables,
             named_locks: None,
             warnings: Warnings::default(),
             memo: Memo::default(),

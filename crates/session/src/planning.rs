@@ -30,9 +30,9 @@ use crate::variables::{Access, Definition};
 pub(crate) fn plan(frame: &mut Frame, tree: &ast::Statement) -> Result<Rc<Planned>> {
     let uses_cache = frame.session.variables.tidb_enable_prepared_plan_cache;
     let template = frame.template.clone().filter(|_| uses_cache);
-    let cached = template.as_ref().and_then(|template| {
-        template.cached_plan(&Planning::of(frame).basis(), &frame.parameter_types)
-    });
+    let cached = template
+        .as_ref()
+        .and_then(|template| template.cached_plan(&current_basis(frame), &frame.parameter_types));
     let from_cache = cached.is_some();
     let planned = match cached {
         Some(planned) => planned,
@@ -122,6 +122,26 @@ fn identify(plan: &Plan) -> Arc<PlanInfo> {
     Arc::new(PlanInfo { digest, text, tables, indexes: plan.index_names().join(",") })
 }
 
+/// What a plan would rest on if it were made now.
+fn current_basis(frame: &Frame) -> Basis {
+    Basis {
+        schema_generation: frame.session.schema_generation(),
+        statistics_generation: frame.session.server.statistics.generation(),
+        settings: settings(frame.session, frame.queries_lock, frame.rights_version),
+    }
+}
+
+fn settings(session: &Session, queries_lock: bool, rights_version: u64) -> Settings {
+    let (isolation, outlasts_statement) = session.isolation();
+    Settings {
+        locks_ranges: matches!(isolation, Isolation::RepeatableRead | Isolation::Serializable),
+        // A query that is a transaction by itself is serializable as it is.
+        queries_lock: queries_lock || isolation == Isolation::Serializable && outlasts_statement,
+        rights_version,
+        ..session.variables.plan_settings()
+    }
+}
+
 pub(crate) struct Planning<'a> {
     session: &'a Session,
     schema: Arc<Schema>,
@@ -176,15 +196,7 @@ impl Environment for Planning<'_> {
     }
 
     fn settings(&self) -> Settings {
-        let (isolation, outlasts_statement) = self.session.isolation();
-        Settings {
-            locks_ranges: matches!(isolation, Isolation::RepeatableRead | Isolation::Serializable),
-            // A query that is a transaction by itself is serializable as it is.
-            queries_lock: self.queries_lock
-                || isolation == Isolation::Serializable && outlasts_statement,
-            rights_version: self.rights_version,
-            ..self.session.variables.plan_settings()
-        }
+        settings(self.session, self.queries_lock, self.rights_version)
     }
 
     fn authorize(&self, need: TableAccess) -> Result<()> {

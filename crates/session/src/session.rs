@@ -9,6 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use parking_lot::Mutex;
 use reckon_accounts::Rights;
 use reckon_catalog::{Schema, system_database};
+use reckon_copr::Coprocessor;
 use reckon_ddl::Temporary;
 use reckon_error::Result;
 use reckon_expr::{Context, NamedLocks as _, Spilling, UserVariables};
@@ -57,6 +58,8 @@ pub struct Session {
     pub(crate) variables: Variables,
     pub(crate) user_variables: UserVariables,
     pub(crate) transactions: Arc<Transactions>,
+    /// Its own, so that statements count their references on no line that other cores write.
+    pub(crate) coprocessor: Arc<Coprocessor>,
     pub(crate) transaction: Option<OpenTransaction>,
     pub(crate) table_locks: TableLocks,
     pub(crate) named_locks: Arc<NamedLocks>,
@@ -104,6 +107,7 @@ impl Session {
             user_variables: UserVariables::owned_by(&memory.state),
             named_locks: Arc::new(NamedLocks::new(&transactions, &memory.state)),
             transactions,
+            coprocessor: Arc::new(server.coprocessor.clone()),
             transaction: None,
             table_locks: TableLocks::default(),
             is_released: false,
@@ -193,6 +197,10 @@ impl Session {
         self.temporary.schema(&self.server.catalog)
     }
 
+    pub(crate) fn schema_generation(&self) -> u64 {
+        self.temporary.schema_generation(&self.server.catalog)
+    }
+
     pub(crate) fn set_rights(&mut self, rights: Rights) {
         static LAST_VERSION: AtomicU64 = AtomicU64::new(0);
         self.connection.set_user(&rights.client.user);
@@ -251,10 +259,9 @@ impl Session {
     /// What a statement's expressions see of the session.
     pub(crate) fn context(&self, ledger: Arc<Ledger>) -> Context {
         let mut cx = Context {
-            user_variables: self.user_variables.clone(),
             spilling: self.spilling(),
             named_locks: Some(self.named_locks.clone()),
-            ..Context::new(ledger)
+            ..Context::with_variables(ledger, self.user_variables.clone())
         };
         self.variables.configure(&mut cx);
         cx

@@ -91,6 +91,10 @@ pub(crate) fn check_writable(session: &Session) -> Result<()> {
 /// The transaction is over afterwards, whether or not its writes were stored.
 pub(crate) fn commit(frame: &mut Frame) -> Result<()> {
     let Some(mut open) = frame.session.transaction.take() else { return Ok(()) };
+    // Moving it out of its place is a measurable part of a point select.
+    if !open.has_passed_gate && open.inner.lock().has_only_read() {
+        return Ok(());
+    }
     // They share the writes, which would have to be copied to be merged.
     open.savepoints.clear();
     let inner = Arc::into_inner(open.inner).expect("a statement's operators end before it does");

@@ -197,6 +197,11 @@ impl Transaction {
         !self.writes.is_empty()
     }
 
+    /// Whether dropping it does all that a commit would.
+    pub fn has_only_read(&self) -> bool {
+        self.only_reads && !self.has_writes()
+    }
+
     /// Keeps the running statement's writes, and shows them to the views made from now on.
     pub fn commit_statement(&mut self) {
         self.snapshot_patches.commit_statement();

@@ -51,6 +51,6 @@ impl Execution {
         let stats = self.stats.scan(plan.stages[0].id);
         let uses_column_cache = self.tuning.uses_column_cache;
         let pushed = PushedPlan { uses_column_cache, ..plan.pushed.clone() };
-        Ok(Scan::new(self.coprocessor.clone(), scope, Arc::new(pushed), options, stats))
+        Ok(Scan::new((*self.coprocessor).clone(), scope, Arc::new(pushed), options, stats))
     }
 }

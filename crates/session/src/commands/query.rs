@@ -110,7 +110,7 @@ pub(crate) fn plan_and_lock(frame: &mut Frame, tree: &ast::Statement) -> Result<
         } else {
             session.server.refresh_from_cluster()?
         };
-        if planned.basis.schema_generation == session.schema().generation() {
+        if planned.basis.schema_generation == session.schema_generation() {
             if let Some(latest) = latest {
                 session.transaction().inner.lock().reuse_snapshot(latest);
             }
@@ -158,7 +158,7 @@ fn begin_execution(frame: &mut Frame, plan: &Plan, destination: Destination) -> 
     Execution {
         cx: frame.cx.clone(),
         catalog: session.server.catalog.clone(),
-        coprocessor: session.server.coprocessor.clone(),
+        coprocessor: session.coprocessor.clone(),
         transaction,
         tuning: tuning(&session.variables),
         stats: match destination {

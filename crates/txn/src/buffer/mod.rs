@@ -34,7 +34,7 @@ pub(crate) struct SavedLayers(Option<Arc<Mutex<Layers>>>);
 #[derive(Default)]
 pub(crate) struct WriteBuffer {
     /// While there is a mark, the writes since. They lie over the statement's, and never spill.
-    since_mark: Option<WriteBatch>,
+    since_mark: Option<Box<WriteBatch>>,
     pub(crate) statement: WriteBatch,
     /// The running statement's older writes. While there are any, `layers` has no batch.
     statement_files: Vec<Arc<SortedFile>>,
@@ -57,12 +57,12 @@ impl WriteBuffer {
     /// Where the next write goes.
     #[inline]
     pub(crate) fn newest(&mut self) -> &mut WriteBatch {
-        self.since_mark.as_mut().unwrap_or(&mut self.statement)
+        self.since_mark.as_deref_mut().unwrap_or(&mut self.statement)
     }
 
     pub(crate) fn mark(&mut self) {
         self.forget_mark();
-        self.since_mark = Some(WriteBatch::new());
+        self.since_mark = Some(Box::default());
     }
 
     pub(crate) fn forget_mark(&mut self) {
@@ -80,7 +80,7 @@ impl WriteBuffer {
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
-        let since_mark = self.since_mark.as_ref().map_or(0, WriteBatch::heap_bytes);
+        let since_mark = self.since_mark.as_deref().map_or(0, WriteBatch::heap_bytes);
         since_mark
             + self.statement.heap_bytes()
             + self.count_frozen_bytes()

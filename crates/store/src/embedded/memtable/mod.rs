@@ -190,6 +190,8 @@ impl Memtable {
 
 impl Drop for Memtable {
     fn drop(&mut self) {
+        // Freeing takes a while, and the memory counts as the memtables' until then.
+        self.state.get_mut().keys.clear();
         self.forget_bytes();
     }
 }
