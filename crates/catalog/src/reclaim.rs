@@ -103,11 +103,12 @@ fn delete_page(store: &dyn Store, garbage: &mut Garbage) -> Result<Scanned> {
         store.snapshot()?.scan(&garbage.rest, Direction::Forward, DELETES_PER_COMMIT, page)
     };
     let mut page = Entries::new();
-    let mut scanned = read(&mut page)?;
-    // For a few keys, deleting them costs the store less.
-    if scanned == Scanned::Paused && store.discard(&garbage.range)? {
-        scanned = read(&mut page)?;
+    let mut scanned = read(&mut page);
+    // For a few keys, deleting them costs the store less. Damaged ones can only be discarded.
+    if scanned != Ok(Scanned::Complete) && store.discard(&garbage.range)? {
+        scanned = read(&mut page);
     }
+    let scanned = scanned?;
     let mut batch: WriteBatch = page.iter().map(|(key, _)| (key, None)).collect();
     if scanned == Scanned::Complete {
         erase_record(garbage.node, &garbage.range, &mut batch);

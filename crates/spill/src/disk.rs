@@ -24,16 +24,26 @@ impl DiskSpace {
         })
     }
 
-    /// Ordinary commits may take half of the reserve. The rest is for the store's own work.
+    /// Ordinary commits may take a quarter of the reserve.
     pub fn require_room_for_rows(self) -> io::Result<()> {
-        self.require(1, self.reserved_bytes() / 2)
+        self.require(1, self.reserved_bytes() / 4 * 3)
+    }
+
+    /// Deletions take disk before they give any back, and must leave room for the merge that does.
+    pub fn require_room_for_deletions(self) -> io::Result<()> {
+        self.require(1, self.reserved_bytes() / 8 * 3)
+    }
+
+    /// Unless it has `bytes` to spare beside the reserve.
+    pub fn require_room(self, bytes: u64) -> io::Result<()> {
+        self.require(bytes, self.reserved_bytes())
     }
 
     pub fn reserved_bytes(self) -> u64 {
         MOST_RESERVED_BYTES.min(self.size_bytes / RESERVED_SHARE)
     }
 
-    fn require(self, bytes: u64, reserved_bytes: u64) -> io::Result<()> {
+    pub fn require(self, bytes: u64, reserved_bytes: u64) -> io::Result<()> {
         let Self { size_bytes, free_bytes } = self;
         if size_bytes == 0 || bytes <= free_bytes.saturating_sub(reserved_bytes) {
             return Ok(());
@@ -48,8 +58,7 @@ impl DiskSpace {
 
 /// Fails as a full disk does, unless the disk of `folder` has `bytes` to spare.
 pub fn require_disk_room(folder: &Path, bytes: u64) -> io::Result<()> {
-    let disk = DiskSpace::of(folder)?;
-    disk.require(bytes, disk.reserved_bytes())
+    DiskSpace::of(folder)?.require_room(bytes)
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use reckon_error::Result;
 use reckon_meter::current_ledger;
+use reckon_spill::DiskSpace;
 
 use super::engine::Engine;
 use super::trouble::Cause;
@@ -16,6 +17,7 @@ const MOST_RUNS: u64 = 40;
 /// Large commits stop sooner, so that a burst of them never holds up the small ones.
 const MOST_RUNS_FOR_LARGE_COMMIT: u64 = 24;
 const STALL_STEP: Duration = Duration::from_millis(2);
+const LONGEST_WAIT_FOR_DISK: Duration = Duration::from_secs(10);
 /// A shorter stall is only counted.
 const LOGGED_STALL: Duration = Duration::from_secs(1);
 
@@ -37,9 +39,13 @@ impl Engine {
         if self.is_behind() && rows().next().is_some() {
             self.stall(|| self.is_behind())?;
         }
-        if self.status.space.cause().is_some() && rows().any(|(_, value)| value.is_some()) {
-            self.status.look_at_disk(&self.files);
-            self.status.space.cause().map_or(Ok(()), |cause| Err(cause.refusal()))?;
+        if self.status.space.cause().is_some() {
+            if rows().any(|(_, value)| value.is_some()) {
+                self.status.look_at_disk(&self.files);
+                self.status.space.cause().map_or(Ok(()), |cause| Err(cause.refusal()))?;
+            } else if rows().next().is_some() {
+                self.wait_for_room_for_deletions()?;
+            }
         }
         let bytes = batch.bytes() as u64;
         self.status.queued_bytes.fetch_add(bytes, Relaxed);
@@ -60,6 +66,17 @@ impl Engine {
 
     pub(super) fn wait_for_room_for_run(&self) -> Result<()> {
         if self.has_room_for_run() { Ok(()) } else { self.stall(|| !self.has_room_for_run()) }
+    }
+
+    /// Merges are about to give back what earlier deletions have freed, if there were any.
+    fn wait_for_room_for_deletions(&self) -> Result<()> {
+        let room = || DiskSpace::of(&self.files.folder)?.require_room_for_deletions();
+        let began = Instant::now();
+        if room().is_err() {
+            self.stall(|| room().is_err() && began.elapsed() < LONGEST_WAIT_FOR_DISK)?;
+            room().map_err(|error| Cause::of(&error).refusal())?;
+        }
+        Ok(())
     }
 
     /// What keeps the store from catching up.

@@ -62,7 +62,7 @@ pub(super) fn copy_into(
         let layout = Layout { layers: vec![Layer::of_parts(writer.finish()?)] };
         manifest::prepare(&files, &layout, snapshot.version())?;
         manifest::switch(&files, &layout)?;
-        let (mut mark, _) = CommitMark::open(path)?;
+        let mut mark = CommitMark::open(path)?;
         mark.advance(snapshot.version())?;
         mark.sync()?;
         fs::File::open(path)?.sync_all()

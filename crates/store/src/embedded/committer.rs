@@ -30,6 +30,8 @@ pub(super) struct Committer {
     pub(super) version: Version,
     /// `None` while the disk is in doubt.
     journal: Option<Journal>,
+    /// It has just been opened, and every record that it found had been acknowledged.
+    pub(super) has_synced_all: bool,
     mark: CommitMark,
     /// Layouts whose manifests may have reached the disk although writing them failed.
     doubtful: Vec<Arc<Layout>>,
@@ -54,6 +56,7 @@ impl Committer {
             layout: recovered.layout.clone(),
             version: recovered.version,
             journal: None,
+            has_synced_all: recovered.version == mark.version,
             mark,
             doubtful: Vec::new(),
             published: Arc::new(RwLock::new(Arc::new(recovered))),
@@ -120,14 +123,15 @@ impl Committer {
         self.install(layout, self.version)
     }
 
-    /// Goes on with `flushed`, which has all that is published in runs, and a new journal.
-    pub(super) fn start_afresh(&mut self, mut flushed: Layout) -> io::Result<()> {
+    /// Goes on with a new journal over `durable`, which has all that is published.
+    pub(super) fn start_afresh(&mut self, mut durable: Layout) -> io::Result<()> {
         let journal = Journal::create(&self.files)?;
-        flushed.layers.insert(0, Layer::Memtable(journal.memtable.clone()));
-        self.install(flushed, self.version)?;
+        durable.layers.insert(0, Layer::Memtable(journal.memtable.clone()));
+        self.install(durable, self.version)?;
         self.mark.advance(self.version)?;
         self.mark.sync()?;
         self.journal = Some(journal);
+        self.has_synced_all = false;
         Ok(())
     }
 
@@ -143,6 +147,7 @@ impl Committer {
 
     pub(super) fn doubt(&mut self, error: &io::Error) {
         self.journal = None;
+        self.has_synced_all = false;
         self.status.journal.set(error);
     }
 

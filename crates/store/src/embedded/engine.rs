@@ -75,6 +75,8 @@ impl Engine {
         if is_due && !committer.is_in_doubt() {
             self.status.seal.watch(|| committer.seal_memtable());
             self.flush_worker.wake();
+        } else {
+            self.status.seal.clear();
         }
     }
 
@@ -88,8 +90,12 @@ impl Engine {
     fn recover(&self, committer: &mut Committer) -> io::Result<()> {
         let mut layout = (*committer.layout).clone();
         while let Some(oldest) = layout.oldest_memtable() {
-            layout.layers[oldest] =
-                flush::write_run(self, &layout.layers[oldest..], committer.version)?;
+            match flush::write_run(self, &layout.layers[oldest..], committer.version) {
+                Ok(run) => layout.layers[oldest] = run,
+                // Without a journal, not even a DROP could make room for the flush.
+                Err(_) if committer.has_synced_all => break,
+                Err(error) => return Err(error),
+            }
         }
         committer.start_afresh(layout)
     }

@@ -11,10 +11,10 @@ use reckon_spill::require_disk_room;
 use super::admission::check_cancelled;
 use super::committer::Outcome;
 use super::engine::Engine;
-use super::run::Part;
+use super::run::{Part, RunWriter};
 use super::table::Compression;
 use super::trouble::Cause;
-use crate::{CommitError, LARGEST_PART, WriteBatch};
+use crate::{CommitError, LARGEST_PART, Write, WriteBatch};
 
 impl Engine {
     pub(super) fn is_large(&self, batch: &WriteBatch) -> bool {
@@ -61,14 +61,8 @@ impl Engine {
             let mut writes = batch.iter();
             while writes.len() > 0 {
                 check_cancelled()?;
-                let mut some = writes.by_ref().take(LARGEST_PART.keys);
-                let mut has_filled_a_table = false;
-                let written = writer.change(|writer| {
-                    some.try_for_each(|(key, value)| {
-                        writer.push(key, value).map(|is_full| has_filled_a_table |= is_full)
-                    })
-                });
-                written.map_err(failed)?;
+                let has_filled_a_table =
+                    writer.change(|it| write_some(it, &mut writes)).map_err(failed)?;
                 // Others may be filling the disk too.
                 if has_filled_a_table {
                     require_disk_room(&self.files.folder, 1).map_err(failed)?;
@@ -77,4 +71,19 @@ impl Engine {
         }
         ServerOwned::try_new(|| writer.change(|writer| writer.finish())).map_err(failed)
     }
+}
+
+/// As many writes as make a part, or fill a table. Returns whether it was the latter.
+fn write_some<'a>(
+    writer: &mut RunWriter,
+    writes: &mut impl Iterator<Item = Write<'a>>,
+) -> io::Result<bool> {
+    let mut limit = LARGEST_PART;
+    for (key, value) in writes {
+        let is_full = writer.push(key, value)?;
+        if is_full || limit.spend(key, value.unwrap_or_default()) {
+            return Ok(is_full);
+        }
+    }
+    Ok(false)
 }

@@ -15,22 +15,23 @@ pub(super) const MARK_FILE: &str = "commit-mark";
 /// synced each time. It is exact after the process dies, and up to a second old after a power cut.
 pub(super) struct CommitMark {
     file: File,
+    pub(super) version: Version,
     unsynced: bool,
 }
 
 impl CommitMark {
-    /// Also returns the marked version, which is 0 if the file is new.
-    pub(super) fn open(folder: &Path) -> io::Result<(Self, Version)> {
+    /// Its version is 0 if the file is new.
+    pub(super) fn open(folder: &Path) -> io::Result<Self> {
         let version = Self::read(folder)?;
         let mut options = OpenOptions::new();
         let file = options.write(true).create(true).open(folder.join(MARK_FILE))?;
-        let mut mark = Self { file, unsynced: false };
+        let mut mark = Self { file, version, unsynced: false };
         if version == 0 {
             // Later writes then change neither the file's length nor its blocks.
             mark.advance(0)?;
             mark.sync()?;
         }
-        Ok((mark, version))
+        Ok(mark)
     }
 
     pub(super) fn read(folder: &Path) -> io::Result<Version> {
@@ -49,6 +50,7 @@ impl CommitMark {
     }
 
     pub(super) fn advance(&mut self, version: Version) -> io::Result<()> {
+        self.version = version;
         self.unsynced = true;
         self.file.write_all_at(&encode(version), 0)
     }

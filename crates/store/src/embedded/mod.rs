@@ -75,9 +75,9 @@ impl EmbeddedStore {
         let engine = ServerArc::try_new(|| {
             folder.upgrade()?;
             options.fit_to(DiskSpace::of(folder.path())?);
-            let (mark, acknowledged) = CommitMark::open(folder.path())?;
+            let mark = CommitMark::open(folder.path())?;
             let files = Files::new(folder.make_store_folder()?, &options);
-            let recovered = manifest::load(&files, acknowledged)?;
+            let recovered = manifest::load(&files, mark.version)?;
             manifest::delete_unlisted(&files, &recovered.layout)?;
             folder.delete_older_format();
             let engine = Engine::new(options, files, recovered, mark);

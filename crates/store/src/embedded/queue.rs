@@ -13,8 +13,10 @@ use super::trouble::without_panic;
 use crate::{CommitError, WriteBatch, errors};
 
 const TIDY_INTERVAL: Duration = Duration::from_secs(1);
-/// A group ends with the batch that reaches this. The disk's free space is looked at as often.
+/// A group ends with the batch that reaches this.
 const GROUP_BYTES: usize = 1 << 20;
+/// How often the disk's free space is looked at.
+const LOOKS_PER_MEMTABLE: u64 = 32;
 
 /// Each caller waits for its reply, so the queue holds at most one request for each thread.
 struct Request {
@@ -36,11 +38,11 @@ impl CommitQueue {
             let (group, bytes) = take_group(&queue);
             commit_group(&mut committer, group);
             engine.seal_memtable(&mut committer, engine.options.memtable_limit());
-            bytes_since_look += bytes;
+            bytes_since_look += bytes as u64;
             if tidied.elapsed() >= TIDY_INTERVAL {
                 engine.tidy(&mut committer);
                 tidied = Instant::now();
-            } else if bytes_since_look >= GROUP_BYTES {
+            } else if bytes_since_look >= engine.options.memtable_bytes / LOOKS_PER_MEMTABLE {
                 engine.status.look_at_disk(&engine.files);
                 bytes_since_look = 0;
             }

@@ -54,6 +54,10 @@ impl Run {
         self.parts.iter().map(Part::bytes).sum()
     }
 
+    pub(super) fn has_damage(&self) -> bool {
+        self.parts.iter().any(|part| part.table.is_damaged())
+    }
+
     #[inline]
     pub(super) fn part_holding(&self, key: &[u8]) -> Option<&Part> {
         let at = self.parts.partition_point(|part| *part.range.end <= *key);
@@ -81,8 +85,8 @@ impl Run {
     }
 
     /// Whether it may have a write of `key`. It reads only a filter, and `false` is certain.
-    pub(super) fn may_hold(&self, key: &[u8]) -> io::Result<bool> {
-        self.part_holding(key).map_or(Ok(false), |part| part.table.may_hold(KeyHash::of(key)))
+    pub(super) fn may_hold(&self, key: &[u8]) -> bool {
+        self.part_holding(key).is_some_and(|part| part.table.may_hold(KeyHash::of(key)))
     }
 
     /// Its first writes in `range`, if it has any.

@@ -159,3 +159,31 @@ fn a_discarded_range_leaves_the_disk_and_its_neighbours_stay() {
         left.len() == 4000 && left.iter().all(|(key, value)| key[0] != 2 && key[..1] == *value)
     );
 }
+
+#[test]
+fn a_damaged_table_keeps_no_other_disk_from_coming_back() {
+    // In a block of entries, and in the filter.
+    for from_end in [10_000, 200] {
+        let (store, folder) = open(tiny_options());
+        write(&store, 1, 0..200, Some(100));
+        drop(store);
+        let paths = std::fs::read_dir(folder.path().join("store")).unwrap().flatten();
+        let table =
+            paths.map(|it| it.path()).find(|it| it.extension().is_some_and(|it| it == "table"));
+        let mut bytes = std::fs::read(table.as_ref().unwrap()).unwrap();
+        let position = bytes.len() - from_end;
+        bytes[position] ^= 1;
+        std::fs::write(table.unwrap(), bytes).unwrap();
+
+        let store = EmbeddedStore::open(folder.path(), tiny_options()).unwrap();
+        write(&store, 1, [199], None);
+        for first in (0..3000).step_by(100) {
+            write(&store, 2, first..first + 100, Some(300));
+        }
+        write(&store, 2, 0..3000, None);
+        eventually("the deleted rows are gone", || folder_bytes(&folder) < 100_000);
+        let snapshot = store.snapshot().unwrap();
+        assert_eq!(snapshot.get(&key(1, 199)), Ok(None));
+        assert_eq!(snapshot.get(&key(1, 0)).is_err(), from_end == 10_000);
+    }
+}

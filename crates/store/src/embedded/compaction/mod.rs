@@ -12,6 +12,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use reckon_meter::NextRound;
+use reckon_spill::DiskSpace;
 
 use self::step::RunMerge;
 pub(super) use self::step::merge_into;
@@ -31,19 +32,24 @@ const SMALL_SHARE: u64 = 32;
 const MOST_WASTE_WHEN_BUSY: u64 = 40;
 const MOST_WASTE_WHEN_CALM: u64 = 10;
 const MOST_UNFLUSHED_WHEN_CALM: u64 = 5;
+/// What running statements keep for a moment after a step.
+const USUALLY_PINNED_TABLES: u64 = 2;
 
 struct Compactor {
     /// Each has newer runs than the one before, and goes ahead of it.
     merges: Vec<RunMerge>,
+    /// Whether the first of them is only to give back disk.
+    is_for_waste: bool,
     reviewed: Instant,
     written_bytes_at_review: u64,
-    /// Since the last review that found the store calm and in order.
+    /// Since the last review that found the store calm.
     has_changed: bool,
 }
 
 pub(super) fn start(engine: &Arc<Engine>) -> io::Result<()> {
     let mut compactor = Compactor {
         merges: Vec::new(),
+        is_for_waste: false,
         reviewed: Instant::now(),
         written_bytes_at_review: 0,
         has_changed: true,
@@ -60,14 +66,19 @@ impl Compactor {
     fn work(&mut self, engine: &Engine) -> io::Result<bool> {
         let layout = engine.published.read().layout.clone();
         let settled = layout.settled();
-        let is_taken = |layer: &Layer| self.merges.iter().any(|merge| merge.has(layer));
+        // A run with a damaged table never empties, so it would be chosen again and again.
+        let is_taken = |layer: &Layer| {
+            self.merges.iter().any(|merge| merge.has(layer))
+                || layer.as_run().is_some_and(|run| run.has_damage())
+        };
         let free = &settled[..settled.iter().position(is_taken).unwrap_or(settled.len())];
         let small_bytes = engine.options.memtable_bytes / SMALL_SHARE;
         let crowded = free.get(..CROWDED_RUNS).map(|newest| &newest[..CROWDED_RUNS / 2]);
         if let Some(inputs) = runs_of_like_size(free, small_bytes).or(crowded) {
-            self.merges.push(RunMerge::plan(engine, inputs, settled)?);
+            self.merges.push(RunMerge::plan(engine, inputs, settled));
         } else if self.merges.is_empty() && self.is_wasteful(engine, &layout, small_bytes)? {
-            self.merges.push(RunMerge::plan(engine, settled, settled)?);
+            self.merges.push(RunMerge::plan(engine, settled, settled));
+            self.is_for_waste = true;
         }
         let debt_bytes = self.merges.iter().map(|merge| merge.debt_bytes(settled)).sum();
         engine.status.debt_bytes.store(debt_bytes, Relaxed);
@@ -75,9 +86,12 @@ impl Compactor {
         let settled = settled.to_vec();
         drop(layout);
 
+        let can_wait = self.is_for_waste && self.merges.len() == 1;
         let Some(merge) = self.merges.last_mut() else { return Ok(false) };
+        require_room(engine, can_wait)?;
         merge.step(engine, &settled)?;
         self.merges.pop_if(|merge| merge.is_done());
+        self.is_for_waste &= !self.merges.is_empty();
         drop(settled);
         engine.flush_worker.wake();
         Ok(true)
@@ -104,6 +118,14 @@ impl Compactor {
         let waste = Waste::estimate(layout)?;
         let is_over =
             |bytes: u64, percent| bytes > small_bytes.max(waste.total_bytes / 100 * percent);
+        if DiskSpace::of(&engine.files.folder)?.require_room(1).is_err() {
+            // In the reserve, all that deletions free is needed at once.
+            self.has_changed = is_over(waste.until_flushed, 0);
+            if self.has_changed {
+                engine.seal_memtable(&mut engine.committer.lock(), 1);
+            }
+            return Ok(is_over(waste.in_runs, 0));
+        }
         if lately >= small_bytes {
             let is_much = waste.in_runs > engine.options.memtable_bytes;
             return Ok(is_much && is_over(waste.in_runs, MOST_WASTE_WHEN_BUSY));
@@ -112,9 +134,26 @@ impl Compactor {
             engine.seal_memtable(&mut engine.committer.lock(), 1);
             return Ok(false);
         }
-        self.has_changed = is_over(waste.in_runs, MOST_WASTE_WHEN_CALM);
-        Ok(self.has_changed)
+        self.has_changed = false;
+        Ok(is_over(waste.in_runs, MOST_WASTE_WHEN_CALM))
     }
+}
+
+/// While an old snapshot keeps the files that a merge replaces, the merge only takes disk. Then it
+/// stops at the reserve, or if it `can_wait`, once those files have half of the room.
+fn require_room(engine: &Engine, can_wait: bool) -> io::Result<()> {
+    let pinned_bytes = engine.files.pinned_bytes.load(Relaxed);
+    if pinned_bytes <= USUALLY_PINNED_TABLES * engine.options.memtable_bytes {
+        return Ok(());
+    }
+    let room =
+        DiskSpace::of(&engine.files.folder)?.require_room(if can_wait { pinned_bytes } else { 1 });
+    room.map_err(|error| {
+        io::Error::new(
+            error.kind(),
+            format!("{error}, while old snapshots keep {pinned_bytes} bytes"),
+        )
+    })
 }
 
 /// The newest stretch of runs in which none is larger than those above it together. So an entry

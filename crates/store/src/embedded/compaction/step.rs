@@ -17,7 +17,7 @@ const MOST_TABLES_READ: u64 = 4;
 pub(super) struct RunMerge {
     /// Their ids.
     runs: Vec<u64>,
-    /// Before it, the oldest run has everything.
+    /// The keys that are still to be merged.
     rest: KeyRange,
     /// Parts that need not be written again, in key order.
     movable: VecDeque<KeyRange>,
@@ -25,24 +25,23 @@ pub(super) struct RunMerge {
 
 impl RunMerge {
     /// `inputs` are some of the `settled` runs.
-    pub(super) fn plan(engine: &Engine, inputs: &[Layer], settled: &[Layer]) -> io::Result<Self> {
+    pub(super) fn plan(engine: &Engine, inputs: &[Layer], settled: &[Layer]) -> Self {
         let reaches_bottom = inputs.last().zip(settled.last()).is_some_and(|(a, b)| a.is(b));
         let mut movable = Vec::new();
         for run in runs(inputs) {
-            'parts: for part in run.parts.iter().filter(|it| is_sound(it, engine, reaches_bottom)) {
-                for other in runs(inputs).filter(|other| other.id != run.id) {
-                    if other.chunk(&part.range, Direction::Forward, Caching::Bypass)?.is_some() {
-                        continue 'parts;
-                    }
-                }
-                movable.push(part.range.clone());
-            }
+            let is_alone = |range: &KeyRange| {
+                runs(inputs).filter(|other| other.id != run.id).all(|other| {
+                    matches!(other.chunk(range, Direction::Forward, Caching::Bypass), Ok(None))
+                })
+            };
+            let sound = run.parts.iter().filter(|part| is_sound(part, engine, reaches_bottom));
+            movable.extend(sound.map(|part| part.range.clone()).filter(is_alone));
         }
         movable.sort_by(|a, b| a.start.cmp(&b.start));
         // A part that has been narrowed need not end with a key, so it can reach into another.
         movable.dedup_by(|later, earlier| later.overlaps(earlier));
         let runs = runs(inputs).map(|run| run.id).collect();
-        Ok(Self { runs, rest: KeyRange::all(), movable: movable.into() })
+        Self { runs, rest: KeyRange::all(), movable: movable.into() }
     }
 
     pub(super) fn has(&self, layer: &Layer) -> bool {
@@ -62,9 +61,20 @@ impl RunMerge {
         let first = settled.iter().take_while(|layer| !self.has(layer)).count();
         let count = settled[first..].iter().take_while(|layer| self.has(layer)).count();
         let (inputs, older) = settled[first..].split_at(count);
+        // Around a damaged table the runs stay as they are.
+        let parts = runs(inputs).flat_map(|run| run.overlapping(&self.rest));
+        let damaged = parts.filter(|it| it.table.is_damaged()).min_by_key(|it| &it.range.start);
+        let limit = match damaged.map(|part| &part.range) {
+            Some(range) if range.start <= self.rest.start => {
+                self.advance_to(range.end.clone());
+                return Ok(());
+            }
+            Some(range) => &range.start,
+            None => &self.rest.end,
+        };
         let compression = if older.is_empty() { Compression::Lz4 } else { Compression::None };
         let mut writer = engine.run_writer(compression);
-        let end = self.write(&mut writer, inputs, older, engine.options.memtable_bytes)?;
+        let end = self.write(&mut writer, inputs, older, limit, engine.options.memtable_bytes)?;
         let mut output = writer.finish()?;
         let done = KeyRange::new(self.rest.start.clone(), end);
 
@@ -77,23 +87,28 @@ impl RunMerge {
             layout.layers[position] = Layer::Run(Arc::new(run));
         }
         committer.rearrange(layout)?;
-        self.movable.retain(|range| range.start >= done.end);
-        self.rest.start = done.end;
+        self.advance_to(done.end);
         Ok(())
     }
 
-    /// Returns how far it got.
+    fn advance_to(&mut self, start: Key) {
+        self.movable.retain(|range| range.start >= start);
+        self.rest.start = start;
+    }
+
+    /// Returns how far it got towards `limit`.
     fn write(
         &self,
         writer: &mut RunWriter,
         inputs: &[Layer],
         older: &[Layer],
+        limit: &Key,
         table_bytes: u64,
     ) -> io::Result<Key> {
         let mut start = self.rest.start.clone();
         let mut budget = MOST_TABLES_READ * table_bytes;
-        for moved in self.movable.iter().map(Some).chain([None]) {
-            let end = moved.map_or(&self.rest.end, |range| &range.start);
+        for moved in self.movable.iter().take_while(|it| it.end <= *limit).map(Some).chain([None]) {
+            let end = moved.map_or(limit, |range| &range.start);
             let range = KeyRange::new(start, end.clone());
             if let Some(stop) =
                 merge_into(writer, inputs, older, range, Version::MAX, Some(&mut budget))?
@@ -109,7 +124,7 @@ impl RunMerge {
             }
             start = moved.end.clone();
         }
-        Ok(self.rest.end.clone())
+        Ok(limit.clone())
     }
 }
 
@@ -132,7 +147,7 @@ pub(in crate::embedded) fn merge_into(
         for at in stretch {
             let key = block.key(at);
             let value = block.value(at);
-            if (value.is_some() || may_hold(older, &key)?)
+            if (value.is_some() || may_hold(older, &key))
                 && writer.push(&key, value)?
                 && budget.is_some()
             {
@@ -150,13 +165,8 @@ pub(in crate::embedded) fn merge_into(
 }
 
 /// Whether one of the runs among `layers` may have a write of `key`.
-pub(super) fn may_hold(layers: &[Layer], key: &[u8]) -> io::Result<bool> {
-    for run in runs(layers).rev() {
-        if run.may_hold(key)? {
-            return Ok(true);
-        }
-    }
-    Ok(false)
+pub(super) fn may_hold(layers: &[Layer], key: &[u8]) -> bool {
+    runs(layers).rev().any(|run| run.may_hold(key))
 }
 
 /// Whether writing the part again would gain nothing, unless others have keys among its own.

@@ -37,7 +37,8 @@ impl Waste {
         let mut passed = fastrand::u64(..stride);
         for (position, layer) in layout.layers.iter().enumerate() {
             let newer = &layout.layers[..position];
-            for part in layer.as_run().into_iter().flat_map(|run| &run.parts) {
+            let parts = layer.as_run().into_iter().flat_map(|run| &run.parts);
+            for part in parts.filter(|part| !part.table.is_damaged()) {
                 let index = &part.table.index;
                 let deletions = index.deletion_bytes as f64 / index.entry_bytes as f64;
                 waste.in_runs += (deletions * part.bytes() as f64) as u64;
@@ -55,7 +56,7 @@ impl Waste {
     }
 
     fn add_sample(&mut self, newer: &[Layer], key: &[u8], weight: u64) -> io::Result<()> {
-        if may_hold(newer, key)? {
+        if may_hold(newer, key) {
             self.in_runs += weight;
             return Ok(());
         }

@@ -102,7 +102,7 @@ impl<'a> Finder<'a> {
         {
             return Ok(Some(block));
         }
-        if !table.may_hold(KeyHash::of(key))? {
+        if !table.may_hold(KeyHash::of(key)) {
             return Ok(None);
         }
         table.block(table.index.block_from(key), Caching::Keep).map(Some)

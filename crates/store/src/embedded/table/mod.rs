@@ -4,11 +4,11 @@ mod block;
 mod filter;
 mod writer;
 
-use std::io;
+use std::io::{self, ErrorKind};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use reckon_meter::ServerArc;
 use serde::{Deserialize, Serialize};
@@ -25,10 +25,13 @@ const RAW: u8 = 0;
 const LZ4: u8 = 1;
 /// The index's offset ends the file.
 const FOOTER_BYTES: u64 = 8;
+/// A larger value would push out many blocks, and reading it again costs little beside copying it.
+const LARGEST_CACHED_BYTES: usize = 1 << 20;
 
 pub(super) struct Table {
     pub(super) file: StoredFile,
     pub(super) index: Index,
+    is_damaged: AtomicBool,
 }
 
 /// It stays in memory, and is about a 400th of the table.
@@ -73,7 +76,7 @@ impl Index {
 impl Table {
     fn new(file: StoredFile, index: Index) -> Arc<Self> {
         file.files.index_bytes.fetch_add(index.heap_bytes(), Relaxed);
-        Arc::new(Self { file, index })
+        Arc::new(Self { file, index, is_damaged: false.into() })
     }
 
     pub(super) fn open(files: &Arc<Files>, id: FileId) -> io::Result<Arc<Self>> {
@@ -92,11 +95,16 @@ impl Table {
         KeyRange::new(self.index.first_key.clone(), last.successor())
     }
 
-    /// `false` is certain.
-    pub(super) fn may_hold(&self, hash: KeyHash) -> io::Result<bool> {
+    /// Whether a read has met damage.
+    pub(super) fn is_damaged(&self) -> bool {
+        self.is_damaged.load(Relaxed)
+    }
+
+    /// `false` is certain. A filter that cannot be read rules nothing out.
+    pub(super) fn may_hold(&self, hash: KeyHash) -> bool {
         let (page, line) = hash.place(self.index.keys);
-        let page = self.block(self.index.last_keys.len() + page, Caching::Keep)?;
-        Ok(page.value(0).is_some_and(|page| hash.may_be_in(&page[line])))
+        let page = self.block(self.index.last_keys.len() + page, Caching::Keep).ok();
+        page.is_none_or(|page| page.value(0).is_none_or(|page| hash.may_be_in(&page[line])))
     }
 
     /// The entries in `start..end` of the first block that has any.
@@ -140,7 +148,7 @@ impl Table {
             return Ok(block);
         }
         let block = ServerArc::try_new(|| self.read_block(number).map(Arc::new))?;
-        if caching == Caching::Keep {
+        if caching == Caching::Keep && block.bytes().len() <= LARGEST_CACHED_BYTES {
             block.with(|_| self.file.files.blocks.insert((self.file.id, number), block.clone()));
         }
         Ok(block)
@@ -152,8 +160,13 @@ impl Table {
     }
 
     fn read_block(&self, number: usize) -> io::Result<Block> {
-        let bytes = read_piece(&self.file, self.index.start_of(number)..self.index.ends[number])?;
-        Block::decode(bytes).ok_or_else(|| damaged(&self.file.path))
+        let bytes = read_piece(&self.file, self.index.start_of(number)..self.index.ends[number]);
+        let block = bytes.and_then(|it| Block::decode(it).ok_or_else(|| damaged(&self.file.path)));
+        block.inspect_err(|error| {
+            if error.kind() == ErrorKind::InvalidData && !self.is_damaged.swap(true, Relaxed) {
+                tracing::error!("{error}");
+            }
+        })
     }
 }
 
@@ -169,7 +182,12 @@ impl Drop for Table {
 
 fn read_piece(file: &StoredFile, place: Range<u64>) -> io::Result<Vec<u8>> {
     let mut piece = vec![0; (place.end - place.start) as usize];
-    file.descriptor()?.read_exact_at(&mut piece, place.start)?;
+    file.descriptor()?.read_exact_at(&mut piece, place.start).map_err(|error| {
+        match error.kind() {
+            ErrorKind::UnexpectedEof => damaged(&file.path),
+            _ => error,
+        }
+    })?;
     let content = match verified(&piece, file.id ^ place.start).and_then(<[u8]>::split_last) {
         Some((&LZ4, packed)) => lz4_flex::block::decompress_size_prepended(packed).ok(),
         Some((&RAW, content)) => {

@@ -4,12 +4,16 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::sync::Arc;
 
+use reckon_spill::DiskSpace;
+
 use super::{BlockBuilder, Index, KeyHash, LZ4, RAW, Table, filter};
 use crate::Direction;
 use crate::embedded::checksum::append_checksum;
 use crate::embedded::files::{Files, StoredFile, TABLE};
 
 const BUFFER_BYTES: usize = 256 << 10;
+/// No table takes the last of the disk, which dropping one needs.
+const LEAST_FREE_BYTES: u64 = 512 << 10;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(in crate::embedded) enum Compression {
@@ -117,7 +121,12 @@ impl TableWriter {
         self.piece.reserve_exact(16);
         self.piece.push(form);
         append_checksum(&mut self.piece, self.file.id ^ start);
-        self.file.grow_to(start + self.piece.len() as u64);
+        let end = start + self.piece.len() as u64;
+        if start.div_ceil(BUFFER_BYTES as u64) < end.div_ceil(BUFFER_BYTES as u64) {
+            let bytes = (BUFFER_BYTES + self.piece.len()) as u64;
+            DiskSpace::of(&self.file.files.folder)?.require(bytes, LEAST_FREE_BYTES)?;
+        }
+        self.file.grow_to(end);
         self.out.write_all(&self.piece)
     }
 }
