@@ -17,7 +17,8 @@ static DISK: Mutex<Option<Disk>> = Mutex::new(None);
 
 /// What is to go wrong, counted in syncs.
 pub(crate) struct Faults {
-    pub(crate) failing_sync: Option<usize>,
+    /// The first sync from this one on whose path ends so. The cut then follows within a few more.
+    pub(crate) failing_sync: Option<(usize, &'static str)>,
     pub(crate) cut_at_sync: usize,
     /// Where the remains go.
     pub(crate) image: PathBuf,
@@ -69,10 +70,15 @@ extern "C" fn fsync(descriptor: c_int) -> c_int {
     let mut watched = DISK.lock().unwrap();
     let Some(disk) = watched.as_mut().filter(|disk| path.starts_with(&disk.root)) else { return 0 };
     disk.syncs += 1;
+    let fails = |(from, end): &mut (usize, &str)| {
+        disk.syncs >= *from && path.to_str().unwrap().ends_with(*end)
+    };
     if disk.syncs == disk.faults.cut_at_sync {
         disk.leave_remains();
         *watched = None;
-    } else if Some(disk.syncs) == disk.faults.failing_sync {
+    } else if disk.faults.failing_sync.take_if(fails).is_some() {
+        disk.faults.cut_at_sync =
+            disk.syncs + [disk.rng.usize(1..4), disk.rng.usize(4..30)][disk.rng.usize(..2)];
         let file = Arc::new(File::open(path).unwrap());
         disk.spoiled.insert(inode(&file), file);
         // SAFETY: the C library gives each thread a valid place for its error number.

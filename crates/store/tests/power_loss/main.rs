@@ -27,8 +27,9 @@ fn nothing_acknowledged_is_lost_and_nothing_is_half_done() {
     drop(EmbeddedStore::open(&data, options()).unwrap());
     for round in 0..rounds {
         // Recovering from a failed sync takes a second, so it is rarer.
-        let failing_sync = (round % 10 == 9).then(|| rng.usize(6..40));
-        let cut_at_sync = failing_sync.unwrap_or(0) + rng.usize(1..80);
+        let ending = ["journal", "journal", "store", ""][rng.usize(..4)];
+        let failing_sync = (round % 10 == 9).then(|| (rng.usize(6..40), ending));
+        let cut_at_sync = if failing_sync.is_some() { 200 } else { rng.usize(1..80) };
         disk::watch(&data, Faults { failing_sync, cut_at_sync, image: image.clone() }, rng.fork());
         let store = EmbeddedStore::open(&data, options()).unwrap();
         let possible = write_until_cut(&store, model, &mut rng, &mut commits);
