@@ -80,6 +80,16 @@ impl Engine {
         }
     }
 
+    /// That deletes files and frees memtables, so it is done outside the lock.
+    pub(super) fn free_unread_layouts(&self) {
+        let mut committer = self.committer.lock();
+        committer.release_snapshots();
+        let unread: Vec<_> =
+            committer.old_layouts.extract_if(.., |it| Arc::strong_count(it) == 1).collect();
+        drop(committer);
+        drop(unread);
+    }
+
     pub(super) fn wake_workers(&self) {
         self.flush_worker.wake();
         self.compaction_worker.wake();

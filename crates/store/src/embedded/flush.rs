@@ -8,18 +8,17 @@ use reckon_meter::NextRound;
 
 use super::compaction::merge_into;
 use super::engine::Engine;
-use super::layout::{Layer, Layout};
+use super::layout::Layer;
 use super::table::Compression;
 use crate::{KeyRange, Version};
 
 const IDLE_PAUSE: Duration = Duration::from_secs(1);
 
 pub(super) fn start(engine: &Arc<Engine>) -> io::Result<()> {
-    let mut old_layouts = Vec::new();
-    let round = move |engine: &Arc<Engine>| {
+    let round = |engine: &Arc<Engine>| {
         let has_more = engine.status.flush.watch(|| {
             // In this order, a short transaction has until the next round to end.
-            let freed = free_replaced(engine, &mut old_layouts);
+            let freed = archive_flushed(engine);
             flush_oldest(engine).and_then(|has_more| freed.map(|()| has_more))
         });
         if has_more == Some(true) { NextRound::Now } else { NextRound::After(IDLE_PAUSE) }
@@ -58,15 +57,14 @@ fn flush_oldest(engine: &Engine) -> io::Result<bool> {
 }
 
 /// An old snapshot may keep files, but no memtable: memory would grow with the number of snapshots.
-fn free_replaced(engine: &Engine, old_layouts: &mut Vec<Arc<Layout>>) -> io::Result<()> {
-    let mut committer = engine.committer.lock();
-    committer.release_snapshots();
-    old_layouts.append(&mut committer.old_layouts);
+fn archive_flushed(engine: &Engine) -> io::Result<()> {
+    engine.free_unread_layouts();
+    let committer = engine.committer.lock();
+    let old_layouts = committer.old_layouts.clone();
     let snapshots: Vec<_> = committer.old_snapshots.iter().map(|it| it.version).collect();
     let current = committer.layout.clone();
     drop(committer);
 
-    old_layouts.retain(|layout| Arc::strong_count(layout) > 1);
     let memtables = old_layouts.iter().flat_map(|layout| layout.memtables());
     let mut flushed = memtables.filter(|old| !current.memtables().any(|it| Arc::ptr_eq(it, old)));
     flushed.try_for_each(|memtable| {

@@ -93,7 +93,7 @@ impl Compactor {
         self.merges.pop_if(|merge| merge.is_done());
         self.is_for_waste &= !self.merges.is_empty();
         drop(settled);
-        engine.flush_worker.wake();
+        engine.free_unread_layouts();
         Ok(true)
     }
 
