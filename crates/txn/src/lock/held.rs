@@ -19,6 +19,8 @@ pub(crate) struct HeldLocks {
 }
 
 pub(super) enum Held {
+    /// A table that it reads, in [`TableReaders`](super::readers::TableReaders).
+    Signed(u32),
     Single(Arc<Lock>),
     /// All the keys that it has locked in bulk in this mode, from here on.
     Bulk(LockMode),
@@ -27,6 +29,7 @@ pub(super) enum Held {
 impl Held {
     pub(super) fn mode(&self) -> LockMode {
         match self {
+            Self::Signed(_) => LockMode::IntentionShared,
             Self::Single(lock) => lock.mode,
             Self::Bulk(mode) => *mode,
         }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use reckon_store::{Direction, KeyRange};
 
 use super::mode::{LockMode, Modes};
-use super::owner::Owner;
+use super::owner::{Owner, Party};
 use super::range_set::RangeSet;
 use super::tree::{Lock, LockTree};
 
@@ -34,12 +34,24 @@ impl Holders {
         keys: &KeyRange,
         modes: Modes,
         direction: Direction,
+        test: impl FnMut(Owner, &KeyRange) -> bool,
+    ) -> bool {
+        self.any_among(self.bulk.iter(), keys, modes, direction, test)
+    }
+
+    /// [`Self::any`], among the locks of other parties.
+    pub(super) fn any_but(
+        &self,
+        party: Party,
+        keys: &KeyRange,
+        modes: Modes,
+        direction: Direction,
         mut test: impl FnMut(Owner, &KeyRange) -> bool,
     ) -> bool {
-        self.tree.any(keys, modes, &mut |lock| test(lock.owner, &lock.keys))
-            || self.bulk.iter().filter(|bulk| modes.contains(bulk.mode)).any(|bulk| {
-                bulk.keys.first_in(keys, direction).is_some_and(|first| test(bulk.owner, first))
-            })
+        let others = self.bulk.iter().filter(|bulk| bulk.owner.party() != party);
+        self.any_among(others, keys, modes, direction, |holder, held| {
+            holder.party() != party && test(holder, held)
+        })
     }
 
     /// It may overlook a lock that makes this one needless.
@@ -84,11 +96,26 @@ impl Holders {
         let own = self.bulk.iter().enumerate().filter(|(_, it)| it.owner == owner && has_grown(it));
         let Some((at, _)) = own.max_by_key(|(_, it)| it.keys.bytes()) else { return };
         let mut bulk = self.bulk.swap_remove(at);
-        let is_other = |holder: Owner, _: &KeyRange| holder.party() != owner.party();
         let modes = bulk.mode.waits_for();
-        bulk.keys.coarsen(|gap| !self.any(gap, modes, Direction::Forward, is_other));
+        bulk.keys.coarsen(|gap| {
+            !self.any_but(owner.party(), gap, modes, Direction::Forward, |_, _| true)
+        });
         bulk.coarsened_bytes = bulk.keys.bytes();
         self.bulk.push(bulk);
+    }
+
+    fn any_among<'a>(
+        &self,
+        sets: impl Iterator<Item = &'a Bulk>,
+        keys: &KeyRange,
+        modes: Modes,
+        direction: Direction,
+        mut test: impl FnMut(Owner, &KeyRange) -> bool,
+    ) -> bool {
+        self.tree.any(keys, modes, &mut |lock| test(lock.owner, &lock.keys))
+            || sets.filter(|bulk| modes.contains(bulk.mode)).any(|bulk| {
+                bulk.keys.first_in(keys, direction).is_some_and(|first| test(bulk.owner, first))
+            })
     }
 
     fn position(&self, owner: Owner, mode: LockMode) -> Option<usize> {

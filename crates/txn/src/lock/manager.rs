@@ -10,8 +10,11 @@ use reckon_store::{Direction, KeyRange};
 
 use super::held::{Held, HeldLocks};
 use super::mode::Modes;
+use super::readers::TableReaders;
 use super::table::{LockTable, Request, Waiter};
-use super::{Blocked, Claim, LockOptions, LockTarget, LockWait, Manner, Owner, Standing, Weight};
+use super::{
+    Blocked, Claim, LockMode, LockOptions, LockTarget, LockWait, Manner, Owner, Standing, Weight,
+};
 use crate::errors;
 
 /// How often a waiter wakes to see whether it was cancelled. A grant wakes it at once.
@@ -25,6 +28,7 @@ const MOST_SINGLE_LOCKS: usize = 512;
 pub(crate) struct LockManager {
     /// Each owner's list of locks changes with it, and so is the server's memory too.
     table: ServerOwned<Mutex<LockTable>>,
+    readers: ServerOwned<Box<TableReaders>>,
 }
 
 enum Failure {
@@ -59,15 +63,23 @@ impl LockManager {
         LockOptions { manner, weight, budget_bytes }: LockOptions,
         ledger: &Ledger,
     ) -> Result<Option<KeyRange>> {
+        if let ([claim], Manner::Wait(_), Standing::Usual) = (claims, manner, weight.standing)
+            && let (LockTarget::Table(id), LockMode::IntentionShared) = (&claim.target, claim.mode)
+            && self.readers.with(|readers| readers.sign(held, *id))
+        {
+            return Ok(None);
+        }
         let in_bulk =
             held.count() + claims.iter().filter(|it| it.is_kept).count() > MOST_SINGLE_LOCKS;
         let outcome = self.table.with(|table| {
             let table = &mut table.lock();
             let outcome = match manner {
                 Manner::Wait(timeout) => claims.iter().try_for_each(|claim| {
+                    self.readers.close_for(claim, table);
                     take(table, held, claim, in_bulk, weight, &LockWait { timeout, ledger })
                 }),
                 Manner::Try { kept, direction } => {
+                    claims.iter().for_each(|claim| self.readers.close_for(claim, table));
                     try_all(table, held, claims, in_bulk, kept, direction)
                 }
                 Manner::UndoInserts { kept } => {
@@ -82,6 +94,7 @@ impl LockManager {
                 }
                 held.bulk_bytes = table.holders.bulk_bytes(held.owner);
             }
+            self.readers.reopen_if_unwanted(table);
             outcome
         });
         // What the statement will free is made outside the server's scope.
@@ -100,10 +113,13 @@ impl LockManager {
             return;
         }
         self.table.with(|table| {
-            let mut table = table.lock();
-            let (hopeful, _sets) = table.remove(held, kept, Modes::ALL);
-            table.wake(hopeful);
-            drop(table);
+            self.readers.sign_off(held, kept);
+            if held.locks.len() > kept {
+                let mut table = table.lock();
+                let (hopeful, _sets) = table.remove(held, kept, Modes::ALL);
+                table.wake(hopeful);
+                drop(table);
+            }
             if kept == 0 {
                 held.locks = Vec::new();
             }
@@ -133,7 +149,7 @@ fn try_all(
     let replaced = held.locks.get(kept..).unwrap_or_default();
     let is_same = |(old, new): (&Held, &Claim)| match old {
         Held::Single(old) => old.mode == new.mode && old.keys == *new.target.keys(),
-        Held::Bulk(_) => false,
+        Held::Signed(_) | Held::Bulk(_) => false,
     };
     if replaced.len() == wanted().count() && replaced.iter().zip(wanted()).all(is_same) {
         return Ok(());
@@ -141,7 +157,9 @@ fn try_all(
     let (hopeful, _sets) = table.remove(held, kept, Modes::ALL);
     for claim in wanted() {
         let keys = claim.target.keys();
-        if !table.holders.has(owner, &keys, claim.mode) {
+        // A new key is hardly ever held already, and a set takes it twice at no cost.
+        let is_new = in_bulk && Modes::INSERTS.contains(claim.mode);
+        if is_new || !table.holders.has(owner, &keys, claim.mode) {
             table.grant(held, keys.into_owned(), claim.mode, in_bulk && is_of_keys(claim));
         }
     }

@@ -10,6 +10,7 @@ mod manager;
 mod mode;
 mod owner;
 mod range_set;
+mod readers;
 mod request;
 mod served;
 mod server;

@@ -3,22 +3,41 @@
 use reckon_store::{Direction, KeyRange};
 
 const CHUNK_RANGES: usize = 256;
+/// Another transaction's request for a key among them looks at each.
+const MOST_PENDING_RANGES: usize = 16 << 10;
 
 /// Ranges that ascend and do not touch. Keys that come in order, as most do, are only appended.
 #[derive(Default)]
 pub(super) struct RangeSet {
     /// None is empty.
     chunks: Vec<Vec<KeyRange>>,
+    /// Ranges that came out of order. Placing them together and sorted spares most cache misses.
+    pending: Vec<KeyRange>,
+    /// From the first key of those to the last.
+    pending_span: Option<KeyRange>,
     key_bytes: usize,
 }
 
 impl RangeSet {
     pub(super) fn bytes(&self) -> usize {
-        self.chunks.len() * CHUNK_RANGES * size_of::<KeyRange>() + self.key_bytes
+        let ranges = self.chunks.len() * CHUNK_RANGES + self.pending.capacity();
+        ranges * size_of::<KeyRange>() + self.key_bytes
     }
 
     /// The first range that a scan of `keys` meets.
     pub(super) fn first_in(&self, keys: &KeyRange, direction: Direction) -> Option<&KeyRange> {
+        let placed = self.first_placed_in(keys, direction);
+        if !self.pending_span.as_ref().is_some_and(|span| span.overlaps(keys)) {
+            return placed;
+        }
+        let all = self.pending.iter().filter(|range| range.overlaps(keys)).chain(placed);
+        match direction {
+            Direction::Forward => all.min_by_key(|range| &range.start),
+            Direction::Backward => all.max_by_key(|range| &range.end),
+        }
+    }
+
+    fn first_placed_in(&self, keys: &KeyRange, direction: Direction) -> Option<&KeyRange> {
         if self.last()?.end <= keys.start {
             return None;
         }
@@ -35,12 +54,42 @@ impl RangeSet {
         found.overlaps(keys).then_some(found)
     }
 
+    /// It may overlook ranges that came lately.
     pub(super) fn contains(&self, keys: &KeyRange) -> bool {
-        let first = self.first_in(keys, Direction::Forward);
+        let first = self.first_placed_in(keys, Direction::Forward);
         first.is_some_and(|range| range.start <= keys.start && keys.end <= range.end)
     }
 
-    pub(super) fn insert(&mut self, mut keys: KeyRange) {
+    pub(super) fn insert(&mut self, keys: KeyRange) {
+        if self.last().is_none_or(|last| last.start <= keys.start) {
+            return self.place(keys);
+        }
+        let span = self.pending_span.get_or_insert_with(|| keys.clone());
+        if keys.start < span.start {
+            span.start = keys.start.clone();
+        }
+        if keys.end > span.end {
+            span.end = keys.end.clone();
+        }
+        self.key_bytes += keys.heap_bytes();
+        self.pending.push(keys);
+        if self.pending.len() >= MOST_PENDING_RANGES.min((self.chunks.len() - 1) * CHUNK_RANGES / 8)
+        {
+            self.place_pending();
+        }
+    }
+
+    fn place_pending(&mut self) {
+        let mut pending = std::mem::take(&mut self.pending);
+        self.pending_span = None;
+        pending.sort_unstable_by(|a, b| a.start.cmp(&b.start));
+        for keys in pending {
+            self.key_bytes -= keys.heap_bytes();
+            self.place(keys);
+        }
+    }
+
+    fn place(&mut self, mut keys: KeyRange) {
         if self.last().is_none_or(|last| last.end < keys.start) {
             return self.push(keys);
         }
@@ -81,6 +130,7 @@ impl RangeSet {
     /// Takes in the narrower half of the gaps between its ranges, or more, where `may_take` allows.
     /// A gap is the narrower, the more bytes the keys on both sides begin with alike.
     pub(super) fn coarsen(&mut self, mut may_take: impl FnMut(&KeyRange) -> bool) {
+        self.place_pending();
         let alike = |before: &KeyRange, after: &KeyRange| {
             before.end.iter().zip(&*after.start).take_while(|(a, b)| a == b).count() as u16
         };
@@ -150,7 +200,8 @@ mod tests {
             let end = start + if round % 1000 == 0 { 4000 } else { rng.u16(1..4) };
             let wanted = keys(start, end);
             let part = &mut model[start.into()..end.into()];
-            assert_eq!(set.contains(&wanted), !part.contains(&false));
+            let is_held = !part.contains(&false);
+            assert!(set.contains(&wanted) == is_held || is_held && !set.pending.is_empty());
             for direction in [Direction::Forward, Direction::Backward] {
                 let mut held = (start..end).filter(|key| part[usize::from(key - start)]);
                 let first = direction.next(&mut held).map(u16::to_be_bytes);

@@ -95,11 +95,9 @@ impl LockTable {
         &self,
         Request { keys, owner, mode, .. }: Request,
         direction: Direction,
-        mut test: impl FnMut(Owner, &KeyRange) -> bool,
+        test: impl FnMut(Owner, &KeyRange) -> bool,
     ) -> bool {
-        self.holders.any(keys, mode.waits_for(), direction, |holder, held| {
-            holder.party() != owner.party() && test(holder, held)
-        })
+        self.holders.any_but(owner.party(), keys, mode.waits_for(), direction, test)
     }
 
     /// Whether `test` holds for an earlier request that this one queues behind.
@@ -141,12 +139,21 @@ impl LockTable {
         in_bulk: bool,
     ) {
         if !in_bulk {
-            let lock = Arc::new(self.new_lock(held.owner, keys, mode));
-            self.holders.add(lock.clone());
-            held.push(lock);
+            held.push(self.hold(held.owner, keys, mode));
         } else if self.holders.add_in_bulk(held.owner, keys, mode) {
             held.locks.push(Held::Bulk(mode));
         }
+    }
+
+    pub(super) fn hold(&mut self, owner: Owner, keys: KeyRange, mode: LockMode) -> Arc<Lock> {
+        let lock = Arc::new(self.new_lock(owner, keys, mode));
+        self.holders.add(lock.clone());
+        lock
+    }
+
+    pub(super) fn is_held_or_wanted(&self, keys: &KeyRange, modes: Modes) -> bool {
+        self.holders.any(keys, modes, Direction::Forward, |_, _| true)
+            || self.queued.any(keys, modes, &mut |_| true)
     }
 
     /// Frees the locks in `modes` but for the `kept` oldest, and says who may go on now. Those still
@@ -159,10 +166,10 @@ impl LockTable {
     ) -> (Vec<Arc<Lock>>, Vec<RangeSet>) {
         let mut hopeful = Vec::new();
         let mut sets = Vec::new();
-        for freed in
-            held.locks.extract_if(kept.min(held.locks.len()).., |it| modes.contains(it.mode()))
-        {
+        let is_freed = |it: &mut Held| modes.contains(it.mode()) && !matches!(it, Held::Signed(_));
+        for freed in held.locks.extract_if(kept.min(held.locks.len()).., is_freed) {
             match freed {
+                Held::Signed(_) => {}
                 Held::Single(lock) => {
                     self.holders.remove(&lock);
                     self.add_waiters_on(&lock.keys, &mut hopeful);

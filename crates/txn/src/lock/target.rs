@@ -32,6 +32,11 @@ pub enum LockTarget {
 }
 
 impl LockTarget {
+    /// Where every [`Self::Table`] lies in the lock table.
+    pub(super) fn keys_of_tables() -> KeyRange {
+        KeyRange::prefix(&[NOT_STORED, b't'])
+    }
+
     /// Where it lies in the lock table.
     #[inline]
     pub(super) fn keys(&self) -> Cow<'_, KeyRange> {

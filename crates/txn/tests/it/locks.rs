@@ -355,3 +355,27 @@ fn very_many_locks_become_ranges_that_spare_the_locks_of_others() {
     drop(large);
     assert!(is_free(2000));
 }
+
+#[test]
+fn whoever_wants_a_whole_table_meets_all_of_its_readers() {
+    let all = in_memory();
+    let try_table = |transaction: &mut Transaction, id, mode| {
+        let wait = LockWait { timeout: Duration::ZERO, ..patiently() };
+        transaction.lock(LockTarget::Table(id), mode, &wait).is_ok()
+    };
+    // The second round finds the readers' lists open again.
+    for _ in 0..2 {
+        let [mut early, mut late, mut owner] = [1, 2, 3].map(|id| all.for_connection(id).begin());
+        assert!(try_table(&mut early, 1, IntentionShared));
+        let mark = early.lock_mark();
+        assert!(try_table(&mut early, 2, IntentionShared));
+        assert!(try_table(&mut owner, 3, Exclusive));
+        assert!(try_table(&mut late, 4, IntentionShared));
+        assert!(!try_table(&mut late, 3, IntentionShared));
+        assert_eq!([1, 2, 4].map(|id| try_table(&mut owner, id, Exclusive)), [false; 3]);
+        early.unlock_since(mark);
+        assert_eq!([1, 2].map(|id| try_table(&mut owner, id, Exclusive)), [false, true]);
+        drop((early, late));
+        assert_eq!([1, 4].map(|id| try_table(&mut owner, id, Exclusive)), [true; 2]);
+    }
+}
