@@ -35,7 +35,11 @@ impl Execution {
                 current: None,
             }),
         };
-        let operator = Join::new(left, partners, join.pairing.clone());
+        let mut operator = Join::new(left, partners, join.pairing.clone());
+        // Such is a subquery that has been moved before its outer table. InnoDB locks that one first.
+        if join.left.is_aggregate() && join.right.locks_rows() {
+            operator = operator.always_preparing();
+        }
         Ok(if left_locks { operator.reading_all() } else { operator })
     }
 

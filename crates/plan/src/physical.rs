@@ -188,6 +188,10 @@ impl Node {
             || self.inputs().into_iter().any(Self::locks_rows)
     }
 
+    pub fn is_aggregate(&self) -> bool {
+        matches!(&self.operation, Operation::Step { step, .. } if matches!(**step, Step::Aggregate(_)))
+    }
+
     pub(crate) fn inputs(&self) -> Vec<&Self> {
         match &self.operation {
             Operation::Step { input, .. } | Operation::CountingLimit { input, .. } => vec![input],

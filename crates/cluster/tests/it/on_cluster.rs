@@ -112,7 +112,12 @@ fn old_snapshots_are_right_through_splits_merges_and_moves() {
             let (shard, min) =
                 if round == 10 { ("one", "74") } else { ("two", "0100000000000001") };
             let command = doc! { "moveRange": &blocks, "toShard": shard, "min": { "_id": min } };
-            admin().run_command(command).run().unwrap();
+            // The balancer may be moving another test's range.
+            let moves = |_| {
+                let moved = admin().run_command(command.clone()).run();
+                moved.inspect_err(|_| std::thread::sleep(Duration::from_millis(500))).is_ok()
+            };
+            assert!((0..240).any(moves), "the range never moved");
         }
     }
     for (snapshot, model) in old {

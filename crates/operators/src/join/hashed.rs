@@ -51,10 +51,12 @@ impl HashedRows {
 }
 
 impl Partners for HashedRows {
+    fn prepare(&mut self, cx: &Context) -> Result<()> {
+        self.input.take().map_or(Ok(()), |mut input| self.read(&mut *input, cx))
+    }
+
     fn start(&mut self, left: &Batch, cx: &Context) -> Result<()> {
-        if let Some(mut input) = self.input.take() {
-            self.read(&mut *input, cx)?;
-        }
+        self.prepare(cx)?;
         if let Some(spilled) = &mut self.spilled {
             spilled.start(Keys::of(&self.keys, |key| &key.left, left, cx)?);
             return Ok(());

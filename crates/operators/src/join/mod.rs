@@ -49,6 +49,11 @@ pub struct Wanted {
 
 /// Finds the right rows that may match a left row.
 pub trait Partners: Send {
+    /// Reads whatever it needs for any left row, if it has not yet.
+    fn prepare(&mut self, _cx: &Context) -> Result<()> {
+        Ok(())
+    }
+
     /// Begins on a new batch of left rows.
     fn start(&mut self, left: &Batch, cx: &Context) -> Result<()>;
 
@@ -80,6 +85,7 @@ pub struct Join {
     /// The left rows before this one have matched, or are known not to.
     settled: u32,
     may_stop_early: bool,
+    always_prepares: bool,
 }
 
 impl JoinKind {
@@ -99,12 +105,25 @@ impl Join {
         partners: Box<dyn Partners>,
         pairing: Arc<Pairing>,
     ) -> Self {
-        Self { input, partners, pairing, left: None, settled: 0, may_stop_early: true }
+        Self {
+            input,
+            partners,
+            pairing,
+            left: None,
+            settled: 0,
+            may_stop_early: true,
+            always_prepares: false,
+        }
     }
 
     /// For an input that locks what it reads, which must happen even if nothing can match it.
     pub fn reading_all(self) -> Self {
         Self { may_stop_early: false, ..self }
+    }
+
+    /// The same for partners that lock, and must do so even if the input is empty.
+    pub fn always_preparing(self) -> Self {
+        Self { always_prepares: true, ..self }
     }
 
     /// The output for the next pairs, and for the unmatched left rows before them.
@@ -172,6 +191,9 @@ impl Operator for Join {
                     && self.partners.has_none_for_any_row()
                 {
                     return Ok(None);
+                }
+                if self.always_prepares {
+                    self.partners.prepare(cx)?;
                 }
                 let Some(left) = self.input.next(cx)? else { return Ok(None) };
                 self.partners.start(&left, cx)?;
