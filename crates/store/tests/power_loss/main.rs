@@ -29,7 +29,7 @@ fn nothing_acknowledged_is_lost_and_nothing_is_half_done() {
         // Recovering from a failed sync takes a second, so it is rarer.
         let ending = ["journal", "journal", "store", ""][rng.usize(..4)];
         let failing_sync = (round % 10 == 9).then(|| (rng.usize(6..40), ending));
-        let cut_at_sync = if failing_sync.is_some() { 200 } else { rng.usize(1..80) };
+        let cut_at_sync = if failing_sync.is_some() { 200 } else { rng.usize(1..120) };
         disk::watch(&data, Faults { failing_sync, cut_at_sync, image: image.clone() }, rng.fork());
         let store = EmbeddedStore::open(&data, options()).unwrap();
         let possible = write_until_cut(&store, model, &mut rng, &mut commits);
@@ -52,7 +52,7 @@ fn nothing_acknowledged_is_lost_and_nothing_is_half_done() {
 }
 
 fn options() -> EmbeddedOptions {
-    EmbeddedOptions { memtable_bytes: 16 << 10, large_commit_keys: 100, ..Default::default() }
+    EmbeddedOptions { memtable_bytes: 64 << 10, large_commit_keys: 100, ..Default::default() }
 }
 
 /// Returns what the store may hold after the cut: the last acknowledged state, or a later attempt.

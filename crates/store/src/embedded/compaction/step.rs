@@ -142,6 +142,8 @@ pub(in crate::embedded) fn merge_into(
 ) -> io::Result<Option<Key>> {
     let reading = Reading { version, direction: Direction::Forward, caching: Caching::Bypass };
     let mut merge = Merge::new(inputs, range, reading)?;
+    // Every step reads the first blocks. Counting them could end it after a single entry.
+    merge.read_bytes = 0;
     while let Some((block, stretch)) = merge.next()? {
         let last = block.key(stretch.end - 1);
         for at in stretch {
